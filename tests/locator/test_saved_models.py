@@ -4,16 +4,15 @@ Run this module to write the fixtures of a new format version. It leaves existin
 """
 
 import json
-from pathlib import Path
 
 import pytest
 
 import vtrs_fast as vf
 from tests.locator.sample import site
+from tests.locator.saved import FOLDER, SAVED, unpack
 from vtrs_fast.locator.container import FORMAT_VERSION
 from vtrs_fast.methods.registry import METHODS
 
-FOLDER = Path(__file__).with_name("models")
 SCANS = site(scans=1, seed=1)[::7]
 
 
@@ -28,6 +27,16 @@ def test_a_saved_model_answers_as_it_did(version, method):
     expected = json.loads((FOLDER / f"v{version}.json").read_text())[method]
     assert found["info"] == expected["info"]
     assert found["fixes"] == [pytest.approx(fix, abs=1e-3) for fix in expected["fixes"]]
+
+
+@pytest.mark.parametrize(("name", "method"), SAVED)
+def test_a_saved_model_of_a_richer_site_answers_as_it_did(name, method, tmp_path):
+    saved = unpack(name, method, tmp_path)
+    locator = vf.load(saved.path)
+    assert locator.info() == saved.info
+    for field, found in locator.locate_many(saved.test).to_dict().items():
+        close = 1e-8 if name == "degrees" and field in ("x", "y") else 1e-3
+        assert found == pytest.approx(saved.fixes[field], abs=close), field
 
 
 if __name__ == "__main__":

@@ -1,0 +1,40 @@
+"""Format 1 models of four simulated sites, each with test scans, their truth and its answers.
+
+`rooms` has labels and no positions, `degrees` is in longitude and latitude, `buildings` has three
+of those, and `dense` is so dense that format 1's `graded` searched its overview for 147 of the 200
+scans. Only the release that wrote format 1 can write these files again.
+"""
+
+import json
+import lzma
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import vtrs_fast as vf
+
+FOLDER = Path(__file__).with_name("models")
+SITES = {
+    "rooms": ["graded", "vtrs", "wknn"],
+    "degrees": ["graded", "knn"],
+    "buildings": ["graded", "vtrs", "mahalanobis"],
+    "dense": ["graded"],
+}
+SAVED = [(site, method) for site, methods in SITES.items() for method in methods]
+
+
+class Saved(NamedTuple):
+    path: Path
+    test: vf.Survey  # the scans, and where they were really taken
+    info: dict
+    fixes: dict  # as `Fixes.to_dict` gave them
+
+
+def unpack(site, method, folder):
+    path = folder / f"v1-{site}-{method}.vtrs"
+    path.write_bytes(lzma.decompress((FOLDER / f"{path.name}.xz").read_bytes()))
+    record = json.loads(lzma.decompress((FOLDER / f"v1-{site}.json.xz").read_bytes()))
+    rss = np.array(record["rss"], float)
+    test = vf.Survey(rss, record["aps"], **record["truth"], coordinates=record["coordinates"])
+    return Saved(path, test, **record["answers"][method])
