@@ -24,12 +24,15 @@ __all__ = ["locate"]
 _SUFFIXES = (".parquet", ".parq", ".pq")  # what Dask reads in a folder
 
 
-def locate(locator: Locator, scans: Any, keep: Sequence[str] | None = None) -> Any:
+def locate(
+    locator: Locator, scans: Any, keep: Sequence[str] | None = None, ages: Any = None
+) -> Any:
     """A lazy Dask DataFrame with a fix for each row of `scans`, under the same index.
 
     `scans` is a Dask DataFrame, or the path of Parquet files, with a column per AP. The columns in
     `keep` come before the fixes: by default, all but the model's APs and other MACs. One that has
-    the name of a fix's field gets the prefix `input_`.
+    the name of a fix's field gets the prefix `input_`. `ages` is a frame or path like `scans`, with
+    the same rows and partitions, that has the seconds since each AP was heard.
     """
     if not isinstance(locator, Locator):
         raise TypeError(f"locator must be a Locator, not {type(locator).__name__}: see load")
@@ -40,12 +43,20 @@ def locate(locator: Locator, scans: Any, keep: Sequence[str] | None = None) -> A
             f"scans must be a Dask DataFrame or a Parquet path, not {type(scans).__name__}: "
             "locate_many takes what fits in memory"
         )
+    if isinstance(ages, str | os.PathLike):
+        ages = _read_log(os.fspath(ages))
+    if ages is not None and not isinstance(ages, _dataframe.DataFrame):
+        raise TypeError(
+            f"ages must be a Dask DataFrame or a Parquet path, not {type(ages).__name__}"
+        )
+    if ages is not None and ages.npartitions != scans.npartitions:
+        raise InputError(f"ages has {ages.npartitions} partitions, and scans {scans.npartitions}")
     kept = _kept_columns(locator, scans, keep)
     # An empty partition gives the dtypes, and shows a mismatch of names before any work starts.
     meta = _locate_partition(scans._meta, locator, kept)
     # As a task of its own, the locator travels to a worker once, not once with each partition.
     shared = _dask.delayed(locator, name=f"locator-{uuid4().hex}", traverse=False)
-    return scans.map_partitions(_locate_partition, shared, kept, meta=meta)
+    return scans.map_partitions(_locate_partition, shared, kept, ages, meta=meta)
 
 
 def _read_log(path: str) -> Any:
@@ -87,7 +98,8 @@ def _kept_columns(locator: Locator, scans: Any, keep: Sequence[str] | None) -> d
     return kept
 
 
-def _locate_partition(scans: Any, locator: Locator, kept: dict[Any, Any]) -> Any:
-    fixes = locator.locate_many(scans, threads=1).to_frame()  # Dask has a task on each core
+def _locate_partition(scans: Any, locator: Locator, kept: dict[Any, Any], ages: Any = None) -> Any:
+    # Dask has a task on each core already.
+    fixes = locator.locate_many(scans, threads=1, ages=ages).to_frame()
     carried = scans[list(kept)].rename(columns=kept)
     return carried.assign(**{name: column.array for name, column in fixes.items()})

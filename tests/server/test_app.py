@@ -101,7 +101,7 @@ def test_single_scans_are_answered_while_a_batch_runs(client_of, locator, scans,
     client, sizes = client_of(locator), []
     running, may_finish = threading.Event(), threading.Event()
 
-    def held(self, batch, threads, locate_many=vf.Locator.locate_many):
+    def held(self, batch, threads, ages, locate_many=vf.Locator.locate_many):
         sizes.append(len(batch))
         running.set()
         assert may_finish.wait(120)

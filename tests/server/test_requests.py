@@ -154,7 +154,7 @@ def test_the_body_limit_is_exact(client_of, locator):
 
 
 def test_a_failure_is_logged_without_its_message(client, scans, monkeypatch, caplog):
-    def fail(self, scan):
+    def fail(self, scan, ages):
         raise RuntimeError(f"cannot locate {scan}")
 
     monkeypatch.setattr(vf.Locator, "locate", fail)
@@ -163,3 +163,15 @@ def test_a_failure_is_logged_without_its_message(client, scans, monkeypatch, cap
     assert response.status_code == 500
     assert "RuntimeError" in caplog.text
     assert not any(ap in caplog.text + response.text for ap in scans[0])
+
+
+def test_ages_go_with_every_form(client, locator, scans):
+    mixed, ages = {**scans[-1], **scans[0]}, dict.fromkeys(scans[-1].keys() - scans[0].keys(), 30)
+    right = locator.locate(mixed, ages).to_dict()
+    assert answer(client, scan=mixed, ages=ages) == right != answer(client, scan=mixed)
+    assert answer(client, average=[mixed], ages=[ages]) == right
+    assert answer(client, scans=[mixed, mixed], ages=[None, ages])["fixes"][1] == right
+    for body in ({"scan": mixed, "ages": {"a": -1}}, {"scans": [mixed], "ages": []}):
+        response = client.post("/v1/locate", json=body)
+        assert response.status_code == 422
+        assert "ages" in response.json()["detail"]

@@ -84,7 +84,7 @@ cdef class Answers:
 
     def one(self, run, tuple scan):
         """Match a scan as `Encoder.one` gives it, and return its `Fix`."""
-        offsets, aps, rss, heard, unknown = scan
+        offsets, aps, rss, heard, unknown, _ = scan
         if not heard:
             return fix_type(None, None, None, None, None, None, status_names[NO_KNOWN_AP], unknown)
         cdef cnp.npy_intp[2] shape = [1, MATCH_COLUMNS]

@@ -5,20 +5,39 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Bools, Floats, Indices, Ints
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey import tables
+from vtrs_fast.survey.ages import per_scan, with_ages
 from vtrs_fast.survey.names import ApNames
-from vtrs_fast.survey.readings import Readings, columns_of, is_dbm
+from vtrs_fast.survey.readings import FRESH_SECONDS, Readings, columns_of, is_dbm
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import some_of
 
 _LOUDEST_OTHER = -20  # an unknown column that never goes below this is no AP
 
 
+OneScan = tuple[Ints, Indices, Floats, int, int, Array | None]
+
+
 class Encoded(NamedTuple):
     readings: Readings  # of the APs in use
-    unknown: Ints  # how many other APs each scan heard
+    unknown: Ints  # how many other APs each scan heard, but for stale ones
+
+    def fresh(self) -> "Encoded":
+        """What is matched: each scan's fresh readings or, if it has none, its freshest."""
+        return Encoded(self.readings.fresh(or_freshest=True), self.unknown)
+
+
+def fresh_scan(scan: OneScan) -> OneScan:
+    """`Encoded.fresh` for one scan."""
+    _, aps, rss, heard, unknown, ages = scan
+    if ages is None or not heard:
+        return scan
+    kept = (ages <= FRESH_SECONDS).nonzero()[0]
+    if not len(kept):
+        kept = (ages - ages.min() <= FRESH_SECONDS).nonzero()[0]
+    return np.array([0, len(kept)], np.int64), aps[kept], rss[kept], len(kept), unknown, None
 
 
 class ScanInputs:
@@ -30,8 +49,12 @@ class ScanInputs:
         self._encoder = aps.encoder(self._columns, self._unheard)
         self.quick = self._encoder.one
 
-    def one(self, scan: Any) -> tuple[Ints, Indices, Floats, int, int]:
-        """`offsets, aps, rss, heard, unknown`. `quick` gives the same for the usual forms."""
+    def one(self, scan: Any, ages: Any = None) -> OneScan:
+        """`offsets, aps, rss, heard, unknown, ages`. `quick` gives the same for the usual forms."""
+        if (encoded := self.quick(scan, ages)) is not None:
+            return encoded
+        if tables.is_named_series(ages):
+            ages = dict(ages)
         if tables.is_sparse(scan) and scan.ndim == 1:
             scan = scan.reshape(1, -1)
         if _is_mapping(scan):
@@ -39,15 +62,14 @@ class ScanInputs:
         elif isinstance(scan, str | bytes):
             raise TypeError("a scan is a {bssid: dBm} mapping or an array; parse_scan reads text")
         elif isinstance(scan, Survey) or hasattr(scan, "columns") or tables.is_sparse(scan):
-            readings, unknown = self.many(scan)
-            if len(readings) != 1:
-                raise InputError(f"this holds {len(readings)} scans, not one: use locate_many")
-            return *readings.arrays, len(readings.aps), int(unknown[0])
+            return self._only(scan, ages)
         elif tables.is_series(scan) and self._names(row := scan.to_frame().T) is not None:
-            return self.one(row.infer_objects())
+            return self.one(row.infer_objects(), ages)
         else:
             scan = tables.numbers(scan, "scan").astype(np.float64)
-        encoded = self.quick(scan)
+            if ages is not None and scan.shape == self._columns.shape:
+                return self._only(scan[None], ages)
+        encoded = self.quick(scan, ages)
         if encoded is None:
             raise InputError(
                 f"a scan has one reading for each of the {len(self._columns)} APs, not shape "
@@ -55,28 +77,38 @@ class ScanInputs:
             )
         return encoded
 
-    def many(self, scans: Any, strict: bool = True) -> Encoded:
+    def _only(self, scans: Any, ages: Any) -> OneScan:
+        if ages is not None and getattr(ages, "ndim", 1) == 1:
+            ages = [ages]
+        readings, unknown = self.many(scans, ages=ages)
+        if len(readings) != 1:
+            raise InputError(f"this holds {len(readings)} scans, not one: use locate_many")
+        return *readings.arrays, len(readings.aps), int(unknown[0]), readings.ages
+
+    def many(self, scans: Any, strict: bool = True, ages: Any = None) -> Encoded:
         """With `strict`, named columns of which the model knows none are an error."""
         if isinstance(scans, Survey):
-            return self._survey(scans, strict)
+            return self._survey(scans, strict, ages)
         if _is_mapping(scans) or isinstance(scans, str | bytes):
             raise TypeError(
                 "scans must be a 2-D array, a DataFrame, a list of mappings or a Survey, "
                 f"not {type(scans).__name__}"
             )
         if (names := self._names(scans)) is not None:
-            return self._frame(scans, names, strict)
+            return self._frame(scans, names, strict, ages)
         if isinstance(scans, Iterable) and not hasattr(scans, "shape"):
             scans = list(scans)
             if not scans or _is_mapping(scans[0]):
-                arrays, unknown = self._encoder.mappings(scans)
-                return Encoded(Readings(*arrays, self._n_aps), unknown)
+                given = None if ages is None else per_scan(ages, len(scans))
+                arrays, unknown, seconds = self._encoder.mappings(scans, given)
+                return Encoded(Readings(*arrays, self._n_aps, ages=seconds), unknown)
             if any(map(_names_its_aps, set(map(type, scans)))):
-                return self._each(scans)
+                return self._each(scans, ages)
         elif _holds_mappings(scans):
-            return self.many(list(scans))
+            return self.many(list(scans), ages=ages)
         table = tables.as_table(scans, "scans")
-        return self._renumbered(tables.encode_table(table, self._aps.names, self._unheard))
+        readings = tables.encode_table(table, self._aps.names, self._unheard)
+        return self._renumbered(with_ages(readings, self._aps, ages))
 
     def _names(self, table: Any) -> list[Any] | None:
         """A table's column names. 0, 1, 2 are positions, unless the model's APs are so named."""
@@ -86,16 +118,18 @@ class ScanInputs:
             return numbered if set(map(str, numbered)) == set(self._aps.names) else None
         return names
 
-    def _each(self, scans: list[Any]) -> Encoded:
-        encoded = [self.one(scan) for scan in scans]
+    def _each(self, scans: list[Any], ages: Any) -> Encoded:
+        given = [None] * len(scans) if ages is None else per_scan(ages, len(scans))
+        encoded = list(map(self.one, scans, given))
         parts = [
-            Readings(offsets, aps[:heard], rss[:heard], self._n_aps)
-            for offsets, aps, rss, heard, _ in encoded
+            Readings(offsets, aps[:heard], rss[:heard], self._n_aps, ages=seconds)
+            for offsets, aps, rss, heard, _, seconds in encoded
         ]
-        return Encoded(Readings.concatenate(parts), np.array([each[-1] for each in encoded]))
+        return Encoded(Readings.concatenate(parts), np.array([each[4] for each in encoded]))
 
-    def _survey(self, survey: Survey, strict: bool) -> Encoded:
-        readings = survey.readings
+    def _survey(self, survey: Survey, strict: bool, ages: Any) -> Encoded:
+        positional = not survey.named and len(survey.aps) == len(self._columns)
+        readings = with_ages(survey.readings, self._aps if positional else survey.aps, ages)
         if survey.unheard is None:
             # A short file cannot show that -100, say, is a marker, but the model knows.
             readings = readings.without(self._unheard)
@@ -107,8 +141,10 @@ class ScanInputs:
             )
         return self._renumbered(readings)
 
-    def _frame(self, frame: Any, names: list[Any], strict: bool) -> Encoded:
+    def _frame(self, frame: Any, names: list[Any], strict: bool, ages: Any) -> Encoded:
         found = self._found(names, strict)
+        if ages is not None:
+            return self._aged_frame(frame, names, found, ages)
         known = [name for name, column in zip(names, found, strict=True) if column >= 0]
         readings = Readings(np.zeros(len(frame) + 1, np.int64), *_NO_READINGS, 0)
         if known:
@@ -118,6 +154,19 @@ class ScanInputs:
         for name in {name for name, column in zip(names, found, strict=True) if column < 0}:
             np.add(encoded.unknown, self._heard_if_ap(frame[name]), out=encoded.unknown)
         return encoded
+
+    def _aged_frame(self, frame: Any, names: list[Any], found: Indices, ages: Any) -> Encoded:
+        """The unknown APs are encoded too, since their ages say whether they count."""
+        is_ap = found >= 0
+        is_ap[~is_ap] = [
+            np.any(self._heard_if_ap(frame[names[at]])) for at in np.flatnonzero(~is_ap)
+        ]
+        aps = [name for name, wanted in zip(names, is_ap, strict=True) if wanted]
+        if isinstance(ages, np.ndarray) and ages.shape[1:] == is_ap.shape:
+            ages = ages[:, is_ap]
+        table = tables.as_table(tables.pick_columns(frame, aps), "scans")
+        readings = with_ages(tables.encode_table(table, aps, self._unheard), aps, ages)
+        return self._renumbered(readings, found[is_ap])
 
     def _heard_if_ap(self, column: Any) -> Bools | bool:
         """Which scans hear an unknown column's AP, unless it holds something else, such as time."""
@@ -141,7 +190,7 @@ class ScanInputs:
     def _renumbered(self, readings: Readings, found: Indices | None = None) -> Encoded:
         columns = self._columns if found is None else np.where(found < 0, -1, self._columns[found])
         used = readings.renumber(columns, self._n_aps)
-        return Encoded(used, np.diff(readings.offsets - used.offsets))
+        return Encoded(used, np.diff(readings.fresh().offsets - used.fresh().offsets))
 
 
 _NO_READINGS = (np.zeros(0, np.int32), np.zeros(0))

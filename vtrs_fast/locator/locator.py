@@ -13,7 +13,7 @@ from vtrs_fast.locator import container
 from vtrs_fast.locator._answers import Answers
 from vtrs_fast.locator.explanation import Explanation, explain
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES, Fix, Fixes
-from vtrs_fast.locator.inputs import Encoded, ScanInputs
+from vtrs_fast.locator.inputs import Encoded, ScanInputs, fresh_scan
 from vtrs_fast.locator.matching import match_all
 from vtrs_fast.locator.model import Model, restore
 from vtrs_fast.locator.settings import carried_over
@@ -107,24 +107,30 @@ class Locator:
         self.locate_many([{first: -60}] * (_FEW_SCANS + 1))
         return self
 
-    def locate(self, scan: Any) -> Fix:
-        """Locate a `{bssid: dBm}` mapping, or a 1-D array in the order of `aps`."""
-        inputs = self._inputs
-        return self._answers.one(self._run_holding_gil, inputs.quick(scan) or inputs.one(scan))
+    def locate(self, scan: Any, ages: Any = None) -> Fix:
+        """Locate a `{bssid: dBm}` mapping, or a 1-D array in the order of `aps`.
 
-    def locate_many(self, scans: Any, threads: int | None = None, *, strict: bool = True) -> Fixes:
+        `ages`, in either form, has the seconds since each AP was heard.
+        """
+        inputs = self._inputs
+        encoded = (ages is None and inputs.quick(scan)) or fresh_scan(inputs.one(scan, ages))
+        return self._answers.one(self._run_holding_gil, encoded)
+
+    def locate_many(
+        self, scans: Any, threads: int | None = None, *, strict: bool = True, ages: Any = None
+    ) -> Fixes:
         """Locate a 2-D array, a sparse matrix, a DataFrame, a list of mappings or a Survey.
 
         A table that shares no AP's name with the model is an error, unless `strict` is false, as
-        suits one part of a longer stream.
+        suits one part of a longer stream. `ages` is a table like `scans`, or a list of mappings.
         """
         if threads is not None:
             thread_count(threads)
-        return self._fixes(self._inputs.many(scans, strict), threads)
+        return self._fixes(self._inputs.many(scans, strict, ages).fresh(), threads)
 
-    def locate_average(self, scans: Any) -> Fix:
+    def locate_average(self, scans: Any, ages: Any = None) -> Fix:
         """Locate several scans taken at one spot, by each AP's mean over those that heard it."""
-        readings, unknown = self._inputs.many(scans)
+        readings, unknown = self._inputs.many(scans, ages=ages).fresh()
         if not len(readings):
             raise InputError("locate_average needs at least one scan")
         mean = radio_map(readings, np.zeros(len(readings), np.int64), 1).means
@@ -133,12 +139,12 @@ class Locator:
 
     def encode(self, scans: Any) -> Readings:
         """The scans as the model sees them: `Readings` of the APs in use."""
-        return self._inputs.many(scans).readings
+        return self._inputs.many(scans).fresh().readings
 
-    def explain(self, scan: Any) -> Explanation:
+    def explain(self, scan: Any, ages: Any = None) -> Explanation:
         """The fix for one scan, with the places and APs behind it."""
-        _, aps, rss, heard, _ = self._inputs.one(scan)
-        return explain(self.model, self.locate(scan), aps[:heard].copy(), rss[:heard].copy())
+        _, aps, rss, heard, _, _ = fresh_scan(self._inputs.one(scan, ages))
+        return explain(self.model, self.locate(scan, ages), aps[:heard].copy(), rss[:heard].copy())
 
     def _fixes(self, scans: Encoded, threads: int | None) -> Fixes:
         readings, places = scans.readings, self.model.places

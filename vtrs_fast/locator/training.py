@@ -36,6 +36,7 @@ def build_model(
     progress: Progress | None,
 ) -> Model:
     require_survey("survey", survey)
+    survey = survey.fresh()
     if survey.xy is None and survey.label is None:
         raise InputError(
             "the survey has neither positions nor labels, so there is nothing to learn"

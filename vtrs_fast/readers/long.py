@@ -9,7 +9,7 @@ from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
 from vtrs_fast.readers._gather import gather, number_pairs
-from vtrs_fast.readers.cells import Column, codes_of, numbering
+from vtrs_fast.readers.cells import Column, NumberStyle, codes_of, numbering
 from vtrs_fast.readers.chunk import ApNumbers, Chunk
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.messages import option, where
@@ -33,11 +33,15 @@ class _Runs:
     counts: Ints
     aps: Indices
     rss: Floats
+    ages: Array | None
 
     def take(self, kept: Array) -> "_Runs":
         columns = {role: column.take(kept) for role, column in self.columns.items()}
         heard = np.repeat(kept, self.counts)
-        return _Runs(self.lines[kept], columns, self.counts[kept], self.aps[heard], self.rss[heard])
+        ages = None if self.ages is None else self.ages[heard]
+        return _Runs(
+            self.lines[kept], columns, self.counts[kept], self.aps[heard], self.rss[heard], ages
+        )
 
 
 class LongReader:
@@ -48,7 +52,7 @@ class LongReader:
     ) -> None:
         self._streamed = streamed
         self._table, self._roles = table, roles.of
-        self._fields = [role for role in roles.of if role not in ("bssid", "rssi")]
+        self._fields = [role for role in roles.of if role not in ("bssid", "rssi", "age")]
         self._id = next((role for role in ("scan", "time") if role in roles.of), None)
         self._key = [role for role in self._fields if (role, self._id) != ("time", "scan")]
         self._key_is_stated = options.scan is not None
@@ -62,7 +66,7 @@ class LongReader:
 
     def chunks(self) -> Iterator[Chunk]:
         roles = self._roles
-        others = [roles[role] for role in ("bssid", *self._fields)]
+        others = [roles[role] for role in ("bssid", "age", *self._fields) if role in roles]
         wanted = Wanted([roles["rssi"]], others, filler=self._signal.filler())
         held: list[_Runs] = []
         size = 0
@@ -114,6 +118,13 @@ class LongReader:
         if (aps < 0).any():
             raise bssids.take(rows).fault(aps < 0, "is blank, but the row has a reading")
 
+        ages = None
+        if "age" in self._roles:
+            column = batch.columns[self._roles["age"]].take(rows)
+            ages = np.nan_to_num(column.numbers(NumberStyle(".", stated=False))).astype(np.float32)
+            if (ages < 0).any():
+                raise column.fault(ages < 0, "is no age in seconds")
+
         starts_run = np.arange(len(batch.lines)) == 0
         for role in self._key:
             column = columns[role]
@@ -122,7 +133,7 @@ class LongReader:
         starts = np.flatnonzero(starts_run)
         counts = np.diff(np.searchsorted(rows, starts), append=len(rows))
         columns = {role: column.take(starts) for role, column in columns.items()}
-        return _Runs(batch.lines[starts], columns, counts, aps, rss)
+        return _Runs(batch.lines[starts], columns, counts, aps, rss, ages)
 
     def _group(self, parts: list[_Runs]) -> tuple[Indices, Indices]:
         """Each run's scan, numbered in file order, and each scan's first run."""
@@ -166,7 +177,18 @@ class LongReader:
             (numbers, part.counts, part.aps, part.rss)
             for part, numbers in zip(parts, np.split(scans, starts[1:]), strict=True)
         ]
-        readings = Readings(*gather(pieces, len(firsts), len(aps)), len(aps))
+        if parts[0].ages is None:
+            readings = Readings(*gather(pieces, len(firsts), len(aps)), len(aps))
+        else:
+            rows_of = np.concatenate([np.repeat(piece[0], piece[1]) for piece in pieces])
+            ap, rss, age = (
+                np.concatenate([getattr(p, n) for p in parts]) for n in ("aps", "rss", "ages")
+            )
+            key = rows_of.astype(np.int64) * len(aps) + ap
+            order = np.lexsort((-rss, age, key))
+            order = order[np.diff(key[order], prepend=-1) != 0]
+            offsets = np.searchsorted(rows_of[order], np.arange(len(firsts) + 1))
+            readings = Readings(offsets, ap[order], rss[order], len(aps), ages=age[order])
         rows = sum(len(part.rss) for part in parts)
         remedy = f"name a column that is the same for all rows of one scan with {option('scan')}"
         if self._id is None and len(readings.rss) < rows:

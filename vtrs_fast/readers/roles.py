@@ -57,6 +57,7 @@ _ROLE_NAMES = [
         ("rssi", "(wifi)?rssi?(dbm|value|level)?|dbm"),
         ("rssi", "(signal(strength|level|quality)?|strength|quality)(dbm|percent|pct)?"),
         ("rssi", "signalstarke|senal|sinal|segnale|сигнал|信号强度"),
+        ("age", "age(s|sec|secs|seconds)?"),
         ("level", f"level{_ID}"),  # Android's word for a reading, and many people's for a floor
     )
 ]
@@ -189,6 +190,8 @@ def assign_roles(
             raise half_a_long_table(names)
         found = {role: found[role] for role in found if role not in LONG_ROLES}
 
+        found.pop("age", None)
+
     for role in found.keys() - stated.keys():
         best, stated[role] = min(found[role])
         rivals = [names[column] for rank, column in found[role] if rank == best]
@@ -197,7 +200,9 @@ def assign_roles(
                 f"the columns {some_of(rivals)} could each be the {role}; rename one, or choose "
                 f"with {option('time' if role == 'date' else role, rivals[0])}"
             )
-    ordered = {role: stated[role] for role in (*FIELD_ROLES, "date", *LONG_ROLES) if role in stated}
+    ordered = {
+        role: stated[role] for role in (*FIELD_ROLES, "date", *LONG_ROLES, "age") if role in stated
+    }
     if is_long or options.aps is not None:
         return Roles(ordered, aps, [], [], [], is_long)
     return Roles(ordered, named, unknown, measures, wordy, "bssid" in present)

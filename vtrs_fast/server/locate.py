@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 from vtrs_fast.errors import InputError, LimitError
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.server.metrics import Metrics
-from vtrs_fast.server.parsing import BATCH, ONE, MalformedError, parse, split
+from vtrs_fast.server.parsing import BATCH, ONE, MalformedError, parse, parse_ages, split
 from vtrs_fast.server.schema import Fix, Limits, Problem
 from vtrs_fast.server.source import ModelSource
 
@@ -28,6 +28,7 @@ _CODES = {MalformedError: 400, LimitError: 413}
 _log = logging.getLogger(__name__)
 _turns: RunVar[CapacityLimiter] = RunVar("vtrs_turns")
 _T = TypeVar("_T")
+_Ages = list[Raw] | None
 
 
 class LocateEndpoint:
@@ -40,14 +41,16 @@ class LocateEndpoint:
             body = await _read(scope, receive, self._limits.max_body_bytes)
             small = len(body) <= _INLINE_BYTES
             most = self._limits.max_scans
-            form, texts = split(body, most) if small else await _in_thread(split, body, most)
+            form, texts, ages = split(body, most) if small else await _in_thread(split, body, most)
             locator = self._source.current().locator
             if form == ONE:
-                answer = self._counted(locator.locate(parse(texts[0])))
+                answer = self._counted(
+                    locator.locate(parse(texts[0]), parse_ages(ages[0]) if ages else None)
+                )
             else:
                 run = _inline if small and len(texts) <= _INLINE_SCANS else _in_thread
                 locate = self._batch if form == BATCH else self._average
-                answer = await locate(locator, texts, run)
+                answer = await locate(locator, texts, ages, run)
         except InputError as error:
             code, answer = _CODES.get(type(error), 422), encode(Problem(str(error)))
         except Exception as error:
@@ -64,18 +67,20 @@ class LocateEndpoint:
         self._metrics.fixes[fix.status].inc()
         return encode(Fix(*fix))
 
-    async def _average(self, locator: Locator, texts: list[Raw], run: Any) -> bytes:
+    async def _average(self, locator: Locator, texts: list[Raw], ages: _Ages, run: Any) -> bytes:
         if not texts:
             raise InputError('"average" needs at least one scan')
-        scans = []
-        for rows in _slices(texts):
+        scans: list[Any] = []
+        seconds: list[Any] = []
+        for rows in _slices(texts, ages):
             scans += await run(_parse_slice, texts, rows)
-        return self._counted(await run(locator.locate_average, scans))
+            seconds += await run(_ages_slice, ages, rows) if ages else []
+        return self._counted(await run(locator.locate_average, scans, seconds or None))
 
-    async def _batch(self, locator: Locator, texts: list[Raw], run: Any) -> bytes:
+    async def _batch(self, locator: Locator, texts: list[Raw], ages: _Ages, run: Any) -> bytes:
         parts, statuses = [], Counter[str]()
-        for rows in _slices(texts):
-            part, counts = await run(_locate_slice, locator, texts, rows)
+        for rows in _slices(texts, ages):
+            part, counts = await run(_locate_slice, locator, texts, ages, rows)
             parts.append(part)
             statuses += counts
         for status, count in statuses.items():
@@ -113,10 +118,10 @@ async def _in_thread(work: Callable[..., _T], *arguments: Any) -> _T:
     return await to_thread.run_sync(work, *arguments, limiter=turns)
 
 
-def _slices(texts: list[Raw]) -> Iterator[range]:
+def _slices(texts: list[Raw], ages: _Ages) -> Iterator[range]:
     start = size = 0
     for stop, text in enumerate(texts, 1):
-        size += len(text)
+        size += len(text) + (len(ages[stop - 1]) if ages else 0)
         if size >= _SLICE_BYTES or stop - start == _SLICE_SCANS or stop == len(texts):
             yield range(start, stop)
             start, size = stop, 0
@@ -126,11 +131,18 @@ def _parse_slice(texts: list[Raw], rows: range) -> list[dict[str, float]]:
     return [parse(texts[row], row) for row in rows]
 
 
-def _locate_slice(locator: Locator, texts: list[Raw], rows: range) -> tuple[bytes, Counter[str]]:
+def _ages_slice(ages: list[Raw], rows: range) -> list[dict[str, float] | None]:
+    return [parse_ages(ages[row], row) for row in rows]
+
+
+def _locate_slice(
+    locator: Locator, texts: list[Raw], ages: _Ages, rows: range
+) -> tuple[bytes, Counter[str]]:
     """The fixes as the items of a JSON list, and how many have each status."""
     scans = _parse_slice(texts, rows)
+    seconds = _ages_slice(ages, rows) if ages else None
     try:
-        fields = locator.locate_many(scans, threads=1).to_dict()
+        fields = locator.locate_many(scans, threads=1, ages=seconds).to_dict()
     except InputError:  # about an AP's name, and it does not say in which scan
         for row, scan in zip(rows, scans, strict=True):
             try:

@@ -16,12 +16,15 @@ def describe(limits: schema.Limits) -> tuple[dict[str, Any], dict[str, Any]]:
     def scans(least: int) -> Any:
         return Annotated[list[schema.Scan], Meta(min_length=least, max_length=limits.max_scans)]
 
+    each_scans_ages: Any = Annotated[
+        list[schema.Ages | None], Meta(description="An entry for each scan.")
+    ]
     forms = [
-        defstruct(title, [member], forbid_unknown_fields=True)
-        for title, member in {
-            "OneScan": ("scan", schema.Scan),
-            "ScansOfOneSpot": ("average", scans(1)),
-            "Batch": ("scans", scans(0)),
+        defstruct(title, [member, ("ages", ages | None, None)], forbid_unknown_fields=True)
+        for title, (member, ages) in {
+            "OneScan": (("scan", schema.Scan), schema.Ages),
+            "ScansOfOneSpot": (("average", scans(1)), each_scans_ages),
+            "Batch": (("scans", scans(0)), each_scans_ages),
         }.items()
     ]
     answers = (schema.Fix, schema.Fixes, schema.ModelInfo, schema.Health, schema.Problem)
@@ -39,6 +42,7 @@ def describe(limits: schema.Limits) -> tuple[dict[str, Any], dict[str, Any]]:
 
     examples = {
         "one scan": {"value": {"scan": _EXAMPLE}},
+        "a scan with ages": {"value": {"scan": _EXAMPLE, "ages": dict.fromkeys(_EXAMPLE, 1.5)}},
         "several scans of one spot": {"value": {"average": [_EXAMPLE, _EXAMPLE]}},
         "a batch": {"value": {"scans": [_EXAMPLE, _EXAMPLE]}},
     }

@@ -9,7 +9,7 @@ from msgspec import DecodeError, Raw, ValidationError
 from msgspec.json import Decoder
 
 from vtrs_fast.errors import InputError, LimitError
-from vtrs_fast.server.schema import MAX_SCAN_BYTES, Reading, Scan
+from vtrs_fast.server.schema import MAX_SCAN_BYTES, Ages, Reading, Scan
 from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.text import quoted, some_of
 
@@ -18,7 +18,7 @@ FORMS = (ONE, "average", BATCH)
 
 _SHAPE = (
     'the body must be an object with one key: "scan" for a {bssid: dBm} object, '
-    '"average" for a list of scans of one spot, or "scans" for a batch'
+    '"average" for a list of scans of one spot, or "scans" for a batch; "ages" may go with it'
 )
 _NOT_FINITE = re.compile(rb"NaN|Infinity")
 
@@ -26,6 +26,7 @@ _NOT_FINITE = re.compile(rb"NaN|Infinity")
 _members = Decoder(dict[str, Raw]).decode
 _items = Decoder(list[Raw]).decode
 _scan = Decoder(Scan).decode
+_ages = Decoder(Ages | None).decode
 _reading = Decoder(Reading).decode
 
 
@@ -33,24 +34,35 @@ class MalformedError(InputError):
     """A body that is not JSON."""
 
 
-def split(body: bytes, max_scans: int) -> tuple[str, list[Raw]]:
-    """The request's form, and the text of each of its scans."""
+def split(body: bytes, max_scans: int) -> tuple[str, list[Raw], list[Raw] | None]:
+    """The request's form, the text of each of its scans, and that of their ages if it has any."""
     members = _envelope(body.removeprefix(BOM_UTF8))
-    if len(members) != 1 or (form := next(iter(members))) not in FORMS:
+    ages = members.get("ages")
+    if len(members) != 1 + (ages is not None) or len(forms := members.keys() & FORMS) != 1:
         raise InputError(f"{_SHAPE}; it has {some_of(members)}")
-    value = members[form]
-    # Decoders keep the last of two equal keys. Here, only one key's quotes lie outside the value.
-    if body.count(b'"') != bytes(value).count(b'"') + 2:
-        raise InputError(f'the body has a duplicate key, "{form}"')
+    form = forms.pop()
+    # Decoders keep the last of two equal keys. Here, only the keys' quotes lie outside the values.
+    if body.count(b'"') != sum(bytes(value).count(b'"') + 2 for value in members.values()):
+        raise InputError("the body has a duplicate key, " + " or ".join(map(json.dumps, members)))
+    if ages is not None and len(ages) == 4 and bytes(ages) == b"null":
+        ages = None
     if form == ONE:
-        return form, [value]
-    try:
-        texts = _items(value)
-    except ValidationError as error:
-        raise InputError(f'"{form}" must be a list of scans. {error}') from None
+        return form, [members[form]], None if ages is None else [ages]
+    texts = _listed(form, members[form])
     if len(texts) > max_scans:
         raise InputError(f"the request has {len(texts):,} scans; the limit is {max_scans:,}")
-    return form, texts
+    each = None if ages is None else _listed("ages", ages)
+    if each is not None and len(each) != len(texts):
+        raise InputError(f'"ages" has {len(each):,} entries, for {len(texts):,} scans')
+    return form, texts, each
+
+
+def _listed(key: str, value: Raw) -> list[Raw]:
+    try:
+        return _items(value)
+    except ValidationError as error:
+        kind = "with an entry for each scan" if key == "ages" else "of scans"
+        raise InputError(f'"{key}" must be a list {kind}. {error}') from None
 
 
 def _envelope(body: bytes) -> dict[str, Raw]:
@@ -80,11 +92,29 @@ def parse(text: Raw, number: int | None = None) -> dict[str, float]:
         scan: dict[str, float] = _scan(text)
     except ValidationError as error:
         raise InputError(_fault(text, number, error)) from None
-    if bytes(text).count(b'"') != 2 * len(scan):  # a repeated AP, or a name with a quote in it
+    _refuse_repeats(text, len(scan), number)
+    return scan
+
+
+def parse_ages(text: Raw, number: int | None = None) -> dict[str, float] | None:
+    """One scan's ages."""
+    if len(text) > MAX_SCAN_BYTES:
+        raise LimitError(f"the ages of {_name(number)} are over {MAX_SCAN_BYTES:,} bytes")
+    try:
+        ages: dict[str, float] | None = _ages(text)
+    except ValidationError as error:
+        raise InputError(
+            f"the ages of {_name(number)} must be a {{bssid: seconds}} object. {error}"
+        ) from None
+    _refuse_repeats(text, len(ages or ()), number)
+    return ages
+
+
+def _refuse_repeats(text: Raw, keys: int, number: int | None) -> None:
+    if bytes(text).count(b'"') != 2 * keys:  # a repeated AP, or a name with a quote in it
         names = Counter(name for name, _ in json.loads(bytes(text), object_pairs_hook=list))
         if repeated := [name for name, count in names.items() if count > 1]:
             raise InputError(f"{_name(number)} has a duplicate key, {some_of(repeated)}")
-    return scan
 
 
 def _name(number: int | None) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from vtrs_fast.scalars import whole_number
-from vtrs_fast.survey._encode import WEAKEST
+from vtrs_fast.survey._encode import OLDEST, WEAKEST
 
 MAX_SCAN_BYTES = 256 << 10  # thousands of APs; one scan is parsed without a pause
 
@@ -23,6 +23,8 @@ class Limits:
 
 Reading = Annotated[float, Meta(gt=WEAKEST, le=0)]
 Scan = Annotated[dict[str, Reading], Meta(description="The dBm of each AP heard, by MAC or name.")]
+Age = Annotated[float, Meta(ge=0, le=OLDEST)]
+Ages = Annotated[dict[str, Age], Meta(description="The seconds since each AP was heard.")]
 Name = int | float | str
 
 

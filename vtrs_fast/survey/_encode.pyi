@@ -4,10 +4,13 @@ from typing import Any, final
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 
 WEAKEST: float
+FRESH_SECONDS: float
+OLDEST: float
 UNKNOWN_AP: int
 ASK_RESOLVER: int
 
 def mac_number(name: str) -> int: ...
+def to_age(value: object, name: object) -> float: ...
 def encode_dense(
     table: Array, unheard: float, names: Sequence[str]
 ) -> tuple[Ints, Indices, Floats]: ...
@@ -15,7 +18,7 @@ def encode_sparse(
     offsets: Ints, aps: Indices, rss: Array, unheard: float, names: Sequence[str]
 ) -> tuple[Ints, Indices, Floats]: ...
 def gather(
-    offsets: Ints, aps: Indices, rss: Floats, scans: Ints, columns: Indices
+    offsets: Ints, aps: Indices, rss: Floats | None, scans: Ints, columns: Indices
 ) -> tuple[Ints, Indices, Floats]: ...
 
 @final
@@ -32,5 +35,9 @@ class Encoder:
         unheard: float,
         growing: bool = False,
     ) -> None: ...
-    def mappings(self, scans: list[Any]) -> tuple[tuple[Ints, Indices, Floats], Ints]: ...
-    def one(self, scan: object) -> tuple[Ints, Indices, Floats, int, int] | None: ...
+    def mappings(
+        self, scans: list[Any], ages: list[Any] | None = None
+    ) -> tuple[tuple[Ints, Indices, Floats], Ints, Array | None]: ...
+    def one(
+        self, scan: object, ages: object = None
+    ) -> tuple[Ints, Indices, Floats, int, int, Array | None] | None: ...

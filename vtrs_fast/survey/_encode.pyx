@@ -33,12 +33,16 @@ ctypedef fused number:
 
 cdef enum:
     WEAKEST_DBM = -200  # excluded
+    FRESH = 10  # seconds
+    OLDEST_AGE = 100_000_000  # seconds; a larger number is a clock's time, and no age
     SHORT_ROW = 48  # up to here, an insertion sort beats std::sort
     CELL_BLOCK = 8
     UNKNOWN = -1
     ASK = -2
 
 WEAKEST = float(WEAKEST_DBM)
+FRESH_SECONDS = float(FRESH)
+OLDEST = float(OLDEST_AGE)
 UNKNOWN_AP = UNKNOWN
 ASK_RESOLVER = ASK
 
@@ -266,14 +270,18 @@ def gather(
     const int64_t[::1] offsets, const int32_t[::1] aps, const double[::1] rss,
     const int64_t[::1] scans, const int32_t[::1] columns,
 ):
-    """The given scans, with AP j renumbered `columns[j]`, or dropped if that is negative."""
+    """The given scans, with AP j renumbered `columns[j]`, or dropped if that is negative.
+
+    Without `rss`, each reading's value is the index that it came from.
+    """
     cdef Py_ssize_t row, at, total = 0
+    cdef bint indexed = rss is None
     for row in range(scans.shape[0]):
         total += offsets[scans[row] + 1] - offsets[scans[row]]
     cdef Rows rows = Rows.create(scans.shape[0], total)
     for row in range(scans.shape[0]):
         for at in range(offsets[scans[row]], offsets[scans[row] + 1]):
-            rows.add(aps[at], rss[at])
+            rows.add(aps[at], <double>at if indexed else rss[at])
         rows.renumber(&columns[0])
         rows.sort()
         rows.close_row()
@@ -293,6 +301,35 @@ cdef double to_dbm(object value, object name) except? 1:
         return <double>value
     except OverflowError:
         raise InputError(f"the reading of AP {quoted(name)} is far too large for dBm") from None
+
+
+cpdef double to_age(object value, object name) except -1:
+    """An age in seconds. One that is missing counts as 0."""
+    if type(value) is not float and type(value) is not int:
+        if value is None:
+            return 0
+        if type(value) is bool or not isinstance(value, (Real, Decimal)):
+            raise TypeError(
+                f"the age of AP {quoted(name)} must be a number of seconds, not {quoted(value)}"
+            )
+    cdef double age = -1
+    try:
+        age = <double>value
+    except OverflowError:
+        pass
+    if age < 0 or age > OLDEST_AGE:
+        raise InputError(
+            f"the age {quoted(value)} of AP {quoted(name)} is not the seconds since it was heard, "
+            f"from 0 to {OLDEST:,.0f}"
+        )
+    return 0 if isnan(age) else age
+
+
+cdef cnp.ndarray as_array(const vector[float]& ages):
+    cdef cnp.ndarray array = new_array(ages.size(), cnp.NPY_FLOAT32)
+    if ages.size():
+        memcpy(cnp.PyArray_DATA(array), ages.data(), ages.size() * sizeof(float))
+    return array
 
 
 @cython.final
@@ -347,9 +384,37 @@ cdef class Encoder:
                 self.remember(name, column)
         return column
 
-    cdef Py_ssize_t add_mapping(self, Rows rows, object scan, Py_ssize_t position) except -1:
-        """Add a row, and return how many of its APs were left out."""
-        cdef Py_ssize_t unknown = 0
+    cdef dict spelt_as(self, dict scan, object ages):
+        """The ages under the scan's own spelling of each AP. Those of other APs do not count."""
+        if ages is None:
+            return {}
+        if type(ages) is not dict:
+            if not isinstance(ages, Mapping):
+                raise TypeError(
+                    f"a scan's ages must be a {{bssid: seconds}} mapping, not {type(ages).__name__}"
+                )
+            ages = dict(ages)
+        for name in <dict>ages:
+            if name not in scan:
+                break
+        else:
+            return ages
+        from vtrs_fast.survey.names import ApNames
+
+        names = ApNames(ages)
+        seconds = [to_age(age, name) for name, age in (<dict>ages).items()] + [0]
+        return {name: seconds[names.find(name)] for name in scan}
+
+    cdef Py_ssize_t add_mapping(
+        self, Rows rows, object scan, Py_ssize_t position, object ages, vector[float]* all_ages
+    ) except -1:
+        """Add a row, and return how many of its fresh APs were left out.
+
+        Its ages go to `all_ages`, unless that is NULL.
+        """
+        cdef Py_ssize_t at, unknown = 0
+        cdef double age = 0
+        cdef vector[pair[double, double]] aged
         cdef int32_t column
         cdef double rss
         cdef object marked = None
@@ -357,6 +422,9 @@ cdef class Encoder:
             if not isinstance(scan, Mapping):
                 raise TypeError(f"scan {position} must be a mapping, not {type(scan).__name__}")
             scan = dict(scan)
+        if all_ages:
+            ages = self.spelt_as(scan, ages)
+            aged.reserve(len(<dict>scan))
         for name, value in (<dict>scan).items():
             rss = to_dbm(value, name)
             if isnan(rss):
@@ -367,9 +435,16 @@ cdef class Encoder:
             if not is_reading(rss):
                 refuse(rss, name, position)
             column = self.column_of(name)
+            if all_ages:
+                age = <float>to_age((<dict>ages).get(name), name)
             if column < 0:
-                unknown += 1
+                unknown += age <= FRESH
             else:
+                if all_ages:  # the row holds an index, so that sorting moves both values
+                    aged.push_back(pair[double, double](rss, age))
+                    rss = aged.size() - 1
+                    if age > FRESH and not self.growing and self.columns[column] < 0:
+                        continue
                 rows.reserve(1)
                 rows.add(column, rss)
         if marked is not None and self.unheard > 0 and not unknown and rows.size == rows.start:
@@ -382,32 +457,45 @@ cdef class Encoder:
             raise InputError(f"{' and '.join(spellings)} name the same AP in one scan")
         if not self.growing:
             unknown += rows.renumber(self.columns.data())
+        if all_ages:
+            for at in range(rows.start, rows.size):
+                all_ages.push_back(<float>aged[<size_t>rows.rss[at]].second)
+                rows.rss[at] = aged[<size_t>rows.rss[at]].first
         rows.close_row()
         return unknown
 
-    def mappings(self, list scans):
-        """`(offsets, aps, rss), unknown` for a list of mappings."""
+    def mappings(self, list scans, list ages=None):
+        """`(offsets, aps, rss), unknown, ages` for a list of mappings, and one of their ages."""
+        cdef vector[float] all_ages
+        cdef vector[float]* wanted = <vector[float]*>NULL if ages is None else &all_ages
+        cdef tuple given = (None,) * len(scans) if ages is None else tuple(ages)
+        if len(given) != len(scans):
+            raise InputError(f"there are ages for {len(given):,} scans, but {len(scans):,} scans")
         cdef tuple steady = tuple(scans)
         cdef Rows rows = Rows.create(len(steady), 16 * len(steady))
         cdef cnp.ndarray unknown = new_array(len(steady), cnp.NPY_INT64)
         cdef int64_t* counts = <int64_t*>cnp.PyArray_DATA(unknown)
         cdef Py_ssize_t position
         for position in range(len(steady)):
-            counts[position] = self.add_mapping(rows, steady[position], position)
-        return rows.finish(), unknown
+            counts[position] = self.add_mapping(rows, steady[position], position, given[position], wanted)
+        return rows.finish(), unknown, as_array(all_ages) if wanted else None
 
-    def one(self, scan):
-        """`offsets, aps, rss, heard, unknown` for a dict or a float64 row of the right length.
+    def one(self, scan, ages=None):
+        """`offsets, aps, rss, heard, unknown, ages` for a dict, or a float64 row without ages.
 
         Anything else gives None. Only the first `heard` entries of `aps` and `rss` are set.
         """
+        cdef vector[float] all_ages
+        cdef vector[float]* wanted = <vector[float]*>NULL if ages is None else &all_ages
         cdef Rows rows
         cdef Py_ssize_t unknown, width = self.columns.size()
         cdef cnp.ndarray row
         if type(scan) is dict:
             rows = Rows.create(1, len(<dict>scan))
-            unknown = self.add_mapping(rows, scan, -1)
-        elif cnp.PyArray_CheckExact(scan):
+            unknown = self.add_mapping(rows, scan, -1, ages, wanted)
+            if ages is not None:
+                ages = as_array(all_ages)
+        elif ages is None and cnp.PyArray_CheckExact(scan):
             row = <cnp.ndarray>scan
             if not (
                 cnp.PyArray_NDIM(row) == 1
@@ -425,4 +513,4 @@ cdef class Encoder:
             rows.close_row()
         else:
             return None
-        return rows.offset_array, rows.ap_array, rows.rss_array, rows.size, unknown
+        return rows.offset_array, rows.ap_array, rows.rss_array, rows.size, unknown, ages

@@ -1,16 +1,18 @@
 """The heard readings of many scans, as compressed sparse rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, frozen
 from vtrs_fast.runtime.memory import require_memory
 from vtrs_fast.survey import _encode, _summarise
 
+FRESH_SECONDS = _encode.FRESH_SECONDS  # an older reading is stale: a phone's memory of elsewhere
 _DENSE_BLOCK = 1 << 21  # cells
 
 
@@ -18,20 +20,24 @@ _DENSE_BLOCK = 1 << 21  # cells
 class Readings:
     """Scan i heard `aps[offsets[i]:offsets[i + 1]]`, which ascend, at `rss` of the same range.
 
-    Native code trusts these arrays, so only the library builds them.
+    `ages`, unless it is None, has the seconds since each was heard. Native code trusts these
+    arrays, so only the library builds them.
     """
 
     offsets: Ints
     aps: Indices
     rss: Floats
     n_aps: int
+    ages: NDArray[np.float32] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for array in self.arrays:
             frozen(array)
+        if self.ages is not None:
+            frozen(self.ages)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Readings, (*self.arrays, self.n_aps)
+        return partial(Readings, ages=self.ages), (*self.arrays, self.n_aps)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -45,6 +51,10 @@ class Readings:
         """How many APs each scan heard."""
         return np.diff(self.offsets)
 
+    def rows(self) -> Ints:
+        """The scan of each reading."""
+        return np.repeat(np.arange(len(self)), self.counts)
+
     def times_heard(self) -> Ints:
         """How many scans heard each AP."""
         return _summarise.times_heard(self.aps, self.n_aps)
@@ -56,15 +66,41 @@ class Readings:
     def take(self, rows: Array | slice) -> "Readings":
         """The scans that a mask, row numbers or a slice picks."""
         picked = np.ascontiguousarray(np.arange(len(self), dtype=np.int64)[rows])
-        columns = np.arange(self.n_aps, dtype=np.int32)
-        return Readings(*_encode.gather(*self.arrays, picked, columns), self.n_aps)
+        return self._gathered(picked, np.arange(self.n_aps, dtype=np.int32), self.n_aps)
 
     def renumber(self, columns: Indices, n_aps: int) -> "Readings":
         """The same scans with AP j as `columns[j]`, or without it if that is negative."""
         if np.array_equal(columns, np.arange(self.n_aps)):
-            return Readings(*self.arrays, n_aps)
-        rows = np.arange(len(self), dtype=np.int64)
-        return Readings(*_encode.gather(*self.arrays, rows, columns), n_aps)
+            return Readings(*self.arrays, n_aps, ages=self.ages)
+        return self._gathered(np.arange(len(self), dtype=np.int64), columns, n_aps)
+
+    def _gathered(self, rows: Ints, columns: Indices, n_aps: int) -> "Readings":
+        if self.ages is None:
+            return Readings(*_encode.gather(*self.arrays, rows, columns), n_aps)
+        offsets, aps, moved = _encode.gather(self.offsets, self.aps, None, rows, columns)
+        sources = moved.astype(np.int64)
+        return Readings(offsets, aps, self.rss[sources], n_aps, ages=self.ages[sources])
+
+    def where(self, kept: Bools) -> "Readings":
+        """The same scans, with only the marked readings."""
+        at = np.flatnonzero(kept)
+        offsets = np.searchsorted(at, self.offsets).astype(np.int64, copy=False)
+        ages = None if self.ages is None else self.ages[at]
+        return Readings(offsets, self.aps[at], self.rss[at], self.n_aps, ages=ages)
+
+    def fresh(self, or_freshest: bool = False) -> "Readings":
+        """The readings no older than `FRESH_SECONDS`, without ages.
+
+        With `or_freshest`, a scan that has none counts its ages from its freshest reading.
+        """
+        if (ages := self.ages) is None:
+            return self
+        if or_freshest and len(ages):
+            hears = self.counts > 0
+            least = np.minimum.reduceat(ages, self.offsets[:-1][hears])
+            if (late := least > FRESH_SECONDS).any():
+                ages = ages - np.repeat(least * late, self.counts[hears])
+        return replace(self, ages=None).where(ages <= FRESH_SECONDS)
 
     def holds(self, value: float) -> bool:
         """Whether any reading has this value."""
@@ -72,9 +108,7 @@ class Readings:
 
     def without(self, marker: float) -> "Readings":
         """The same scans, with readings equal to `marker` as unheard."""
-        if not self.holds(marker):
-            return self
-        return Readings(*_encode.encode_sparse(*self.arrays, marker, ()), self.n_aps)
+        return self.where(self.rss != marker) if self.holds(marker) else self
 
     def hashes(self) -> NDArray[np.uint64]:
         """A number for each scan, equal for equal scans."""
@@ -109,11 +143,17 @@ class Readings:
     def concatenate(parts: Sequence["Readings"]) -> "Readings":
         """The scans of parts that number their APs alike."""
         counts = np.concatenate([[0], *(part.counts for part in parts)], dtype=np.int64)
+        ages = None
+        if any(part.ages is not None for part in parts):
+            ages = np.concatenate(
+                [np.zeros(len(p.aps), np.float32) if p.ages is None else p.ages for p in parts]
+            )
         return Readings(
             np.cumsum(counts),
             np.concatenate([part.aps for part in parts]),
             np.concatenate([part.rss for part in parts]),
             max(part.n_aps for part in parts),
+            ages=ages,
         )
 
 

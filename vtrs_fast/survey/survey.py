@@ -10,6 +10,7 @@ from vtrs_fast.arrays import Array, Bools, Floats, Ints, frozen
 from vtrs_fast.errors import InputError, LimitError
 from vtrs_fast.survey import fields, tables
 from vtrs_fast.survey._encode import Encoder
+from vtrs_fast.survey.ages import per_scan, with_ages
 from vtrs_fast.survey.geo import COORDINATES
 from vtrs_fast.survey.names import MAX_APS, ApNames
 from vtrs_fast.survey.places import Groups, Whereabouts, find_classes, find_places, ranked
@@ -26,6 +27,8 @@ class Survey:
     `rss` is a 2-D array or DataFrame with NaN (or `unheard`) where an AP was not heard, or a SciPy
     sparse matrix of the heard readings. `coordinates` is "planar", or "lonlat" for degrees. One
     value for a field serves every scan. A survey never changes: its editing methods return another.
+
+    `ages` has the seconds since each AP was heard, as a table like `rss` or a list of mappings.
     """
 
     readings: Readings
@@ -52,11 +55,13 @@ class Survey:
         time: Any = None,
         unheard: float | None = None,
         coordinates: str = "planar",
+        *,
+        ages: Any = None,
     ) -> None:
         marker = tables.unheard_marker(unheard)
         readings, names, named = _encode(rss, aps, marker)
         vars(self).update(
-            readings=readings,
+            readings=with_ages(readings, names, ages),
             aps=names,
             named=named,
             unheard=None if np.isnan(marker) else marker,
@@ -74,8 +79,11 @@ class Survey:
             raise TypeError("scans must be a list of {bssid: dBm} mappings, not a single one")
         names = ApNames(() if (aps := known.pop("aps", None)) is None else aps)
         encoder = Encoder(names.names, {}, names.add, (), tables.unheard_marker(unheard), True)
-        arrays, _ = encoder.mappings(list(scans))
-        return cls(Readings(*arrays, len(names.names)), names.names, unheard=unheard, **known)
+        scans = list(scans)
+        given = None if (ages := known.pop("ages", None)) is None else per_scan(ages, len(scans))
+        arrays, _, seconds = encoder.mappings(scans, given)
+        readings = Readings(*arrays, len(names.names), ages=seconds)
+        return cls(readings, names.names, unheard=unheard, **known)
 
     def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError(f"a survey never changes: use survey.replace({name}=...)")
@@ -113,6 +121,18 @@ class Survey:
         """One scan as a `{bssid: dBm}` mapping."""
         aps, rss = self.readings.scan(range(len(self))[row])
         return {self.aps[ap]: value for ap, value in zip(aps.tolist(), rss.tolist(), strict=True)}
+
+    def ages(self, row: int) -> dict[str, float] | None:
+        """One scan's ages as a `{bssid: seconds}` mapping; None if the survey has no ages."""
+        if self.readings.ages is None:
+            return None
+        row = range(len(self))[row]
+        seconds = self.readings.ages[slice(*self.readings.offsets[row : row + 2])]
+        return dict(zip(self.scan(row), seconds.tolist(), strict=True))
+
+    def fresh(self) -> "Survey":
+        """The same scans, without their stale readings and without ages."""
+        return self if self.readings.ages is None else self._with(readings=self.readings.fresh())
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in Survey.__annotations__}
