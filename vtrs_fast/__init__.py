@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from vtrs_fast.runtime.build import build_info as build_info
     from vtrs_fast.survey.diagnosis import diagnose as diagnose
     from vtrs_fast.survey.simulate import simulate as simulate
+    from vtrs_fast.survey.splits import groups as groups
     from vtrs_fast.survey.splits import split as split
     from vtrs_fast.survey.survey import Survey as Survey
 
@@ -72,6 +73,7 @@ _HOMES = {
     "build_info": "runtime.build",
     "diagnose": "survey.diagnosis",
     "simulate": "survey.simulate",
+    "groups": "survey.splits",
     "split": "survey.splits",
     "Survey": "survey.survey",
 }

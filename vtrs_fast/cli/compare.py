@@ -51,8 +51,8 @@ def compare(
 ) -> None:
     """Run the methods side by side, for accuracy and speed.
 
-    Without TEST, part of SURVEY is held out, by default so that no near copies fall on both sides.
-    A setting goes to each method that takes it.
+    Without TEST, part of SURVEY is held out: by default whole walks, stops or places, so that no
+    near copies fall on both sides. A setting goes to each method that takes it.
     """
     import vtrs_fast as vf
 

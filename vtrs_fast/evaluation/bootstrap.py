@@ -1,30 +1,41 @@
-"""Percentile bootstrap intervals that resample places, since one place's scans are alike."""
+"""Percentile bootstrap intervals that resample walks or places, whose scans err together."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices
+from vtrs_fast.survey.grouping import Grouping, grouping, whole_groups
+from vtrs_fast.survey.survey import Survey
 
-MIN_PLACES = 5
+MIN_GROUPS = 5
 _RESAMPLES = 1000
 _TAIL = 0.025
-# Past this many, places are dealt at random into bundles that are resampled whole. The bundles are
-# as independent as the places, so the intervals keep their width, and the cost stops growing.
+# Past this many, groups are dealt at random into bundles that are resampled whole. The bundles are
+# as independent as the groups, so the intervals keep their width, and the cost stops growing.
 _BUNDLES = 400
 
 Interval = tuple[float, float]
 
 
-class Resamples:
-    """Seeded resamples of some scans' places, each held as a count of draws for every bundle."""
+def independent_groups(test: Survey) -> Grouping:
+    """What to resample: whole walks, stops or places, or stretches if the walks are too few."""
+    whole = whole_groups(test)
+    sizes = np.bincount(whole.of_scan)
+    if whole.kind == "walk" and (len(sizes) < MIN_GROUPS or 2 * sizes.max() > len(test)):
+        return grouping(test)
+    return whole
 
-    def __init__(self, place: Indices) -> None:
+
+class Resamples:
+    """Seeded resamples of some scans' groups, each held as a count of draws for every bundle."""
+
+    def __init__(self, group: Indices) -> None:
         rng = np.random.default_rng(0)
-        present = np.bincount(place) > 0
-        self.places = int(present.sum())
-        bundles = self._bundles = max(1, min(self.places, _BUNDLES))
-        self._bundle = rng.permutation(self.places)[np.cumsum(present)[place] - 1] % bundles
+        present = np.bincount(group) > 0
+        self.groups = int(present.sum())
+        bundles = self._bundles = max(1, min(self.groups, _BUNDLES))
+        self._bundle = rng.permutation(self.groups)[np.cumsum(present)[group] - 1] % bundles
         draws = rng.integers(bundles, size=(_RESAMPLES, bundles))
         draws += np.arange(_RESAMPLES)[:, None] * bundles
         counts = np.bincount(draws.ravel(), minlength=draws.size)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from vtrs_fast.errors import import_extra
 from vtrs_fast.evaluation import plots
-from vtrs_fast.evaluation.display import Page, duration, length, percent, unit_note
+from vtrs_fast.evaluation.display import HELD_OUT, Page, duration, length, percent, unit_note
 from vtrs_fast.evaluation.report import Report, flat_figures
 from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.text import counted
@@ -23,13 +23,6 @@ _ACCURACY = {
     "floor_rate": ("floor", percent),
 }
 _TIMES = {"fit_seconds": "fit", "batch_seconds": "in batch", "single_seconds": "alone"}
-_HELD_OUT = {
-    "given": "from the test survey",
-    "place": "from held-out places",
-    "later": "held out as each place's later scans",
-    "time": "held out as the latest scans",
-    "device": "from held-out devices",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +42,7 @@ class Comparison(Mapping[str, Trial]):
     """Each method's `Trial` by name, in the order that they were asked for."""
 
     trials: dict[str, Trial]
-    split: str  # "given", or what was held out: "place", "later", "time" or "device"
+    split: str  # "given", or what was held out: a key of HELD_OUT
     train_scans: int
     test_scans: int
 
@@ -126,7 +119,7 @@ class Comparison(Mapping[str, Trial]):
         notes.append('"in batch" and "alone" are times for one scan. No time includes compiling.')
         title = (
             f"{counted(self.train_scans, 'training scan')}; "
-            f"{counted(self.test_scans, 'test scan')} {_HELD_OUT[self.split]}"
+            f"{counted(self.test_scans, 'test scan')} {HELD_OUT[self.split]}"
         )
         return Page(_warnings(reports), title, [table], notes)
 

@@ -9,6 +9,17 @@ from vtrs_fast.text import printable
 
 _WIDTH = 88
 
+HELD_OUT = {
+    "given": "from the test survey",
+    "walk": "from held-out walks",
+    "stretch": "from held-out stretches of walks",
+    "stop": "from held-out stops",
+    "place": "from held-out places",
+    "later": "held out as each place's later scans",
+    "time": "held out as the latest scans",
+    "device": "from held-out devices",
+}
+
 
 class Page(NamedTuple):
     """Warnings first, then a title, tables with a header row each, and notes."""

@@ -19,6 +19,7 @@ IPIN_FLOOR_PENALTY = 15.0  # metres for each floor of error
 class Outcomes:
     """A row for each test scan. What the model and the test cannot settle between them is None."""
 
+    test: Survey
     fixes: Fixes
     coordinates: str
     place: Indices  # the scan's row in `truth`
@@ -56,6 +57,7 @@ def judge(locator: Locator, test: Survey, threads: int | None) -> Outcomes:
     xy = stated.get("xy") if truth.xy is None else truth.xy
     where = Whereabouts(xy, stated.get("floor"), stated.get("building"), stated.get("label"))
     return Outcomes(
+        test=test,
         fixes=fixes,
         coordinates=locator.coordinates,
         place=truth.of_scan,

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats
+from vtrs_fast.arrays import Array, Floats, Indices
 from vtrs_fast.errors import InputError, import_extra
 from vtrs_fast.evaluation import plots
-from vtrs_fast.evaluation.bootstrap import MIN_PLACES, Interval, Resamples
-from vtrs_fast.evaluation.display import Page, length, percent, unit_note, unit_of
+from vtrs_fast.evaluation.bootstrap import MIN_GROUPS, Interval, Resamples, independent_groups
+from vtrs_fast.evaluation.display import HELD_OUT, Page, length, percent, unit_note, unit_of
 from vtrs_fast.evaluation.outcomes import Outcomes, judge
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.runtime.files import StrPath
+from vtrs_fast.survey.grouping import Grouping
 from vtrs_fast.survey.survey import Survey, require_survey
 from vtrs_fast.text import counted
 
@@ -69,6 +70,7 @@ class Report:
     unit: str
     warnings: tuple[str, ...]
     outcomes: Outcomes = field(metadata={"private": True})
+    split: str = field(default="given", metadata={"private": True})  # or what `compare` held out
     mean: float | None = None
     median: float | None = None
     rms: float | None = None
@@ -101,8 +103,17 @@ class Report:
 
     @cached_property
     def intervals(self) -> dict[str, Interval]:
-        """95% bootstrap intervals over places, by figure. Under five places there are none."""
-        return _intervals(self.outcomes)
+        """95% bootstrap intervals by figure, over `resampled`. Under five there are none."""
+        return _intervals(self.outcomes, self._groups.of_scan)
+
+    @property
+    def resampled(self) -> str:
+        """What the intervals resample, such as "115 walks"."""
+        return f"{self._groups.of_scan.max() + 1:,} {self._groups.words}"
+
+    @cached_property
+    def _groups(self) -> Grouping:
+        return independent_groups(self.outcomes.test)
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure under its field's name, and `intervals`, in JSON's types."""
@@ -110,6 +121,7 @@ class Report:
         return named | {
             "statuses": dict(self.statuses),
             "warnings": list(self.warnings),
+            "resampled": self.resampled,
             "intervals": {name: list(ends) for name, ends in self.intervals.items()},
         }
 
@@ -229,10 +241,10 @@ def _error_figures(outcomes: Outcomes) -> dict[str, Any]:
     return {"wrong": len(wrong)} | {name: float(value) for name, value in figures.items()}
 
 
-def _intervals(outcomes: Outcomes) -> dict[str, Interval]:
+def _intervals(outcomes: Outcomes, group: Indices) -> dict[str, Interval]:
     found: dict[str, Interval] = {}
-    everywhere = Resamples(outcomes.place)
-    if everywhere.places < MIN_PLACES:
+    everywhere = Resamples(group)
+    if everywhere.groups < MIN_GROUPS:
         return found
     for name, kind in _RATES.items():
         if kind in outcomes.right:
@@ -240,8 +252,8 @@ def _intervals(outcomes: Outcomes) -> dict[str, Interval]:
     if outcomes.errors is None or outcomes.fixes.radius is None:
         return found
     measured = ~np.isnan(outcomes.errors)
-    resamples = everywhere if measured.all() else Resamples(outcomes.place[measured])
-    if resamples.places < MIN_PLACES:
+    resamples = everywhere if measured.all() else Resamples(group[measured])
+    if resamples.groups < MIN_GROUPS:
         return found
     errors: Array = outcomes.errors[measured]
     low, high = resamples.mean(errors**2)
@@ -297,9 +309,13 @@ def _page(report: Report) -> Page:
             notes.append("A scan's true position is its label's median position in the model.")
         if report.ipin is None:
             notes.append("There is no IPIN score: it needs numbered floors on both sides.")
-    if not report.intervals:
-        notes.append(f"Intervals need scans from {MIN_PLACES} places or more.")
+    if report.intervals:
+        notes.append(f"Intervals resample the {report.resampled}.")
+    else:
+        notes.append(f"Intervals need scans from {MIN_GROUPS} {report._groups.words} or more.")
     title = (
         f"{report.method} on {counted(report.scans, 'scan')} at {counted(report.places, 'place')}"
     )
+    if report.split != "given":
+        title += f", {HELD_OUT[report.split]}"
     return Page(report.warnings, title, [table for table in tables if len(table) > 1], notes)

@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from vtrs_fast.locator.locator import Locator, fit
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.registry import METHODS, with_defaults
 from vtrs_fast.runtime.parallel import thread_count
-from vtrs_fast.survey.splits import folds, holds_out_places, split
+from vtrs_fast.survey.splits import held_out, split_rows
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import quoted
 
@@ -73,16 +74,16 @@ def compare(
     thread_count(threads)
     entrants = _entrants(methods, seed)
     if test is None:
-        train, test = split(survey, by, test_share, seed)
-        held_out = by if by != "auto" else "place" if holds_out_places(survey) else "later"
+        train_rows, test_rows = split_rows(survey, by, test_share, seed)
+        train, test, kind = survey[train_rows], survey[test_rows], held_out(survey, by)
         for entrant in entrants.values():
             if np.shape(zones := np.asarray(entrant.settings.get("zones"))) == (len(survey),):
-                entrant.settings["zones"] = zones[next(folds(survey, test_share, seed, by))[0]]
+                entrant.settings["zones"] = zones[train_rows]
     else:
         require_scans("test", test)
         if by != "auto":
             raise InputError(f"by={quoted(by)} splits one survey, but a test survey is given too")
-        train, held_out = survey, "given"
+        train, kind = survey, "given"
 
     trials: dict[str, Trial] = {}
     results = _results(executor, entrants.values(), train, test, threads)
@@ -90,10 +91,11 @@ def compare(
         for name in entrants:
             if progress:
                 progress(name, len(trials) / len(entrants))
-            trials[name] = next(results)
+            trial = next(results)
+            trials[name] = replace(trial, report=trial.report and replace(trial.report, split=kind))
     if progress:
         progress(name, 1.0)
-    return Comparison(trials, held_out, len(train), len(test))
+    return Comparison(trials, kind, len(train), len(test))
 
 
 def _entrants(methods: Any, seed: int) -> dict[str, _Entrant]:

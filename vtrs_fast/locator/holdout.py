@@ -20,12 +20,14 @@ from vtrs_fast.methods.protocol import (
     Y,
 )
 from vtrs_fast.survey.geo import distances
+from vtrs_fast.survey.grouping import holds_out_places, whole_groups
 from vtrs_fast.survey.readings import columns_of
-from vtrs_fast.survey.splits import folds, holds_out_places
+from vtrs_fast.survey.splits import folds
+from vtrs_fast.survey.stops import merge_stops
 from vtrs_fast.survey.survey import Survey
 
 _HELD_OUT_SCANS = 2000  # the most to match from one fold
-_HELD_OUT_PLACES = 100  # further folds are fitted until this many places have been held out
+_HELD_OUT_PLACES, _HELD_OUT_WALKS = 100, 30  # folds are fitted until this many were held out
 _PLACES_TO_OUTVOTE = 20  # a place counts for at most about one in this many held-out scans
 _REFITTED_SCANS, _STRETCHES = 120_000, 4  # a larger survey is refitted on some stretches of it
 _SPACINGS_MEASURED = 15
@@ -35,7 +37,8 @@ def hold_out(fitter: Method, training: Training, settings: Mapping[str, Any]) ->
     """Fit on part of the survey and match the rest, as often as it takes to see enough places."""
     survey, rng = training.survey, np.random.default_rng(0)
     rows, matches = [np.zeros(0, np.int64)], [np.zeros((0, MATCH_COLUMNS))]
-    places_seen = 0
+    places, groups = merge_stops(survey).places, whole_groups(survey)
+    seen, enough = 0, _HELD_OUT_WALKS if groups.kind == "walk" else _HELD_OUT_PLACES
     training.progress("calibrating", 0.0)
     for train, test in _folds(survey):
         rest = survey[train]
@@ -54,14 +57,14 @@ def hold_out(fitter: Method, training: Training, settings: Mapping[str, Any]) ->
             matcher = fitter.fit(part, **settings).matcher
         except ValueError:  # the settings suit the whole survey, but this part is too small
             continue
-        test = test[_fair_share(survey.places.of_scan[test], survey.places.sizes)]
+        test = test[_fair_share(places.of_scan[test], places.sizes)]
         test = np.sort(rng.permutation(test)[:_HELD_OUT_SCANS])
         scans = survey.readings.take(test).renumber(columns_of(heard), int(heard.sum()))
         answered = scans.counts > 0
         rows.append(test[answered])
         matches.append(match_all(matcher.runner(True), scans, training.threads)[answered])
-        places_seen += len(np.unique(survey.places.of_scan[test]))
-        if places_seen >= _HELD_OUT_PLACES:
+        seen += len(np.unique(groups.of_scan[test]))
+        if seen >= enough:
             break
     training.progress("calibrating", 1.0)
     return HeldOut(np.concatenate(rows), np.concatenate(matches))
@@ -78,19 +81,20 @@ def _folds(survey: Survey) -> Iterator[tuple[Ints, Ints]]:
 
 
 def calibration_from(survey: Survey, held_out: HeldOut, coverage: float) -> Calibration:
-    place = survey.places.of_scan[held_out.rows]
+    places = merge_stops(survey).places
+    place = places.of_scan[held_out.rows]
     sizes = np.bincount(place)
     fair = _fair_share(place, sizes[sizes > 0])
     rows, matches = held_out.rows[fair], held_out.matches[fair]
     spread, mismatch = matches[:, SPREAD], matches[:, MISMATCH]
-    if survey.xy is None:
+    if survey.xy is None or places.xy is None:
         return calibrate(None, spread, mismatch, coverage)
     errors = distances(matches[:, [X, Y]], survey.xy[rows], "planar")
     calibration = calibrate(errors, spread, mismatch, coverage)
     if holds_out_places(survey) and 2 * np.count_nonzero(errors) > len(errors):
         return calibration
     # These scans were taken at positions that the model knew, but users stand between those too.
-    return calibration.at_least(_spacing(survey.xy[survey.places.first_scan]) / 2)
+    return calibration.at_least(_spacing(places.xy) / 2)
 
 
 def _fair_share(place: Indices, sizes: Ints) -> Bools:

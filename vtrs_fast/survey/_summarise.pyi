@@ -1,13 +1,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from vtrs_fast.arrays import Bools, Floats, Indices, Ints
+from vtrs_fast.arrays import Floats, Indices, Ints
 
 def scan_hashes(offsets: Ints, aps: Indices, rss: Floats) -> NDArray[np.uint64]: ...
 def times_heard(aps: Indices, n_aps: int) -> Ints: ...
-def agree_with_next(
-    offsets: Ints, aps: Indices, rss: Floats, order: Ints, within: float, share: float
-) -> Bools: ...
+def likeness(
+    offsets: Ints, aps: Indices, rss: Floats, these: Ints, those: Ints, within: float
+) -> Floats: ...
 def group_means(
     offsets: Ints, aps: Indices, rss: Floats, n_aps: int, order: Ints, starts: Ints
 ) -> tuple[Ints, Indices, Floats, Indices]: ...

@@ -2,7 +2,7 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport fabs
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.algorithm cimport sort
 from libcpp.vector cimport vector
@@ -46,30 +46,28 @@ def times_heard(const int32_t[::1] aps, Py_ssize_t n_aps):
     return result
 
 
-def agree_with_next(
+def likeness(
     const int64_t[::1] offsets, const int32_t[::1] aps, const double[::1] rss,
-    const int64_t[::1] order, double within, double share,
+    const int64_t[::1] these, const int64_t[::1] those, double within,
 ):
-    """Whether each scan of `order` and the next agree, `within` dB, on `share` of their APs."""
-    result = np.zeros(max(order.shape[0] - 1, 0), np.bool_)
-    cdef uint8_t[::1] agree = result.view(np.uint8)
-    cdef Py_ssize_t step, a, b, a_end, b_end, either, close
-    for step in range(agree.shape[0]):
-        heed_signals(step)
-        a, a_end = offsets[order[step]], offsets[order[step] + 1]
-        b, b_end = offsets[order[step + 1]], offsets[order[step + 1] + 1]
+    """For pairs of scans, the share of the APs that either heard on which they agree `within` dB."""
+    result = np.zeros(min(these.shape[0], those.shape[0]))
+    cdef double[::1] shares = result
+    cdef Py_ssize_t pair, a, b, a_end, b_end, either, close
+    cdef int32_t ap_a, ap_b
+    for pair in range(shares.shape[0]):
+        heed_signals(pair)
+        a, a_end = offsets[these[pair]], offsets[these[pair] + 1]
+        b, b_end = offsets[those[pair]], offsets[those[pair] + 1]
         either, close = a_end - a + b_end - b, 0
-        while a < a_end and b < b_end:
-            if aps[a] == aps[b]:
-                close += fabs(rss[a] - rss[b]) <= within
-                either -= 1
-                a += 1
-                b += 1
-            elif aps[a] < aps[b]:
-                a += 1
-            else:
-                b += 1
-        agree[step] = close > 0 and close >= share * either
+        while a < a_end and b < b_end:  # without branches, which would go wrong half of the time
+            ap_a, ap_b = aps[a], aps[b]
+            close += (ap_a == ap_b) & (fabs(rss[a] - rss[b]) <= within)
+            either -= ap_a == ap_b
+            a += ap_a <= ap_b
+            b += ap_b <= ap_a
+        if close:
+            shares[pair] = <double>close / either
     return result
 
 

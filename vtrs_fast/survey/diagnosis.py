@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Ints
+from vtrs_fast.survey.copies import APS_PAST_CHANCE
 from vtrs_fast.survey.geo import distances
 from vtrs_fast.survey.places import NAME_FIELDS, Groups, group_rows, median_positions
-from vtrs_fast.survey.splits import APS_PAST_CHANCE
 from vtrs_fast.survey.survey import Survey, require_survey
 from vtrs_fast.text import counted, quoted, some_of
 

@@ -67,3 +67,8 @@ class LocalPlane(NamedTuple):
 
     def to_degrees(self, x: _V, y: _V) -> tuple[_V, _V]:
         return _wrapped(self.longitude + x / self.metres_east), self.latitude + y / _METRES_A_DEGREE
+
+
+def on_plane(xy: Floats, coordinates: str) -> Floats:
+    """Positions between which straight lines give the distances."""
+    return xy if coordinates == "planar" else LocalPlane.around(xy).to_metres(xy)

@@ -73,6 +73,28 @@ def group_rows(keys: Iterable[Array | None], rows: int) -> tuple[Indices, Ints]:
     return codes.astype(np.int32)[np.cumsum(starts_run) - 1], first
 
 
+def components(nodes: int, a: Array, b: Array) -> Indices:
+    """Number the connected parts of the graph with edges a-b."""
+    distinct = a != b
+    if not distinct.any():
+        return np.arange(nodes, dtype=np.int32)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    ends = (a[distinct].astype(np.int32), b[distinct].astype(np.int32))
+    edges = coo_array((np.ones(len(ends[0]), np.bool_), ends), shape=(nodes, nodes))
+    return np.asarray(connected_components(edges, directed=False)[1], np.int32)
+
+
+def in_order(rows: int, *keys: Array | None) -> Ints:
+    """The rows by the first key, then by the next, and in their own order where no key tells."""
+    order = np.arange(rows, dtype=np.int64)
+    for key in reversed(keys):
+        if key is not None and not (key[order[1:]] >= key[order[:-1]]).all():
+            order = order[np.argsort(key[order], kind="stable")]
+    return order
+
+
 def _groups(scans: Whereabouts, of_scan: Indices, first: Ints) -> Groups:
     values = (scans.xy, scans.floor, scans.building, scans.label)
     xy, floor, building, label = (None if each is None else frozen(each[first]) for each in values)

@@ -5,6 +5,7 @@ import numpy as np
 from vtrs_fast.arrays import frozen
 from vtrs_fast.methods.graded.matcher import GradedMatcher, restore
 from vtrs_fast.methods.protocol import PLACE, Fitted, Training
+from vtrs_fast.survey.stops import merge_stops
 
 __all__ = ["fit", "restore"]
 
@@ -12,7 +13,6 @@ __all__ = ["fit", "restore"]
 def fit(training: Training, /) -> Fitted:
     # These import Numba and SciPy, which loading a model must not.
     from vtrs_fast.methods.graded.building import Builder
-    from vtrs_fast.methods.graded.stops import merge_stops
     from vtrs_fast.methods.graded.tuning import tune
 
     training.progress("tuning", 0.0)

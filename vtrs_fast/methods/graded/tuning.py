@@ -14,7 +14,8 @@ from vtrs_fast.methods.graded.matcher import Candidates, GradedMatcher
 from vtrs_fast.methods.graded.model import Plan
 from vtrs_fast.methods.protocol import MISMATCH, PLACE, HeldOut, X, Y
 from vtrs_fast.survey.geo import distances
-from vtrs_fast.survey.splits import folds, holds_out_places
+from vtrs_fast.survey.grouping import holds_out_places
+from vtrs_fast.survey.splits import folds
 from vtrs_fast.survey.survey import Survey
 
 _FOLDS = 8

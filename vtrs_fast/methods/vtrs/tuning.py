@@ -10,6 +10,7 @@ from vtrs_fast.errors import LimitError
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, NO_RULE, PLACE, Training, X, Y
 from vtrs_fast.methods.vtrs.matcher import Learner
 from vtrs_fast.runtime.parallel import run_blocks
+from vtrs_fast.survey.grouping import whole_groups
 from vtrs_fast.survey.splits import folds
 from vtrs_fast.survey.survey import Survey
 
@@ -17,7 +18,7 @@ THRESHOLDS = (2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0, 48.0)  # dB
 UNTESTED = 12.0  # where nothing can be held out: a reading seldom strays further
 
 _TRIAL_STEPS, _TRIAL_STEPS_A_SCAN = 1e9, 1e4  # a k that needs more than both is not tried
-_MOST_SCANS, _ENOUGH_SCANS, _ENOUGH_PLACES = 2000, 500, 40
+_MOST_SCANS, _ENOUGH_SCANS, _ENOUGH_GROUPS = 2000, 500, 40
 _WRONG_STOREY = 15.0  # added to the error, as in the IPIN score
 _AS_GOOD = 1.03
 _WORTH_MATCHING = 1.25  # times the least error, for a k at which most scans match a rule
@@ -58,13 +59,14 @@ def best_threshold(training: Training, nearest: bool, unheard_dbm: float) -> flo
 
 def _splits(survey: Survey) -> Iterator[tuple[Survey, Survey]]:
     rng = np.random.default_rng(0)
-    scans = places = 0
+    scans = seen = 0
+    group = whole_groups(survey).of_scan
     for train, test in folds(survey):
         sample = np.sort(rng.permutation(test)[:_MOST_SCANS])
         yield survey[train], survey[sample]
         scans += len(sample)
-        places += len(np.unique(survey.places.of_scan[sample]))
-        if scans >= _ENOUGH_SCANS and places >= min(_ENOUGH_PLACES, len(survey.places)):
+        seen += len(np.unique(group[sample]))
+        if scans >= _ENOUGH_SCANS and seen >= min(_ENOUGH_GROUPS, group.max() + 1):
             return
 
 
