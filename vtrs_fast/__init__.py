@@ -3,6 +3,7 @@
 Each public name loads its module on first use, so importing the package costs next to nothing.
 """
 
+import time
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from vtrs_fast.survey.survey import Survey as Survey
 
 __version__ = "0.1.0"
+_IMPORTED_AT = time.time()  # a source that changed later may differ from its module
 
 try:
     # Loaded now, or a threadpoolctl limit set before its first use would miss its OpenMP runtime.

@@ -56,9 +56,9 @@ def test_a_live_stream_is_answered_line_by_line(spawn, locator, later):
     assert b"line 7: --live takes a scan in JSON" in log
 
 
-def test_locate_imports_nothing_heavy_but_numba(spawn):
+def test_locate_imports_nothing_heavy(spawn):
     _, modules = imported(spawn, "locate", "site.vtrs", "test.csv")
-    assert "numba" in modules
+    assert "llvmlite" in modules
     assert not modules & {"pandas", "sklearn", "matplotlib", "torch", "fastapi"}
 
 

@@ -34,14 +34,14 @@ from tests.embedding.subjects import (
 HEAVY = {"numba", "pandas", "sklearn", "torch", "matplotlib"}
 
 
-def test_importing_and_loading_pull_in_nothing_heavy(host, models):
+def test_importing_loading_and_a_warm_start_pull_in_nothing_heavy(host, models):
     host(
         "import sys, vtrs_fast as vf\n"
         f"assert not (found := {HEAVY | {'scipy', 'pyarrow'}} & set(sys.modules)), found\n"
         "locators = [vf.load(path) for path in sys.argv[1:]]\n"
         f"assert not (found := {HEAVY} & set(sys.modules)), found\n"
         "[locator.warmup() for locator in locators]\n"
-        f"assert (found := {HEAVY} & set(sys.modules)) == {{'numba'}}, found",
+        f"assert not (found := {HEAVY} & set(sys.modules)), found",
         *models.iterdir(),
     )
 

@@ -26,7 +26,7 @@ def test_the_published_figures(data_dir, method, wrong, means):
 
 def matches(survey, method, scans):
     locator = vf.fit(survey, method)
-    return match_all(locator.model.matcher.runner(True), locator.encode(scans), 1)
+    return match_all(locator.model.matcher.runner(), locator.encode(scans), 1)
 
 
 @pytest.mark.parametrize("method", ["knn", "wknn", "mahalanobis"])

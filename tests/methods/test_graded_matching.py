@@ -18,7 +18,7 @@ def matches_of_both(survey, scans):
     matcher, readings = locator.model.matcher, locator.encode(scans)
     tables = reference.unpack(matcher.tiles)
     plain = [reference.match(matcher, tables, *readings.scan(row)) for row in range(len(readings))]
-    return match_all(matcher.runner(True), readings, 1), np.array(plain), matcher
+    return match_all(matcher.runner(), readings, 1), np.array(plain), matcher
 
 
 def agreeing(fast, plain, spacing):

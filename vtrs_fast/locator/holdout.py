@@ -62,7 +62,7 @@ def hold_out(fitter: Method, training: Training, settings: Mapping[str, Any]) ->
         scans = survey.readings.take(test).renumber(columns_of(heard), int(heard.sum()))
         answered = scans.counts > 0
         rows.append(test[answered])
-        matches.append(match_all(matcher.runner(True), scans, training.threads)[answered])
+        matches.append(match_all(matcher.runner(), scans, training.threads)[answered])
         seen += len(np.unique(groups.of_scan[test]))
         if seen >= enough:
             break

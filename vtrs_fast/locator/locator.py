@@ -93,12 +93,8 @@ class Locator:
         }
 
     @cached_property
-    def _run_holding_gil(self) -> Runner:
-        return self.model.matcher.runner(False)
-
-    @cached_property
-    def _run_releasing_gil(self) -> Runner:
-        return self.model.matcher.runner(True)
+    def _run(self) -> Runner:
+        return self.model.matcher.runner()
 
     def warmup(self) -> "Locator":
         """Compile and import all that locating needs, so that no later call waits for it."""
@@ -114,7 +110,7 @@ class Locator:
         """
         inputs = self._inputs
         encoded = (ages is None and inputs.quick(scan)) or fresh_scan(inputs.one(scan, ages))
-        return self._answers.one(self._run_holding_gil, encoded)
+        return self._answers.one(self._run, encoded)
 
     def locate_many(
         self, scans: Any, threads: int | None = None, *, strict: bool = True, ages: Any = None
@@ -150,9 +146,9 @@ class Locator:
         readings, places = scans.readings, self.model.places
         if len(readings) <= _FEW_SCANS:
             matches = np.zeros((len(readings), MATCH_COLUMNS))
-            self._run_holding_gil(*readings.arrays, matches)
+            self._run(*readings.arrays, matches)
         else:
-            matches = match_all(self._run_releasing_gil, readings, threads)
+            matches = match_all(self._run, readings, threads)
         xy, radius, rows, status = self._answers.many(matches, readings.offsets)
         unlocated = status == STATUSES.index(NO_KNOWN_AP)
 

@@ -14,7 +14,7 @@ def match_all(run: Runner, scans: Readings, threads: int | None) -> Floats:
     matches = np.zeros((len(scans), MATCH_COLUMNS))
 
     def work(start: int, stop: int) -> None:
-        run(offsets[start : stop + 1], aps, rss, matches[start:stop])
+        run(offsets[start : stop + 1], aps, rss, matches[start:stop], release_gil=True)
 
     if block := getattr(run, "block_scans", 0):
         for start in range(0, len(scans), block):

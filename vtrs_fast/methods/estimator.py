@@ -119,14 +119,16 @@ class EstimatorMatcher:
     n_aps: int
     unheard_dbm: float
 
-    def runner(self, release_gil: bool) -> Runner:
-        find_nearest = self.nearest_means.runner(release_gil)
+    def runner(self) -> Runner:
+        find_nearest = self.nearest_means.runner()
 
-        def run(offsets: Ints, aps: Indices, rss: Floats, matches: Floats) -> None:
+        def run(
+            offsets: Ints, aps: Indices, rss: Floats, matches: Floats, *, release_gil: bool = False
+        ) -> None:
             rows = np.flatnonzero(np.diff(offsets))
             if not len(rows):
                 return
-            find_nearest(offsets, aps, rss, matches)
+            find_nearest(offsets, aps, rss, matches, release_gil=release_gil)
             heard, nearby = slice(offsets[0], offsets[-1]), matches[rows]
             scans = Readings(np.unique(offsets) - offsets[0], aps[heard], rss[heard], self.n_aps)
             xy, places = _fork_safely(self.learner.predict, scans.dense(self.unheard_dbm), nearby)
@@ -140,7 +142,7 @@ class EstimatorMatcher:
 
     def evidence(self, aps: Indices, rss: Floats) -> Evidence:
         match = np.zeros((1, MATCH_COLUMNS))
-        self.runner(False)(np.array([0, len(aps)], np.int64), aps, rss, match)
+        self.runner()(np.array([0, len(aps)], np.int64), aps, rss, match)
         note = "The estimator gives no reasons; this is the place that names its answer."
         return Evidence(match[:, PLACE].astype(np.int64), np.ones(1), note)
 

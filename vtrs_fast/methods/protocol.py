@@ -17,13 +17,26 @@ MISMATCH = 4  # 0 for a perfect match, about 1 for an unrelated scan, infinite i
 NO_RULE = 5  # starts as 0; 1 if the answer is a fallback, and so poor whatever its mismatch
 MATCH_COLUMNS = 6
 
-Runner = Callable[[Ints, Indices, Floats, Floats], object]
-"""`run(offsets, aps, rss, matches)` fills `matches[i]` for each scan i < len(offsets) - 1.
 
-Scan i heard `aps[offsets[i]:offsets[i + 1]]`, which ascend, at `rss` of the same range, so
-`offsets[0]` need not be 0. A scan may be empty; its match is ignored. Any thread may call it.
-A runner whose every call is costly sets `block_scans`, and gets blocks of that size in turn.
-"""
+class Runner(Protocol):
+    """Fills `matches[i]` for each scan i < len(offsets) - 1. Any thread may call it.
+
+    Scan i heard `aps[offsets[i]:offsets[i + 1]]`, which ascend, at `rss` of the same range, so
+    `offsets[0]` need not be 0. A scan may be empty; its match is ignored.
+    A runner whose every call is costly sets `block_scans`, and gets blocks of that size in turn.
+    """
+
+    def __call__(
+        self,
+        offsets: Ints,
+        aps: Indices,
+        rss: Floats,
+        matches: Floats,
+        /,
+        *,
+        release_gil: bool = False,
+    ) -> object: ...
+
 
 RUNNER_ARGUMENTS = (
     np.zeros(1, np.int64),
@@ -31,7 +44,7 @@ RUNNER_ARGUMENTS = (
     np.zeros(0),
     np.zeros((0, MATCH_COLUMNS)),
 )
-"""A runner's arguments for no scans, as `Kernel.bind` wants them."""
+"""A runner's arguments for no scans: the `like` of `runtime.kernels.bind`."""
 
 Progress = Callable[[str, float], object]
 """`progress(stage, share_done)`."""
@@ -63,8 +76,8 @@ class Evidence(NamedTuple):
 class Matcher(Protocol):
     """A fitted method. It is immutable and keeps no scratch space."""
 
-    def runner(self, release_gil: bool) -> Runner:
-        """Compile the matching step. The locator asks once for each form."""
+    def runner(self) -> Runner:
+        """Bind the matching kernel. The locator asks once."""
 
     def evidence(self, aps: Indices, rss: Floats) -> Evidence:
         """Explain one scan that hears at least one AP."""

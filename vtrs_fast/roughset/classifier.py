@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +12,13 @@ from vtrs_fast.roughset.explanation import ClassMatch
 from vtrs_fast.roughset.native import budget, dense, restore_table, table_arrays
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.runtime.build import core
+from vtrs_fast.runtime.kernels import Kernel, Scratch, bind
 from vtrs_fast.runtime.parallel import run_blocks
 
 _MAX_EXPONENT = 450  # up to 2**450, a million squared gaps add up without overflow
 _STEPS_A_BLOCK = 1 << 28
-_FEW = 4
+_FEW = 4  # these keep the GIL, which can take milliseconds to win back
+_NO_CLASSES = np.zeros(0, np.int64)
 
 
 class State(NamedTuple):
@@ -74,9 +77,6 @@ class Classifier:
         self._credibility = frozen(credibility[self._index.rows])
         self._class_support, self._means, self._unit = frozen(class_support), means, unit
         self._threads = threads
-        self._packed: Any = None
-        self._one: Callable[[Floats, bool], int] | None = None
-        self._many: Callable[[Floats, bool, Ints], None] | None = None
 
     @classmethod
     def of(
@@ -133,15 +133,8 @@ class Classifier:
             None,
         )
 
-    def packed(self) -> Any:
-        """The first argument of the kernels in `matching`. Threads that race here agree."""
-        if self._packed is None:
-            from vtrs_fast.runtime.calling import pack
-
-            self._packed = pack(self._state())
-        return self._packed
-
-    def _state(self) -> State:
+    @cached_property
+    def state(self) -> State:
         index, table, means = self._index, self._index.table, self._means
         favourites = np.flatnonzero(self._class_support == self._class_support.max())
         return State(
@@ -165,29 +158,32 @@ class Classifier:
             *(_sparse_columns if means.sparse else _dense_columns)(means, budget(self._threads)),
         )
 
+    def scratch(self) -> tuple[Scratch, Scratch]:
+        """Room for `matching.decide`. It is large, but a search touches only the start of it."""
+        state = self.state
+        listed = max(len(state.labels) + 1, 2 * len(state.class_support))
+        return Scratch(len(state.k) + len(state.nodes) // 3 + listed, np.uint32), Scratch(listed)
+
+    @cached_property
+    def _kernel(self) -> Kernel:
+        name, like = "vtrs_fast.roughset.matching:classify", (_NO_CLASSES, np.zeros(0), True)
+        return bind(name, self.state, *self.scratch(), like=like)
+
     def one(self) -> Callable[[Floats, bool], int]:
         """`one()(scan, nearest)` is a contiguous scan's class; negative if it is no fit scan."""
-        if self._one is None:
-            from vtrs_fast.roughset.matching import ONE
-
-            self._one = ONE.bind((self.packed(),), (np.zeros(0), True), release_gil=False)
-        return self._one
+        return partial(self._kernel, _NO_CLASSES)
 
     def many(self, scans: Array, nearest: bool, threads: int | None) -> Ints:
         """Each scan's class; negative if it is not finite."""
-        if 0 < len(scans) <= _FEW:  # these keep the GIL, which can take milliseconds to win back
-            return np.array([self.one()(np.array(scan, np.float64), nearest) for scan in scans])
-        classes = np.empty(len(scans), np.int64)
-        if self._many is None:
-            from vtrs_fast.roughset.matching import MANY
-
-            like = (np.zeros((0, 0)), True, classes)
-            self._many = MANY.bind((self.packed(),), like, release_gil=True)
-        run = self._many
+        classes, run = np.empty(len(scans), np.int64), self._kernel
 
         def work(start: int, stop: int) -> None:
-            run(np.ascontiguousarray(scans[start:stop], np.float64), nearest, classes[start:stop])
+            cells = np.ascontiguousarray(scans[start:stop], np.float64).ravel()
+            run(classes[start:stop], cells, nearest, release_gil=len(scans) > _FEW)
 
+        if len(scans) <= _FEW:
+            work(0, _FEW)
+            return classes
         # A scan that matches no rule is compared with every mean, and may follow many cheap ones.
         most = 1 + _STEPS_A_BLOCK // (len(self._means.values) + 64 * self._means.width)
         run_blocks(len(scans), work, threads, first=128, most=most)

@@ -1,39 +1,28 @@
 """Algorithm 2 in Numba."""
 
-from typing import Any
-
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Ints
+from vtrs_fast.roughset.classifier import State
 from vtrs_fast.roughset.means import nearest_of, score_means
-from vtrs_fast.roughset.search import at, best_rules, step
-from vtrs_fast.runtime.calling import unpack
-from vtrs_fast.runtime.jit import Kernel, compiled
+from vtrs_fast.roughset.search import at, best_rules
+from vtrs_fast.runtime.jit import inline_step, step
 
 
-@compiled(forceinline=True)
-def scratch(packed: Any) -> tuple[Array, Floats]:
-    """Room for `decide`. It is large, but a search touches only the start of it."""
-    state = unpack(packed)
-    listed = max(len(state.labels) + 1, 2 * len(state.class_support))
-    return np.empty(len(state.k) + len(state.nodes) // 3 + listed, np.uint32), np.empty(listed)
-
-
-@compiled(_nrt=False)
+@step
 def decide(
-    packed: Any, cells: Floats, heard: int, nearest: bool, ids: Array, numbers: Floats
+    state: State, cells: Floats, heard: int, nearest: bool, ids: Array, numbers: Floats
 ) -> tuple[int, bool, int]:
     """A finite scan's class, whether a rule matched, and how many means were scored.
 
-    `ids` and `numbers` are from `scratch`. For a sparse table, `ids[:heard]` are the columns in
-    which the scan may depart from the background, ascending. What `score_means` listed is left in
-    `ids[len(cells):]` and `numbers`.
+    `ids` and `numbers` are `Classifier.scratch`. For a sparse table, `ids[:heard]` are the columns
+    in which the scan may depart from the background, ascending. What `score_means` listed is left
+    in `ids[len(cells):]` and `numbers`.
     """
-    state = unpack(packed)
     classes, support = len(state.class_support), state.class_support
     columns, queue = ids[:heard], ids[len(cells) :]
     labels = queue[len(state.nodes) // 3 :]
-    tied, rivals, scored = best_rules(packed, cells, columns, queue, labels, numbers), 0, 0
+    tied, rivals, scored = best_rules(state, cells, columns, queue, labels, numbers), 0, 0
     if tied:
         winner, rivals = labels[0], 1
         for n in range(1, tied):
@@ -44,7 +33,7 @@ def decide(
             labels[at(rivals)] = label
             rivals += (label != winner) & (support[label] == support[winner])
     elif nearest:
-        scored, limit = score_means(packed, cells, columns, queue, numbers)
+        scored, limit = score_means(state, cells, columns, queue, numbers)
         labels, squares, numbers = queue[classes:], numbers, numbers[classes:]
         for n in range(scored):
             if not squares[n] > limit:  # true of NaN too, which an overflow may leave
@@ -56,13 +45,12 @@ def decide(
             labels[n] = state.favourites[n]
     if rivals == 1:
         return int(np.int64(labels[0])), tied > 0, scored
-    return nearest_of(packed, labels[:rivals], cells, columns, numbers), tied > 0, scored
+    return nearest_of(state, labels[:rivals], cells, columns, numbers), tied > 0, scored
 
 
-@step
-def _classify(packed: Any, cells: Floats, nearest: bool, ids: Array, numbers: Floats) -> int:
-    state = unpack(packed)
-    heard: Any = np.int64(0)  # a plain 0 would compile `decide` twice
+@inline_step
+def _classify(state: State, cells: Floats, nearest: bool, ids: Array, numbers: Floats) -> int:
+    heard = 0
     finite = True
     for j in range(len(cells)):
         finite &= abs(cells[j]) < np.inf
@@ -71,20 +59,17 @@ def _classify(packed: Any, cells: Floats, nearest: bool, ids: Array, numbers: Fl
     for j in range(len(state.background)):
         ids[at(heard)] = j
         heard += cells[j] != state.background[j]
-    return decide(packed, cells, heard, nearest, ids, numbers)[0]
+    return decide(state, cells, heard, nearest, ids, numbers)[0]
 
 
-def _one(packed: Any, cells: Floats, nearest: bool) -> int:
-    if len(cells) != len(unpack(packed).k):
-        return -1
-    ids, numbers = scratch(packed)
-    return _classify(packed, cells, nearest, ids, numbers)
-
-
-def _many(packed: Any, scans: Floats, nearest: bool, classes: Ints) -> None:
-    ids, numbers = scratch(packed)
-    for n in range(len(scans)):
-        classes[n] = _classify(packed, scans[n], nearest, ids, numbers)
-
-
-ONE, MANY = Kernel(_one), Kernel(_many)
+@step
+def classify(
+    state: State, ids: Array, numbers: Floats, classes: Ints, cells: Floats, nearest: bool
+) -> int:
+    """Fill `classes` for scans that lie end to end. With none, return the class of one scan."""
+    width, scans, found = len(state.k), max(len(classes), 1), -1
+    for n in range(scans if len(cells) == scans * width else 0):
+        found = _classify(state, cells[n * width : (n + 1) * width], nearest, ids, numbers)
+        if len(classes):
+            classes[n] = found
+    return found

@@ -6,18 +6,17 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats
+from vtrs_fast.roughset.classifier import State
 from vtrs_fast.roughset.reference import TOLERANCE
-from vtrs_fast.roughset.search import at, step
-from vtrs_fast.runtime.calling import unpack
-from vtrs_fast.runtime.jit import compiled
+from vtrs_fast.roughset.search import at
+from vtrs_fast.runtime.jit import inline_step, step
 
 _ROUNDING = 1e-11  # bounds the relative error of a sum of squares, with room to spare
 
 
-@step
-def _distance(packed: Any, label: Any, cells: Floats, columns: Array) -> float:
+@inline_step
+def _distance(state: State, label: Any, cells: Floats, columns: Array) -> float:
     """From a scan to a class's mean, on the scale of the means."""
-    state = unpack(packed)
     width, total = len(state.k), 0.0
     if not state.sparse:
         for j in range(width):
@@ -36,24 +35,26 @@ def _distance(packed: Any, label: Any, cells: Floats, columns: Array) -> float:
     return math.sqrt(total)
 
 
-@compiled(_nrt=False)
-def nearest_of(packed: Any, labels: Array, cells: Floats, columns: Array, distances: Floats) -> int:
+@step
+def nearest_of(
+    state: State, labels: Array, cells: Floats, columns: Array, distances: Floats
+) -> int:
     """The smallest of the labels whose means are within the tolerance of the nearest."""
     least = np.inf
     for n in range(len(labels)):
         repeats = n > 0 and labels[n] == labels[n - 1]
         distances[n] = (
-            distances[n - 1] if repeats else _distance(packed, np.int64(labels[n]), cells, columns)
+            distances[n - 1] if repeats else _distance(state, np.int64(labels[n]), cells, columns)
         )
         least = min(least, distances[n])
     winner = np.int64(2**31)
     for n in range(len(labels)):
-        if distances[n] <= least + TOLERANCE * unpack(packed).per_unit:
+        if distances[n] <= least + TOLERANCE * state.per_unit:
             winner = min(winner, np.int64(labels[n]))
     return int(winner)
 
 
-@compiled(_nrt=False)
+@step
 def _least(squares: Floats) -> float:
     # Integers order as positive floats do, and their minimum compiles to vector code.
     bits, least = squares.view(np.int64), np.int64(2**63 - 1)
@@ -62,17 +63,16 @@ def _least(squares: Floats) -> float:
     return float(np.int64(least).view(np.float64)) if least > 0 else 0.0
 
 
-@step
-def _limit(packed: Any, least: float, error: float) -> float:
+@inline_step
+def _limit(state: State, least: float, error: float) -> float:
     """The largest square that may still be within the tolerance of the least."""
-    reach = math.sqrt(least + error) + TOLERANCE * unpack(packed).per_unit
+    reach = math.sqrt(least + error) + TOLERANCE * state.per_unit
     return float(reach**2 * (1 + _ROUNDING) + error)
 
 
-@step
-def _score_dense(packed: Any, cells: Floats, labels: Array, squares: Floats) -> tuple[int, float]:
+@inline_step
+def _score_dense(state: State, cells: Floats, labels: Array, squares: Floats) -> tuple[int, float]:
     """Score the nearest block of means, and then only the blocks that may hold a rival."""
-    state = unpack(packed)
     classes, blocks = len(state.class_support), len(state.block_starts) - 1
     bounds = squares[classes : classes + blocks]
     for block in range(blocks):
@@ -99,16 +99,15 @@ def _score_dense(packed: Any, cells: Floats, labels: Array, squares: Floats) -> 
             for n in range(len(own)):
                 own[n] += (value - means[n]) ** 2
         count += len(own)
-        limit = min(limit, _limit(packed, _least(own), 0.0))
+        limit = min(limit, _limit(state, _least(own), 0.0))
     return count, limit
 
 
-@step
+@inline_step
 def _score_sparse(
-    packed: Any, cells: Floats, columns: Array, labels: Array, squares: Floats
+    state: State, cells: Floats, columns: Array, labels: Array, squares: Floats
 ) -> tuple[int, float]:
     """|s - m|^2 = |s|^2 + |m|^2 - 2 s.m, and only the columns that both have count in s.m."""
-    state = unpack(packed)
     classes, own = len(state.class_support), 0.0
     for n in range(len(columns)):
         j = columns[n]
@@ -121,17 +120,17 @@ def _score_sparse(
         for entry in range(state.column_offsets[j], state.column_offsets[j + 1]):
             squares[state.column_classes[entry]] -= twice * state.column_means[entry]
     error = _ROUNDING * (own + state.largest_norm)
-    return classes, _limit(packed, _least(squares[:classes]), error)
+    return classes, _limit(state, _least(squares[:classes]), error)
 
 
-@compiled(_nrt=False)
+@step
 def score_means(
-    packed: Any, cells: Floats, columns: Array, labels: Array, squares: Floats
+    state: State, cells: Floats, columns: Array, labels: Array, squares: Floats
 ) -> tuple[int, float]:
     """List classes, the nearest among them, with their rough squared distances from a scan.
 
     Return their count, and the largest square that the nearest may have.
     """
-    if unpack(packed).sparse:
-        return _score_sparse(packed, cells, columns, labels, squares)
-    return _score_dense(packed, cells, labels, squares)
+    if state.sparse:
+        return _score_sparse(state, cells, columns, labels, squares)
+    return _score_dense(state, cells, labels, squares)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats
+from vtrs_fast.roughset.classifier import State
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.roughset.vectors import (
     GRID,
@@ -23,8 +24,7 @@ from vtrs_fast.roughset.vectors import (
     spill,
 )
 from vtrs_fast.runtime.build import core
-from vtrs_fast.runtime.calling import on_stack, unpack
-from vtrs_fast.runtime.jit import compiled
+from vtrs_fast.runtime.jit import inline_step, on_stack
 from vtrs_fast.runtime.lanes import first_lane
 
 _MAX_KEYS = core.MAX_KEYS
@@ -36,13 +36,11 @@ _PENDING_WORDS = _PENDING * WORDS
 _TINY, _HUGE, _EPSILON = sys.float_info.min, sys.float_info.max, sys.float_info.epsilon
 
 at: Any = np.uint64  # an unsigned index is not checked for being negative
-step = compiled(_nrt=False, forceinline=True)
 
 
-@step
-def _find_bounds(packed: Any, cells: Floats, columns: Array, share: float, bounds: Floats) -> None:
+@inline_step
+def _find_bounds(state: State, cells: Floats, columns: Array, share: float, bounds: Floats) -> None:
     """The keys of the rules whose gaps are all under `share` of k: see csrc/keys.hpp."""
-    state = unpack(packed)
     for key in range(_BOUNDS):
         bounds[key] = 0.0
     if not state.sparse:
@@ -65,10 +63,9 @@ def _find_bounds(packed: Any, cells: Floats, columns: Array, share: float, bound
         bounds[key], bounds[at(_MAX_KEYS + key)] = centre - reach, centre + reach
 
 
-@step
-def _sift(packed: Any, node: Any, bounds: Floats, ends: Array, words: Array, start: int) -> int:
+@inline_step
+def _sift(state: State, node: Any, bounds: Floats, ends: Array, words: Array, start: int) -> int:
     """Mark a node's children in reach, in `words` from `start`; return which words have any."""
-    state = unpack(packed)
     grids = (state.keys + LANES - 1) // LANES
     outside = False
     for n in range(grids):
@@ -85,10 +82,9 @@ def _sift(packed: Any, node: Any, bounds: Floats, ends: Array, words: Array, sta
     return int(busy_words(left))
 
 
-@step
-def _relation(packed: Any, rule: int, cells: Floats, columns: Array) -> float:
+@inline_step
+def _relation(state: State, rule: int, cells: Floats, columns: Array) -> float:
     """R(scan, rule) if they are related, and otherwise a number that is not positive."""
-    state = unpack(packed)
     k, values, degree = state.k, state.values, 1.0
     if not state.sparse:
         width, j = len(k), 0
@@ -118,9 +114,9 @@ def _relation(packed: Any, rule: int, cells: Floats, columns: Array) -> float:
     return degree
 
 
-@step
+@inline_step
 def _search(
-    packed: Any,
+    state: State,
     cells: Floats,
     columns: Array,
     share: float,
@@ -130,10 +126,9 @@ def _search(
     degrees: Floats,
 ) -> tuple[int, float]:
     """List rules within `share` of k that were near the best so far; give their count and it."""
-    state = unpack(packed)
     bounds, ends = on_stack(_BOUNDS, np.float64), on_stack(_BOUNDS, np.int32)
     words, firsts = on_stack(_PENDING_WORDS, np.int64), on_stack(_PENDING, np.int64)
-    _find_bounds(packed, cells, columns, share, bounds)
+    _find_bounds(state, cells, columns, share, bounds)
     found, head, tail = 0, 0, 1
     queue[0] = 0
     while head < tail:
@@ -141,7 +136,7 @@ def _search(
         leaves, busy, sifted = queue[at(head)] >= state.first_leaf, 0, 0
         while head < tail and sifted < (_PENDING if leaves else 1):
             node = np.int64(queue[at(head)])
-            busy |= _sift(packed, node, bounds, ends, words, sifted * WORDS) << sifted * WORDS
+            busy |= _sift(state, node, bounds, ends, words, sifted * WORDS) << sifted * WORDS
             firsts[at(sifted)] = np.int64(state.nodes[at(3 * node)]) - 64 * WORDS * sifted
             head, sifted = head + 1, sifted + 1
         while busy:
@@ -159,16 +154,16 @@ def _search(
             if credibility < best - TOLERANCE:
                 busy &= -1 << (slot + 1) * WORDS  # and so are all the rest of this leaf
                 continue
-            degree = min(_relation(packed, child, cells, columns), credibility)
+            degree = min(_relation(state, child, cells, columns), credibility)
             labels[at(found)], degrees[at(found)] = state.labels[at(child)], degree
             found += (degree > 0) & (degree >= best - TOLERANCE)
             best = max(best, degree)
     return found, best
 
 
-@step
+@inline_step
 def best_rules(
-    packed: Any, cells: Floats, columns: Array, queue: Array, labels: Array, degrees: Floats
+    state: State, cells: Floats, columns: Array, queue: Array, labels: Array, degrees: Floats
 ) -> int:
     """List the classes of the rules within the tolerance of the largest degree, and count them.
 
@@ -176,7 +171,7 @@ def best_rules(
     """
     share, best = _FIRST_SHARE, 0.0
     while True:
-        found, best = _search(packed, cells, columns, share, best, queue, labels, degrees)
+        found, best = _search(state, cells, columns, share, best, queue, labels, degrees)
         needed = min(1.0, 1 - best + 2 * TOLERANCE)  # a rule further away has a smaller degree
         if needed <= share:
             break

@@ -4,11 +4,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import models, register_model
 
 from vtrs_fast.runtime.build import core
-from vtrs_fast.runtime.calling import intrinsic
+from vtrs_fast.runtime.jit import call_llvm, intrinsic
 
 WORDS, LANES = core.WORDS, core.LANES
 GRID = 6 * LANES  # the numbers in a Grid
@@ -77,10 +76,7 @@ def lane_degree(_: Any, cells: Any, k: Any, values: Any, row: Any, column: Any) 
             builder.load(_vector_at(context, builder, kind, array, start, _DOUBLES), align=8)
             for kind, array, start in zip(signature.args, given, starts, strict=False)
         )
-        absolute = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(_DOUBLES, [_DOUBLES]), f"llvm.fabs.v{LANES}f64"
-        )
-        gap = builder.call(absolute, [builder.fsub(own, other)])
+        gap = call_llvm(builder, f"llvm.fabs.v{LANES}f64", _DOUBLES, builder.fsub(own, other))
         degrees = builder.fdiv(builder.fsub(limit, gap), limit)
         for half in (LANES // 2, LANES // 4):
             order = ir.Constant(_INTS, [lane ^ half for lane in range(LANES)])

@@ -1,94 +1,168 @@
-"""Numba compilation that survives a read-only install and a damaged cache.
+"""What kernels are written with. This imports Numba, so only modules of kernels import it."""
 
-Importing this module imports Numba, so only modules of kernels do it, and they load on first use.
-"""
-
-import os
+import inspect
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
-from types import FunctionType
+from functools import cache
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.runtime import rtsys
+from llvmlite import ir
+from numba import extending, types
+
+from vtrs_fast.runtime import internals
+from vtrs_fast.runtime.kernels import CACHE_LINE, Field, Group
+from vtrs_fast.runtime.loading import ENTRY
 
 _F = TypeVar("_F", bound=Callable[..., Any])
-
-if hasattr(os, "register_at_fork"):
-    # A child forked in the middle of another thread's compile would inherit a lock held for ever.
-    _lock = global_compiler_lock._lock
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
+_WORD = ir.IntType(64)
 
 
-class _ForgivingCache(FunctionCache):  # type: ignore[misc]
-    """A cache whose failures cost a compile, and nothing else."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            # Numba would first import all its compiler's tables, of which a hit needs none.
-            rtsys.initialize(target_context)
-            return self._load_overload(sig, target_context)
-        except Exception:  # unpickling a damaged file can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(sig, data)
+def intrinsic(definition: Callable[..., Any]) -> Any:
+    """Numba's decorator for a function written in LLVM's terms."""
+    return extending.intrinsic(prefer_literal=True)(definition)
 
 
-def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
-    dispatcher = numba.njit(error_model="numpy", **options)(function)
-    with suppress(RuntimeError):  # no folder is writable
-        dispatcher._cache = _ForgivingCache(function)
-    return dispatcher
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    """Call one of LLVM's own intrinsics, by its full name."""
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(builder.module.declare_intrinsic(name, fnty=kind), values)
 
 
-def compiled(**options: Any) -> Callable[[_F], _F]:
-    """`numba.njit`, cached, serial and without the GIL."""
-    return partial(_dispatcher, nogil=True, **options)
+def step(function: _F) -> _F:
+    """Let kernels call a function. It cannot allocate, and Python cannot call it."""
+    return _step(function, inline=False)  # type: ignore[no-any-return]
 
 
-def _type_of(value: Any) -> Any:
-    """The Numba type of an argument, the same whether or not it is read-only."""
-    kind = numba.typeof(value)
-    if isinstance(kind, numba.types.Array):
-        if kind.layout != "C" or not value.flags.aligned:
-            raise TypeError("a kernel takes aligned, C-contiguous arrays")
-        return kind.copy(readonly=False)
-    if isinstance(kind, numba.types.BaseTuple):
-        return numba.types.BaseTuple.from_types([_type_of(item) for item in value], type(value))
-    return kind
+def inline_step(function: _F) -> _F:
+    """A `step` that is copied into each caller, whatever its size."""
+    return _step(function, inline=True)  # type: ignore[no-any-return]
 
 
-class Kernel:
-    """An entry point for online work: `function(*state, *arguments)`, which fills its outputs.
+def _step(function: Callable[..., Any], inline: bool) -> Any:
+    lowered = cache(lambda kinds: internals.Lowered(function, kinds, inline))
 
-    It compiles in two forms. One scan keeps the GIL, since winning it back from a busy thread
-    takes milliseconds; a batch releases it. Keep `function` thin, as its callees compile once.
-    """
+    def typer(_: Any, *kinds: Any) -> Any:
+        own = lowered(tuple(map(types.unliteral, kinds)))
+        return own.signature, lambda context, builder, _, values: own.call(context, builder, values)
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        # Numba's cache tells functions apart by name, not by their options.
-        twin = FunctionType(function.__code__, function.__globals__, function.__name__)
-        twin.__qualname__ = f"{function.__qualname__}_nogil"
-        self._forms = {False: _dispatcher(function), True: _dispatcher(twin, nogil=True)}
+    context = inspect.Parameter("_context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    parameters = inspect.signature(function).parameters.values()
+    vars(typer)["__signature__"] = inspect.Signature([context, *parameters])
+    typer.__name__ = typer.__qualname__ = function.__name__
+    callable_step = extending.intrinsic(typer)
+    callable_step.lowered = lowered
+    return callable_step
 
-    def bind(
-        self, state: tuple[Any, ...], like: tuple[Any, ...], release_gil: bool
-    ) -> Callable[..., Any]:
-        """Compile for `state` and for arguments typed as `like`, and fix the state.
 
-        The result skips Numba's dispatch, so it never compiles again and checks no types: pass it
-        only aligned, C-contiguous arrays with the dtypes of `like`.
-        """
-        signature = tuple(_type_of(value) for value in (*state, *like))
-        form = self._forms[release_gil]
-        known = form.overloads.get(signature)  # `compile` would wait for any other thread's
-        return partial(known.entry_point if known else form.compile(signature), *state)
+class _Named(types.Type):  # type: ignore[misc]
+    """A bound named tuple, as a pointer to its words in the frame."""
+
+    def __init__(self, group: Group) -> None:
+        self.group = group
+        super().__init__(f"bound_{hash(group) % 2**64:x}")
+
+    @property
+    def key(self) -> Group:
+        return self.group
+
+
+extending.register_model(_Named)(
+    lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _WORD.as_pointer())
+)
+
+
+def _kind(member: Field | Group) -> Any:
+    if isinstance(member, Group):
+        return _Named(member) if member.names else types.Tuple(list(map(_kind, member.members)))
+    number = numba.from_dtype(member.dtype)
+    return types.Array(number, member.ndim, "C") if member.ndim else number
+
+
+def _words(member: Field | Group) -> int:
+    return sum(map(_words, member.members)) if isinstance(member, Group) else 1 + member.ndim
+
+
+def _member(context: Any, builder: Any, group: Group, words: Any, number: int) -> Any:
+    """Read a member of the group that starts at `words`."""
+    member, start = group.members[number], sum(map(_words, group.members[:number]))
+    kind, words = _kind(member), builder.gep(words, [_WORD(start)], inbounds=True)
+    if isinstance(member, Group):
+        if member.names:
+            return words
+        return context.make_tuple(builder, kind, _members(context, builder, member, words))
+
+    def read(word: int, stored: Any) -> Any:
+        address = builder.gep(words, [_WORD(word)], inbounds=True)
+        value = builder.load(builder.bitcast(address, stored.as_pointer()))
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))  # no store alters it
+        return value
+
+    if not member.ndim:
+        value = read(0, context.get_data_type(kind))
+        return builder.trunc(value, ir.IntType(1)) if kind == types.boolean else value
+    data = read(0, context.get_data_type(kind.dtype).as_pointer())
+    shape = [read(1 + axis, _WORD) for axis in range(member.ndim)]
+    return internals.array_at(context, builder, kind, data, shape)
+
+
+def _members(context: Any, builder: Any, group: Group, words: Any) -> list[Any]:
+    return [_member(context, builder, group, words, n) for n in range(len(group.members))]
+
+
+@extending.infer_getattr
+class _Fields(internals.AttributeTemplate):  # type: ignore[misc]
+    key = _Named
+
+    def generic_resolve(self, named: _Named, name: str) -> Any:
+        names, members = named.group
+        return _kind(members[names.index(name)]) if name in names else None
+
+
+@extending.lower_getattr_generic(_Named)  # type: ignore[untyped-decorator]
+def _field(context: Any, builder: Any, named: _Named, words: Any, name: str) -> Any:
+    return _member(context, builder, named.group, words, named.group.names.index(name))
+
+
+@intrinsic
+def unpack(_: Any, named: Any) -> Any:
+    """The fields of a bound named tuple, as a plain tuple."""
+    kind = _kind(named.group._replace(names=()))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.make_tuple(builder, kind, _members(context, builder, named.group, values[0]))
+
+    return kind(named), emit
+
+
+@intrinsic
+def on_stack(_: Any, length: Any, dtype: Any) -> Any:
+    """`np.empty` for a small constant length. The array must not outlive its function."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        with builder.goto_entry_block():
+            data = builder.alloca(context.get_data_type(kind.dtype), length.literal_value)
+        data.align = CACHE_LINE
+        return internals.array_at(context, builder, kind, data, [_WORD(length.literal_value)])
+
+    return kind(length, dtype), emit
+
+
+def translate(name: str, layout: Group) -> Any:
+    """An LLVM module, not yet optimised, whose entry is the one that `_call.pyx` calls."""
+    with internals.compiling() as context:
+        kernel = resolve_name(name).lowered(tuple(map(_kind, layout.members)))
+        module = context.create_module(name)
+        entry = ir.Function(module, ir.FunctionType(_WORD, [_WORD.as_pointer()]), ENTRY)
+        builder, (frame,) = ir.IRBuilder(entry.append_basic_block()), entry.args
+        frame.attributes.dereferenceable = 8 * (1 + _words(layout))  # so reads can leave loops
+        frame.attributes.align = 8
+        values = _members(context, builder, layout, builder.gep(frame, [_WORD(1)], inbounds=True))
+        succeeded, result = kernel.attempt(context, builder, values)
+        if (kind := kernel.signature.return_type) != types.none:
+            builder.store(context.cast(builder, result, kind, types.int64), frame)
+        builder.ret(builder.zext(succeeded, _WORD))
+        return kernel.linked_with(module)

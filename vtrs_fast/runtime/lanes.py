@@ -10,10 +10,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from vtrs_fast.runtime.calling import intrinsic
+from vtrs_fast.runtime.jit import call_llvm, intrinsic
 
 _INT = ir.IntType(32)
 
@@ -179,9 +178,8 @@ def without(_: Any, lanes: Any, lane: Any) -> Any:
 @intrinsic
 def sqrt(_: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(values[0].type, [values[0].type])
         name = f"llvm.sqrt.v{lanes.width}f{lanes.dtype.bitwidth}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+        return call_llvm(builder, name, values[0].type, *values)
 
     return lanes(lanes), emit
 

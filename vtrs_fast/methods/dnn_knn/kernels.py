@@ -4,22 +4,21 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.candidates import KernelArrays
-from vtrs_fast.methods.dnn_knn.method import LIFT
+from vtrs_fast.methods.dnn_knn.method import LIFT, Work
 from vtrs_fast.methods.dnn_knn.network import HIDDEN
 from vtrs_fast.methods.protocol import MISMATCH
 from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
-from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, shared_rows, step
+from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, shared_rows
 from vtrs_fast.methods.settings import UNHEARD_DBM
-from vtrs_fast.runtime.calling import Packed, on_stack, unpack
-from vtrs_fast.runtime.jit import Kernel, compiled
+from vtrs_fast.runtime.jit import inline_step, on_stack, step, unpack
 
 _FIRST, _SECOND = HIDDEN
 _ANY_DISTANCE = 1e30
 _ROUNDING = 1e-9  # so that 0.28 of 25 APs is 7
 
 
-@step
+@inline_step
 def _layer(layer: Array, inputs: Array, active: Array, count: int, outputs: Array) -> None:
     """The bias, which is the layer's last row, plus the rows of the inputs that are not 0."""
     runs = layer.shape[1] // WIDTH
@@ -44,7 +43,7 @@ def _layer(layer: Array, inputs: Array, active: Array, count: int, outputs: Arra
         lanes.store(outputs, run, a)
 
 
-@step
+@inline_step
 def _positive(values: Array, active: Array) -> int:
     """ReLU: list the values above 0, and count them."""
     count = np.uint64(0)
@@ -54,7 +53,7 @@ def _positive(values: Array, active: Array) -> int:
     return int(count)
 
 
-@step
+@inline_step
 def _compare(
     first: int,
     stop: int,
@@ -81,8 +80,8 @@ def _compare(
     return float(-lanes.least(0 - most))
 
 
-@compiled()
-def _match(
+@step
+def match_scans(
     trace: Floats,
     known: KernelArrays,
     layer1: Array,
@@ -93,21 +92,17 @@ def _match(
     spans: Ints,
     tile_aps: Array,
     cells: Floats,
-    most_groups: int,
     neighbors: int,
-    ranked: int,
     min_overlap: float,
+    work: Work,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
     matches: Floats,
 ) -> None:
-    n_aps, n_zones = len(layer1) - 1, len(groups) - 1
-    scan, lifted, inputs = np.zeros(n_aps), np.zeros(n_aps), np.zeros(n_aps, np.float32)
+    scan, lifted, inputs, logits, rows, squares, matched, best, distances, weights = unpack(work)
     first, second = on_stack(_FIRST, np.float32), on_stack(_SECOND, np.float32)
-    logits, rows = np.empty(layer3.shape[1], np.float32), np.empty(n_aps + len(first), np.uint64)
-    squares, matched = np.empty(most_groups * WIDTH), np.empty(most_groups * WIDTH)
-    best, distances, weights = np.empty(ranked, np.int64), np.empty(ranked), np.empty(ranked)
+    n_zones, ranked = len(groups) - 1, len(best)
     for row in range(len(offsets) - 1):
         heard = range(offsets[row], offsets[row + 1])
         if not len(heard):
@@ -145,18 +140,8 @@ def _match(
             used = min(found, neighbors)
             answer(known, best, weights, used, found, matches[row], trace)
             own = aps[offsets[row] : offsets[row + 1]]
-            unlike = mismatch(
-                known.starts, known.aps, known.powers, best[0], scan, own, UNHEARD_DBM
-            )
-            matches[row, MISMATCH] = unlike
+            matches[row, MISMATCH] = mismatch(known, best[0], scan, own, UNHEARD_DBM)
         else:
             matches[row, MISMATCH] = np.inf
         for at in heard:
             scan[aps[at]] = lifted[aps[at]] = inputs[aps[at]] = 0
-
-
-def _entry(state: Packed, offsets: Ints, aps: Indices, rss: Floats, matches: Floats) -> None:
-    _match(*unpack(state), offsets, aps, rss, matches)  # type: ignore[call-arg]
-
-
-MATCH = Kernel(_entry)

@@ -1,7 +1,7 @@
 """Fitting and restoring `dnn-knn`."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,16 +15,32 @@ from vtrs_fast.methods.candidates import (
     means_arrays,
     restore_means,
 )
-from vtrs_fast.methods.dnn_knn.network import Network, network_arrays, restore_network
+from vtrs_fast.methods.dnn_knn.network import HIDDEN, Network, network_arrays, restore_network
 from vtrs_fast.methods.dnn_knn.zones import MAX_BORDER, MAX_ZONES, find_zones
 from vtrs_fast.methods.protocol import Fitted, Training
 from vtrs_fast.methods.ranking.layout import WIDTH, aligned, tile
 from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RIVALS, RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, require_within
+from vtrs_fast.runtime.kernels import Scratch
 from vtrs_fast.scalars import real_number, whole_number
 
 MAX_SCANS, MAX_PLACES, MAX_APS = 500_000, 100_000, 10_000
 LIFT = 256.0  # added to the strengths in tiles, so that only an unheard AP is 0
+
+
+class Work(NamedTuple):
+    """The kernel's scratch. The first three are by AP, and all 0 between scans."""
+
+    scan: Any
+    lifted: Any
+    inputs: Any
+    logits: Any
+    rows: Any
+    squares: Any
+    matched: Any
+    best: Any
+    distances: Any
+    weights: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,24 +52,36 @@ class ZonedNeighbors(RankingMatcher):
     neighbors: int
     min_overlap: float
 
-    def _prepare(self) -> tuple[Any, tuple[Any, ...]]:
-        from vtrs_fast.methods.dnn_knn import kernels
-
+    def _prepare(self) -> tuple[str, tuple[Any, ...]]:
         sizes = np.bincount(self.zone, minlength=len(self.network[-1].bias))
         groups = np.concatenate([[0], np.cumsum(-(-sizes // WIDTH))], dtype=np.int64)
         members = np.full(groups[-1] * WIDTH, -1, np.int32)
         padding = np.repeat(groups[:-1] * WIDTH - (np.cumsum(sizes) - sizes), sizes)
         members[np.arange(len(self.zone)) + padding] = np.argsort(self.zone, kind="stable")
-        return kernels.MATCH, (
+        layers = [_in_whole_lanes(np.vstack(layer)) for layer in self.network]
+        n_aps, ranked = self.means.n_aps, max(self.neighbors, RIVALS)
+        largest_zone = Scratch(np.diff(groups).max() * WIDTH)
+        work = Work(
+            scan=Scratch(n_aps, zeroed=True),
+            lifted=Scratch(n_aps, zeroed=True),
+            inputs=Scratch(n_aps, np.float32, zeroed=True),
+            logits=Scratch(layers[-1].shape[1], np.float32),
+            rows=Scratch(n_aps + max(HIDDEN), np.uint64),
+            squares=largest_zone,
+            matched=largest_zone,
+            best=Scratch(ranked, np.int64),
+            distances=Scratch(ranked),
+            weights=Scratch(ranked),
+        )
+        return "vtrs_fast.methods.dnn_knn.kernels:match_scans", (
             kernel_arrays(self.candidates, self.means),
-            *(_in_whole_lanes(np.vstack(layer)) for layer in self.network),
+            *layers,
             groups,
             members,
             *tile(replace(self.means, rss=self.means.rss + LIFT), members, np.float64),
-            int(np.diff(groups).max()),
             self.neighbors,
-            max(self.neighbors, RIVALS),
             self.min_overlap,
+            work,
         )
 
     def _note(self, places: int) -> str:

@@ -9,8 +9,8 @@ from scipy.spatial import cKDTree
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, frozen
 from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded import packing
 from vtrs_fast.methods.graded.model import TILE, Plan, SignalMap, Tiles
+from vtrs_fast.runtime.kernels import Scratch, bind
 from vtrs_fast.runtime.parallel import run_blocks
 from vtrs_fast.survey.places import Groups, group_rows
 from vtrs_fast.survey.survey import Survey
@@ -70,7 +70,7 @@ class Builder:
         self._loudest = np.zeros(0, np.int64) if self.located else self._loudest_keys()
         # Places go by storey, then along a curve or, without positions, by their loudest AP.
         keys = self._hilbert_keys() if self.located else self._loudest[places.first_scan]
-        keys |= storeys.astype(np.int64) << 2 * packing.CURVE_BITS
+        keys |= storeys.astype(np.int64) << 2 * m.CURVE_BITS
         self._order = np.argsort(keys, kind="stable").astype(np.int32)
         turns = np.empty(len(places), np.int64)
         turns[self._order] = np.arange(len(places))
@@ -93,7 +93,9 @@ class Builder:
         keys = np.empty(len(self._points), np.int64)
         run_blocks(
             len(keys),
-            lambda start, stop: packing.hilbert_keys(self._points[start:stop], keys[start:stop]),
+            lambda start, stop: _packing(
+                "hilbert_keys", self._points[start:stop], keys[start:stop]
+            ),
             self._threads,
         )
         return keys
@@ -103,7 +105,7 @@ class Builder:
         keys = np.empty(len(self._readings), np.int64)
 
         def work(start: int, stop: int) -> None:
-            packing.loudest_keys(offsets[start : stop + 1], aps, self._levels, keys[start:stop])
+            _packing("loudest_keys", offsets[start : stop + 1], aps, self._levels, keys[start:stop])
 
         run_blocks(len(keys), work, self._threads)
         return keys
@@ -153,7 +155,7 @@ class Builder:
     def tiles(self, rows: Ints) -> Tiles:
         places, log_prior, rule_rows, first_rule = self._slots(rows)
         offsets, aps, _ = self._readings.arrays
-        rules = packing.Rules(offsets, aps, self._levels, rule_rows, first_rule)
+        rules = m.Rules(offsets, aps, self._levels, rule_rows, first_rule)
         n_aps = self._readings.n_aps
         padding = -len(places) % TILE
         distances, neighbors = self._neighbors(places)
@@ -162,12 +164,14 @@ class Builder:
 
         traits = np.zeros(((len(places) + padding) // TILE, m.TRAITS, TILE), np.float32)
         traits[:, m.LOG_PRIOR] = np.append(log_prior, [m.VACANT] * padding).reshape(-1, TILE)
-        smooth = partial(packing.pack_tiles, rules, n_aps, neighbors, shares)
+        cell_of, heard = Scratch(n_aps, np.int64), Scratch(n_aps + 1, np.int32)
+        sums = Scratch((n_aps, 3), np.float32, zeroed=True)
+        smooth = partial(_packing, "pack_tiles", rules, cell_of, sums, heard, neighbors, shares)
         signals = _by_ap(self._pack(smooth, traits, (2, TILE)), n_aps, len(traits))
         overview = _overview(signals, len(places))
 
         rule_mass = np.zeros((-(-len(rule_rows) // TILE), TILE), np.float32)
-        pages = self._pack(partial(packing.pack_pages, rules, n_aps), rule_mass, (TILE,))
+        pages = self._pack(partial(_packing, "pack_pages", rules, cell_of), rule_mass, (TILE,))
         return Tiles(
             self._noise_floor,
             1.0 if self.located else ROOMS_LEEWAY,
@@ -200,6 +204,10 @@ class Builder:
 
         run_blocks(len(table), work, self._threads, first=1)
         return sorted(runs, key=lambda run: run.first)
+
+
+def _packing(kernel: str, *values: object) -> int:
+    return bind(f"vtrs_fast.methods.graded.packing:{kernel}", *values)(release_gil=True)
 
 
 def unit_points(xy: Floats, storeys: Indices) -> tuple[Floats, float]:
@@ -286,7 +294,7 @@ def _by_ap(runs: list[_Run], n_aps: int, n_tiles: int) -> SignalMap:
     next_cell = signals.offsets.copy()
     runs.reverse()
     while runs:
-        packing.sort_by_ap(*runs.pop(), next_cell, signals)
+        _packing("sort_by_ap", *runs.pop(), next_cell, signals)
     return signals
 
 
@@ -294,7 +302,7 @@ def _overview(signals: SignalMap, slots: int) -> SignalMap:
     n_tiles = -(-len(signals.mass) // TILE)
     most = np.minimum(np.diff(signals.offsets), n_tiles).sum()
     overview = _blank_map(np.zeros_like(signals.offsets), most, n_tiles)
-    summarise = partial(packing.summarise, signals, slots, overview=overview)
+    summarise = partial(_packing, "summarise", signals, slots, overview)
     run_blocks(len(signals.offsets) - 1, summarise, threads=1, first=1)
     used = slice(overview.offsets[-1])
     return overview._replace(tiles=overview.tiles[used].copy(), cells=overview.cells[used].copy())

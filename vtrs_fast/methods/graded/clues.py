@@ -5,9 +5,10 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices
 from vtrs_fast.methods.graded import model as m
 from vtrs_fast.methods.graded.decision import add_scores, softmax
-from vtrs_fast.methods.graded.lanes import lanes, load, log, step
-from vtrs_fast.methods.graded.model import CANDIDATES, ROWS, TILE, TILES_SCORED, Tiles
-from vtrs_fast.methods.graded.search import Scratch, choose_tiles, find_cells, strength_of
+from vtrs_fast.methods.graded.lanes import lanes, load, log
+from vtrs_fast.methods.graded.model import CANDIDATES, ROWS, TILE, TILES_SCORED, Tiles, Work
+from vtrs_fast.methods.graded.search import choose_tiles, find_cells, strength_of
+from vtrs_fast.runtime.jit import step
 from vtrs_fast.runtime.lanes import at_most, if_at_most, larger, largest, smaller, store, total
 from vtrs_fast.runtime.lanes import count as count_bits
 
@@ -15,7 +16,7 @@ _TINY = 1e-9
 
 
 @step
-def _compare_with_map(tiles: Tiles, heard: int, mass: np.float32, count: int, s: Scratch) -> None:
+def _compare_with_map(tiles: Tiles, heard: int, mass: np.float32, count: int, s: Work) -> None:
     """Fill the clues of the chosen tiles' places, with the map standing in for their rules."""
     per_ap = heard**-m.APS_POWER
     richness = np.log(min(max(heard, m.FEW_APS), m.MANY_APS) / m.USUAL_APS)
@@ -72,7 +73,7 @@ def _compare_with_map(tiles: Tiles, heard: int, mass: np.float32, count: int, s:
 
 
 @step
-def _gain(count: int, s: Scratch) -> float:
+def _gain(count: int, s: Work) -> float:
     """How many levels high the phone reads, by the scored places that it resembles most."""
     for rank in range(count):
         store(s.shares, rank, load(s.scores, rank))
@@ -84,7 +85,7 @@ def _gain(count: int, s: Scratch) -> float:
 
 
 @step
-def _pick_candidates(count: int, hopeless: float, s: Scratch) -> int:
+def _pick_candidates(count: int, hopeless: float, s: Work) -> int:
     """Pick the best of the scored places, in the order of their slots, and count them."""
     best = load(s.scores, 0)
     for rank in range(1, count):
@@ -115,9 +116,7 @@ def _pick_candidates(count: int, hopeless: float, s: Scratch) -> int:
 
 
 @step
-def _compare_with_rules(
-    tiles: Tiles, mass: np.float32, picked: int, s: Scratch, out: Array
-) -> None:
+def _compare_with_rules(tiles: Tiles, mass: np.float32, picked: int, s: Work, out: Array) -> None:
     """Write each candidate's distance to its best rule. Those that share a page read it once."""
     last_page = -1
     for pick in range(picked):
@@ -145,7 +144,7 @@ def _compare_with_rules(
 
 
 @step
-def _measure_novelty(tiles: Tiles, heard: int, picked: int, s: Scratch) -> None:
+def _measure_novelty(tiles: Tiles, heard: int, picked: int, s: Work) -> None:
     """The distance of the candidates' tiles from their blend in the given `shares`."""
     in_use = 0
     for pick in range(picked):
@@ -176,7 +175,7 @@ def _measure_novelty(tiles: Tiles, heard: int, picked: int, s: Scratch) -> None:
 
 @step
 def describe(
-    tiles: Tiles, aps: Indices, rss: Floats, s: Scratch, clues: Array, places: Indices
+    tiles: Tiles, aps: Indices, rss: Floats, s: Work, clues: Array, places: Indices
 ) -> bool:
     """Fill the candidates' places and clues. False if the map has none of the scan's APs."""
     heard, gain = len(aps), 0.0

@@ -4,9 +4,10 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices
 from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded.lanes import exp, lanes, load, step
+from vtrs_fast.methods.graded.lanes import exp, lanes, load
 from vtrs_fast.methods.graded.model import CANDIDATES, ROWS, Plan
 from vtrs_fast.methods.protocol import MISMATCH, PLACE, SPREAD, X, Y
+from vtrs_fast.runtime.jit import step
 from vtrs_fast.runtime.lanes import larger, largest, sqrt, store, total
 
 _LEAST_VOTE = 1e-20

@@ -3,11 +3,8 @@
 from typing import Any
 
 from vtrs_fast.methods.graded.model import TILE
-from vtrs_fast.runtime.jit import compiled
+from vtrs_fast.runtime.jit import step
 from vtrs_fast.runtime.lanes import filler, larger, loader, sqrt
-
-# A step allocates nothing, so it skips the counting of references to its many arrays.
-step = compiled(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 load, lanes = loader(TILE), filler(TILE)
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, grouped
-from vtrs_fast.methods.graded.model import CANDIDATES, CLUES, Plan, SignalMap, Tiles
+from vtrs_fast.methods.graded.model import CANDIDATES, CLUES, Plan, SignalMap, Tiles, Work
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH, RUNNER_ARGUMENTS, Evidence, Runner
+from vtrs_fast.runtime.kernels import Scratch, bind
 from vtrs_fast.runtime.parallel import run_blocks
 
 _LEAST_SHARE = 1e-3  # a place with less is no evidence
@@ -28,11 +29,9 @@ class Candidates(NamedTuple):
 
     def decide(self, plan: Plan, weights: Array) -> tuple[Floats, Array]:
         """The matches under these weights, and the last scan's candidates' shares."""
-        from vtrs_fast.methods.graded.matching import decide
-
         work = np.zeros((4, CANDIDATES), np.float32)
         matches = np.zeros((len(self.clues), MATCH_COLUMNS))
-        decide.bind((plan, weights, *self, work, matches), (), release_gil=False)()
+        bind("vtrs_fast.methods.graded.matching:decide", plan, weights, *self, work, matches)()
         return matches, work[0]
 
 
@@ -42,14 +41,15 @@ class GradedMatcher:
     plan: Plan
     weights: Array  # float32, one for each clue
 
-    def runner(self, release_gil: bool) -> Runner:
-        return self._recording(Candidates.blank(0), release_gil)
+    def runner(self) -> Runner:
+        clues = Scratch((1, CLUES, CANDIDATES), np.float32)
+        return self._bind(clues, Scratch((1, CANDIDATES), np.int32), recording=False)
 
-    def _recording(self, candidates: Candidates, release_gil: bool) -> Runner:
-        from vtrs_fast.methods.graded.matching import match
-
-        state = (self.tiles, self.plan, self.weights, *candidates)
-        return match.bind(state, RUNNER_ARGUMENTS, release_gil)
+    def _bind(self, clues: Array | Scratch, places: Array | Scratch, recording: bool) -> Runner:
+        state = (self.tiles, self.plan, self.weights, clues, places, recording)
+        work = Work.of(self.tiles), Scratch((4, CANDIDATES), np.float32)
+        name = "vtrs_fast.methods.graded.matching:match_scans"
+        return bind(name, *state, *work, like=RUNNER_ARGUMENTS)
 
     def candidates(self, offsets: Ints, aps: Indices, rss: Floats) -> tuple[Candidates, Floats]:
         """Match a few scans, and keep their candidates too."""
@@ -57,8 +57,7 @@ class GradedMatcher:
         matches = np.zeros((len(offsets) - 1, MATCH_COLUMNS))
 
         def work(start: int, stop: int) -> None:
-            part = Candidates(found.clues[start:stop], found.places[start:stop])
-            run = self._recording(part, release_gil=False)
+            run = self._bind(found.clues[start:stop], found.places[start:stop], recording=True)
             run(offsets[start : stop + 1], aps, rss, matches[start:stop])
 
         run_blocks(len(matches), work, threads=1)

@@ -3,31 +3,29 @@
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.graded import model as m
 from vtrs_fast.methods.graded.clues import describe
 from vtrs_fast.methods.graded.decision import decide_scan
-from vtrs_fast.methods.graded.lanes import step
-from vtrs_fast.methods.graded.model import CANDIDATES, Plan, Tiles
-from vtrs_fast.methods.graded.search import Scratch, new_scratch
+from vtrs_fast.methods.graded.model import Plan, Tiles, Work
 from vtrs_fast.methods.protocol import MISMATCH, PLACE, SPREAD, X, Y
-from vtrs_fast.runtime.jit import Kernel
+from vtrs_fast.runtime.jit import step
 
 
 @step
-def _match_scans(
+def match_scans(
     tiles: Tiles,
     plan: Plan,
     weights: Array,
     clues: Array,
     places: Indices,
+    recording: bool,
+    scratch: Work,
+    work: Array,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
     matches: Floats,
-    scratch: Scratch,
-    work: Array,
-    recording: bool,
 ) -> None:
+    """A runner. If `recording`, `clues` and `places` keep each scan's candidates."""
     for scan in range(len(offsets) - 1):
         start, stop, row = offsets[scan], offsets[scan + 1], scan * recording
         if describe(tiles, aps[start:stop], rss[start:stop], scratch, clues[row], places[row]):
@@ -38,31 +36,7 @@ def _match_scans(
             matches[scan, MISMATCH] = np.inf
 
 
-@Kernel
-def match(
-    tiles: Tiles,
-    plan: Plan,
-    weights: Array,
-    clues: Array,
-    places: Indices,
-    offsets: Ints,
-    aps: Indices,
-    rss: Floats,
-    matches: Floats,
-) -> None:
-    """A runner. Unless they are empty, `clues` and `places` record each scan's candidates."""
-    scratch = new_scratch(tiles, offsets)
-    work = np.empty((4, CANDIDATES), np.float32)
-    recording = len(clues) > 0
-    if not recording:
-        clues = np.empty((1, m.CLUES, CANDIDATES), np.float32)
-        places = np.empty((1, CANDIDATES), np.int32)
-    _match_scans(
-        tiles, plan, weights, clues, places, offsets, aps, rss, matches, scratch, work, recording
-    )
-
-
-@Kernel
+@step
 def decide(
     plan: Plan, weights: Array, clues: Array, places: Indices, work: Array, matches: Floats
 ) -> None:

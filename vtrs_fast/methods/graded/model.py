@@ -4,13 +4,15 @@ Places lie in *slots*, ordered so that neighbours are close, and sixteen slots m
 tables are cut into tiles, so that one vector instruction compares a reading with sixteen places.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen
+from vtrs_fast.runtime.kernels import Scratch
 
 TILE = 16
+CURVE_BITS = 20
 TOP_LEVEL = 200  # a reading is stored as a level: 1 at the survey's noise floor, this at 0 dBm
 ALWAYS = 255  # the stored detection rate of an AP that every scan hears
 
@@ -62,6 +64,16 @@ APS_POWER = 0.6  # readings are correlated, so their sums are divided by their c
 FEW_APS, USUAL_APS, MANY_APS = 3, 20, 60
 MEDIAN_STEPS = 3
 MEDIAN_SOFTNESS = 1.5  # in spacings: within this, the geometric median acts like a mean
+
+
+class Rules(NamedTuple):
+    """Rule r is the scan `rows[r]` of the readings. Slot s has those from `first[s]` on."""
+
+    offsets: Ints
+    aps: Indices
+    levels: Array  # uint8
+    rows: Ints
+    first: Ints
 
 
 class SignalMap(NamedTuple):
@@ -152,4 +164,43 @@ class Plan(NamedTuple):
             stored.indices("storeys", n_places, n_places),
             stored.indices("rooms", n_places, n_places),
             stored.number("spacing", np.float64, 1e-100, 1e19),
+        )
+
+
+class Work(NamedTuple):
+    strengths: Any  # of the scan, by AP; zero between scans
+    levels: Any  # of the scan's readings
+    seen: Any  # by tile; zero between scans
+    overlap: Any  # by slot
+    touched: Any  # tiles
+    promise: Any  # of the touched tiles
+    chosen: Any  # tiles
+    cells: Any  # [reading, chosen tile]: the cell of the map, or -1
+    clues: Any  # [clue, slot of a chosen tile]
+    scores: Any  # by slot of a chosen tile
+    gains: Any  # likewise
+    shares: Any  # likewise
+    picks: Any  # the candidates, as ascending slots of the chosen tiles
+    in_use: Any  # the chosen tiles that hold any
+    blend: Any  # strengths, by reading
+
+    @classmethod
+    def of(cls, tiles: Tiles) -> "Work":
+        n_tiles, n_aps, scored = len(tiles.traits), len(tiles.map.offsets), TILES_SCORED * TILE
+        return cls(
+            strengths=Scratch(n_aps, np.float32, zeroed=True),
+            levels=Scratch(n_aps, np.float32),
+            seen=Scratch(n_tiles, np.bool_, zeroed=True),
+            overlap=Scratch(n_tiles * TILE, np.float32),
+            touched=Scratch(n_tiles, np.int32),
+            promise=Scratch(TILES_GLIMPSED + 1, np.float32, zeroed=True),
+            chosen=Scratch(TILES_GLIMPSED + 1, np.int32),
+            cells=Scratch((n_aps, TILES_GLIMPSED), np.int64),
+            clues=Scratch((CLUES, scored), np.float32),
+            scores=Scratch(scored, np.float32),
+            gains=Scratch(scored, np.float32),
+            shares=Scratch(scored, np.float32),
+            picks=Scratch(scored, np.int32),
+            in_use=Scratch(TILES_SCORED, np.int32),
+            blend=Scratch(n_aps, np.float32),
         )

@@ -1,28 +1,14 @@
 """The Numba kernels that turn scans into tiles."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded.model import TILE, SignalMap
-from vtrs_fast.runtime.jit import compiled
-
-CURVE_BITS = 20
+from vtrs_fast.methods.graded.model import CURVE_BITS, TILE, Rules, SignalMap
+from vtrs_fast.runtime.jit import step
 
 
-class Rules(NamedTuple):
-    """Rule r is the scan `rows[r]` of the readings. Slot s has those from `first[s]` on."""
-
-    offsets: Ints
-    aps: Indices
-    levels: Array  # uint8
-    rows: Ints
-    first: Ints
-
-
-@compiled()
+@step
 def hilbert_keys(unit_xy: Floats, keys: Ints) -> None:
     """Each point's turn on a curve that fills the unit square and keeps close points close."""
     side = 1 << CURVE_BITS
@@ -36,7 +22,7 @@ def hilbert_keys(unit_xy: Floats, keys: Ints) -> None:
         keys[point] = key
 
 
-@compiled()
+@step
 def loudest_keys(offsets: Ints, aps: Indices, levels: Array, keys: Ints) -> None:
     """For each scan, a key that sorts by its loudest AP and then by that AP's level."""
     for scan in range(len(keys)):
@@ -46,12 +32,19 @@ def loudest_keys(offsets: Ints, aps: Indices, levels: Array, keys: Ints) -> None
         keys[scan] = aps[loudest] * 256 + levels[loudest]
 
 
-@compiled()
+@step
 def pack_pages(
-    rules: Rules, n_aps: int, first_page: int, mass: Array, sizes: Ints, aps: Indices, cells: Array
+    rules: Rules,
+    cell_of: Ints,
+    first_page: int,
+    mass: Array,
+    sizes: Ints,
+    aps: Indices,
+    cells: Array,
 ) -> int:
     """Pack as many pages as `sizes` has and zeroed `cells` can hold. Returns how many."""
-    cell_of = np.full(n_aps, -1, np.int64)
+    n_aps = len(cell_of)
+    cell_of[:] = -1
     used = 0
     for done in range(len(sizes)):
         if used + n_aps > len(aps):
@@ -71,10 +64,12 @@ def pack_pages(
     return len(sizes)
 
 
-@compiled()
+@step
 def pack_tiles(
     rules: Rules,
-    n_aps: int,
+    cell_of: Ints,
+    sums: Array,  # zeros, for detections, levels and the place's own strengths
+    heard: Indices,
     neighbors: Indices,
     shares: Array,
     first_tile: int,
@@ -87,9 +82,8 @@ def pack_tiles(
 
     A slot is the blend of its `neighbors`, itself first and -1 for none, in the given `shares`.
     """
-    cell_of = np.full(n_aps, -1, np.int64)
-    sums = np.zeros((n_aps, 3), np.float32)  # of detections, levels and the place's own strengths
-    heard = np.empty(n_aps + 1, np.int32)
+    n_aps = len(cell_of)
+    cell_of[:] = -1
     used = 0
     for done in range(len(sizes)):
         if used + n_aps > len(aps):
@@ -139,7 +133,7 @@ def pack_tiles(
     return len(sizes)
 
 
-@compiled()
+@step
 def sort_by_ap(
     first_tile: int, sizes: Ints, aps: Indices, cells: Array, next_cell: Ints, signals: SignalMap
 ) -> None:
@@ -157,8 +151,8 @@ def sort_by_ap(
             cell += 1
 
 
-@compiled()
-def summarise(signals: SignalMap, slots: int, start: int, stop: int, overview: SignalMap) -> None:
+@step
+def summarise(signals: SignalMap, slots: int, overview: SignalMap, start: int, stop: int) -> None:
     """Append the next APs to a zeroed overview that has as many cells as it could need."""
     for ap in range(start, stop):
         end = overview.offsets[ap]

@@ -1,59 +1,15 @@
 """The first step of matching: which few tiles to look at, and where their cells are."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Indices, Ints
+from vtrs_fast.arrays import Array, Indices
 from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded.lanes import lanes, load, step
-from vtrs_fast.methods.graded.model import TILE, TILES_SCORED, SignalMap, Tiles
-from vtrs_fast.runtime.jit import compiled
+from vtrs_fast.methods.graded.lanes import lanes, load
+from vtrs_fast.methods.graded.model import TILE, TILES_SCORED, SignalMap, Tiles, Work
+from vtrs_fast.runtime.jit import step
 from vtrs_fast.runtime.lanes import largest, smaller, store
-
-
-class Scratch(NamedTuple):
-    strengths: Array  # of the scan, by AP; zero between scans
-    levels: Array  # of the scan's readings
-    seen: Array  # by tile; zero between scans
-    overlap: Array  # by slot
-    touched: Indices  # tiles
-    promise: Array  # of the touched tiles
-    chosen: Indices  # tiles
-    cells: Ints  # [reading, chosen tile]: the cell of the map, or -1
-    clues: Array  # [clue, slot of a chosen tile]
-    scores: Array  # by slot of a chosen tile
-    gains: Array  # likewise
-    shares: Array  # likewise
-    picks: Indices  # the candidates, as ascending slots of the chosen tiles
-    in_use: Indices  # the chosen tiles that hold any
-    blend: Array  # strengths, by reading
-
-
-@compiled()
-def new_scratch(tiles: Tiles, offsets: Ints) -> Scratch:
-    """Space for matching these scans, one after another."""
-    n_tiles, scored, most = len(tiles.traits), TILES_SCORED * TILE, 0
-    for scan in range(len(offsets) - 1):
-        most = max(most, offsets[scan + 1] - offsets[scan])
-    spare = np.empty((n_tiles + 1) * TILE, np.float32)
-    return Scratch(
-        strengths=np.zeros(len(tiles.map.offsets), np.float32),
-        levels=np.empty(most, np.float32),
-        seen=np.zeros(n_tiles, np.bool_),
-        overlap=spare[-np.int64(spare.ctypes.data) % 64 // 4 :],  # a tile to a cache line
-        touched=np.empty(n_tiles, np.int32),
-        promise=np.zeros(m.TILES_GLIMPSED + 1, np.float32),
-        chosen=np.empty(m.TILES_GLIMPSED + 1, np.int32),
-        cells=np.empty((most, m.TILES_GLIMPSED), np.int64),
-        clues=np.empty((m.CLUES, scored), np.float32),
-        scores=np.empty(scored, np.float32),
-        gains=np.empty(scored, np.float32),
-        shares=np.empty(scored, np.float32),
-        picks=np.empty(scored, np.int32),
-        in_use=np.empty(TILES_SCORED, np.int32),
-        blend=np.empty(most, np.float32),
-    )
 
 
 @step
@@ -63,7 +19,7 @@ def strength_of(cells: Array, cell: int) -> Any:
 
 
 @step
-def _add_overlaps(signals: SignalMap, aps: Indices, s: Scratch) -> int:
+def _add_overlaps(signals: SignalMap, aps: Indices, s: Work) -> int:
     """Sum the strength that each slot shares with the scan. Returns the count of touched tiles."""
     touched = 0
     for ap in aps:
@@ -82,7 +38,7 @@ def _add_overlaps(signals: SignalMap, aps: Indices, s: Scratch) -> int:
 
 
 @step
-def _shortlist(tile: int, promise: float, count: int, most: int, s: Scratch) -> int:
+def _shortlist(tile: int, promise: float, count: int, most: int, s: Work) -> int:
     """Insert a tile among the `count` chosen ones, which descend, and return the new count."""
     at = count
     while at and promise > s.promise[at - 1]:
@@ -93,7 +49,7 @@ def _shortlist(tile: int, promise: float, count: int, most: int, s: Scratch) -> 
 
 
 @step
-def find_cells(tiles: Tiles, aps: Indices, count: int, s: Scratch) -> None:
+def find_cells(tiles: Tiles, aps: Indices, count: int, s: Work) -> None:
     """Bisect each AP's tiles for all the chosen ones in step, so that no search waits."""
     for reading, ap in enumerate(aps):
         start = tiles.map.offsets[ap]
@@ -114,7 +70,7 @@ def find_cells(tiles: Tiles, aps: Indices, count: int, s: Scratch) -> None:
 
 
 @step
-def _search(signals: SignalMap, aps: Indices, mass: np.float32, slots: int, s: Scratch) -> int:
+def _search(signals: SignalMap, aps: Indices, mass: np.float32, slots: int, s: Work) -> int:
     """Shortlist the best tiles or, given how many `slots` there are, the best slots."""
     count, most = 0, m.TILES_GLIMPSED if slots else TILES_SCORED
     for turn in range(_add_overlaps(signals, aps, s)):
@@ -133,7 +89,7 @@ def _search(signals: SignalMap, aps: Indices, mass: np.float32, slots: int, s: S
 
 
 @step
-def choose_tiles(tiles: Tiles, aps: Indices, mass: np.float32, s: Scratch) -> int:
+def choose_tiles(tiles: Tiles, aps: Indices, mass: np.float32, s: Work) -> int:
     """Find the tiles with the places most like the scan, and count them."""
     cost = 0
     for ap in aps:
@@ -149,7 +105,7 @@ def choose_tiles(tiles: Tiles, aps: Indices, mass: np.float32, s: Scratch) -> in
 
 
 @step
-def _refine(tiles: Tiles, aps: Indices, mass: np.float32, found: int, s: Scratch) -> int:
+def _refine(tiles: Tiles, aps: Indices, mass: np.float32, found: int, s: Work) -> int:
     """Shortlist again the tiles that the overview named, by their best places."""
     find_cells(tiles, aps, found, s)
     count = 0

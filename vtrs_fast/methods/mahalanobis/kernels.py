@@ -9,16 +9,15 @@ from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
 from vtrs_fast.methods.ranking.matcher import RIVALS
 from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, shared_rows
-from vtrs_fast.runtime.calling import Packed, on_stack, unpack
-from vtrs_fast.runtime.jit import Kernel, compiled
+from vtrs_fast.runtime.jit import on_stack, step
 
 _NORM, _INVERSE_FLOOR, _INVERSE_PEAK = range(3)  # a group's rows of `constants`
 _ANY_DISTANCE = 1e300
 _MARGIN = 1 + 1e-6  # so that rounding in a bound drops no tie
 
 
-@compiled()
-def _match(
+@step
+def match_scans(
     trace: Floats,
     known: KernelArrays,
     members: Indices,
@@ -28,17 +27,20 @@ def _match(
     constants: Floats,
     form_starts: Ints,
     forms: Floats,
-    n_aps: int,
     unheard_dbm: float,
+    scan: Floats,
+    rows: Array,
+    squares: Floats,
+    bounds: Floats,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
     matches: Floats,
 ) -> None:
     groups = len(constants)
-    best, distances, weights = on_stack(RIVALS, np.int64), on_stack(RIVALS, np.float64), np.ones(1)
-    scan, rows = np.zeros(n_aps), np.empty(n_aps + 1, np.uint64)
-    squares, bounds = np.empty(groups * WIDTH), np.empty(groups * WIDTH)
+    best, distances = on_stack(RIVALS, np.int64), on_stack(RIVALS, np.float64)
+    weights = on_stack(1, np.float64)
+    weights[0] = 1
     for row in range(len(offsets) - 1):
         heard = range(offsets[row], offsets[row + 1])
         if not len(heard):
@@ -89,14 +91,6 @@ def _match(
                 limit = distances[-1] if found == RIVALS else limit
         answer(known, best, weights, 1, found, matches[row], trace)
         own = aps[offsets[row] : offsets[row + 1]]
-        unlike = mismatch(known.starts, known.aps, known.powers, best[0], scan, own, unheard_dbm)
-        matches[row, MISMATCH] = unlike
+        matches[row, MISMATCH] = mismatch(known, best[0], scan, own, unheard_dbm)
         for at in heard:
             scan[aps[at]] = 0
-
-
-def _entry(state: Packed, offsets: Ints, aps: Indices, rss: Floats, matches: Floats) -> None:
-    _match(*unpack(state), offsets, aps, rss, matches)  # type: ignore[call-arg]
-
-
-MATCH = Kernel(_entry)

@@ -27,6 +27,7 @@ from vtrs_fast.methods.ranking.layout import (
 )
 from vtrs_fast.methods.ranking.matcher import RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, require_within, unheard_level
+from vtrs_fast.runtime.kernels import Scratch
 
 MAX_SCANS, MAX_CLASSES = 500_000, 50_000
 MAX_CLASS_ENTRIES, MAX_ENTRIES = 1_100_000, 50_000_000  # of covariances, as they are stored
@@ -39,9 +40,7 @@ class OwnCovariances(RankingMatcher):
     precisions: Precisions
     unheard_dbm: float
 
-    def _prepare(self) -> tuple[Any, tuple[Any, ...]]:
-        from vtrs_fast.methods.mahalanobis import kernels
-
+    def _prepare(self) -> tuple[str, tuple[Any, ...]]:
         means, (xy, _, storey) = self.means, self.candidates
         members = alike_together(means, np.arange(len(means)), xy, storey)
         tiles = tile(means, members, np.float64)
@@ -52,8 +51,13 @@ class OwnCovariances(RankingMatcher):
         constants[:, 0] = in_lanes(norms, np.inf, np.float64)
         constants[:, 1] = in_lanes(inverse_floors, 1, np.float64)
         constants[:, 2] = in_lanes(inverse_floors - steepest, 1, np.float64)
-        state = (members, *tiles, constants, form_starts, forms, means.n_aps, self.unheard_dbm)
-        return kernels.MATCH, (kernel_arrays(self.candidates, means), *state)
+        return "vtrs_fast.methods.mahalanobis.kernels:match_scans", (
+            kernel_arrays(self.candidates, means),
+            *(members, *tiles, constants, form_starts, forms, self.unheard_dbm),
+            Scratch(means.n_aps, zeroed=True),
+            Scratch(means.n_aps + 1, np.uint64),
+            *[Scratch(len(constants) * WIDTH)] * 2,
+        )
 
     def _forms(self, members: Indices, tiles: Tiles) -> tuple[Ints, Floats, Floats]:
         """The directions in lanes, and the largest squared length among each member's.

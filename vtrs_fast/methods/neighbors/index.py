@@ -1,12 +1,12 @@
 """Two layouts of the class means: a tree for one scan at a time, and a list for 32 at once."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.candidates import Candidates
+from vtrs_fast.methods.candidates import Candidates, KernelArrays
 from vtrs_fast.methods.ranking.layout import (
     WIDTH,
     aligned,
@@ -16,6 +16,7 @@ from vtrs_fast.methods.ranking.layout import (
     squared_norms,
     tile,
 )
+from vtrs_fast.runtime.kernels import Scratch
 from vtrs_fast.survey.readings import Readings
 
 MOST_RUNS = 8  # of 32 classes, in one leaf
@@ -47,6 +48,48 @@ class Sweep(NamedTuple):
     aps: Array
     cells: Array
     norms: Array
+
+
+class Search(NamedTuple):
+    """All that the kernel reads."""
+
+    known: KernelArrays
+    means: Floats
+    tree: Tree
+    sweep: Sweep
+    neighbors: int
+    weighted: bool
+    unheard_dbm: float
+    sweep_row_cost: int
+
+
+class Work(NamedTuple):
+    """The kernel's scratch. The last three serve the sweep, so one scan leaves them untouched."""
+
+    scan: Any  # dense, in dB above the unheard level; all 0 between scans
+    rough: Any  # the same in single precision
+    rows: Any
+    best: Any
+    distances: Any
+    weights: Any
+    table: Any
+    links: Any
+    words: Any
+
+    @classmethod
+    def of(cls, n_aps: int, ranked: int, sweep: Sweep) -> "Work":
+        classes = sweep.norms.size
+        return cls(
+            Scratch(n_aps, zeroed=True),
+            Scratch(n_aps, np.float32, zeroed=True),
+            Scratch(n_aps + 1, np.uint64),
+            Scratch(ranked, np.int64),
+            Scratch(ranked),
+            Scratch(ranked),
+            Scratch((n_aps + classes + ranked, WIDTH), np.float32),
+            Scratch((2, classes * WIDTH), np.int32),
+            Scratch(classes, np.int64),
+        )
 
 
 def build(means: Readings, candidates: Candidates, ranked: int) -> tuple[Tree, Sweep]:

@@ -4,14 +4,11 @@ It scores in single precision, with room for the rounding, and measures what sur
 So walking the tree and sweeping all the classes give the same bits, and a batch takes the quicker.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numba.core.codegen import get_host_cpu_features
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.arrays import Floats, Indices, Ints
 from vtrs_fast.methods.candidates import KernelArrays
-from vtrs_fast.methods.neighbors.index import MOST_RUNS, Sweep, Tree
+from vtrs_fast.methods.neighbors.index import MOST_RUNS, Search, Work
 from vtrs_fast.methods.neighbors.scoring import (
     child_bounds,
     reached_by,
@@ -21,10 +18,9 @@ from vtrs_fast.methods.neighbors.scoring import (
 )
 from vtrs_fast.methods.protocol import MISMATCH
 from vtrs_fast.methods.ranking import lanes
-from vtrs_fast.methods.ranking.layout import CACHE_LINE, WIDTH
-from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, shared_rows, step
-from vtrs_fast.runtime.calling import Packed, on_stack, unpack
-from vtrs_fast.runtime.jit import Kernel, compiled
+from vtrs_fast.methods.ranking.layout import WIDTH
+from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, shared_rows
+from vtrs_fast.runtime.jit import inline_step, on_stack, step, unpack
 
 _DEPTH = 8  # 32**7 classes outnumber int32
 _PATH_LANES, _LEAF_LANES = _DEPTH * WIDTH, MOST_RUNS * WIDTH
@@ -34,28 +30,10 @@ _TREE_ROUNDING, _SWEEP_ROUNDING = 6 * 2.0**-24, 3 * 2.0**-24
 _ANY_SCORE = 1e30  # above any real score, and below an empty lane's
 
 _PROBES = 4  # scans of a batch that walk the tree, to show how well it prunes
-# Rough costs, in cycles. Without AVX-512, a sweep's sums do not all fit in the registers.
-_NODE_COST, _TREE_ROW_COST = 200, 5
-SWEEP_ROW_COST = 1 if "+avx512f" in get_host_cpu_features() else 3
+_NODE_COST, _TREE_ROW_COST = 200, 5  # roughly, in cycles
 
 
-class Settings(NamedTuple):
-    n_aps: int
-    neighbors: int
-    ranked: int
-    weighted: bool
-    unheard_dbm: float
-    sweep_row_cost: int
-
-
-class _Scratch(NamedTuple):
-    scan: Floats  # dense, in dB above the unheard level; all 0 between scans
-    best: Ints
-    distances: Floats
-    weights: Floats
-
-
-@step
+@inline_step
 def _begin(scan: Floats, aps: Indices, rss: Floats, unheard_dbm: float) -> float:
     """Fill the dense scan, and return its squared norm."""
     norm = 0.0
@@ -65,9 +43,9 @@ def _begin(scan: Floats, aps: Indices, rss: Floats, unheard_dbm: float) -> float
     return norm
 
 
-@step
+@inline_step
 def _measure(
-    known: KernelArrays, means: Floats, row: int, norm: float, work: _Scratch, found: int
+    known: KernelArrays, means: Floats, row: int, norm: float, work: Work, found: int
 ) -> int:
     """Offer a class at its squared distance, which is exactly 0 if its mean equals the scan."""
     inside = shared = 0.0
@@ -78,27 +56,26 @@ def _measure(
     return offer(work.best, work.distances, found, row, inside + max(norm - shared, 0.0))
 
 
-@step
-def _finish(state: Packed, work: _Scratch, found: int, aps: Indices, match: Floats) -> None:
-    trace, known, _, _, _, settings = unpack(state)
-    scan, best, distances, weights = work
-    used = min(found, settings.neighbors)
-    for at in range(used if settings.weighted else 0):
+@inline_step
+def _finish(
+    trace: Floats, search: Search, work: Work, found: int, aps: Indices, match: Floats
+) -> None:
+    known, scan = search.known, work.scan
+    best, distances, weights = work.best, work.distances, work.weights
+    used = min(found, search.neighbors)
+    for at in range(used if search.weighted else 0):
         weights[at] = 1 / np.sqrt(distances[at]) if distances[0] else distances[at] == 0
     answer(known, best, weights, used, found, match, trace)
-    match[MISMATCH] = mismatch(
-        known.starts, known.aps, known.powers, best[0], scan, aps, settings.unheard_dbm
-    )
+    match[MISMATCH] = mismatch(known, best[0], scan, aps, search.unheard_dbm)
     for ap in aps:
         scan[np.uint32(ap)] = 0
 
 
-@compiled(_nrt=False)
+@step
 def _walk(
-    state: Packed,
-    work: _Scratch,
-    rough: Array,
-    rows: Array,
+    trace: Floats,
+    search: Search,
+    work: Work,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
@@ -106,15 +83,14 @@ def _walk(
     row: int,
 ) -> int:
     """Match one scan, nearest box first, and return what that cost."""
-    tree: Tree
-    _, known, means, tree, _, settings = unpack(state)
-    members, first_child, spans, node_aps, cells, boxes, norms = tree
+    known, means, rough, rows = search.known, search.means, work.rough, work.rows
+    members, first_child, spans, node_aps, cells, boxes, norms = unpack(search.tree)
     path, waiting = on_stack(_DEPTH, np.int64), on_stack(_PATH_LANES, np.float32)
     scores, close = on_stack(_LEAF_LANES, np.float32), on_stack(_LEAF_LANES, np.int64)
     words = on_stack(MOST_RUNS, np.int64)
-    leaves, runs, ranked = len(members), members.shape[1] // WIDTH, settings.ranked
+    leaves, runs, ranked = len(members), members.shape[1] // WIDTH, len(work.best)
     own = slice(offsets[row], offsets[row + 1])
-    aps, norm = aps[own], _begin(work.scan, aps[own], rss[own], settings.unheard_dbm)
+    aps, norm = aps[own], _begin(work.scan, aps[own], rss[own], search.unheard_dbm)
     for ap in aps:
         rough[np.uint32(ap)] = work.scan[np.uint32(ap)]
     rounding = _TREE_ROUNDING * (len(aps) + 8)
@@ -148,28 +124,26 @@ def _walk(
         lane = lanes.first_lane(lanes.at_most(bounds, lanes.least(bounds)))
         lanes.store(waiting, depth - 1, lanes.without(bounds, lane))
         node = path[depth - 1] + lane
-    _finish(state, work, found, aps, matches[row])
+    _finish(trace, search, work, found, aps, matches[row])
     for ap in aps:
         rough[np.uint32(ap)] = 0
     return int(cost)
 
 
-@compiled(_nrt=False)
+@step
 def _sweep(
-    state: Packed,
-    work: _Scratch,
-    table: Array,
-    links: Indices,
-    words: Ints,
+    trace: Floats,
+    search: Search,
+    work: Work,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
     matches: Floats,
 ) -> None:
     """Match 32 scans at a time against every class, which is then read once for them all."""
-    sweep: Sweep
-    _, known, means, _, sweep, settings = unpack(state)
-    n_aps, classes = settings.n_aps, sweep.norms.size
+    known, means, sweep = search.known, search.means, search.sweep
+    table, links, words = work.table, work.links, work.words
+    n_aps, classes = len(work.scan), sweep.norms.size
     scans, scores, lowest = table[:n_aps], table[n_aps:], table[n_aps + classes :]
     close, earlier = links[0], links[1]
     limits, latest = on_stack(WIDTH, np.float32), on_stack(WIDTH, np.int32)
@@ -181,7 +155,7 @@ def _sweep(
         for lane in range(len(ends) - 1):
             norm = 0.0
             for at in range(np.uint64(ends[lane]), np.uint64(ends[lane + 1])):
-                scans[np.uint32(aps[at]), lane] = strength = rss[at] - settings.unheard_dbm
+                scans[np.uint32(aps[at]), lane] = strength = rss[at] - search.unheard_dbm
                 norm += strength**2
             norms[lane] = norm
         score_all(sweep, scans, scores, lowest)
@@ -196,39 +170,34 @@ def _sweep(
             earlier[hit], latest[lane] = latest[lane], hit
         for lane in range(len(ends) - 1):
             found, hit, own = 0, latest[lane], slice(ends[lane], ends[lane + 1])
-            norm = _begin(work.scan, aps[own], rss[own], settings.unheard_dbm)
+            norm = _begin(work.scan, aps[own], rss[own], search.unheard_dbm)
             while hit >= 0:
                 member = sweep.members[close[hit] // WIDTH]
                 found = _measure(known, means, member, norm, work, found)
                 hit = earlier[hit]
             if found:
-                _finish(state, work, found, aps[own], matches[first + lane])
+                _finish(trace, search, work, found, aps[own], matches[first + lane])
 
 
-@compiled()
-def _match(state: Packed, offsets: Ints, aps: Indices, rss: Floats, matches: Floats) -> None:
-    _, _, _, _, sweep, settings = unpack(state)
-    n_aps, ranked, classes = settings.n_aps, settings.ranked, sweep.norms.size
-    work = _Scratch(np.zeros(n_aps), np.empty(ranked, np.int64), np.empty(ranked), np.ones(ranked))
-    rough, rows = np.zeros(n_aps, np.float32), np.empty(n_aps + 1, np.uint64)
-    swept_rows = (sweep.cells.size + classes * (ranked + 3)) // WIDTH
-    sweep_cost = settings.sweep_row_cost * swept_rows + n_aps
+@step
+def match_scans(
+    trace: Floats,
+    search: Search,
+    work: Work,
+    offsets: Ints,
+    aps: Indices,
+    rss: Floats,
+    matches: Floats,
+) -> None:
+    ranked, classes = len(work.best), search.sweep.norms.size
+    for at in range(ranked):
+        work.weights[at] = 1
+    swept_rows = (search.sweep.cells.size + classes * (ranked + 3)) // WIDTH
+    sweep_cost = search.sweep_row_cost * swept_rows + len(work.scan)
     saving = 0
     for row in range(len(matches)):
         if saving > 0 and classes and _PROBES <= row <= len(matches) - WIDTH // 2:
-            height = n_aps + classes + ranked
-            room = np.empty((height + 1) * WIDTH, np.float32)
-            skipped = -np.int64(room.ctypes.data) % CACHE_LINE // room.itemsize
-            table = room[skipped : skipped + height * WIDTH].reshape(height, WIDTH)
-            links, words = np.empty((2, classes * WIDTH), np.int32), np.empty(classes, np.int64)
-            _sweep(state, work, table, links, words, offsets[row:], aps, rss, matches[row:])
+            _sweep(trace, search, work, offsets[row:], aps, rss, matches[row:])
             return
         if offsets[row] < offsets[row + 1]:
-            saving += _walk(state, work, rough, rows, offsets, aps, rss, matches, row) - sweep_cost
-
-
-def _entry(state: Packed, offsets: Ints, aps: Indices, rss: Floats, matches: Floats) -> None:
-    _match(state, offsets, aps, rss, matches)
-
-
-MATCH = Kernel(_entry)
+            saving += _walk(trace, search, work, offsets, aps, rss, matches, row) - sweep_cost

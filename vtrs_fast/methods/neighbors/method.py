@@ -14,6 +14,7 @@ from vtrs_fast.methods.candidates import (
     means_arrays,
     restore_means,
 )
+from vtrs_fast.methods.neighbors import index
 from vtrs_fast.methods.protocol import Fitted, Training
 from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RIVALS, RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, unheard_level
@@ -28,22 +29,18 @@ class NearestMeans(RankingMatcher):
     weighted: bool
     unheard_dbm: float
 
-    def _prepare(self) -> tuple[Any, tuple[Any, ...]]:
-        from vtrs_fast.methods.neighbors import index, kernels
+    def _prepare(self) -> tuple[str, tuple[Any, ...]]:
+        from vtrs_fast.runtime.loading import processor
 
         ranked = max(self.neighbors, RIVALS)
-        return kernels.MATCH, (
-            kernel_arrays(self.candidates, self.means),
-            self.means.rss,
-            *index.build(self.means, self.candidates, ranked),
-            kernels.Settings(
-                self.means.n_aps,
-                self.neighbors,
-                ranked,
-                self.weighted,
-                self.unheard_dbm,
-                kernels.SWEEP_ROW_COST,
-            ),
+        tree, sweep = index.build(self.means, self.candidates, ranked)
+        # In cycles. Without AVX-512, a sweep's sums do not all fit in the registers.
+        sweep_row_cost = 1 if "+avx512f" in processor()[1] else 3
+        known = kernel_arrays(self.candidates, self.means)
+        settings = self.neighbors, self.weighted, self.unheard_dbm, sweep_row_cost
+        return "vtrs_fast.methods.neighbors.kernels:match_scans", (
+            index.Search(known, self.means.rss, tree, sweep, *settings),
+            index.Work.of(self.means.n_aps, ranked, sweep),
         )
 
     def _note(self, places: int) -> str:

@@ -11,10 +11,10 @@ from vtrs_fast.arrays import Array, Ints
 from vtrs_fast.methods.neighbors.index import SWEPT_TOGETHER, Sweep
 from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
-from vtrs_fast.methods.ranking.steps import step
+from vtrs_fast.runtime.jit import inline_step, unpack
 
 
-@step
+@inline_step
 def child_bounds(
     boxes: Array, first_row: int, norms: Any, aps: Array, rows: Array, count: int, scan: Array
 ) -> Any:
@@ -33,7 +33,7 @@ def child_bounds(
     return lanes.larger(to_box, norms)
 
 
-@step
+@inline_step
 def score_leaf(
     cells: Array,
     norms: Array,
@@ -62,13 +62,13 @@ def score_leaf(
     return lowest
 
 
-@step
+@inline_step
 def score_all(sweep: Sweep, scans: Array, out: Array, lowest: Array) -> None:
     """Score every class against 32 scans, which have a lane each and a row an AP.
 
     The rows of `lowest` get each scan's least scores, in order.
     """
-    _, spans, aps, cells, norms = sweep
+    _, spans, aps, cells, norms = unpack(sweep)
     lowest[:] = np.inf
     for group in range(len(norms)):
         a = b = c = d = lanes.zeros(scans)
@@ -93,7 +93,7 @@ def score_all(sweep: Sweep, scans: Array, out: Array, lowest: Array) -> None:
             lanes.store(lowest, rank, held)
 
 
-@step
+@inline_step
 def reached_by(scores: Any, count: int) -> float:
     """A score that at least `count` lanes are at or below; infinite if too few are finite."""
     for _ in range(min(count - 1, WIDTH)):
@@ -101,7 +101,7 @@ def reached_by(scores: Any, count: int) -> float:
     return float(lanes.least(scores))
 
 
-@step
+@inline_step
 def within(scores: Array, runs: int, limit: Any, words: Ints, out: Ints) -> int:
     """List the scores that are within the limit, with no branch that depends on where they are."""
     filled = count = 0

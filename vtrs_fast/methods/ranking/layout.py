@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.runtime.kernels import CACHE_LINE, bind
 from vtrs_fast.runtime.memory import require_memory
 from vtrs_fast.survey.readings import Readings
 
 WIDTH = 32
-CACHE_LINE = 64
 
 _FEW_APS = 16  # up to here, cutting by signal gives tighter groups than cutting by position
 _ROWS_A_STEP, _ENTRIES_A_STEP = 1 << 14, 1 << 18  # between two looks at Ctrl-C
@@ -48,8 +48,6 @@ def in_lanes(values: Array, filler: float, dtype: DTypeLike, width: int = WIDTH)
 
 def tile(table: Readings, members: Indices, dtype: DTypeLike, width: int = WIDTH) -> Tiles:
     """Tile the rows that `members` lists, in that order. A negative one leaves its lane empty."""
-    from vtrs_fast.methods.ranking import steps
-
     groups = -(-len(members) // width)
     stride = max(1, _ENTRIES_A_STEP * len(table) // (width * len(table.aps) + 1))
     blocks = [(first, min(first + stride, groups)) for first in range(0, groups, stride)]
@@ -57,9 +55,10 @@ def tile(table: Readings, members: Indices, dtype: DTypeLike, width: int = WIDTH
 
     def run(aps: Array, cells: Array) -> Tiles:
         row_of_ap = np.full(table.n_aps, -1, np.int64)
-        fill = steps.TILE.bind((*table.arrays, members, row_of_ap, spans, aps, cells), (0, 0), True)
+        state = (*table.arrays, members, row_of_ap, spans, aps, cells)
+        fill = bind("vtrs_fast.methods.ranking.steps:fill_tiles", *state, like=(0, 0))
         for block in blocks:
-            fill(*block)
+            fill(*block, release_gil=True)
         return Tiles(spans, aps, cells)
 
     run(np.zeros(0, np.uint32), np.zeros((0, width), dtype))  # only counts

@@ -7,13 +7,11 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.candidates import QUIET_DBM, KernelArrays
 from vtrs_fast.methods.protocol import PLACE, SPREAD, X, Y
-from vtrs_fast.runtime.jit import Kernel, compiled
-
-# These allocate nothing, and counting references to their arguments would cost more than they do.
-step = compiled(_nrt=False, forceinline=True)
+from vtrs_fast.runtime.jit import inline_step, step
 
 
-def _tile(
+@step
+def fill_tiles(
     offsets: Ints,
     aps: Indices,
     values: Floats,
@@ -43,10 +41,7 @@ def _tile(
         spans[group + 1] = end
 
 
-TILE = Kernel(_tile)
-
-
-@step
+@inline_step
 def shared_rows(spans: Ints, aps: Array, group: int, scan: Array, rows: Array) -> int:
     """List the rows of a group's tile whose AP is not 0 in a dense scan, and count them."""
     count = np.uint64(0)
@@ -56,21 +51,16 @@ def shared_rows(spans: Ints, aps: Array, group: int, scan: Array, rows: Array) -
     return int(count)
 
 
-@step
+@inline_step
 def mismatch(
-    starts: Ints,
-    aps: Array,
-    powers: Array,
-    row: int,
-    scan: Floats,
-    heard: Indices,
-    unheard_dbm: float,
+    known: KernelArrays, row: int, scan: Floats, heard: Indices, unheard_dbm: float
 ) -> float:
     """How unlike a mean a dense scan is, from 0 to 1, however many APs they hear.
 
     It is sqrt(1 - cosine) between their powers, so loud APs count most, and an AP that
     comes and goes at the edge of hearing counts for nothing.
     """
+    starts, aps, powers = known.starts, known.aps, known.powers
     quiet = QUIET_DBM - unheard_dbm
     product = mean_norm = scan_norm = 0.0
     for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
@@ -84,7 +74,7 @@ def mismatch(
     return math.sqrt(max(1 - (product + 1) / math.sqrt((mean_norm + 1) * (scan_norm + 1)), 0.0))
 
 
-@step
+@inline_step
 def offer(best: Ints, distances: Floats, found: int, candidate: int, distance: float) -> int:
     """Keep the nearest candidates in order, the lowest number first in a tie; say how many."""
     at = found
@@ -99,7 +89,7 @@ def offer(best: Ints, distances: Floats, found: int, candidate: int, distance: f
     return min(found + 1, len(best))
 
 
-@step
+@inline_step
 def answer(
     known: KernelArrays,
     best: Ints,
@@ -113,7 +103,7 @@ def answer(
 
     The best candidate on the storey with the most weight names the answer.
     """
-    xy, place, storey = known[:3]
+    xy, place, storey = known.xy, known.place, known.storey
     origin_x, origin_y = xy[best[0], 0], xy[best[0], 1]  # so that one candidate gives its own bits
     x = y = total = home = 0.0
     for at in range(used):

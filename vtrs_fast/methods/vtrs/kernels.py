@@ -1,22 +1,20 @@
 """From the heard readings of scans to their matches, by Algorithm 2."""
 
-from typing import Any
-
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.methods.candidates import KernelArrays
 from vtrs_fast.methods.protocol import MISMATCH, NO_RULE, PLACE, SPREAD, X, Y
 from vtrs_fast.methods.ranking.steps import mismatch, offer
-from vtrs_fast.roughset.matching import decide, scratch
+from vtrs_fast.roughset.classifier import State
+from vtrs_fast.roughset.matching import decide
 from vtrs_fast.roughset.means import score_means
-from vtrs_fast.roughset.search import step
-from vtrs_fast.runtime.calling import on_stack, unpack
-from vtrs_fast.runtime.jit import Kernel, compiled
+from vtrs_fast.runtime.jit import inline_step, on_stack, step
 
 _NEIGHBORS = 5
 
 
-@step
+@inline_step
 def _spread(xy: Floats, winner: int, labels: Array, squares: Floats) -> float:
     """How far from the answer the classes with the nearest means lie."""
     best, least = on_stack(_NEIGHBORS, np.int64), on_stack(_NEIGHBORS, np.float64)
@@ -30,23 +28,24 @@ def _spread(xy: Floats, winner: int, labels: Array, squares: Floats) -> float:
     return float(np.sqrt(total / found))
 
 
-@compiled(_nrt=False)
-def _match_each(
-    rules: Any,
-    own: Any,
+@step
+def match_scans(
+    rules: State,
+    known: KernelArrays,
+    nearest: bool,
+    unheard_dbm: float,
+    ids: Array,
+    numbers: Floats,
+    cells: Floats,
+    strengths: Floats,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
     matches: Floats,
-    ids: Array,
-    numbers: Floats,
-    dense: Floats,
 ) -> None:
-    xy, place, _storey, starts, mean_aps, powers, nearest, unheard_dbm = unpack(own)
-    width = len(dense) // 2
-    cells, strengths = dense[:width], dense[width:]
+    xy, place, width = known.xy, known.place, len(cells)
     for ap in range(width):
-        cells[ap], strengths[ap] = unheard_dbm, 0.0
+        cells[ap] = unheard_dbm
     for scan in range(len(offsets) - 1):
         first, stop = offsets[scan], offsets[scan + 1]
         heard, levels, match = aps[first:stop], rss[first:stop], matches[scan]
@@ -55,7 +54,7 @@ def _match_each(
             cells[ids[n]], strengths[ids[n]] = levels[n], levels[n] - unheard_dbm
         winner, matched, scored = decide(rules, cells, len(heard), nearest, ids, numbers)
         match[X], match[Y], match[PLACE] = xy[winner, 0], xy[winner, 1], place[winner]
-        match[MISMATCH] = mismatch(starts, mean_aps, powers, winner, strengths, heard, unheard_dbm)
+        match[MISMATCH] = mismatch(known, winner, strengths, heard, unheard_dbm)
         match[NO_RULE], match[SPREAD] = not matched, 0.0
         if not matched:
             if not nearest:
@@ -63,12 +62,3 @@ def _match_each(
             match[SPREAD] = _spread(xy, winner, ids[width:], numbers[:scored])
         for n in range(len(heard)):
             cells[ids[n]], strengths[ids[n]] = unheard_dbm, 0.0
-
-
-def _entry(rules: Any, own: Any, offsets: Ints, aps: Indices, rss: Floats, matches: Floats) -> None:
-    ids, numbers = scratch(rules)
-    dense = np.empty(2 * len(unpack(rules).k))
-    _match_each(rules, own, offsets, aps, rss, matches, ids, numbers, dense)
-
-
-MATCH = Kernel(_entry)

@@ -20,6 +20,7 @@ from vtrs_fast.roughset.classifier import Classifier
 from vtrs_fast.roughset.explanation import REASONS
 from vtrs_fast.roughset.native import budget
 from vtrs_fast.runtime.build import core
+from vtrs_fast.runtime.kernels import Scratch, bind
 from vtrs_fast.survey.survey import Survey
 
 
@@ -31,12 +32,18 @@ class RuleMatcher:
     nearest: bool
     unheard_dbm: float
 
-    def runner(self, release_gil: bool) -> Runner:
-        from vtrs_fast.methods.vtrs.kernels import MATCH
-        from vtrs_fast.runtime.calling import pack
-
-        own = pack((*kernel_arrays(self.classes, self.strengths), self.nearest, self.unheard_dbm))
-        return MATCH.bind((self.classifier.packed(), own), RUNNER_ARGUMENTS, release_gil)
+    def runner(self) -> Runner:
+        return bind(
+            "vtrs_fast.methods.vtrs.kernels:match_scans",
+            self.classifier.state,
+            kernel_arrays(self.classes, self.strengths),
+            self.nearest,
+            self.unheard_dbm,
+            *self.classifier.scratch(),
+            Scratch(self.strengths.n_aps),
+            Scratch(self.strengths.n_aps, zeroed=True),
+            like=RUNNER_ARGUMENTS,
+        )
 
     def evidence(self, aps: Indices, rss: Floats) -> Evidence:
         scan = np.full(self.strengths.n_aps, self.unheard_dbm)

@@ -74,10 +74,14 @@ def _outcomes(fold: _Fold, k: float, threads: int) -> Floats:
     """Two rows: each held-out scan's error, and whether a rule matched it."""
     learner, train, test = fold
     steps = max(_TRIAL_STEPS, _TRIAL_STEPS_A_SCAN * len(train))
-    run = learner.learn(np.full(len(train.aps), k), steps).runner(True)
+    run = learner.learn(np.full(len(train.aps), k), steps).runner()
     offsets, aps, rss = test.readings.arrays
     matches = np.zeros((len(test), MATCH_COLUMNS))
-    run_blocks(len(test), lambda a, b: run(offsets[a : b + 1], aps, rss, matches[a:b]), threads)
+
+    def work(start: int, stop: int) -> None:
+        run(offsets[start : stop + 1], aps, rss, matches[start:stop], release_gil=True)
+
+    run_blocks(len(test), work, threads)
     place = matches[:, PLACE].astype(np.int64)
     wrong = np.zeros(len(test), np.bool_)
     for name in ("building", "floor") if test.xy is not None else ("building", "floor", "label"):
