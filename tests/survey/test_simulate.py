@@ -127,3 +127,38 @@ def test_memory_follows_the_heard_readings():
 def test_bad_settings_are_named(settings, error, cause):
     with pytest.raises(error, match=cause):
         vf.simulate(**settings)
+
+
+def test_walks_move_step_by_step_and_some_change_floor():
+    survey = vf.simulate(walks_per_floor=10, scans_per_walk=20)
+    assert survey.device.tolist() == np.repeat(np.arange(20), 20).tolist()
+    assert len(survey.places) > 0.98 * len(survey)
+    steps = np.linalg.norm(np.diff(survey.xy.reshape(20, 20, 2), axis=1), axis=2)
+    assert np.quantile(steps, [0.5, 1]) == pytest.approx(2, abs=0.02)
+    assert (np.diff(survey.time.reshape(20, 20)) == 2).all()
+    assert np.count_nonzero(np.ptp(survey.floor.reshape(20, 20), axis=1)) == 4
+    assert set(survey.floor) == {0, 1}
+    assert nearest_error(survey.fresh(), vf.simulate(visit=1)) < 7  # the same site
+
+
+def test_a_stale_reading_repeats_the_last_and_is_older_by_the_time_between():
+    survey = vf.simulate(walks_per_floor=3, stale=0.6, fractional=True)
+    stale = 0
+    for row in range(len(survey)):
+        for ap, age in survey.ages(row).items():
+            assert 0 <= age <= 30
+            if age > 2:
+                stale += 1
+                assert survey.device[row - 1] == survey.device[row]
+                assert survey.scan(row - 1)[ap] == survey.scan(row)[ap]
+                assert survey.ages(row - 1)[ap] == pytest.approx(age - 2, abs=1e-4)
+    assert 0.55 < stale / len(survey.readings.rss) < 0.75
+    assert vf.simulate(walks_per_floor=3, stale=0).readings.ages.max() <= 2
+
+
+@pytest.mark.parametrize("walks", [0, 5])
+def test_siblings_differ_in_their_last_digit_and_fade_together(walks):
+    survey = vf.simulate(siblings=3, walks_per_floor=walks)
+    assert len(survey.aps) == 60
+    assert len({ap[:-1] for ap in survey.aps}) == 20
+    assert 0.3 < np.nanmean(np.abs(survey.rss[:, 0::3] - survey.rss[:, 2::3])) < 1.2

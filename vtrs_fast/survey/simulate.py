@@ -11,6 +11,7 @@ from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.errors import LimitError
 from vtrs_fast.runtime.memory import require_memory
 from vtrs_fast.scalars import real_number, whole_number
+from vtrs_fast.survey import simulated_phone as phone
 from vtrs_fast.survey.names import MAX_APS
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
@@ -24,13 +25,13 @@ _REACH, _REACH_FLOORS = 48.0, 3  # an AP further off than this is too weak to be
 # The radio, in dB.
 _AT_ONE_METRE, _POWER_SPREAD, _DEVICE_SPREAD = -36.0, 2.0, 3.0
 _LOSS_A_DECADE, _WALL_LOSS, _FLOOR_LOSS = 26.0, 2.5, 12.0
-_WEAKEST_HEARD, _LOUDEST = -92.0, -10.0
 _WAVES, _WAVELENGTHS = 4, (5.0, 30.0)  # shadowing is a sum of plane waves of these lengths
 
 _FIRST_VISIT, _DAY = 1_700_000_000.0, 86_400.0
-_SCAN_SECONDS, _WALK_SECONDS = 2.0, 20.0
+_BETWEEN_STOPS, _BETWEEN_WALKS = 20.0, 120.0  # seconds
+_MOST_SIBLINGS = 16  # they differ in their last digit
 _BLOCK = 1 << 18  # pairs of an AP and a place or scan, worked on at a time
-_BYTES_A_SCAN, _BYTES_A_READING = 200, 16
+_BYTES_A_SCAN, _BYTES_A_READING, _BYTES_A_WALKED_READING = 200, 16, 160
 
 
 def simulate(
@@ -40,6 +41,10 @@ def simulate(
     aps_per_floor: int = 10,
     places_per_floor: int = 100,
     scans_per_place: int = 5,
+    walks_per_floor: int = 0,
+    scans_per_walk: int = 30,
+    stale: float = 0.5,
+    siblings: int = 1,
     size: tuple[float, float] | None = None,
     devices: int = 1,
     labels: bool = False,
@@ -58,6 +63,10 @@ def simulate(
     (from place to place) are standard deviations in dB; `dropout` is the chance of missing an AP
     in range. Each device after the first reads a few dB high or low.
 
+    With `walks_per_floor`, the site is walked instead: `device` is the walk, each scan has its own
+    place, and every fifth walk changes floor. Readings have ages, and `stale` is the chance that a
+    scan repeats an AP's last reading. `siblings` is the number of BSSIDs on each radio.
+
     A campus of a million scans and 2,000 APs is `buildings=20, floors=5, aps_per_floor=20,
     places_per_floor=1000, scans_per_place=10`; `buildings=2` gives its first tenth.
     """
@@ -72,50 +81,77 @@ def simulate(
     real_number("noise", noise, 0, 30)
     real_number("shadowing", shadowing, 0, 30)
     real_number("dropout", dropout, 0, 1)
-    n_aps = buildings * floors * aps_per_floor
+    whole_number("walks_per_floor", walks_per_floor, 0)
+    whole_number("scans_per_walk", scans_per_walk, 1)
+    whole_number("siblings", siblings, 1, _MOST_SIBLINGS)
+    real_number("stale", stale, 0, 1)
+    radios = buildings * floors * aps_per_floor
+    n_aps = radios * siblings
     if n_aps > MAX_APS:
         raise LimitError(f"the site has {n_aps:,} APs; a survey holds at most {MAX_APS:,}")
     extent = _extent(size, aps_per_floor)
+    # An outing is one device's unbroken run of scans: a stop, or a walk.
+    an_outing, pause, a_reading = scans_per_place, _BETWEEN_STOPS, _BYTES_A_READING
+    if walks_per_floor:
+        places_per_floor, scans_per_place = walks_per_floor * scans_per_walk, 1
+        an_outing, pause = scans_per_walk, _BETWEEN_WALKS
+    if walks_per_floor or siblings > 1:
+        a_reading = _BYTES_A_WALKED_READING * siblings
     n_places = buildings * floors * places_per_floor
     _require_room(n_places * scans_per_place, _BYTES_A_SCAN)
 
     in_building = floors * places_per_floor
-    floor = np.repeat(np.arange(floors), places_per_floor)
-    device = np.arange(n_places) % devices
+    device = np.arange(n_places) * scans_per_place // an_outing % devices
     offsets = np.random.default_rng([seed, 0]).normal(0, _DEVICE_SPREAD, min(devices, n_places))
     offsets[0] = 0
     receiver = _Receiver(scans_per_place, noise, dropout, fractional)
     points: list[Floats] = []
+    levels: list[Ints] = []
     blocks: list[_Block] = []
     for number in range(buildings):
         site = np.random.default_rng([seed, 1, number])
         rng = np.random.default_rng([seed, 2, number, visit])
         building = _Building.draw(site, extent, floors, aps_per_floor, shadowing)
-        xy = _Grid.over(extent, places_per_floor).scatter(rng, floors).round(2)
+        if walks_per_floor:
+            xy, floor = phone.routes(rng, extent, floors, walks_per_floor, scans_per_walk)
+        else:
+            xy = _Grid.over(extent, places_per_floor).scatter(rng, floors)
+            floor = np.repeat(np.arange(floors), places_per_floor)
+        xy = xy.round(2)
         gain = offsets[device[number * in_building : (number + 1) * in_building]]
         for block in receiver.walk(building, xy, floor, gain, rng):
             if not blocks:
-                a_scan = _BYTES_A_SCAN + _BYTES_A_READING * block.counts.mean()
+                a_scan = _BYTES_A_SCAN + a_reading * block.counts.mean()
                 _require_room(n_places * scans_per_place, a_scan)
             blocks.append(block._replace(aps=block.aps + number * floors * aps_per_floor))
         points.append(xy)
+        levels.append(floor)
 
-    place, turn = np.divmod(np.arange(n_places * scans_per_place), scans_per_place)
-    xy, floor = np.concatenate(points), np.tile(floor, buildings)
+    readings, rng = _joined(blocks, radios), np.random.default_rng([seed, 3, visit])
+    if walks_per_floor:
+        readings = phone.with_body_loss(readings, scans_per_walk, fractional, rng)
+    if siblings > 1:
+        readings = phone.with_siblings(readings, siblings, fractional, rng)
+    if walks_per_floor:
+        readings = phone.with_cache(readings, scans_per_walk, stale, siblings, rng)
+
+    place = np.arange(len(readings)) // scans_per_place
+    outing, turn = np.divmod(np.arange(len(readings)), an_outing)
+    xy, floor = np.concatenate(points), np.concatenate(levels)
     building_of = np.arange(n_places) // in_building
     label = _room_names(xy, floor, building_of)[place] if labels else None
     xy[:, 0] = (xy[:, 0] + building_of * (extent[0] + _STREET)).round(2)
-    stay = scans_per_place * _SCAN_SECONDS + _WALK_SECONDS
-    days_a_visit = math.ceil(n_places * stay / _DAY)
+    stay = an_outing * phone.SCAN_SECONDS + pause
+    days_a_visit = math.ceil((outing[-1] + 1) * stay / _DAY)
     return Survey(
-        _joined(blocks, n_aps),
-        _macs(n_aps, seed),
+        readings,
+        _macs(radios, siblings, seed),
         xy=xy[place],
         floor=floor[place],
         building=building_of[place],
         label=label,
-        device=device[place],
-        time=_FIRST_VISIT + visit * days_a_visit * _DAY + place * stay + turn * _SCAN_SECONDS,
+        device=outing if walks_per_floor else device[place],
+        time=_FIRST_VISIT + visit * days_a_visit * _DAY + outing * stay + turn * phone.SCAN_SECONDS,
     )
 
 
@@ -217,7 +253,7 @@ class _Receiver(NamedTuple):
             part = slice(start, start + step)
             place, ap, level = building.levels(xy[part], floor[part])
             level += gain[part].astype(np.float32)[place]
-            audible = level > _WEAKEST_HEARD - 3 * self.noise
+            audible = level > phone.WEAKEST_HEARD - 3 * self.noise
             counts = np.bincount(place[audible], minlength=len(xy[part]))
             yield from self._scans(counts, ap[audible], level[audible], rng)
 
@@ -233,8 +269,8 @@ class _Receiver(NamedTuple):
             pair = np.arange(ends[-1]) + np.repeat(first[place] - (ends - counts), counts)
             rss = level.take(pair) + float(self.noise) * rng.standard_normal(len(pair), np.float32)
             kept = rng.random(len(pair), np.float32) >= self.dropout
-            heard = np.flatnonzero(kept & (rss >= _WEAKEST_HEARD))
-            rss = np.minimum(rss.take(heard), _LOUDEST)
+            heard = np.flatnonzero(kept & (rss >= phone.WEAKEST_HEARD))
+            rss = np.minimum(rss.take(heard), phone.LOUDEST)
             yield _Block(
                 np.diff(np.searchsorted(heard, ends), prepend=0),
                 ap.take(pair.take(heard)),
@@ -254,10 +290,12 @@ def _joined(blocks: list[_Block], n_aps: int) -> Readings:
     return Readings(offsets, aps, rss, n_aps)
 
 
-def _macs(count: int, seed: int) -> list[str]:
+def _macs(radios: int, siblings: int, seed: int) -> list[str]:
     """Locally administered, so no real device has one, and different from site to site."""
     site = (0x02 << 40) | ((int(seed) % 2**16) << 24)
-    return [(site | ap).to_bytes(6, "big").hex(":") for ap in range(1, count + 1)]
+    step = _MOST_SIBLINGS if siblings > 1 else 1
+    aps = (radio * step + sibling for radio in range(1, radios + 1) for sibling in range(siblings))
+    return [(site | ap).to_bytes(6, "big").hex(":") for ap in aps]
 
 
 def _room_names(xy: Floats, floor: Ints, building: Ints) -> Array:

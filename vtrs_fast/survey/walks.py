@@ -26,8 +26,9 @@ _PAUSE, _PAUSE_STEPS = 5.0, 3.0  # a gap of more than these seconds, and these s
 
 _ALIKE_DB, _NEIGHBORS = 2.0, 32
 _CACHED = 0.15  # of the readings equal the last scan's, beyond what noise explains
-_FLATTERED = 1.3  # the next scan is this many times as alike as another that is as near
+_FLATTERED, _SURE = 0.1, 4.0  # the next scan is more alike by this share, and these standard errors
 _SAME_PASS = 4  # scans
+_MANY_DEVICES, _PATHS_A_WALK = 8, 4
 _AFRESH, _SELDOM = 0.4, 0.1  # a scan seldom repeats under this share of the usual readings
 
 _LONG, _MOST_OF_A_STOREY = 64, 0.25  # a walk with more scans than either may have to be cut
@@ -115,8 +116,9 @@ def _along(site: _Site, order: Ints, timed: bool, stay: Indices, passing: Bools)
         linked &= ~(seconds > max(_PAUSE, _PAUSE_STEPS * pace))
         brisk = 0 < pace <= _PACE and _seldom_repeats(survey)
     tried = tried[linked[tried]]
-    cached = not brisk and _cached(site, order, tried)
-    if not (brisk or cached or _flattered(site, order, moves & linked)):
+    plain = brisk or _named(survey, order, linked)
+    cached = not plain and _cached(site, order, tried)
+    if not (plain or cached or _flattered(site, order, moves & linked)):
         return None
     if cached and not timed:  # a pause shows only in that it emptied the phone's cache
         equal = likeness(survey.readings, before, after, 0)
@@ -130,6 +132,14 @@ def _along(site: _Site, order: Ints, timed: bool, stay: Indices, passing: Bools)
     if walked.mean() < _WALKED_SHARE:
         return None
     return _walks(site, order[walked], path[walked], step)
+
+
+def _named(survey: Survey, order: Ints, linked: Bools) -> bool:
+    """Whether there are many devices, with about one path each."""
+    if survey.device is None or not _seldom_repeats(survey):
+        return False
+    devices = 1 + np.count_nonzero(survey.device[order[1:]] != survey.device[order[:-1]])
+    return bool(devices >= _MANY_DEVICES and np.count_nonzero(~linked) < _PATHS_A_WALK * devices)
 
 
 def _repeated(site: _Site, these: Ints, those: Ints) -> Floats:
@@ -157,10 +167,12 @@ def _flattered(site: _Site, order: Ints, moves: Bools) -> bool:
     matched = off.min(axis=1) < step[:, 0] / 4
     others = near[np.arange(len(tried)), off.argmin(axis=1)]
     following, other = (
-        likeness(site.survey.readings, order[tried[matched]], order[rows[matched]], _ALIKE_DB).sum()
+        likeness(site.survey.readings, order[tried[matched]], order[rows[matched]], _ALIKE_DB)
         for rows in (tried + 1, others)
     )
-    return bool(matched.sum() >= _NEIGHBORS and following > _FLATTERED * other)
+    if len(gain := following - other) < _NEIGHBORS:
+        return False
+    return bool(gain.mean() > max(_FLATTERED * other.mean(), _SURE * gain.std() / len(gain) ** 0.5))
 
 
 def _from_readings(site: _Site) -> Walks | None:
@@ -200,7 +212,7 @@ def _walks(site: _Site, rows: Ints, path: Indices, step: float) -> Walks:
     walk = _runs(path[1:] == path[:-1])
     if (device := site.survey.device) is not None:
         named = _runs(device[rows[1:]] == device[rows[:-1]])
-        if walk[-1] + 1 <= _JUMP_STEPS * (named[-1] + 1):  # a device is a walk, and not a phone
+        if walk[-1] + 1 <= _PATHS_A_WALK * (named[-1] + 1):  # a device is a walk, and not a phone
             walk = named
     return Walks(rows, walk, _stretches(site, rows, walk, step))
 
