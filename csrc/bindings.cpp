@@ -3,6 +3,8 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <thread>
+
 #include "crowd.hpp"
 #include "granules.hpp"
 
@@ -28,22 +30,64 @@ struct Budget {
     py::function reserve;
 };
 
+// Before 3.14, Python ends a daemon thread that asks for the GIL during exit by unwinding its
+// stack, which aborts the process at the first destructor. Such a thread sleeps here instead.
+template <class Step>
+auto asking_for_gil(Step step) noexcept {
+    try {
+        return step();
+    } catch (...) {
+        for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+}
+
+py::object call(const py::function& function, Py_ssize_t number) {
+    PyObject* result =
+        asking_for_gil([&] { return PyObject_CallFunction(function.ptr(), "n", number); });
+    if (!result) throw py::error_already_set();
+    return py::reinterpret_steal<py::object>(result);
+}
+
+class WithoutGil {
+  public:
+    WithoutGil() : state_(PyEval_SaveThread()) {}
+    WithoutGil(const WithoutGil&) = delete;
+    ~WithoutGil() { take(); }
+
+    template <class Step>
+    void but_for(Step step) const {
+        struct Release {
+            ~Release() { PyEval_SaveThread(); }
+        };
+        take();
+        const Release afterwards;
+        step();
+    }
+
+  private:
+    void take() const {
+        asking_for_gil([&] { PyEval_RestoreThread(state_); });
+    }
+
+    PyThreadState* state_;
+};
+
 // Return `work(team)`, run without the GIL.
 template <class Work>
 auto run(const Budget& budget, Work work) {
+    const WithoutGil released;
     Host host;
     host.reserve = [&](size_t bytes) {
-        py::gil_scoped_acquire held;
-        budget.reserve(bytes);
+        released.but_for([&] { call(budget.reserve, static_cast<Py_ssize_t>(bytes)); });
     };
     if (budget.interruptible) {
-        host.poll = [] {
-            py::gil_scoped_acquire held;
-            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+        host.poll = [&] {
+            released.but_for([] {
+                if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+            });
         };
     }
     Team team(budget.threads, std::move(host));
-    py::gil_scoped_release released;
     return work(team);
 }
 
@@ -189,7 +233,7 @@ py::tuple relation_by(const Join& join, size_t rows, const py::function& is_wide
     Buffer<std::int64_t> offsets(rows + 1);
     run(budget, [&](Team& team) { join.count_pairs(offsets.data(), team); });
     const std::int64_t pairs = offsets[rows];
-    return is_wide(pairs).cast<bool>() || pairs > std::numeric_limits<std::int32_t>::max()
+    return call(is_wide, pairs).cast<bool>() || pairs > std::numeric_limits<std::int32_t>::max()
                ? list_pairs<std::int64_t>(join, offsets, budget)
                : list_pairs<std::int32_t>(join, offsets, budget);
 }

@@ -18,7 +18,7 @@ _THREADS = {"OMP_NUM_THREADS": None, "OMP_THREAD_LIMIT": None, "OPENBLAS_NUM_THR
 
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
-    """A folder with each method's model. Making them fills Numba's cache for the hosts."""
+    """A folder with each method's model. Making them fills the kernels' cache for the hosts."""
     folder = tmp_path_factory.mktemp("models")
     for name in subjects.SUBJECTS:
         model = subjects.fit(name, subjects.site())

@@ -1,9 +1,7 @@
-"""Numba's compiler and its cache."""
+"""What is compiled and when, and where the code goes. tests/runtime has the cache's own tests."""
 
-import gc
 import shutil
 import sys
-from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 
@@ -11,10 +9,9 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from tests.embedding.subjects import RULES, SUBJECTS, answers, load, many, one, scans, site
+from tests.embedding.subjects import RULES, SUBJECTS, answers, fit, load, many, one, scans, site
 
-# The quickest to compile stands for all. The last test shows that the rest are alike.
-COMPILED = "mahalanobis"
+COMPILED = "mahalanobis"  # the quickest to compile stands for all
 SLOW_IMPORTS = ("vtrs_fast", "numba", "numpy", "scipy")
 
 
@@ -29,40 +26,39 @@ def array_forms(rows):
 
 def try_every_input(folder):
     import pandas as pd
-    from numba.core.event import install_recorder
     from scipy.sparse import csr_array
+
+    from vtrs_fast.runtime.loading import _addresses as loaded
 
     aps, mapping = site().aps, site().scan(0)
     assert vf.RuleBase  # the helpers would import it later
     for name in SUBJECTS:
-        # Loading from the cache takes this lock too.
-        with install_recorder("numba:compiler_lock") as warming:
-            model = load(name, folder).warmup()
-        assert warming.buffer or name != SUBJECTS[0], "the recorder misses compiles"
+        model = load(name, folder).warmup()
+        kernels = set(loaded)
+        assert kernels
         modules = set(sys.modules)
-        with install_recorder("numba:compiler_lock") as later:
-            for rows in (scans(1), scans(3), scans(3000)):
-                for form in array_forms(rows):
-                    many(model, form)
-                    one(model)(form[0])
-                    model.explain(form[0])
-                many(model, pd.DataFrame(rows))
-                if name == RULES:
-                    model.classify(rows + 1000, no_match="paper")
-                    continue
-                frame = pd.DataFrame(rows, columns=aps).iloc[:, ::-1]
-                for form in (
-                    frame,
-                    csr_array(rows),
-                    vf.Survey(rows, aps),
-                    [mapping, {}] * len(rows),
-                ):
-                    model.locate_many(form)
-                    model.locate_average(form)
-                for scan in (mapping, MappingProxyType(mapping), {}, {"new": -1}, frame.iloc[0]):
-                    model.locate(scan)
-            many(model, scans(0))
-        assert not later.buffer, name
+        for rows in (scans(1), scans(3), scans(3000)):
+            for form in array_forms(rows):
+                many(model, form)
+                one(model)(form[0])
+                model.explain(form[0])
+            many(model, pd.DataFrame(rows))
+            if name == RULES:
+                model.classify(rows + 1000, no_match="paper")
+                continue
+            frame = pd.DataFrame(rows, columns=aps).iloc[:, ::-1]
+            for form in (
+                frame,
+                csr_array(rows),
+                vf.Survey(rows, aps),
+                [mapping, {}] * len(rows),
+            ):
+                model.locate_many(form)
+                model.locate_average(form)
+            for scan in (mapping, MappingProxyType(mapping), {}, {"new": -1}, frame.iloc[0]):
+                model.locate(scan)
+        many(model, scans(0))
+        assert set(loaded) == kernels, name
         imported = [each for each in set(sys.modules) - modules if each.startswith(SLOW_IMPORTS)]
         assert not imported, (name, imported)
 
@@ -71,77 +67,87 @@ def test_after_warmup_no_input_compiles_or_imports(host, models):
     host(try_every_input, models)
 
 
-def import_every_kernel():
-    package = Path(vf.__file__).parent
-    for path in package.rglob("*.py"):
-        if "runtime.jit import" in path.read_text(encoding="utf-8"):
-            __import__(".".join(path.relative_to(package.parent).with_suffix("").parts))
-
-
-def check_answers(folder, package, expected, compiles):
-    from numba.core.event import install_recorder
-
-    assert Path(vf.__file__).parent == Path(package)
-    import_every_kernel()
-    with install_recorder("numba:compile") as events:
-        assert repr(answers(load(COMPILED, folder))) == expected
-    assert compiles in ("perhaps", "yes" if events.buffer else "no")
+def check_answers(folder, expected, compiles):
+    assert repr(answers(load(COMPILED, folder))) == expected
+    assert compiles == ("yes" if "numba" in sys.modules else "no")
 
 
 @pytest.fixture
-def package(models, tmp_path):
-    """A copy of the package, with the cache that fitting the models left in it."""
-    return shutil.copytree(Path(vf.__file__).parent, tmp_path / "site" / "vtrs_fast")
-
-
-@pytest.fixture
-def locate_with_the_copy(host, models, package):
+def locate(host, models):
     expected = repr(answers(load(COMPILED, models)))
-    return partial(
-        host, check_answers, models, package, expected, package=package, NUMBA_CACHE_DIR=None
-    )
+    return lambda compiles, **options: host(check_answers, models, expected, compiles, **options)
 
 
-def test_a_read_only_install_with_no_home_works(locate_with_the_copy, package, tmp_path):
+@pytest.fixture
+def package(tmp_path):
+    ignore = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(vf.__file__).parent, tmp_path / "site" / "vtrs_fast", ignore=ignore)
+
+
+def homes(folder):
+    unset = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "LOCALAPPDATA"))
+    return {**unset, "HOME": folder, "USERPROFILE": folder, "PYTHONDONTWRITEBYTECODE": 1}
+
+
+@pytest.mark.slow
+def test_code_goes_to_the_user_s_cache_and_lasts_until_an_upgrade(locate, package, tmp_path):
+    before, options = set(package.rglob("*")), {"package": package, **homes(tmp_path / "home")}
+    locate("yes", **options)
+    locate("no", **options)
+    assert list((tmp_path / "home").rglob("vtrs_fast/*.kernel"))
+    with (package / "methods" / "settings.py").open("a") as constants:
+        constants.write("# another release\n")
+    locate("yes", **options)
+    locate("no", **options)
+    assert set(package.rglob("*")) == before
+
+
+@pytest.mark.slow
+def test_with_no_writable_folder_each_process_compiles(locate, package, tmp_path):
     (temp := tmp_path / "temp").mkdir()
-    # Permissions do not stop root. A file where the folder should go stops everybody.
-    for folder in {source.parent / "__pycache__" for source in package.rglob("*.py")}:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.touch()
-    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "USERPROFILE"), package / "__pycache__" / "a")
-    locate_with_the_copy("yes", TMPDIR=temp, **homes)
-    assert not list(temp.iterdir()), "others could plant pickles in a shared temp folder"
-    assert not list(tmp_path.rglob("*.nb?"))
+    (tmp_path / "file").touch()  # permissions do not stop root, but a file in the way does
+    before = set(tmp_path.rglob("*"))
+    for _ in range(2):
+        locate("yes", package=package, TMPDIR=temp, **homes(tmp_path / "file" / "home"))
+    assert set(tmp_path.rglob("*")) == before, "others could plant code in a shared temp folder"
 
 
-def test_a_damaged_cache_costs_one_compile(locate_with_the_copy, package):
-    locate_with_the_copy("perhaps")  # the original's cache may lie elsewhere
-    for number, index in enumerate(sorted(package.rglob("*.nbi"))):
-        for path in index.parent.glob(f"{index.stem}.*nbc") if number % 2 else [index]:
-            whole = path.read_bytes()
-            path.write_bytes((whole[: len(whole) // 2], b"", b"not a pickle")[number % 3])
-    locate_with_the_copy("yes")
-    locate_with_the_copy("no")
+@pytest.mark.slow
+def test_a_damaged_cache_costs_one_compile(locate, tmp_path):
+    locate("yes", NUMBA_CACHE_DIR=tmp_path)
+    for path in tmp_path.rglob("*.kernel"):
+        whole = path.read_bytes()
+        path.write_bytes(whole[:600] + bytes(400) + whole[1000:])
+    locate("yes", NUMBA_CACHE_DIR=tmp_path)
+    locate("no", NUMBA_CACHE_DIR=tmp_path)
 
 
-def inspect_kernels(folder):
+def compile_everything(folder, expected):
     import numba
-    from numba.core.caching import FunctionCache
 
-    for name in SUBJECTS:
-        answers(load(name, folder))
-    import_every_kernel()
-    dispatchers = [
-        each for each in gc.get_objects() if type(each) is numba.core.registry.CPUDispatcher
-    ]
-    ours = [each for each in dispatchers if each.py_func.__module__.startswith("vtrs_fast")]
-    assert len(ours) > len(SUBJECTS)
-    for kernel in ours:
-        assert not kernel.targetoptions.get("parallel"), kernel
-        assert type(kernel._cache) is not FunctionCache, f"{kernel} trusts its cache"
+    assert repr([answers(load(name, folder)) for name in SUBJECTS]) == expected
+    assert numba.config.DISABLE_JIT
     with pytest.raises(ValueError, match="not initialized"):
-        numba.threading_layer()
+        numba.threading_layer()  # whose threads would not survive a fork
 
 
-def test_every_kernel_is_serial_and_forgives_its_cache(host, models):
-    host(inspect_kernels, models)
+@pytest.mark.slow
+def test_every_kernel_is_serial_and_compiles_though_the_host_disables_jit(host, models, tmp_path):
+    expected = repr([answers(load(name, models)) for name in SUBJECTS])
+    host(compile_everything, models, expected, NUMBA_CACHE_DIR=tmp_path, NUMBA_DISABLE_JIT=1)
+
+
+def locate_and_then_fit(folder):
+    from vtrs_fast.runtime.loading import _addresses as loaded
+
+    for number, name in enumerate(SUBJECTS):
+        answers(load(name, folder))
+        assert number or len(loaded) == 1, "the default method locates with one kernel"
+    kernels = dict.fromkeys(loaded)
+    for name in set(SUBJECTS) - {"dnn-knn"}:
+        answers(fit(name, site()))
+    assert not {name for name, _ in loaded.keys() - kernels} & {name for name, _ in kernels}
+
+
+def test_a_fitted_model_and_a_loaded_one_share_their_code(host, models):
+    host(locate_and_then_fit, models)

@@ -120,19 +120,19 @@ def open_every_spoilt_form(path):
                 locator.explain(scans[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", EVERY_METHOD)
 def test_no_array_can_make_a_kernel_read_out_of_bounds(method, tmp_path):
-    """Numba's bounds checks turn a stray read into an error, so they get their own cache."""
+    """Bounds checks turn a stray read or write, of an item or of a vector, into an error."""
     path = tmp_path / "site.vtrs"
     vf.fit(TRAIN.replace(label=None), method).save(path)
     code = (
         "import os, sys; os.fsync = lambda _: None\n"
         "from tests.locator.test_model_file import open_every_spoilt_form as run; run(sys.argv[1])"
     )
-    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     run = subprocess.run(
         [sys.executable, "-W", "ignore", "-c", code, path],
-        env={**os.environ, **checked},
+        env={**os.environ, "NUMBA_BOUNDSCHECK": "1"},
         capture_output=True,
         text=True,
         timeout=600,
@@ -141,6 +141,7 @@ def test_no_array_can_make_a_kernel_read_out_of_bounds(method, tmp_path):
     assert "matcher." in run.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
 @pytest.mark.parametrize("method", EVERY_METHOD)
 def test_a_fuzzed_model_is_refused_or_answers_in_bounded_time_and_memory(method, tmp_path):

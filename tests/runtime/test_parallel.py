@@ -52,7 +52,21 @@ def test_a_failure_stops_the_rest(on_main_thread):
 
     with pytest.raises(ZeroDivisionError):
         run_blocks(20_000, work, 2, first=1)
-    assert len(done) < 20_000
+    assert len(done) < 5000  # seconds of work; the other thread only ends its block
+
+
+def test_with_no_thread_to_spare_the_caller_does_it_all(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    def work(start, stop):
+        time.sleep(0.002)
+        done.extend(range(start, stop))
+
+    done = []
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    run_blocks(100, work, 3, first=1)
+    assert done == list(range(100))
 
 
 @pytest.mark.skipif(not vf.build_info()["openmp"], reason="a serial build has no OpenMP to limit")

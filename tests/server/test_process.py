@@ -1,12 +1,13 @@
 """The service as a real process on loopback."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection
 from threading import Event
 
@@ -136,6 +137,51 @@ def test_workers_reload_without_loss_and_share_their_counts(
             assert total == {"200 scan": len(answers)}
         assert "Keeping the old model" in server.log.read_text()
     assert server.process.returncode == 0
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_stop_ends_the_requests_under_way_and_waits_for_no_stalled_client(
+    model_file, scans, workers, stop
+):
+    def request(body):
+        return b"POST /v1/locate HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n%b" % (
+            len(body),
+            body,
+        )
+
+    small, large = (
+        request(one(scans[0]).encode()),
+        request(json.dumps({"scans": [{}] * 9999}).encode()),
+    )
+    options = ("--port", 0, "--workers", workers)
+    with (
+        running(VTRS, "serve", model_file, *options, workers=workers) as server,
+        ExitStack() as stack,
+    ):
+
+        def client(data):
+            connection = stack.enter_context(
+                socket.create_connection(("127.0.0.1", server.port), 2)
+            )
+            with suppress(TimeoutError):
+                connection.sendall(data)
+            return connection
+
+        client(b"")
+        client(small[:20])
+        client(small[:-5])
+        client(large * 20)  # and never reads the answers
+        prompt = client(small[:-5])
+        time.sleep(0.5)
+        server.process.send_signal(stop)
+        time.sleep(1)
+        prompt.sendall(small[-5:])
+        assert prompt.recv(12) == b"HTTP/1.1 200"
+        server.process.wait(15)
+        assert "Traceback" not in server.log.read_text()
 
 
 def test_the_load_run_reports_each_endpoint(capsys):

@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +26,7 @@ from vtrs_fast.methods.protocol import (
     Y,
 )
 from vtrs_fast.methods.settings import UNHEARD_DBM, require_within, unheard_level
+from vtrs_fast.runtime.parallel import on_new_thread
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import quoted
@@ -42,8 +42,8 @@ def _fork_safely(function: Callable[..., Any], *arguments: Any) -> Any:
     """In a forked child, use a new thread: the OpenMP pool that the old one inherited hangs."""
     if os.getpid() == _FIRST_PROCESS:
         return function(*arguments)
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(function, *arguments).result()
+    with on_new_thread(lambda: function(*arguments)) as outcome:
+        return outcome.result()
 
 
 def _fall_back(lost: Bools, xy: Floats, nearby: Floats) -> None:

@@ -7,6 +7,7 @@ from numba import types
 from numba.extending import models, register_model
 
 from vtrs_fast.runtime.build import core
+from vtrs_fast.runtime.internals import vector_at
 from vtrs_fast.runtime.jit import call_llvm, intrinsic
 
 WORDS, LANES = core.WORDS, core.LANES
@@ -24,11 +25,6 @@ _MASK = _MaskType("child_mask")
 register_model(_MaskType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _WORDS))
 
 
-def _vector_at(context: Any, builder: Any, kind: Any, array: Any, at: Any, vector: Any) -> Any:
-    start = builder.gep(context.make_array(kind)(context, builder, array).data, [at])
-    return builder.bitcast(start, vector.as_pointer())
-
-
 def _pick(builder: Any, order: str, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(order, a, b), a, b)
 
@@ -41,22 +37,20 @@ def find_cells(_: Any, grids: Any, grid: Any, bounds: Any, cells: Any, key: Any)
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def vector(argument: int, start: Any, offset: int, kind: Any) -> Any:
+        def vector(argument: int, start: Any, offset: int) -> Any:
             array, at = values[argument], builder.add(start, _WORD(offset))
-            return _vector_at(context, builder, signature.args[argument], array, at, kind)
+            return vector_at(context, builder, signature.args[argument], array, at, LANES)
 
         low, high, origin, scale, first, last = (
-            builder.load(vector(0, values[1], part * LANES, _DOUBLES), align=8)
+            builder.load(vector(0, values[1], part * LANES), align=8)
             for part in range(GRID // LANES)
         )
         ends = []
         for offset in (0, core.MAX_KEYS):
-            ends.append(builder.load(vector(2, values[4], offset, _DOUBLES), align=8))
+            ends.append(builder.load(vector(2, values[4], offset), align=8))
             place = builder.fadd(builder.fmul(builder.fsub(ends[-1], origin), scale), first)
             place = _pick(builder, "<", _pick(builder, ">", place, first), last)
-            builder.store(
-                builder.fptosi(place, _INTS), vector(3, values[4], offset, _INTS), align=4
-            )
+            builder.store(builder.fptosi(place, _INTS), vector(3, values[4], offset), align=4)
         apart = builder.fcmp_ordered(
             ">", _pick(builder, ">", ends[0], low), _pick(builder, "<", ends[1], high)
         )
@@ -73,7 +67,7 @@ def lane_degree(_: Any, cells: Any, k: Any, values: Any, row: Any, column: Any) 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         starts = (given[4], given[4], builder.add(given[3], given[4]))
         own, limit, other = (
-            builder.load(_vector_at(context, builder, kind, array, start, _DOUBLES), align=8)
+            builder.load(vector_at(context, builder, kind, array, start, LANES), align=8)
             for kind, array, start in zip(signature.args, given, starts, strict=False)
         )
         gap = call_llvm(builder, f"llvm.fabs.v{LANES}f64", _DOUBLES, builder.fsub(own, other))
@@ -98,9 +92,7 @@ def narrowed(_: Any, mask: Any, masks: Any, keep: Any, drop: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kept, dropped = (
             builder.load(
-                _vector_at(
-                    context, builder, masks, values[1], builder.mul(at, _WORD(WORDS)), _WORDS
-                ),
+                vector_at(context, builder, masks, values[1], builder.mul(at, _WORD(WORDS)), WORDS),
                 align=8,
             )
             for at in values[2:]
@@ -126,7 +118,7 @@ def spill(_: Any, mask: Any, words: Any, start: Any) -> Any:
     """Write a mask into an array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        target = _vector_at(context, builder, words, values[1], values[2], _WORDS)
+        target = vector_at(context, builder, words, values[1], values[2], WORDS)
         builder.store(values[0], target, align=8)
         return context.get_dummy_value()
 

@@ -6,8 +6,8 @@ import sys
 import time
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 
 import vtrs_fast
@@ -33,12 +33,10 @@ def folder() -> Path | None:
 
 def _sources(package: str) -> list[Path]:
     """A kernel takes in steps and constants from anywhere in its package, the C++ core included."""
-    roots = {
-        Path(spec.origin) for spec in map(find_spec, {"vtrs_fast", package}) if spec and spec.origin
-    }
     files = [Path(core.__file__)]
-    for root in sorted(roots):
-        files += sorted(root.parent.rglob("*.py")) if root.stem == "__init__" else [root]
+    for name in sorted({"vtrs_fast", package}):
+        for root in import_module(name).__path__:
+            files += sorted(Path(root).rglob("*.py"))
     return files
 
 

@@ -9,19 +9,21 @@ from contextlib import contextmanager
 from typing import Any
 
 import numba
+from llvmlite import ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_extra
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AttributeTemplate
 
-__all__ = ["AttributeTemplate", "Lowered", "array_at", "compiling"]
+__all__ = ["AttributeTemplate", "Lowered", "array_at", "compiling", "vector_at"]
 
 
 @contextmanager
 def compiling() -> Iterator[Any]:
     """Numba's context for this CPU. Kernels have no Python form, so they compile in any case."""
     with global_compiler_lock:
+        numba.config.reload_config()  # or a compile would, and undo the next line
         disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
         try:
             cpu_target.target_context.refresh()
@@ -85,3 +87,18 @@ def array_at(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any])
         array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
     )
     return array._getvalue()
+
+
+def vector_at(context: Any, builder: Any, kind: Any, array: Any, start: Any, width: int) -> Any:
+    """A pointer to `width` items of a C-contiguous array. NUMBA_BOUNDSCHECK=1 checks them too."""
+    parts = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        last = builder.sub(parts.nitems, start.type(width))
+        before, after = (
+            builder.icmp_signed("<", start, start.type(0)),
+            builder.icmp_signed(">", start, last),
+        )
+        with builder.if_then(builder.or_(before, after), likely=False):
+            context.call_conv.return_user_exc(builder, IndexError)
+    vector = ir.VectorType(context.get_data_type(kind.dtype), width)
+    return builder.bitcast(builder.gep(parts.data, [start]), vector.as_pointer())

@@ -12,6 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, overload, register_model
 
+from vtrs_fast.runtime.internals import vector_at
 from vtrs_fast.runtime.jit import call_llvm, intrinsic
 
 _INT = ir.IntType(32)
@@ -54,17 +55,15 @@ def _lanes_among(*kinds: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, width: int) -> Any:
-    kind = signature.args[0]
-    table = context.make_array(kind)(context, builder, values[0])
-    vector = ir.VectorType(context.get_data_type(kind.dtype), width)
     row = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(table.data, vector.as_pointer()), [row])
+    start = builder.mul(row, row.type(width))
+    return vector_at(context, builder, signature.args[0], values[0], start, width)
 
 
 def loader(width: int) -> Any:
     """`load(table, row)`: run number `row` of `width` values in a C-contiguous array.
 
-    It checks no bounds. Bytes come as float32.
+    Bytes come as float32.
     """
 
     def load(_: Any, table: Any, row: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import llvmlite.binding as llvm
 
 from vtrs_fast.runtime.cache import Entry
+from vtrs_fast.runtime.exiting import delaying_exit
 
 if TYPE_CHECKING:
     from vtrs_fast.runtime.kernels import Group
@@ -28,7 +29,7 @@ if hasattr(os, "register_at_fork"):
 
 def address_of(name: str, layout: "Group") -> int:
     if (name, layout) not in _addresses:
-        with _lock:
+        with delaying_exit(), _lock:
             if (name, layout) not in _addresses:
                 _addresses[name, layout] = _load(name, layout)
     return _addresses[name, layout]
@@ -42,11 +43,12 @@ def _load(name: str, layout: "Group") -> int:
             return _link(code)
     from vtrs_fast.runtime.jit import translate
 
-    code = _machine_code(translate(name, layout))
+    code = _machine_code(module := translate(name, layout))
     try:
         address = _link(code)
     except RuntimeError as error:
-        raise RuntimeError(f"{name} calls a function that this process lacks: {error}") from None
+        needs = ", ".join(each.name for each in module.functions if each.is_declaration)
+        raise RuntimeError(f"{name} cannot be linked; it calls {needs}") from error
     entry.write(code)
     return address
 

@@ -1,10 +1,13 @@
 """Spreading serial kernels over the cores, safely across fork and Ctrl-C."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from threading import Lock
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from threading import Lock, Thread
 from time import perf_counter
+from typing import TypeVar
 
 from vtrs_fast.runtime.build import core
 from vtrs_fast.scalars import whole_number
@@ -12,6 +15,8 @@ from vtrs_fast.scalars import whole_number
 _BLOCK_SECONDS = 0.02  # Ctrl-C is seen between blocks
 _SERIAL_SECONDS = 0.0005  # less work than this does not repay a thread's start
 _GROWTH = 16  # a few cheap rows must not set the size of a huge block
+
+_T = TypeVar("_T")
 
 
 def thread_count(threads: int | None) -> int:
@@ -21,6 +26,32 @@ def thread_count(threads: int | None) -> int:
         cores = len(affinity(0)) if affinity else os.cpu_count() or 1
         return max(1, min(core.max_threads(), cores))
     return min(whole_number("threads", threads, 1), 4 * (os.cpu_count() or 1))
+
+
+@contextmanager
+def on_new_thread(work: Callable[[], _T]) -> Iterator[Future[_T]]:
+    """Start the work, and wait for it as the block ends.
+
+    A thread pool would refuse it once the main thread has ended, though others may go on for long.
+    """
+    outcome = Future[_T]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    thread = Thread(target=run)
+    try:
+        thread.start()
+    except RuntimeError:  # the interpreter is exiting, or the system has no thread to spare
+        run()
+    try:
+        yield outcome
+    finally:
+        if thread.ident:
+            thread.join()
 
 
 class _Blocks:
@@ -73,7 +104,7 @@ def run_blocks(
     """Call `work(start, stop)`, which should release the GIL, over all of `range(rows)`.
 
     The first block has `first` rows, and none has over `most`: set it if some rows may cost far
-    more than others. The pool lives for this call only: one that outlived it would hang a
+    more than others. The threads live for this call only: a pool that outlived it would hang a
     forked child.
     """
     threads = thread_count(threads)
@@ -82,8 +113,9 @@ def run_blocks(
     if threads == 1 or blocks.seconds_left() < _SERIAL_SECONDS:
         blocks.drain(1)
         return
-    with ThreadPoolExecutor(threads - 1) as pool:
-        helpers = [pool.submit(blocks.drain, threads) for _ in range(threads - 1)]
-        blocks.drain(threads)
-        for helper in helpers:
-            helper.result()
+    with ExitStack() as stack:
+        drain = partial(blocks.drain, threads)
+        helpers = [stack.enter_context(on_new_thread(drain)) for _ in range(threads - 1)]
+        drain()
+    for helper in helpers:
+        helper.result()

@@ -2,9 +2,11 @@
 
 import json
 import os
+from asyncio import CancelledError
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from logging import LogRecord
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -20,6 +22,7 @@ from vtrs_fast.server.metrics import SHARED_FOLDER
 from vtrs_fast.server.schema import Limits
 
 _WORKER_APP = "_VTRS_WORKER_APP"  # uvicorn hands a worker nothing but its environment
+_GRACE_SECONDS = 3  # for the requests under way at a stop; a stalled client would take for ever
 
 
 def serve(
@@ -58,6 +61,7 @@ def run(app: FastAPI | str, host: str, port: int, workers: int = 1) -> None:
     """Run an app, or the factory with this import path."""
     log_config: dict[str, Any] = deepcopy(LOGGING_CONFIG)
     log_config["loggers"][__package__] = log_config["loggers"]["uvicorn"]
+    log_config["handlers"]["default"]["filters"] = [_is_no_cancellation]
     uvicorn.run(
         app,
         factory=isinstance(app, str),
@@ -70,7 +74,13 @@ def run(app: FastAPI | str, host: str, port: int, workers: int = 1) -> None:
         ws="none",
         proxy_headers=False,  # nothing here reads the client's address
         timeout_worker_healthcheck=60,  # a worker on a busy machine starts slowly
+        timeout_graceful_shutdown=_GRACE_SECONDS,
     )
+
+
+def _is_no_cancellation(record: LogRecord) -> bool:
+    """uvicorn says how many requests a stop cut off, and would add a traceback for each."""
+    return not (record.exc_info and isinstance(record.exc_info[1], CancelledError))
 
 
 def worker_app() -> FastAPI:

@@ -8,7 +8,7 @@ autograd has started its threads, it refuses to run in a forked child.
 
 import math
 from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import wait
 from time import perf_counter
 
 import numpy as np
@@ -19,6 +19,8 @@ from vtrs_fast.arrays import Indices, Ints, frozen
 from vtrs_fast.methods.dnn_knn.network import Layer, Network, layer_shapes
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.settings import UNHEARD_DBM
+from vtrs_fast.runtime.exiting import delaying_exit
+from vtrs_fast.runtime.parallel import on_new_thread
 from vtrs_fast.survey.readings import Readings
 
 BATCH = 128
@@ -39,12 +41,23 @@ def train(
     """Adam on the cross-entropy. One thread does it, so that a seed always gives the same bits."""
     trained: list[Layer] = []
     turns = _turns(readings, zone, dropout, np.random.default_rng(seed), trained)
-    with ThreadPoolExecutor(1) as thread:
+    done, wanted = 0.0, True
+
+    def take_turns() -> None:
+        nonlocal done
+        while wanted and done < 1:
+            with delaying_exit():
+                done = next(turns, 1.0)
+        with delaying_exit():
+            turns.close()
+
+    with on_new_thread(take_turns) as training:
         try:
-            while (done := thread.submit(next, turns, 1.0).result()) < 1:
+            while wait([training], _TURN_SECONDS).not_done:
                 progress("training", done)
         finally:
-            thread.submit(turns.close)
+            wanted = False
+    training.result()
     progress("training", 1.0)
     return tuple(trained)
 
