@@ -21,6 +21,7 @@ from vtrs_fast.methods.protocol import (
 )
 from vtrs_fast.survey.geo import distances
 from vtrs_fast.survey.grouping import holds_out_places, whole_groups
+from vtrs_fast.survey.parts import misplaced_scans
 from vtrs_fast.survey.readings import columns_of
 from vtrs_fast.survey.splits import folds
 from vtrs_fast.survey.stops import merge_stops
@@ -71,20 +72,22 @@ def hold_out(fitter: Method, training: Training, settings: Mapping[str, Any]) ->
 
 
 def _folds(survey: Survey) -> Iterator[tuple[Ints, Ints]]:
-    if len(survey) <= _REFITTED_SCANS:
+    used = ~misplaced_scans(survey)
+    if len(survey) <= _REFITTED_SCANS and used.all():
         return folds(survey)
     # Places are numbered by building, floor and position, so a stretch keeps the survey's density.
     places = survey.places
     along = (np.cumsum(places.sizes) - places.sizes) / len(survey) * _STRETCHES % 1
-    rows = np.flatnonzero((along < _REFITTED_SCANS / len(survey))[places.of_scan])
+    rows = np.flatnonzero(used & (along < _REFITTED_SCANS / len(survey))[places.of_scan])
     return ((rows[train], rows[test]) for train, test in folds(survey[rows]))
 
 
 def calibration_from(survey: Survey, held_out: HeldOut, coverage: float) -> Calibration:
     places = merge_stops(survey).places
-    place = places.of_scan[held_out.rows]
+    placed = np.flatnonzero(~misplaced_scans(survey)[held_out.rows])
+    place = places.of_scan[held_out.rows[placed]]
     sizes = np.bincount(place)
-    fair = _fair_share(place, sizes[sizes > 0])
+    fair = placed[_fair_share(place, sizes[sizes > 0])]
     rows, matches = held_out.rows[fair], held_out.matches[fair]
     spread, mismatch = matches[:, SPREAD], matches[:, MISMATCH]
     if survey.xy is None or places.xy is None:

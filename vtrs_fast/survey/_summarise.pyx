@@ -113,3 +113,21 @@ def group_means(
     for array in result[1:]:
         array.resize(size, refcheck=False)
     return result
+
+
+def spaced_readings(const int32_t[::1] aps, const int64_t[::1] strides):
+    """Where in `aps` each AP stands for the first time, and about every `strides[ap]`-th after."""
+    cdef vector[int64_t] waits = vector[int64_t](strides.shape[0])
+    cdef vector[int64_t] found
+    cdef Py_ssize_t at
+    for at in range(aps.shape[0]):
+        if not waits[aps[at]]:
+            found.push_back(at)
+            # Uneven, so as not to fall in step with devices that take turns.
+            waits[aps[at]] = 1 + mix(at + 1) % <uint64_t>(2 * strides[aps[at]] - 1)
+        waits[aps[at]] -= 1
+    result = np.empty(found.size(), np.int64)
+    cdef int64_t[::1] picked = result
+    for at in range(picked.shape[0]):
+        picked[at] = found[at]
+    return result

@@ -9,7 +9,15 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.survey.copies import APS_PAST_CHANCE
 from vtrs_fast.survey.geo import distances
-from vtrs_fast.survey.places import NAME_FIELDS, Groups, group_rows, median_positions
+from vtrs_fast.survey.moving import moving_aps
+from vtrs_fast.survey.parts import site_parts
+from vtrs_fast.survey.places import (
+    NAME_FIELDS,
+    Groups,
+    group_quantiles,
+    group_rows,
+    median_positions,
+)
 from vtrs_fast.survey.survey import Survey, require_survey
 from vtrs_fast.text import counted, quoted, some_of
 
@@ -48,11 +56,18 @@ class Diagnosis:
 
 
 def diagnose(survey: Survey) -> Diagnosis:
-    """Summarise a survey, and find empty or repeated scans, thin places, rare APs and strays."""
+    """Summarise a survey, and find the flaws in its positions, scans, places and APs."""
     require_survey("survey", survey)
     checks = [_empty_scans, _rare_aps]
     if _has_places(survey):
-        checks = [_stray_positions, _repeated_scans, _thin_places, *checks]
+        checks = [
+            _stray_positions,
+            _other_origins,
+            _moving_aps,
+            _repeated_scans,
+            _thin_places,
+            *checks,
+        ]
     findings = [finding for check in checks for finding in check(survey)] if len(survey) else []
     return Diagnosis(_summary(survey), findings)
 
@@ -163,6 +178,11 @@ def _stray_positions(survey: Survey) -> Iterator[Finding]:
     outlying, centre = _far_out(survey.xy[first], building[0], _MOST_OF_A_BUILDING, survey)
     outlying &= np.bincount(building[0])[building[0]] >= _POINTS_TO_JUDGE
     stray, centre = outlying[point], centre[point]
+    parts = site_parts(survey)
+    stray &= ~parts.own_origin[places.of_scan]  # those have a finding of their own
+    if (misplaced := parts.misplaced[places.of_scan]).any():
+        stray |= misplaced
+        centre[misplaced] = _middle(survey, parts.of_place == 0)
     if survey.label is not None:
         off_label, of_label = _far_out(survey.xy, survey.classes.of_scan, _MOST_OF_A_LABEL, survey)
         stray |= off_label
@@ -177,13 +197,45 @@ def _stray_positions(survey: Survey) -> Iterator[Finding]:
         yield Finding("stray_positions", message, rows)
 
 
+def _other_origins(survey: Survey) -> Iterator[Finding]:
+    """Whole parts of the site that lie far from the rest of it."""
+    places, parts = survey.places, site_parts(survey)
+    if len(rows := np.flatnonzero(parts.own_origin[places.of_scan])):
+        shown = np.unique(parts.of_place[parts.own_origin])[:_EXAMPLES]
+        examples = " and ".join(_point(_middle(survey, parts.of_place == part)) for part in shown)
+        yield Finding(
+            "other_origin",
+            f"{_share(len(rows), survey)} lie around {examples}, far from the rest around "
+            f"{_point(_middle(survey, parts.of_place == 0))}, though they share its building or "
+            "its APs; they may have been measured from another origin",
+            rows,
+        )
+
+
+def _middle(survey: Survey, places: Array) -> Floats:
+    assert survey.places.xy is not None
+    xy = survey.places.xy[places]
+    middle: Floats = median_positions(
+        xy, np.zeros(len(xy), np.int8), np.array([len(xy)]), survey.coordinates
+    )[0]
+    return middle
+
+
+def _moving_aps(survey: Survey) -> Iterator[Finding]:
+    if aps := tuple(survey.aps[ap] for ap in np.flatnonzero(moving_aps(survey))):
+        message = (
+            f"{counted(len(aps), 'AP')} loud in more places than a fixed one can be, "
+            f"as a phone's hotspot is: {some_of(aps)}"
+        )
+        yield Finding("moving_aps", message, aps=aps)
+
+
 def _far_out(xy: Floats, group: Array, most: float, survey: Survey) -> tuple[Array, Floats]:
     """Which points lie far beyond `most` of their group, and the middle of each one's group."""
     sizes = np.bincount(group)
     centre = median_positions(xy, group, sizes, survey.coordinates)[group]
     away = distances(xy, centre, survey.coordinates)
-    rank = np.cumsum(sizes) - sizes + np.ceil(most * sizes - 1e-9).astype(np.int64) - 1
-    usual = away[np.lexsort((away, group))[rank]]
+    (usual,) = group_quantiles(away, group, sizes, most)
     return away > _STRAY_FACTOR * usual[group], centre
 
 

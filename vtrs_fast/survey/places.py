@@ -125,8 +125,19 @@ def median_positions(xy: Floats, group: Array, sizes: Ints, coordinates: str) ->
 
 def group_medians(values: Floats, group: Array, sizes: Ints) -> Floats:
     """The median of each group's values. No group is empty."""
+    lower, upper = _group_ranks(values, group, sizes, (sizes - 1) // 2, sizes // 2)
+    return (lower + upper) / 2
+
+
+def group_quantiles(
+    values: Floats, group: Array, sizes: Ints, *shares: float | Floats
+) -> list[Floats]:
+    """For each share, the least value that so much of each group reaches. No group is empty."""
+    ranks = (np.ceil(share * sizes - 1e-9).astype(np.int64) - 1 for share in shares)
+    return _group_ranks(values, group, sizes, *ranks)
+
+
+def _group_ranks(values: Floats, group: Array, sizes: Ints, *ranks: Ints) -> list[Floats]:
     by_value = np.argsort(values)
     ordered = values[by_value[np.argsort(group[by_value], kind="stable")]]
-    starts = np.cumsum(sizes) - sizes
-    medians: Floats = (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
-    return medians
+    return [ordered[np.cumsum(sizes) - sizes + rank] for rank in ranks]

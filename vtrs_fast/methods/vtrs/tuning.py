@@ -11,6 +11,7 @@ from vtrs_fast.methods.protocol import MATCH_COLUMNS, NO_RULE, PLACE, Training, 
 from vtrs_fast.methods.vtrs.matcher import Learner
 from vtrs_fast.runtime.parallel import run_blocks
 from vtrs_fast.survey.grouping import whole_groups
+from vtrs_fast.survey.parts import misplaced_scans
 from vtrs_fast.survey.splits import folds
 from vtrs_fast.survey.survey import Survey
 
@@ -59,6 +60,8 @@ def best_threshold(training: Training, nearest: bool, unheard_dbm: float) -> flo
 
 def _splits(survey: Survey) -> Iterator[tuple[Survey, Survey]]:
     rng = np.random.default_rng(0)
+    if (misplaced := misplaced_scans(survey)).any():
+        survey = survey[~misplaced]
     scans = seen = 0
     group = whole_groups(survey).of_scan
     for train, test in folds(survey):
