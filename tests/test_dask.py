@@ -58,6 +58,7 @@ def located(locator, frame, **options):
     )
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_answers(client, locator, log, tmp_path):
     dd.from_pandas(log, npartitions=6).to_parquet(tmp_path / "log")
     fixes = locate(locator, tmp_path / "log")
@@ -91,6 +92,7 @@ def test_the_model_reaches_each_worker_once(client, locator, log):
     assert max(client.run(arrivals).values()) == 1
 
 
+@pytest.mark.slow
 def test_compare_on_a_cluster_gives_the_local_reports(client, survey):
     def tasks_run():
         return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())

@@ -97,6 +97,7 @@ class TestSecondPaper:
         assert averaged.tolist() == [10, 0]
 
     @pytest.mark.usefixtures("data_dir")
+    @pytest.mark.slow
     def test_it_beats_a_rival_and_averaging_helps(self):
         for module in ("torch", "sklearn"):
             pytest.importorskip(module)

@@ -124,6 +124,7 @@ def test_a_long_stretch_elsewhere_does_not_stop_a_stream(vtrs, later):
     assert [row for row, fix in enumerate(fixes) if fix["x"] is not None] == [120_000]
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_file(vtrs):
     header, *lines = Path("test.csv").read_text().splitlines(keepends=True)
     once = vtrs("locate", "site.vtrs", "test.csv").stdout.partition("\n")[2]

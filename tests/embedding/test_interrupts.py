@@ -68,6 +68,7 @@ def interrupt_native_code():
     assert vf.relation(rows[:2000], 0.4).nnz == expected
 
 
+@pytest.mark.slow
 def test_the_rough_set_core_answers_at_once(host):
     host(interrupt_native_code)
 
@@ -84,6 +85,7 @@ def interrupt_batches():
 
 
 @pytest.mark.usefixtures("models")
+@pytest.mark.slow
 def test_a_batch_answers_at_once_and_leaves_the_model_whole(host):
     host(interrupt_batches)
 
@@ -96,5 +98,6 @@ def interrupt_fits(folder):
         assert answers(fit(name, site())) == answers(load(name, folder)), name
 
 
+@pytest.mark.slow
 def test_a_fit_answers_at_once_and_can_be_run_again(host, models):
     host(interrupt_fits, models, PYTHONWARNINGS="ignore::UserWarning")

@@ -104,6 +104,7 @@ def use_everything():
 
 
 @pytest.mark.usefixtures("models")
+@pytest.mark.slow
 def test_nothing_is_printed_and_no_global_setting_changes(host):
     host(use_everything)
 
@@ -137,6 +138,7 @@ def call_a_million_times(folder):
         assert not all(leaks(model, count) for _ in range(3)), name
 
 
+@pytest.mark.slow
 def test_a_million_calls_leak_nothing(host, models):
     host(call_a_million_times, models)
 
@@ -168,5 +170,6 @@ def try_to_change_models():
 
 
 @pytest.mark.usefixtures("models")
+@pytest.mark.slow
 def test_nothing_that_a_caller_holds_can_change_a_model(host):
     host(try_to_change_models)

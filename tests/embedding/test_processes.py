@@ -53,6 +53,7 @@ def fit_fork_and_fit_again():
 
 @forks
 @pytest.mark.usefixtures("models")
+@pytest.mark.slow
 def test_a_forked_child_fits_and_locates_on_several_threads(host):
     host(fit_fork_and_fit_again)
 
@@ -105,6 +106,7 @@ def fork_after_loading(*paths):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of private pages")
 @pytest.mark.usefixtures("models")
+@pytest.mark.slow
 def test_forked_workers_share_the_model_s_memory(host, tmp_path):
     campus = vf.simulate(floors=4, aps_per_floor=30, places_per_floor=4000, scans_per_place=1)
     paths = [tmp_path / name for name in ("graded", "wknn")]

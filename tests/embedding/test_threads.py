@@ -56,6 +56,7 @@ def fit_side_by_side(folder):
             assert np.array_equal(many(model, scans(50)), expected), name
 
 
+@pytest.mark.slow
 def test_fits_on_several_threads_give_the_same_model(host, models):
     host(fit_side_by_side, models)
 
@@ -135,12 +136,14 @@ def train_a_network():
 
 @pytest.mark.skipif("dnn-knn" not in METHODS, reason="needs the dnn extra")
 @pytest.mark.usefixtures("models")
+@pytest.mark.slow
 def test_a_network_trains_on_one_core(host):
     """It trains on a thread of its own while the caller waits, so the measure is another."""
     host(train_a_network)
 
 
 @pytest.mark.parametrize("limit", ["variable", "affinity", "threadpoolctl"])
+@pytest.mark.slow
 def test_a_limit_of_one_thread_is_respected(host, models, limit):
     if limit == "affinity" and not hasattr(os, "sched_setaffinity"):
         pytest.skip("this system has no CPU affinity")
@@ -154,6 +157,7 @@ def use_the_cores(folder):
         assert any(share_on_other_threads(work) > 0.05 for _ in range(50)), name
 
 
+@pytest.mark.slow
 def test_without_a_limit_heavy_work_is_shared_out(host, models):
     """This also shows that the test above can tell."""
     if len(getattr(os, "sched_getaffinity", lambda _: ())(0)) < 2 or not vf.build_info()["openmp"]:

@@ -126,6 +126,7 @@ def test_progress(building):
 
 
 @pytest.mark.parametrize("kind", ["threads", "processes", "dask"])
+@pytest.mark.slow
 def test_an_executor_gives_the_local_answers(building, kind):
     if kind == "dask":
         distributed = pytest.importorskip("distributed")

@@ -241,6 +241,7 @@ def test_refuses_too_many_zones():
         ("sod-hcxy", 2.51),
     ],
 )
+@pytest.mark.slow
 def test_the_error_on_real_sites(name, most):
     train, test = site(name)
     report = vf.evaluate(vf.fit(train, "dnn-knn"), test)

@@ -27,6 +27,7 @@ SETUPS = {
 
 
 @pytest.mark.parametrize("library", SETUPS)
+@pytest.mark.slow
 def test_a_child_fits_and_locates_after_its_parent_used_the_pool(library):
     pytest.importorskip(library)
     command = [sys.executable, "-c", SCRIPT.format(setup=SETUPS[library])]

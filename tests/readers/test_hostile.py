@@ -209,6 +209,7 @@ def test_endless_input_is_refused(start, repeated):
     assert file.given < 80_000_000
 
 
+@pytest.mark.slow
 def test_a_file_larger_than_memory_streams():
     header = ",".join(f"AP{number}" for number in range(2000))
     file = Endless(f"{header}\n".encode(), b"")

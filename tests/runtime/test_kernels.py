@@ -83,6 +83,11 @@ def test_scratch_is_aligned_apart_and_zeroed_anew_if_asked(size):
         assert out.tolist() == [0, 0, 0, 12]
 
 
+def test_unaligned_state_is_read_rightly():
+    values = np.frombuffer(b"0" + np.arange(8.0).tobytes(), offset=1)
+    assert bind(f"{STEPS}:fetch", values, like=(0, 0))(3, 1) == 25
+
+
 def test_scratch_that_cannot_be_had_is_an_error():
     scratch = Scratch(2**60, np.uint8), Scratch((1, 3), np.int64), Scratch(1, "i2")
     with pytest.raises(MemoryError):

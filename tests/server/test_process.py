@@ -84,6 +84,7 @@ def test_nothing_about_a_scan_is_logged(server, scans):
     assert not any(secret in metrics for secret in (ap, fix["label"], str(fix["x"])))
 
 
+@pytest.mark.slow
 def test_the_openapi_page_tells_the_truth(server, tmp_path):
     pytest.importorskip("schemathesis")
     command = [sys.executable, "-c", "from schemathesis.cli import schemathesis as s; s()", "run"]
@@ -99,6 +100,7 @@ def test_the_openapi_page_tells_the_truth(server, tmp_path):
     assert "Tested: 4" in run.stdout
 
 
+@pytest.mark.slow
 def test_workers_reload_without_loss_and_share_their_counts(
     model_file, locator, moved, scans, counts, eventually
 ):
@@ -184,6 +186,7 @@ def test_a_stop_ends_the_requests_under_way_and_waits_for_no_stalled_client(
         assert "Traceback" not in server.log.read_text()
 
 
+@pytest.mark.slow
 def test_the_load_run_reports_each_endpoint(capsys):
     from benchmarks.load import TITLES, main
 

@@ -83,10 +83,11 @@ class _Frame:
             raise TypeError(f"a kernel takes numbers, not {array.dtype}")
         if not array.ndim:
             self.words.append(np.frombuffer(array.tobytes().ljust(8, b"\0"), np.int64).item())
-        elif isinstance(value, np.ndarray) and array.flags.c_contiguous and array.flags.aligned:
+        elif isinstance(value, np.ndarray) and array.flags.c_contiguous:
+            # It may be unaligned, as Dask delivers it: x86-64 and Arm64 read it all the same.
             self.words += [array.ctypes.data, *array.shape]
         else:
-            raise TypeError("a kernel takes aligned, C-contiguous arrays")
+            raise TypeError("a kernel takes C-contiguous arrays")
         return Field(array.dtype, array.ndim)
 
     def place_scratch(self) -> tuple[int, int]:
