@@ -111,7 +111,7 @@ def restore(
     hashes = stored.get("scan_hashes", np.uint64, (None,))
     plane = None
     if "plane" in stored:
-        plane = LocalPlane(*stored.get("plane", np.float64, (3,)).tolist())
+        plane = LocalPlane(*stored.get("plane", np.float64, (None,)).tolist())
         stored.require(plane.is_on_earth(), "plane", "is not on Earth")
     return Model(
         method=method,

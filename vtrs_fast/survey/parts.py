@@ -99,31 +99,33 @@ def _judge(survey: Survey, of_place: Indices, of_spot: Indices) -> tuple[Bools, 
     last = max(1, min(_MOST_JUDGED, int(outlined.sum())))
     for turn in range(last + 1):
         rows = np.flatnonzero(np.minimum(part, last) == turn)
-        readings = survey.readings.take(rows)
+        blocks = np.array_split(rows, 1 + len(rows) // LOOKED_AT)
         if turn and len(rows):
+            heard = [_heard_before(survey.readings.take(block), loudest) for block in blocks]
             scans = np.maximum(np.bincount(part[rows], minlength=len(outlined)), 1)
             echo, earshot, named = (
                 np.bincount(part[rows], each, len(outlined)) / scans
-                for each in (*_heard_before(readings, loudest), known[building[rows]])
+                for each in (*np.concatenate(heard, axis=1), known[building[rows]])
             )
             stray |= (named > 0.5) & (echo >= np.where(outlined, _STRAY_OF_MANY, _STRAY_OF_FEW))
             related = (earshot >= _IN_EARSHOT) if places.building is None else (named > 0.5)
             own_origin |= outlined & related & ~stray
         if turn < last and not stray[turn]:
-            np.maximum.at(loudest, readings.aps, readings.rss)
+            for readings in map(survey.readings.take, blocks):
+                np.maximum.at(loudest, readings.aps, readings.rss)
             known[building[rows]] = True
     return stray, own_origin
 
 
-def _heard_before(readings: Readings, loudest: Floats) -> tuple[Bools, Floats]:
-    """For each scan: if its loudest AP was about as loud before, and the share heard before."""
+def _heard_before(readings: Readings, loudest: Floats) -> Floats:
+    """Two rows: if each scan's loudest AP was about as loud before, and its share heard before."""
     scan = np.repeat(np.arange(len(readings)), readings.counts)
     top = np.full(len(readings), -np.inf)
     np.maximum.at(top, scan, readings.rss)
     before = loudest[readings.aps]
     echoes = (readings.rss == top[scan]) & (before >= readings.rss - _AS_LOUD_DB)
     heard = np.bincount(scan, np.isfinite(before), len(top)) / np.maximum(readings.counts, 1)
-    return np.bincount(scan, echoes, len(top)) > 0, heard
+    return np.array([np.bincount(scan, echoes, len(top)) > 0, heard])
 
 
 def _from_all_over(survey: Survey, xy: Floats, storeys: Indices, zero: Bools) -> bool:
