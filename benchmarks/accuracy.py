@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import vtrs_fast as vf
 from benchmarks import markdown, peers
-from benchmarks.sites import DATA, NO_DATA, SITES, site
+from benchmarks.sites import DATA, NO_DATA, SITES, STANDING, WALKED, site
 from vtrs_fast.methods.registry import DEFAULT_METHOD, METHODS
 from vtrs_fast.survey.places import group_rows
 from vtrs_fast.survey.splits import folds
@@ -36,11 +36,10 @@ def _site_rows(names, method):
     ratios = []
     for name in names:
         train, test = site(name)
-        task = peers.Task(train)
-        answers = peers.all_peers(task, task.positive(test.select(aps=train.aps).rss))
-        errors = {peer: _mean_error(each.xy, test.xy) for peer, each in answers.items()}
+        scores = peers.peers_of(name)
+        errors = {peer: error for peer, (error, _) in scores.items()}
         best = min(errors, key=errors.get)
-        floor_rate = max(task.right_storey(each.storey, test).mean() for each in answers.values())
+        floor_rate = max(rate for _, rate in scores.values())
         ours = vf.evaluate(vf.fit(train, method), test)
         ratios.append(ours.mean / errors[best])
         figures = (ours.mean, errors[peers.USUAL], errors[best])
@@ -51,7 +50,9 @@ def _site_rows(names, method):
             best,
             *(f"{x:.3f}" for x in (ratios[-1], *rates)),
         )
-    yield "geometric mean", "", "", "", "", f"{_geometric_mean(ratios):.3f}", "", ""
+    for kind, members in (("standing", STANDING), ("walked", WALKED)):
+        if some := [ratio for name, ratio in zip(names, ratios, strict=True) if name in members]:
+            yield f"{kind}, geometric mean", "", "", "", "", f"{_geometric_mean(some):.3f}", "", ""
 
 
 def sites(names, method):

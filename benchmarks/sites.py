@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import csr_array
 
 import vtrs_fast as vf
 
@@ -22,21 +23,43 @@ FILES = {
     "sod-cetc331": ("sod/Training_CETC331.csv.gz", "sod/Testing_CETC331.csv.gz"),
     "sod-hcxy": ("sod/Training_HCXY_AP_30.csv.gz", "sod/Testing_HCXY_AP.csv.gz"),
 }
-SITES = tuple(FILES)
+STANDING = tuple(FILES)
+WALKED = ("mall", "wifine", "ble")
+SITES = (*STANDING, *WALKED)
+REVISITED = ("library-months", "minho")
 
 
 @cache
 def site(name):
     """Training and test surveys, less the scans that hear no AP heard in training.
 
-    Hunan trains on each point's first 80 scans and tests on its last 20.
+    Hunan trains on each point's first 80 scans and tests on its last 20. A test survey has the
+    training survey's APs, in their order, and then any others.
     """
-    train_file, test_file = FILES[name]
+    train_file, test_file = FILES.get(name, (f"{name}/train.parquet", f"{name}/test.parquet"))
     train = vf.read_survey(DATA / train_file)
     if test_file is None:
         late = np.arange(len(train)) % 100 >= 80
         train, test = train[~late], train[late]
     else:
-        test = vf.read_survey(DATA / test_file)
+        test = train[:0].join(vf.read_survey(DATA / test_file))
     heard = [ap for ap, count in zip(train.aps, train.readings.times_heard(), strict=True) if count]
     return tuple(part[part.select(aps=heard).readings.counts > 0] for part in (train, test))
+
+
+@cache
+def visits(name):
+    """The survey and the test scans of each visit to a revisited site, from the first."""
+    import pandas as pd
+
+    table = pd.read_parquet(DATA / name / "visits.parquet")
+    parts = {key: _survey(rows) for key, rows in table.groupby(["visit", "part"], observed=True)}
+    return tuple((parts[visit, "survey"], parts[visit, "test"]) for visit in np.unique(table.visit))
+
+
+def _survey(rows):
+    _, first, scan = np.unique(rows.scan, return_index=True, return_inverse=True)
+    ap, aps = rows.bssid.astype(str).factorize(sort=True)
+    scans = rows.iloc[first]
+    rss = csr_array((rows.rssi, (scan, ap)))
+    return vf.Survey(rss, aps, xy=scans[["x", "y"]], floor=scans.floor, time=scans.time)

@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
 import vtrs_fast as vf
-from benchmarks.sites import SITES, site
+from benchmarks.sites import STANDING, site
 
 _SINGLE_SCANS = 25
 
@@ -30,7 +30,7 @@ def faiss_index(train):
     return index
 
 
-@pytest.mark.parametrize("name", SITES)
+@pytest.mark.parametrize("name", STANDING)
 def test_a_batch(race, data_dir, name):
     """The peers get their table with the unheard APs already filled in."""
     train, test = site(name)
@@ -45,7 +45,7 @@ def test_a_batch(race, data_dir, name):
     assert mean_error(ours.xy, test.xy) < mean_error(peers["scikit-learn 5-NN"], test.xy)
 
 
-@pytest.mark.parametrize("name", SITES)
+@pytest.mark.parametrize("name", STANDING)
 def test_one_scan(race, data_dir, name):
     train, test = site(name)
     scans = test.rss[:: len(test) // _SINGLE_SCANS]
