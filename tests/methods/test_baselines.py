@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.locator.matching import match_all
+from vtrs_fast.methods.matching import match_all
 from vtrs_fast.methods.protocol import MISMATCH, SPREAD
 
 

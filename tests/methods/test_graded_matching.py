@@ -6,10 +6,10 @@ import pytest
 import vtrs_fast as vf
 from tests.methods.surveys import random_scans, random_survey
 from vtrs_fast.arrays import StoredArrays
-from vtrs_fast.locator.matching import match_all
 from vtrs_fast.methods import graded
 from vtrs_fast.methods.graded import building, reference
 from vtrs_fast.methods.graded import model as m
+from vtrs_fast.methods.matching import match_all
 from vtrs_fast.methods.protocol import MISMATCH, PLACE, SPREAD, X, Y
 
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from vtrs_fast.errors import ModelFileError
 from vtrs_fast.locator import fixes
+from vtrs_fast.methods import protocol
 
 cnp.import_array()
 
 cdef enum:  # as in methods.protocol
-    X, Y, PLACE, SPREAD, MISMATCH, NO_RULE, MATCH_COLUMNS
+    X, Y, PLACE, SPREAD, MISMATCH, NO_RULE, FLOOR_SHARE, LABEL_SHARE, MATCH_COLUMNS
 
 cdef enum:  # as in fixes.STATUSES
     OK, POOR_MATCH, NO_KNOWN_AP
@@ -28,6 +29,8 @@ cdef double LEAST_SPREADS = 1.3
 
 cdef tuple status_names = fixes.STATUSES
 cdef object fix_type = fixes.Fix, new_tuple = tuple.__new__
+cdef object no_ages = protocol.NO_AGES
+cdef object no_places = protocol.NO_CANDIDATES[0], no_shares = protocol.NO_CANDIDATES[1]
 
 
 cdef Calibration unpacked(calibration) except *:
@@ -84,13 +87,13 @@ cdef class Answers:
 
     def one(self, run, tuple scan):
         """Match a scan as `Encoder.one` gives it, and return its `Fix`."""
-        offsets, aps, rss, heard, unknown, _ = scan
+        offsets, aps, rss, heard, unknown, ages = scan
         if not heard:
             return fix_type(None, None, None, None, None, None, status_names[NO_KNOWN_AP], unknown)
         cdef cnp.npy_intp[2] shape = [1, MATCH_COLUMNS]
         cdef cnp.ndarray matches = cnp.PyArray_ZEROS(2, shape, cnp.NPY_FLOAT64, 0)
         cdef const double* match = <const double*>cnp.PyArray_DATA(matches)
-        run(offsets, aps, rss, matches)
+        run(offsets, aps, rss, no_ages if ages is None else ages, matches, no_places, no_shares)
         cdef object x = None, y = None, radius = None
         if self.positioned:
             require_finite(match)

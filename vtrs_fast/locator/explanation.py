@@ -8,9 +8,11 @@ import numpy as np
 from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.locator.fixes import Fix
 from vtrs_fast.locator.model import Model
+from vtrs_fast.methods.matching import Matched
 from vtrs_fast.text import printable
 
 _SHOWN_PLACES, _SHOWN_APS = 5, 12
+_LEAST_SHARE = 1e-3  # a candidate with less is no evidence
 
 
 class PlaceEvidence(NamedTuple):
@@ -65,10 +67,17 @@ def _described(row: Any) -> str:
     )
 
 
-def explain(model: Model, fix: Fix, aps: Indices, rss: Floats) -> Explanation:
+def explain(model: Model, fix: Fix, aps: Indices, rss: Floats, matched: Matched) -> Explanation:
     if not len(aps):
         return Explanation(fix, [], [], "The scan hears no AP that the model uses.")
-    rows, weights, note = model.matcher.evidence(aps, rss)
+    note, rows, weights = model.matcher.evidence(aps, rss)
+    if rows is None or weights is None:
+        counts = matched.shares >= _LEAST_SHARE
+        rows, weights = (
+            matched.places[counts].astype(np.int64),
+            matched.shares[counts].astype(float),
+        )
+        note = note if len(rows) else "No place usually hears these APs."
     table = model.places
     x, y = (None, None) if table.xy is None else table.xy.T
     columns = (x, y, table.floor, table.building, table.label)

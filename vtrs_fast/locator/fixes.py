@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Ints
+from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.errors import import_extra
 
 NO_KNOWN_AP = "no_known_ap"
@@ -89,3 +89,11 @@ class Fixes:
 
         present = {name: column for name, column in self.columns().items() if column is not None}
         return pandas.DataFrame({name: nullable(column) for name, column in present.items()})
+
+
+class Candidates(NamedTuple):
+    """Where each of many scans may have been taken, best first. A share of 0 is padding."""
+
+    fixes: Fixes
+    places: Indices  # [scan, rank]: rows of `Locator.places`
+    shares: Array  # float32 [scan, rank]; a scan's sum to at most 1

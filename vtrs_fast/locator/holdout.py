@@ -8,10 +8,11 @@ import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, Indices, Ints
 from vtrs_fast.locator.calibration import Calibration, calibrate
-from vtrs_fast.locator.matching import match_all
+from vtrs_fast.methods.matching import match_all
 from vtrs_fast.methods.protocol import (
     MATCH_COLUMNS,
     MISMATCH,
+    PLACE,
     SPREAD,
     HeldOut,
     Method,
@@ -64,6 +65,8 @@ def hold_out(fitter: Method, training: Training, settings: Mapping[str, Any]) ->
         answered = scans.counts > 0
         rows.append(test[answered])
         matches.append(match_all(matcher.runner(), scans, training.threads)[answered])
+        in_survey = survey.places.of_scan[train[part.survey.places.first_scan]]
+        matches[-1][:, PLACE] = in_survey[matches[-1][:, PLACE].astype(np.intp)]
         seen += len(np.unique(groups.of_scan[test]))
         if seen >= enough:
             break

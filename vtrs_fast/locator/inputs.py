@@ -1,6 +1,7 @@
 """Scans in any form that users hold them, encoded for one model's APs."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.survey import tables
 from vtrs_fast.survey.ages import per_scan, with_ages
 from vtrs_fast.survey.names import ApNames
+from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings, columns_of, is_dbm
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import some_of
@@ -27,6 +29,18 @@ class Encoded(NamedTuple):
     def fresh(self) -> "Encoded":
         """What is matched: each scan's fresh readings or, if it has none, its freshest."""
         return Encoded(self.readings.fresh(or_freshest=True), self.unknown)
+
+    def averaged(self) -> "Encoded":
+        """One scan, with each AP's mean. Its age is its least, and far older readings are out."""
+        readings, least = self.readings, None
+        if readings.ages is not None:
+            least = np.full(readings.n_aps, np.inf, np.float32)
+            np.minimum.at(least, readings.aps, readings.ages)
+            oldest = np.where(least > FRESH_SECONDS, least + FRESH_SECONDS, FRESH_SECONDS)
+            readings = readings.where(readings.ages <= oldest[readings.aps])
+        mean = radio_map(readings, np.zeros(len(readings), np.int64), 1).means
+        mean = replace(mean, ages=None if least is None else least[mean.aps])
+        return Encoded(mean, self.unknown.max(keepdims=True))
 
 
 def fresh_scan(scan: OneScan) -> OneScan:

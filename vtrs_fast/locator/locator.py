@@ -12,21 +12,21 @@ from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator import container
 from vtrs_fast.locator._answers import Answers
 from vtrs_fast.locator.explanation import Explanation, explain
-from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES, Fix, Fixes
-from vtrs_fast.locator.inputs import Encoded, ScanInputs, fresh_scan
-from vtrs_fast.locator.matching import match_all
+from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES, Candidates, Fix, Fixes
+from vtrs_fast.locator.inputs import Encoded, OneScan, ScanInputs, fresh_scan
 from vtrs_fast.locator.model import Model, restore
 from vtrs_fast.locator.settings import carried_over
 from vtrs_fast.locator.training import build_model
-from vtrs_fast.methods.protocol import MATCH_COLUMNS, Progress, Runner
+from vtrs_fast.methods.matching import FEW_SCANS, match_with_candidates
+from vtrs_fast.methods.protocol import MOST_CANDIDATES, Progress, Runner
 from vtrs_fast.methods.registry import DEFAULT_METHOD
 from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.runtime.parallel import thread_count
-from vtrs_fast.survey.radio_map import radio_map
+from vtrs_fast.scalars import whole_number
+from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey, require_survey
 
-_FEW_SCANS = 16  # these take less time than winning the GIL back would
 _NO_NUMBER = -(2**31)  # what lies under a mask, so that it cannot pass for a floor
 _STATUS_NAMES = np.array(STATUSES)
 
@@ -67,6 +67,11 @@ class Locator:
         return tuple(self.model.aps.names)
 
     @property
+    def places(self) -> Whereabouts:
+        """The surveyed places: `xy`, `floor`, `building` and `label`, each an array or None."""
+        return self.model.places
+
+    @property
     def coordinates(self) -> str:
         return "planar" if self.model.plane is None else "lonlat"
 
@@ -100,7 +105,7 @@ class Locator:
         """Compile and import all that locating needs, so that no later call waits for it."""
         first = self.model.aps.names[int(self.model.kept.argmax())]
         self.explain({first: -60})
-        self.locate_many([{first: -60}] * (_FEW_SCANS + 1))
+        self.locate_many([{first: -60}] * (FEW_SCANS + 1))
         return self
 
     def locate(self, scan: Any, ages: Any = None) -> Fix:
@@ -108,8 +113,7 @@ class Locator:
 
         `ages`, in either form, has the seconds since each AP was heard.
         """
-        inputs = self._inputs
-        encoded = (ages is None and inputs.quick(scan)) or fresh_scan(inputs.one(scan, ages))
+        encoded = (ages is None and self._inputs.quick(scan)) or self._one(scan, ages)
         return self._answers.one(self._run, encoded)
 
     def locate_many(
@@ -120,35 +124,55 @@ class Locator:
         A table that shares no AP's name with the model is an error, unless `strict` is false, as
         suits one part of a longer stream. `ages` is a table like `scans`, or a list of mappings.
         """
-        if threads is not None:
-            thread_count(threads)
-        return self._fixes(self._inputs.many(scans, strict, ages).fresh(), threads)
+        return self._candidates(self._many(scans, strict, ages), 0, threads).fixes
+
+    def candidates(
+        self,
+        scans: Any,
+        count: int = 16,
+        threads: int | None = None,
+        *,
+        strict: bool = True,
+        ages: Any = None,
+    ) -> Candidates:
+        """As `locate_many`, with each scan's `count` likeliest places and their shares."""
+        count = whole_number("count", count, 1, MOST_CANDIDATES)
+        return self._candidates(self._many(scans, strict, ages), count, threads)
 
     def locate_average(self, scans: Any, ages: Any = None) -> Fix:
         """Locate several scans taken at one spot, by each AP's mean over those that heard it."""
-        readings, unknown = self._inputs.many(scans, ages=ages).fresh()
-        if not len(readings):
+        encoded = self._many(scans, ages=ages)
+        if not len(encoded.readings):
             raise InputError("locate_average needs at least one scan")
-        mean = radio_map(readings, np.zeros(len(readings), np.int64), 1).means
-        fix: Fix = self._fixes(Encoded(mean, unknown.max(keepdims=True)), 1)[0]
+        fix: Fix = self._candidates(encoded.averaged(), 0, 1).fixes[0]
         return fix
 
     def encode(self, scans: Any) -> Readings:
         """The scans as the model sees them: `Readings` of the APs in use."""
-        return self._inputs.many(scans).fresh().readings
+        return self._many(scans).readings
 
     def explain(self, scan: Any, ages: Any = None) -> Explanation:
         """The fix for one scan, with the places and APs behind it."""
-        _, aps, rss, heard, _, _ = fresh_scan(self._inputs.one(scan, ages))
-        return explain(self.model, self.locate(scan, ages), aps[:heard].copy(), rss[:heard].copy())
+        encoded = offsets, aps, rss, heard, _, seconds = self._one(scan, ages)
+        own = Readings(offsets.copy(), aps[:heard].copy(), rss[:heard].copy(), 0, ages=seconds)
+        matched = match_with_candidates(self._run, own, MOST_CANDIDATES, 1)
+        _, aps, rss, heard, _, _ = fresh_scan(encoded)
+        fix = self._answers.one(self._run, encoded)
+        return explain(self.model, fix, aps[:heard].copy(), rss[:heard].copy(), matched)
 
-    def _fixes(self, scans: Encoded, threads: int | None) -> Fixes:
+    def _one(self, scan: Any, ages: Any) -> OneScan:
+        encoded = self._inputs.one(scan, ages)
+        return encoded if self.model.matcher.weighs_ages else fresh_scan(encoded)
+
+    def _many(self, scans: Any, strict: bool = True, ages: Any = None) -> Encoded:
+        encoded = self._inputs.many(scans, strict, ages)
+        return encoded if self.model.matcher.weighs_ages else encoded.fresh()
+
+    def _candidates(self, scans: Encoded, count: int, threads: int | None) -> Candidates:
+        if threads is not None:
+            thread_count(threads)
         readings, places = scans.readings, self.model.places
-        if len(readings) <= _FEW_SCANS:
-            matches = np.zeros((len(readings), MATCH_COLUMNS))
-            self._run(*readings.arrays, matches)
-        else:
-            matches = match_all(self._run, readings, threads)
+        matches, ranked, shares = match_with_candidates(self._run, readings, count, threads)
         xy, radius, rows, status = self._answers.many(matches, readings.offsets)
         unlocated = status == STATUSES.index(NO_KNOWN_AP)
 
@@ -160,7 +184,10 @@ class Locator:
             return np.ma.MaskedArray(answers, mask=unlocated.copy())
 
         floor, building, label = map(named, (places.floor, places.building, places.label))
-        return Fixes(xy, floor, building, label, radius, _STATUS_NAMES.take(status), scans.unknown)
+        fixes = Fixes(xy, floor, building, label, radius, _STATUS_NAMES.take(status), scans.unknown)
+        if count:
+            shares[unlocated] = 0
+        return Candidates(fixes, ranked, shares)
 
     def refit(self, survey: Survey, **changes: Any) -> "Locator":
         """Fit this locator's method and settings, less any changes, to another survey.

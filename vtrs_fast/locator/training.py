@@ -36,12 +36,12 @@ def build_model(
     progress: Progress | None,
 ) -> Model:
     require_survey("survey", survey)
-    survey = survey.fresh()
     if survey.xy is None and survey.label is None:
         raise InputError(
             "the survey has neither positions nor labels, so there is nothing to learn"
         )
     fitter = find_method(method)
+    survey = survey if fitter.weighs_ages else survey.fresh()
     settings = in_survey_order(with_defaults(method, settings), survey)
     own = {name: value for name, value in settings.items() if name != "min_detection"}
     kept = _usable_aps(survey, settings["min_detection"])
@@ -73,7 +73,7 @@ def build_model(
         plane=plane,
         places=Whereabouts(xy, places.floor, places.building, places.label),
         classes=used.classes,
-        radio_map=radio_map(planar.readings, places.of_scan, len(places)),
+        radio_map=radio_map(planar.readings.fresh(or_freshest=True), places.of_scan, len(places)),
         scan_hashes=frozen(planar.readings.hashes()),
         scan_places=places.of_scan,
         calibration=calibration_from(planar, held_out, coverage),

@@ -7,38 +7,63 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen, grouped
 from vtrs_fast.survey.fields import MAX_COORDINATE
-from vtrs_fast.survey.places import Groups, group_rows
+from vtrs_fast.survey.places import Groups, group_rows, in_order, storeys
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 
 QUIET_DBM = -100.0  # an AP this faint has no power
 
+SHARPNESS = 4  # a candidate's share falls with this power of its squared distance
+
 _PLANE_EXTENT = 4 * MAX_COORDINATE
 
 
-class Candidates(NamedTuple):
+class Targets(NamedTuple):
+    """What a method chooses between: a row for each class or place."""
+
     xy: Floats  # zeros if the survey has no positions
-    place: Indices  # the row of `survey.places` that names it
+    place: Indices  # the row of `survey.places` that stands for it
     storey: Indices  # a number for its building and floor
+    label: Indices  # a number for its label
+    sharpness: int = SHARPNESS
 
     @classmethod
-    def of(cls, survey: Survey, groups: Groups) -> "Candidates":
+    def of(cls, survey: Survey, groups: Groups) -> "Targets":
         """From `survey.classes` or `survey.places`."""
         xy = np.zeros((len(groups), 2)) if groups.xy is None else np.ascontiguousarray(groups.xy)
-        storey, _ = group_rows((groups.building, groups.floor), len(groups))
-        return cls(frozen(xy), frozen(survey.places.of_scan[groups.first_scan]), frozen(storey))
+        label, _ = group_rows((groups.label,), len(groups))
+        place, storey = _central_places(survey.places, groups), storeys(groups, len(groups))
+        return cls(frozen(xy), frozen(place), frozen(storey), frozen(label))
+
+    def take(self, rows: Indices) -> "Targets":
+        columns = self.place, self.storey, self.label
+        place, storey, label = (frozen(column[rows]) for column in columns)
+        return Targets(frozen(self.xy[rows]), place, storey, label, self.sharpness)
 
     def arrays(self) -> dict[str, Array]:
-        return grouped("candidates", self._asdict())
+        return grouped("candidates", {name: np.asarray(v) for name, v in self._asdict().items()})
 
     @classmethod
-    def restore(cls, stored: StoredArrays, n_places: int) -> "Candidates":
+    def restore(cls, stored: StoredArrays, n_places: int) -> "Targets":
         own = stored.group("candidates")
         place = own.indices("place", None, n_places)
         own.require(len(place), "place", "is empty")
         xy = own.get("xy", np.float64, (len(place), 2), -_PLANE_EXTENT, _PLANE_EXTENT)
-        return cls(xy, place, own.indices("storey", len(place), len(place)))
+        storey = own.indices("storey", len(place), len(place))
+        if "label" not in own:
+            return cls(xy, place, storey, place)
+        label = own.indices("label", len(place), n_places)
+        return cls(xy, place, storey, label, own.number("sharpness", np.int64, 1, 64))
+
+
+def _central_places(places: Groups, groups: Groups) -> Indices:
+    """Of each group's places, the nearest to its position."""
+    if places.xy is None or groups.xy is None or len(places) == len(groups):
+        return places.of_scan[groups.first_scan]
+    group = groups.of_scan[places.first_scan]
+    order = in_order(len(places), group, np.hypot(*(places.xy - groups.xy[group]).T))
+    return order[np.searchsorted(group[order], np.arange(len(groups)))].astype(np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +98,20 @@ def mean_strengths(
 
 
 class KernelArrays(NamedTuple):
-    """The candidates, and their means less the values: what a kernel needs to give an answer."""
+    """The targets, and their means less the values: what a kernel needs to give an answer."""
 
     xy: Floats
     place: Indices
     storey: Indices
+    label: Indices
+    sharpness: int
     starts: Ints
     aps: Array  # unsigned, which spares the check for a negative index
     powers: Array
 
 
-def kernel_arrays(candidates: Candidates, means: Means) -> KernelArrays:
-    return KernelArrays(*candidates, means.offsets, means.aps.view(np.uint32), means.powers)
+def kernel_arrays(targets: Targets, means: Means) -> KernelArrays:
+    return KernelArrays(*targets, means.offsets, means.aps.view(np.uint32), means.powers)
 
 
 def means_arrays(means: Means) -> dict[str, Array]:

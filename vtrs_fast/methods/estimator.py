@@ -10,17 +10,22 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays
 from vtrs_fast.errors import InputError, ModelFileError, import_extra
-from vtrs_fast.methods.candidates import Candidates
+from vtrs_fast.methods.candidates import Targets
 from vtrs_fast.methods.neighbors import WKNN
 from vtrs_fast.methods.protocol import (
+    FLOOR_SHARE,
+    LABEL_SHARE,
     MATCH_COLUMNS,
     MISMATCH,
+    NO_AGES,
+    NO_CANDIDATES,
     PLACE,
     SPREAD,
     Evidence,
     Fitted,
     Matcher,
     Runner,
+    Singles,
     Training,
     X,
     Y,
@@ -35,6 +40,7 @@ MAX_SCANS = 500_000
 MAX_CELLS = 200_000_000  # scans times APs, and for a classifier scans times classes
 
 _BLOCK_SCANS, _BLOCK_CELLS = 4096, 1 << 22  # `predict` has a high cost a call
+_OWN_SHARE = 0.75  # of the candidates; `wknn` has the rest, as a tree is sure of every answer
 _FIRST_PROCESS = os.getpid()
 
 
@@ -51,16 +57,30 @@ def _fall_back(lost: Bools, xy: Floats, nearby: Floats) -> None:
     xy[lost], nearby[lost, MISMATCH] = nearby[lost][:, [X, Y]], np.inf
 
 
+def _best_of(places: Array, shares: Array, count: int) -> tuple[Array, Array]:
+    """Each row's best distinct places, where one may stand twice."""
+    order = np.argsort(places, axis=1, kind="stable")
+    places, shares = (np.take_along_axis(table, order, 1).ravel() for table in (places, shares))
+    repeats = np.append(False, places[1:] == places[:-1])
+    repeats[:: order.shape[1]] = False
+    firsts, sums = np.flatnonzero(~repeats), np.zeros(order.shape)
+    sums.flat[firsts] = np.add.reduceat(shares, firsts)
+    best = np.argsort(-sums, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(places.reshape(order.shape), best, 1), np.take_along_axis(
+        sums, best, 1
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class _Classifier:
     """Names a class, and answers with its position."""
 
     estimator: Any  # None if there is one class only, which many classifiers refuse
-    classes: Candidates
+    classes: Targets
 
     @classmethod
     def fit(cls, estimator: Any, survey: Survey, table: Floats) -> "_Classifier":
-        classes = Candidates.of(survey, survey.classes)
+        classes = Targets.of(survey, survey.classes)
         if len(survey.classes) == 1:
             return cls(None, classes)
         with warnings.catch_warnings():  # one scan a place is usual, and no sign of a regression
@@ -77,6 +97,13 @@ class _Classifier:
         _fall_back(lost, xy, nearby)
         places[lost] = nearby[lost, PLACE]
         return xy, places
+
+    def candidates(self, table: Floats, matches: Floats, count: int) -> tuple[Array, Floats]:
+        if not hasattr(self.estimator, "predict_proba"):
+            return matches[:, [PLACE]].astype(np.int32), np.ones((len(table), 1))
+        chances = np.nan_to_num(self.estimator.predict_proba(table))
+        best = np.argpartition(-chances, min(count, chances.shape[1]) - 1, axis=1)[:, :count]
+        return self.classes.place[best], np.take_along_axis(chances, best, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +127,7 @@ class _Regressor:
             estimator = MultiOutputRegressor(estimator)
         centre = survey.xy.mean(axis=0)
         estimator.fit(table, survey.xy - centre)
-        xy, _, storey = Candidates.of(survey, survey.places)
+        xy, _, storey, *_ = Targets.of(survey, survey.places)
         heights = storey * (2 * np.ptp(xy, axis=0).sum() + 1)
         extent = (xy.min(axis=0), xy.max(axis=0))
         return cls(estimator, centre, heights, extent, cKDTree(np.column_stack([xy, heights])))
@@ -111,46 +138,80 @@ class _Regressor:
         height = self.heights[nearby[:, PLACE].astype(np.intp)]
         return xy, self.tree.query(np.column_stack([xy.clip(*self.extent), height]))[1]
 
+    def candidates(self, table: Floats, matches: Floats, count: int) -> tuple[Array, Floats]:
+        """The places around the answer, in a bell as wide as its spread."""
+        height = self.heights[matches[:, PLACE].astype(np.intp)]
+        points = np.column_stack([matches[:, [X, Y]].clip(*self.extent), height])
+        apart, places = self.tree.query(points, np.arange(min(count, len(self.heights))) + 1)
+        width = np.hypot(matches[:, [SPREAD]], apart[:, :1]) + 1e-9
+        bell = np.exp(-((apart / width) ** 2)) * (self.heights[places] == height[:, None])
+        return places, bell / bell.sum(axis=1, keepdims=True)
+
 
 @dataclass(frozen=True, eq=False)
 class EstimatorMatcher:
     learner: _Classifier | _Regressor
     nearest_means: Matcher  # a second opinion, which tells how sure the answer is
+    places: Targets
     n_aps: int
     unheard_dbm: float
+
+    weighs_ages = False
 
     def runner(self) -> Runner:
         find_nearest = self.nearest_means.runner()
 
         def run(
-            offsets: Ints, aps: Indices, rss: Floats, matches: Floats, *, release_gil: bool = False
+            offsets: Ints,
+            aps: Indices,
+            rss: Floats,
+            ages: Singles,
+            matches: Floats,
+            places: Indices,
+            shares: Singles,
+            *,
+            release_gil: bool = False,
         ) -> None:
             rows = np.flatnonzero(np.diff(offsets))
             if not len(rows):
                 return
-            find_nearest(offsets, aps, rss, matches, release_gil=release_gil)
-            heard, nearby = slice(offsets[0], offsets[-1]), matches[rows]
+            find_nearest(offsets, aps, rss, ages, matches, places, shares, release_gil=release_gil)
+            heard = slice(offsets[0], offsets[-1])
             scans = Readings(np.unique(offsets) - offsets[0], aps[heard], rss[heard], self.n_aps)
-            xy, places = _fork_safely(self.learner.predict, scans.dense(self.unheard_dbm), nearby)
-            disagreement = np.hypot(*(xy - nearby[:, [X, Y]]).T)
-            nearby[:, SPREAD] = np.hypot(nearby[:, SPREAD], disagreement)
-            nearby[:, [X, Y]], nearby[:, PLACE] = xy, places
-            matches[rows] = nearby
+            table = scans.dense(self.unheard_dbm)
+            matches[rows] = own = self._overrule(table, matches[rows])
+            if count := places.shape[1]:
+                named, chances = _fork_safely(self.learner.candidates, table, own, count)
+                both = np.hstack([_OWN_SHARE * chances, (1 - _OWN_SHARE) * shares[rows]])
+                places[rows], shares[rows] = _best_of(np.hstack([named, places[rows]]), both, count)
 
         vars(run)["block_scans"] = max(1, min(_BLOCK_SCANS, _BLOCK_CELLS // self.n_aps))
         return run
 
+    def _overrule(self, table: Floats, nearby: Floats) -> Floats:
+        """Turn `wknn`'s matches into the estimator's, which are surer where the two agree."""
+        xy, place = _fork_safely(self.learner.predict, table, nearby)
+        disagreement = np.hypot(*(xy - nearby[:, [X, Y]]).T)
+        nearby[:, SPREAD] = np.hypot(nearby[:, SPREAD], disagreement)
+        other = nearby[:, PLACE].astype(np.intp)
+        for column, names in (FLOOR_SHARE, self.places.storey), (LABEL_SHARE, self.places.label):
+            nearby[:, column] = (1 + nearby[:, column] * (names[place] == names[other])) / 2
+        nearby[:, [X, Y]], nearby[:, PLACE] = xy, place
+        return nearby
+
     def evidence(self, aps: Indices, rss: Floats) -> Evidence:
         match = np.zeros((1, MATCH_COLUMNS))
-        self.runner()(np.array([0, len(aps)], np.int64), aps, rss, match)
+        self.runner()(np.array([0, len(aps)], np.int64), aps, rss, NO_AGES, match, *NO_CANDIDATES)
         note = "The estimator gives no reasons; this is the place that names its answer."
-        return Evidence(match[:, PLACE].astype(np.int64), np.ones(1), note)
+        return Evidence(note, match[:, PLACE].astype(np.int64), np.ones(1))
 
     def arrays(self) -> dict[str, Array]:
         raise InputError("a scikit-learn estimator cannot be stored as plain arrays")
 
 
 class EstimatorMethod:
+    weighs_ages = False
+
     def __init__(self, estimator: Any) -> None:
         base = import_extra("sklearn.base", "sklearn", "an estimator as the method")
         tagged = hasattr(estimator, "__sklearn_tags__")
@@ -181,7 +242,8 @@ class EstimatorMethod:
         _fork_safely(learner.predict, table[:1], np.zeros((1, MATCH_COLUMNS)))
         training.progress("training", 1.0)
         nearest_means = WKNN.fit(training, unheard_dbm=level).matcher
-        return Fitted(EstimatorMatcher(learner, nearest_means, len(survey.aps), level))
+        places = Targets.of(survey, survey.places)
+        return Fitted(EstimatorMatcher(learner, nearest_means, places, len(survey.aps), level))
 
     def restore(self, stored: StoredArrays, n_aps: int, n_places: int, /) -> Matcher:
         raise ModelFileError("a model file cannot hold a scikit-learn estimator")

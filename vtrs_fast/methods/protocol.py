@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays
 from vtrs_fast.survey.survey import Survey
@@ -15,7 +16,13 @@ PLACE = 2  # the row of `survey.places` whose building, floor and label are the 
 SPREAD = 3  # how far the candidates lie from the position, in its units; 0 if unknown
 MISMATCH = 4  # 0 for a perfect match, about 1 for an unrelated scan, infinite if past measuring
 NO_RULE = 5  # starts as 0; 1 if the answer is a fallback, and so poor whatever its mismatch
-MATCH_COLUMNS = 6
+FLOOR_SHARE = 6  # the method's own share, 0 to 1, for the answer's building and floor
+LABEL_SHARE = 7  # and for its label; the locator calibrates both
+MATCH_COLUMNS = 8
+
+MOST_CANDIDATES = 64  # nobody asks for more
+
+Singles = NDArray[np.float32]
 
 
 class Runner(Protocol):
@@ -23,6 +30,12 @@ class Runner(Protocol):
 
     Scan i heard `aps[offsets[i]:offsets[i + 1]]`, which ascend, at `rss` of the same range, so
     `offsets[0]` need not be 0. A scan may be empty; its match is ignored.
+    `ages` has the seconds since each reading was heard, beside `rss`, or is empty.
+
+    `places[i]` and `shares[i]` get the scan's candidates: distinct rows of `survey.places`, best
+    first, with shares that sum to at most 1. A share of 0 is padding. Where nobody asks, they have
+    no columns and any number of rows. Asking never changes a match. All three outputs start as 0.
+
     A runner whose every call is costly sets `block_scans`, and gets blocks of that size in turn.
     """
 
@@ -31,18 +44,26 @@ class Runner(Protocol):
         offsets: Ints,
         aps: Indices,
         rss: Floats,
+        ages: Singles,
         matches: Floats,
+        places: Indices,
+        shares: Singles,
         /,
         *,
         release_gil: bool = False,
     ) -> object: ...
 
 
+NO_AGES = np.zeros(0, np.float32)
+NO_CANDIDATES = np.zeros((0, 0), np.int32), np.zeros((0, 0), np.float32)
+
 RUNNER_ARGUMENTS = (
     np.zeros(1, np.int64),
     np.zeros(0, np.int32),
     np.zeros(0),
+    NO_AGES,
     np.zeros((0, MATCH_COLUMNS)),
+    *NO_CANDIDATES,
 )
 """A runner's arguments for no scans: the `like` of `runtime.kernels.bind`."""
 
@@ -55,7 +76,8 @@ class Training:
     """What a method learns from.
 
     `survey` is planar and has positions or labels. It has no empty scan, and holds only the APs in
-    use. `kept` marks its APs among the user's, and `kept_scans` its scans.
+    use. `kept` marks its APs among the user's, and `kept_scans` its scans. If the method
+    `weighs_ages`, it has all readings, with any ages; else it has the fresh ones, and no ages.
     """
 
     survey: Survey
@@ -66,15 +88,20 @@ class Training:
 
 
 class Evidence(NamedTuple):
-    """The places behind one answer, best first."""
+    """How a method came to one answer."""
 
-    places: Ints  # rows of `survey.places`
-    weights: Floats  # their shares of the answer
-    note: str = ""  # a sentence on how the method decided
+    note: str
+    # Rows of `survey.places`, best first, and their weights in the answer; None for the candidates.
+    places: Ints | None = None
+    weights: Floats | None = None
 
 
 class Matcher(Protocol):
     """A fitted method. It is immutable and keeps no scratch space."""
+
+    @property
+    def weighs_ages(self) -> bool:
+        """Whether its runner gets all readings, with any ages, or else only the fresh ones."""
 
     def runner(self) -> Runner:
         """Bind the matching kernel. The locator asks once."""
@@ -87,7 +114,10 @@ class Matcher(Protocol):
 
 
 class HeldOut(NamedTuple):
-    """Training scans, each matched without itself or its near copies."""
+    """Training scans, each matched without itself or its near copies.
+
+    `PLACE` is a row of the whole training survey's places.
+    """
 
     rows: Ints
     matches: Floats
@@ -108,6 +138,8 @@ class Fitted:
 
 class Method(Protocol):
     """A module, or an object, that `methods.registry` names."""
+
+    weighs_ages: bool  # as its matchers do
 
     def fit(self, training: Training, /, **settings: Any) -> Fitted:
         """Learn from a survey. The settings are keyword-only, with defaults, and checked here."""

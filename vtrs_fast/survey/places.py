@@ -73,6 +73,11 @@ def group_rows(keys: Iterable[Array | None], rows: int) -> tuple[Indices, Ints]:
     return codes.astype(np.int32)[np.cumsum(starts_run) - 1], first
 
 
+def storeys(table: Whereabouts, rows: int) -> Indices:
+    """A number for each row's building and floor."""
+    return group_rows((table.building, table.floor), rows)[0]
+
+
 def components(nodes: int, a: Array, b: Array) -> Indices:
     """Number the connected parts of the graph with edges a-b."""
     distinct = a != b

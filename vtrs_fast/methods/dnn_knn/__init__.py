@@ -2,4 +2,6 @@
 
 from vtrs_fast.methods.dnn_knn.method import fit, restore
 
-__all__ = ["fit", "restore"]
+__all__ = ["fit", "restore", "weighs_ages"]
+
+weighs_ages = False

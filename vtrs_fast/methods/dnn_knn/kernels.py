@@ -4,17 +4,20 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.candidates import KernelArrays
-from vtrs_fast.methods.dnn_knn.method import LIFT, Work
+from vtrs_fast.methods.dnn_knn.layout import LIFT, Work
 from vtrs_fast.methods.dnn_knn.network import HIDDEN
-from vtrs_fast.methods.protocol import MISMATCH
+from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH
 from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
-from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, shared_rows
+from vtrs_fast.methods.ranking.matcher import RIVALS
+from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, propose, shared_rows
 from vtrs_fast.methods.settings import UNHEARD_DBM
 from vtrs_fast.runtime.jit import inline_step, on_stack, step, unpack
 
 _FIRST, _SECOND = HIDDEN
 _ANY_DISTANCE = 1e30
+_FAR_BEHIND = 12.0  # a zone whose logit trails by this has no chance
+_WORTH_SEARCHING = 0.01  # for candidates, in the network's chance of a zone
 _ROUNDING = 1e-9  # so that 0.28 of 25 APs is 7
 
 
@@ -80,6 +83,51 @@ def _compare(
     return float(-lanes.least(0 - most))
 
 
+@inline_step
+def _softmax(logits: Array, chances: Floats) -> None:
+    top, total = -np.inf, 0.0
+    for zone in range(len(chances)):
+        top = max(top, logits[zone])
+    for zone in range(len(chances)):
+        chances[zone] = np.exp(logits[zone] - top) if logits[zone] > top - _FAR_BEHIND else 0.0
+        total += chances[zone]
+    for zone in range(len(chances)):
+        chances[zone] /= total
+
+
+@inline_step
+def _rank(work: Work, groups: int, too_few: float, members: Indices, ranked: int) -> int:
+    """List the nearest of a compared zone's places that share enough APs, and count them."""
+    best, distances, found, limit = work.best[:ranked], work.distances, 0, _ANY_DISTANCE
+    for group in range(groups):
+        count = lanes.load(work.matched, group)
+        scores = lanes.if_at_most(count, too_few, np.inf, lanes.load(work.squares, group) / count)
+        while lanes.at_most(scores, limit):
+            distance = lanes.least(scores)
+            lane = lanes.first_lane(lanes.at_most(scores, distance))
+            scores = lanes.without(scores, lane)
+            found = offer(best, distances, found, group * WIDTH + lane, distance)
+            limit = distances[ranked - 1] if found == ranked else limit
+    for at in range(found):
+        work.weights[at], best[at] = work.matched[best[at]], members[best[at]]
+    return found
+
+
+@inline_step
+def _doubt_zone(
+    known: KernelArrays, chances: Floats, groups: Ints, members: Indices, best: int, match: Floats
+) -> None:
+    """Take from the shares the chance of each zone left that lies on another storey or label."""
+    storey = label = 1.0
+    for zone in range(len(chances)):
+        if chances[zone] and groups[zone] < groups[zone + 1]:
+            first = members[groups[zone] * WIDTH]
+            storey -= chances[zone] * (known.storey[first] != known.storey[best])
+            label -= chances[zone] * (known.label[first] != known.label[best])
+    match[FLOOR_SHARE] *= max(storey, 0.0)
+    match[LABEL_SHARE] *= max(label, 0.0)
+
+
 @step
 def match_scans(
     trace: Floats,
@@ -98,11 +146,15 @@ def match_scans(
     offsets: Ints,
     aps: Indices,
     rss: Floats,
+    ages: Array,
     matches: Floats,
+    places: Indices,
+    shares: Array,
 ) -> None:
-    scan, lifted, inputs, logits, rows, squares, matched, best, distances, weights = unpack(work)
+    scan, lifted, inputs, logits, chances, rows, squares, matched, best, distances, _ = unpack(work)
     first, second = on_stack(_FIRST, np.float32), on_stack(_SECOND, np.float32)
-    n_zones, ranked = len(groups) - 1, len(best)
+    n_zones, rivals, asked = len(groups) - 1, max(neighbors, RIVALS), places.shape[1]
+    ranked = min(max(rivals, asked), len(best))
     for row in range(len(offsets) - 1):
         heard = range(offsets[row], offsets[row + 1])
         if not len(heard):
@@ -113,35 +165,31 @@ def match_scans(
         _layer(layer1, inputs, rows, len(heard), first)
         _layer(layer2, first, rows, _positive(first, rows), second)
         _layer(layer3, second, rows, _positive(second, rows), logits)
+        _softmax(logits, chances)
 
-        start, stop, most = 0, 0, 0.0
+        match, answered, chance = matches[row], False, 0.0
+        match[MISMATCH] = np.inf
         for _ in range(n_zones):  # a zone that shares no AP with the scan yields to the next
             zone = 0
             for other in range(n_zones):
                 zone = other if logits[other] > logits[zone] else zone
-            start, stop, logits[zone] = groups[zone], groups[zone + 1], -np.inf
-            most = _compare(start, stop, spans, tile_aps, cells, lifted, rows, squares, matched)
-            if most:
+            if answered and chances[zone] < _WORTH_SEARCHING:
                 break
-
-        found, limit, too_few = 0, _ANY_DISTANCE, max(min_overlap * most - _ROUNDING, 0.0)
-        for group in range(stop - start):
-            count = lanes.load(matched, group)
-            scores = lanes.if_at_most(count, too_few, np.inf, lanes.load(squares, group) / count)
-            while lanes.at_most(scores, limit):
-                distance = lanes.least(scores)
-                lane = lanes.first_lane(lanes.at_most(scores, distance))
-                scores = lanes.without(scores, lane)
-                found = offer(best, distances, found, group * WIDTH + lane, distance)
-                limit = distances[-1] if found == ranked else limit
-        for at in range(found):
-            weights[at], best[at] = matched[best[at]], members[start * WIDTH + best[at]]
-        if found:
-            used = min(found, neighbors)
-            answer(known, best, weights, used, found, matches[row], trace)
-            own = aps[offsets[row] : offsets[row + 1]]
-            matches[row, MISMATCH] = mismatch(known, best[0], scan, own, UNHEARD_DBM)
-        else:
-            matches[row, MISMATCH] = np.inf
+            start, stop, logits[zone] = groups[zone], groups[zone + 1], -np.inf
+            chance, chances[zone] = chance + chances[zone], 0.0
+            most = _compare(start, stop, spans, tile_aps, cells, lifted, rows, squares, matched)
+            too_few = max(min_overlap * most - _ROUNDING, 0.0)
+            found = _rank(work, stop - start, too_few, members[start * WIDTH :], ranked)
+            if not found:
+                continue
+            if not answered:
+                used, own = min(found, neighbors), aps[offsets[row] : offsets[row + 1]]
+                answer(known, best, distances, work.weights, used, min(found, rivals), match, trace)
+                match[MISMATCH] = mismatch(known, best[0], scan, own, UNHEARD_DBM)
+                _doubt_zone(known, chances, groups, members, best[0], match)
+            if not asked:
+                break
+            propose(known, best, distances, found, chance, places[row], shares[row])
+            answered, chance = True, 0.0
         for at in heard:
             scan[aps[at]] = lifted[aps[at]] = inputs[aps[at]] = 0

@@ -1,51 +1,36 @@
 """Fitting and restoring `dnn-knn`."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Indices, StoredArrays, frozen
 from vtrs_fast.errors import import_extra
 from vtrs_fast.methods.candidates import (
-    Candidates,
     Means,
+    Targets,
     kernel_arrays,
     mean_strengths,
     means_arrays,
     restore_means,
 )
+from vtrs_fast.methods.dnn_knn.layout import LIFT, Work
 from vtrs_fast.methods.dnn_knn.network import HIDDEN, Network, network_arrays, restore_network
 from vtrs_fast.methods.dnn_knn.zones import MAX_BORDER, MAX_ZONES, find_zones
-from vtrs_fast.methods.protocol import Fitted, Training
+from vtrs_fast.methods.protocol import MOST_CANDIDATES, Fitted, Training
 from vtrs_fast.methods.ranking.layout import WIDTH, aligned, tile
-from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RIVALS, RankingMatcher
+from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, require_within
 from vtrs_fast.runtime.kernels import Scratch
 from vtrs_fast.scalars import real_number, whole_number
 
 MAX_SCANS, MAX_PLACES, MAX_APS = 500_000, 100_000, 10_000
-LIFT = 256.0  # added to the strengths in tiles, so that only an unheard AP is 0
-
-
-class Work(NamedTuple):
-    """The kernel's scratch. The first three are by AP, and all 0 between scans."""
-
-    scan: Any
-    lifted: Any
-    inputs: Any
-    logits: Any
-    rows: Any
-    squares: Any
-    matched: Any
-    best: Any
-    distances: Any
-    weights: Any
 
 
 @dataclass(frozen=True, eq=False)
 class ZonedNeighbors(RankingMatcher):
-    candidates: Candidates  # the places, once for each zone that they lie in
+    targets: Targets  # the places, once for each zone that they lie in
     zone: Indices  # of each candidate
     means: Means  # over the scans that heard each AP, in dB above the unheard level
     network: Network
@@ -59,13 +44,14 @@ class ZonedNeighbors(RankingMatcher):
         padding = np.repeat(groups[:-1] * WIDTH - (np.cumsum(sizes) - sizes), sizes)
         members[np.arange(len(self.zone)) + padding] = np.argsort(self.zone, kind="stable")
         layers = [_in_whole_lanes(np.vstack(layer)) for layer in self.network]
-        n_aps, ranked = self.means.n_aps, max(self.neighbors, RIVALS)
+        n_aps, ranked = self.means.n_aps, max(self.neighbors, MOST_CANDIDATES)
         largest_zone = Scratch(np.diff(groups).max() * WIDTH)
         work = Work(
             scan=Scratch(n_aps, zeroed=True),
             lifted=Scratch(n_aps, zeroed=True),
             inputs=Scratch(n_aps, np.float32, zeroed=True),
             logits=Scratch(layers[-1].shape[1], np.float32),
+            chances=Scratch(len(sizes)),
             rows=Scratch(n_aps + max(HIDDEN), np.uint64),
             squares=largest_zone,
             matched=largest_zone,
@@ -74,7 +60,7 @@ class ZonedNeighbors(RankingMatcher):
             weights=Scratch(ranked),
         )
         return "vtrs_fast.methods.dnn_knn.kernels:match_scans", (
-            kernel_arrays(self.candidates, self.means),
+            kernel_arrays(self.targets, self.means),
             *layers,
             groups,
             members,
@@ -92,7 +78,7 @@ class ZonedNeighbors(RankingMatcher):
 
     def arrays(self) -> dict[str, Array]:
         return {
-            **self.candidates.arrays(),
+            **self.targets.arrays(),
             **means_arrays(self.means),
             **network_arrays(self.network),
             "zone": self.zone,
@@ -134,9 +120,8 @@ def fit(
 
     network = train(survey.readings, zone_of_scan, dropout, seed, training.progress)
     means = mean_strengths(survey.readings, survey.places, UNHEARD_DBM, heard_only=True)
-    candidates = Candidates.of(survey, survey.places)
     matcher = ZonedNeighbors(
-        Candidates._make(frozen(column[place]) for column in candidates),
+        Targets.of(survey, survey.places).take(place),
         frozen(zone),
         means.take(place),
         network,
@@ -147,10 +132,10 @@ def fit(
 
 
 def restore(stored: StoredArrays, n_aps: int, n_places: int, /) -> ZonedNeighbors:
-    candidates = Candidates.restore(stored, n_places)
-    zone = stored.indices("zone", len(candidates.place), MAX_ZONES)
+    targets = Targets.restore(stored, n_places)
+    zone = stored.indices("zone", len(targets.place), MAX_ZONES)
     return ZonedNeighbors(
-        candidates,
+        targets,
         zone,
         restore_means(stored, len(zone), n_aps),
         restore_network(stored, n_aps, int(zone.max()) + 1),

@@ -7,7 +7,9 @@ from vtrs_fast.methods.graded.matcher import GradedMatcher, restore
 from vtrs_fast.methods.protocol import PLACE, Fitted, Training
 from vtrs_fast.survey.stops import merge_stops
 
-__all__ = ["fit", "restore"]
+__all__ = ["fit", "restore", "weighs_ages"]
+
+weighs_ages = False
 
 
 def fit(training: Training, /) -> Fitted:

@@ -7,11 +7,16 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, grouped
 from vtrs_fast.methods.graded.model import CANDIDATES, CLUES, Plan, SignalMap, Tiles, Work
-from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH, RUNNER_ARGUMENTS, Evidence, Runner
+from vtrs_fast.methods.protocol import (
+    MATCH_COLUMNS,
+    NO_AGES,
+    NO_CANDIDATES,
+    RUNNER_ARGUMENTS,
+    Evidence,
+    Runner,
+)
 from vtrs_fast.runtime.kernels import Scratch, bind
 from vtrs_fast.runtime.parallel import run_blocks
-
-_LEAST_SHARE = 1e-3  # a place with less is no evidence
 
 
 class Candidates(NamedTuple):
@@ -41,6 +46,8 @@ class GradedMatcher:
     plan: Plan
     weights: Array  # float32, one for each clue
 
+    weighs_ages = False
+
     def runner(self) -> Runner:
         clues = Scratch((1, CLUES, CANDIDATES), np.float32)
         return self._bind(clues, Scratch((1, CANDIDATES), np.int32), recording=False)
@@ -58,23 +65,15 @@ class GradedMatcher:
 
         def work(start: int, stop: int) -> None:
             run = self._bind(found.clues[start:stop], found.places[start:stop], recording=True)
-            run(offsets[start : stop + 1], aps, rss, matches[start:stop])
+            run(offsets[start : stop + 1], aps, rss, NO_AGES, matches[start:stop], *NO_CANDIDATES)
 
         run_blocks(len(matches), work, threads=1)
         return found, matches
 
     def evidence(self, aps: Indices, rss: Floats) -> Evidence:
-        found, matches = self.candidates(np.array([0, len(aps)], np.int64), aps, rss)
-        if np.isinf(matches[0, MISMATCH]):
-            return Evidence(np.zeros(0, np.int64), np.zeros(0), "No place usually hears these APs.")
-        places, place_of = np.unique(found.places[0], return_inverse=True)  # a room may recur
-        shares = np.bincount(place_of, found.decide(self.plan, self.weights)[1])
-        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares >= _LEAST_SHARE)]
         return Evidence(
-            places[order].astype(np.int64),
-            np.asarray(shares[order], np.float64),
             "A place's share grows with its likeness to the scan. The position is their weighted "
-            "median, and the room is the one with most shares on the best-supported floor.",
+            "median, and the room is the one with most shares on the best-supported floor."
         )
 
     def arrays(self) -> dict[str, Array]:

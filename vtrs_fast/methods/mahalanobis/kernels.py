@@ -4,11 +4,11 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.candidates import KernelArrays
-from vtrs_fast.methods.protocol import MISMATCH
+from vtrs_fast.methods.protocol import MISMATCH, MOST_CANDIDATES
 from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
 from vtrs_fast.methods.ranking.matcher import RIVALS
-from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, shared_rows
+from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, propose, shared_rows
 from vtrs_fast.runtime.jit import on_stack, step
 
 _NORM, _INVERSE_FLOOR, _INVERSE_PEAK = range(3)  # a group's rows of `constants`
@@ -35,10 +35,15 @@ def match_scans(
     offsets: Ints,
     aps: Indices,
     rss: Floats,
+    ages: Array,
     matches: Floats,
+    places: Indices,
+    shares: Array,
 ) -> None:
     groups = len(constants)
-    best, distances = on_stack(RIVALS, np.int64), on_stack(RIVALS, np.float64)
+    ranked = min(max(RIVALS, places.shape[1]), MOST_CANDIDATES)
+    best = on_stack(MOST_CANDIDATES, np.int64)[:ranked]
+    distances = on_stack(MOST_CANDIDATES, np.float64)[:ranked]
     weights = on_stack(1, np.float64)
     weights[0] = 1
     for row in range(len(offsets) - 1):
@@ -88,8 +93,10 @@ def match_scans(
                 lane = lanes.first_lane(lanes.at_most(scores, distance))
                 scores = lanes.without(scores, lane)
                 found = offer(best, distances, found, members[group * WIDTH + lane], distance)
-                limit = distances[-1] if found == RIVALS else limit
-        answer(known, best, weights, 1, found, matches[row], trace)
+                limit = distances[-1] if found == ranked else limit
+        answer(known, best, distances, weights, 1, min(found, RIVALS), matches[row], trace)
+        if places.shape[1]:
+            propose(known, best, distances, found, 1.0, places[row], shares[row])
         own = aps[offsets[row] : offsets[row + 1]]
         matches[row, MISMATCH] = mismatch(known, best[0], scan, own, unheard_dbm)
         for at in heard:

@@ -7,8 +7,8 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays
 from vtrs_fast.methods.candidates import (
-    Candidates,
     Means,
+    Targets,
     kernel_arrays,
     mean_strengths,
     means_arrays,
@@ -35,13 +35,13 @@ MAX_CLASS_ENTRIES, MAX_ENTRIES = 1_100_000, 50_000_000  # of covariances, as the
 
 @dataclass(frozen=True, eq=False)
 class OwnCovariances(RankingMatcher):
-    candidates: Candidates
+    targets: Targets
     means: Means  # in dB above `unheard_dbm`
     precisions: Precisions
     unheard_dbm: float
 
     def _prepare(self) -> tuple[str, tuple[Any, ...]]:
-        means, (xy, _, storey) = self.means, self.candidates
+        means, xy, storey = self.means, self.targets.xy, self.targets.storey
         members = alike_together(means, np.arange(len(means)), xy, storey)
         tiles = tile(means, members, np.float64)
         form_starts, forms, steepest = self._forms(members, tiles)
@@ -52,7 +52,7 @@ class OwnCovariances(RankingMatcher):
         constants[:, 1] = in_lanes(inverse_floors, 1, np.float64)
         constants[:, 2] = in_lanes(inverse_floors - steepest, 1, np.float64)
         return "vtrs_fast.methods.mahalanobis.kernels:match_scans", (
-            kernel_arrays(self.candidates, means),
+            kernel_arrays(self.targets, means),
             *(members, *tiles, constants, form_starts, forms, self.unheard_dbm),
             Scratch(means.n_aps, zeroed=True),
             Scratch(means.n_aps + 1, np.uint64),
@@ -88,7 +88,7 @@ class OwnCovariances(RankingMatcher):
 
     def arrays(self) -> dict[str, Array]:
         return {
-            **self.candidates.arrays(),
+            **self.targets.arrays(),
             **means_arrays(self.means),
             **self.precisions._asdict(),
             "unheard_dbm": np.array(self.unheard_dbm),
@@ -103,12 +103,12 @@ def fit(training: Training, /, *, unheard_dbm: float = UNHEARD_DBM) -> Fitted:
     entries = np.minimum(survey.classes.sizes - 1, means.counts) * means.counts
     require_within("mahalanobis", entries.max(), MAX_CLASS_ENTRIES, "covariance entries a class")
     require_within("mahalanobis", entries.sum(), MAX_ENTRIES, "covariance entries")
-    candidates = Candidates.of(survey, survey.classes)
-    return Fitted(OwnCovariances(candidates, means, estimate(training, means, level), level))
+    targets = Targets.of(survey, survey.classes)
+    return Fitted(OwnCovariances(targets, means, estimate(training, means, level), level))
 
 
 def restore(stored: StoredArrays, n_aps: int, n_places: int, /) -> OwnCovariances:
-    candidates = Candidates.restore(stored, n_places)
-    means = restore_means(stored, len(candidates.place), n_aps)
+    targets = Targets.restore(stored, n_places)
+    means = restore_means(stored, len(targets.place), n_aps)
     level = stored.number("unheard_dbm", np.float64, WEAKEST_DBM, 0)
-    return OwnCovariances(candidates, means, Precisions.restore(stored, means), level)
+    return OwnCovariances(targets, means, Precisions.restore(stored, means), level)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.candidates import Candidates, KernelArrays
+from vtrs_fast.methods.candidates import KernelArrays, Targets
 from vtrs_fast.methods.ranking.layout import (
     WIDTH,
     aligned,
@@ -58,6 +58,7 @@ class Search(NamedTuple):
     tree: Tree
     sweep: Sweep
     neighbors: int
+    rivals: int  # how many of the nearest shape a match
     weighted: bool
     unheard_dbm: float
     sweep_row_cost: int
@@ -92,21 +93,21 @@ class Work(NamedTuple):
         )
 
 
-def build(means: Readings, candidates: Candidates, ranked: int) -> tuple[Tree, Sweep]:
+def build(means: Readings, targets: Targets, ranked: int) -> tuple[Tree, Sweep]:
     """Layouts that can find the `ranked` nearest means."""
     rows, norms = _first_copies(means, ranked), squared_norms(means)
     swept = (rows if len(rows) <= _MOST_SWEPT else rows[:0]).astype(np.int32)
-    return _tree(means, norms, rows, candidates), Sweep(
+    return _tree(means, norms, rows, targets), Sweep(
         swept,
         *tile(means, swept, np.float32, SWEPT_TOGETHER),
         in_lanes(norms[swept], np.inf, np.float32, SWEPT_TOGETHER),
     )
 
 
-def _tree(means: Readings, squares: Floats, rows: Ints, candidates: Candidates) -> Tree:
+def _tree(means: Readings, squares: Floats, rows: Ints, targets: Targets) -> Tree:
     runs = math.ceil(len(rows) / WIDTH)
     width = WIDTH * math.ceil(runs / math.ceil(runs / MOST_RUNS))  # leaves of one size, and full
-    members = alike_together(means, rows, candidates.xy, candidates.storey, width)
+    members = alike_together(means, rows, targets.xy, targets.storey, width)
     leaves = lows = highs = tile(means, members, np.float32, width)
     norms = [in_lanes(squares[members], np.inf, np.float32, width)]
     first_child, spans, aps = [np.zeros(len(norms[0]), np.int64)], [leaves.spans], [leaves.aps]

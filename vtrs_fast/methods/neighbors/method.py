@@ -7,15 +7,15 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, StoredArrays
 from vtrs_fast.methods.candidates import (
-    Candidates,
     Means,
+    Targets,
     kernel_arrays,
     mean_strengths,
     means_arrays,
     restore_means,
 )
 from vtrs_fast.methods.neighbors import index
-from vtrs_fast.methods.protocol import Fitted, Training
+from vtrs_fast.methods.protocol import MOST_CANDIDATES, Fitted, Training
 from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RIVALS, RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, unheard_level
 from vtrs_fast.scalars import whole_number
@@ -23,7 +23,7 @@ from vtrs_fast.scalars import whole_number
 
 @dataclass(frozen=True, eq=False)
 class NearestMeans(RankingMatcher):
-    candidates: Candidates
+    targets: Targets
     means: Means  # in dB above `unheard_dbm`
     neighbors: int
     weighted: bool
@@ -33,14 +33,14 @@ class NearestMeans(RankingMatcher):
         from vtrs_fast.runtime.loading import processor
 
         ranked = max(self.neighbors, RIVALS)
-        tree, sweep = index.build(self.means, self.candidates, ranked)
+        tree, sweep = index.build(self.means, self.targets, ranked)
         # In cycles. Without AVX-512, a sweep's sums do not all fit in the registers.
         sweep_row_cost = 1 if "+avx512f" in processor()[1] else 3
-        known = kernel_arrays(self.candidates, self.means)
-        settings = self.neighbors, self.weighted, self.unheard_dbm, sweep_row_cost
+        known = kernel_arrays(self.targets, self.means)
+        settings = self.neighbors, ranked, self.weighted, self.unheard_dbm, sweep_row_cost
         return "vtrs_fast.methods.neighbors.kernels:match_scans", (
             index.Search(known, self.means.rss, tree, sweep, *settings),
-            index.Work.of(self.means.n_aps, ranked, sweep),
+            index.Work.of(self.means.n_aps, max(ranked, MOST_CANDIDATES), sweep),
         )
 
     def _note(self, places: int) -> str:
@@ -51,7 +51,7 @@ class NearestMeans(RankingMatcher):
 
     def arrays(self) -> dict[str, Array]:
         return {
-            **self.candidates.arrays(),
+            **self.targets.arrays(),
             **means_arrays(self.means),
             "neighbors": np.array(self.neighbors, np.int64),
             "unheard_dbm": np.array(self.unheard_dbm),
@@ -60,20 +60,21 @@ class NearestMeans(RankingMatcher):
 
 class _Method:
     weighted: bool
+    weighs_ages = False
 
     def _fit(self, training: Training, neighbors: Any, unheard_dbm: Any) -> Fitted:
         neighbors = whole_number("neighbors", neighbors, 1, MAX_NEIGHBORS)
         level = unheard_level(unheard_dbm)
         survey = training.survey
         means = mean_strengths(survey.readings, survey.classes, level)
-        candidates = Candidates.of(survey, survey.classes)
-        return Fitted(NearestMeans(candidates, means, neighbors, self.weighted, level))
+        targets = Targets.of(survey, survey.classes)
+        return Fitted(NearestMeans(targets, means, neighbors, self.weighted, level))
 
     def restore(self, stored: StoredArrays, n_aps: int, n_places: int, /) -> NearestMeans:
-        candidates = Candidates.restore(stored, n_places)
+        targets = Targets.restore(stored, n_places)
         return NearestMeans(
-            candidates,
-            restore_means(stored, len(candidates.place), n_aps),
+            targets,
+            restore_means(stored, len(targets.place), n_aps),
             stored.number("neighbors", np.int64, 1, MAX_NEIGHBORS),
             self.weighted,
             stored.number("unheard_dbm", np.float64, WEAKEST_DBM, 0),

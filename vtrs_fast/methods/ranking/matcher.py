@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Floats, Indices
-from vtrs_fast.methods.protocol import MATCH_COLUMNS, RUNNER_ARGUMENTS, Evidence, Runner
+from vtrs_fast.methods.protocol import (
+    MATCH_COLUMNS,
+    NO_AGES,
+    NO_CANDIDATES,
+    RUNNER_ARGUMENTS,
+    Evidence,
+    Runner,
+)
 from vtrs_fast.runtime.kernels import bind
 
 MAX_NEIGHBORS = 1000
@@ -19,6 +26,8 @@ class RankingMatcher(ABC):
 
     A `trace` that has rows gets the place and weight of each candidate behind the last answer.
     """
+
+    weighs_ages = False
 
     @abstractmethod
     def _prepare(self) -> tuple[str, tuple[Any, ...]]:
@@ -44,6 +53,6 @@ class RankingMatcher(ABC):
 
     def evidence(self, aps: Indices, rss: Floats) -> Evidence:
         trace, offsets = np.zeros((MAX_NEIGHBORS, 2)), np.array([0, len(aps)], np.int64)
-        self._bind(trace)(offsets, aps, rss, np.zeros((1, MATCH_COLUMNS)))
+        self._bind(trace)(offsets, aps, rss, NO_AGES, np.zeros((1, MATCH_COLUMNS)), *NO_CANDIDATES)
         places, weights = trace[trace[:, 1] > 0].T
-        return Evidence(places.astype(np.int64), weights, self._note(len(places)))
+        return Evidence(self._note(len(places)), places.astype(np.int64), weights)

@@ -6,8 +6,10 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.candidates import QUIET_DBM, KernelArrays
-from vtrs_fast.methods.protocol import PLACE, SPREAD, X, Y
+from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, PLACE, SPREAD, X, Y
 from vtrs_fast.runtime.jit import inline_step, step
+
+_SOFTENING = 1.0  # added to squared distances, so that an exact match leaves its rivals a share
 
 
 @step
@@ -90,9 +92,68 @@ def offer(best: Ints, distances: Floats, found: int, candidate: int, distance: f
 
 
 @inline_step
+def _likelihood(known: KernelArrays, distances: Floats, at: int) -> float:
+    """Of a ranked target, beside the first. A power law needs no scale for the distances."""
+    ratio = (max(distances[0], 0.0) + _SOFTENING) / (max(distances[at], 0.0) + _SOFTENING)
+    return float(ratio**known.sharpness)
+
+
+@inline_step
+def share_out(
+    known: KernelArrays, best: Ints, distances: Floats, found: int, winner: int, match: Floats
+) -> None:
+    """Set the shares of the winner's storey and label, among the first `found` of `best`."""
+    total = storey = label = 0.0
+    for at in range(found):
+        weight = _likelihood(known, distances, at)
+        total += weight
+        storey += weight * (known.storey[best[at]] == known.storey[winner])
+        label += weight * (known.label[best[at]] == known.label[winner])
+    match[FLOOR_SHARE], match[LABEL_SHARE] = storey / total, label / total
+
+
+@step
+def propose(
+    known: KernelArrays,
+    best: Ints,
+    distances: Floats,
+    found: int,
+    whole: float,
+    places: Indices,
+    shares: Array,
+) -> None:
+    """Add the first `found` of `best` to a scan's candidates, with shares that sum to `whole`."""
+    total, filled = 0.0, 0
+    for at in range(found):
+        total += _likelihood(known, distances, at)
+    while filled < len(shares) and shares[filled]:
+        filled += 1
+    earlier = filled
+    for rank in range(found):
+        place = known.place[best[rank]]
+        share = whole * _likelihood(known, distances, rank) / total
+        at = 0 if earlier else filled
+        while at < filled and places[at] != place:
+            at += 1
+        if at < filled:
+            share += shares[at]
+        elif filled < len(shares):
+            filled += 1
+        elif share > shares[filled - 1]:
+            at = filled - 1
+        else:
+            continue
+        while at and shares[at - 1] < np.float32(share):
+            places[at], shares[at] = places[at - 1], shares[at - 1]
+            at -= 1
+        places[at], shares[at] = place, share
+
+
+@inline_step
 def answer(
     known: KernelArrays,
     best: Ints,
+    distances: Floats,
     weights: Floats,
     used: int,
     found: int,
@@ -125,5 +186,6 @@ def answer(
         squares += (xy[best[at], 0] - x) ** 2 + (xy[best[at], 1] - y) ** 2
     match[X], match[Y], match[PLACE] = x, y, place[best[winner]]
     match[SPREAD] = np.sqrt(squares / found)
+    share_out(known, best, distances, found, best[winner], match)
     for at in range(min(used, len(trace))):
         trace[at, 0], trace[at, 1] = place[best[at]], weights[at] / total

@@ -10,7 +10,9 @@ from vtrs_fast.methods.vtrs.tuning import best_threshold
 from vtrs_fast.roughset import checks
 from vtrs_fast.text import quoted
 
-__all__ = ["fit", "restore"]
+__all__ = ["fit", "restore", "weighs_ages"]
+
+weighs_ages = False
 
 MAX_SCANS = 1_000_000
 MAX_STEPS = 5e10  # pairs of distinct scans to compare, times the readings of a scan

@@ -4,8 +4,18 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.candidates import KernelArrays
-from vtrs_fast.methods.protocol import MISMATCH, NO_RULE, PLACE, SPREAD, X, Y
-from vtrs_fast.methods.ranking.steps import mismatch, offer
+from vtrs_fast.methods.protocol import (
+    FLOOR_SHARE,
+    LABEL_SHARE,
+    MISMATCH,
+    MOST_CANDIDATES,
+    NO_RULE,
+    PLACE,
+    SPREAD,
+    X,
+    Y,
+)
+from vtrs_fast.methods.ranking.steps import mismatch, offer, propose, share_out
 from vtrs_fast.roughset.classifier import State
 from vtrs_fast.roughset.matching import decide
 from vtrs_fast.roughset.means import score_means
@@ -15,17 +25,34 @@ _NEIGHBORS = 5
 
 
 @inline_step
-def _spread(xy: Floats, winner: int, labels: Array, squares: Floats) -> float:
-    """How far from the answer the classes with the nearest means lie."""
-    best, least = on_stack(_NEIGHBORS, np.int64), on_stack(_NEIGHBORS, np.float64)
+def _nearest(labels: Array, squares: Floats, per_unit: float, best: Ints, least: Floats) -> int:
+    """List the scored classes whose means are nearest, with distances in dB^2, and count them."""
     found = 0
     for n in range(len(squares)):
-        if found < _NEIGHBORS or squares[n] < least[_NEIGHBORS - 1]:
+        if found < len(best) or squares[n] < least[len(best) - 1]:
             found = offer(best, least, found, int(np.int64(labels[n])), squares[n])
+    for n in range(found):
+        least[n] /= per_unit**2
+    return found
+
+
+@inline_step
+def _spread(xy: Floats, winner: int, best: Ints) -> float:
     total = 0.0
-    for label in best[:found]:
+    for label in best:
         total += (xy[label, 0] - xy[winner, 0]) ** 2 + (xy[label, 1] - xy[winner, 1]) ** 2
-    return float(np.sqrt(total / found))
+    return float(np.sqrt(total / len(best)))
+
+
+@inline_step
+def _promote(winner: int, best: Ints, least: Floats, found: int) -> None:
+    """Put the rules' class first, as near as the nearest mean."""
+    at = 0
+    while at < found - 1 and best[at] != winner:
+        at += 1
+    for n in range(at, 0, -1):
+        best[n], least[n] = best[n - 1], least[n - 1]
+    best[0] = winner
 
 
 @step
@@ -41,9 +68,14 @@ def match_scans(
     offsets: Ints,
     aps: Indices,
     rss: Floats,
+    ages: Array,
     matches: Floats,
+    places: Indices,
+    shares: Array,
 ) -> None:
     xy, place, width = known.xy, known.place, len(cells)
+    best, least = on_stack(MOST_CANDIDATES, np.int64), on_stack(MOST_CANDIDATES, np.float64)
+    asked = min(places.shape[1], MOST_CANDIDATES)
     for ap in range(width):
         cells[ap] = unheard_dbm
     for scan in range(len(offsets) - 1):
@@ -56,9 +88,17 @@ def match_scans(
         match[X], match[Y], match[PLACE] = xy[winner, 0], xy[winner, 1], place[winner]
         match[MISMATCH] = mismatch(known, winner, strengths, heard, unheard_dbm)
         match[NO_RULE], match[SPREAD] = not matched, 0.0
-        if not matched:
-            if not nearest:
+        match[FLOOR_SHARE] = match[LABEL_SHARE] = 1.0  # a rule admits no rival
+        if asked or not matched:
+            if matched or not nearest:
                 scored, _ = score_means(rules, cells, ids[: len(heard)], ids[width:], numbers)
-            match[SPREAD] = _spread(xy, winner, ids[width:], numbers[:scored])
+            ranked = best[: max(asked, _NEIGHBORS)]
+            found = _nearest(ids[width:], numbers[:scored], rules.per_unit, ranked, least)
+            if not matched:
+                match[SPREAD] = _spread(xy, winner, best[: min(found, _NEIGHBORS)])
+                share_out(known, best, least, min(found, _NEIGHBORS), winner, match)
+            if asked:
+                _promote(winner, best, least, found)
+                propose(known, best, least, found, 1.0, places[scan], shares[scan])
         for n in range(len(heard)):
             cells[ids[n]], strengths[ids[n]] = unheard_dbm, 0.0

@@ -7,8 +7,8 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, grouped
 from vtrs_fast.errors import LimitError
 from vtrs_fast.methods.candidates import (
-    Candidates,
     Means,
+    Targets,
     kernel_arrays,
     mean_strengths,
     means_arrays,
@@ -27,10 +27,12 @@ from vtrs_fast.survey.survey import Survey
 @dataclass(frozen=True)
 class RuleMatcher:
     classifier: Classifier
-    classes: Candidates
+    classes: Targets
     strengths: Means  # each class's mean, for the mismatch
     nearest: bool
     unheard_dbm: float
+
+    weighs_ages = False
 
     def runner(self) -> Runner:
         return bind(
@@ -51,7 +53,7 @@ class RuleMatcher:
         step, ranked = self.classifier.verdict(scan, self.nearest)
         places = self.classes.place[[each.label for each in ranked]].astype(np.int64)
         note = f"The first place wins with a degree of {ranked[0].degree:.3g}: {REASONS[step]}."
-        return Evidence(places, np.eye(1, len(places))[0], note)
+        return Evidence(note, places, np.eye(1, len(places))[0])
 
     def arrays(self) -> dict[str, Array]:
         return {
@@ -64,7 +66,7 @@ class RuleMatcher:
 
 
 def restore(stored: StoredArrays, n_aps: int, n_places: int, /) -> RuleMatcher:
-    classes = Candidates.restore(stored, n_places)
+    classes = Targets.restore(stored, n_places)
     count = len(classes.place)
     return RuleMatcher(
         Classifier.restore(stored.group("rules"), n_aps, count, extent=1 - WEAKEST_DBM),
@@ -84,7 +86,7 @@ class Learner:
         self._table = core.Table.from_sparse(*readings.arrays, background, True, budget(threads))
         self._labels, self._threads = classes.of_scan, threads
         strengths = mean_strengths(readings, classes, unheard_dbm)
-        self._fixed = (Candidates.of(survey, classes), strengths, nearest, unheard_dbm)
+        self._fixed = (Targets.of(survey, classes), strengths, nearest, unheard_dbm)
 
     def learn(self, k: Floats, max_steps: float) -> RuleMatcher:
         table, labels, terms = self._table, self._labels, budget(self._threads)

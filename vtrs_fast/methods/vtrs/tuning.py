@@ -7,9 +7,9 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats
 from vtrs_fast.errors import LimitError
-from vtrs_fast.methods.protocol import MATCH_COLUMNS, NO_RULE, PLACE, Training, X, Y
+from vtrs_fast.methods.matching import match_all
+from vtrs_fast.methods.protocol import NO_RULE, PLACE, Training, X, Y
 from vtrs_fast.methods.vtrs.matcher import Learner
-from vtrs_fast.runtime.parallel import run_blocks
 from vtrs_fast.survey.grouping import whole_groups
 from vtrs_fast.survey.parts import misplaced_scans
 from vtrs_fast.survey.splits import folds
@@ -78,13 +78,7 @@ def _outcomes(fold: _Fold, k: float, threads: int) -> Floats:
     learner, train, test = fold
     steps = max(_TRIAL_STEPS, _TRIAL_STEPS_A_SCAN * len(train))
     run = learner.learn(np.full(len(train.aps), k), steps).runner()
-    offsets, aps, rss = test.readings.arrays
-    matches = np.zeros((len(test), MATCH_COLUMNS))
-
-    def work(start: int, stop: int) -> None:
-        run(offsets[start : stop + 1], aps, rss, matches[start:stop], release_gil=True)
-
-    run_blocks(len(test), work, threads)
+    matches = match_all(run, test.readings, threads)
     place = matches[:, PLACE].astype(np.int64)
     wrong = np.zeros(len(test), np.bool_)
     for name in ("building", "floor") if test.xy is not None else ("building", "floor", "label"):
