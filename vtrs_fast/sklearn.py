@@ -157,6 +157,8 @@ class FingerprintRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     A table that is plainly not in dBm, such as a scaler's output, is mapped linearly onto the
     usual dBm range. A scan that hears no known AP gets the mean training position.
 
+    Random folds flatter it. Use `GroupKFold`, with `groups=vf.groups(vf.Survey(X, xy=y))`.
+
     Parameters
     ----------
     method : a name or a scikit-learn estimator

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
+from benchmarks.sites import DATA, NO_DATA, site
 from vtrs_fast.survey.grouping import grouping
 from vtrs_fast.survey.splits import folds
 from vtrs_fast.survey.stops import merge_stops
@@ -134,6 +135,14 @@ def test_the_public_groups_of_rooms_are_runs_of_whole_bursts():
     assert not np.ptp(vf.groups(bursts_in_rooms()).reshape(-1, 6), axis=1).any()
 
 
+def test_two_walks_that_share_a_scan_are_one_group(walked):
+    rows = np.arange(len(walked))
+    rows[25] = 24
+    known = {name: getattr(walked, name) for name in ("xy", "device", "time")}
+    group = vf.groups(vf.Survey(walked.rss[rows], **known))
+    assert sorted(np.bincount(group)) == [25] * 38 + [50]
+
+
 def test_folds_hold_out_each_walk_once(walked):
     held = [set(walked.device[test]) for _, test in folds(walked)]
     assert [len(walks) for walks in held] == [8] * 5
@@ -178,3 +187,13 @@ def test_wobble_does_not_shrink_the_radius(method):
 def test_devices_with_one_path_each_are_walks_even_if_nothing_else_says_so():
     survey = vf.simulate(**WALKED, stale=0, noise=12).replace(time=None)
     assert (vf.groups(survey) == survey.device).all()
+
+
+@pytest.mark.skipif(not DATA.is_dir(), reason=NO_DATA)
+def test_real_walks_are_found_and_a_crowd_s_scans_are_none():
+    pytest.importorskip("pyarrow")
+    mall = site("mall")[0]
+    assert len(set(zip(vf.groups(mall), mall.device, strict=True))) == len(set(mall.device))
+    for survey in (mall, mall.fresh()):
+        assert steps_kept(vf.groups(survey.replace(device=None, time=None)), mall.device) > 0.97
+    assert grouping(site("tampere")[0]).kind == "place"

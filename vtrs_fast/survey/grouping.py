@@ -14,6 +14,7 @@ from vtrs_fast.survey.walks import Walks, find_walks
 
 _FEW_SPOTS = 10  # with fewer, positions stand for rooms, and a missing one has no neighbours
 _LONGEST_BURST = 16  # in a walk, more near copies in a row are a slow drift, which may be cut
+_MOST_JOINED = 4
 
 KINDS = {
     "walk": "walks",
@@ -47,24 +48,31 @@ def grouping(survey: Survey) -> Grouping:
         return Grouping("burst", frozen(copy_groups(rooms, *links)))
     if (walks := find_walks(survey)) is None:
         return Grouping(_standing_kind(survey), frozen(place_groups(survey)))
-    group = _with_standing(survey, walks, walks.stretch)
-    # Joining the groups that share a burst would chain a long walk's stretches together again, so
-    # the burst goes to the group of its first scan.
     before, after = copied_in_turn(survey)
     chain = components(len(survey), before, after)
     short = np.bincount(chain)[chain[before]] <= _LONGEST_BURST
     copies = copy_groups(survey, (before[short], after[short]))
-    of_burst = np.empty(len(survey), np.int32)
-    of_burst[copies[::-1]] = group[::-1]
+    first = np.empty(len(survey), np.int64)
+    first[copies[::-1]] = np.arange(len(survey))[::-1]
+    first = first[copies]  # each scan's first copy
+
+    # Two walks that share a burst are one group, unless many would be chained together so, as a
+    # walk's stretches would be. A burst that still lies in two groups goes with its first scan.
+    group, whole = _with_standing(survey, walks, walks.stretch), whole_groups(survey).of_scan
+    across = np.flatnonzero(whole != whole[first])
+    joined = components(group.max() + 1, group[across], group[first[across]])
+    few = np.bincount(joined)[joined] <= _MOST_JOINED
+    group = np.where(few, joined, len(joined) + np.arange(len(joined), dtype=np.int32))[group]
     cut = np.bincount(walks.stretch)[walks.stretch] < np.bincount(walks.walk)[walks.walk]
     kind = "stretch" if 2 * cut.sum() > len(cut) else "walk"
-    return Grouping(kind, frozen(_renumbered(of_burst[copies])))
+    return Grouping(kind, frozen(_renumbered(group[first])))
 
 
+@once_a_survey
 def whole_groups(survey: Survey) -> Grouping:
     """Each scan's whole walk, or else its stop or place: uncut, and not joined by near copies."""
     if (walks := find_walks(survey)) is not None:
-        return Grouping("walk", _with_standing(survey, walks, walks.walk))
+        return Grouping("walk", frozen(_with_standing(survey, walks, walks.walk)))
     return Grouping(_standing_kind(survey), merge_stops(survey).places.of_scan)
 
 

@@ -69,7 +69,10 @@ def _stops(xy: Floats, storeys: Indices, reach: float) -> Indices:
     sizes, each = np.bincount(square), np.arange(len(first))
     found, near = nearest(xy[first], storeys[first], each, np.arange(9))
     merit = np.where(found <= reach, (sizes + each / len(sizes))[near], 0)
-    return group_rows((near[each, merit.argmax(1)],), len(first))[0][square]
+    stop, one = group_rows((near[each, merit.argmax(1)][square],), len(xy))
+    # In the order that exact positions would have, so that a seed holds out the same stops.
+    order = np.lexsort((np.bincount(stop, xy[:, 0]) / np.bincount(stop), storeys[one]))
+    return np.argsort(order).astype(np.int32)[stop]
 
 
 def _reach(readings: Readings, xy: Floats, storeys: Indices, rows: Ints, repeated: bool) -> float:
