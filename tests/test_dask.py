@@ -14,7 +14,7 @@ import pyarrow.parquet as pq  # noqa: E402
 
 from vtrs_fast.dask import locate  # noqa: E402
 
-FIELDS = list(vf.Fix._fields)
+FIELDS = [*vf.Fix._fields, "floor_probability", "label_probability"]
 
 
 @pytest.fixture(scope="module")

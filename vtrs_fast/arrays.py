@@ -79,6 +79,11 @@ class StoredArrays:
         return offsets
 
 
+def scalars(numbers: Any) -> dict[str, Array]:
+    """A named tuple of numbers, as arrays to store."""
+    return {name: np.array(number) for name, number in numbers._asdict().items()}
+
+
 def grouped(name: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
     """Put one part's arrays under a common name, for `StoredArrays.group` to find."""
     return {f"{name}.{key}": array for key, array in arrays.items()}

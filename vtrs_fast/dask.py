@@ -8,7 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 from vtrs_fast.errors import InputError, import_extra
-from vtrs_fast.locator.fixes import Fix
+from vtrs_fast.locator.fixes import FIELDS
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.survey._encode import mac_number
 from vtrs_fast.survey.tables import column_names
@@ -93,7 +93,7 @@ def _kept_columns(locator: Locator, scans: Any, keep: Sequence[str] | None) -> d
     kept = {}
     for name in keep:
         kept[name] = name
-        while kept[name] in Fix._fields or (kept[name] != name and kept[name] in keep):
+        while kept[name] in FIELDS or (kept[name] != name and kept[name] in keep):
             kept[name] = f"input_{kept[name]}"
     return kept
 

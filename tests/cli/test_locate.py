@@ -11,7 +11,7 @@ import pytest
 import vtrs_fast as vf
 from vtrs_fast.cli.rows import Rows
 
-HEADER = "x,y,floor,building,label,radius,status,unknown_aps"
+HEADER = "x,y,floor,building,label,radius,status,unknown_aps,floor_probability,label_probability"
 STRANGER = "0a:00:00:00:00:01"
 
 

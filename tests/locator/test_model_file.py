@@ -106,7 +106,7 @@ def spoilt(array):
 
 
 def open_every_spoilt_form(path):
-    header, arrays = container.read(path)
+    _, header, arrays = container.read(path)
     loud = np.full((1, len(TEST.aps)), -1.0)
     scans = np.vstack([TEST.rss[::5], loud, loud - 198])
     for name, array in arrays.items():
@@ -156,7 +156,7 @@ def test_a_fuzzed_model_is_refused_or_answers_in_bounded_time_and_memory(method,
 
 def test_arrays_that_overflow_together_give_an_error_and_no_position(path):
     vf.fit(TRAIN.replace(label=None)).save(path)
-    header, arrays = container.read(path)
+    _, header, arrays = container.read(path)
     container.write(path, header, {**arrays, "matcher.plan.spacing": np.array(1e-90)})
     for use in (lambda each: each.locate(TEST.scan(0)), lambda each: each.locate_many(TEST)):
         with pytest.raises(vf.ModelFileError, match="damaged"):
@@ -165,7 +165,7 @@ def test_arrays_that_overflow_together_give_an_error_and_no_position(path):
 
 @pytest.mark.parametrize("value", ["1e999", "[" * 400 + "]" * 400])
 def test_a_setting_that_cannot_be_copied_or_shown_is_refused(path, value):
-    header, arrays = container.read(path)
+    _, header, arrays = container.read(path)
     filler = "?" * len(value)
     container.write(path, {**header, "chosen": {"k": filler}}, arrays)
     path.write_bytes(
@@ -179,7 +179,7 @@ def test_a_setting_that_cannot_be_copied_or_shown_is_refused(path, value):
     "extra", [{"plane": np.array([0, 0, 1e-320])}, {"nothing": np.zeros((2**39, 0))}]
 )
 def test_absurd_sizes_are_refused(path, extra):
-    header, arrays = container.read(path)
+    _, header, arrays = container.read(path)
     container.write(path, header, {**arrays, **extra})
     with pytest.raises(vf.ModelFileError, match="damaged"):
         vf.load(path)

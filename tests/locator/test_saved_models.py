@@ -26,7 +26,8 @@ def test_a_saved_model_answers_as_it_did(version, method):
     found = answers(vf.load(FOLDER / f"v{version}-{method}.vtrs"))
     expected = json.loads((FOLDER / f"v{version}.json").read_text())[method]
     assert found["info"] == expected["info"]
-    assert found["fixes"] == [pytest.approx(fix, abs=1e-3) for fix in expected["fixes"]]
+    for fix, then in zip(found["fixes"], expected["fixes"], strict=True):
+        assert {field: fix[field] for field in then} == pytest.approx(then, abs=1e-3)
 
 
 @pytest.mark.parametrize(("name", "method"), SAVED)
@@ -34,15 +35,16 @@ def test_a_saved_model_of_a_richer_site_answers_as_it_did(name, method, tmp_path
     saved = unpack(name, method, tmp_path)
     locator = vf.load(saved.path)
     assert locator.info() == saved.info
-    for field, found in locator.locate_many(saved.test).to_dict().items():
+    found = locator.locate_many(saved.test).to_dict()
+    for field, then in saved.fixes.items():
         close = 1e-8 if name == "degrees" and field in ("x", "y") else 1e-3
-        assert found == pytest.approx(saved.fixes[field], abs=close), field
+        assert found[field] == pytest.approx(then, abs=close), field
 
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
+    locators = {method: vf.fit(site(scans=3), method) for method in METHODS}
     with open(FOLDER / f"v{FORMAT_VERSION}.json", "x") as file:
-        locators = {method: vf.fit(site(scans=3), method) for method in METHODS}
         for method, locator in locators.items():
             locator.save(FOLDER / f"v{FORMAT_VERSION}-{method}.vtrs")
         json.dump({method: answers(each) for method, each in locators.items()}, file, indent=1)

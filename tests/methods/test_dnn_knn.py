@@ -47,7 +47,7 @@ def check_against_reference(locator, scans):
         return dict(zip(aps.tolist(), (rss - level).tolist(), strict=True))
 
     places = [
-        reference.Place(*matcher.candidates.xy[row], zone, strengths(matcher.means, row, 0))
+        reference.Place(*matcher.targets.xy[row], zone, strengths(matcher.means, row, 0))
         for row, zone in enumerate(matcher.zone.tolist())
     ]
     encoded, settings = locator.encode(scans), locator.settings
@@ -144,15 +144,15 @@ def test_the_seed_alone_decides_and_torch_is_left_as_it_was():
 def test_each_floor_has_its_zones_and_they_overlap(locator):
     matcher = locator.model.matcher
     assert [layer.weights.shape for layer in matcher.network] == [(16, 256), (256, 128), (128, 8)]
-    assert len(set(zip(matcher.zone, matcher.candidates.storey, strict=True))) == 8
-    assert set(matcher.candidates.place) == set(range(320))
+    assert len(set(zip(matcher.zone, matcher.targets.storey, strict=True))) == 8
+    assert set(matcher.targets.place) == set(range(320))
     assert 320 < len(matcher.zone) < 640
 
 
 @pytest.mark.usefixtures("untrained")
 def test_the_papers_form_searches_each_place_in_one_zone_only():
     locator = vf.fit(TRAIN, "dnn-knn", border=0, min_overlap=0)
-    assert sorted(locator.model.matcher.candidates.place) == list(range(320))
+    assert sorted(locator.model.matcher.targets.place) == list(range(320))
     check_against_reference(locator, TEST.rss[::40])
 
 

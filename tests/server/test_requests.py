@@ -35,6 +35,8 @@ def test_a_scan_of_unknown_aps_has_nulls(client):
         **NO_FIX,
         "status": "no_known_ap",
         "unknown_aps": 2,
+        "floor_probability": None,
+        "label_probability": None,
     }
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from vtrs_fast.cli.rows import Rows
 from vtrs_fast.errors import InputError, LimitError
-from vtrs_fast.locator.fixes import Fix
+from vtrs_fast.locator.fixes import FIELDS, PROBABILITIES, Fix
 from vtrs_fast.locator.inputs import no_shared_ap
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.readers import iter_scans
@@ -29,7 +29,7 @@ def write_fixes(
     """Rows are held back until an AP is known, so that another site's file gives only an error."""
     first = list(islice(batches, 1))
     has_ids = bool(first) and first[0].label is not None  # iter_scans labels a long table's scans
-    rows = Rows(form, [*Fix._fields, *["scan"] * has_ids], out.isatty())
+    rows = Rows(form, [*Fix._fields, *["scan"] * has_ids, *PROBABILITIES], out.isatty())
     strangers: tuple[str, ...] = ()
     shared = False
     with SpooledTemporaryFile(_HELD_IN_MEMORY) as held:
@@ -59,7 +59,7 @@ def write_live(
     locator: Locator, file: BinaryIO, reading: Mapping[str, Any], out: BinaryIO, form: str
 ) -> None:
     """Each line is a whole JSON document, whose rows go out before the next line is read."""
-    rows = Rows(form, Fix._fields, out.isatty())
+    rows = Rows(form, FIELDS, out.isatty())
     out.write(rows.opening)
     out.flush()
     for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), b""), 1):
@@ -93,7 +93,7 @@ def gathered(batches: Iterator[Survey]) -> Survey:
 
 
 def write_fix(fix: Fix, out: BinaryIO, form: str) -> None:
-    rows = Rows(form, Fix._fields, out.isatty())
+    rows = Rows(form, FIELDS, out.isatty())
     columns = {
         name: np.array([value]) for name, value in fix.to_dict().items() if value is not None
     }

@@ -2,20 +2,18 @@ from typing import final
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.locator.fixes import Fix
+from vtrs_fast.locator.model import Model
 from vtrs_fast.methods.protocol import Runner
-from vtrs_fast.survey.geo import LocalPlane
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.readings import Readings
 
 def radii(calibration: tuple[float, ...], spread: Floats, mismatch: Floats) -> Floats: ...
 
 @final
 class Answers:
-    def __init__(
-        self, calibration: tuple[float, ...], places: Whereabouts, plane: LocalPlane | None
-    ) -> None: ...
+    def __init__(self, model: Model) -> None: ...
     def one(
         self, run: Runner, scan: tuple[Ints, Indices, Floats, int, int, Array | None]
     ) -> Fix: ...
     def many(
-        self, matches: Floats, offsets: Ints
-    ) -> tuple[Floats | None, Floats | None, Ints, Array]: ...
+        self, matches: Floats, scans: Readings, unknown: Ints
+    ) -> tuple[Floats | None, Floats | None, Ints, Array, Floats | None, Floats | None]: ...

@@ -2,7 +2,8 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport NAN, isfinite
+from cpython.object cimport PyObject_GenericSetAttr
+from libc.math cimport INFINITY, NAN, exp, fmin, isfinite, log
 from libc.stdint cimport int64_t, uint8_t
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from vtrs_fast.errors import ModelFileError
 from vtrs_fast.locator import fixes
 from vtrs_fast.methods import protocol
+from vtrs_fast.survey import readings
 
 cnp.import_array()
 
@@ -20,34 +22,52 @@ cdef enum:  # as in fixes.STATUSES
     OK, POOR_MATCH, NO_KNOWN_AP
 
 cdef struct Calibration:
-    double scale, base, doubt_from, doubt_range, poor_above
+    double scale, base, doubt_from, doubt_range, poor_above, widening, most_widening, least_spreads
 
-# Held-out scans say little about a scan that matches worse than they do, so its radius widens.
-cdef double WIDENING = 4, MOST_WIDENING = 2.5
-# The circle that holds 80% of a Gaussian, in RMS spreads. No radius is smaller.
-cdef double LEAST_SPREADS = 1.3
+cdef struct Strangers:
+    double few_known, per_known, spare
 
+cdef struct Confidence:
+    double bias, by_share, by_mismatch, least_share, worst_mismatch, least_doubt
+
+cdef float fresh_seconds = readings.FRESH_SECONDS
 cdef tuple status_names = fixes.STATUSES
 cdef object fix_type = fixes.Fix, new_tuple = tuple.__new__
 cdef object no_ages = protocol.NO_AGES
 cdef object no_places = protocol.NO_CANDIDATES[0], no_shares = protocol.NO_CANDIDATES[1]
 
 
-cdef Calibration unpacked(calibration) except *:
-    cdef Calibration c
-    c.scale, c.base, c.doubt_from, c.doubt_range, c.poor_above = calibration
-    return c
-
-
 cdef inline double radius_of(const Calibration* c, double spread, double mismatch) noexcept nogil:
-    cdef double doubt = WIDENING * (mismatch - c.doubt_from) / c.doubt_range
-    cdef double widened = 1 + min(max(doubt, 0.0), MOST_WIDENING)
-    return max(c.scale * (spread + c.base) * widened, LEAST_SPREADS * spread)
+    cdef double doubt = c.widening * (mismatch - c.doubt_from) / c.doubt_range
+    cdef double widened = 1 + fmin(0.0 if doubt < 0 else doubt, c.most_widening)
+    return max(c.scale * (spread + c.base) * widened, c.least_spreads * spread)
 
 
-cdef inline int status_of(const Calibration* c, const double* match) noexcept nogil:
-    cdef bint resembles = match[<int>MISMATCH] <= c.poor_above and not match[<int>NO_RULE]
-    return OK if resembles else POOR_MATCH
+cdef inline double probability_of(const Confidence* c, double share, double mismatch) noexcept:
+    if not c.least_doubt:
+        return 1
+    share = min(share, 1 - c.least_share) if share > c.least_share else c.least_share
+    cdef double log_odds = c.bias + c.by_share * log(share / (1 - share))
+    log_odds += c.by_mismatch * fmin(mismatch, c.worst_mismatch)
+    return min(max(1 / (1 + exp(-log_odds)), c.least_doubt), 1 - c.least_doubt)
+
+
+cdef inline int64_t count_fresh(const float* ages, int64_t heard) noexcept nogil:
+    """How many readings `Readings.fresh(or_freshest=True)` keeps."""
+    cdef float least = INFINITY
+    cdef int64_t at, count = 0
+    for at in range(heard):
+        least = min(least, ages[at])
+    least = least if least > fresh_seconds else 0
+    for at in range(heard):
+        count += ages[at] - least <= fresh_seconds
+    return count
+
+
+cdef inline void* data_of(cnp.ndarray array):
+    if array is None:
+        return NULL
+    return cnp.PyArray_DATA(array)
 
 
 cdef inline int require_finite(const double* match) except -1:
@@ -58,7 +78,7 @@ cdef inline int require_finite(const double* match) except -1:
 
 
 def radii(calibration, const double[::1] spread, const double[::1] mismatch):
-    cdef Calibration c = unpacked(calibration)
+    cdef Calibration c = calibration._asdict()
     cdef Py_ssize_t row
     return np.array([radius_of(&c, spread[row], mismatch[row]) for row in range(spread.shape[0])])
 
@@ -73,17 +93,38 @@ cdef inline object name_of(cnp.ndarray names, Py_ssize_t place):
 
 @cython.final
 cdef class Answers:
-    """Turns matches into fixes for one model's places. `plane` is None unless they are degrees."""
+    """Turns matches into fixes for one model."""
 
     cdef Calibration calibration
+    cdef Strangers strangers
+    cdef Confidence floor_confidence, label_confidence
     cdef cnp.ndarray floor, building, label
     cdef object plane
     cdef bint positioned
 
-    def __init__(self, calibration, places, plane):
-        self.calibration = unpacked(calibration)
+    def __init__(self, model):
+        self.calibration, self.strangers = model.calibration._asdict(), model.strangers._asdict()
+        self.floor_confidence = model.floor_confidence._asdict()
+        self.label_confidence = model.label_confidence._asdict()
+        places = model.places
         self.floor, self.building, self.label = places.floor, places.building, places.label
-        self.positioned, self.plane = places.xy is not None, plane
+        self.positioned, self.plane = places.xy is not None, model.plane
+
+    cdef inline int status_of(
+        self, const double* match, const float* ages, int64_t known, int64_t unknown
+    ) noexcept:
+        if match[<int>NO_RULE] or not match[<int>MISMATCH] <= self.calibration.poor_above:
+            return POOR_MATCH
+        if ages and unknown > self.strangers.spare:  # stale strangers were not counted either
+            known = count_fresh(ages, known)
+        cdef bint outnumbered = unknown > self.strangers.per_known * known + self.strangers.spare
+        return POOR_MATCH if outnumbered and known < self.strangers.few_known else OK
+
+    cdef inline double floor_probability(self, const double* match) noexcept:
+        return probability_of(&self.floor_confidence, match[<int>FLOOR_SHARE], match[<int>MISMATCH])
+
+    cdef inline double label_probability(self, const double* match) noexcept:
+        return probability_of(&self.label_confidence, match[<int>LABEL_SHARE], match[<int>MISMATCH])
 
     def one(self, run, tuple scan):
         """Match a scan as `Encoder.one` gives it, and return its `Fix`."""
@@ -109,15 +150,27 @@ cdef class Answers:
             name_of(self.building, place),
             name_of(self.label, place),
             radius,
-            status_names[status_of(&self.calibration, match)],
+            status_names[self.status_of(match, <float*>data_of(ages), heard, unknown)],
             unknown,
         )
-        return new_tuple(fix_type, fields)
+        fix = new_tuple(fix_type, fields)
+        if self.floor is not None:
+            PyObject_GenericSetAttr(fix, "floor_probability", self.floor_probability(match))
+        if self.label is not None:
+            PyObject_GenericSetAttr(fix, "label_probability", self.label_probability(match))
+        return fix
 
-    def many(self, const double[:, ::1] matches, const int64_t[::1] offsets):
-        """Each scan's position, radius, place and index in `STATUSES`."""
+    def many(self, const double[:, ::1] matches, scans, const int64_t[::1] unknown):
+        """Each scan's position, radius, place, index in `STATUSES`, and two probabilities."""
+        cdef const int64_t[::1] offsets = scans.offsets
+        cdef const float* ages = <float*>data_of(scans.ages)
         cdef Py_ssize_t row, rows = matches.shape[0]
         arrays = np.empty((rows, 2)), np.empty(rows), np.empty(rows, np.int64), np.empty(rows, "u1")
+        of_floor = None if self.floor is None else np.empty(rows)
+        of_label = None if self.label is None else np.empty(rows)
+        cdef double* floors = <double*>data_of(of_floor)
+        cdef double* labels = <double*>data_of(of_label)
+        cdef int64_t heard
         cdef double[:, ::1] xy = arrays[0]
         cdef double[::1] radius = arrays[1]
         cdef int64_t[::1] place = arrays[2]
@@ -125,7 +178,12 @@ cdef class Answers:
         cdef const double* match
         for row in range(rows):
             match = &matches[row, 0]
-            if offsets[row] == offsets[row + 1]:
+            heard = offsets[row + 1] - offsets[row]
+            if floors:
+                floors[row] = self.floor_probability(match) if heard else NAN
+            if labels:
+                labels[row] = self.label_probability(match) if heard else NAN
+            if not heard:
                 xy[row, 0] = xy[row, 1] = radius[row] = NAN
                 place[row], status[row] = 0, NO_KNOWN_AP
             else:
@@ -134,9 +192,11 @@ cdef class Answers:
                 xy[row, 0], xy[row, 1] = match[<int>X], match[<int>Y]
                 radius[row] = radius_of(&self.calibration, match[<int>SPREAD], match[<int>MISMATCH])
                 place[row] = <int64_t>match[<int>PLACE]
-                status[row] = status_of(&self.calibration, match)
+                status[row] = self.status_of(
+                    match, ages + offsets[row] if ages else ages, heard, unknown[row]
+                )
         if not self.positioned:
-            return None, None, arrays[2], arrays[3]
+            return None, None, arrays[2], arrays[3], of_floor, of_label
         if self.plane is not None:
             arrays[0].T[:] = self.plane.to_degrees(*arrays[0].T)
-        return arrays
+        return *arrays, of_floor, of_label

@@ -34,6 +34,10 @@ class Calibration(NamedTuple):
     doubt_from: float
     doubt_range: float  # the rise in mismatch from the median held-out scan to the 90th percentile
     poor_above: float
+    # Held-out scans say little about a scan that matches worse than they do, so its radius widens.
+    widening: float = 4.0  # for each `doubt_range`
+    most_widening: float = 2.5
+    least_spreads: float = 1.3  # the circle that holds 80% of a Gaussian; no radius is smaller
 
     def at_least(self, radius: float) -> "Calibration":
         """The same, with no radius under the given one or a usual error, whichever is less."""

@@ -16,7 +16,7 @@ from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.runtime.files import StrPath, replacing
 from vtrs_fast.runtime.memory import require_memory
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAGIC = b"\x89VTRS\r\n\n"  # a text-mode transfer changes these bytes
 
 _PREAMBLE = struct.Struct("<8sIIQ")  # magic, version, header bytes, file bytes
@@ -71,13 +71,13 @@ def is_model_file(path: StrPath) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
-def read(path: StrPath) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The header and the arrays. They are copied, as a mapped file could be truncated under us."""
+def read(path: StrPath) -> tuple[int, dict[str, Any], dict[str, Array]]:
+    """The version, header and arrays. They are copied, as a mapped file could be truncated."""
     with open(os.fspath(path), "rb") as file:
         if not file.seekable():
             raise InputError(f"cannot load {os.fspath(path)}: it is not a regular file")
         preamble = file.read(_PREAMBLE.size)
-        header_size, size = _sizes(preamble, os.fstat(file.fileno()).st_size)
+        version, header_size, size = _sizes(preamble, os.fstat(file.fileno()).st_size)
         require_memory(size, "the model", "free some memory")
         buffer = np.empty(size + _ALIGNMENT, np.uint8)
         content = buffer[_padding(buffer.ctypes.data) :][: size - _DIGEST_BYTES]
@@ -91,12 +91,12 @@ def read(path: StrPath) -> tuple[dict[str, Any], dict[str, Array]]:
     start = _PREAMBLE.size + header_size
     try:
         header = json.loads(content[_PREAMBLE.size : start].tobytes(), parse_constant=int)
-        return header, dict(_arrays(header.pop("arrays"), frozen(content[start:])))
+        return version, header, dict(_arrays(header.pop("arrays"), frozen(content[start:])))
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise ModelFileError(f"the model is damaged: its header is wrong ({error})") from None
 
 
-def _sizes(preamble: bytes, file_size: int) -> tuple[int, int]:
+def _sizes(preamble: bytes, file_size: int) -> tuple[int, int, int]:
     if not preamble or not MAGIC.startswith(preamble[: len(MAGIC)]):
         raise ModelFileError(
             "this is not a vtrs_fast model file" + ("" if preamble else ": it is empty")
@@ -115,7 +115,7 @@ def _sizes(preamble: bytes, file_size: int) -> tuple[int, int]:
     room = min(size - _PREAMBLE.size - _DIGEST_BYTES, _MAX_HEADER_BYTES)
     if version < 1 or header_size > room or _padding(_PREAMBLE.size + header_size):
         raise ModelFileError("the model is damaged: its first bytes are wrong")
-    return header_size, size
+    return version, header_size, size
 
 
 def _arrays(layout: Mapping[str, Any], data: Array) -> Iterator[tuple[str, Array]]:

@@ -60,7 +60,8 @@ class Explanation:
 
 
 def _described(row: Any) -> str:
-    shown = {name: value for name, value in row._asdict().items() if value is not None}
+    fields = row.to_dict() if isinstance(row, Fix) else row._asdict()
+    shown = {name: value for name, value in fields.items() if value is not None}
     return ", ".join(
         f"{name} {round(value, 6 if name in 'xy' else 2) if isinstance(value, float) else value}"
         for name, value in shown.items()

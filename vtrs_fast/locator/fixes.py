@@ -13,9 +13,7 @@ NO_KNOWN_AP = "no_known_ap"
 STATUSES = ("ok", "poor_match", NO_KNOWN_AP)
 
 
-class Fix(NamedTuple):
-    """Where one scan was taken. A field that the survey or the answer lacks is None."""
-
+class _Tuple(NamedTuple):
     x: float | None
     y: float | None
     floor: Any
@@ -25,15 +23,67 @@ class Fix(NamedTuple):
     status: str
     unknown_aps: int  # heard in the scan, but not used by the model
 
+
+PROBABILITIES = ("floor_probability", "label_probability")
+FIELDS = (*_Tuple._fields, *PROBABILITIES)
+
+
+class Fix(_Tuple):
+    """Where one scan was taken. A field that the survey or the answer lacks is None.
+
+    As with `os.stat_result`, the last fields have names only: it unpacks and compares without them.
+    """
+
+    floor_probability: float | None = None  # that the floor and the building are both right
+    label_probability: float | None = None
+
+    def __new__(
+        cls,
+        x: float | None,
+        y: float | None,
+        floor: Any,
+        building: Any,
+        label: Any,
+        radius: float | None,
+        status: str,
+        unknown_aps: int,
+        floor_probability: float | None = None,
+        label_probability: float | None = None,
+    ) -> "Fix":
+        fix = tuple.__new__(cls, (x, y, floor, building, label, radius, status, unknown_aps))
+        named = fix.__dict__
+        named["floor_probability"], named["label_probability"] = (
+            floor_probability,
+            label_probability,
+        )
+        return fix
+
+    def __setattr__(self, name: str, value: object = None) -> None:
+        raise AttributeError("a fix never changes: use _replace to get another")
+
+    __delattr__ = __setattr__
+
+    def __repr__(self) -> str:
+        return f"Fix({', '.join(f'{name}={value!r}' for name, value in self.to_dict().items())})"
+
+    def _replace(self, /, **changes: Any) -> "Fix":
+        named = {name: changes.pop(name, getattr(self, name)) for name in PROBABILITIES}
+        return Fix(*super()._replace(**changes), **named)
+
+    __replace__ = _replace
+
     def to_dict(self) -> dict[str, Any]:
-        return self._asdict()
+        return dict(
+            zip(FIELDS, (*self, self.floor_probability, self.label_probability), strict=True)
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Fixes:
     """The fixes of many scans, as arrays. A field that the survey lacks is None.
 
-    Where a scan has no answer, `xy` and `radius` are NaN, and the named fields are masked.
+    Where a scan has no answer, `xy`, `radius` and the probabilities are NaN, and
+    the named fields are masked.
     """
 
     xy: Floats | None
@@ -43,12 +93,14 @@ class Fixes:
     radius: Floats | None
     status: Array
     unknown_aps: Ints
+    floor_probability: Floats | None = None
+    label_probability: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.status)
 
     def __iter__(self) -> Iterator[Fix]:
-        return map(Fix._make, zip(*self.to_dict().values(), strict=True))
+        return map(Fix, *self.to_dict().values())
 
     def __getitem__(self, rows: Any) -> Any:
         """The `Fix` of one row, or the `Fixes` of a slice, a mask or row numbers."""
@@ -60,8 +112,7 @@ class Fixes:
     def columns(self) -> dict[str, Array | None]:
         """An array, or None, for each field of a `Fix`."""
         x, y = (None, None) if self.xy is None else self.xy.T
-        values = (x, y, self.floor, self.building, self.label, self.radius)
-        return dict(zip(Fix._fields, (*values, self.status, self.unknown_aps), strict=True))
+        return {"x": x, "y": y, **{name: getattr(self, name) for name in FIELDS[2:]}}
 
     def to_dict(self) -> dict[str, list[Any]]:
         """A list for each field of a `Fix`, with None where there is no answer."""
@@ -70,7 +121,7 @@ class Fixes:
         def listed(name: str, column: Array | None) -> list[Any]:
             if column is None:
                 return [None] * len(self)
-            if name in ("x", "y", "radius"):
+            if name in ("x", "y", "radius", *PROBABILITIES):
                 column = np.ma.array(column, mask=unlocated)
             return list(column.tolist())
 

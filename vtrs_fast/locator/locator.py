@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -14,13 +15,15 @@ from vtrs_fast.locator._answers import Answers
 from vtrs_fast.locator.explanation import Explanation, explain
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES, Candidates, Fix, Fixes
 from vtrs_fast.locator.inputs import Encoded, OneScan, ScanInputs, fresh_scan
-from vtrs_fast.locator.model import Model, restore
+from vtrs_fast.locator.migration import migrated
+from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.settings import carried_over
 from vtrs_fast.locator.training import build_model
 from vtrs_fast.methods.matching import FEW_SCANS, match_with_candidates
 from vtrs_fast.methods.protocol import MOST_CANDIDATES, Progress, Runner
 from vtrs_fast.methods.registry import DEFAULT_METHOD
 from vtrs_fast.runtime.files import StrPath
+from vtrs_fast.runtime.lazy import Once, lazy
 from vtrs_fast.runtime.parallel import thread_count
 from vtrs_fast.scalars import whole_number
 from vtrs_fast.survey.places import Whereabouts
@@ -34,14 +37,23 @@ _STATUS_NAMES = np.array(STATUSES)
 class Locator:
     """Turns scans into positions. It never changes, so threads and forked workers can share it."""
 
-    model: Model
-    _inputs: ScanInputs
-    _answers: Answers
+    _source: Callable[[], Model]
 
-    def __init__(self, model: Model) -> None:
-        inputs = ScanInputs(model.aps, model.kept, model.unheard)
-        answers = Answers(model.calibration, model.places, model.plane)
-        vars(self).update(model=model, _inputs=inputs, _answers=answers)
+    def __init__(self, model: Model | Callable[[], Model]) -> None:
+        """From a model, or from a function that makes one when it is first needed."""
+        vars(self)["_source"] = Once(model) if callable(model) else lambda: model
+
+    @lazy
+    def model(self) -> Model:
+        return self._source()
+
+    @lazy
+    def _inputs(self) -> ScanInputs:
+        return ScanInputs(self.model.aps, self.model.kept, self.model.unheard)
+
+    @lazy
+    def _answers(self) -> Answers:
+        return Answers(self.model)
 
     def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError("a locator never changes: use refit to get another")
@@ -61,7 +73,7 @@ class Locator:
         method = self.model.method
         return method if isinstance(method, str) else type(method).__name__
 
-    @cached_property
+    @lazy
     def aps(self) -> tuple[str, ...]:
         """The survey's APs, in the order that an array of readings follows."""
         return tuple(self.model.aps.names)
@@ -173,7 +185,8 @@ class Locator:
             thread_count(threads)
         readings, places = scans.readings, self.model.places
         matches, ranked, shares = match_with_candidates(self._run, readings, count, threads)
-        xy, radius, rows, status = self._answers.many(matches, readings.offsets)
+        answered = self._answers.many(matches, readings, scans.unknown)
+        xy, radius, rows, status, of_floor, of_label = answered
         unlocated = status == STATUSES.index(NO_KNOWN_AP)
 
         def named(values: Array | None) -> Any:
@@ -184,7 +197,8 @@ class Locator:
             return np.ma.MaskedArray(answers, mask=unlocated.copy())
 
         floor, building, label = map(named, (places.floor, places.building, places.label))
-        fixes = Fixes(xy, floor, building, label, radius, _STATUS_NAMES.take(status), scans.unknown)
+        status = _STATUS_NAMES.take(status)
+        fixes = Fixes(xy, floor, building, label, radius, status, scans.unknown, of_floor, of_label)
         if count:
             shares[unlocated] = 0
         return Candidates(fixes, ranked, shares)
@@ -232,6 +246,6 @@ def fit(
 def load(path: StrPath) -> Locator:
     """Open a model file. Nothing that later happens to the file affects the locator."""
     try:
-        return Locator(restore(*container.read(path)))
+        return Locator(migrated(*container.read(path)))
     except ModelFileError as error:
         raise ModelFileError(f"{os.fspath(path)}: {error}") from None

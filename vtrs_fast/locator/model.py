@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vtrs_fast import __version__
-from vtrs_fast.arrays import Array, Bools, Indices, Ints, StoredArrays, frozen, grouped
+from vtrs_fast.arrays import Array, Bools, Indices, Ints, StoredArrays, frozen, grouped, scalars
 from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator.calibration import Calibration
+from vtrs_fast.locator.confidence import Confidence
+from vtrs_fast.locator.strangers import Strangers
 from vtrs_fast.methods.protocol import Matcher
 from vtrs_fast.methods.registry import METHODS, find_method
 from vtrs_fast.survey.fields import MAX_COORDINATE
@@ -40,6 +42,9 @@ class Model:
     scan_hashes: NDArray[np.uint64]  # of the training scans, to know one again in a test set
     scan_places: Indices
     calibration: Calibration
+    strangers: Strangers
+    floor_confidence: Confidence
+    label_confidence: Confidence
     matcher: Matcher
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -73,6 +78,9 @@ class Model:
             **grouped("classes", {} if self.places.label is None else self.classes.fields()),
             **grouped("radio_map", radio_map),
             **grouped("calibration", self.calibration.arrays()),
+            **grouped("strangers", scalars(self.strangers)),
+            **grouped("floor_confidence", scalars(self.floor_confidence)),
+            **grouped("label_confidence", scalars(self.label_confidence)),
             **grouped("matcher", self.matcher.arrays() if isinstance(self.method, str) else {}),
         }
         return header, arrays
@@ -101,12 +109,12 @@ def restore(
     radio_map = _radio_map(stored.group("radio_map"), n_aps)
     n_places = len(radio_map.scans)
     stored.require(n_aps and n_places, "kept", "is empty")
-    places = _whereabouts(stored.group("places"), n_places)
+    places = restore_places(stored.group("places"), n_places)
     stored.require(places.xy is not None or places.label is not None, "places", "is empty")
     classes = places
     if places.label is not None:
         count = len(stored.get("classes.label", places.label.dtype, (None,)))
-        classes = _whereabouts(stored.group("classes"), count)
+        classes = restore_places(stored.group("classes"), count)
         stored.require(classes.fields().keys() == places.fields().keys(), "classes", "is partial")
     hashes = stored.get("scan_hashes", np.uint64, (None,))
     plane = None
@@ -127,6 +135,9 @@ def restore(
         scan_hashes=hashes,
         scan_places=stored.indices("scan_places", len(hashes), n_places),
         calibration=Calibration.restore(stored.group("calibration")),
+        strangers=Strangers.restore(stored.group("strangers")),
+        floor_confidence=Confidence.restore(stored.group("floor_confidence")),
+        label_confidence=Confidence.restore(stored.group("label_confidence")),
         matcher=matcher or find_method(method).restore(stored.group("matcher"), n_aps, n_places),
     )
 
@@ -139,7 +150,7 @@ def _is_plain(value: Any, depth: int) -> bool:
     return not isinstance(value, float) or math.isfinite(value)
 
 
-def _whereabouts(stored: StoredArrays, rows: int) -> Whereabouts:
+def restore_places(stored: StoredArrays, rows: int) -> Whereabouts:
     xy = None
     if "xy" in stored:
         xy = stored.get("xy", np.float64, (rows, 2), -MAX_COORDINATE, MAX_COORDINATE)

@@ -10,9 +10,11 @@ import numpy as np
 from vtrs_fast.arrays import Bools, Floats, frozen
 from vtrs_fast.errors import InputError, SurveyWarning
 from vtrs_fast.locator.calibration import COVERAGE, REFIT_COVERAGE
+from vtrs_fast.locator.confidence import confidences
 from vtrs_fast.locator.holdout import calibration_from, hold_out
 from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.settings import in_survey_order
+from vtrs_fast.locator.strangers import Strangers
 from vtrs_fast.methods.protocol import (
     NO_RULE,
     Progress,
@@ -63,6 +65,8 @@ def build_model(
     _warn_if_unmatched(held_out.matches)
     places = planar.places
     xy = None if used.xy is None else frozen(used.xy[places.first_scan])
+    fresh = planar.readings.fresh(or_freshest=True)
+    floor_confidence, label_confidence = confidences(planar, held_out)
     return Model(
         method=method if isinstance(method, str) else copy.deepcopy(method),
         settings=_plain(settings),
@@ -73,10 +77,13 @@ def build_model(
         plane=plane,
         places=Whereabouts(xy, places.floor, places.building, places.label),
         classes=used.classes,
-        radio_map=radio_map(planar.readings.fresh(or_freshest=True), places.of_scan, len(places)),
+        radio_map=radio_map(fresh, places.of_scan, len(places)),
         scan_hashes=frozen(planar.readings.hashes()),
         scan_places=places.of_scan,
         calibration=calibration_from(planar, held_out, coverage),
+        strangers=Strangers.learn(fresh),
+        floor_confidence=floor_confidence,
+        label_confidence=label_confidence,
         matcher=fitted.matcher,
     )
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen, grouped
+from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen, grouped, scalars
+from vtrs_fast.methods.protocol import MOST_CANDIDATES
 from vtrs_fast.survey.fields import MAX_COORDINATE
 from vtrs_fast.survey.places import Groups, group_rows, in_order, storeys
 from vtrs_fast.survey.radio_map import radio_map
@@ -14,9 +15,25 @@ from vtrs_fast.survey.survey import Survey
 
 QUIET_DBM = -100.0  # an AP this faint has no power
 
-SHARPNESS = 4  # a candidate's share falls with this power of its squared distance
-
 _PLANE_EXTENT = 4 * MAX_COORDINATE
+
+
+class Ranking(NamedTuple):
+    """The constants that turn ranked targets into a match. A model keeps its own."""
+
+    rivals: int = 3  # the fewest that are ranked, so that an answer has a spread
+    sharpness: int = 4  # a share falls with this power of the squared distance,
+    softening: float = 1.0  # plus this, so that an exact match leaves its rivals a share
+    quiet_dbm: float = QUIET_DBM
+
+    @classmethod
+    def restore(cls, stored: StoredArrays) -> "Ranking":
+        return cls(
+            stored.number("rivals", np.int64, 1, MOST_CANDIDATES),
+            stored.number("sharpness", np.int64, 1, 64),
+            stored.number("softening", np.float64, 1e-9, 1e9),
+            stored.number("quiet_dbm", np.float64, -200, 0),
+        )
 
 
 class Targets(NamedTuple):
@@ -26,7 +43,7 @@ class Targets(NamedTuple):
     place: Indices  # the row of `survey.places` that stands for it
     storey: Indices  # a number for its building and floor
     label: Indices  # a number for its label
-    sharpness: int = SHARPNESS
+    ranking: Ranking = Ranking()
 
     @classmethod
     def of(cls, survey: Survey, groups: Groups) -> "Targets":
@@ -39,10 +56,12 @@ class Targets(NamedTuple):
     def take(self, rows: Indices) -> "Targets":
         columns = self.place, self.storey, self.label
         place, storey, label = (frozen(column[rows]) for column in columns)
-        return Targets(frozen(self.xy[rows]), place, storey, label, self.sharpness)
+        return Targets(frozen(self.xy[rows]), place, storey, label, self.ranking)
 
     def arrays(self) -> dict[str, Array]:
-        return grouped("candidates", {name: np.asarray(v) for name, v in self._asdict().items()})
+        columns = self._asdict()
+        ranking = scalars(columns.pop("ranking"))
+        return {**grouped("candidates", columns), **grouped("ranking", ranking)}
 
     @classmethod
     def restore(cls, stored: StoredArrays, n_places: int) -> "Targets":
@@ -51,10 +70,8 @@ class Targets(NamedTuple):
         own.require(len(place), "place", "is empty")
         xy = own.get("xy", np.float64, (len(place), 2), -_PLANE_EXTENT, _PLANE_EXTENT)
         storey = own.indices("storey", len(place), len(place))
-        if "label" not in own:
-            return cls(xy, place, storey, place)
         label = own.indices("label", len(place), n_places)
-        return cls(xy, place, storey, label, own.number("sharpness", np.int64, 1, 64))
+        return cls(xy, place, storey, label, Ranking.restore(stored.group("ranking")))
 
 
 def _central_places(places: Groups, groups: Groups) -> Indices:
@@ -104,7 +121,7 @@ class KernelArrays(NamedTuple):
     place: Indices
     storey: Indices
     label: Indices
-    sharpness: int
+    ranking: Ranking
     starts: Ints
     aps: Array  # unsigned, which spares the check for a negative index
     powers: Array

@@ -65,7 +65,7 @@ class LocateEndpoint:
 
     def _counted(self, fix: Any) -> bytes:
         self._metrics.fixes[fix.status].inc()
-        return encode(Fix(*fix))
+        return encode(Fix(*(*fix, fix.floor_probability, fix.label_probability)))
 
     async def _average(self, locator: Locator, texts: list[Raw], ages: _Ages, run: Any) -> bytes:
         if not texts:

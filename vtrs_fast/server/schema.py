@@ -25,6 +25,7 @@ Reading = Annotated[float, Meta(gt=WEAKEST, le=0)]
 Scan = Annotated[dict[str, Reading], Meta(description="The dBm of each AP heard, by MAC or name.")]
 Age = Annotated[float, Meta(ge=0, le=OLDEST)]
 Ages = Annotated[dict[str, Age], Meta(description="The seconds since each AP was heard.")]
+Probability = Annotated[float, Meta(ge=0, le=1)]
 Name = int | float | str
 
 
@@ -39,6 +40,10 @@ class Fix(Struct, gc=False):
     radius: Annotated[float | None, Meta(description="Meant to hold the truth 90% of the time.")]
     status: Literal["ok", "poor_match", "no_known_ap"]
     unknown_aps: Annotated[int, Meta(description="APs heard that the model does not use.")]
+    floor_probability: Annotated[
+        Probability | None, Meta(description="That the floor and the building are right.")
+    ]
+    label_probability: Annotated[Probability | None, Meta(description="That the label is right.")]
 
 
 class Fixes(Struct):

@@ -9,9 +9,7 @@ from vtrs_fast.methods.dnn_knn.network import HIDDEN
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH
 from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
-from vtrs_fast.methods.ranking.matcher import RIVALS
 from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, propose, shared_rows
-from vtrs_fast.methods.settings import UNHEARD_DBM
 from vtrs_fast.runtime.jit import inline_step, on_stack, step, unpack
 
 _FIRST, _SECOND = HIDDEN
@@ -142,6 +140,7 @@ def match_scans(
     cells: Floats,
     neighbors: int,
     min_overlap: float,
+    unheard_dbm: float,
     work: Work,
     offsets: Ints,
     aps: Indices,
@@ -153,14 +152,15 @@ def match_scans(
 ) -> None:
     scan, lifted, inputs, logits, chances, rows, squares, matched, best, distances, _ = unpack(work)
     first, second = on_stack(_FIRST, np.float32), on_stack(_SECOND, np.float32)
-    n_zones, rivals, asked = len(groups) - 1, max(neighbors, RIVALS), places.shape[1]
+    n_zones, asked = len(groups) - 1, places.shape[1]
+    rivals = max(neighbors, known.ranking.rivals)
     ranked = min(max(rivals, asked), len(best))
     for row in range(len(offsets) - 1):
         heard = range(offsets[row], offsets[row + 1])
         if not len(heard):
             continue
         for at in heard:
-            scan[aps[at]] = inputs[aps[at]] = strength = rss[at] - UNHEARD_DBM
+            scan[aps[at]] = inputs[aps[at]] = strength = rss[at] - unheard_dbm
             lifted[aps[at]], rows[at - offsets[row]] = strength + LIFT, aps[at]
         _layer(layer1, inputs, rows, len(heard), first)
         _layer(layer2, first, rows, _positive(first, rows), second)
@@ -185,7 +185,7 @@ def match_scans(
             if not answered:
                 used, own = min(found, neighbors), aps[offsets[row] : offsets[row + 1]]
                 answer(known, best, distances, work.weights, used, min(found, rivals), match, trace)
-                match[MISMATCH] = mismatch(known, best[0], scan, own, UNHEARD_DBM)
+                match[MISMATCH] = mismatch(known, best[0], scan, own, unheard_dbm)
                 _doubt_zone(known, chances, groups, members, best[0], match)
             if not asked:
                 break

@@ -21,7 +21,7 @@ from vtrs_fast.methods.dnn_knn.zones import MAX_BORDER, MAX_ZONES, find_zones
 from vtrs_fast.methods.protocol import MOST_CANDIDATES, Fitted, Training
 from vtrs_fast.methods.ranking.layout import WIDTH, aligned, tile
 from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RankingMatcher
-from vtrs_fast.methods.settings import UNHEARD_DBM, require_within
+from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, require_within
 from vtrs_fast.runtime.kernels import Scratch
 from vtrs_fast.scalars import real_number, whole_number
 
@@ -36,6 +36,7 @@ class ZonedNeighbors(RankingMatcher):
     network: Network
     neighbors: int
     min_overlap: float
+    unheard_dbm: float = UNHEARD_DBM
 
     def _prepare(self) -> tuple[str, tuple[Any, ...]]:
         sizes = np.bincount(self.zone, minlength=len(self.network[-1].bias))
@@ -67,6 +68,7 @@ class ZonedNeighbors(RankingMatcher):
             *tile(replace(self.means, rss=self.means.rss + LIFT), members, np.float64),
             self.neighbors,
             self.min_overlap,
+            self.unheard_dbm,
             work,
         )
 
@@ -84,6 +86,7 @@ class ZonedNeighbors(RankingMatcher):
             "zone": self.zone,
             "neighbors": np.array(self.neighbors, np.int64),
             "min_overlap": np.array(self.min_overlap),
+            "unheard_dbm": np.array(self.unheard_dbm),
         }
 
 
@@ -141,4 +144,5 @@ def restore(stored: StoredArrays, n_aps: int, n_places: int, /) -> ZonedNeighbor
         restore_network(stored, n_aps, int(zone.max()) + 1),
         stored.number("neighbors", np.int64, 1, MAX_NEIGHBORS),
         stored.number("min_overlap", np.float64, 0, 1),
+        stored.number("unheard_dbm", np.float64, WEAKEST_DBM, 0),
     )

@@ -7,7 +7,6 @@ from vtrs_fast.methods.candidates import KernelArrays
 from vtrs_fast.methods.protocol import MISMATCH, MOST_CANDIDATES
 from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
-from vtrs_fast.methods.ranking.matcher import RIVALS
 from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, propose, shared_rows
 from vtrs_fast.runtime.jit import on_stack, step
 
@@ -41,7 +40,8 @@ def match_scans(
     shares: Array,
 ) -> None:
     groups = len(constants)
-    ranked = min(max(RIVALS, places.shape[1]), MOST_CANDIDATES)
+    rivals = known.ranking.rivals
+    ranked = min(max(rivals, places.shape[1]), MOST_CANDIDATES)
     best = on_stack(MOST_CANDIDATES, np.int64)[:ranked]
     distances = on_stack(MOST_CANDIDATES, np.float64)[:ranked]
     weights = on_stack(1, np.float64)
@@ -94,7 +94,7 @@ def match_scans(
                 scores = lanes.without(scores, lane)
                 found = offer(best, distances, found, members[group * WIDTH + lane], distance)
                 limit = distances[-1] if found == ranked else limit
-        answer(known, best, distances, weights, 1, min(found, RIVALS), matches[row], trace)
+        answer(known, best, distances, weights, 1, min(found, rivals), matches[row], trace)
         if places.shape[1]:
             propose(known, best, distances, found, 1.0, places[row], shares[row])
         own = aps[offsets[row] : offsets[row + 1]]

@@ -16,7 +16,7 @@ from vtrs_fast.methods.candidates import (
 )
 from vtrs_fast.methods.neighbors import index
 from vtrs_fast.methods.protocol import MOST_CANDIDATES, Fitted, Training
-from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RIVALS, RankingMatcher
+from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, unheard_level
 from vtrs_fast.scalars import whole_number
 
@@ -32,7 +32,7 @@ class NearestMeans(RankingMatcher):
     def _prepare(self) -> tuple[str, tuple[Any, ...]]:
         from vtrs_fast.runtime.loading import processor
 
-        ranked = max(self.neighbors, RIVALS)
+        ranked = max(self.neighbors, self.targets.ranking.rivals)
         tree, sweep = index.build(self.means, self.targets, ranked)
         # In cycles. Without AVX-512, a sweep's sums do not all fit in the registers.
         sweep_row_cost = 1 if "+avx512f" in processor()[1] else 3

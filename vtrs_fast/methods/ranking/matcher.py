@@ -18,7 +18,6 @@ from vtrs_fast.methods.protocol import (
 from vtrs_fast.runtime.kernels import bind
 
 MAX_NEIGHBORS = 1000
-RIVALS = 3  # the fewest candidates that a method ranks, so that an answer has a spread
 
 
 class RankingMatcher(ABC):

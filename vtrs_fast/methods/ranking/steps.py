@@ -5,11 +5,9 @@ import math
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.candidates import QUIET_DBM, KernelArrays
+from vtrs_fast.methods.candidates import KernelArrays
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, PLACE, SPREAD, X, Y
 from vtrs_fast.runtime.jit import inline_step, step
-
-_SOFTENING = 1.0  # added to squared distances, so that an exact match leaves its rivals a share
 
 
 @step
@@ -63,7 +61,7 @@ def mismatch(
     comes and goes at the edge of hearing counts for nothing.
     """
     starts, aps, powers = known.starts, known.aps, known.powers
-    quiet = QUIET_DBM - unheard_dbm
+    quiet = known.ranking.quiet_dbm - unheard_dbm
     product = mean_norm = scan_norm = 0.0
     for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
         strength = scan[aps[at]]
@@ -94,8 +92,9 @@ def offer(best: Ints, distances: Floats, found: int, candidate: int, distance: f
 @inline_step
 def _likelihood(known: KernelArrays, distances: Floats, at: int) -> float:
     """Of a ranked target, beside the first. A power law needs no scale for the distances."""
-    ratio = (max(distances[0], 0.0) + _SOFTENING) / (max(distances[at], 0.0) + _SOFTENING)
-    return float(ratio**known.sharpness)
+    softening = known.ranking.softening
+    ratio = (max(distances[0], 0.0) + softening) / (max(distances[at], 0.0) + softening)
+    return float(ratio**known.ranking.sharpness)
 
 
 @inline_step

@@ -21,8 +21,6 @@ from vtrs_fast.roughset.matching import decide
 from vtrs_fast.roughset.means import score_means
 from vtrs_fast.runtime.jit import inline_step, on_stack, step
 
-_NEIGHBORS = 5
-
 
 @inline_step
 def _nearest(labels: Array, squares: Floats, per_unit: float, best: Ints, least: Floats) -> int:
@@ -75,7 +73,7 @@ def match_scans(
 ) -> None:
     xy, place, width = known.xy, known.place, len(cells)
     best, least = on_stack(MOST_CANDIDATES, np.int64), on_stack(MOST_CANDIDATES, np.float64)
-    asked = min(places.shape[1], MOST_CANDIDATES)
+    rivals, asked = known.ranking.rivals, min(places.shape[1], MOST_CANDIDATES)
     for ap in range(width):
         cells[ap] = unheard_dbm
     for scan in range(len(offsets) - 1):
@@ -92,11 +90,11 @@ def match_scans(
         if asked or not matched:
             if matched or not nearest:
                 scored, _ = score_means(rules, cells, ids[: len(heard)], ids[width:], numbers)
-            ranked = best[: max(asked, _NEIGHBORS)]
+            ranked = best[: max(asked, rivals)]
             found = _nearest(ids[width:], numbers[:scored], rules.per_unit, ranked, least)
             if not matched:
-                match[SPREAD] = _spread(xy, winner, best[: min(found, _NEIGHBORS)])
-                share_out(known, best, least, min(found, _NEIGHBORS), winner, match)
+                match[SPREAD] = _spread(xy, winner, best[: min(found, rivals)])
+                share_out(known, best, least, min(found, rivals), winner, match)
             if asked:
                 _promote(winner, best, least, found)
                 propose(known, best, least, found, 1.0, places[scan], shares[scan])

@@ -8,6 +8,7 @@ from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, grouped
 from vtrs_fast.errors import LimitError
 from vtrs_fast.methods.candidates import (
     Means,
+    Ranking,
     Targets,
     kernel_arrays,
     mean_strengths,
@@ -86,7 +87,8 @@ class Learner:
         self._table = core.Table.from_sparse(*readings.arrays, background, True, budget(threads))
         self._labels, self._threads = classes.of_scan, threads
         strengths = mean_strengths(readings, classes, unheard_dbm)
-        self._fixed = (Targets.of(survey, classes), strengths, nearest, unheard_dbm)
+        targets = Targets.of(survey, classes)._replace(ranking=Ranking(rivals=5))
+        self._fixed = (targets, strengths, nearest, unheard_dbm)
 
     def learn(self, k: Floats, max_steps: float) -> RuleMatcher:
         table, labels, terms = self._table, self._labels, budget(self._threads)
