@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from vtrs_fast.evaluation import compare as compare
     from vtrs_fast.evaluation import evaluate as evaluate
     from vtrs_fast.locator.explanation import Explanation as Explanation
+    from vtrs_fast.locator.fixes import Candidates as Candidates
     from vtrs_fast.locator.fixes import Fix as Fix
     from vtrs_fast.locator.fixes import Fixes as Fixes
     from vtrs_fast.locator.locator import Locator as Locator
@@ -60,6 +61,7 @@ _HOMES = {
     "compare": "evaluation",
     "evaluate": "evaluation",
     "Explanation": "locator.explanation",
+    "Candidates": "locator.fixes",
     "Fix": "locator.fixes",
     "Fixes": "locator.fixes",
     "Locator": "locator.locator",

@@ -41,6 +41,15 @@ def test_a_saved_model_of_a_richer_site_answers_as_it_did(name, method, tmp_path
         assert found[field] == pytest.approx(then, abs=close), field
 
 
+def test_a_version_1_model_gains_probabilities_and_ignores_strangers(tmp_path):
+    old = vf.load(FOLDER / "v1-wknn.vtrs")
+    old.save(tmp_path / "again.vtrs")
+    fixes, again = (each.locate_many(SCANS) for each in (old, vf.load(tmp_path / "again.vtrs")))
+    assert again.to_dict() == fixes.to_dict()
+    assert 0.5 < fixes.floor_probability.min() <= fixes.floor_probability.max() < 1
+    assert old.model.strangers.few_known == 0
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     locators = {method: vf.fit(site(scans=3), method) for method in METHODS}

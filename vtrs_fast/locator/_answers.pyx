@@ -28,7 +28,11 @@ cdef struct Strangers:
     double few_known, per_known, spare
 
 cdef struct Confidence:
-    double bias, by_share, by_mismatch, least_share, worst_mismatch, least_doubt
+    double bias, by_share, by_mismatch, least_share, worst_mismatch, fading, least_doubt
+
+cdef struct Verdict:
+    int status
+    double floor, label  # probabilities
 
 cdef float fresh_seconds = readings.FRESH_SECONDS
 cdef tuple status_names = fixes.STATUSES
@@ -49,7 +53,8 @@ cdef inline double probability_of(const Confidence* c, double share, double mism
     share = min(share, 1 - c.least_share) if share > c.least_share else c.least_share
     cdef double log_odds = c.bias + c.by_share * log(share / (1 - share))
     log_odds += c.by_mismatch * fmin(mismatch, c.worst_mismatch)
-    return min(max(1 / (1 + exp(-log_odds)), c.least_doubt), 1 - c.least_doubt)
+    cdef double doubt = max(fmin((mismatch - c.worst_mismatch) / c.fading, 1) / 2, c.least_doubt)
+    return min(max(1 / (1 + exp(-log_odds)), c.least_doubt), 1 - doubt)
 
 
 cdef inline int64_t count_fresh(const float* ages, int64_t heard) noexcept nogil:
@@ -110,21 +115,24 @@ cdef class Answers:
         self.floor, self.building, self.label = places.floor, places.building, places.label
         self.positioned, self.plane = places.xy is not None, model.plane
 
-    cdef inline int status_of(
+    cdef inline bint is_foreign(self, const float* ages, int64_t known, int64_t unknown) noexcept:
+        cdef const Strangers* s = &self.strangers
+        if ages and unknown > s.spare:  # stale strangers were not counted either
+            known = count_fresh(ages, known)
+        return known < s.few_known and unknown > s.per_known * known + s.spare
+
+    cdef inline Verdict judge(
         self, const double* match, const float* ages, int64_t known, int64_t unknown
     ) noexcept:
-        if match[<int>NO_RULE] or not match[<int>MISMATCH] <= self.calibration.poor_above:
-            return POOR_MATCH
-        if ages and unknown > self.strangers.spare:  # stale strangers were not counted either
-            known = count_fresh(ages, known)
-        cdef bint outnumbered = unknown > self.strangers.per_known * known + self.strangers.spare
-        return POOR_MATCH if outnumbered and known < self.strangers.few_known else OK
-
-    cdef inline double floor_probability(self, const double* match) noexcept:
-        return probability_of(&self.floor_confidence, match[<int>FLOOR_SHARE], match[<int>MISMATCH])
-
-    cdef inline double label_probability(self, const double* match) noexcept:
-        return probability_of(&self.label_confidence, match[<int>LABEL_SHARE], match[<int>MISMATCH])
+        cdef Verdict verdict
+        cdef double mismatch = match[<int>MISMATCH]
+        if self.is_foreign(ages, known, unknown):
+            mismatch = INFINITY
+        cdef bint resembles = mismatch <= self.calibration.poor_above and not match[<int>NO_RULE]
+        verdict.status = OK if resembles else POOR_MATCH
+        verdict.floor = probability_of(&self.floor_confidence, match[<int>FLOOR_SHARE], mismatch)
+        verdict.label = probability_of(&self.label_confidence, match[<int>LABEL_SHARE], mismatch)
+        return verdict
 
     def one(self, run, tuple scan):
         """Match a scan as `Encoder.one` gives it, and return its `Fix`."""
@@ -143,6 +151,7 @@ cdef class Answers:
             if self.plane is not None:
                 x, y = self.plane.to_degrees(x, y)
         cdef Py_ssize_t place = <Py_ssize_t>match[<int>PLACE]
+        cdef Verdict verdict = self.judge(match, <float*>data_of(ages), heard, unknown)
         fields = (
             x,
             y,
@@ -150,14 +159,14 @@ cdef class Answers:
             name_of(self.building, place),
             name_of(self.label, place),
             radius,
-            status_names[self.status_of(match, <float*>data_of(ages), heard, unknown)],
+            status_names[verdict.status],
             unknown,
         )
         fix = new_tuple(fix_type, fields)
         if self.floor is not None:
-            PyObject_GenericSetAttr(fix, "floor_probability", self.floor_probability(match))
+            PyObject_GenericSetAttr(fix, "floor_probability", verdict.floor)
         if self.label is not None:
-            PyObject_GenericSetAttr(fix, "label_probability", self.label_probability(match))
+            PyObject_GenericSetAttr(fix, "label_probability", verdict.label)
         return fix
 
     def many(self, const double[:, ::1] matches, scans, const int64_t[::1] unknown):
@@ -170,7 +179,9 @@ cdef class Answers:
         of_label = None if self.label is None else np.empty(rows)
         cdef double* floors = <double*>data_of(of_floor)
         cdef double* labels = <double*>data_of(of_label)
+        cdef const float* own = NULL
         cdef int64_t heard
+        cdef Verdict verdict
         cdef double[:, ::1] xy = arrays[0]
         cdef double[::1] radius = arrays[1]
         cdef int64_t[::1] place = arrays[2]
@@ -179,22 +190,23 @@ cdef class Answers:
         for row in range(rows):
             match = &matches[row, 0]
             heard = offsets[row + 1] - offsets[row]
-            if floors:
-                floors[row] = self.floor_probability(match) if heard else NAN
-            if labels:
-                labels[row] = self.label_probability(match) if heard else NAN
             if not heard:
                 xy[row, 0] = xy[row, 1] = radius[row] = NAN
-                place[row], status[row] = 0, NO_KNOWN_AP
+                place[row], verdict = 0, Verdict(NO_KNOWN_AP, NAN, NAN)
             else:
                 if self.positioned:
                     require_finite(match)
                 xy[row, 0], xy[row, 1] = match[<int>X], match[<int>Y]
                 radius[row] = radius_of(&self.calibration, match[<int>SPREAD], match[<int>MISMATCH])
                 place[row] = <int64_t>match[<int>PLACE]
-                status[row] = self.status_of(
-                    match, ages + offsets[row] if ages else ages, heard, unknown[row]
-                )
+                if ages:
+                    own = ages + offsets[row]
+                verdict = self.judge(match, own, heard, unknown[row])
+            status[row] = verdict.status
+            if floors:
+                floors[row] = verdict.floor
+            if labels:
+                labels[row] = verdict.label
         if not self.positioned:
             return None, None, arrays[2], arrays[3], of_floor, of_label
         if self.plane is not None:

@@ -1,5 +1,6 @@
 """From a method's shares to the probabilities of a floor and a label, learnt on held-out scans."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,9 @@ from vtrs_fast.survey.places import group_rows, storeys
 from vtrs_fast.survey.survey import Survey
 
 _STIFFNESS = np.array([0.5, 4.0, 4.0])  # of the prior on the bias and the two slopes
-_WORST_RANGES = 4.0  # past the usual mismatch; held-out scans say nothing of worse ones
+# In ranges from the median held-out mismatch to the 90th percentile: how far past the median
+# those scans speak for a fix, and how much further its probability falls to a half.
+_WORST_RANGES, _FADING_RANGES = 3.0, 4.0
 _LEAST_RANGE = 0.02
 _NEWTON_STEPS = 25
 
@@ -27,7 +30,8 @@ class Confidence(NamedTuple):
     by_mismatch: float = 0.0
     least_share: float = 0.02  # a share counts as at least this far from 0 and from 1
     worst_mismatch: float = 1.0  # and a mismatch as at most this
-    least_doubt: float = 0.001  # the probability stays this far from 0 and from 1
+    fading: float = 1.0  # at this much more, the highest probability has fallen to a half
+    least_doubt: float = 0.001  # a probability stays this far from 0 and 1; with 0, it is always 1
 
     @classmethod
     def restore(cls, stored: StoredArrays) -> "Confidence":
@@ -37,11 +41,12 @@ class Confidence(NamedTuple):
             stored.number("by_mismatch", np.float64, -1e9, 0),
             stored.number("least_share", np.float64, 1e-9, 0.5),
             stored.number("worst_mismatch", np.float64, 0, 1e30),
+            stored.number("fading", np.float64, 1e-9, 1e30),
             stored.number("least_doubt", np.float64, 0, 0.5),
         )
 
 
-CERTAIN = Confidence(bias=100.0, least_doubt=0.0)
+CERTAIN = Confidence(least_doubt=0.0)
 
 
 def prior(names: Array) -> Confidence:
@@ -49,31 +54,45 @@ def prior(names: Array) -> Confidence:
     return Confidence() if names.any() else CERTAIN
 
 
-def confidences(survey: Survey, held_out: HeldOut) -> tuple[Confidence, Confidence]:
-    """Of the floor, with its building, and of the label."""
+def confidences(
+    survey: Survey, held_out: HeldOut, later_scans: Callable[[], HeldOut]
+) -> tuple[Confidence, Confidence]:
+    """Of the floor, with its building, and of the label.
+
+    Where each place has its own label, holding places out shows nothing. `later_scans` then holds
+    out each place's later scans instead.
+    """
     places = survey.places
+
+    def of_field(names: Array, column: int) -> Confidence:
+        if not names.any():
+            return CERTAIN
+        fair = _answerable(survey, names)[held_out.rows]
+        trials = HeldOut(held_out.rows[fair], held_out.matches[fair])
+        return _from_held_out(
+            survey, later_scans() if 2 * fair.sum() < len(fair) else trials, names, column
+        )
+
     labels, _ = group_rows((places.label,), len(places))
-    return (
-        _of_field(survey, held_out, storeys(places, len(places)), FLOOR_SHARE),
-        _of_field(survey, held_out, labels, LABEL_SHARE),
-    )
+    return of_field(storeys(places, len(places)), FLOOR_SHARE), of_field(labels, LABEL_SHARE)
 
 
-def _of_field(survey: Survey, held_out: HeldOut, names: Array, column: int) -> Confidence:
-    if not names.any():
-        return CERTAIN
+def _answerable(survey: Survey, names: Array) -> Bools:
+    """The scans whose name stays in the survey when they are held out."""
+    if not holds_out_places(survey):
+        return np.ones(len(survey), np.bool_)
+    name = names[survey.places.of_scan]
+    _, first = group_rows((name, whole_groups(survey).of_scan), len(survey))
+    return np.bincount(name[first])[name] > 1
+
+
+def _from_held_out(survey: Survey, held_out: HeldOut, names: Array, column: int) -> Confidence:
     rows, matches = held_out
-    name, group = names[survey.places.of_scan], whole_groups(survey).of_scan
-    right = names[matches[:, PLACE].astype(np.intp)] == name[rows]
-    fair = np.ones(len(rows), np.bool_)
-    if holds_out_places(survey):  # a name that only one group has went out with that group
-        _, first = group_rows((name, group), len(survey))
-        fair = np.bincount(name[first])[name[rows]] > 1
-        if 2 * fair.sum() < len(fair):
-            return Confidence()
+    right = names[matches[:, PLACE].astype(np.intp)] == names[survey.places.of_scan[rows]]
+    group = whole_groups(survey).of_scan[rows]
     # The scans of one stop or walk err together.
-    weights = np.bincount(group[rows])[group[rows]] ** -0.5
-    return learn(right[fair], matches[fair, column], matches[fair, MISMATCH], weights[fair])
+    weights = np.bincount(group)[group] ** -0.5
+    return learn(right, matches[:, column], matches[:, MISMATCH], weights)
 
 
 def learn(right: Bools, share: Floats, mismatch: Floats, weights: Array) -> Confidence:
@@ -96,7 +115,8 @@ def learn(right: Bools, share: Floats, mismatch: Floats, weights: Array) -> Conf
         free[backward] = centre[backward] = 0
     bias, by_share, by_excess = slopes.tolist()
     by_mismatch = by_excess / width
-    return Confidence(bias - by_mismatch * usual, by_share, by_mismatch, worst_mismatch=worst)
+    bias, fading = bias - by_mismatch * usual, _FADING_RANGES * width
+    return Confidence(bias, by_share, by_mismatch, worst_mismatch=worst, fading=fading)
 
 
 def _regress(terms: Floats, right: Bools, weights: Floats, centre: Floats) -> Floats:

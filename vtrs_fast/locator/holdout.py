@@ -35,14 +35,16 @@ _REFITTED_SCANS, _STRETCHES = 120_000, 4  # a larger survey is refitted on some 
 _SPACINGS_MEASURED = 15
 
 
-def hold_out(fitter: Method, training: Training, settings: Mapping[str, Any]) -> HeldOut:
+def hold_out(
+    fitter: Method, training: Training, settings: Mapping[str, Any], by: str = "auto"
+) -> HeldOut:
     """Fit on part of the survey and match the rest, as often as it takes to see enough places."""
     survey, rng = training.survey, np.random.default_rng(0)
     rows, matches = [np.zeros(0, np.int64)], [np.zeros((0, MATCH_COLUMNS))]
     places, groups = merge_stops(survey).places, whole_groups(survey)
     seen, enough = 0, _HELD_OUT_WALKS if groups.kind == "walk" else _HELD_OUT_PLACES
     training.progress("calibrating", 0.0)
-    for train, test in _folds(survey):
+    for train, test in _folds(survey, by):
         rest = survey[train]
         heard = rest.readings.times_heard() > 0
         kept, kept_scans = training.kept.copy(), np.zeros_like(training.kept_scans)
@@ -74,15 +76,15 @@ def hold_out(fitter: Method, training: Training, settings: Mapping[str, Any]) ->
     return HeldOut(np.concatenate(rows), np.concatenate(matches))
 
 
-def _folds(survey: Survey) -> Iterator[tuple[Ints, Ints]]:
+def _folds(survey: Survey, by: str) -> Iterator[tuple[Ints, Ints]]:
     used = ~misplaced_scans(survey)
     if len(survey) <= _REFITTED_SCANS and used.all():
-        return folds(survey)
+        return folds(survey, by=by)
     # Places are numbered by building, floor and position, so a stretch keeps the survey's density.
     places = survey.places
     along = (np.cumsum(places.sizes) - places.sizes) / len(survey) * _STRETCHES % 1
     rows = np.flatnonzero(used & (along < _REFITTED_SCANS / len(survey))[places.of_scan])
-    return ((rows[train], rows[test]) for train, test in folds(survey[rows]))
+    return ((rows[train], rows[test]) for train, test in folds(survey[rows], by=by))
 
 
 def calibration_from(survey: Survey, held_out: HeldOut, coverage: float) -> Calibration:

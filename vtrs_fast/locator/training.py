@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -58,15 +59,16 @@ def build_model(
         planar, kept, kept_scans, thread_count(threads), progress or (lambda stage, done: None)
     )
     fitted = fitter.fit(training, **own)
+    tuned = {name: fitted.chosen.get(name, value) for name, value in own.items()}
     held_out, coverage = fitted.held_out, COVERAGE
     if held_out is None:
-        tuned = {name: fitted.chosen.get(name, value) for name, value in own.items()}
         held_out, coverage = hold_out(fitter, training, tuned), REFIT_COVERAGE
     _warn_if_unmatched(held_out.matches)
     places = planar.places
     xy = None if used.xy is None else frozen(used.xy[places.first_scan])
     fresh = planar.readings.fresh(or_freshest=True)
-    floor_confidence, label_confidence = confidences(planar, held_out)
+    later_scans = partial(hold_out, fitter, training, tuned, "later")
+    floor_confidence, label_confidence = confidences(planar, held_out, later_scans)
     return Model(
         method=method if isinstance(method, str) else copy.deepcopy(method),
         settings=_plain(settings),

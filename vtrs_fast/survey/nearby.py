@@ -5,7 +5,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.runtime.parallel import run_blocks
 from vtrs_fast.survey.geo import on_plane
-from vtrs_fast.survey.places import group_rows
+from vtrs_fast.survey.places import group_rows, storeys
 from vtrs_fast.survey.survey import Survey
 
 LOOKED_AT = 1 << 14  # the most points on which to judge what kind of survey this is
@@ -16,8 +16,7 @@ def place_points(survey: Survey) -> tuple[Floats, Indices]:
     """Each place's position on a plane, and the number of its storey."""
     places = survey.places
     assert places.xy is not None
-    storeys = group_rows((places.building, places.floor), len(places))[0]
-    return on_plane(places.xy, survey.coordinates), storeys
+    return on_plane(places.xy, survey.coordinates), storeys(places, len(places))
 
 
 def probes(rows: Array) -> Array:
@@ -27,7 +26,7 @@ def probes(rows: Array) -> Array:
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), _PROBES, replace=False))]
 
 
-def nearest(xy: Floats, storeys: Array, rows: Ints, ranks: Ints) -> tuple[Floats, Ints]:
+def nearest(xy: Floats, storey: Array, rows: Ints, ranks: Ints) -> tuple[Floats, Ints]:
     """The distances and rows of these rows' neighbours, where rank 0 is the point itself.
 
     If its storey has too few points, the distance is infinite and the row is the point's own.
@@ -35,7 +34,7 @@ def nearest(xy: Floats, storeys: Array, rows: Ints, ranks: Ints) -> tuple[Floats
     from scipy.spatial import cKDTree
 
     reach = 2 * float(np.ptp(xy[:, 0]) + np.ptp(xy[:, 1])) or 1.0
-    points = np.column_stack([(xy - xy[0]) / reach, 2.0 * storeys])
+    points = np.column_stack([(xy - xy[0]) / reach, 2.0 * storey])
     tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
     found, near = np.empty((len(rows), len(ranks))), np.empty((len(rows), len(ranks)), np.int64)
 
@@ -47,9 +46,9 @@ def nearest(xy: Floats, storeys: Array, rows: Ints, ranks: Ints) -> tuple[Floats
     return found * reach, np.where(np.isfinite(found), near, rows[:, None])
 
 
-def squares(xy: Floats, storeys: Array, side: float) -> tuple[Indices, Ints]:
+def squares(xy: Floats, storey: Array, side: float) -> tuple[Indices, Ints]:
     """Number the squares of a grid on each storey: each point's, and each square's first point."""
     column, row = np.floor((xy - xy[0]) / side).T
     # One key sorts faster than three, as long as a float can count the squares.
-    key = (storeys * (np.ptp(column) + 1) + column) * (np.ptp(row) + 1) + row
-    return group_rows((key,) if np.abs(key).max() < 2**52 else (storeys, column, row), len(xy))
+    key = (storey * (np.ptp(column) + 1) + column) * (np.ptp(row) + 1) + row
+    return group_rows((key,) if np.abs(key).max() < 2**52 else (storey, column, row), len(xy))
