@@ -116,7 +116,7 @@ class Matcher(Protocol):
 class HeldOut(NamedTuple):
     """Training scans, each matched without itself or its near copies.
 
-    `PLACE` is a row of the whole training survey's places.
+    `PLACE` is a row of the whole training survey's places, and the shares are filled in.
     """
 
     rows: Ints

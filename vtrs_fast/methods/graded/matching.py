@@ -71,3 +71,4 @@ def decide(
     """Match again from recorded candidates. `work[0]` is left with the last scan's shares."""
     for scan in range(len(clues)):
         decide_scan(plan, weights, clues[scan], places[scan], work, matches[scan])
+        _share_out(plan, places[scan], work[0], matches[scan])
