@@ -70,6 +70,7 @@ def test_a_cluster_gives_the_local_answers(client, locator, log, tmp_path):
     pd.testing.assert_frame_equal(written, expected)
 
 
+@pytest.mark.slow
 def test_the_model_reaches_each_worker_once(client, locator, log):
     def count_arrivals():
         from vtrs_fast import Locator

@@ -48,6 +48,7 @@ class TestFirstPaper:
 
     @pytest.mark.parametrize(("count", "case"), FEWER_APS)
     @pytest.mark.parametrize("name", vtrs_dr.METHODS)
+    @pytest.mark.slow
     def test_tables_8_to_11(self, name, count, case):
         expected = dict(
             zip(combinations(vtrs_dr.ALL_APS, count), FEWER_APS[count, case][name], strict=True)
