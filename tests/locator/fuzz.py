@@ -45,7 +45,8 @@ def use(locator, scans):
 
 
 def fuzz(model, rounds, seed):
-    _, header, arrays = container.read(model)
+    # Faults are written in the model's own version, so that an old one goes through its migration.
+    container.FORMAT_VERSION, header, arrays = container.read(model)
     rng = np.random.default_rng(seed)
     scans = rng.uniform(-100, 0, (20, len(header["aps"]))).round()
     scans[1:][rng.random(scans[1:].shape) < 0.5] = np.nan

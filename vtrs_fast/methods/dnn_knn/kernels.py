@@ -14,7 +14,7 @@ from vtrs_fast.runtime.jit import inline_step, on_stack, step, unpack
 
 _FIRST, _SECOND = HIDDEN
 _ANY_DISTANCE = 1e30
-_FAR_BEHIND = 12.0  # a zone whose logit trails by this has no chance
+_FAR_BEHIND = 7.0  # a zone whose logit trails by this has no chance
 _WORTH_SEARCHING = 0.01  # for candidates, in the network's chance of a zone
 _ROUNDING = 1e-9  # so that 0.28 of 25 APs is 7
 
@@ -82,15 +82,18 @@ def _compare(
 
 
 @inline_step
-def _softmax(logits: Array, chances: Floats) -> None:
-    top, total = -np.inf, 0.0
+def _softmax(logits: Array, top: float, chances: Floats, likely: Ints) -> int:
+    """Fill the zones' chances. List those that have any, which are few, and count them."""
+    count, total = 0, 0.0
     for zone in range(len(chances)):
-        top = max(top, logits[zone])
-    for zone in range(len(chances)):
-        chances[zone] = np.exp(logits[zone] - top) if logits[zone] > top - _FAR_BEHIND else 0.0
+        chances[zone], likely[count] = 0.0, zone
+        count += logits[zone] >= top - _FAR_BEHIND
+    for zone in likely[:count]:
+        chances[zone] = np.exp(logits[zone] - top)
         total += chances[zone]
-    for zone in range(len(chances)):
+    for zone in likely[:count]:
         chances[zone] /= total
+    return count
 
 
 @inline_step
@@ -113,12 +116,18 @@ def _rank(work: Work, groups: int, too_few: float, members: Indices, ranked: int
 
 @inline_step
 def _doubt_zone(
-    known: KernelArrays, chances: Floats, groups: Ints, members: Indices, best: int, match: Floats
+    known: KernelArrays,
+    chances: Floats,
+    likely: Ints,
+    groups: Ints,
+    members: Indices,
+    best: int,
+    match: Floats,
 ) -> None:
     """Take from the shares the chance of each zone left that lies on another storey or label."""
     storey = label = 1.0
-    for zone in range(len(chances)):
-        if chances[zone] and groups[zone] < groups[zone + 1]:
+    for zone in likely:
+        if groups[zone] < groups[zone + 1]:
             first = members[groups[zone] * WIDTH]
             storey -= chances[zone] * (known.storey[first] != known.storey[best])
             label -= chances[zone] * (known.label[first] != known.label[best])
@@ -150,7 +159,9 @@ def match_scans(
     places: Indices,
     shares: Array,
 ) -> None:
-    scan, lifted, inputs, logits, chances, rows, squares, matched, best, distances, _ = unpack(work)
+    scan, lifted, inputs, logits, chances, _, rows, squares, matched, best, distances, _ = unpack(
+        work
+    )
     first, second = on_stack(_FIRST, np.float32), on_stack(_SECOND, np.float32)
     n_zones, asked = len(groups) - 1, places.shape[1]
     rivals = max(neighbors, known.ranking.rivals)
@@ -165,14 +176,15 @@ def match_scans(
         _layer(layer1, inputs, rows, len(heard), first)
         _layer(layer2, first, rows, _positive(first, rows), second)
         _layer(layer3, second, rows, _positive(second, rows), logits)
-        _softmax(logits, chances)
 
-        match, answered, chance = matches[row], False, 0.0
+        match, answered, chance, likely = matches[row], False, 0.0, work.likely[:0]
         match[MISMATCH] = np.inf
-        for _ in range(n_zones):  # a zone that shares no AP with the scan yields to the next
+        for turn in range(n_zones):  # a zone that shares no AP with the scan yields to the next
             zone = 0
             for other in range(n_zones):
                 zone = other if logits[other] > logits[zone] else zone
+            if not turn:
+                likely = work.likely[: _softmax(logits, logits[zone], chances, work.likely)]
             if answered and chances[zone] < _WORTH_SEARCHING:
                 break
             start, stop, logits[zone] = groups[zone], groups[zone + 1], -np.inf
@@ -186,7 +198,7 @@ def match_scans(
                 used, own = min(found, neighbors), aps[offsets[row] : offsets[row + 1]]
                 answer(known, best, distances, work.weights, used, min(found, rivals), match, trace)
                 match[MISMATCH] = mismatch(known, best[0], scan, own, unheard_dbm)
-                _doubt_zone(known, chances, groups, members, best[0], match)
+                _doubt_zone(known, chances, likely, groups, members, best[0], match)
             if not asked:
                 break
             propose(known, best, distances, found, chance, places[row], shares[row])

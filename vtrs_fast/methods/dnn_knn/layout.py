@@ -13,6 +13,7 @@ class Work(NamedTuple):
     inputs: Any
     logits: Any
     chances: Any
+    likely: Any
     rows: Any
     squares: Any
     matched: Any

@@ -53,6 +53,7 @@ class ZonedNeighbors(RankingMatcher):
             inputs=Scratch(n_aps, np.float32, zeroed=True),
             logits=Scratch(layers[-1].shape[1], np.float32),
             chances=Scratch(len(sizes)),
+            likely=Scratch(len(sizes), np.int64),
             rows=Scratch(n_aps + max(HIDDEN), np.uint64),
             squares=largest_zone,
             matched=largest_zone,
