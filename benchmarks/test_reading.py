@@ -8,6 +8,8 @@ import pytest
 
 import vtrs_fast as vf
 
+TARGET = 0.5  # a whole read takes at most twice the time of pandas.read_csv
+
 
 def _table(scans, aps, heard, fractional=False):
     rng = np.random.default_rng(scans)
@@ -30,17 +32,13 @@ def _check(survey, rss):
 
 
 @pytest.mark.parametrize(
-    ("name", "target"),
-    [
-        ("ujiindoorloc/trainingData.csv.gz", 2),
-        ("tampere/train.csv.gz", None),
-        ("sod/Training_HCXY_AP_30.csv.gz", None),
-    ],
+    "name",
+    ["ujiindoorloc/trainingData.csv.gz", "tampere/train.csv.gz", "sod/Training_HCXY_AP_30.csv.gz"],
 )
-def test_public_csv(race, data_dir, name, target):
+def test_public_csv(race, data_dir, name):
     path = data_dir / name
     peers = {"pandas.read_csv": lambda: pd.read_csv(path)}
-    survey, answers = race(f"read {name}", lambda: vf.read_survey(path), peers, target)
+    survey, answers = race(f"read {name}", lambda: vf.read_survey(path), peers, TARGET)
     rss = answers["pandas.read_csv"][list(survey.aps)].replace(100, np.nan)
     np.testing.assert_array_equal(survey.rss, rss)
 
@@ -63,7 +61,7 @@ def test_wide_csv(race, tmp_path, scans, aps, heard, fractional):
     known.join(table).to_csv(path, index=False)
     work = f"read a CSV of {scans:,} scans and {aps:,} APs"
     survey, _ = race(
-        work, lambda: vf.read_survey(path), {"pandas.read_csv": lambda: pd.read_csv(path)}
+        work, lambda: vf.read_survey(path), {"pandas.read_csv": lambda: pd.read_csv(path)}, TARGET
     )
     _check(survey, table.to_numpy())
 
@@ -91,8 +89,18 @@ def test_long_csv(race, tmp_path):
         ),
         "pandas.read_csv alone, rows not grouped into scans": lambda: pd.read_csv(path),
     }
-    survey, _ = race("read a long CSV of 500,000 readings", lambda: vf.read_survey(path), peers)
+    work = "read a long CSV of 500,000 readings"
+    survey, _ = race(work, lambda: vf.read_survey(path), peers, TARGET)
     _check(survey, table.to_numpy())
+
+
+def test_walks_with_ages(race, data_dir, tmp_path):
+    rows = pd.read_parquet(data_dir / "mall/train.parquet")
+    rows.to_csv(path := tmp_path / "mall.csv", index=False)
+    peers = {"pandas.read_csv alone, rows not grouped into scans": lambda: pd.read_csv(path)}
+    survey, _ = race("read the mall's walks as CSV", lambda: vf.read_survey(path), peers, TARGET)
+    assert survey.readings.rss.sum() == rows.rssi.sum()
+    assert survey.readings.ages.sum(dtype=float) == pytest.approx(rows.age.sum())
 
 
 def test_json_lines(race, tmp_path):

@@ -168,3 +168,12 @@ def test_mistakes_are_refused_before_any_work(locator, log):
         locate(locator, log)
     with pytest.raises(TypeError, match="Locator"):
         locate(Path("site.vtrs"), scans)
+
+
+def test_a_jobs_hidden_folders_are_no_data(tmp_path):
+    survey = vf.simulate(floors=1)
+    frame = pd.DataFrame(survey.rss[:3], columns=survey.aps)
+    for folder in ("", "_temporary", ".ipynb_checkpoints"):
+        (tmp_path / "_log" / folder).mkdir(parents=True, exist_ok=True)
+        frame.to_parquet(tmp_path / "_log" / folder / "a.parquet")
+    assert len(locate(vf.fit(survey, "knn"), tmp_path / "_log").compute(scheduler="sync")) == 3

@@ -1,6 +1,7 @@
 """Locating a log of any size as a Dask DataFrame. See docs/integrations.md."""
 
 import os
+import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
@@ -21,6 +22,7 @@ _parquet = import_extra("pyarrow.parquet", "dask", "vtrs_fast.dask")
 
 __all__ = ["locate"]
 
+_HIDDEN = re.compile(r"/(\.|_[^/=]*(/|$))")  # a job's temporary files, but not `_part=1`
 _SUFFIXES = (".parquet", ".parq", ".pq")  # what Dask reads in a folder
 
 
@@ -62,17 +64,19 @@ def locate(
 def _read_log(path: str) -> Any:
     """Dask takes the first file's columns for all, and would drop an AP that appears later."""
     system, _, roots = _fsspec.get_fs_token_paths(path)
-    found = (
-        file
+    found = {
+        file: _HIDDEN.search(file, len(root))
         for root in roots
         for file in system.find(root)
         if file == root or file.endswith(_SUFFIXES)
-    )
-    files = sorted(found, key=_dask.utils.natural_sort_key)
+    }
+    files = sorted((file for file in found if not found[file]), key=_dask.utils.natural_sort_key)
+    if found and not files:
+        raise InputError(f"{path} has only hidden or temporary Parquet files")
     alike = groupby(files, lambda file: set(_parquet.read_schema(file, filesystem=system).names))
     runs = [list(map(system.unstrip_protocol, run)) for _, run in alike]
     if len(runs) < 2:
-        return _dataframe.read_parquet(path)
+        return _dataframe.read_parquet(runs[0] if len(files) < len(found) else path)
     frames = list(map(_dataframe.read_parquet, runs))
     # `concat` alone also keeps only the first frame's columns, if one of them is categorical.
     names = list(dict.fromkeys(name for frame in frames for name in frame.columns))

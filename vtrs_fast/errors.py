@@ -12,6 +12,10 @@ class LimitError(InputError):
     """Input past a stated limit, refused before the work starts."""
 
 
+class NoScansError(InputError):
+    """A file that holds no scans to use, as a folder's notes do."""
+
+
 class ModelFileError(InputError):
     """A model file that is damaged, foreign or newer than this release."""
 

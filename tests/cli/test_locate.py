@@ -193,8 +193,8 @@ def test_the_output_is_never_an_input_or_a_model(vtrs, locator, output):
 
 
 def test_a_failure_leaves_the_old_output(vtrs, folder):
-    Path("fixes.csv").write_text("old")
+    Path("fixes.csv").write_text(f"{HEADER}\nold")
     before = set(folder.iterdir())
     vtrs("locate", "site.vtrs", "-", "-o", "fixes.csv", input=f"{STRANGER}\n-50\n", code=1)
-    assert Path("fixes.csv").read_text() == "old"
+    assert Path("fixes.csv").read_text().endswith("old")
     assert set(folder.iterdir()) == before

@@ -1,4 +1,7 @@
+import ast
 import io
+import re
+import shlex
 
 import openpyxl
 import pytest
@@ -56,3 +59,17 @@ def workbook():
         return file.getvalue()
 
     return workbook
+
+
+@pytest.fixture(scope="session")
+def advice():
+    """Each `keyword=value` that a message offers, once its flag is seen to say the same."""
+
+    def advice(message):
+        offered = []
+        for keyword, value, flag in re.findall(r"(\w+)=('[^']*'|\d+) \((--.*?)\)(?=\W|$)", message):
+            offered.append((keyword, ast.literal_eval(value)))
+            assert shlex.split(flag) == ["--" + keyword.replace("_", "-"), str(offered[-1][1])]
+        return offered
+
+    return advice

@@ -1,10 +1,11 @@
 """Excel and Parquet."""
 
 import io
-import sys
+import zipfile
 from datetime import UTC, datetime
 from decimal import Decimal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -86,7 +87,41 @@ def test_one_reading_under_an_aps_name_marks_the_sheet(read, workbook):
     assert read(workbook(sheets)).scan(0) == {"AP1": -50}
 
 
-def test_parquet_without_pyarrow_names_the_extra(read, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(ImportError, match="Reading Parquet needs pyarrow: install the 'parquet'"):
-        read(b"PAR1")
+@pytest.mark.parametrize("cell", ["B2", "A3"])
+def test_an_error_cell_is_an_error(read, workbook, cell):
+    rows = [["room", "AP1"], ["lab", "#REF!" if cell == "B2" else -50], ["hall", -60]]
+    rows[2][0] = "#VALUE!" if cell == "A3" else "hall"
+    for data in (workbook({"a": rows}), "\n".join(f"{room},{rss}" for room, rss in rows)):
+        with pytest.raises(vf.InputError, match=f"line {cell[1]}: '#"):
+            read(data)
+
+
+def test_an_old_workbook_may_hold_a_zipped_theme(read):
+    book = pytest.importorskip("xlwt").Workbook()
+    sheet = book.add_sheet("a")
+    sheet.write(0, 0, "AP1")
+    sheet.write(1, 0, -50)
+    book.save(file := io.BytesIO())
+    with zipfile.ZipFile(file, "a") as theme:
+        theme.writestr("theme/theme1.xml", "<theme/>")
+    padded = file.getvalue().ljust(-(-len(file.getvalue()) // 512) * 512, b"\0")
+    assert zipfile.is_zipfile(io.BytesIO(padded))
+    assert read(padded).scan(0) == {"AP1": -50}
+
+
+def test_nested_parquet_fields_take_roles(read, described):
+    scan = [{"bssid": "02:00:00:00:00:0a", "freq": 2412, "rssi": -50}]
+    table = {"pose": [{"x": 1.5, "y": 2.0}], "time_ms": [WHEN], "aps": [scan]}
+    expected = {"scans": [{"02:00:00:00:00:0a": -50}], "xy": [[1.5, 2]], "time": [1706702400]}
+    assert described(read(_parquet(table))) == expected
+
+
+def test_files_of_arrays_are_named_with_the_way_in(read):
+    from scipy.io import savemat
+
+    writers = {"scipy.io.loadmat": lambda file: savemat(file, {"rss": np.zeros(2)})}
+    writers["numpy.load"] = lambda file: np.savez(file, rss=np.zeros(2))
+    for loader, write in writers.items():
+        write(file := io.BytesIO())
+        with pytest.raises(vf.InputError, match=rf"{loader}.*Survey\(rss"):
+            read(file.getvalue())

@@ -17,7 +17,7 @@ import pytest
 import vtrs_fast as vf
 from vtrs_fast.readers import delimited, limits, read_with_layout
 
-CASES = int(os.environ.get("FUZZ_CASES", "400"))
+CASES = int(os.environ.get("FUZZ_CASES", "120"))
 MAC = "02:00:00:00:00:0a"
 SEEDS = {
     "wide": "Title\nroom,time,x,y,floor,AP1,AP2,net\nlab,1/31/2024 10:00,1.5,2,1,-50,100,-70\n"
@@ -32,6 +32,23 @@ SEEDS = {
     "iw": f"BSS {MAC}(on wlan0)\n\tsignal: -52.00 dBm\n\tBSS Load:\n" * 2,
     "nmcli": "net:02\\:00\\:00\\:00\\:00\\:0A:80\n" * 2,
     "nmcli table": f"BSSID              SIGNAL\n{MAC}  80\n",
+    "iwlist": f"  Cell 01 - Address: {MAC}\n    Quality=4/70  Signal level=-51 dBm\n" * 2,
+    "airport": f"  SSID BSSID  RSSI CHANNEL HT\n a b {MAC} -51  6   Y  US\n",
+    "wpa_cli": f"bssid / frequency / signal level / flags\n{MAC}\t2412\t-51\t[ESS]\tnet\n",
+    "termux": json.dumps(
+        [{"bssid": MAC, "frequency_mhz": 1, "rssi": -5, "timestamp": 9}], indent=0
+    ),
+    "nested": '{"pose":{"x":1,"y":2},"a":{"scan":{"b":-50},"ages":{"b":1}},"c":[{"d":-60}]}\n' * 2,
+    "trace": "#\tFloorName:F1\n1700000000000\tTYPE_WAYPOINT\t1\t2\n"
+    f"1700000001000\tTYPE_WIFI\tn\t{MAC}\t-50\t2412\t1700000000000\n"
+    "1700000002000\tTYPE_WAYPOINT\t3\t4\n",
+    "sensor log": f"POSI;0;1;48.1;11.5;0;1\nWIFI;1;9;n;{MAC};2412;-50\nBLE4;2;1;2;-60\n"
+    "POSI;3;2;48.1001;11.5;0;1\n",
+    "repeats": "time,room,z,bssid,rssi,age\n"
+    + "".join(f"{n // 3}.{n:02},r,{n // 6},{'abc'[n % 3]},-{40 + n},1\n" for n in range(12)),
+    "pairs": "A title to skip\nroom,mac1,rssi1,mac2,rssi2\n"
+    f"the lab,{MAC},-50,{MAC[:-1]}b,-60\nhall,{MAC},-51,,\n",
+    "saved": 'scan_number,label,ap_name,rssi_dbm,unheard_marker\n0,"\'1",a,-5,100\n1,b,,,\n',
     "netsh": f"SSID 1 : net\n    BSSID 1 : {MAC}\n      Signal : 96%\n",
 }
 PIECES = [
@@ -73,6 +90,8 @@ OPTIONS = [
     {"unheard": [0, float("inf")]},
     {"columns": "a,AP1..AP3"},
     {"aps": "*"},
+    {"window": 2},
+    {"units": "unsigned"},
     {"decimal": ",", "time_format": "%Y"},
     {"label": "x", "ignore": "t*"},
 ]
@@ -109,24 +128,25 @@ def _stream(data, **options):
             return None
 
 
+@pytest.mark.parametrize("cases", [CASES, pytest.param(10 * CASES, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_fuzzed_text_is_read_or_refused(seed, monkeypatch):
+def test_fuzzed_text_is_read_or_refused(seed, cases, monkeypatch):
     refused = 0
-    for case in range(CASES):
+    for case in range(cases):
         rng = random.Random(f"{seed} {case}")
         text, options = _mutated(SEEDS[seed], rng), rng.choice(OPTIONS)
         outcome = _outcome(text.encode(), **options)
         refused += isinstance(outcome, str)
         _stream(text.encode(), **options)
-        with monkeypatch.context() as patch:  # the compiled short cut must agree with `csv`
-            patch.setattr(delimited, "sift", lambda *_: None)
+        with monkeypatch.context() as patch:  # a plain block must read as an untidy one does
+            patch.setattr(delimited._Body, "_plain", lambda *_: None)
             assert _outcome(text.encode(), **options) == outcome, text
         try:
             scan = vf.parse_scan(text)
         except vf.InputError:
             continue
         assert all(-200 < rss <= 0 for rss in scan.values())
-    assert 0 < refused < CASES
+    assert 0 < refused < cases
 
 
 def _repacked(data, change):

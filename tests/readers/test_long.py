@@ -105,3 +105,82 @@ def test_shuffled_rows_with_repeats_agree_with_a_plain_loop(read, monkeypatch, n
     assert [survey.scan(row) for row in range(len(survey))] == list(scans.values())
     assert survey.label.tolist() == list(scans)
     assert survey.readings.sparse().has_canonical_format
+
+
+def _walk(order):
+    """Twelve scans that each hear most of ten APs, listed in some order."""
+    rng = random.Random(1)
+    scans = [
+        {f"ap{n}": -rng.randrange(30, 90) for n in rng.sample(range(10), 9)} for _ in range(12)
+    ]
+    return [dict(sorted(scan.items(), key=order) if order else scan) for scan in scans]
+
+
+def _table(header, scans, key):
+    rows = (
+        f"{key(at, n)}{ap},{dbm}\n"
+        for at, scan in enumerate(scans)
+        for n, (ap, dbm) in enumerate(scan.items())
+    )
+    return f"{header}bssid,rssi\n" + "".join(rows)
+
+
+@pytest.mark.parametrize("order", [lambda pair: pair[0], lambda pair: -pair[1]])
+@pytest.mark.parametrize(("header", "key"), [("time,", "{},"), ("room,", "r{},"), ("", "")])
+def test_scans_under_one_key_are_told_apart_by_their_order(stream, order, header, key):
+    scans = _walk(order)
+    assert stream(_table(header, scans, lambda at, _: key.format(at // 4))) == scans
+
+
+def test_unordered_scans_under_one_time_are_refused_unless_they_share_a_place(read):
+    scans = _walk(None)
+    with pytest.raises(vf.InputError, match=r"scans are mixed.*--scan.*--device"):
+        read(_table("time,", scans, lambda at, _: f"{at // 4},"))
+    with pytest.warns(vf.SurveyWarning, match="each ends where an AP repeats"):
+        survey = read(_table("time,room,", scans, lambda at, _: f"{at // 4},r{at // 4},"))
+    assert (len(survey), len(survey.readings.rss)) == (12, 12 * 9)
+
+
+@pytest.mark.parametrize(
+    ("header", "key"),
+    [
+        ("time,", lambda at, n: f"{1.7e9 + 5 * at + n / 100},"),
+        ("time,", lambda at, n: f"{(5 * at + (7 * n) % 9 / 20) * 1e6},"),
+        ("scan,time,", lambda at, n: f"{at % 3},{1.7e9 + 86400 * (at // 3) + n},"),
+        ("scan,time,", lambda at, n: f"{at % 3},{at},"),
+        ("scan,", lambda at, n: f"{at % 3},"),
+    ],
+    ids=["rows stamped as written", "APs' own times", "visits", "restarts in time", "restarts"],
+)
+def test_scans_are_neither_merged_nor_torn(stream, header, key):
+    assert stream(_table(header, scans := _walk(None), key)) == scans
+
+
+@pytest.mark.parametrize("column", ["device", "user_id", "badge", "tag_id", "imei"])
+def test_two_peoples_scans_stay_apart_and_say_whose_they_are(column):
+    scans = _walk(None)
+    text = _table(f"{column},timestamp,", scans, lambda at, _: f"{'ab'[at % 2]},{at // 2},")
+    (part,) = vf.iter_scans(io.BytesIO(text.encode()))
+    assert [part.scan(row) for row in range(len(part))] == scans
+    assert (part.device.tolist(), part.time.tolist()) == (
+        list("ab") * 6,
+        [n // 2 for n in range(12)],
+    )
+
+
+def test_stale_twins_are_no_second_scan(read):
+    rows = (f"1,ap{n % 5},-{40 + n},{30 * (n < 5)}\n" for n in range(10))
+    survey = read("time,bssid,rssi,age\n" + "".join(rows))
+    assert (len(survey), survey.scan(0)) == (1, {f"ap{n}": -45 - n for n in range(5)})
+
+
+def test_a_melted_table_keeps_its_order(stream):
+    text = "scan,ap,rssi\n1,a,100\n2,a,-50\n3,a,100\n1,b,-60\n2,b,-70\n3,b,100\n"
+    assert stream(text) == [{"b": -60}, {"a": -50, "b": -70}, {}]
+
+
+def test_scans_that_are_cut_by_their_order_stream_whole(stream, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr(long, "WINDOW_ROWS", 400)
+    scans = _walk(lambda pair: pair[0]) * 30
+    assert stream(_table("time,", scans, lambda at, _: f"{at // 7},")) == scans

@@ -105,9 +105,9 @@ def test_a_table_reads_the_same_however_it_was_saved(read, stream, described, fo
         ("AP1,AP2\n" + "80,0\n100,0\n" * 5, "--units percent"),
         ("room,home,cafe\nlab,80,45\n", "no column is named like an AP.*--aps"),
         ("Raum,Adresse,Pegel\nlab,a,-50\nlab,b,-60\n", "--bssid.*--rssi"),
-        ("time,ssid,rssi\n1,a,-50\n1,b,-60\n", "--bssid"),
+        ("time,ssid,rssi\n1,a,-50\n1,b,-60\n1,a,-70\n", "--bssid"),
         ("bssid,lab,hall\na,-50,-60\nb,-70,-55\n", "unclear which name APs"),
-        ("mac1,rssi1\n02:00:00:00:00:01,-50\n", "a row for each reading"),
+        (CLEAN.replace("lab", '"lab').replace("hall", '"hall'), "line 2 has an unclosed quote"),
         ("AP1,AP2\n100,0\n0,100\n", "0 may be a reading"),
         ("AP1,AP2\n" + "-50,-99\n-99,-60\n" * 3, "-99 may be a reading"),
         (CLEAN.replace("lab", "café").encode("cp1252"), "--encoding cp1252"),
@@ -194,8 +194,8 @@ def test_aps_with_free_names_are_known_by_their_values(read):
     assert survey.aps == ("eduroam", "Time Capsule", "rare")
     with pytest.warns(vf.SurveyWarning, match="'eduroam': taken for APs"):
         assert read("AP1,eduroam\n-50,-60\n").aps == ("AP1", "eduroam")
-    with pytest.warns(vf.SurveyWarning, match="'Channel 4': ignored for their names"):
-        assert read("home,cafe,Channel 4,mag_x\n-50,-60,-70,-45.5\n").aps == ("home", "cafe")
+    with pytest.warns(vf.SurveyWarning, match="'noise': ignored for their names"):
+        assert read("home,cafe,noise,mag_x\n-50,-60,-70,-45.5\n").aps == ("home", "cafe")
     assert read("0,1,2,x,y\n-50,-60,-70,1,2\n").aps == ("0", "1", "2")
     assert read("020000000001,020000000002\n-50,-60\n").aps[0] == "02:00:00:00:00:01"
     assert read("AP1,AP2: Channel 4,UserID\n-50,-60,-70\n").aps == ("AP1", "AP2: Channel 4")
@@ -295,7 +295,11 @@ NOON = 1706702400  # 31 January 2024
         ("2024/01/31 12:00", NOON),
         ("31 Jan 2024", NOON - 43200),
         ("12:00:01", 43201),
-        ("1706702400000", NOON * 1000),
+        ("1706702400000", NOON),
+        ("1706702400000000000", NOON),
+        ("31/01/2024 12:00:00.250", NOON + 0.25),
+        ("Wed Jan 31 13:00:00 GMT+01:00 2024", NOON),
+        ("2024-01-31_12-00-00", NOON),
     ],
 )
 def test_times(read, typed, seconds):
@@ -307,8 +311,10 @@ def test_the_order_of_day_and_month_comes_from_the_whole_column(read):
     assert np.diff(read("date,AP1\n2/1/2024,-50\n1/31/2024,-50\n").time) == -day
     assert np.diff(read("date,AP1\n1/2/2024,-50\n31/1/2024,-50\n").time) == -day
     assert read("date,time,AP1\n2024-01-31,12:00,-50\n").time == NOON
-    with pytest.raises(vf.InputError, match=r"line 2: '1/2/2024' may have.*--time-format"):
-        read("date,AP1\n1/2/2024,-50\n")
+    with pytest.warns(vf.SurveyWarning, match=r"line 2: '1/2/2024' may have.*--time-format"):
+        assert read("date,AP1\n1/2/2024,-50\n").time is None
+    assert read("date,time,AP1\n1/2/2024,12:00,-50\n", time_format="%d/%m/%Y").time == NOON + day
+    assert np.diff(read("time,AP1\n1-31-2024 9:00:30,-50\n2-1-2024 9:00,-50\n").time) == day - 30
     assert read("date,AP1\n1/2/2024,-50\n", time_format="%d/%m/%Y").time == NOON + day / 2
 
 

@@ -8,6 +8,7 @@ import click
 
 from vtrs_fast import __version__
 from vtrs_fast.cli.compare import compare
+from vtrs_fast.cli.convert import convert
 from vtrs_fast.cli.demo import demo
 from vtrs_fast.cli.evaluate import evaluate
 from vtrs_fast.cli.failures import EXIT_CODES_HELP, Commands
@@ -24,7 +25,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 @click.group(
     "vtrs",
     cls=Commands,
-    commands=[demo, inspect, fit, locate, evaluate, compare, serve],
+    commands=[demo, inspect, convert, fit, locate, evaluate, compare, serve],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=EXIT_CODES_HELP,
 )

@@ -3,10 +3,11 @@
 import errno
 import io
 import os
+import re
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from vtrs_fast.survey.survey import Survey
 
 STANDARD = "-"
+_FIXES = re.compile(
+    rb'x,y,floor,building,label,radius,status,|(\[\n)?\{"x": .*"unknown_aps": |\[\n\]\n'
+)
 
 
 class _WatchedFile(io.FileIO):
@@ -39,26 +43,34 @@ class _WatchedFile(io.FileIO):
         return count
 
 
-def opened(path: str, bar: ProgressBar, stage: str) -> AbstractContextManager[BinaryIO]:
-    """A file of scans, or standard input for "-"."""
-    if is_model(path):
+@contextmanager
+def opened(paths: str | Sequence[str], bar: ProgressBar, stage: str) -> Iterator[list[Any]]:
+    """What the readers take for these names. "-" is standard input. One file moves the bar."""
+    names = [paths] if isinstance(paths, str) else paths
+    for path in filter(is_model, names):
         raise click.UsageError(f"{path} is a model, where scans are expected")
-    if path == STANDARD:
-        return nullcontext(sys.stdin.buffer)
-    return io.BufferedReader(_WatchedFile(path, bar, stage))
+    if len(names) == 1 and names[0] != STANDARD and not os.path.isdir(names[0]):
+        with io.BufferedReader(_WatchedFile(names[0], bar, stage)) as file:
+            yield [file]
+    else:
+        yield [sys.stdin.buffer if path == STANDARD else path for path in names]
 
 
-def read_with_layout(path: str, flags: Mapping[str, Any]) -> "tuple[Survey, Layout]":
+def read_with_layout(
+    paths: str | Sequence[str], flags: Mapping[str, Any]
+) -> "tuple[Survey, Layout]":
     from vtrs_fast import readers
 
-    with ProgressBar() as bar, opened(path, bar, "reading") as file:
-        return readers.read_with_layout(file, **options.given(flags, options.READING))
+    with ProgressBar() as bar, opened(paths, bar, "reading") as sources:
+        return readers.read_with_layout(sources, **options.given(flags, options.READING))
 
 
-def read_survey(path: str, flags: Mapping[str, Any]) -> "Survey":
-    survey, layout = read_with_layout(path, flags)
+def read_survey(paths: str | Sequence[str], flags: Mapping[str, Any]) -> "Survey":
+    survey, layout = read_with_layout(paths, flags)
+    names = [paths] if isinstance(paths, str) else paths
+    is_one_file = len(names) == 1 and not os.path.isdir(names[0])  # else each warning has its name
     for warning in layout.warnings:
-        tell(f"Warning: {path}: {warning}")
+        tell(f"Warning: {names[0]}: {warning}" if is_one_file else f"Warning: {warning}")
     return survey
 
 
@@ -84,12 +96,31 @@ def check_output(path: str, inputs: Iterable[str]) -> None:
             raise click.UsageError(f"the output {path} is not a regular file")
         if any(os.path.samestat(os.stat(path), each) for each in _identities(inputs)):
             raise click.UsageError(f"the output {path} is also an input: choose another name")
+
         if not os.access(path, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
     try:
         tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from None
+
+
+def check_kind(path: str, kind: str, is_that_kind: Callable[[str], bool], force: bool) -> None:
+    """A command replaces only its own kind of output, unless it is told to."""
+    if not force and has_content(path) and not is_that_kind(path):
+        raise click.UsageError(f"{path} is not {kind}: choose another name, or add --force")
+
+
+def _ends(path: str) -> bytes:
+    with open(path, "rb") as file:
+        start = file.read(4096)
+        file.seek(max(os.path.getsize(path) - 65_536, 0))
+        return start + file.read()
+
+
+def holds_fixes(path: str) -> bool:
+    """Whether `locate` wrote this, in any of its forms."""
+    return _FIXES.match(_ends(path)) is not None
 
 
 def _identities(inputs: Iterable[str]) -> Iterator[os.stat_result]:
@@ -104,6 +135,8 @@ def check_picture(path: str | None, inputs: Iterable[str]) -> None:
     if not path.lower().endswith((".png", ".svg", ".pdf")):
         raise click.UsageError(f"--plot takes a name that ends in .png, .svg or .pdf, not {path}")
     check_output(path, inputs)
+    if has_content(path) and b"matplotlib" not in _ends(path).lower():  # it may be a floor plan
+        raise click.UsageError(f"{path} is not a plot: choose another name, or delete it")
     import_extra("matplotlib", "plot", "--plot")
 
 

@@ -8,9 +8,6 @@ import click
 from vtrs_fast.cli import files, options
 from vtrs_fast.cli.console import ProgressBar, show, show_fields, show_json
 from vtrs_fast.cli.summaries import model_fields
-from vtrs_fast.errors import InputError
-
-_PLACE_FIELDS = {"xy": "positions", "floor": "floors", "building": "buildings", "label": "labels"}
 
 
 @click.command(cls=options.Command)
@@ -41,16 +38,15 @@ def fit(
 ) -> None:
     """Learn a site from its survey, and save the model.
 
-    SURVEY holds scans with positions, labels or both, as CSV, TSV, Excel, Parquet or JSON lines.
-    Several files are joined. An older model at MODEL is replaced only once the new one is whole.
+    SURVEY holds scans with positions, labels or both, as a table, JSON or a walk log. Several
+    files, or a folder's, are joined. An older model at MODEL is replaced once the new is whole.
     """
     import vtrs_fast as vf
 
     (settings,) = options.settings_for([method], options.given(flags, options.SETTINGS))
-    files.check_output(output, inputs=surveys)
-    if not force and files.has_content(output) and not files.is_model(output):
-        raise click.UsageError(f"{output} is not a model: choose another name, or add --force")
-    survey = _joined(surveys, [files.read_survey(path, flags) for path in surveys])
+    files.check_output(output, inputs=[*surveys, *flags["positions"]])
+    files.check_kind(output, "a model", files.is_model, force)
+    survey = files.read_survey(surveys, flags)
     with ProgressBar() as bar:
         bar("fitting", 0)
         locator = vf.fit(survey, method, threads=threads, progress=bar, **settings)
@@ -61,26 +57,3 @@ def fit(
     else:
         show_fields(model_fields(locator.info()))
         show(f"\nSaved {output} ({size:,} bytes).")
-
-
-def _joined(paths: tuple[str, ...], surveys: list[Any]) -> Any:
-    for field, name in _PLACE_FIELDS.items():
-        has = [getattr(survey, field) is not None for survey in surveys]
-        if any(has) and not all(has):
-            raise InputError(
-                f"{paths[has.index(True)]} has {name} and {paths[has.index(False)]} has none: "
-                "add them there, or leave the columns out with --ignore"
-            )
-    # A model can do without these, so one file's lack of them is no reason to stop.
-    partial = [
-        name for name in ("device", "time") if any(getattr(s, name) is None for s in surveys)
-    ]
-    # A short file cannot show that -100, say, is a marker, but another file may.
-    marker = next((each.unheard for each in surveys if each.unheard is not None), None)
-    first, *more = (
-        each.replace(
-            unheard=marker if each.unheard is None else each.unheard, **dict.fromkeys(partial)
-        )
-        for each in surveys
-    )
-    return first.join(*more) if more else first

@@ -1,5 +1,6 @@
 """`vtrs locate`."""
 
+import os
 from typing import Any
 
 import click
@@ -13,6 +14,7 @@ from vtrs_fast.errors import InputError
 @click.argument("model", type=options.MODEL)
 @click.argument("scans", type=options.INPUT)
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
+@click.option("--force", is_flag=True, help="Replace FILE even if it is some other kind of file.")
 @click.option("--json", "as_json", is_flag=True, help="Write a JSON array, not CSV.")
 @click.option("--jsonl", is_flag=True, help="Write a JSON object on each line, not CSV.")
 @click.option("--average", is_flag=True, help="Give one fix for scans taken at one spot.")
@@ -23,8 +25,8 @@ from vtrs_fast.errors import InputError
 def locate(model: str, scans: str, output: str | None, **flags: Any) -> None:
     """Turn scans into positions: a CSV row for each scan, in order.
 
-    SCANS is a file of any size, or - for standard input. It may be a table, JSON, or the output of
-    iw, nmcli or netsh:
+    SCANS is a file of any size, a folder, or - for standard input. It may be a table, JSON, a walk
+    log, or the output of iw, nmcli, netsh and their like:
 
     \b
       nmcli -t -f bssid,signal dev wifi list | vtrs locate site.vtrs -
@@ -39,17 +41,20 @@ def locate(model: str, scans: str, output: str | None, **flags: Any) -> None:
         raise click.UsageError("--explain does not go with --average, --jsonl or --output")
     if flags["live"] and (flags["explain"] or flags["average"] or output is not None):
         raise click.UsageError("--live does not go with --explain, --average or --output")
+    if flags["live"] and os.path.isdir(scans):
+        raise click.UsageError("--live takes a file or standard input, not a folder")
     output = files.STANDARD if output is None else output
     if output != files.STANDARD:
         files.check_output(output, inputs=[model, scans])
         if files.is_model(output):
             raise click.UsageError(f"the output {output} is a model: choose another name")
+        files.check_kind(output, "a file of fixes", files.holds_fixes, flags["force"])
     locator = vf.load(model)
     form = "json" if flags["as_json"] else "jsonl" if flags["jsonl"] else "csv"
     reading = options.given(flags, options.READING)
     if flags["explain"] or flags["average"]:
-        with files.opened(scans, ProgressBar(False), "") as file:
-            spot = streaming.gathered(iter_scans(file, **reading))
+        with files.opened(scans, ProgressBar(False), "") as sources:
+            spot = streaming.gathered(iter_scans(sources, **reading))
         if flags["explain"]:
             _explain(locator, spot, flags["as_json"])
         else:
@@ -60,12 +65,13 @@ def locate(model: str, scans: str, output: str | None, **flags: Any) -> None:
         files.written(output) as out,
         # Rows that go to a terminal, or through a pipe to one, would run into the bar.
         ProgressBar(out.seekable() and not out.isatty()) as bar,
-        files.opened(scans, bar, "locating") as file,
+        files.opened(scans, bar, "locating") as sources,
     ):
         if flags["live"]:
-            streaming.write_live(locator.warmup(), file, reading, out, form)
+            streaming.write_live(locator.warmup(), sources[0], reading, out, form)
         else:
-            streaming.write_fixes(locator, iter_scans(file, **reading), out, form, flags["threads"])
+            batches = iter_scans(sources, **reading)
+            streaming.write_fixes(locator, batches, out, form, flags["threads"])
 
 
 def _explain(locator: Any, survey: Any, as_json: bool) -> None:

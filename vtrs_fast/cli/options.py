@@ -10,7 +10,7 @@ from vtrs_fast.text import flag
 # The registry knows these too, but importing it brings NumPy.
 METHODS = ("graded", "vtrs", "dnn-knn", "knn", "wknn", "mahalanobis")
 
-INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
+INPUT = click.Path(exists=True, allow_dash=True)
 MODEL = click.Path(exists=True, dir_okay=False)
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -52,8 +52,17 @@ READING = {
     "rssi": _takes("COLUMN", "In a long table, the column of readings."),
     "ignore": _takes("NAMES", "Columns to leave out."),
     "columns": _takes("NAMES", "Every column's name, for a file without a header."),
+    "positions": {
+        **_takes("FILE", "The scans' positions, or waypoints with times.", click.Path(exists=True)),
+        "multiple": True,
+    },
+    "window": _takes(
+        "SECONDS", "Gather packets into scans this long.", click.FloatRange(1e-6, 1e9)
+    ),
     "unheard": _takes("NUMBERS", "What stands for an AP that was not heard.", numbers),
-    "units": _one_of(["dbm", "percent"], "The readings' unit."),
+    "units": _one_of(
+        ["dbm", "unsigned", "percent"], "The readings' unit; unsigned is dBm with no minus."
+    ),
     "coordinates": _one_of(["planar", "lonlat"], "Whether positions are on a plane or in degrees."),
     "decimal": _one_of([".", ","], "The decimal mark."),
     "time_format": _takes("FORMAT", "How times are written, as in %d/%m/%Y %H:%M."),
@@ -93,7 +102,7 @@ def with_flags(flags: Mapping[str, Mapping[str, Any]]) -> Callable[[_F], _F]:
 
 def given(values: Mapping[str, Any], keywords: Iterable[str]) -> dict[str, Any]:
     """The values of those flags that the user typed."""
-    return {name: values[name] for name in keywords if values.get(name) is not None}
+    return {name: values[name] for name in keywords if values.get(name) not in (None, ())}
 
 
 def settings_for(methods: Sequence[str], settings: Mapping[str, Any]) -> list[dict[str, Any]]:

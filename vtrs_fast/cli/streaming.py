@@ -14,7 +14,7 @@ import numpy as np
 
 from vtrs_fast.cli.rows import Rows
 from vtrs_fast.errors import InputError, LimitError
-from vtrs_fast.locator.fixes import FIELDS, PROBABILITIES, Fix
+from vtrs_fast.locator.fixes import FIELDS, PROBABILITIES, Fix, Fixes
 from vtrs_fast.locator.inputs import no_shared_ap
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.readers import iter_scans
@@ -29,7 +29,9 @@ def write_fixes(
     """Rows are held back until an AP is known, so that another site's file gives only an error."""
     first = list(islice(batches, 1))
     has_ids = bool(first) and first[0].label is not None  # iter_scans labels a long table's scans
-    rows = Rows(form, [*Fix._fields, *["scan"] * has_ids, *PROBABILITIES], out.isatty())
+    rows = Rows(
+        form, [*Fix._fields, *["scan"] * has_ids, *PROBABILITIES, *_whose(first)], out.isatty()
+    )
     strangers: tuple[str, ...] = ()
     shared = False
     with SpooledTemporaryFile(_HELD_IN_MEMORY) as held:
@@ -41,7 +43,7 @@ def write_fixes(
         held.write(rows.opening)
         for batch in chain(first, batches):
             fixes = locator.locate_many(batch, threads, strict=False)
-            text = rows.text({**fixes.columns(), "scan": batch.label}, len(fixes))
+            text = rows.text(_columns(fixes, batch), len(fixes))
             if not shared and (locator.model.aps.match(batch.aps) >= 0).any():
                 shared = True
                 release()
@@ -55,23 +57,38 @@ def write_fixes(
     out.write(rows.closing)
 
 
+def _whose(batches: list[Survey]) -> list[str]:
+    """The names of what the input says of each scan, which its row repeats."""
+    known = ("device", "time")
+    return [name for name in known if any(getattr(each, name) is not None for each in batches)]
+
+
+def _columns(fixes: Fixes, scans: Survey) -> dict[str, Any]:
+    return {**fixes.columns(), "scan": scans.label, "device": scans.device, "time": scans.time}
+
+
 def write_live(
     locator: Locator, file: BinaryIO, reading: Mapping[str, Any], out: BinaryIO, form: str
 ) -> None:
     """Each line is a whole JSON document, whose rows go out before the next line is read."""
-    rows = Rows(form, FIELDS, out.isatty())
-    out.write(rows.opening)
-    out.flush()
+    rows: Rows | None = None
+    names: list[str] = []
     for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), b""), 1):
         try:
             for batch in _scans_in(line, reading):
                 fixes = locator.locate_many(batch, strict=False)
-                out.write(rows.text(fixes.columns(), len(fixes)))
+                # JSON lines may differ in their keys, but a table's columns are the first scan's.
+                if rows is None or (form == "jsonl" and names != _whose([batch])):
+                    rows = Rows(form, [*FIELDS, *(names := _whose([batch]))], out.isatty())
+                    out.write(rows.opening)
+                out.write(rows.text(_columns(fixes, batch), len(fixes)))
         except InputError as error:
             # The reader saw this line alone, and so calls it the first.
             message, found = re.subn(r"\bline 1\b", f"line {number}", str(error), count=1)
             raise type(error)(message if found else f"line {number}: {message}") from None
         out.flush()
+    if rows is None:
+        out.write((rows := Rows(form, FIELDS, out.isatty())).opening)
     out.write(rows.closing)
 
 
@@ -86,10 +103,10 @@ def _scans_in(line: bytes, reading: Mapping[str, Any]) -> Iterator[Survey]:
 
 
 def gathered(batches: Iterator[Survey]) -> Survey:
-    first = next(batches, None)
-    if first is None:
+    parts = [batch.replace(label=None, device=None, time=None) for batch in batches]
+    if not parts:
         raise InputError("there are no scans")
-    return first.join(*batches)
+    return Survey.join(*parts)
 
 
 def write_fix(fix: Fix, out: BinaryIO, form: str) -> None:

@@ -10,7 +10,7 @@ from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey import tables
 from vtrs_fast.survey.ages import per_scan, with_ages
-from vtrs_fast.survey.names import ApNames
+from vtrs_fast.survey.names import ApNames, NumberedAps
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings, columns_of, is_dbm
 from vtrs_fast.survey.survey import Survey
@@ -55,8 +55,10 @@ def fresh_scan(scan: OneScan) -> OneScan:
 
 
 class ScanInputs:
-    def __init__(self, aps: ApNames, kept: Bools, unheard: float | None) -> None:
-        self._aps = aps
+    def __init__(
+        self, aps: ApNames, kept: Bools, unheard: float | None, named: bool = True
+    ) -> None:
+        self._aps = aps = aps if named else NumberedAps(aps.names)
         self._columns = columns_of(kept)
         self._n_aps = int(kept.sum())
         self._unheard = tables.unheard_marker(unheard)

@@ -49,7 +49,7 @@ class Locator:
 
     @lazy
     def _inputs(self) -> ScanInputs:
-        return ScanInputs(self.model.aps, self.model.kept, self.model.unheard)
+        return ScanInputs(self.model.aps, self.model.kept, self.model.unheard, self.model.named)
 
     @lazy
     def _answers(self) -> Answers:

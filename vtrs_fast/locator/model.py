@@ -46,6 +46,7 @@ class Model:
     floor_confidence: Confidence
     label_confidence: Confidence
     matcher: Matcher
+    named: bool = True  # False if the APs' names were made up for an array's columns
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the stored form, so that a copy's arrays are checked and read-only again.
@@ -59,6 +60,7 @@ class Model:
             "settings": dict(self.settings),
             "chosen": dict(self.chosen),
             "aps": self.aps.names,
+            "named": self.named,
         }
         means = self.radio_map.means
         radio_map: dict[str, Array] = {
@@ -126,6 +128,7 @@ def restore(
         settings=header["settings"],
         chosen=header["chosen"],
         aps=aps,
+        named=header.get("named") is not False,
         kept=kept,
         unheard=stored.get("unheard", np.float64, ()).item() if "unheard" in stored else None,
         plane=plane,

@@ -74,6 +74,7 @@ def build_model(
         settings=_plain(settings),
         chosen=_plain(fitted.chosen),
         aps=ApNames(survey.aps),
+        named=survey.named,
         kept=frozen(kept),
         unheard=survey.unheard,
         plane=plane,

@@ -4,17 +4,18 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, count
 from typing import Any, TypeVar
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.errors import InputError
-from vtrs_fast.readers.messages import option, where
+from vtrs_fast.readers.options import option
 from vtrs_fast.text import quoted
 
 _T = TypeVar("_T")
@@ -23,30 +24,27 @@ _T = TypeVar("_T")
 BLANKS = ("", "-", "--", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
 
 _FOLDED_BLANKS = {blank.casefold() for blank in BLANKS}
+SHEET_ERRORS = {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 _DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"))
-_GROUPED = {
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
-    ".": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
-    " ": re.compile(r"[-+]?[1-9]\d{0,2}( \d{3})+([.,]\d*)?"),
-}
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 
 
 class CellError(Exception):
     """A cell that cannot be read. The message follows the cell's value in a sentence."""
 
 
-def is_blank(cell: object) -> bool:
-    return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
+def place(column: str, line: int) -> str:
+    return f"column {quoted(column)}, line {line}"
 
 
 def text(cell: object) -> str:
     """A cell as a name: 7 and a spreadsheet's 7.0 are both "7"."""
     if isinstance(cell, str):
         return unicodedata.normalize("NFC", cell.strip())
-    if is_blank(cell):
-        return ""
     if isinstance(cell, list | dict | bytes):
         raise CellError("is neither text nor a number")
+    if cell is None or cell != cell:
+        return ""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
@@ -59,28 +57,12 @@ class NumberStyle:
 
     def read(self, cell: Any) -> float:
         """The number in a cell, or NaN if it is blank."""
-        if cell is None:
-            return math.nan
         try:
-            if isinstance(cell, bool):
-                raise TypeError
-            return self._read_text(cell) if isinstance(cell, str) else float(cell)
+            if isinstance(cell, str | bool):
+                return _spelt_number(str(cell)[:400], self.decimal, self.stated)
+            return math.nan if cell is None else float(cell)
         except (TypeError, ValueError, OverflowError):
             raise CellError("is not a number") from None
-
-    def read_plain(self, cells: list[Any]) -> Floats | None:
-        """All the numbers at once, or None if a cell needs `read`."""
-        kinds = set(map(type, cells))
-        if kinds == {str}:
-            joined = "".join(cells)
-            if "_" in joined or (self.decimal == "," and "." in joined):
-                return None
-            if self.decimal == ",":
-                cells = [cell.replace(",", ".") for cell in cells]
-        if kinds == {str} or kinds <= {int, float}:
-            with suppress(ValueError, OverflowError):
-                return np.fromiter(map(float, cells), np.float64, len(cells))
-        return None
 
     def read_or_none(self, cell: object) -> float | None:
         try:
@@ -88,64 +70,52 @@ class NumberStyle:
         except CellError:
             return None
 
-    def _read_text(self, cell: str) -> float:
-        if not cell.isascii():
-            cell = unicodedata.normalize("NFKC", cell).translate(_DASHES)
-        cell = cell.strip().casefold()
-        if cell in _FOLDED_BLANKS:
-            return math.nan
-        if "_" in cell:  # float() would read 1_2 as 12
-            raise ValueError
-        cell = cell.removesuffix("dbm").removesuffix("%").rstrip()
-        for mark, grouped in _GROUPED.items():
-            if mark in cell and grouped.fullmatch(cell):
-                if mark == " " or cell.count(",") + cell.count(".") > 1:
-                    cell = cell.replace(mark, "")
-                elif mark != self.decimal:
-                    if not self.stated:
-                        raise CellError(
-                            "may have decimals or thousands; give the file's decimal mark with "
-                            f"{option('decimal', ',')} or {option('decimal', '.')}"
-                        )
-                    cell = cell.replace(mark, "")
-                break
-        return float(cell.replace(",", "."))
+    def numbers_in(self, cells: Iterable[Any]) -> set[float | None]:
+        """The distinct numbers, without blanks, and with None if there are other things."""
+        return {number for number in map(self.read_or_none, cells) if number == number}
 
 
-def numbering() -> dict[Any, int]:
-    """A mapping that gives each new key the next number."""
-    return defaultdict(count().__next__)
-
-
-def codes_of(cells: Sequence[Any], code_of: dict[Any, int]) -> Indices:
-    return np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
+@lru_cache(maxsize=4096)
+def _spelt_number(cell: str, decimal: str, stated: bool) -> float:
+    cell = unicodedata.normalize("NFKC", cell).translate(_DASHES).strip().casefold()
+    if cell in _FOLDED_BLANKS:
+        return math.nan
+    cell = cell.removesuffix("dbm").removesuffix("db").removesuffix("%").rstrip()
+    if grouped := _GROUPED.fullmatch(cell):
+        is_sure = grouped[1] == " " or cell.count(",") + cell.count(".") > 1
+        if not (is_sure or stated or grouped[1] == decimal):
+            raise CellError(
+                "may have decimals or thousands; give the file's decimal mark with "
+                f"{option('decimal', ',')} or {option('decimal', '.')}"
+            )
+        cell = cell.replace(grouped[1], "") if is_sure or grouped[1] != decimal else cell
+    return float(cell.replace(",", ".").replace("_", "?"))  # float() would read 1_2 as 12
 
 
 @dataclass(frozen=True)
 class Column:
     """Row i holds `values[codes[i]]`, so each distinct cell is interpreted once.
 
-    `values` is an array of numbers where the file stores them so, and else a list of cells.
+    `values` is an array of numbers where all cells plainly are, and else a list of cells.
     """
 
     name: str
     values: list[Any] | Array
-    codes: Array
+    codes: Indices
     lines: Ints
 
     @classmethod
-    def of_cells(cls, name: str, cells: Sequence[Any], lines: Ints) -> "Column":
-        code_of = numbering()
-        try:
-            codes = codes_of(cells, code_of)
-        except TypeError:  # JSON's lists and objects
-            return cls(name, list(cells), np.arange(len(cells), dtype=np.int32), lines)
-        return cls(name, list(code_of), codes, lines)
+    def of(cls, name: str, cells: Sequence[Any] | Array, lines: Ints) -> "Column":
+        values = cells if isinstance(cells, np.ndarray) else list(cells)
+        if isinstance(values, list):
+            code_of: dict[Any, int] = defaultdict(count().__next__)
+            with suppress(TypeError):  # JSON's lists and objects
+                codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+                return cls(name, list(code_of), codes, lines)
+        return cls(name, values, np.arange(len(values), dtype=np.int32), lines)
 
     @classmethod
     def join(cls, parts: Sequence["Column"], lines: Ints) -> "Column":
-        if len(parts) == 1:
-            return parts[0]
         values: list[Any] | Array
         if all(isinstance(part.values, np.ndarray) for part in parts):
             values = np.concatenate([part.values for part in parts])
@@ -159,13 +129,10 @@ class Column:
         return self.values if isinstance(self.values, list) else list(self.values.tolist())
 
     def take(self, rows: Array) -> "Column":
-        codes = self.codes[rows]
-        used = np.zeros(len(self.values), bool)
+        codes, values = self.codes[rows], self.values
+        used = np.zeros(len(values), bool)
         used[codes] = True
         kept = np.flatnonzero(used)
-        values = self.values
-        if len(kept) == len(values):
-            return Column(self.name, values, codes, self.lines[rows])
         values = [values[i] for i in kept.tolist()] if isinstance(values, list) else values[kept]
         return Column(self.name, values, (used.cumsum(dtype=np.int32) - 1)[codes], self.lines[rows])
 
@@ -173,34 +140,38 @@ class Column:
         """`read` of each of the values, not of each row."""
         converted: list[_T] = []
         try:
-            for cell in self.cells():
-                converted.append(read(cell))
+            converted.extend(map(read, self.cells()))
         except CellError as error:
             raise self.fault(self.codes == len(converted), f"{error}{remedy}") from None
         return converted
 
     def numbers(self, style: NumberStyle, remedy: str = "") -> Floats:
         """Each row's number, NaN where it is blank."""
-        if isinstance(self.values, np.ndarray):
-            return self.values.astype(np.float64)[self.codes]
-        numbers = style.read_plain(self.values)
-        if numbers is None:
-            numbers = np.array(self.convert(style.read, remedy), np.float64)
-        return numbers.take(self.codes)
+        is_plain = isinstance(self.values, np.ndarray)
+        numbers = self.values if is_plain else self.convert(style.read, remedy)
+        return np.asarray(numbers, np.float64).take(self.codes)
 
-    def distinct(self) -> tuple[list[str], Array]:
+    def distinct(self) -> tuple[list[str], Indices]:
         """The cells as names, each once, and each row's position among them."""
-        if isinstance(self.values, np.ndarray):
-            values, codes = np.unique(self.values, return_inverse=True)
-            return list(map(text, values.tolist())), codes[self.codes]
-        is_ascii = set(map(type, self.values)) == {str} and "".join(self.values).isascii()
-        names = list(map(str.strip, self.values)) if is_ascii else self.convert(text)
-        merged = Column.of_cells(self.name, names, self.lines)
+        cells = self.cells()
+        is_plain = set(map(type, cells)) == {str} and "".join(cells).isascii()
+        names = list(map(str.strip, cells)) if is_plain else self.convert(text)
+        merged = Column.of(self.name, names, self.lines)
         return merged.cells(), merged.codes.take(self.codes)
 
-    def fault(self, rows: Array, cause: str) -> InputError:
+    def numbered(self) -> Indices:
+        """A number for each row that is equal for equal names, and -1 where it is blank."""
+        if isinstance(self.values, np.ndarray):
+            numbers = np.unique(self.values, return_inverse=True)[1].astype(np.int32)
+            return np.where(self.values == self.values, numbers, -1).take(self.codes)
+        names, codes = self.distinct()
+        return np.where(codes == names.index(""), -1, codes) if "" in names else codes
+
+    def place(self, row: int) -> str:
+        return place(self.name, self.lines[row])
+
+    def fault(self, rows: Bools, cause: str) -> InputError:
         """An error about the first of the rows that a mask marks."""
-        row = int(np.argmax(rows))
-        cell = self.cells()[self.codes[row]]
-        shown = "the cell" if is_blank(cell) else quoted(cell)
-        return InputError(f"{where(self.name, self.lines[row])}: {shown} {cause}")
+        cell = self.cells()[self.codes[row := int(np.argmax(rows))]]
+        shown = "the cell" if cell in (None, "") or cell != cell else quoted(cell)
+        return InputError(f"{self.place(row)}: {shown} {cause}")

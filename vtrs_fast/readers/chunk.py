@@ -1,17 +1,26 @@
 """Consecutive scans of a file, with the cells that say where and when they were taken."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Indices, Ints
+from vtrs_fast.arrays import Array, Bools, Floats, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import CellError, Column, text
-from vtrs_fast.survey.names import ApNames
+from vtrs_fast.readers.cells import SHEET_ERRORS, CellError, Column, text
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.signal import Locate, Signal
+from vtrs_fast.survey._encode import OLDEST
+from vtrs_fast.survey.names import ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.saving import saved_text
+
+_UNNAMED, _INVENTED = -1, -2
+_NO_APS = ("00:00:00:00:00:00", "ff:ff:ff:ff:ff:ff")
 
 
 @dataclass(frozen=True)
@@ -33,36 +42,64 @@ class Chunk:
             role: Column.join([part._column(role, name) for part in parts], lines)
             for role, name in names.items()
         }
-        readings = Readings.concatenate([part.readings for part in parts])
-        return cls(readings, parts[-1].aps, lines, columns)
+        return cls(Readings.concatenate([p.readings for p in parts]), parts[-1].aps, lines, columns)
 
     def _column(self, role: str, name: str) -> Column:
         """JSON records may lack a key that later ones have."""
-        blank = Column(name, [None], np.zeros(len(self.lines), np.int32), self.lines)
-        return self.columns.get(role, blank)
+        return self.columns.get(role) or Column.of(name, [None] * len(self.lines), self.lines)
 
-    def take(self, rows: Array) -> "Chunk":
+    def take(self, kept: Bools) -> "Chunk":
+        readings = self.readings.where(np.repeat(kept, self.readings.counts))
+        return self.picked(np.flatnonzero(kept), readings.cut(readings.offsets[:-1][kept]))
+
+    def picked(self, rows: Array, readings: Readings) -> "Chunk":
+        """Other readings, with what is known of these scans."""
         columns = {role: column.take(rows) for role, column in self.columns.items()}
-        return Chunk(self.readings.take(rows), self.aps, self.lines[rows], columns)
+        return Chunk(readings, self.aps, self.lines[rows], columns)
+
+    def spread(self) -> "Chunk":
+        """Each reading as a scan of its own. A scan that heard nothing stays."""
+        rows = np.repeat(np.arange(len(self.lines)), np.maximum(counts := self.readings.counts, 1))
+        return self.picked(rows, self.readings.cut((heard := counts[rows] > 0).cumsum() - heard))
 
 
-class ApNumbers:
-    """Numbers the APs that cells name, as they first appear."""
+Chunks = Iterator[Chunk]
 
-    def __init__(self) -> None:
-        self.names = ApNames()
+
+class Packets:
+    """Reads APs and strengths that stand side by side, each pair as a scan of its own."""
+
+    def __init__(self, options: ReadOptions, layout: Layout) -> None:
+        self._layout, self.signal = layout, Signal(options, layout, has_blanks=True)
+        self.forget_aps()
+
+    def forget_aps(self) -> None:
+        self.aps = ApNames()
         self._number = lru_cache(limits.COLUMNS, typed=True)(self._add)
 
-    def of(self, column: Column) -> Indices:
-        """Each row's AP; -1 where the cell is blank."""
-        try:
-            numbers = list(map(self._number, column.cells()))
-        except (CellError, TypeError):
-            numbers = column.convert(self._add)  # names the line
-        return np.array(numbers, np.int32).take(column.codes)
+    def read(
+        self, names: Column, values: Floats, ages: Floats | None, place: Locate, starts: Any = None
+    ) -> Readings:
+        """With `starts`, the pairs from one start to the next stay together, as they came."""
+        heard, rss = self.signal.heard(values, place)
+        numbers = names.convert(lambda n: self._number(n) if type(n) is str else self._add(n))
+        aps = np.array(numbers, np.int32).take(names.codes)
+        # A hidden network has no name to go by.
+        if (unnamed := heard & (aps == _UNNAMED)).any() and "bssid" not in self._layout.guessed:
+            raise names.fault(unnamed, "is blank, but the row has a reading")
+        heard &= aps >= 0
+        if ages is not None and (odd := heard & ((ages < 0) | (ages > OLDEST))).any():
+            raise names.fault(odd, f"has the age {ages[odd][0]:g}, which cannot be seconds ago")
+        seconds = None if ages is None else np.fmax(ages, 0).astype(np.float32)
+        offsets = np.arange(len(aps) + 1) if starts is None else np.append(starts, len(aps))
+        return Readings(offsets, aps, rss, len(self.aps.names), ages=seconds).where(heard)
 
     def _add(self, cell: object) -> int:
         try:
-            return self.names.add(name) if (name := text(cell)) else -1
+            if self._layout.saved and cell is not None:
+                return self.aps.append(saved_text(str(cell), self._layout.format))
+            if (name := bare_name(text(cell))) in SHEET_ERRORS:
+                raise CellError("is a spreadsheet's error; correct it")
+            return _UNNAMED if not name else _INVENTED if name in _NO_APS else self.aps.add(name)
         except InputError as error:
             raise CellError(f"cannot name an AP: {error}") from None

@@ -1,157 +1,231 @@
-"""CSV and its kin. `csv` is the authority; blocks of plain lines take a compiled short cut."""
+"""CSV and its kin. Arrow splits the cells; this finds the table among titles, notes and blanks."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv
 
+from vtrs_fast.arrays import Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers._sift import sift
-from vtrs_fast.readers.cells import CellError, Column, NumberStyle
-from vtrs_fast.readers.header import SEARCHED_ROWS, Row, find_header, no_header
+from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.readers.header import SEARCHED_ROWS, find_header, no_header
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.table import Batch, Wanted, batch_of_rows
-from vtrs_fast.readers.text import Lines
+from vtrs_fast.readers.table import Batch, Table, is_valid
+from vtrs_fast.readers.text import Lines, utf8
 
-BLOCK_CHARACTERS = 1 << 19
-_SEPARATORS = "\t;,|"
+BLOCK_CHARACTERS = 1 << 20  # while streaming; a whole read is faster with eight times as many
 _SURE_DECIMAL = r"(?<![\w.,])(\d+{0}(\d{{1,2}}|\d{{4,}})|(0|\d{{4,}}){0}\d+)(?![\w.,])"
+_QUOTED = r'"(?:[^"]|"")*+"'
+_NOTE = r'(?:"[^"\n]*|[^{0}\n]*)[^\W\d]{{2}}[:,.]? +[^\s{0}](?:[^"\n]*"|[^{0}\n]*)'
 
 
-class DelimitedTable:
-    def __init__(self, lines: Lines, options: ReadOptions, layout: Layout) -> None:
-        self._lines = lines
-        opening = lines.block(1 << 16)
-        while opening.count("\n") < 8 and len(opening) < 1 << 20 and not lines.ended:
-            opening += lines.block(1 << 16)
+def delimited_table(lines: Lines, options: ReadOptions, layout: Layout, line: int = 1) -> Table:
+    """The table in text whose first line has this number."""
+    opening = lines.block(1 << 14)
+    while opening.count("\n") < 8 and len(opening) < 1 << 20 and not lines.ended:
+        opening += lines.block(1 << 14)
+    top = utf8(opening).decode().split("\n", 4 * SEARCHED_ROWS)[: 4 * SEARCHED_ROWS]
+    head = [(number, text) for number, text in enumerate(top, 1) if text][:SEARCHED_ROWS]
 
-        # The separator is the one that splits a row into the best header.
-        heads = {
-            separator: list(islice(_rows(opening, 1, separator, strict=False), SEARCHED_ROWS))
-            for separator in _separators(opening)
-        }
-        found = [
-            (header, separator)
-            for separator, rows in heads.items()
-            if (header := find_header(rows, options)) and (len(header.names) > 1 or len(heads) == 1)
-        ]
-        if not found:
-            widest = max(heads.values(), key=lambda rows: sum(len(cells) for _, cells in rows))
-            raise no_header(widest, options)
-        header, self._separator = max(found, key=lambda pair: pair[0].weight)
-
-        self.names = header.names
-        below = heads[self._separator][header.rows_above_data :]
-        *above, body = opening.split("\n", below[0][0] - 1) if below else [""]
-        if not below and len(heads[self._separator]) == SEARCHED_ROWS:
-            raise no_header(heads[self._separator], options)
-        if self._separator == " " and self.names[0] == "#" and below:
-            self.names = self.names[-len(below[0][1]) :]  # numpy.savetxt comments its header out
-        lines.put_back(body)
-        self._first_line = len(above) + 1
-        self._first = self._read_block()
-        self.style = NumberStyle(options.decimal or self._decimal_mark(), bool(options.decimal))
-        layout.format, layout.header_line = "text", header.line
-        layout.separator, layout.decimal = self._separator, self.style.decimal
-
-    def sample(self, columns: Sequence[int]) -> tuple[list[list[Any]], bool]:
-        batch, _ = self._parse(self._first, self._first_line, Wanted(others=columns))
-        return [batch.columns[column].cells() for column in columns], self._lines.ended
-
-    def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        text, line = self._first, self._first_line
-        while text:
-            batch, line_count = self._parse(text, line, wanted)
-            if not len(batch.lines) and not self._lines.ended:
-                limits.require_within(
-                    len(text), limits.BLANK_CHARACTERS, "blank characters in a row"
-                )
-            yield batch
-            text, line = self._read_block(), line + line_count
-
-    def _read_block(self) -> str:
-        text = self._lines.block(BLOCK_CHARACTERS)
-        if '"' in text and text.count('"') % 2 and not self._lines.ended:
-            # Do not end inside a quoted cell that has line breaks.
-            end = len(text) - 1
-            for _ in range(100):
-                end = text.rfind("\n", 0, end)
-                if end < 0:
-                    break
-                if text.count('"', end) % 2:
-                    self._lines.put_back(text[end + 1 :])
-                    text = text[: end + 1]
-                    break
-        return text if not text or text.endswith("\n") else text + "\n"
-
-    def _decimal_mark(self) -> str:
-        if self._separator == "," or "," not in self._first:
-            return "."
-        for mark in ",.":
-            if re.search(_SURE_DECIMAL.format(re.escape(mark)), self._first[: 1 << 17]):
-                return mark
-        return "," if self._separator == ";" else "."
-
-    def _parse(self, text: str, first_line: int, wanted: Wanted) -> tuple[Batch, int]:
-        """The block's rows, and how many lines it has."""
-        slots = np.full(len(self.names), -1, np.int32)
-        slots[list(wanted.readings)] = np.arange(len(wanted.readings))
-        slots[list(wanted.others)] = -2 - np.arange(len(wanted.others))
-        marks = self._separator, self.style.decimal
-        try:
-            sifted = sift(
-                text, *marks, slots, len(wanted.others), wanted.filler, self.style.read,
-                wanted.blank_rows,
-            )  # fmt: skip
-        except (CellError, UnicodeError):
-            sifted = None
-        # A footer's cells would pass for scans that heard nothing.
-        if sifted is None or (self._lines.ended and _ends_in_a_note(text, self._separator)):
-            rows = _rows(text, first_line, self._separator)
-            return batch_of_rows(self, rows, wanted), text.count("\n")
-        line_count, rows_at, offsets, found, values, blanks, others = sifted
-        lines = rows_at + first_line
-        columns = {
-            column: Column(self.names[column], cells, codes, lines)
-            for column, (cells, codes) in zip(wanted.others, others, strict=True)
-        }
-        return Batch(lines, offsets, found, values, blanks, columns), line_count
+    # The separator is the one that gives the best header. Spaces are far more often inside cells,
+    # so they separate only where nothing else can.
+    marks = ["\t"] if layout.format else [mark for mark in "\t;,|" if mark in opening] or [" "]
+    heads = {mark: [(number, _cells(text, mark)) for number, text in head] for mark in marks}
+    headers = {mark: each for mark in marks if (each := find_header(heads[mark], options))}
+    if not (usable := [mark for mark in headers if len(headers[mark].names) > (len(marks) > 1)]):
+        raise no_header(max(heads.values(), key=lambda rows: sum(len(c) for _, c in rows)), options)
+    header = headers[mark := max(usable, key=lambda mark: headers[mark].weight)]
+    heading, below = top[header.line - 1] if header.line else "", heads[mark][header.rows_above :]
+    if not below and len(head) == SEARCHED_ROWS:
+        raise no_header(heads[mark], options)
+    if below and heading.startswith("# ") and len(below[0][1]) == 1 < len(header.names):
+        mark, below = " ", []  # as in Anyplace's logs, whose header alone has commas
+    skipped = below[0][0] - 1 if below else head[header.rows_above - 1][0]
+    lines.put_back(body := "".join(opening.split("\n", skipped)[skipped:]))
+    if not layout.format:
+        layout.format, layout.separator = "text", mark
+        layout.decimal = options.decimal or _decimal_mark(body, mark)
+    layout.header_line = header.line if line else None
+    # A separator at the end of the header, or of every row, makes them differ in width.
+    least = max(at + 1 for at, name in enumerate(header.names) if name or not at)
+    widths = Counter(len(cells) for _, cells in below if len(cells) >= least)
+    width = widths.most_common(1)[0][0] if widths else len(header.names)
+    style = NumberStyle(layout.decimal, bool(options.decimal))
+    reader = _Body(lines, header.names, _tidy(heading, mark), mark, least, width, style)
+    return Table(header.names, style, reader.batches(skipped + line, 1 if layout.streamed else 8))
 
 
-def _ends_in_a_note(text: str, separator: str) -> bool:
-    last = text[-1000:].rstrip(f" \n{separator}").rpartition("\n")[2]
-    return " " in last and (separator not in last or last.find('"', 1) == len(last) - 1)
+def rows_as_lines(rows: Iterable[Sequence[Any]], decimal: str) -> Lines:
+    """Rows of Python values as the text that they would be saved as, one line each."""
+
+    def cell(value: Any) -> str:
+        if type(value) is float:
+            return repr(value).removesuffix(".0").replace(".", decimal)
+        text = "" if value is None else str(getattr(value, "value", value))  # of an error cell
+        is_plain = text.isprintable() and '"' not in text
+        return text if is_plain else '"{}"'.format(" ".join(text.splitlines()).replace('"', '""'))
+
+    texts = ("\t".join(map(cell, row)) + "\n" for row in rows)
+    return Lines(iter(lambda: "".join(islice(texts, 64)), ""))
 
 
-def _separators(text: str) -> list[str]:
-    """Spaces are far more often inside cells, so they separate only where nothing else can."""
-    return [separator for separator in _SEPARATORS if separator in text] or [" "]
+def _decimal_mark(text: str, separator: str) -> str:
+    if separator == "," or "," not in text:
+        return "."
+    sure = (mark for mark in ",." if re.search(_SURE_DECIMAL.format(re.escape(mark)), text))
+    return next(sure, "," if separator == ";" else ".")
 
 
-def _rows(text: str, first_line: int, separator: str, strict: bool = True) -> Iterator[Row]:
-    """Each row that is not an empty line, with the line on which it starts."""
-    lines = _of_limited_width(io.StringIO(text), separator)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    line = first_line
-    try:
-        for cells in reader:
-            if cells:
-                yield line, cells
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        if strict:
-            raise InputError(f"line {line} has an unclosed quote or a bad cell: {error}") from None
+def _tidy(text: str, mark: str) -> str:
+    """Take out the spaces that align cells, which Arrow would keep."""
+    if mark == " " and any(odd in f"\n{text}\n" for odd in ("  ", "\n ", " \n")):
+        return re.sub(rf"(?m)({_QUOTED})|^ +| +$|(?<= ) +", r"\1", text)
+    if '"' in text and f"{mark} " in text and ' "' in text:
+        return re.sub(rf'({_QUOTED})|(?<=[{mark}]) +(?=")', r"\1", text)
+    return text
 
 
-def _of_limited_width(lines: Iterator[str], separator: str) -> Iterator[str]:
-    for line in lines:
-        if len(line) > limits.COLUMNS:
-            cells = len(line.split(None if separator == " " else separator, limits.COLUMNS))
-            limits.require_within(cells, limits.COLUMNS, "columns")
-        yield line
+def _split(text: str, mark: str, width: int) -> list[Any]:
+    """The columns of whole lines, as text."""
+    data, names = utf8(text), list(map(str, range(width)))
+    # In Arrow's own memory, since its threads may free it while Python exits.
+    pa.FixedSizeBufferWriter(buffer := pa.allocate_buffer(len(data))).write(data)
+    table = csv.read_csv(
+        pa.BufferReader(buffer),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        csv.ParseOptions(delimiter=mark, newlines_in_values=True, ignore_empty_lines=False),
+        csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            check_utf8=False,
+            null_values=["", " ", "  "],
+            strings_can_be_null=True,
+        ),
+    )
+    return list(table.combine_chunks().to_batches()[0].columns)
+
+
+def _width(row: str, mark: str) -> int:
+    return 1 + (re.sub(f"(?<![^{mark}]){_QUOTED}", "", row) if '"' in row else row).count(mark)
+
+
+def _cells(line: str, mark: str) -> list[str]:
+    width = _width(line := _tidy(line, mark), mark)
+    limits.require_within(width, limits.COLUMNS, "columns")
+    cells = line.split(mark)
+    if len(cells) > width:  # a quoted cell holds the separator
+        with suppress(pa.ArrowInvalid):
+            cells = pa.concat_arrays(_split(f"{line}\n", mark, width)).to_pylist()
+    if '"' in line:
+        cells = [(cell or "").strip().strip('"') for cell in cells]
+    return list(map(str.strip, cells))
+
+
+@dataclass
+class _Body:
+    """The rows below the header, which have from `least` cells to `width`."""
+
+    lines: Lines
+    names: list[str]
+    heading: str
+    mark: str
+    least: int
+    width: int
+    style: NumberStyle
+
+    def batches(self, line: int, scale: int) -> Iterator[Batch]:
+        size = usual = scale * BLOCK_CHARACTERS
+        while text := self.lines.block(size):
+            text = _tidy(self._above_footer(text) if self.lines.ended else text, self.mark)
+            count, batch = self._plain(text, line) or self._untidy(text, line)
+            if not self.lines.ended and count and (batch is None or np.all(batch.void)):
+                limits.require_within(len(text), limits.BLANK_CHARACTERS, "blanks in a row")
+            yield from [batch] if batch else []
+            # A quoted cell that outlasts a block gets a larger one.
+            size, line = usual if count else 2 * size, line + count
+
+    def _above_footer(self, text: str) -> str:
+        """The text less a footer: phrases alone in the first column, below a blank row."""
+        rows, blank = text.removesuffix("\n").rsplit("\n", 20), f' "{self.mark}'
+        note, end = re.compile(_NOTE.format(self.mark.strip() or "\t")), len(rows)
+        for at in range(len(rows) - 1, 0, -1):
+            row = rows[at].rstrip(f" {self.mark}")
+            if row and (len(row) > 300 or not note.fullmatch(row)):
+                break
+            end = at - 1 if row and not rows[at - 1].strip(blank) else end
+        return "\n".join([*rows[:end], ""])
+
+    def _plain(self, text: str, line: int) -> tuple[int, Batch] | None:
+        """A block in which each line is a row of the table, and how many lines it has."""
+        if self.heading and self.heading in text:
+            return None
+        try:  # an empty line at the end becomes a row, unless a quote is still open
+            arrays = _split(text + "\n" * (has_quotes := '"' in text), self.mark, self.width)
+        except pa.ArrowInvalid:
+            return None
+        if (count := len(arrays[0]) - has_quotes) != (text.count("\n") if has_quotes else count):
+            return None
+        arrays = [array.slice(0, count) for array in arrays] if has_quotes else arrays
+        batch = self._batch(arrays, np.arange(line, line + count))
+        return (count, batch) if batch.void is None else None
+
+    def _untidy(self, text: str, line: int) -> tuple[int, Batch | None]:
+        """The same for a block with blank lines, comments, uneven rows or line breaks in cells."""
+        # Two stray quotes must not make one cell of all the rows between them.
+        cell = f'(?:(?:"(?:[^"\n]|"")*+"|(?!"))[^{self.mark}\n]*+|{_QUOTED} *)'
+        pattern = re.compile(f'[^"\n]*+\n|# .*\n|{cell}(?:[{self.mark}]{cell})*+\n')
+        rows, numbers, at, number = [], [], 0, line
+        while found := pattern.match(text, at):
+            if (row := self._fitted(found[0][:-1], number)) is not None:
+                rows.append(row)
+                numbers.append(number)
+            at, number = found.end(), number + found[0].count("\n")
+        if at < len(text) and (self.lines.ended or len(text) - at > limits.LINE_CHARACTERS):
+            raise InputError(f"line {number} has an unclosed quote or a bad cell")
+        self.lines.put_back(text[at:])
+        if not rows:
+            return number - line, None
+        arrays = _split("\n".join([*rows, ""]), self.mark, self.width)
+        return number - line, self._batch(arrays, np.array(numbers, np.int64))
+
+    def _fitted(self, row: str, line: int) -> str | None:
+        """A row may differ from the header by blank cells at the end of either, and no more."""
+        # Files joined end to end repeat their header.
+        if not row.strip(" ") or row.lstrip("\ufeff") == self.heading:
+            return None
+        if (cells := _width(row, self.mark)) == self.width:
+            return row
+        if row.startswith("# ") or not row.strip(f' "\t{self.mark}'):
+            return None
+        if self.least <= cells < self.width:
+            return row + self.mark * (self.width - cells)
+        kept, *extra = row.rsplit(self.mark, max(cells - self.width, 0))
+        if not extra or "".join(extra).strip(' "'):
+            raise self._misfit(line, cells)
+        return kept
+
+    def _misfit(self, line: int, cells: int) -> InputError:
+        cause = "it is cut short, or is no row of the table"
+        if cells > len(self.names):
+            cause = "a cell that holds the separator, such as a decimal comma, needs quotes"
+        return InputError(f"line {line} has {cells} cells for {len(self.names)} columns: {cause}")
+
+    def _batch(self, arrays: list[Any], lines: Ints) -> Batch:
+        for filled in map(is_valid, arrays[len(self.names) :]):
+            if filled.any():
+                raise self._misfit(lines[filled.argmax()], self.width)
+        arrays += [pa.nulls(len(lines), pa.string())] * (len(self.names) - len(arrays))
+        void = np.ones(len(lines), np.bool_)
+        for array in sorted(arrays, key=lambda array: array.null_count):
+            if not (void := void & ~is_valid(array)).any():
+                break
+        arrays = arrays[: len(self.names)]
+        return Batch(arrays, self.names, lines, self.style, void if void.any() else None)

@@ -1,67 +1,132 @@
 """From the cells beside the readings to a survey's positions, floors, labels and times."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats
-from vtrs_fast.errors import InputError
-from vtrs_fast.readers.cells import BLANKS, Column, NumberStyle, is_blank, text
+from vtrs_fast.errors import InputError, LimitError
+from vtrs_fast.readers.cells import BLANKS, SHEET_ERRORS, Column, NumberStyle, text
+from vtrs_fast.readers.chunk import Chunk
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.messages import option
-from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.roles import says_degrees
+from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.times import read_times
+from vtrs_fast.readers.vocabulary import says_degrees
 from vtrs_fast.runtime.memory import require_memory
 from vtrs_fast.survey.fields import MAX_COORDINATE
 from vtrs_fast.survey.names import MAX_TEXT
+from vtrs_fast.survey.saving import saved_names
+from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import quoted, some_of
 
 _PLAIN_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
 _SUMMARIES = {"total", "totals", "sum", "average", "mean", "median"}
+_LACKING = "gives no {}, while other scans have one; fill it in, delete the scan, or use {}"
 _FOOTER_ROWS = 8
 _DAY = 86_400
+_LOWEST_STOREY, _HIGHEST_STOREY = 2.2, 15  # metres
 
 
-def survey_fields(
-    columns: dict[str, Column], options: ReadOptions, layout: Layout
-) -> dict[str, Any]:
-    """The keywords of `Survey`. A column that is blank throughout counts as absent."""
-    style = NumberStyle(layout.decimal, stated=options.decimal is not None)
+def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
+    """A column that is blank throughout counts as absent."""
+    columns, style = chunk.columns, NumberStyle(layout.decimal, options.decimal is not None)
     filled = {role: column for role, column in columns.items() if _has_values(column)}
-    for role in columns.keys() - filled.keys():
-        layout.ignored.append(layout.roles.pop(role, columns[role].name))
+    if "label2" in filled and not _varies(filled.get("label")) and _varies(filled["label2"]):
+        filled["label"], filled["label2"] = filled["label2"], columns["label"]
+        layout.roles |= {role: filled[role].name for role in ("label", "label2")}
+    if "device" in layout.guessed and not _varies(filled.get("device")):
+        filled.pop("device", None)  # a user's name serves only to tell scans apart
+    fields: dict[str, Any] = {}
+    faults = {"time": ""}
 
-    fields: dict[str, Any] = {
-        role: _names(role, filled[role], style, layout)
-        for role in ("label", "floor", "building", "device")
-        if role in filled
-    }
+    @contextmanager
+    def reading(*roles: str) -> Iterator[None]:
+        """A column that the survey can do without does not stop it, unless it was asked for."""
+        try:
+            yield
+        except InputError as error:
+            spare = roles[0] in (*layout.guessed, "time", "device")
+            asked = getattr(options, roles[0], None) or (roles[0] == "time" and options.time_format)
+            if asked or not spare or isinstance(error, LimitError):
+                raise
+            layout.warn(f"the {roles[0]} is left out: {error}")
+            faults[roles[0]] = str(error)
+            for role in roles:
+                filled.pop(role, None)
+
+    for role in ("label", "floor", "building", "device"):
+        if role in filled:
+            with reading(role):
+                fields[role] = _names(role, filled[role], style, layout)
     if "x" in filled or "y" in filled:
-        fields["xy"] = xy = _positions(filled, style)
-        named = filled["x"].name, filled["y"].name
-        fields["coordinates"] = options.coordinates or _coordinates(xy, *named)
-        layout.coordinates = fields["coordinates"]
+        with reading("x", "y"):
+            fields["xy"] = _positions(filled, style)
+    if "xy" in fields:
+        known = options.coordinates or layout.coordinates
+        layout.coordinates = known or _coordinates(fields["xy"], filled, layout)
+        fields["coordinates"] = layout.coordinates
+    if "z" in filled and "floor" not in fields:
+        with reading("z"):
+            fields["floor"] = _storeys(filled["z"], style, layout)
     if "time" in filled:
-        fields["time"] = times = read_times(filled["time"], style, options.time_format)
-        if "date" in filled and not (times > _DAY).any():
-            times += read_times(filled["date"], style, options.time_format)
-    return fields
+        with reading("time", "date"):
+            times = read_times(filled["time"], style, options.time_format)
+            if "date" in filled and not (times > _DAY).any():
+                times = times + read_times(filled["date"], style, options.time_format)
+            fields["time"] = times
+    for role in (columns.keys() - filled.keys() | {"label2", "z"}) & layout.roles.keys():
+        layout.ignored.append(layout.roles.pop(role))
+    # With the file's marker, a locator also takes rows of the file as they stand.
+    marker = layout.unheard[0] if len(layout.unheard) == 1 and layout.units == "dbm" else None
+    survey = Survey(chunk.readings, chunk.aps if layout.named else None, unheard=marker, **fields)
+    vars(survey)["time_fault"] = faults["time"]
+    return survey
+
+
+def _varies(column: Column | None) -> bool:
+    return column is not None and len(column.distinct()[0]) > 1
+
+
+def _storeys(column: Column, style: NumberStyle, layout: Layout) -> Array | None:
+    """Floors, from heights that fall into levels a storey apart, or that count the storeys."""
+    heights = column.numbers(style)
+    levels = np.unique(heights)
+    if np.isnan(levels[-1]) or levels[-1] - levels[0] < 1:
+        return None
+    steps = np.diff(levels)
+    are_numbers = not (levels % 1).any() and steps.min() == 1 and len(levels) <= 30
+    cuts = levels[1:][steps >= (1 if are_numbers else _LOWEST_STOREY)]
+    if 0 < len(cuts) < 200 and steps.max() <= _HIGHEST_STOREY:
+        storey = np.searchsorted(cuts, heights, side="right")
+        middles = np.array([np.median(heights[storey == at]) for at in range(len(cuts) + 1)])
+        layout.roles["floor"] = layout.roles.pop("z", column.name)
+        return (middles if len(middles) == len(levels) else middles.round())[storey]
+    if levels[-1] - levels[0] >= _LOWEST_STOREY:
+        layout.warn(
+            f"column {quoted(column.name)} is left out; if each of its values is a storey, keep "
+            f"them apart with {option('floor', column.name)}"
+        )
+    return None
 
 
 def _has_values(column: Column) -> bool:
     if isinstance(column.values, list):
-        return not all(map(is_blank, column.values))
+        return any(cell is not None and str(cell).strip() for cell in column.values)
     return bool((column.values == column.values).any())
 
 
 def _names(role: str, column: Column, style: NumberStyle, layout: Layout) -> Array:
     """Integers if all the names are plain integers, and else the text as typed."""
+    if layout.saved:
+        return saved_names(column.cells(), layout.format)[column.codes]
     names, codes = column.distinct()
-    if max(map(len, names)) > MAX_TEXT:
-        too_long = np.array([len(name) > MAX_TEXT for name in names])[codes]
+    if (errors := np.array([name in SHEET_ERRORS for name in names])[codes]).any():
+        raise column.fault(errors, "is a spreadsheet's error; correct it")
+    if (too_long := np.array([len(name) > MAX_TEXT for name in names])[codes]).any():
         raise column.fault(too_long, f"is longer than the limit of {MAX_TEXT} characters")
     if role == "floor":  # a quantity, so 01, 1.0 and 1 are one floor
         names = [name if (n := style.read_or_none(name)) is None else text(n) for name in names]
@@ -72,7 +137,8 @@ def _names(role: str, column: Column, style: NumberStyle, layout: Layout) -> Arr
     if len(integers) + len(gaps) < len(names) or not integers:  # among words, "NA" is a word
         gaps = [code for code in gaps if not names[code]]
     if gaps and role != "device":
-        raise column.fault(np.isin(codes, gaps), _lacking(role, column))
+        cause = _LACKING.format(role, option("ignore", column.name))
+        raise column.fault(np.isin(codes, gaps), cause)
     for code in codes[-_FOOTER_ROWS:] if role == "label" else ():
         if names[code].casefold() in _SUMMARIES and (is_it := codes == code).sum() == 1:
             raise column.fault(is_it, "sums up the rows above it, and is no scan; delete it")
@@ -91,18 +157,8 @@ def _warn_of_twins(names: list[str], column: Column, layout: Layout) -> None:
     for name in names:
         first = first_of.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
         if first != name:
-            layout.warnings.append(
-                f"column {quoted(column.name)} has both {quoted(first)} and {quoted(name)}, which "
-                "are read as different names"
-            )
-            return
-
-
-def _lacking(role: str, column: Column) -> str:
-    return (
-        f"gives no {role}, while other scans have one; fill it in, delete the scan, or use "
-        f"{option('ignore', column.name)}"
-    )
+            both = f"column {quoted(column.name)} has both {quoted(first)} and {quoted(name)}"
+            return layout.warn(f"{both}, which are read as different names")
 
 
 def _positions(columns: dict[str, Column], style: NumberStyle) -> Floats:
@@ -116,32 +172,44 @@ def _positions(columns: dict[str, Column], style: NumberStyle) -> Floats:
             )
         axes.append(values := columns[axis].numbers(style))
         if np.isnan(values).any():
-            raise columns[axis].fault(np.isnan(values), _lacking("position", columns[axis]))
+            cause = _LACKING.format("position", option("ignore", columns[axis].name))
+            raise columns[axis].fault(np.isnan(values), cause)
         if (far := np.abs(values) > MAX_COORDINATE).any():
             raise columns[axis].fault(far, f"is past the limit of {MAX_COORDINATE:g}")
     return np.column_stack(axes)
 
 
-def _coordinates(xy: Floats, x_name: str, y_name: str) -> str:
+def _coordinates(xy: Floats, columns: dict[str, Column], layout: Layout) -> str:
     """Degrees need both a name and values that say so. One without the other is ambiguous."""
-    named = says_degrees(x_name) and says_degrees(y_name)
+    x, y = columns["x"].name, columns["y"].name
+    named = says_degrees(x) and says_degrees(y)
+    if layout.saved:
+        return "lonlat" if named else "planar"
     largest = np.array([np.abs(axis).max() for axis in xy.T])
     if largest.max() > 360:
         return "planar"
-    # Neighbouring places are thousandths of a degree apart, but tenths of a metre or more.
     points = np.unique(xy[:: 1 + len(xy) // 2000].copy().view(np.complex128))
+    points = points[points != 0] if len(points) > 1 else points  # (0, 0) is a failed fix
+    # Neighbouring places are thousandths of a degree apart, but tenths of a metre or more.
     step = np.median(np.abs(np.diff(points))) if len(points) > 1 else np.nan
     on_the_globe = largest[0] <= 180 and largest[1] <= 90
     if named and on_the_globe and not step > 0.05:
         return "lonlat"
+    spread = max(np.ptp(points.real), np.ptp(points.imag))
+    in_one_town = step < 0.005 and largest.max() > 20 * spread
+    in_towns = step < 3e-4 and 3 * len(np.unique(points.round(1))) <= len(points)
     if named and (on_the_globe or step <= 0.05):
         doubt = "are named like degrees, but their values are "
         doubt += "too far apart for a survey" if on_the_globe else "off the globe (or swapped)"
-    elif step < 0.005 and largest.max() > 20 * np.ptp(xy, axis=0).max():
+    elif in_one_town or (in_towns and np.median(np.abs(points)) > 5):
         doubt = "look like degrees, but are not named so"
     else:
         return "planar"
-    raise InputError(
-        f"the columns {some_of([x_name, y_name])} {doubt}. Use {option('coordinates', 'lonlat')} "
-        f"for longitude and latitude, or {option('coordinates', 'planar')} for metres"
-    )
+    lonlat = option("coordinates", "lonlat")
+    advice = [f"For metres, use {option('coordinates', 'planar')}."]
+    if on_the_globe:
+        advice.append(f"If {quoted(x)} is the longitude, use {lonlat}.")
+    if largest[0] <= 90 and largest[1] <= 180 and not (named and on_the_globe):
+        swapped = f"{option('x', y)}, {option('y', x)} and {lonlat}"
+        advice.append(f"If {quoted(x)} is the latitude, use {swapped}.")
+    raise InputError(f"the columns {some_of([x, y])} {doubt}. {' '.join(advice)}")

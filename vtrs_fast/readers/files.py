@@ -1,59 +1,50 @@
-"""From a file of any format to surveys."""
+"""From files, folders and lists of them to surveys."""
 
 import os
+import re
 import warnings
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from vtrs_fast.errors import InputError, SurveyWarning, import_extra
+from vtrs_fast.arrays import Array
+from vtrs_fast.errors import InputError, NoScansError, SurveyWarning
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import is_blank
 from vtrs_fast.readers.chunk import Chunk
-from vtrs_fast.readers.delimited import DelimitedTable
-from vtrs_fast.readers.fields import survey_fields
+from vtrs_fast.readers.fields import survey_of
+from vtrs_fast.readers.formats import position_chunks, scan_chunks
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.long import LongReader
-from vtrs_fast.readers.messages import option
-from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.records import (
-    Record,
-    RecordReader,
-    is_json,
-    is_one_reading,
-    json_records,
-    records_table,
-)
-from vtrs_fast.readers.roles import assign_roles
-from vtrs_fast.readers.table import Table
-from vtrs_fast.readers.text import Lines, Source, TextFile
-from vtrs_fast.readers.tools import tool_scan, which_tool
-from vtrs_fast.readers.wide import wide_chunks
+from vtrs_fast.readers.options import FIELD_ROLES, STREAMED_ROLES, File, ReadOptions, option
 from vtrs_fast.survey.names import MAX_TEXT
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.survey.waypoints import placed
+from vtrs_fast.survey.windows import Windows
 from vtrs_fast.text import counted, printable
 
-File = str | os.PathLike[str] | BinaryIO
+_NO_DATA = {".png", ".jpg", ".jpeg", ".svg", ".pdf", ".md", ".html", ".py", ".ipynb", ".vtrs"}
+_PLACE_FIELDS = {"xy": "positions", "floor": "floors", "building": "buildings", "label": "labels"}
+_MOST_WARNINGS = 8
 
-_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PARQUET_MAGIC = b"PAR1"
 
+def read_survey(path: File | Sequence[File], **options: Any) -> Survey:
+    """Read a table (CSV, Excel, Parquet), JSON, a walk log or a scanner's output as a survey.
 
-def read_survey(path: File, **options: Any) -> Survey:
-    """Read a table (CSV or TSV, gzipped or not; Excel; Parquet) or JSON lines as a survey.
-
-    `path` may be a binary file object. No option is needed unless the file is ambiguous, and then
-    the error names the one to give:
+    `path` may be a binary file object, a folder or a list. No option is needed unless a file is
+    ambiguous, and then the error names the one to give:
 
     - `x`, `y`, `floor`, `building`, `label`, `device`, `time`: the column that has this role.
     - `scan`, `bssid`, `rssi`: the same, for a table with a row for each reading.
     - `aps`, `ignore`: the AP columns, and columns to leave out; `AP1..AP7` and `*` work.
     - `columns`: a name for each column of a file that has no header.
+    - `positions`: a second file with the scans' positions, or with waypoints and their times.
+    - `window`: the seconds of packets that make a scan.
     - `unheard`: the number or numbers that mean unheard; NaN if only blank cells do.
-    - `units`: "dbm" or "percent". `coordinates`: "planar" or "lonlat".
+    - `units`: "dbm", "unsigned" or "percent". `coordinates`: "planar" or "lonlat".
     - `decimal`: "." or ",". `time_format`: as for `strptime`.
     - `sheet`: its name, or its number from 1. `encoding`: for text that is not Unicode.
     """
@@ -63,143 +54,186 @@ def read_survey(path: File, **options: Any) -> Survey:
     return survey
 
 
-def read_with_layout(path: File, **options: Any) -> tuple[Survey, Layout]:
-    """`read_survey`, with how the file was understood. Warnings go to `layout.warnings`."""
-    stated, layout = ReadOptions(**options), Layout()
-    with _opened(path) as file, closing(_chunks(file, stated, layout, streamed=False)) as chunks:
-        whole = Chunk.join(_within_limits(chunks))
-        if layout.format == "json" and layout.roles.get("label") == "l":
-            whole = _training_scans(whole, layout)
-        return _survey(whole, layout, **survey_fields(whole.columns, stated, layout)), layout
+def read_with_layout(path: File | Sequence[File], **options: Any) -> tuple[Survey, Layout]:
+    """`read_survey`, with how its first file was understood. Warnings go to `layout.warnings`."""
+    stated, files = ReadOptions(**options), _files_in(path)
+    positions = [file for file, _ in _files_in(stated.positions or [])]
+    if len(positions) not in (0, 1, len(files)):
+        raise InputError(f"{len(files)} files of scans cannot have {len(positions)} of positions")
+    parts: list[tuple[str, Survey, Layout]] = []
+    notes: list[str] = []
+    scans = readings = 0
+    for at, (file, is_found) in enumerate(files):
+        with _skipping(notes.append, is_found):
+            survey, ids = _read(file, stated, layout := Layout())
+            if len(positions) == len(files):
+                survey = _with_positions(survey, ids, positions[at], stated, layout)
+            parts.append((_name(file), survey, layout))
+            notes += [f"{_name(file)}: " * (len(files) > 1) + each for each in layout.warnings]
+            scans, readings = scans + len(survey), readings + len(survey.readings.rss)
+            limits.require_fit(scans, readings)
+    if not parts:
+        raise InputError("; ".join(["no file holds scans", *notes[:3]]))
+    more = [f"and {len(notes) - _MOST_WARNINGS:,} more"] * (len(notes) > _MOST_WARNINGS)
+    _, survey, layout = parts[0]
+    layout.warnings = notes[:_MOST_WARNINGS] + more
+    survey = _joined(parts) if len(parts) > 1 else survey
+    if len(positions) == 1 < len(files):
+        survey = _with_positions(survey, None, positions[0], stated, layout)
+    return survey, layout
 
 
-def iter_scans(path: File, **options: Any) -> Iterator[Survey]:
+def iter_scans(path: File | Sequence[File], **options: Any) -> Iterator[Survey]:
     """All of a file's scans in order, as surveys small enough that the file may exceed memory.
 
-    It takes the options of `read_survey`. Positions, labels and times are not read. In a table
-    with a row for each reading, each scan's `label` is its scan id, or else its time.
+    It takes the paths and options of `read_survey`. Devices and times are read where they can be,
+    but no positions or labels. In a table with a row for each reading, each scan's `label` is its
+    scan id, or else its time.
     """
-    stated, layout = ReadOptions(**options), Layout()
-    warned = 0
-    with _opened(path) as file, closing(_chunks(file, stated, layout, streamed=True)) as chunks:
-        for chunk in chunks:
-            for warning in layout.warnings[warned:]:
-                warnings.warn(warning, SurveyWarning, stacklevel=2)
-            warned = len(layout.warnings)
-            if len(chunk.lines):
-                yield _survey(chunk, layout, label=_scan_ids(chunk))
+    stated = ReadOptions(**options)
+    for file, is_found in _files_in(path):
+        layout, warned = Layout(streamed=True), 0
+        with _skipping(layout.warn, is_found), _chunks(file, stated, layout) as chunks:
+            chunks = chain(list(islice(chunks, 1)), chunks)  # the first shows the format
+            surveys = (_unplaced(chunk, stated, layout) for chunk in chunks if len(chunk.lines))
+            window = stated.window or layout.window
+            for survey in Windows(window).stream(surveys) if window else surveys:
+                for warning in layout.warnings[warned : (warned := len(layout.warnings))]:
+                    warnings.warn(warning, SurveyWarning, stacklevel=2)
+                yield survey
+        for warning in layout.warnings[warned:]:
+            warnings.warn(warning, SurveyWarning, stacklevel=2)
 
 
-def _scan_ids(chunk: Chunk) -> Any:
+def _unplaced(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
+    wanted = {role: each for role, each in chunk.columns.items() if role in STREAMED_ROLES}
+    # What cannot be read is no news here.
+    aside = replace(layout, warnings=[], ignored=[], roles={}, guessed=set())
+    survey = survey_of(replace(chunk, columns=wanted), options, aside)
+    has_ids = layout.shape == "long" and not options.window
+    return survey.replace(label=_scan_ids(chunk)) if has_ids else survey
+
+
+def _read(path: File, options: ReadOptions, layout: Layout) -> tuple[Survey, Array | None]:
+    """One file's survey, and its scans' ids if a second file may need them."""
+    with _chunks(path, options, layout) as chunks:
+        whole = _whole(chunks)
+        if layout.format == "json" and layout.roles.get("label") == "l":
+            whole = _training_scans(whole, layout)
+        survey = survey_of(whole, options, layout)
+        if window := options.window or layout.window:
+            survey = Windows(window).scans(survey)
+        if layout.waypoints is not None and options.positions is None:
+            survey = placed(survey, layout.waypoints, layout.warn)
+        has_ids = options.positions and "scan" in layout.roles and not window
+        return survey, _scan_ids(whole) if has_ids else None
+
+
+def _with_positions(
+    survey: Survey, ids: Array | None, path: File, options: ReadOptions, layout: Layout
+) -> Survey:
+    options, own = replace(options, columns=None, sheet=None, aps=None), Layout()
+    with _opened(path) as file:
+        rows = _whole(position_chunks(file, options, own))
+        survey = placed(survey, survey_of(rows, options, own), own.warn, ids, _scan_ids(rows))
+    layout.warnings, layout.roles = layout.warnings + own.warnings, layout.roles | own.roles
+    layout.coordinates = own.coordinates or layout.coordinates
+    for role in FIELD_ROLES:
+        if (name := getattr(options, role)) is not None and role not in layout.roles:
+            raise InputError(f"{option(role, name)} names no column of either file")
+    return survey
+
+
+def _joined(parts: list[tuple[str, Survey, Layout]]) -> Survey:
+    names, surveys, _ = zip(*parts, strict=True)
+    for field, noun in _PLACE_FIELDS.items():
+        if len(set(has := [getattr(survey, field) is not None for survey in surveys])) > 1:
+            raise InputError(
+                f"{names[has.index(True)]} has {noun} and {names[has.index(False)]} has none: "
+                f"add them there, or leave the columns out with {option('ignore')}"
+            )
+    # A short file cannot show that -100, say, is a marker, but another file may.
+    shared = {"unheard": next((each.unheard for each in surveys if each.unheard is not None), None)}
+    for field, blank in (("device", ""), ("time", np.nan)):
+        shared |= {field: blank} if any(getattr(s, field) is not None for s in surveys) else {}
+    lacking = ({f: v for f, v in shared.items() if getattr(s, f) is None} for s in surveys)
+    return Survey.join(*(s.replace(**fields) for s, fields in zip(surveys, lacking, strict=True)))
+
+
+def _files_in(path: Any) -> list[tuple[File, bool]]:
+    """Each file, and whether it was only found in a folder, which may hold other things too."""
+    if isinstance(path, list | tuple):
+        return [each for item in path for each in _files_in(item)]
+    if not isinstance(path, str | os.PathLike) and not hasattr(path, "read"):
+        raise TypeError(f"path must be a path or a binary file, not {type(path).__name__}")
+    if hasattr(path, "read") or not os.path.isdir(path):
+        return [(path, False)]
+    found = [
+        str(file)
+        for file in Path(path).rglob("*")
+        if file.is_file() and file.suffix.lower() not in _NO_DATA
+        if not any(part.startswith((".", "_", "~$")) for part in file.relative_to(path).parts)
+    ]
+    found.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+    return [(file, True) for file in found]
+
+
+def _name(path: File) -> str:
+    name = path if isinstance(path, str | os.PathLike) else getattr(path, "name", None)
+    return printable(os.fspath(name)) if isinstance(name, str | os.PathLike) else ""
+
+
+@contextmanager
+def _skipping(warn: Callable[[str], object], is_found: bool) -> Iterator[None]:
+    try:
+        yield
+    except NoScansError as error:
+        if not is_found:
+            raise
+        warn(f"skipped {error}")
+
+
+@contextmanager
+def _opened(path: Any) -> Iterator[BinaryIO]:
+    """The open file, whose name then starts each error's message."""
+    try:
+        with nullcontext(path) if hasattr(path, "read") else open(path, "rb") as file:
+            yield file
+    except InputError as error:
+        error.args = (f"{_name(path)}: {error}",) if _name(path) else error.args
+        raise
+
+
+@contextmanager
+def _chunks(path: File, options: ReadOptions, layout: Layout) -> Iterator[Any]:
+    walk = Path(_name(path).removesuffix(".gz")).stem.replace("<stdin>", "")
+    with _opened(path) as file, closing(scan_chunks(file, walk, options, layout)) as chunks:
+        yield chunks
+
+
+def _whole(chunks: Iterable[Chunk]) -> Chunk:
+    kept, scans, readings = [], 0, 0
+    for chunk in chunks:
+        kept.append(chunk)
+        scans, readings = scans + len(chunk.lines), readings + len(chunk.readings.rss)
+        limits.require_fit(scans, readings)
+    if not scans:
+        raise NoScansError("the file has no scans")
+    return Chunk.join(kept)
+
+
+def _scan_ids(chunk: Chunk) -> Array | None:
     if "scan" not in chunk.columns:
         return None
     names, codes = chunk.columns["scan"].distinct()
     return np.array([name[:MAX_TEXT] for name in names])[codes]
 
 
-def _survey(chunk: Chunk, layout: Layout, **fields: Any) -> Survey:
-    # With the file's marker, a locator also takes rows of the file as they stand.
-    marker = layout.unheard[0] if len(layout.unheard) == 1 and layout.units == "dbm" else None
-    return Survey(chunk.readings, chunk.aps, unheard=marker, **fields)
-
-
-@contextmanager
-def _opened(path: File) -> Iterator[BinaryIO]:
-    """The open file, whose name then starts each error's message."""
-    with ExitStack() as stack:
-        if isinstance(path, str | os.PathLike):
-            if os.path.isdir(path):
-                raise InputError(f"{printable(path)} is a folder; name a file in it")
-            file: BinaryIO = stack.enter_context(open(path, "rb"))
-        elif hasattr(path, "read"):
-            file = path
-        else:
-            raise TypeError(f"path must be a path or a binary file, not {type(path).__name__}")
-        try:
-            yield file
-        except InputError as error:
-            if isinstance(name := getattr(file, "name", None), str):
-                error.args = (f"{printable(name)}: {error}",)
-            raise
-
-
-def _chunks(
-    file: BinaryIO, options: ReadOptions, layout: Layout, streamed: bool
-) -> Generator[Chunk, None, None]:
-    """A file's content tells its format, whatever its name."""
-    source = Source(file)
-    layout.decimal = options.decimal or "."
-    table: Table
-    if source.magic.startswith(_WORKBOOK_MAGIC):
-        from vtrs_fast.readers.excel import excel_table
-
-        table = excel_table(source.whole(), options, layout)
-    elif source.magic.startswith(_PARQUET_MAGIC):
-        import_extra("pyarrow.parquet", "parquet", "Reading Parquet")
-        from vtrs_fast.readers.parquet import ParquetTable
-
-        table = ParquetTable(source.whole(), options, layout)
-        if not streamed:
-            limits.require_within(table.rows, limits.LONG_ROWS, "rows")
-    else:
-        lines = Lines(TextFile(source, options.encoding))
-        if is_json(lines.opening):
-            layout.format = "json"
-            yield from record_chunks(json_records(lines), options, layout, streamed)
-            return
-        if tool := which_tool(lines.opening):
-            layout.format = tool
-            scan = Survey.from_scans([tool_scan(tool, lines.rest())])
-            yield Chunk(scan.readings, scan.aps, np.ones(1, np.int64))
-            return
-        table = DelimitedTable(lines, options, layout)
-    yield from _table_chunks(table, options, layout, streamed)
-
-
-def record_chunks(
-    records: Iterable[Record], options: ReadOptions, layout: Layout, streamed: bool
-) -> Iterator[Chunk]:
-    records = iter(records)
-    if (first := next(records, None)) is None:
-        return
-    records = chain([first], records)
-    if is_one_reading(first[1], options):
-        yield from _table_chunks(records_table(records, options), options, layout, streamed)
-    else:
-        yield from RecordReader(options, layout).chunks(records, streamed)
-
-
-def _table_chunks(
-    table: Table, options: ReadOptions, layout: Layout, streamed: bool
-) -> Iterator[Chunk]:
-    roles = assign_roles(table.names, options, placed=not streamed)
-    if roles.is_long:
-        layout.roles = {role: table.names[column] for role, column in roles.of.items()}
-        return LongReader(table, roles, options, layout, streamed).chunks()
-    return wide_chunks(table, roles, options, layout, streamed)
-
-
-def _within_limits(chunks: Iterable[Chunk]) -> Sequence[Chunk]:
-    kept, scans, readings = [], 0, 0
-    remedy = "split the file, or stream it with iter_scans"
-    for chunk in chunks:
-        kept.append(chunk)
-        scans += len(chunk.lines)
-        readings += len(chunk.readings.rss)
-        limits.require_within(scans, limits.SCANS, "scans", remedy)
-        limits.require_within(readings, limits.READINGS, "readings", remedy)
-    if not scans:
-        raise InputError("the file has no scans")
-    return kept
-
-
 def _training_scans(whole: Chunk, layout: Layout) -> Chunk:
     """FIND3's scans with a location. Those without are for tracking, and teach nothing."""
-    labels = whole.columns["label"]
-    tracking = np.array(labels.convert(is_blank))[labels.codes]
-    if tracking.all() or not tracking.any():
+    if (tracking := whole.columns["label"].numbered() < 0).all() or not tracking.any():
         return whole
-    layout.warnings.append(
+    layout.warn(
         f"left out {counted(int(tracking.sum()), 'tracking scan')} with no location 'l', first on "
         f"line {whole.lines[tracking.argmax()]}; iter_scans and `vtrs locate` take all "
         f"{len(tracking):,} scans, and so does {option('ignore', 'l')}"

@@ -2,31 +2,28 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
-from vtrs_fast.errors import InputError
+from vtrs_fast.errors import InputError, NoScansError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import NumberStyle, is_blank, text
-from vtrs_fast.readers.messages import option
-from vtrs_fast.readers.options import FIELD_ROLES, ReadOptions
-from vtrs_fast.readers.roles import meaning
+from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.readers.options import FIELD_ROLES, ReadOptions, option
+from vtrs_fast.readers.roles import PAIR, kind_of
+from vtrs_fast.readers.vocabulary import NAMING_ROLES, meaning
 from vtrs_fast.text import some_of
 
 SEARCHED_ROWS = 50
 _WEIGHED_CELLS = 200
-
-Row = tuple[int, Sequence[Any]]  # a line number and its cells
-
 _NUMBERS = NumberStyle(stated=True)
 _UNIT = re.compile(r"[(\[]?(dbm?|[cm]?m|met(er|re)s?|deg(rees)?|°|m?s|%|-|units?)?[)\]]?", re.I)
 
+Row = tuple[int, list[str]]  # a line number and its cells
 
-@dataclass(frozen=True)
-class Header:
-    names: list[str]
-    line: int | None  # None where the caller named the columns of a file that has no header
-    rows_above_data: int
+
+class Header(NamedTuple):
+    names: list[str]  # all blank for a table of bare numbers
+    line: int | None  # None if the file has no header
+    rows_above: int  # the data
     weight: int  # how much it looks like a header, to choose between separators
 
 
@@ -34,101 +31,116 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
     """The row above the data that names the most columns; known names count twice."""
     best, weight, data_rows = None, 0, 0
     for position, (_, cells) in enumerate(rows):
-        limits.require_within(len(cells), limits.COLUMNS, "columns")
         if not _could_be_header(cells):
             data_rows += _filled(cells) > 2 or best is not None
             if data_rows > 2 and weight > 4:
                 break
-            continue
-        if len(cells) * 2 <= weight:
-            continue
-        names = {text(cell) for cell in cells} - {""}
-        some = set(cells[:_WEIGHED_CELLS])
-        found = len(names) + sum(meaning(text(cell))[0] != "unknown" for cell in some)
-        if found > weight:
-            best, weight = position, found
-    if best is not None and not _heads(rows, best):
-        best = None
+        elif 2 * len(cells) > weight:
+            known = sum(meaning(cell)[0] != "unknown" for cell in set(cells[:_WEIGHED_CELLS]))
+            if (found := len(set(cells) - {""}) + known) > weight:
+                best, weight = position, found
+    best = best if best is not None and _heads(rows, best) else None
 
     if stated := options.names("columns"):
         limits.require_within(len(stated), limits.COLUMNS, "columns")
-        fitting = [i for i, (_, cells) in enumerate(rows) if _width(cells) == len(stated)]
-        if best is None:
-            return Header(stated, None, 0, len(fitting)) if fitting else None
-        return Header(stated, rows[best][0], best + 1, len(fitting)) if fitting else None
+        fitting = sum(_width(cells) == len(stated) for _, cells in rows)
+        line, above = (None, 0) if best is None else (rows[best][0], best + 1)
+        return Header(stated, line, above, fitting) if fitting else None
     if best is None:
-        return None
+        return _implied(_kinds(rows, options), options)
 
-    if any(_names_aps(cells) for _, cells in rows[best + 1 : best + 2]):
-        best += 1
-    line, cells = rows[best]
-    header = [text(cell) for cell in cells]
+    for _, cells in rows[best + 1 : best + 2]:  # the APs' names may stand under a group's
+        named = sum(meaning(cell)[0] == "ap" for cell in cells[:_WEIGHED_CELLS] if cell[:1] != "-")
+        best += named > 1 and _could_be_header(cells)
+    line, names = rows[best][0], list(rows[best][1])
+    below = [cells for _, cells in rows[best + 1 : best + 2]]
+    if re.match("[#%]( |$)", names[0]):  # numpy.savetxt comments its header out
+        names[0] = names[0][1:].strip()
+        names = names[not names[0] and any(len(cells) < len(names) for cells in below) :]
     # Under merged cells, "x" and "y" stand one row above the APs' names.
-    for column, cell in enumerate(rows[best - 1][1][: len(header)] if best else ()):
-        if not header[column] and meaning(text(cell))[0] not in ("unknown", "ap", "rssi"):
-            header[column] = text(cell)
-    below = [text(cell) for _, cells in rows[best + 1 : best + 2] for cell in set(cells)]
-    has_units = any(below) and all(map(_UNIT.fullmatch, below))
-    if has_units and set(below) <= {"", "-"}:  # under APs alone, that is a scan that heard nothing
-        has_units = any(meaning(name)[0] in FIELD_ROLES for name in header)
-    return Header(header, line, best + 1 + has_units, weight)
+    for column, cell in enumerate(rows[best - 1][1][: len(names)] if best else ()):
+        if not names[column] and meaning(cell)[0] not in ("unknown", "ap", "rssi"):
+            names[column] = cell
+    return Header(names, line, best + 1 + any(_are_units(cells, names) for cells in below), weight)
+
+
+def _are_units(cells: list[str], names: list[str]) -> bool:
+    if not any(cells) or not all(map(_UNIT.fullmatch, set(cells))):
+        return False
+    roles = [meaning(name)[0] for name in names]
+    if set(cells) <= {"", "-"}:  # under APs alone, that is a scan that heard nothing
+        return any(role in FIELD_ROLES for role in roles)
+    named = (cell for cell, role in zip(cells, roles, strict=False) if role in NAMING_ROLES)
+    return all(cell.strip("()[]").lower() in ("", "-", "unit", "units") for cell in named)
+
+
+def _kinds(rows: Sequence[Row], options: ReadOptions) -> list[str]:
+    width = max((_width(cells) for _, cells in rows), default=0)
+    full = [cells[:width] for _, cells in rows if len(cells) >= width]
+    return [kind_of(list(set(cells)), _NUMBERS, options) for cells in zip(*full, strict=True)]
+
+
+def _implied(kinds: list[str], options: ReadOptions) -> Header | None:
+    """Names for a table that has none, where its values or a second file leave no doubt."""
+    if sorted(kinds) in (["bssid", "rssi"], ["bssid", "rssi", "time"]):
+        return Header(kinds, None, 0, len(kinds))
+    is_paired = options.positions is not None and not {"bssid", "text"} & set(kinds)
+    is_bare = kinds and (is_paired or set(kinds) - {"silent"} == {"rssi"})
+    return Header([""] * len(kinds), None, 0, len(kinds)) if is_bare else None
 
 
 def no_header(rows: Sequence[Row], options: ReadOptions) -> InputError:
-    if not any(_filled(cells) for _, cells in rows):
-        return InputError("the file is empty")
+    if not (kinds := _kinds(rows, options)):
+        return NoScansError("the file is empty")
     line, cells = max(rows, key=lambda row: _width(row[1]))
-    width = _width(cells)
     if options.columns is not None:
-        return InputError(
-            f"{option('columns')} has {len(options.names('columns'))} names, but line {line} has "
-            f"{width} cells"
-        )
-    example = f"AP1..AP{width - 1},label" if width > 2 else "bssid,rssi"
-    return InputError(
+        given = f"{option('columns')} has {len(options.names('columns'))} names"
+        return InputError(f"{given}, but line {line} has {len(kinds)} cells")
+    # The example follows the values, and gives no role that they do not show.
+    names: list[str] = []
+    aps, unclear = 0, [kind for kind in kinds if kind in ("text", "whole", "fraction")]
+    for at, kind in enumerate(kinds):
+        if kind in ("rssi", "silent") and "bssid" not in kinds and "rssi" in kinds:
+            run = f"{names.pop().split('.')[0]}.." if aps and names[-1][:2] == "AP" else ""
+            names.append(f"{run}AP{(aps := aps + 1)}")
+        elif kind in ("bssid", "rssi", "time") and kind not in names:
+            names.append(kind)
+        else:
+            names.append("label" if unclear in (["whole"], ["text"]) else f"other{at + 1}")
+    return (InputError if "rssi" in kinds else NoScansError)(
         f"no header names the columns; line {line} holds {some_of(cells)}. Add a header, or name "
-        f"all {width} columns in order, as in {option('columns', example)}"
+        f"all {len(kinds)} columns in order, as in {option('columns', ','.join(names))}"
+        + ", with a role such as x or y for each `other` that has one"
+        * ("other" in str(names))
     )
 
 
-def _could_be_header(cells: Sequence[Any]) -> bool:
+def _could_be_header(cells: list[str]) -> bool:
     """It holds no numbers, unless they count the APs beside a column such as "x"."""
-    numbered = False
-    distinct = set(cells)
+    distinct, numbered = set(cells), False
     for cell in distinct:
-        if isinstance(cell, str) and cell[:1].isalpha():
-            continue
-        number = _NUMBERS.read_or_none(cell)
-        if number is not None and number == number and meaning(text(cell))[0] != "ap":
+        number = None if cell[:1].isalpha() else _NUMBERS.read_or_none(cell)
+        if len(cell) > 20 and PAIR.search(cell, 0, 300):
+            return False
+        if number is not None and number == number:
             if number < 0 or not number.is_integer():
                 return False
-            numbered = True
-    if not numbered:
-        return True
-    named = any(meaning(text(cell))[0] in ("x", "label", "floor", "time") for cell in distinct)
-    return named and len(distinct) == len(cells) > 2
-
-
-def _names_aps(cells: Sequence[Any]) -> bool:
-    named = (meaning(text(cell))[0] == "ap" for cell in cells[:_WEIGHED_CELLS])
-    return _could_be_header(cells) and sum(named) > 1
+            numbered |= meaning(cell)[0] != "ap"
+    named = numbered and any(meaning(c)[0] in ("x", "label", "floor", "time") for c in distinct)
+    return not numbered or (named and len(distinct) == len(cells) > 2)
 
 
 def _heads(rows: Sequence[Row], position: int) -> bool:
     """Whether a row is more than a title over bare data, or a note among them."""
     named = _filled(rows[position][1])
-    for _, cells in rows[:position]:
-        if _filled(cells) >= max(named, 3) and not _could_be_header(cells):
-            return False
+    if any(_filled(c) >= max(named, 3) and not _could_be_header(c) for _, c in rows[:position]):
+        return False
     return 2 * named > max((_filled(cells) for _, cells in rows[position + 1 :][:2]), default=0)
 
 
-def _filled(cells: Sequence[Any]) -> int:
+def _filled(cells: list[str]) -> int:
     return len(cells) - cells.count("")
 
 
-def _width(cells: Sequence[Any]) -> int:
-    width = len(cells)
-    while width and is_blank(cells[width - 1]):
-        width -= 1
-    return width
+def _width(cells: list[str]) -> int:
+    return next((at for at in range(len(cells), 0, -1) if cells[at - 1]), 0)

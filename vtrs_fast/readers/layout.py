@@ -1,16 +1,21 @@
 """The account of how a file was understood."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field
 from typing import Any
 
+from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import some_of
+
+_INTERNAL = ("guessed", "streamed", "saved", "named", "window", "waypoints")
 
 
 @dataclass
 class Layout:
     """How a file was understood. The readers fill it in as they go."""
 
-    format: str = ""  # text, excel, parquet, json, iw, nmcli or netsh
+    format: str = ""  # text, excel, parquet, json, a kind of walk log, or a scanner's name
     sheet: str | None = None
     separator: str | None = None
     decimal: str = "."
@@ -24,26 +29,39 @@ class Layout:
     coordinates: str | None = None
     warnings: list[str] = field(default_factory=list)
 
+    # What the readers pass on to each other.
+    guessed: set[str] = field(default_factory=set)  # roles that are left out if they do not serve
+    streamed: bool = False  # and so read without places
+    saved: bool = False  # by `Survey.save`, so that nothing is inferred
+    named: bool = True
+    window: float | None = None  # for a format that logs packets
+    waypoints: Survey | None = None
+
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: copy(value) for name, value in vars(self).items() if name not in _INTERNAL}
+
+    def warn(self, warning: str) -> None:
+        self.warnings += [warning] * (warning not in self.warnings)
+
+    def ignore_others(self, names: Sequence[str], used: set[int]) -> None:
+        self.ignored = [name for column, name in enumerate(names) if column not in used]
 
     def __str__(self) -> str:
-        source = [self.format]
-        if self.sheet is not None:
-            source.append(f"sheet {self.sheet!r}")
-        if self.separator is not None:
-            source.append(f"separator {self.separator!r}, decimal mark {self.decimal!r}")
-        if self.header_line is not None:
-            source.append(f"header on line {self.header_line}")
+        source = (
+            self.format,
+            self.sheet is not None and f"sheet {self.sheet!r}",
+            self.separator and f"separator {self.separator!r}, decimal mark {self.decimal!r}",
+            self.header_line and f"header on line {self.header_line}",
+        )
         shapes = {"wide": "wide, a row for each scan", "long": "long, a row for each reading"}
         rows = [
-            ("format", ", ".join(source)),
+            ("format", ", ".join(map(str, filter(None, source)))),
             ("table", shapes.get(self.shape)),
             ("AP columns", self.aps and some_of(self.aps)),
             *((role, repr(column)) for role, column in self.roles.items()),
             ("ignored", some_of(self.ignored, 20)),
             ("unheard", ", ".join(f"{marker:g}" for marker in self.unheard) or "blank or absent"),
-            ("units", "dBm" if self.units == "dbm" else "percent, converted to dBm"),
+            ("units", "dBm" if self.units == "dbm" else f"{self.units}, converted to dBm"),
             ("coordinates", self.coordinates),
             *(("warning", warning) for warning in self.warnings),
         ]

@@ -9,6 +9,7 @@ RECORD_KEYS = 1000
 SCAN_CHARACTERS = 4_000_000
 DOCUMENT_CHARACTERS = 64_000_000  # one JSON array, which is parsed whole
 UNPACKED_BYTES = 1_000_000_000  # a workbook, or a Parquet row group: both are unpacked whole
+WALK_LINES = 5_000_000
 SHEET_CELLS = 30_000_000
 
 # What read_survey holds at once.
@@ -32,3 +33,9 @@ def require_plausible_packing(unpacked: int, packed: int) -> None:
             f"the file unpacks to more than {EXPANSION} times its size, which is the limit; "
             "if it is a real survey, save it as plain CSV"
         )
+
+
+def require_fit(scans: int, readings: int) -> None:
+    remedy = "split the file, or stream it with iter_scans"
+    require_within(scans, SCANS, "scans", remedy)
+    require_within(readings, READINGS, "readings", remedy)

@@ -1,250 +1,266 @@
-"""Tables with a row for each reading."""
+"""Tables with a row for each reading, and which of their rows make a scan."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers._gather import gather, number_pairs
-from vtrs_fast.readers.cells import Column, NumberStyle, codes_of, numbering
-from vtrs_fast.readers.chunk import ApNumbers, Chunk
+from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.readers.chunk import Chunk, Chunks, Packets
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.messages import option, where
-from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.roles import Roles, says_percent
-from vtrs_fast.readers.signal import Signal
-from vtrs_fast.readers.table import Batch, Table, Wanted
-from vtrs_fast.survey.readings import Readings
-from vtrs_fast.text import quoted
+from vtrs_fast.readers.options import ReadOptions, option
+from vtrs_fast.readers.roles import READING_ROLES, Roles
+from vtrs_fast.readers.table import Batch, Table
+from vtrs_fast.readers.times import times_or_none
+from vtrs_fast.readers.vocabulary import says_percent, ticks_a_second
+from vtrs_fast.survey.cuts import Rows, count, refined
+from vtrs_fast.text import quoted, some_of
 
-# While streaming, the rows of one scan may lie a quarter of this apart.
-WINDOW_ROWS = 1_000_000
-
-
-@dataclass(frozen=True)
-class _Runs:
-    """Runs of consecutive rows that belong to one scan, and the readings in them."""
-
-    lines: Ints
-    columns: dict[str, Column]
-    counts: Ints
-    aps: Indices
-    rss: Floats
-    ages: Array | None
-
-    def take(self, kept: Array) -> "_Runs":
-        columns = {role: column.take(kept) for role, column in self.columns.items()}
-        heard = np.repeat(kept, self.counts)
-        ages = None if self.ages is None else self.ages[heard]
-        return _Runs(
-            self.lines[kept], columns, self.counts[kept], self.aps[heard], self.rss[heard], ages
-        )
+WINDOW_ROWS = 1_000_000  # while streaming, the rows of one scan may lie a quarter of this apart
+_TOWERS = {"gsm", "cdma", "wcdma", "umts", "lte", "nr", "cell", "cellular"}
+LONGEST_SCAN = 3600  # seconds; an id that comes again after this is another visit's
+_PLACES = ("x", "y", "z", "floor", "building", "label", "label2")
+_NAME_THE_SCAN = f"name a column that is the same for all rows of one scan with {option('scan')}"
 
 
-class LongReader:
-    """Rows are one scan if they agree in scan id (or else time), device and place."""
-
-    def __init__(
-        self, table: Table, roles: Roles, options: ReadOptions, layout: Layout, streamed: bool
-    ) -> None:
-        self._streamed = streamed
-        self._table, self._roles = table, roles.of
-        self._fields = [role for role in roles.of if role not in ("bssid", "rssi", "age")]
-        self._id = next((role for role in ("scan", "time") if role in roles.of), None)
-        self._key = [role for role in self._fields if (role, self._id) != ("time", "scan")]
-        self._key_is_stated = options.scan is not None
-        self._ap_is_stated = options.bssid is not None
-        self._aps = ApNumbers()
-        used = set(roles.of.values())
-        layout.shape = "long"
-        layout.ignored = [name for column, name in enumerate(table.names) if column not in used]
-        layout.units = options.units or ("percent" if says_percent(layout.roles["rssi"]) else "dbm")
-        self._signal = Signal(options, layout, omits_unheard=True)
-
-    def chunks(self) -> Iterator[Chunk]:
-        roles = self._roles
-        others = [roles[role] for role in ("bssid", "age", *self._fields) if role in roles]
-        wanted = Wanted([roles["rssi"]], others, filler=self._signal.filler())
-        held: list[_Runs] = []
-        size = 0
-        finished: Ints = np.empty(0, np.int64)  # sorted hashes of the scans handed out
-        for batch in self._table.batches(wanted):
-            if not len(batch.lines):
-                continue
-            held.append(self._runs(batch, wanted))
-            size += len(batch.lines)
-            if self._streamed and size > WINDOW_ROWS:
-                done, held = self._split(held)
-                size = 0
-                if done:
-                    chunk = self._chunk(done)
-                    finished = self._require_new(chunk, finished)
-                    yield chunk
-                rows = sum(len(runs.rss) for runs in held)
-                limits.require_within(rows, limits.LONG_ROWS, "rows of a long table at once")
-            limits.require_within(size, limits.LONG_ROWS, "rows of a long table at once")
-        if held:
-            chunk = self._chunk(held)
-            while held:  # freeing all at once would keep Ctrl-C waiting
-                held.pop()
-            if len(finished):
-                self._require_new(chunk, finished)
+def long_chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
+    layout.shape = "long"
+    layout.ignore_others(table.names, set(roles.of.values()))
+    layout.units = options.units or ("percent" if says_percent(layout.roles["rssi"]) else "dbm")
+    parts = _runs(table, roles.of, options, layout)
+    if options.window is not None:
+        yield from map(Chunk.spread, parts)
+        return
+    held, size, last = [], 0, 0
+    finished: Ints = np.empty(0, np.int64)  # sorted hashes of the scans handed out
+    for part in parts:
+        held.append(part)
+        size += max(len(part.lines), len(part.readings.aps))
+        limits.require_within(size, limits.LONG_ROWS, "rows of a long table at once")
+        if layout.streamed and part.lines[-1] + part.readings.counts[-1] > last + WINDOW_ROWS:
+            grouping = Grouping(Chunk.join(held), options, layout)
+            runs, scans = grouping.runs, grouping.scans
+            last = runs.lines[-1] + runs.readings.counts[-1]
+            done = scans[runs.lines + runs.readings.counts >= last - WINDOW_ROWS // 4].min()
+            held, chunk = [runs.take(scans >= done)], grouping.chunk()
+            size, chunk = len(held[0].readings.aps), chunk.take(np.arange(len(chunk.lines)) < done)
+            finished = _require_new(chunk, finished) if grouping.by_key else finished
             yield chunk
+    if held:
+        runs, held = Chunk.join(held), []
+        chunk = (grouping := Grouping(runs, options, layout)).chunk()
+        if len(finished) and grouping.by_key:
+            _require_new(chunk, finished)
+        yield chunk
 
-    def _split(self, parts: list[_Runs]) -> tuple[list[_Runs], list[_Runs]]:
-        """The runs of the scans before the first one that has a recent row, and the others."""
-        scans, _ = self._group(parts)
-        ends = np.concatenate([part.lines + part.counts for part in parts])
-        is_done = scans < scans[ends >= parts[-1].lines[-1] - WINDOW_ROWS // 4].min()
-        marked = list(zip(parts, np.split(is_done, _starts(parts)[1:]), strict=True))
-        return (
-            [part.take(done) for part, done in marked if done.any()],
-            [part.take(~done) for part, done in marked if not done.all()],
-        )
 
-    def _runs(self, batch: Batch, wanted: Wanted) -> _Runs:
-        columns = {role: batch.columns[self._roles[role]] for role in self._fields}
-        name = self._table.names[self._roles["rssi"]]
-        kept, rss = self._signal.heard_in(
-            batch, wanted, lambda at: where(name, batch.lines[batch.row_of(at)])
-        )
-        rows = np.flatnonzero(batch.offsets[1:] != batch.offsets[:-1])
-        rows = rows if kept is None else rows[kept]
-        bssids = batch.columns[self._roles["bssid"]]
-        aps = self._aps.of(bssids).take(rows)
-        if (aps < 0).any():
-            raise bssids.take(rows).fault(aps < 0, "is blank, but the row has a reading")
+def _runs(table: Table, roles: dict[str, int], options: ReadOptions, layout: Layout) -> Chunks:
+    """Each run of rows that agree in all but their readings, as a scan of its own."""
+    packets, rssi_name = Packets(options, layout), layout.roles["rssi"]
+    fields = {role: at for role, at in roles.items() if role not in READING_ROLES}
+    for batch in table.batches():
+        if "radio" in roles:
+            radios = batch.column(roles["radio"])
+            is_tower = np.array([str(cell).strip().lower() in _TOWERS for cell in radios.cells()])
+            if is_tower.all():
+                continue
+            batch = batch.take(~is_tower[radios.codes]) if is_tower.any() else batch
+        names, values = batch.column(roles["bssid"]), batch.numbers([roles["rssi"]])
+        starts, place = batch.run_starts(fields.values()), replace(names, name=rssi_name).place
+        readings = packets.read(names, values, _ages(batch, roles, options), place, starts)
+        columns = batch.columns(fields, starts)
+        yield Chunk(readings, list(packets.aps.names), batch.lines[starts], columns)
 
-        ages = None
-        if "age" in self._roles:
-            column = batch.columns[self._roles["age"]].take(rows)
-            ages = np.nan_to_num(column.numbers(NumberStyle(".", stated=False))).astype(np.float32)
-            if (ages < 0).any():
-                raise column.fault(ages < 0, "is no age in seconds")
 
-        starts_run = np.arange(len(batch.lines)) == 0
-        for role in self._key:
-            column = columns[role]
-            cells = column.codes if isinstance(column.values, list) else column.values[column.codes]
-            starts_run[1:] |= cells[1:] != cells[:-1]
-        starts = np.flatnonzero(starts_run)
-        counts = np.diff(np.searchsorted(rows, starts), append=len(rows))
-        columns = {role: column.take(starts) for role, column in columns.items()}
-        return _Runs(batch.lines[starts], columns, counts, aps, rss, ages)
+def _ages(batch: Batch, roles: dict[str, int], options: ReadOptions) -> Floats | None:
+    if "age" in roles:
+        return batch.numbers([roles["age"]]) / (ticks_a_second(batch.names[roles["age"]]) or 1)
+    if not {"seen", "time"} <= roles.keys():
+        return None
+    columns = (batch.column(roles[role], numeric=True) for role in ("time", "seen"))
+    now, seen = (times_or_none(column, batch.style, options.time_format) for column in columns)
+    ages = np.zeros(len(batch.lines)) if now is None or seen is None else now - seen
+    return np.where((ages > 0) & (ages < LONGEST_SCAN), ages, 0)  # or else it is another clock's
 
-    def _group(self, parts: list[_Runs]) -> tuple[Indices, Indices]:
-        """Each run's scan, numbered in file order, and each scan's first run."""
-        codes, blank = {}, {}
-        for role in self._key:
-            codes[role], blank[role] = _numbered([part.columns[role] for part in parts])
-        if self._id and blank[self._id].any():
-            raise _fault(parts, self._id, blank[self._id], "is blank, so the row is in no scan")
-        identity = [role for role in self._key if role in (self._id, "device", "date")]
-        places = [role for role in self._key if role not in identity]
-        ids = np.zeros(sum(len(part.lines) for part in parts), np.int32)
-        id_firsts = np.zeros(1, np.int32)
-        for role in identity:
-            ids, id_firsts = number_pairs(ids, codes[role])
-        scans, firsts = ids, id_firsts
-        for role in places:
-            scans, firsts = number_pairs(scans, codes[role])
 
+def _require_new(chunk: Chunk, finished: Ints) -> Ints:
+    """Refuse a scan that was handed out before, and return the hashes with the chunk's."""
+    parts = (column.distinct() for column in chunk.columns.values())
+    keys = zip(*(map(names.__getitem__, codes.tolist()) for names, codes in parts), strict=True)
+    hashes = np.fromiter(map(hash, keys), np.int64)
+    at = np.searchsorted(finished, hashes)
+    if len(finished) and (again := finished.take(at, mode="clip") == hashes).any():
+        cause = "belongs to a scan that ended long before; sort the file by scan"
+        raise InputError(f"line {chunk.lines[again.argmax()]} {cause}")
+    return np.sort(np.concatenate([finished, hashes]), kind="stable")
+
+
+class Grouping:
+    """Rows are one scan if they agree in scan id (or else time), device and place.
+
+    Where that would merge scans or tear them, the readings' order and times must settle it.
+    """
+
+    def __init__(self, rows: Chunk, options: ReadOptions, layout: Layout) -> None:
+        self.runs, self._options, self._layout = rows, options, layout
+        self._codes = {role: column.numbered() for role, column in rows.columns.items()}
+        self._id = next((role for role in ("scan", "time") if role in rows.columns), None)
+        self._places = [role for role in rows.columns if role in _PLACES]
+        self._owners = [role for role in rows.columns if role not in (*_PLACES, "scan", "time")]
+        self.by_key = True  # and not cut by what the readings show
+        self.scans = self._by_key()
+        if self._id == "time" and not options.scan:
+            self._mend_own_times()
+        if self._is_scattered(self.scans) and len(rows.readings.aps) > 3 and not options.scan:
+            packets = f"if they are packets, gather them with {option('window', 1)}, or "
+            advice = packets * ("time" in rows.columns) + _NAME_THE_SCAN
+            raise InputError(f"by {self._key_names()}, each row is a scan of its own; {advice}")
+        if self._id == "scan" and "time" in rows.columns:
+            self._part_visits()
+        self._readings = self.runs.readings.gathered(self.scans, count(self.scans))
+        if len(self._readings.aps) < len(rows.readings.aps) and self._part_repeats():
+            self._readings = self.runs.readings.gathered(self.scans, count(self.scans))
+
+    def chunk(self) -> Chunk:
+        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(self.scans), prepend=-1))
+        chunk = self.runs.picked(firsts, self._readings)
+        chunk.columns.update({"scan": chunk.columns[self._id]} if self._id else {})
+        return chunk
+
+    def _keys(self, roles: Iterable[str], keys: Indices | None = None) -> Indices:
+        keys = np.zeros(len(self.runs.lines), np.int32) if keys is None else keys
+        for role in roles:
+            keys = refined(keys, self._codes[role])
+        return keys
+
+    def _key_names(self) -> str:
+        roles = (*self._owners, self._id, *self._places)
+        return some_of((self.runs.columns[role].name for role in roles if role), 8)
+
+    def _grouped(self, keys: Indices) -> Rows:
+        return Rows(self._each(keys), self.runs.readings.aps, self.runs.readings.rss)
+
+    def _each(self, values: Array) -> Array:
+        """For each reading, its run's value."""
+        return np.repeat(values, self.runs.readings.counts)
+
+    def _split(self, keys: Indices, pieces: Indices) -> None:
+        """Cut each key's readings into pieces. Its rows without a reading join the first."""
+        first = np.full(count(keys), len(pieces), np.int32)
+        np.minimum.at(first, self._each(keys), pieces)
+        sizes, self.runs = np.maximum(self.runs.readings.counts, 1), self.runs.spread()
+        self._codes = {role: codes.repeat(sizes) for role, codes in self._codes.items()}
+        every = first[keys := keys.repeat(sizes)]
+        every[self.runs.readings.counts > 0] = pieces
+        self.scans, self.by_key = refined(keys, every), False
+
+    def _is_scattered(self, scans: Indices) -> bool:
+        hearing = int(np.count_nonzero(np.bincount(scans, self.runs.readings.counts)))
+        return len(self.runs.aps) > 1 and 2 < len(self.runs.readings.aps) < 1.25 * hearing
+
+    @cached_property
+    def _times(self) -> Floats | None:
+        """Each reading's time, if all can be read."""
+        column, style = self.runs.columns.get("time"), NumberStyle(self._layout.decimal, True)
+        times = times_or_none(column, style, self._options.time_format) if column else None
+        return None if times is None or np.isnan(times).any() else self._each(times)
+
+    def _by_key(self) -> Indices:
+        columns = self.runs.columns
+        if self._id and (blank := self._codes[self._id] < 0).any():
+            raise columns[self._id].fault(blank, "is blank, so the row is in no scan")
+        ids = self._keys([*self._owners, *filter(None, [self._id])])
+        keys = self._keys(self._places, ids)
+        if not self._id or count(keys) == count(ids):
+            return keys
+        if self._is_scattered(keys):  # a position of its own in each row, if it moved as it scanned
+            return keys if self._is_scattered(ids) or self._grouped(ids).repeats() else ids
         # Ids may restart at each place. But if few do, or the place goes blank, a scan is torn.
-        restarts = self._key_is_stated or len(firsts) >= 1.5 * len(id_firsts)
-        for role in places if self._id and len(firsts) > len(id_firsts) else ():
-            torn = (ids[1:] == ids[:-1]) & (codes[role][1:] != codes[role][:-1])
-            if restarts:
-                torn &= blank[role][1:] | blank[role][:-1]
+        restarts = self._options.scan is not None or count(keys) >= 1.5 * count(ids)
+        restarts = restarts or bool(self._grouped(ids).crowded().any())
+        for role in self._places:
+            codes = self._codes[role]
+            torn = (ids[1:] == ids[:-1]) & (codes[1:] != codes[:-1])
+            torn &= (codes[1:] < 0) | (codes[:-1] < 0) | (not restarts)
+            if torn.any() and self._layout.streamed:
+                return ids
             if torn.any():
-                if self._streamed:
-                    return ids, id_firsts
-                raise _fault(
-                    parts,
-                    role,
+                raise columns[role].fault(
                     np.append(False, torn),
-                    "differs from the row above, in the same scan; make them agree or, if "
-                    f"they are two scans, confirm the id's column with {option('scan')}",
+                    "differs from the row above, in the same scan; make them agree or, if they "
+                    f"are two scans, confirm it with {option('scan', columns[self._id].name)}",
                 )
-        return scans, firsts
+        return keys
 
-    def _chunk(self, parts: list[_Runs]) -> Chunk:
-        scans, firsts = self._group(parts)
-        aps, starts = list(self._aps.names.names), _starts(parts)
-        pieces = [
-            (numbers, part.counts, part.aps, part.rss)
-            for part, numbers in zip(parts, np.split(scans, starts[1:]), strict=True)
-        ]
-        if parts[0].ages is None:
-            readings = Readings(*gather(pieces, len(firsts), len(aps)), len(aps))
-        else:
-            rows_of = np.concatenate([np.repeat(piece[0], piece[1]) for piece in pieces])
-            ap, rss, age = (
-                np.concatenate([getattr(p, n) for p in parts]) for n in ("aps", "rss", "ages")
-            )
-            key = rows_of.astype(np.int64) * len(aps) + ap
-            order = np.lexsort((-rss, age, key))
-            order = order[np.diff(key[order], prepend=-1) != 0]
-            offsets = np.searchsorted(rows_of[order], np.arange(len(firsts) + 1))
-            readings = Readings(offsets, ap[order], rss[order], len(aps), ages=age[order])
-        rows = sum(len(part.rss) for part in parts)
-        remedy = f"name a column that is the same for all rows of one scan with {option('scan')}"
-        if self._id is None and len(readings.rss) < rows:
-            raise InputError(f"APs repeat, and no scan id or time tells the scans apart; {remedy}")
-        if readings.counts.max() == 1 and rows >= 2 * len(readings.rss) and not self._ap_is_stated:
+    def _mend_own_times(self) -> None:
+        """Rejoin scans in which each AP has the time when it was heard, or written down."""
+        if not 2 < len(self.runs.readings.aps) < 5 * count(self.scans) or self._times is None:
+            return
+        rows, times = self._grouped(keys := self._keys(self._owners + self._places)), self._times
+        rounds = rows.at_repeats()
+        are_slivers = rows.repeats() and count(self.scans) > 3 * count(rounds)
+        if not (are_slivers or self._is_scattered(self.scans)):
+            return
+        if not rows.repeats():
+            is_brief = count(rows.at_gaps(times, 60)) <= count(keys) or not 1e9 < times[0] < 4e9
+            scans = rows.groups if is_brief and 2 * count(keys) <= len(times) else None
+        # Packets are logged as they come, but a scan lists its APs in an order of its own.
+        elif (scans := rows.in_bursts(times)) is None and (np.diff(times) < 0).mean() > 0.2:
+            scans = self._in_rounds(rows, harmless=True)
+        if scans is not None:
+            self._split(keys, scans)
+
+    def _part_visits(self) -> None:
+        """Part the scans that share an id and a place, but lie far apart in time."""
+        times = self._times if count(self._keys(["time"], self.scans)) > count(self.scans) else None
+        if times is not None and len(times) and 1e9 < times.min() < 2.5e9:
+            visits = self._grouped(self.scans).at_gaps(times, LONGEST_SCAN)
+            if count(self.scans) < count(visits) <= len(times) / 1.25:
+                self._split(self.scans, visits)
+
+    def _part_repeats(self) -> bool:
+        """Part the scans that repeats of their APs show to be several. Return whether any were."""
+        rows, roles = self._grouped(self.scans), self._layout.roles
+        is_one_tag = self._readings.counts.max() == 1 and 2 * rows.repeats() >= len(rows.aps)
+        if self._id and not self._options.bssid and (is_one_tag or "bssid" in self._layout.guessed):
             raise InputError(
-                f"column {quoted(self._table.names[self._roles['bssid']])} is the same in all rows "
-                f"of a scan; name the column that tells the APs apart with {option('bssid')}"
+                f"column {quoted(roles['bssid'])} is the same in several rows of a scan; name the "
+                f"column that tells the APs apart with {option('bssid')}"
             )
-        scattered = len(aps) > 1 and 3 < rows < 1.25 * np.count_nonzero(readings.counts)
-        if scattered and not self._key_is_stated:
-            names = ", ".join(repr(parts[0].columns[role].name) for role in self._key)
-            raise InputError(f"grouped by {names}, nearly each row is a scan of its own; {remedy}")
+        # A stale twin is no sign of a second scan, and neither are one or two repeats.
+        fresh = self.runs.readings.fresh()
+        doubted = Rows(np.repeat(self.scans, fresh.counts), fresh.aps, fresh.rss)
+        is_mixed = doubted.crowded().any() and doubted.repeats() > 2 * ("age" in roles)
+        if not (is_mixed or (not self._id and 10 * doubted.repeats() > len(rows.aps))):
+            return False
+        if self._id == "scan":  # where nothing says otherwise, an id is the file's own word
+            scans = next(filter(rows.is_settled_by, self._within_an_id(rows)), None)
+        elif (scans := self._in_rounds(rows, harmless=bool(self._places))) is None:
+            mixed = f"within what {self._key_names()} would make one scan, so scans are mixed"
+            raise InputError(
+                f"APs repeat {mixed if self._id else 'with no scan id or time'}; {_NAME_THE_SCAN}, "
+                f"or one that says whose each is with {option('device')}"
+            )
+        if scans is not None:
+            self._split(self.scans, scans)
+        return scans is not None
 
-        split = np.split(firsts, np.searchsorted(firsts, starts[1:]))
-        heads = [(part, runs - at) for part, runs, at in zip(parts, split, starts, strict=True)]
-        lines = np.concatenate([part.lines[runs] for part, runs in heads])
-        columns = {
-            role: Column.join([part.columns[role].take(runs) for part, runs in heads], lines)
-            for role in self._fields
-        }
-        if self._id:
-            columns["scan"] = columns[self._id]
-        return Chunk(readings, aps, lines, columns)
+    def _in_rounds(self, rows: Rows, harmless: bool) -> Indices | None:
+        """At one place or moment, a reading that joins the scan before its own is `harmless`."""
+        if (scans := rows.by_order(self.runs.aps)) is not None:
+            return scans
+        if not (harmless and rows.are_rounds(scans := rows.at_repeats(self._id == "time"))):
+            return None
+        self._layout.warn("no column tells all scans apart, so each ends where an AP repeats")
+        return scans
 
-    def _require_new(self, chunk: Chunk, finished: Ints) -> Ints:
-        """Refuse a scan that was handed out before, and return the hashes with the chunk's."""
-        parts = (chunk.columns[role].distinct() for role in self._key)
-        keys = zip(*(map(names.__getitem__, codes.tolist()) for names, codes in parts), strict=True)
-        hashes = np.fromiter(map(hash, keys), np.int64)
-        if len(finished):
-            again = finished.take(np.searchsorted(finished, hashes), mode="clip") == hashes
-            if again.any():
-                raise InputError(
-                    f"line {chunk.lines[again.argmax()]} belongs to a scan that ended long "
-                    "before; sort the file so that each scan's rows are together"
-                )
-        return np.sort(np.concatenate([finished, hashes]), kind="stable")
-
-
-def _starts(parts: Sequence[_Runs]) -> Ints:
-    """The number of each part's first run."""
-    return np.cumsum([0] + [len(part.lines) for part in parts[:-1]])
-
-
-def _numbered(parts: Sequence[Column]) -> tuple[Indices, Array]:
-    """A number for each row that is equal for equal names, and which rows are blank."""
-    code_of = numbering()
-    numbers = np.empty(sum(len(part.codes) for part in parts), np.int32)
-    start = 0
-    for names, codes in map(Column.distinct, parts):
-        numbers[start : start + len(codes)] = codes_of(names, code_of).take(codes)
-        start += len(codes)
-    return numbers, numbers == code_of.get("", -1)
-
-
-def _fault(parts: Sequence[_Runs], role: str, runs: Array, cause: str) -> InputError:
-    marked = zip(parts, np.split(runs, _starts(parts)[1:]), strict=True)
-    return next(part.columns[role].fault(rows, cause) for part, rows in marked if rows.any())
+    def _within_an_id(self, rows: Rows) -> Iterator[Indices]:
+        if "time" in self._codes:
+            yield refined(rows.groups, self._each(self._codes["time"]))
+        if self._times is not None and (bursts := rows.in_bursts(self._times)) is not None:
+            yield bursts
+        yield refined(rows.groups, (np.diff(rows.groups, prepend=0) != 0).cumsum())

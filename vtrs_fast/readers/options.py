@@ -1,23 +1,39 @@
-"""What a caller can say about a file, in place of what the readers would infer."""
+"""What a caller can say about a file, and the advice that tells them what to say."""
 
 import math
+import os
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
+from typing import BinaryIO
 
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.scalars import real_number
 from vtrs_fast.survey.geo import COORDINATES
+from vtrs_fast.text import flag
 
+File = str | os.PathLike[str] | BinaryIO
 Names = str | Sequence[str] | None
 
 FIELD_ROLES = ("x", "y", "floor", "building", "label", "device", "time")
+STREAMED_ROLES = ("device", "time", "date")
 LONG_ROLES = ("scan", "bssid", "rssi")
 
-_CHOICES = {"units": ("dbm", "percent"), "coordinates": COORDINATES, "decimal": (".", ",")}
+_UNITS = ("dbm", "unsigned", "percent")
+_CHOICES = {"units": _UNITS, "coordinates": COORDINATES, "decimal": (".", ",")}
 _NUMBERED_RANGE = re.compile(r"(\D{0,100})(\d{1,9})\.\.\1(\d{1,9})")
+
+
+def option(keyword: str, value: object = ...) -> str:
+    """An option as a message shows it, for Python and for the command line."""
+    if value is ...:
+        return f"{keyword}= ({flag(keyword)})"
+    typed = f'"{value}"' if re.search(r"[^\w.,-]", str(value)) else value
+    typed = shlex.quote(str(value)) if re.search(r'["$`!\\]', str(value)) else typed
+    return f"{keyword}={value!r} ({flag(keyword)} {typed})"
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,8 @@ class ReadOptions:
     time_format: str | None = None
     sheet: str | int | None = None
     encoding: str | None = None
+    positions: File | Sequence[File] | None = None
+    window: float | None = None
 
     def __post_init__(self) -> None:
         for keyword in (*FIELD_ROLES, *LONG_ROLES, *_CHOICES, "time_format", "encoding"):
@@ -55,6 +73,8 @@ class ReadOptions:
                 if value.lower() not in choices:
                     raise InputError(f"{keyword} must be one of {choices}, not {value!r}")
                 object.__setattr__(self, keyword, value.lower())
+        if self.window is not None:
+            object.__setattr__(self, "window", real_number("window", self.window, 1e-6, 1e9))
 
     def names(self, keyword: str) -> list[str]:
         """The names under `aps`, `ignore` or `columns`, with `AP1..AP7` spelled out."""
@@ -82,6 +102,3 @@ class ReadOptions:
         if not all(isinstance(marker, Real) for marker in given):
             raise TypeError(f"unheard must be a number or several, not {self.unheard!r}")
         return {float(marker) for marker in given if not math.isnan(marker)}
-
-    def number_style(self) -> NumberStyle:
-        return NumberStyle(self.decimal or ".", stated=self.decimal is not None)

@@ -1,244 +1,300 @@
-"""JSON: FIND3 and geolocate records, and plain `{bssid: dBm}` objects."""
+"""Scans from JSON, wherever they lie in its records."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, count, islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import orjson
 
-from vtrs_fast.arrays import Ints
-from vtrs_fast.errors import InputError
+from vtrs_fast.arrays import Floats, Ints
+from vtrs_fast.errors import InputError, NoScansError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers._gather import gather
-from vtrs_fast.readers.cells import CellError, Column
-from vtrs_fast.readers.chunk import ApNumbers, Chunk
+from vtrs_fast.readers.cells import CellError, Column, NumberStyle
+from vtrs_fast.readers.chunk import Chunk, Packets
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.messages import option
-from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.roles import assign_roles, meaning
-from vtrs_fast.readers.signal import Heard, Signal
-from vtrs_fast.readers.table import RowTable
-from vtrs_fast.readers.text import Lines
-from vtrs_fast.survey._encode import Encoder
-from vtrs_fast.survey.readings import Readings
-from vtrs_fast.text import quoted
+from vtrs_fast.readers.options import ReadOptions, option
+from vtrs_fast.readers.roles import assign_roles
+from vtrs_fast.readers.signal import are_readings
+from vtrs_fast.readers.text import Lines, utf8
+from vtrs_fast.readers.times import in_seconds
+from vtrs_fast.readers.vocabulary import meaning, subject_of, ticks_a_second
+from vtrs_fast.survey.cuts import Rows
+from vtrs_fast.survey.names import ap_key
+from vtrs_fast.text import printable, quoted
 
 Record = tuple[int, Any]  # its line, or its position in an array, and its value
+Found = tuple[dict[str, Any], Any]  # what stands beside a scan, and its mapping or list of entries
 
-_RECORDS_A_CHUNK = 4000
-_RECORDS_AT_ONCE = 100
-_JSON = re.compile(r"\s*(//.*\n|```.*\n)?(\{|\[\s*[{\]])")
+is_json = re.compile(r"\s*(//.*\n|```.*\n)?(\{|\[\s*[{\]\[])").match
 _SCAN_KEYS = ("wifiAccessPoints", "scan", "wifi", "aps", "rss", "rssi", "readings", "fingerprint")
-_FIND3_ROLES = {"l": "label", "d": "device"}
+_NOT_SCANS = {"considerIp", "cellTowers", "bluetoothBeacons", "radioType", "carrier", "ages"}
+_SCANS_AT_ONCE, _PARTS_A_CHUNK = 160, 25  # few scans live at once, so that they stay in the cache
+_SAMPLED_ROWS = 4000
+_ANDROID_KEYS = {"frequency_mhz", "capabilities"}  # whose `timestamp` is microseconds since boot
 
-
-def is_json(opening: str) -> bool:
-    return _JSON.match(opening) is not None
+_Scan = tuple[int, dict[str, Any], Any]  # its line, what stands beside it, and its readings
 
 
 def json_records(lines: Lines) -> Iterator[Record]:
-    """The values of JSON lines, the items of an array, or one object."""
-    block = lines.block(1 << 16)
-    first, _, others = block.lstrip().partition("\n")
-    if not first.startswith("{") or not (others.lstrip()[:1] == "{" or first.rstrip()[-1] == "}"):
-        yield from document_records(block + lines.rest())
-        return
-    start = 1
-    while block:
-        texts = block.split("\n")
-        for number, text in enumerate(texts, start):
-            try:
-                yield number, orjson.loads(text)
-            except orjson.JSONDecodeError as error:
-                if text.strip():
-                    raise _not_json(error, number) from None
-        start += len(texts) - 1
-        block = lines.block(1 << 18)
-
-
-def document_records(text: str) -> Iterable[Record]:
-    try:
-        value = orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        raise _not_json(error, 1) from None
-    return enumerate(value if isinstance(value, list) else [value], 1)
-
-
-def _not_json(error: orjson.JSONDecodeError, line: int) -> InputError:
-    place = f"line {line + error.lineno - 1}, character {error.colno}"
-    return InputError(f"{place} is not valid JSON: {error.msg}")
-
-
-def is_one_reading(record: object, options: ReadOptions) -> bool:
-    """Whether a record is a row of a long table, such as `{"bssid": ..., "rssi": ...}`."""
-    if not isinstance(record, dict) or _scan_key(record):
-        return False
-    roles = {meaning(key)[0] for key in record}
-    return bool(options.bssid or "bssid" in roles) and bool(
-        options.rssi or roles & {"rssi", "level"}
-    )
-
-
-def records_table(records: Iterator[Record], options: ReadOptions) -> RowTable:
-    head = list(islice(records, _RECORDS_A_CHUNK))
-    names = list(dict.fromkeys(key for line, record in head for key in _an_object(line, record)))
-    limits.require_within(len(names), limits.RECORD_KEYS, "keys")
-    rows = (
-        (line, list(map(_an_object(line, record).get, names)))
-        for line, record in chain(head, records)
-    )
-    return RowTable(names, rows, options.number_style())
-
-
-class RecordReader:
-    def __init__(self, options: ReadOptions, layout: Layout) -> None:
-        self._options, self._layout = options, layout
-        self._style = options.number_style()
-        layout.units = options.units or "dbm"
-        self._signal = Signal(options, layout, omits_unheard=True)
-        self._is_ap = lru_cache(limits.COLUMNS)(self._names_an_ap)
-        self._keys: dict[str, object] = {}  # all but the APs, in the order first seen
-        self._entry_keys: dict[tuple[str, ...], tuple[Any, Any]] = {}
-        self._is_find3 = False
-
-    def chunks(self, records: Iterable[Record], streamed: bool) -> Iterator[Chunk]:
-        records, heard = iter(records), False
-        self._forget_aps()
-        while parts := self._parts(records):
-            lines, fields, readings = zip(*parts, strict=True)
-            whole = Readings.concatenate(readings)
-            heard |= bool(len(whole.rss))
-            numbers = np.concatenate(lines)
-            columns = {} if streamed else self._fields(list(chain(*fields)), numbers)
-            yield Chunk(whole, self._aps.names.names, numbers, columns)
-            if streamed:
-                self._forget_aps()
-        if not heard and not streamed and self._keys:
-            raise InputError("no record has a Wi-Fi reading")
-
-    def _forget_aps(self) -> None:
-        self._aps = ApNumbers()
-        names = self._aps.names
-        self._encoder = Encoder(names.names, {}, names.add, (), np.nan, True)
-
-    def _parts(self, records: Iterator[Record]) -> list[tuple[Ints, tuple[Any, ...], Readings]]:
-        """A chunk's lines, records and readings. Few scans live at once, so they stay in cache."""
-        parts = []
-        for _ in range(_RECORDS_A_CHUNK // _RECORDS_AT_ONCE):
-            if not (part := list(islice(records, _RECORDS_AT_ONCE))):
-                break
-            numbers, values = zip(*part, strict=True)
-            lines = np.array(numbers, np.int64)
-            readings = self._readings(list(map(self._scan, numbers, values)), lines)
-            limits.require_within(len(self._keys), limits.RECORD_KEYS, "keys beside the scans")
-            parts.append((lines, values, readings))
-        return parts
-
-    def _readings(self, scans: list[dict[Any, Any]], lines: Ints) -> Readings:
-        names = self._aps.names.names
-        if self._options.unheard is None and self._layout.units == "dbm":
-            # The compiled encoder takes clean scans. The rest needs markers, or a line to blame.
-            with suppress(InputError, TypeError):
-                return Readings(*self._encoder.mappings(scans)[0], len(names))
-        rows = np.repeat(np.arange(len(scans)), list(map(len, scans)))
-        keys = Column.of_cells("AP", list(chain.from_iterable(scans)), lines[rows])
-        positions, rss = self._heard(keys, list(chain.from_iterable(map(dict.values, scans))))
-        kept = slice(None) if positions is None else positions
-        aps = self._aps.of(keys)[kept]
-        if (aps < 0).any():
-            raise InputError(f"line {keys.lines[kept][aps.argmin()]}: an AP has no name")
-        counts = np.bincount(rows[kept], minlength=len(scans)).astype(np.int64)
-        part = np.arange(len(scans), dtype=np.int32), counts, aps, rss
-        return Readings(*gather([part], len(scans), len(names)), len(names))
-
-    def _scan(self, line: int, record: Any) -> dict[Any, Any]:
-        key = _scan_key(record if type(record) is dict else _an_object(line, record))
-        if key is None:
-            heard = {name: value for name, value in record.items() if self._is_ap(name)}
-            self._keys.update((name, None) for name in record if name not in heard)
-            return heard
-        record[key], scan = None, record[key]  # the record outlives its scan
-        self._keys.update(record)
-        if key == "s":
-            self._is_find3 = True
-            if len(scan) > ("wifi" in scan):
-                self._keys.update((f"s.{sensor}", None) for sensor in scan if sensor != "wifi")
-            scan = scan.get("wifi") or {}
-        if type(scan) is dict:
-            return scan
-        return self._of_entries(line, scan) if type(scan) is list else _an_object(line, scan)
-
-    def _names_an_ap(self, key: str) -> bool:
-        roles = assign_roles([key], self._options, placed=False, is_table=False)
-        return bool(roles.aps or roles.unknown)
-
-    def _of_entries(self, line: int, entries: list[Any]) -> dict[Any, Any]:
-        """A list such as geolocate's. Entries without a strength are left out."""
-        scan: dict[str, Any] = {}
-        for entry in entries:
-            shape = tuple(_an_object(line, entry))
-            if shape not in self._entry_keys:
-                key_of = {meaning(key)[0]: key for key in reversed(shape)}
-                strength = key_of.get("rssi", key_of.get("level"))
-                self._entry_keys[shape] = key_of.get("bssid"), strength
-            ap, strength = map(entry.get, self._entry_keys[shape])
-            if not isinstance(ap, str):
-                raise InputError(f"line {line}: {quoted(entry)} has no MAC address")
-            if strength is not None:
-                rivals = (strength, scan[ap]) if ap in scan else None
-                scan[ap] = max(self._number(line, ap, n) for n in rivals) if rivals else strength
-        if entries and not scan:
-            raise InputError(f"line {line}: no access point has a signal strength")
-        return scan
-
-    def _heard(self, keys: Column, values: list[Any]) -> Heard:
-        def key(position: int) -> Any:
-            return keys.values[keys.codes[position]]
-
-        numbers = self._style.read_plain(values)
-        if numbers is None:
-            numbers = np.array(list(map(self._number, keys.lines, map(key, count()), values)))
-        return self._signal.heard(
-            numbers,
-            lambda position: f"AP {quoted(key(position))}, line {keys.lines[position]}",
-        )
-
-    def _number(self, line: int, ap: str, value: object) -> float:
+    """Each line's value; or one value; or those that a tool appended, run again and again."""
+    first, _, others = lines.opening.lstrip().partition("\n")
+    is_whole = first[:1] + first.rstrip()[-1:] in ("{}", "[]") or first[:1] == others[:1] == "{"
+    texts: Iterable[str]
+    if is_whole and others.lstrip()[:1] in ("{", "["):
+        blocks = iter(lambda: lines.block(1 << 18), "")
+        texts = (line for block in blocks for line in block.removesuffix("\n").split("\n"))
+    else:
+        texts = re.split(r"(?<=[\]}])\n(?=\n*[\[{])", lines.rest("write one JSON value a line"))
+    line = 1
+    for text in texts:
         try:
-            return self._style.read(value)
-        except CellError as error:
-            raise InputError(
-                f"AP {quoted(ap)}, line {line}: {quoted(value)} {error}; correct it or, if the key "
-                f"is no AP, use {option('ignore', ap)}"
-            ) from None
-
-    def _fields(self, part: Sequence[Any], lines: Ints) -> dict[str, Column]:
-        keys = [key for key in self._keys if key != "s"]
-        roles = assign_roles(keys, self._options, is_table=False).of
-        named = {role: keys[column] for role, column in roles.items()}
-        for key, role in _FIND3_ROLES.items() if self._is_find3 else ():
-            if key in keys and key not in self._options.names("ignore"):
-                named.setdefault(role, key)
-        self._layout.roles = named
-        self._layout.ignored = [key for key in keys if key not in (*named.values(), *_SCAN_KEYS)]
-        return {
-            role: Column.of_cells(key, [record.get(key) for record in part], lines)
-            for role, key in named.items()
-        }
+            yield line, orjson.loads(text)
+        except orjson.JSONDecodeError as error:
+            if utf8(text).strip():
+                place = f"line {line + error.lineno - 1}, character {error.colno}"
+                raise InputError(f"{place} is not valid JSON: {error.msg}") from None
+        line += 1 + text.count("\n")
 
 
-def _scan_key(record: dict[str, Any]) -> str | None:
-    """The key under which a record keeps its scan; None if its APs are among its own keys."""
-    if type(record.get("s")) is dict:
-        return "s"
-    return next((key for key in _SCAN_KEYS if type(record.get(key)) in (dict, list)), None)
-
-
-def _an_object(line: int, value: Any) -> dict[str, Any]:
+def an_object(line: int, value: Any) -> dict[str, Any]:
     if type(value) is not dict:
         raise InputError(f"line {line}: {quoted(value)} stands where a JSON object should")
     return value
+
+
+def flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested fields under names such as `pose.x`. A position may be a list."""
+    fields: dict[str, Any] = {}
+    for key, value in record.items():
+        if type(value) is list and key in ("pos", "position", "coords", "coordinates", "xy"):
+            value = dict(zip("xyz", value, strict=False))
+        is_nested = type(value) is dict and prefix.count(".") < 4
+        fields |= flat(value, f"{prefix}{key}.") if is_nested else {prefix + key: value}
+    return fields
+
+
+class Unfolder:
+    """Finds the scans in records, whatever their keys are called and however they nest."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options, self.is_find3, self.has_scans = options, False, False
+        self._kind = lru_cache(limits.COLUMNS)(self._kind_of_key)
+        self.entry_keys = lru_cache(256)(self._entry_keys)
+        self._heard: set[str] = set()  # free names that have had a reading
+
+    def _kind_of_key(self, key: str) -> str:
+        roles = assign_roles([key], self._options, Layout(streamed=True))
+        role, rank = meaning(key)
+        if not roles.rest or self._options.aps is not None or role == "other" or key in _NOT_SCANS:
+            return "ap" if roles.aps else "field"
+        return "ap" if role == "ap" and (not rank or subject_of(key)[1] < 2) else "free"
+
+    def _entry_keys(self, keys: tuple[str, ...]) -> dict[str, str]:
+        """The key of each role, in an entry such as `{"bssid": ..., "rssi": ...}`."""
+        key_of = {meaning(key)[0]: key for key in sorted(keys, key=lambda key: -meaning(key)[1])}
+        stated = {role: getattr(self._options, role) for role in ("bssid", "rssi", "scan")}
+        key_of |= {role: key for role, key in stated.items() if key in keys}
+        if "level" in key_of and ("bssid" in key_of or "ssid" in map(str.lower, keys)):
+            key_of.setdefault("rssi", key_of["level"])
+        names = (key for word in ("ssid", "id", "name") for key in keys if key.lower() == word)
+        return {"bssid": next(names, ""), "rssi": ""} | key_of
+
+    def are_entries(self, values: list[Any]) -> bool:
+        for value in (value for value in values[:4] if type(value) is dict and len(value) < 40):
+            keys = self.entry_keys(tuple(value))
+            if keys["bssid"] and type(value.get(keys["rssi"], [])) not in (dict, list):
+                return True
+        return False
+
+    def scans(self, line: int, record: Any) -> list[Found]:
+        if found := self._within(record if type(record) is list else an_object(line, record), 0):
+            self.has_scans = True
+            return found
+        record = record if type(record) is dict else {}
+        if failure := record.get("API_ERROR") or record.get("error"):
+            raise InputError(f"line {line}: the scanner failed, with {printable(failure)[:200]!r}")
+        self.has_scans |= not record or not _NOT_SCANS.isdisjoint(record)
+        # With nothing else to go by, the free names are APs, and their values deserve an error.
+        free = [key for key in record if self._kind(key) == "free" and not self.has_scans]
+        return [(record, {k: record.pop(k) for k in free if record[k] in range(101)})]
+
+    def _within(self, value: Any, depth: int) -> list[Found]:
+        if depth > 8 or type(value) not in (dict, list):
+            return []
+        if type(value) is list:
+            if self.are_entries(value):
+                return [({}, value)]
+            return [found for item in value for found in self._within(item, depth + 1)]
+        if type(sensors := value.get("s", 0)) is dict or (sensors is None and "d" in value):
+            self.is_find3, wifi = True, (sensors or {}).pop("wifi", None)
+            value["s"] = dict.fromkeys(sensors) if sensors else None
+            return [(value, wifi or {})]
+        for key in _SCAN_KEYS:
+            if type(scan := value.get(key)) in (dict, list):
+                del value[key]
+                nests = type(scan) is list or type(next(iter(scan.values()), 0)) in (dict, list)
+                found = (nests and self._within(scan, depth + 1)) or [({}, scan)]
+                return [(value | fields, each) for fields, each in found]
+        if aps := self._aps_of(value):
+            return [(value, {key: value.pop(key) for key in aps})]
+        parts = {key: self._within(value[key], depth + 1) for key in value if key not in _NOT_SCANS}
+        holders = [key for key, found in parts.items() if found]
+        beside = {key: item for key, item in value.items() if not parts.get(key)}
+        holders = [key for key in holders if re.search("wi-?fi|wlan", key, re.I)] or holders
+        # Where several keys each hold scans, they name the places.
+        labels = {key: {"key label": key} if len(holders) > 1 else {} for key in holders}
+        return [(beside | labels[k] | fields, scan) for k in holders for fields, scan in parts[k]]
+
+    def _aps_of(self, record: dict[str, Any]) -> list[str]:
+        kinds = list(zip(record, map(self._kind, record), strict=True))
+        aps = [key for key, kind in kinds if kind == "ap"]
+        loudest, numbers, options = -20 if aps else -10, NumberStyle().numbers_in, self._options
+        new = [key for key, kind in kinds if kind == "free" and key not in self._heard]
+        self._heard |= {k for k in new if are_readings(numbers([record[k]]), options, loudest)}
+        return aps + [key for key in record if key in self._heard]
+
+
+def table_rows(records: Iterator[Record]) -> Iterator[list[Any]]:
+    """The records' keys, and then each one's values."""
+    items = ((n, each) for n, got in records for each in (got if type(got) is list else [got]))
+    rows = (flat(an_object(line, item)) for line, item in items)
+    head = list(islice(rows, _SAMPLED_ROWS))
+    yield (names := list(dict.fromkeys(chain.from_iterable(head))))
+    limits.require_within(len(names), limits.RECORD_KEYS, "keys")
+    yield from (list(map(row.get, names)) for row in chain(head, rows))
+
+
+class RecordReader:
+    """It has `rows` if the records are a long table, and else `chunks`."""
+
+    def __init__(self, records: Iterator[Record], options: ReadOptions, layout: Layout) -> None:
+        self._options, self._layout, self._unfolder = options, layout, Unfolder(options)
+        self._style = NumberStyle(layout.decimal, options.decimal is not None)
+        layout.format, layout.units = "json", options.units or "dbm"
+        self._keys: dict[str, None] = {}
+        self.rows: Iterator[list[Any]] | None = None
+        head = list(islice(records, 2))
+        values, records = [value for _, value in head], chain(head, records)
+        if self._unfolder.are_entries(values[:1]):
+            self.rows = table_rows(records)
+            return
+        if len(head) == 1 and type(values[0]) is list and not self._unfolder.are_entries(values[0]):
+            records = enumerate(values[0] or [[]], 1)
+        scans = ((n, *found) for n, each in records for found in self._unfolder.scans(n, each))
+        first = list(islice(scans, 1))
+        self._scans: Iterator[_Scan] = chain(first, scans)
+        if any(type(scan) is list and self._are_rows(line, scan) for line, _, scan in first):
+            merged = ((n, f | an_object(n, e)) for n, f, entries in self._scans for e in entries)
+            self.rows = table_rows(merged)
+
+    def _roles(self, line: int, entries: list[Any]) -> tuple[dict[str, str], bool]:
+        keys = tuple(dict.fromkeys(key for entry in entries for key in an_object(line, entry)))
+        return self._unfolder.entry_keys(keys), not _ANDROID_KEYS.isdisjoint(keys)
+
+    def _are_rows(self, line: int, entries: list[Any]) -> bool:
+        """Whether a list of entries is a long table, and not one scan."""
+        keys, is_android = self._roles(line, entries)
+        aps, times = (len({str(e.get(keys.get(r))) for e in entries}) for r in ("bssid", "time"))
+        repeats = len(entries) - aps >= max(2, len(entries) / 6) and aps > 1
+        shares_times = 1 < times <= len(entries) / 2 and not is_android
+        return repeats or shares_times or bool(keys.keys() & {"scan", "x", "label", "device"})
+
+    def chunks(self) -> Iterator[Chunk]:
+        packets, heard = Packets(self._options, self._layout), False
+        packets.signal.has_blanks = False
+        parts = iter(lambda: list(islice(self._scans, _SCANS_AT_ONCE)), [])
+        while chunks := [self._chunk(scans, packets) for scans in islice(parts, _PARTS_A_CHUNK)]:
+            heard |= bool(len((chunk := Chunk.join(chunks)).readings.rss))
+            if not (heard or self._unfolder.has_scans):
+                break
+            yield chunk
+            if self._layout.streamed:
+                packets.forget_aps()
+        if not heard and self._keys and not (self._layout.streamed and self._unfolder.has_scans):
+            raise NoScansError("no record has a Wi-Fi reading")
+
+    def _chunk(self, scans: list[_Scan], packets: Packets) -> Chunk:
+        lines = np.array([line for line, _, _ in scans], np.int64)
+        names, values, ages = zip(*(self._listed(*scan) for scan in scans), strict=True)
+        rows = np.repeat(np.arange(len(scans), dtype=np.int32), list(map(len, names)))
+        aps = Column.of("AP", list(chain.from_iterable(names)), lines[rows])
+        cells = list(chain.from_iterable(values))
+
+        def place(at: int) -> str:
+            return f"AP {quoted(aps.values[aps.codes[at]])}, line {aps.lines[at]}"
+
+        found, seconds = self._numbers(cells, place), None
+        if any(each is not None for each in ages):
+            given = ([0] * len(n) if a is None else a for n, a in zip(names, ages, strict=True))
+            seconds = self._numbers(list(chain.from_iterable(given)), place)
+        # Records that all list every AP are a wide table, and may have a marker as one does.
+        is_sparse = len(cells) < len(scans) * len(aps.values) or list in map(type, names)
+        packets.signal.has_blanks |= is_sparse or bool(np.isnan(found).any())
+        packets.signal.doubts = len(scans) > 1
+        each = packets.read(aps, found, seconds, place, np.searchsorted(rows, range(len(scans))))
+        readings = each.gathered(np.arange(len(scans)), len(scans))
+        repeat = len(readings.rss) < len(each.rss) - 2
+        if repeat and Rows(each.rows().astype(np.int32), each.aps, each.rss).crowded().any():
+            raise InputError(f"from line {lines[0]} on, a list of readings holds several scans")
+        columns = self._columns([fields for _, fields, _ in scans], lines)
+        return Chunk(readings, list(packets.aps.names), lines, columns)
+
+    def _numbers(self, cells: list[Any], place: Callable[[int], str]) -> Floats:
+        if set(map(type, cells)) <= {int, float}:
+            return np.fromiter(cells, np.float64, len(cells))
+        numbers: list[float] = []
+        try:
+            numbers.extend(map(self._style.read, cells))
+        except CellError as error:
+            remedy = f"correct it or, if the key is no AP, use {option('ignore')}"
+            at = len(numbers)
+            raise InputError(f"{place(at)}: {quoted(cells[at])} {error}; {remedy}") from None
+        return np.array(numbers, np.float64)
+
+    def _listed(self, line: int, fields: dict[str, Any], scan: Any) -> tuple[Any, Any, Any]:
+        """A scan's APs, their strengths, and their ages or None."""
+        if type(scan) is not list:
+            if (given := fields.pop("ages", None)) is not None:
+                age_of = {ap_key(ap): age for ap, age in an_object(line, given).items()}
+                given = [age_of.get(ap_key(ap)) for ap in an_object(line, scan)]
+            return an_object(line, scan), scan.values(), given
+        keys, is_android = self._roles(line, scan)
+        ap, strength, clock = keys["bssid"], keys["rssi"], keys.get("seen", keys.get("time"))
+        entries = [entry for entry in scan if entry.get(ap) and entry.get(strength) is not None]
+        if is_request := ap == "macAddress":  # 0 is unknown, and an owner may have opted out
+            entries = [e for e in entries if e[strength] and str(e.get("ssid"))[-6:] != "_nomap"]
+        if scan and not strength and self._options.unheard == ():
+            raise InputError(f"line {line}: no access point has a signal strength")
+        ages = None
+        if entries and (key := keys.get("age")):
+            ages = self._numbers([entry.get(key) for entry in entries], lambda _: f"line {line}")
+            # A request's are milliseconds from the time of its position, before or after.
+            ages = np.abs(ages) / 1e3 if is_request else ages / (ticks_a_second(key) or 1)
+        elif entries and clock:
+            times = np.array([self._style.read_or_none(e.get(clock)) or np.nan for e in entries])
+            latest = np.fmax.reduce(times := times / 1e6 if is_android else in_seconds(times))
+            ages = (latest - times).clip(0, 1e6) if is_android or 1e9 < latest < 4e9 else None
+        return [entry[ap] for entry in entries], [entry[strength] for entry in entries], ages
+
+    def _columns(self, records: list[Any], lines: Ints) -> dict[str, Column]:
+        if not {dict, list}.isdisjoint(map(type, chain.from_iterable(map(dict.values, records)))):
+            records = list(map(flat, records))
+        self._keys |= dict.fromkeys(chain.from_iterable(records))
+        limits.require_within(len(self._keys), limits.RECORD_KEYS, "keys beside the scans")
+        keys, options = [key for key in self._keys if key != "s"], self._options
+        if self._unfolder.is_find3:
+            # Its clients send the last satellite fix, or zeros, from wherever that was.
+            ignored = [*options.names("ignore"), "gps.*", "s.*"]
+            own = {"label": options.label or "l", "device": options.device or "d"}
+            own = {role: key for role, key in own.items() if key in keys and key not in ignored}
+            options = replace(options, ignore=ignored, **own)  # type: ignore[arg-type]
+        roles = assign_roles(keys, options, self._layout).of
+        self._layout.ignore_others(keys, set(roles.values()))
+        cells = {role: [record.get(keys[at]) for record in records] for role, at in roles.items()}
+        if self._unfolder.is_find3 and "time" in cells:  # 0 stands for the server's own time
+            cells["time"] = [moment or None for moment in cells["time"]]
+        return {role: Column.of(keys[at], cells[role], lines) for role, at in roles.items()}

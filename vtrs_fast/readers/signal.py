@@ -1,104 +1,107 @@
 """Which numbers are readings, and which mean unheard."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
 
 import numpy as np
 
-from vtrs_fast.arrays import Floats, Ints
+from vtrs_fast.arrays import Bools, Floats
 from vtrs_fast.errors import InputError
-from vtrs_fast.readers._gather import tally
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.messages import option
-from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.table import Batch, Wanted
+from vtrs_fast.readers.options import ReadOptions, option
+from vtrs_fast.survey._encode import tally
 from vtrs_fast.survey.readings import is_dbm
 
 # Numbers that no reading can be, and that no slip of the hand makes of one.
-USUAL_MARKERS = frozenset(
-    {100.0, 110.0, 127.0, 200.0, 255.0, 999.0, 9999.0, -200.0, -999.0, -9999.0}
-)
+USUAL_MARKERS = {100.0, 110.0, 127.0, 200.0, 255.0, 999.0, 9999.0, -200.0, -999.0, -9999.0}
 _USUAL_FLOORS = (110, 120, 127, 128, 130, 150)  # dB below zero
+_LARGEST_SCALED = 6  # between 0 and 1, or in standard deviations
+
+SCALED = "the readings have been scaled, and only the file from before that has the dBm"
+POSITIVE = (
+    f"If the readings are dBm without the minus sign, so that 40 is stronger than 80, use "
+    f"{option('units', 'unsigned')}; if they are percent, so that 80 is stronger, use "
+    f"{option('units', 'percent')}"
+)
 
 Locate = Callable[[int], str]
-Heard = tuple[Ints | None, Floats]
-_Percent = TypeVar("_Percent", float, Floats)
 
 
-def dbm_of_percent(percent: _Percent) -> _Percent:
-    """The scale of Windows, which most tools that report percent follow."""
-    return percent / 2 - 100
+def markers_of(options: ReadOptions) -> set[float]:
+    return {0.0, *(options.markers() or ()), *(() if options.units == "percent" else USUAL_MARKERS)}
+
+
+def are_readings(numbers: set[float | None], options: ReadOptions, loudest: float = -20) -> bool:
+    """Whether at least half of the numbers, markers aside, could be readings."""
+    ranges = {"percent": (0, 100), "unsigned": (-loudest - 1, 199)}
+    low, high = ranges.get(str(options.units), (-200, loudest))
+    heard = numbers - markers_of(options)
+    return 0 < len(heard) <= 2 * sum(n is not None and low < n <= high for n in heard)
 
 
 class Signal:
     """Turns a file's numbers into dBm, batch by batch, learning its unheard markers on the way.
 
-    With `omits_unheard`, the format has no need of a marker, so none is expected.
+    If it `has_blanks`, the format has no need of a marker, so none is expected.
     """
 
-    def __init__(self, options: ReadOptions, layout: Layout, omits_unheard: bool = False) -> None:
+    def __init__(self, options: ReadOptions, layout: Layout, has_blanks: bool = False) -> None:
         self._layout = layout
         self._percent = layout.units == "percent"
         stated = options.markers()
         self._infers = stated is None and not self._percent
         self._markers = {0.0} if stated is None and self._percent else stated or set()
-        self._has_blanks = omits_unheard
+        self.has_blanks = has_blanks
+        self.doubts = True  # one record is too little to doubt a reading by
         # Readings so far by dB below zero: those of exactly that value, and all that round to it.
         self._exact = np.zeros(201, np.int64)
         self._rounded = np.zeros(201, np.int64)
         layout.unheard = sorted(self._markers)
 
-    def filler(self) -> float:
-        """A number that is sure to mean unheard, for the parsers to leave out; else NaN."""
-        return min(self._markers, default=100.0 if self._infers else np.nan)
+    def candidates(self, cells: Floats, void: int) -> Bools:
+        """Which of a wide table's cells may be readings. Most are blank or a known marker.
 
-    def heard_in(self, batch: Batch, wanted: Wanted, locate: Locate) -> Heard:
-        """`heard` for a batch, whose left-out cells are evidence too."""
-        blanks = int(batch.blanks.sum())
-        self._has_blanks |= blanks > 0
-        if blanks + len(batch.values) < len(batch.lines) * len(wanted.readings):
-            self._markers.add(wanted.filler)
-        heard = self.heard(batch.values, locate)
-        wanted.filler = self.filler()
-        return heard
+        `void` of them are in rows with nothing else, and so do not show that blanks are in use.
+        """
+        filled: Bools = cells == cells
+        self.has_blanks |= int(np.count_nonzero(filled)) + void < len(cells)
+        filler = min(self._markers, default=100.0 if self._infers else np.nan)
+        if (is_filler := cells == filler).any():
+            self._markers.add(filler)
+            filled ^= is_filler
+        return filled
 
-    def heard(self, found: Floats, locate: Locate) -> Heard:
-        """The positions in `found` that hold readings, or None if all do, and those in dBm."""
+    def heard(self, found: Floats, locate: Locate) -> tuple[Bools, Floats]:
+        """Which of the numbers are readings, and all of them in dBm."""
+        if self._layout.units == "unsigned":
+            markers = USUAL_MARKERS - {110, 127} if self._infers else self._markers
+            found = np.where(np.isin(found, list(markers)), found, 0 - np.abs(found))
+        outside = (found < 0) | (found > 100) if self._percent else (found <= -200) | (found > 0)
         if self._infers:
-            self._learn(found, locate)
+            self._learn(found, outside, locate)
         self._layout.unheard = sorted(self._markers)
-        positions = None
-        low, high = found.min(initial=np.inf), found.max(initial=-np.inf)
-        if low != low or any(low <= marker <= high for marker in self._markers):
-            kept = found == found
-            for marker in self._markers:
-                kept &= found != marker
-            positions = np.flatnonzero(kept)
-            found = found[positions]
-            low, high = found.min(initial=np.inf), found.max(initial=-np.inf)
-        if self._is_outside(low, high):
-            at = int(self._is_outside(found, found).argmax())
-            raise self._out_of_range(found, at, locate(at if positions is None else positions[at]))
-        return positions, dbm_of_percent(found) if self._percent else found
+        heard: Bools = found == found
+        for marker in self._markers:
+            heard &= found != marker
+        if (outside := outside & heard).any():
+            raise self._out_of_range(found[heard], found[at := int(outside.argmax())], locate(at))
+        # Percent follows the scale of Windows, as most tools do.
+        return heard, found / 2 - 100 if self._percent else found
 
-    def _is_outside(self, low: Any, high: Any) -> Any:
-        return (low < 0) | (high > 100) if self._percent else (low <= -200) | (high > 0)
-
-    def _learn(self, found: Floats, locate: Locate) -> None:
+    def _learn(self, found: Floats, outside: Bools, locate: Locate) -> None:
         read_before = self._exact > 0
         if tally(found, self._exact, self._rounded):
-            outside = set(np.unique(found[self._is_outside(found, found)]).tolist())
-            self._markers |= outside & USUAL_MARKERS
-            if outside - USUAL_MARKERS:  # that error says more than any doubt about a marker
+            strangers = set(np.unique(found[outside]).tolist())
+            self._markers |= strangers & USUAL_MARKERS
+            if strangers - USUAL_MARKERS:  # that error says more than any doubt about a marker
                 return
-        if self._layout.format == "json":  # there an unheard AP is simply absent
-            return
         for marker in self._markers:
             if is_dbm(marker):
                 self._exact[int(-marker)] = self._rounded[int(-marker)] = 0
 
         for judge in (self._judge_weakest, self._judge_strongest):
             level, is_marker = judge()
+            if is_marker is None and not self.doubts:
+                continue
             if is_marker is None or (is_marker and read_before[level]):
                 place = locate(int(np.argmax(found == -level)))
                 raise InputError(
@@ -120,7 +123,7 @@ class Signal:
         stands_apart = not self._rounded[level + 1 : 11].any()
         if self._markers:
             return level, None if share == 1 or (count >= 5 and share > 0.1) else False
-        if not self._has_blanks and (stands_apart or share > 0.5):
+        if not self.has_blanks and (stands_apart or share > 0.5):
             return level, True
         return level, None if share > (0.01 if stands_apart else 0.1) else False
 
@@ -133,22 +136,20 @@ class Signal:
         piles_up = count >= 3 and count > just_above
         abounds = piles_up and count > 0.2 * self._rounded.sum()
         if level < 100:  # a receiver's own floor may lie here
-            is_alone = not (self._markers or self._has_blanks)
+            is_alone = not (self._markers or self.has_blanks)
             return level, None if abounds and is_alone and count >= 5 else False
         if not self._markers and count and level in _USUAL_FLOORS and not just_above:
             return level, True
-        if self._markers or self._has_blanks:
+        if self._markers or self.has_blanks:
             return level, None if abounds else False
         return level, bool(piles_up)
 
-    def _out_of_range(self, found: Floats, index: int, place: str) -> InputError:
-        value = found[index]
+    def _out_of_range(self, found: Floats, value: float, place: str) -> InputError:
         remedy = f"correct it or, if it means unheard, list it in {option('unheard')}"
         if self._percent:
             return InputError(f"{place}: {value:g} is not a percentage from 0 to 100; {remedy}")
-        if found.min() >= 0 and found.max() <= 100 and not self._rounded[1:].any():
-            return InputError(
-                f"{place}: {value:g} is not in dBm, which are negative. If the readings are "
-                f"percent, use {option('units', 'percent')}; if they are dBm, add the minus signs"
-            )
+        if np.abs(found).max() <= _LARGEST_SCALED and (found % 1).any():
+            return InputError(f"{place}: {value:g} is not in dBm; {SCALED}")
+        if found.min() >= 0 and found.max() < 200 and not self._rounded[1:].any():
+            return InputError(f"{place}: {value:g} is not in dBm, which are negative. {POSITIVE}")
         return InputError(f"{place}: {value:g} is outside -200 < dBm <= 0; {remedy}")

@@ -1,157 +1,195 @@
-"""What text, Excel and Parquet tables have in common: named columns, read in batches."""
+"""Named columns in batches of Arrow arrays, and Parquet files, which hold just that."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
-from typing import Any, Protocol
+from typing import Any, BinaryIO
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.arrays import Array, Bools, Floats, Ints
 from vtrs_fast.errors import InputError
-from vtrs_fast.readers.cells import CellError, Column, NumberStyle, is_blank
-from vtrs_fast.readers.header import Row
-from vtrs_fast.readers.messages import option
-from vtrs_fast.survey._encode import mac_number
+from vtrs_fast.readers import limits
+from vtrs_fast.readers.cells import Column, NumberStyle
+from vtrs_fast.readers.options import ReadOptions, option
 
-BATCH_CELLS = 1 << 18
-_PHRASE = re.compile(r"[^\W\d]{2}[:,.]? +\S")
+_DTYPES = {pa.from_numpy_dtype(np.dtype(code)): np.dtype(code) for code in "bhiqBHIQfd"}
+_TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_SAMPLED_ROWS, _SAMPLED_VALUES = 20_000, 300
 
 
-@dataclass
-class Wanted:
-    """The columns to read, by position."""
+# Arrays cross to and from NumPy by their buffers: Arrow's own conversions would import pandas.
+def from_numpy(values: Array) -> Any:
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
-    readings: Sequence[int] = ()  # ascending
-    others: Sequence[int] = ()
-    # Where blank cells mean unheard and there is nothing but readings, a blank row is a scan.
-    blank_rows: bool = False
-    filler: float = np.nan  # a marker to leave out; it may change between batches
+
+def from_texts(texts: Sequence[str]) -> Any:
+    """Texts as Arrow's, with a question mark for each letter that is not ASCII."""
+    ends = np.cumsum([0, *map(len, texts)], dtype=np.int64)
+    data = "".join(texts).encode("ascii", "replace")
+    return pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(ends), pa.py_buffer(data))
+
+
+def to_numpy(array: Any, null: float = np.nan) -> Array:
+    values = np.frombuffer(array.buffers()[1], _DTYPES[array.type], array.offset + len(array))
+    values = values[array.offset :]
+    return np.where(is_valid(array), values, null) if array.null_count else values
+
+
+def is_valid(array: Any) -> Bools:
+    return to_numpy(array.is_valid().cast(pa.uint8())).view(np.bool_)
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows of a table. Their readings, less blanks and the filler, are compressed sparse rows."""
+    """Consecutive rows. `void` marks those that hold nothing but separators."""
 
-    lines: Ints
-    offsets: Ints
-    slots: Indices  # positions among the wanted readings
-    values: Floats
-    blanks: Array  # how many of each row's readings are blank
-    columns: dict[int, Column]
-
-    @classmethod
-    def of_matrix(
-        cls, lines: Ints, matrix: Floats, filler: float, columns: dict[int, Column]
-    ) -> "Batch":
-        present = matrix == matrix
-        blanks = matrix.shape[1] - present.sum(axis=1, dtype=np.int32)
-        present &= matrix != filler
-        rows, slots = np.divmod(np.flatnonzero(present), max(matrix.shape[1], 1))
-        offsets = np.searchsorted(rows, np.arange(len(lines) + 1)).astype(np.int64)
-        return cls(lines, offsets, slots.astype(np.int32), matrix[rows, slots], blanks, columns)
-
-    def row_of(self, position: int) -> int:
-        return int(np.searchsorted(self.offsets, position, side="right")) - 1
-
-
-class Table(Protocol):
+    arrays: list[Any]
     names: list[str]
+    lines: Ints
     style: NumberStyle
+    void: Bools | None = None
 
-    def sample(self, columns: Sequence[int]) -> tuple[list[list[Any]], bool]:
-        """Each column's distinct cells in the first rows, and whether those are all the rows."""
+    def take(self, kept: Bools) -> "Batch":
+        rows = pa.record_batch(self.arrays, self.names).take(from_numpy(np.flatnonzero(kept)))
+        return Batch(rows.columns, self.names, self.lines[kept], self.style)
 
-    def batches(self, wanted: Wanted) -> Iterator[Batch]:
+    def run_starts(self, columns: Iterable[int]) -> Ints:
+        """The rows in which one of these columns may differ from the row above."""
+        starts = np.zeros(len(self.lines) + 1, np.bool_)
+        for array in (getattr(self.arrays[at], "indices", self.arrays[at]) for at in columns):
+            try:
+                starts[to_numpy(pc.run_end_encode(array).run_ends)] = True
+            except pa.ArrowNotImplementedError:
+                starts[:] = True
+        return np.append(0, 1 + np.flatnonzero(starts[1:-1]))
+
+    def columns(self, roles: Mapping[str, int], rows: Ints | None = None) -> dict[str, Column]:
+        """What is known of each row's scan. For some `rows`, times stay as typed, being ids too."""
+        numeric = ("x", "y", "z", "time") if rows is None else ("x", "y", "z")
+        return {role: self.column(at, role in numeric, rows) for role, at in roles.items()}
+
+    def column(self, at: int, numeric: bool = False, rows: Ints | None = None) -> Column:
+        """A column's cells. With `numeric`, as numbers if all of them plainly are."""
+        array = self.arrays[at] if rows is None else self.arrays[at].take(from_numpy(rows))
+        name, lines = self.names[at], self.lines if rows is None else self.lines[rows]
+        numbers = self._plain(array) if numeric else None
+        if numbers is not None or (array.type in _DTYPES and not array.null_count):
+            return Column.of(name, to_numpy(array) if numbers is None else numbers, lines)
+        return _column(name, array, lines)
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        """The numbers of one column after another, with NaN for blanks."""
+        arrays = [self.arrays[at] for at in columns]
+        if len({array.type for array in arrays}) == 1:
+            if (plain := self._plain(whole := pa.concat_arrays(arrays))) is not None:
+                return plain
+            spelt = _column("", whole, self.lines)
+            if None not in (numbers := list(map(self.style.read_or_none, spelt.values))):
+                return np.array(numbers, np.float64).take(spelt.codes)
+        remedy = "; correct it or, if the column is of no use, leave it out with "
+        each = (self.column(at, numeric=True) for at in columns)
+        return np.hstack([c.numbers(self.style, remedy + option("ignore", c.name)) for c in each])
+
+    def _plain(self, array: Any) -> Floats | None:
+        if array.type == pa.string() and self.style.decimal == ",":  # a point may group thousands
+            array = pc.replace_substring(pc.replace_substring(array, ".", "?"), ",", ".")
+        if array.type == pa.string() or array.type in _DTYPES:
+            with suppress(pa.ArrowInvalid):
+                array[:256].cast(pa.float64())  # Arrow goes on after a failure, which is slow
+                return to_numpy(array.cast(pa.float64()))
+        return None
+
+
+def _column(name: str, array: Any, lines: Ints) -> Column:
+    if not (is_coded := pa.types.is_dictionary(array.type)) and array.type != pa.string():
+        return Column.of(name, array.to_pylist(), lines)
+    coded = getattr(array, "indices", array).dictionary_encode()  # only what these rows use
+    cells = array.dictionary.take(coded.dictionary) if is_coded else coded.dictionary
+    values = cells.to_pylist() + [None] * bool(array.null_count)
+    return Column(name, values, to_numpy(coded.indices, len(values) - 1), lines)
+
+
+class Table:
+    def __init__(self, names: list[str], style: NumberStyle, batches: Iterator[Batch]) -> None:
+        self.names, self.style = names, style
+        self._rest = (batch for batch in batches if len(batch.lines))
+        self._head = list(islice(self._rest, 1))
+        self._samples: dict[int, list[Any]] = {}
+
+    def batches(self, with_void: bool = False) -> Iterator[Batch]:
         """All the rows. Call it once."""
+        for batch in chain((self._head.pop(0) for _ in range(len(self._head))), self._rest):
+            if with_void or batch.void is None:
+                yield batch
+            elif not batch.void.all():
+                yield batch.take(~batch.void)
+
+    @cached_property
+    def is_sampled_whole(self) -> bool:
+        self._head += islice(self._rest, 1)
+        return len(self._head) < 2 and all(len(b.lines) <= _SAMPLED_ROWS for b in self._head)
+
+    def sample(self, at: int) -> list[Any]:
+        """Some distinct cells of a column's first rows."""
+        if at not in self._samples and self._head:
+            array = self._head[0].arrays[at].slice(0, _SAMPLED_ROWS)
+            with suppress(pa.ArrowNotImplementedError):
+                array = array.unique()
+            self._samples[at] = array.slice(0, _SAMPLED_VALUES).to_pylist()
+        return self._samples.get(at, [])
 
 
-class RowTable:
-    """A table that arrives as rows of Python values."""
+def parquet_table(file: BinaryIO, options: ReadOptions, streamed: bool) -> Table:
+    import pyarrow.parquet as pq
 
-    def __init__(self, names: list[str], rows: Iterable[Row], style: NumberStyle) -> None:
-        self.names = names
-        self.style = style
-        self._rows = iter(rows)
-        self._size = max(16, BATCH_CELLS // max(len(names), 1))
-        self._first = list(islice(self._rows, self._size))
+    names, style = options.names("columns"), NumberStyle(options.decimal or ".", True)
 
-    def sample(self, columns: Sequence[int]) -> tuple[list[list[Any]], bool]:
-        batch = batch_of_rows(self, self._first, Wanted(others=columns))
-        return [batch.columns[column].cells() for column in columns], len(self._first) < self._size
+    def batches() -> Iterator[Batch]:
+        metadata = pq.read_metadata(file)
+        limits.require_within(metadata.num_columns, limits.COLUMNS, "columns")
+        limits.require_within(0 if streamed else metadata.num_rows, limits.LONG_ROWS, "rows")
+        for group in map(metadata.row_group, range(metadata.num_row_groups)):
+            limits.require_within(group.total_byte_size, limits.UNPACKED_BYTES, "bytes a row group")
+        schema = metadata.schema.to_arrow_schema()
+        # Text that repeats is then never spelled out for each row.
+        texts = [each.name for each in schema if each.type in (pa.string(), pa.large_string())]
+        source, done = pq.ParquetFile(file, metadata=metadata, read_dictionary=texts), 0
+        names.extend([] if names else [name for each in schema for name in _flat_names(each)])
+        for rows in source.iter_batches(max(256, (1 << 22) // max(len(schema), 16))):
+            rows.validate(full=True)
+            arrays = [array for column in rows.columns for array in _flat(column)]
+            if len(arrays) != len(names):
+                raise InputError(f"{option('columns')} must name all {len(arrays)} columns")
+            yield Batch(arrays, names, 1 + np.arange(done, done := done + rows.num_rows), style)
 
-    def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        rows, self._first = self._first, []
-        while rows:
-            yield batch_of_rows(self, rows, wanted)
-            rows = list(islice(self._rows, self._size))
-
-
-def batch_of_rows(table: Table, rows: Iterable[Row], wanted: Wanted) -> Batch:
-    """Read rows cell by cell. This takes every spelling, and names the cell that it cannot."""
-    names, width = table.names, len(table.names)
-    numbers, kept = [], []
-    for line, cells in _above_notes(list(rows)):
-        if len(cells) != width or not cells[0] or type(cells[0]) is str:
-            if all(map(is_blank, cells)) and not (wanted.blank_rows and len(cells) >= width):
-                continue
-            if cells == names:  # files joined end to end repeat their header
-                continue
-            if len(cells) != width:
-                if str(cells[0]).startswith("# "):
-                    continue
-                cells = _fitted(line, cells, names)
-        numbers.append(line)
-        kept.append(cells)
-    lines = np.array(numbers, np.int64)
-    flat = list(chain.from_iterable(kept))
-    columns = {
-        column: Column.of_cells(names[column], flat[column::width], lines)
-        for column in wanted.others
-    }
-    cells = list(chain.from_iterable(flat[column::width] for column in wanted.readings))
-    readings = table.style.read_plain(cells)
-    if readings is None:
+    def checked() -> Iterator[Batch]:
         try:
-            number_of = {cell: table.style.read(cell) for cell in set(cells)}
-        except (CellError, TypeError):
-            for column in wanted.readings:  # one of them raises, with the cell's line
-                readings_of(Column.of_cells(names[column], flat[column::width], lines), table.style)
-            raise
-        readings = np.fromiter(map(number_of.__getitem__, cells), np.float64, len(cells))
-    matrix = readings.reshape(len(wanted.readings), len(lines)).T
-    return Batch.of_matrix(lines, matrix, wanted.filler, columns)
+            yield from batches()
+        except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
+            raise InputError(f"the Parquet data cannot be read: {error}") from None
+
+    return Table(names, style, checked())
 
 
-def _above_notes(rows: list[Row]) -> list[Row]:
-    """The rows, less a footer: phrases alone in the first column, below a blank row."""
-    end = len(rows)
-    for at in range(len(rows) - 1, 0, -1):
-        line, (first, *others) = rows[at]
-        is_note = isinstance(first, str) and _PHRASE.search(first)
-        if not (is_note or is_blank(first)) or not all(map(is_blank, others)):
-            break
-        if is_note and (line > rows[at - 1][0] + 1 or all(map(is_blank, rows[at - 1][1]))):
-            end = at
-    return rows[:end]
+def _flat_names(field: Any) -> list[str]:
+    parts = field.flatten() if pa.types.is_struct(field.type) else ()
+    return [name for part in parts for name in _flat_names(part)] or [field.name.strip()]
 
 
-def readings_of(column: Column, style: NumberStyle) -> Array:
-    remedy = (
-        f"; correct it or, if the column holds no readings, use {option('ignore', column.name)}"
-    )
-    first = column.values[0] if len(column.values) else None
-    if isinstance(first, str) and mac_number(first) >= 0 and not first.isdecimal():
-        remedy = "; save pairs of a MAC and its reading as a table with a row for each reading"
-    return column.numbers(style, remedy)
-
-
-def _fitted(line: int, cells: Sequence[Any], names: list[str]) -> list[Any]:
-    """A row may differ from the header by blank cells at the end of either, and no more."""
-    if any(names[len(cells) :]) or not all(map(is_blank, cells[len(names) :])):
-        cause = "it is cut short, or is no row of the table"
-        if len(cells) > len(names):
-            cause = "a cell that holds the separator, such as a decimal comma, needs quotes"
-        raise InputError(f"line {line} has {len(cells)} cells for {len(names)} columns: {cause}")
-    return [*cells[: len(names)], *[""] * (len(names) - len(cells))]
+def _flat(array: Any) -> list[Any]:
+    """A struct's fields as columns, and times as seconds."""
+    kind = array.type
+    if pa.types.is_struct(kind):
+        return [each for part in array.flatten() for each in _flat(part)]
+    if pa.types.is_date(kind):
+        return _flat(array.cast(pa.timestamp("ms")))
+    if hasattr(kind, "unit"):
+        ticks = to_numpy(array.view(pa.int64() if kind.bit_width == 64 else pa.int32()))
+        return [from_numpy(ticks / _TICKS_A_SECOND[kind.unit])]
+    return [array]

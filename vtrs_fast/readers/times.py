@@ -1,129 +1,111 @@
-"""A column of times: numbers stay numbers, and dates become seconds since 1970."""
+"""A column of times, as seconds. Dates count from 1970, and a time of day alone from midnight."""
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
-from functools import lru_cache
+from datetime import UTC, datetime
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Floats
-from vtrs_fast.readers.cells import BLANKS, CellError, Column, NumberStyle, is_blank, text
-from vtrs_fast.readers.messages import option
+from vtrs_fast.errors import InputError
+from vtrs_fast.readers.cells import BLANKS, CellError, Column, NumberStyle, text
+from vtrs_fast.readers.options import option
+from vtrs_fast.readers.vocabulary import ticks_a_second
 
-_CLOCK = re.compile(
-    r"(?:^|[ T_,]+)(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)? ?([AP]M)? ?(?:Z|UTC|([-+]\d\d):?(\d\d)?)?$",
-    re.IGNORECASE,
-)
-_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?Z?", re.ASCII)
-_SURE_DATES = ("%Y-%m-%d", "%d-%b-%Y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y", "%d-%b-%y")
-_DAY_FIRST = ("%d-%m-%Y", "%d-%m-%y")
-_MONTH_FIRST = ("%m-%d-%Y", "%m-%d-%y")
-_EPOCH = datetime(1970, 1, 1)
+_DAYS = "%d/%m/%y|%m/%d/%y|%d/%m/%Y|%m/%d/%Y|%d-%m-%y|%m-%d-%y|%d-%m-%Y|%m-%d-%Y|%d.%m.%y|%d.%m.%Y"
+_DAYS += "|%Y-%m-%d|%Y/%m/%d|%Y.%m.%d|%d-%b-%y|%d-%b-%Y|%d %b %Y|%b %d, %Y|%b %d %Y|%a %b %d"
+_CLOCKS = ["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S %z", "%H:%M %z", "%H-%M-%S"]
+_CLOCKS += ["%H:%M:%S %Y", "%H:%M:%S %z %Y"]  # as C and Java print them
+_TIMES = [*map("".join, product((" ", "T", "_", ", "), _CLOCKS)), ""]
+_FRACTION = r"(:\d\d:\d\d)[.,:](\d+)"
+
+
+def in_seconds(numbers: Floats, name: str = "") -> Floats:
+    """Numbers in the unit that their name gives, or that their size shows for times since 1970."""
+    latest = np.fmax.reduce(numbers, initial=0.0)
+    by_size = next((ticks for ticks in (1, 1e3, 1e6, 1e9) if 1e9 < latest / ticks < 4e9), None)
+    return numbers / (1 if by_size == 1 else ticks_a_second(name) or by_size or 1)
 
 
 def read_times(column: Column, style: NumberStyle, time_format: str | None) -> Floats:
-    """Each row's time, NaN where it is blank. A time of day alone counts from midnight."""
-    if isinstance(column.values, np.ndarray) and not time_format:
-        return column.numbers(style)
-    cells = column.cells()
-    filled = next((cell for cell in cells if not _is_missing(cell)), None)
-    remedy = f"; give {option('time_format')}, or use {option('ignore', column.name)}"
-    if not time_format and style.read_or_none(filled) is not None:
-        return column.numbers(style, remedy)
-
-    if not time_format and all(type(cell) is str and _PLAIN_ISO.fullmatch(cell) for cell in cells):
-        with suppress(ValueError):
-            moments = np.array([cell.rstrip("Z") for cell in cells], "datetime64[us]")
-            return (moments.astype(np.int64) / 1e6)[column.codes]
-
-    reader = _Moments(time_format)
-    seconds = column.convert(reader.read, remedy)
-    if reader.ambiguous:
-        if reader.day_first == reader.month_first:
-            doubtful = np.array([cell == reader.ambiguous for cell in cells])[column.codes]
-            raise column.fault(
-                doubtful,
-                "may have the day or the month first; say which, as in "
-                f"{option('time_format', '%d/%m/%Y %H:%M:%S')}, or use "
-                f"{option('ignore', column.name)}",
-            )
-        if reader.month_first:
-            seconds = column.convert(reader.read, remedy)
-    return np.array(seconds, np.float64)[column.codes]
+    """Each row's time, NaN where it is blank."""
+    cells = column.values if isinstance(column.values, list) else [0]
+    first = next((cell for cell in cells if cell is not None and cell not in BLANKS), None)
+    # A stated format may be meant for the date beside a time of day, or for text beside numbers.
+    is_other = ":" in str(first)[:3] and ":" not in (time_format or "")
+    if time_format and not is_other and (type(first) is str or re.fullmatch("(%.)+", time_format)):
+        return np.array(column.convert(lambda cell: _as_stated(cell, time_format)))[column.codes]
+    if style.read_or_none(first) is not None:
+        return in_seconds(column.numbers(style), column.name)
+    names, codes = column.distinct()
+    is_filled = np.ones(len(names), np.bool_)
+    is_filled[[names.index(blank) for blank in set(BLANKS).intersection(names)]] = False
+    seconds = np.full(len(names), np.nan)
+    seconds[is_filled], advice = _dates(list(compress(names, is_filled.tolist())))
+    if advice:
+        raise column.fault((np.isnan(seconds) & is_filled)[codes], advice)
+    return seconds[codes]
 
 
-def _is_missing(cell: object) -> bool:
-    return is_blank(cell) or cell in BLANKS
-
-
-class _Moments:
-    """Reads cells as seconds, and notes what they show about the order of day and month."""
-
-    def __init__(self, time_format: str | None) -> None:
-        self._format = time_format
-        self.day_first = self.month_first = False
-        self.ambiguous: str | None = None
-
-    def read(self, cell: Any) -> float:
-        if _is_missing(cell):
-            return np.nan
-        try:
-            if self._format and not isinstance(cell, date | time):
-                cell = datetime.strptime(text(cell), self._format)
-            elif isinstance(cell, str):
-                cell = self._parse(cell)
-            elif type(cell) is date:
-                cell = datetime.combine(cell, time())
-            if isinstance(cell, time):
-                cell = datetime.combine(_EPOCH, cell) - _EPOCH
-            if isinstance(cell, datetime):
-                cell -= _EPOCH.replace(tzinfo=UTC) if cell.tzinfo else _EPOCH
-            return float(cell.total_seconds())
-        except (ValueError, AttributeError, OverflowError, re.error):
-            raise CellError("is not a time") from None
-
-    def _parse(self, cell: str) -> datetime | timedelta:
-        typed = cell.strip()[:100]
-        if typed[4:5] == "-":
-            with suppress(ValueError):
-                return datetime.fromisoformat(typed)
-        since_midnight = timedelta()
-        if clock := _CLOCK.search(typed):
-            hour, minute, second, fraction, half, zone_hours, zone_minutes = clock.groups()
-            hours = int(hour) % 12 + 12 * (half.upper() == "PM") if half else int(hour)
-            seconds = 3600 * hours + 60 * int(minute) + int(second or 0)
-            if zone_hours:
-                seconds -= 3600 * int(zone_hours) + 60 * int(zone_hours[0] + (zone_minutes or "0"))
-            since_midnight = timedelta(0, seconds + float("0." + (fraction or ".")[1:]))
-            typed = typed[: clock.start()]
-            if not typed:
-                return since_midnight
-        day_first, month_first = _days(typed)
-        if day_first and month_first and day_first != month_first:
-            self.ambiguous = self.ambiguous or cell
-        self.day_first |= not month_first
-        self.month_first |= not day_first
-        day = (month_first or day_first) if self.month_first else (day_first or month_first)
-        if day is None:
-            raise ValueError
-        return day + since_midnight
-
-
-@lru_cache(maxsize=1024)
-def _days(typed: str) -> tuple[datetime | None, datetime | None]:
-    """A date read with the day first, and with the month first."""
-    dashed = re.sub(r"[-/., ]+", "-", typed)
-    if sure := _first_fit(dashed, _SURE_DATES + (_DAY_FIRST if "." in typed else ())):
-        return sure, sure
-    return _first_fit(dashed, _DAY_FIRST), _first_fit(dashed, _MONTH_FIRST)
-
-
-def _first_fit(typed: str, formats: tuple[str, ...]) -> datetime | None:
-    for candidate in formats:
-        try:
-            return datetime.strptime(typed, candidate)
-        except ValueError:
-            continue
+def times_or_none(column: Column, style: NumberStyle, time_format: str | None) -> Floats | None:
+    with suppress(InputError):
+        return read_times(column, style, time_format)
     return None
+
+
+def _as_stated(cell: Any, time_format: str) -> float:
+    typed = text(cell)
+    # A workbook's own dates need no format.
+    for form in (time_format, "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%f", "%Y-%m-%d"):
+        with suppress(ValueError, re.error):
+            moment = datetime.strptime(typed, form)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if typed not in BLANKS:
+        raise CellError(f"does not fit {option('time_format', time_format)}")
+    return np.nan
+
+
+def _dates(texts: list[str]) -> tuple[Floats, str]:
+    """Seconds, or NaN for what is unclear together with the advice for it."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from vtrs_fast.readers.table import from_numpy, from_texts, to_numpy
+
+    def parsed(cells: Any, form: str) -> Floats:
+        found = to_numpy(pc.strptime(cells, form, "s", error_is_null=True).view(pa.int64()))
+        return np.where(found > -1e9, found, np.nan)  # or `24` would pass for a whole year
+
+    array = from_texts([f"1970-01-01 {each}" for each in texts] if ":" in texts[0][:3] else texts)
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            array.slice(0, 1).cast(kind)  # to fail early
+            return to_numpy(array.cast(kind).view(pa.int64())) / 1e6, ""
+    fractions = np.zeros(1)
+    if re.search(r":\d\d[.,]|:\d\d:\d\d:|UTC|GMT", texts[0] + texts[len(texts) // 2] + texts[-1]):
+        parts = pc.replace_substring_regex(array, f"^.*{_FRACTION}.*$|^.+$", r"0.\2")
+        fractions = to_numpy(parts.cast(pa.float64()))
+        array = pc.replace_substring_regex(array, rf"{_FRACTION}| *(UTC|GMT)", r"\1")
+    marks, clock = {" ", *array[0].as_py()}, "%S.%f" if re.search(_FRACTION, texts[0]) else "%S"
+    tried = {}
+    for forms in ([day + time for time in _TIMES] for day in _DAYS.split("|")):
+        fitting = (form for form in forms if marks.issuperset(re.sub("%.", "", form)))
+        if first := next((form for form in fitting if parsed(array[:1], form)[0] > -1e9), None):
+            seconds = tried[first] = parsed(array, first)
+            for form in forms:  # a spreadsheet drops the seconds that are 0
+                if (left := np.flatnonzero(np.isnan(seconds))).size:
+                    seconds[left] = parsed(array.take(from_numpy(left)), form)
+    forms = [form for form, seconds in tried.items() if not np.isnan(seconds).any()]
+    if len(forms) > 1 and "%m" in forms[1][:2] and (tried[forms[0]] != tried[forms[1]]).any():
+        either = " or ".join(option("time_format", form.replace("%S", clock)) for form in forms[:2])
+        unclear = np.where(tried[forms[0]] == tried[forms[1]], 0, np.nan)
+        return unclear, f"may have the day or the month first; use {either}"
+    if forms:
+        return tried[forms[0]] + fractions, ""
+    advice = f"is no time of a known form; give its strptime codes with {option('time_format')}"
+    if zone := re.fullmatch(r"\w{3} \w{3} +\d+ [\d:]{8} (\w+) \d{4}", texts[0]):
+        form = option("time_format", f"%a %b %d %H:%M:%S {zone[1]} %Y")
+        advice = f"has a zone whose name is not unique; to read it as UTC, use {form}"
+    return next(iter(tried.values()), np.full(len(texts), np.nan)), advice

@@ -1,144 +1,138 @@
-"""Tables with a row for each scan and a column for each AP."""
+"""Tables with a row for each scan: a column for each AP, or MACs and readings side by side."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+import re
+from collections import Counter
 
 import numpy as np
 
-from vtrs_fast.errors import InputError
-from vtrs_fast.readers.chunk import Chunk
+from vtrs_fast.errors import InputError, NoScansError
+from vtrs_fast.readers.cells import Column, place
+from vtrs_fast.readers.chunk import Chunk, Chunks, Packets
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.messages import option, where
-from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.roles import Roles, assign_roles, half_a_long_table, says_percent
-from vtrs_fast.readers.signal import USUAL_MARKERS, Signal
-from vtrs_fast.readers.table import Batch, Table, Wanted
+from vtrs_fast.readers.options import STREAMED_ROLES, ReadOptions, option
+from vtrs_fast.readers.roles import PAIR, Roles, half_a_long_table, kind_of
+from vtrs_fast.readers.signal import POSITIVE, SCALED, Signal, are_readings, markers_of
+from vtrs_fast.readers.table import Batch, Table
+from vtrs_fast.readers.vocabulary import GUESS, meaning, says_percent, subject_of
+from vtrs_fast.survey.names import ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import some_of
 
-_SAMPLED_VALUES = 300
-_SAMPLED_APS = 50
 
-
-def wide_chunks(
-    table: Table, roles: Roles, options: ReadOptions, layout: Layout, streamed: bool
-) -> Iterator[Chunk]:
-    roles = _without_networks(table, roles, options, streamed)
-    layout.roles = {role: table.names[column] for role, column in roles.of.items()}
-    columns = _ap_columns(table, roles, options, layout)
+def wide_chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
+    listing = [] if roles.aps else _listing_columns(table, roles, options)
+    columns = listing or roles.aps or _ap_columns(table, roles, options, layout)
     layout.shape, layout.aps = "wide", [table.names[column] for column in columns]
-    used = {*columns, *roles.of.values()}
-    layout.ignored = [name for column, name in enumerate(table.names) if column not in used]
+    layout.ignore_others(table.names, {*columns, *roles.of.values()})
     layout.units = options.units or ("percent" if all(map(says_percent, layout.aps)) else "dbm")
-    signal = Signal(options, layout)
-
-    fields = {} if streamed else roles.of
-    only_readings = len(columns) == len(table.names)
-    wanted = Wanted(columns, list(fields.values()), only_readings, signal.filler())
-    for batch in table.batches(wanted):
-        found = {role: batch.columns[column] for role, column in fields.items()}
-        chunk = Chunk(_heard(batch, wanted, signal, layout.aps), layout.aps, batch.lines, found)
-        filled = batch.blanks < len(columns)
-        if only_readings and layout.unheard and layout.format != "parquet" and not filled.all():
-            # The file has a marker, so a blank row is no scan that heard nothing.
-            chunk = chunk.take(filled)
-        yield chunk
-
-
-def _heard(batch: Batch, wanted: Wanted, signal: Signal, names: Sequence[str]) -> Readings:
-    kept, rss = signal.heard_in(
-        batch, wanted, lambda at: where(names[batch.slots[at]], batch.lines[batch.row_of(at)])
-    )
-    if kept is None:
-        return Readings(batch.offsets, batch.slots, rss, len(names))
-    offsets = np.searchsorted(kept, batch.offsets).astype(np.int64)
-    return Readings(offsets, batch.slots[kept], rss, len(names))
+    fields = {r: at for r, at in roles.of.items() if r in STREAMED_ROLES or not layout.streamed}
+    if listing:
+        packets = Packets(options, layout)
+        for batch in table.batches():
+            readings = _listed(batch, listing, packets)
+            yield Chunk(readings, list(packets.aps.names), batch.lines, batch.columns(fields))
+        return
+    signal, aps = Signal(options, layout), ApNames()
+    # Two columns may have one MAC, but not one name.
+    numbers = np.array([aps.add(bare_name(name)) for name in ApNames(layout.aps).names], np.int32)
+    for batch in table.batches(with_void=not roles.of):
+        readings = _spread(batch, columns, layout.aps, signal).merged(numbers, len(aps.names))
+        chunk = Chunk(readings, aps.names, batch.lines, batch.columns(fields))
+        # In a file that has a marker, a row of empty cells is no scan that heard nothing.
+        yield chunk.take(~batch.void) if batch.void is not None and layout.unheard else chunk
 
 
-def _without_networks(table: Table, roles: Roles, options: ReadOptions, streamed: bool) -> Roles:
-    """Among freely named networks, one called "Phone" or "Level" has no role for its name."""
-    if roles.aps or not roles.unknown or not roles.wordy:
-        return roles
-    samples = _numbers(table.sample(roles.wordy)[0], table)
-    networks = {
-        column
-        for column, seen in zip(roles.wordy, samples, strict=True)
-        if (heard := seen - USUAL_MARKERS - {0}) and all(n and -200 < n <= -20 for n in heard)
-    }
-    if not networks:
-        return roles
-    names = ["?" if column in networks else name for column, name in enumerate(table.names)]
-    return assign_roles(names, options, placed=not streamed)
+def _spread(batch: Batch, columns: list[int], names: list[str], signal: Signal) -> Readings:
+    cells, width = batch.numbers(columns), len(columns)
+    marked = signal.candidates(cells, 0 if batch.void is None else width * batch.void.sum())
+    rows, slots = np.divmod(np.flatnonzero(marked.reshape(width, -1).T), width)
+    found, lines = cells.take(slots * len(batch.lines) + rows), batch.lines
+    heard, rss = signal.heard(found, lambda at: place(names[slots[at]], lines[rows[at]]))
+    offsets = np.searchsorted(rows, np.arange(len(batch.lines) + 1)).astype(np.int64)
+    return Readings(offsets, slots.astype(np.int32), rss, width).where(heard)
+
+
+def _listing_columns(table: Table, roles: Roles, options: ReadOptions) -> list[int]:
+    """The columns that list MACs with their readings, in one cell or in cells by turns."""
+
+    def kinds(columns: list[int]) -> dict[int, str]:
+        return {at: kind_of(table.sample(at)[:4], table.style, options) for at in columns}
+
+    # Pairs may be named MAC1 and RSSI1, as APs are.
+    unnamed = [at for at in roles.rest[:24] if meaning(table.names[at]) != ("ap", 0)]
+    first = kinds(roles.rest[:2] + unnamed)
+    if "scan" in first.values() and "rssi" not in first.values():
+        return [min(at for at, kind in first.items() if kind == "scan")]
+    every = kinds(roles.rest) if "bssid" in first.values() else {}
+    paired = [at for at, kind in every.items() if kind in ("bssid", "rssi")]
+    return paired if [every[at] for at in paired] == ["bssid", "rssi"] * (len(paired) // 2) else []
+
+
+def _listed(batch: Batch, columns: list[int], packets: Packets) -> Readings:
+    if len(columns) > 1:
+        rows = np.tile(np.arange(len(batch.lines)), len(columns) // 2)
+        macs = Column.join(list(map(batch.column, columns[::2])), batch.lines[rows])
+        values = batch.numbers(columns[1::2])
+    else:
+        scans = [PAIR.findall(str(cell)) for cell in batch.arrays[columns[0]].to_pylist()]
+        rows = np.repeat(np.arange(len(scans)), list(map(len, scans)))
+        names = [mac for scan in scans for mac, _ in scan]
+        macs = Column.of(batch.names[columns[0]], names, batch.lines[rows])
+        values = np.array([rss for scan in scans for _, rss in scan], np.float64)
+    return packets.read(macs, values, None, macs.place).gathered(rows, len(batch.lines))
 
 
 def _ap_columns(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> list[int]:
-    """The columns named like APs, and the unknown ones whose first values look like readings."""
-    columns = sorted(
-        roles.aps + (_by_value(table, roles, options, layout) if roles.unknown else [])
-    )
-    if not columns:
-        raise InputError(
-            f"no column is named like an AP or holds readings in dBm, among "
-            f"{some_of(table.names, 8)}. Name the AP columns with {option('aps')}; if the readings "
-            f"are percent, use {option('units', 'percent')}"
-        )
-    return columns
+    """The columns named like APs, and the others whose first values look like readings."""
+    names, markers = table.names, markers_of(options)
+    named = {at for at in roles.rest if meaning(names[at]) == ("ap", 0)}
+    seen = {at: table.style.numbers_in(table.sample(at)) for at in roles.rest if at not in named}
+    fractional = {at for at in seen if any(n and n % 1 for n in seen[at])}
 
-
-def _by_value(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> list[int]:
-    sampled = roles.unknown + roles.measures
-    samples, is_all = table.sample(sampled)
-    seen = dict(zip(sampled, _numbers(samples, table), strict=True))
-    in_percent = options.units == "percent"
-    markers = {0.0, *(options.markers() or ()), *(() if in_percent else USUAL_MARKERS)}
-    low, high = (0, 100) if in_percent else (-200, -20 if roles.aps else -10)
-
-    def holds_readings(column: int) -> bool:
-        heard = seen[column] - markers
-        return 0 < len(heard) <= 2 * sum(n is not None and low < n <= high for n in heard)
-
-    def warn(columns: list[int], doubt: str) -> None:
-        if columns:
-            layout.warnings.append(f"{some_of(table.names[column] for column in columns)}: {doubt}")
-
-    # Any small count looks like a percentage, so there the named APs are the only ones.
-    sure = [] if in_percent and roles.aps else list(filter(holds_readings, roles.unknown))
-    silent = [c for c in roles.unknown if seen[c] <= markers and table.names[c]]
-    if unnamed := [column + 1 for column in sure if not table.names[column] and not in_percent]:
-        raise InputError(f"column {unnamed[0]} holds readings, but the header does not name it")
-    sure = [column for column in sure if table.names[column]]
-    if roles.aps:
-        fractional = {column for column in sure if any(n and n % 1 for n in seen[column])}
-        if fractional and _are_whole(table, roles.aps[:_SAMPLED_APS]):  # so from another sensor
-            sure = [column for column in sure if column not in fractional]
-        warn(sure, f"taken for APs by their values; if they are not, use {option('ignore')}")
-    elif sure and (roles.has_bssid or len(sure) + len(silent) == 1 < len(table.names)):
-        raise half_a_long_table(table.names)
-    elif sure:  # networks have any names, "Channel 4" too
-        whole = [c for c in roles.measures if all(n is not None and n % 1 == 0 for n in seen[c])]
+    # `AP1 RTT` beside `AP1` is another measure of it, but "Range Extender" is an AP.
+    subjects = {at: subject_of(names[at]) for at in seen}
+    nearest = dict(sorted(subjects.values(), reverse=True))
+    if any(nearest.values()):
+        nearest |= {subject_of(names[at])[0]: 0 for at in named}
+    axes = _axes(names, [at for at in seen if at in fractional or len(names[at]) == 2])
+    plain = {at for at in seen if subjects[at][1] == nearest[subjects[at][0]]} - axes
+    likely = {at for at in plain if meaning(names[at]) == ("ap", GUESS)}
+    heard = {at for at in plain if are_readings(seen[at], options, -20 if named | likely else -10)}
+    silent = {at for at in plain if seen[at] <= markers and names[at]}
+    doubtful = {at for at in likely if subjects[at][1] == 2 or seen[at] == {None}} - heard - silent
+    named |= likely - doubtful if named | heard else likely
+    unnamed = {at for at in seen if meaning(names[at])[0] not in ("ap", "other", "owner")}
+    free, quiet = heard & unnamed, silent & unnamed
+    if options.units in ("percent", "unsigned"):  # any count looks like one of these
+        free = {at for at in free if names[at] and not named}
+    if blank := [at + 1 for at in free if not names[at]]:
+        raise InputError(f"column {min(blank)} holds readings, but the header does not name it")
+    if named and free & fractional:
+        cells = (cell for at in sorted(named)[:24] for cell in table.sample(at))
+        known = table.style.numbers_in(cells) - markers
+        free -= fractional if known and not any(n and n % 1 for n in known) else set()
+    if free and not named and (roles.has_bssid or len(free | quiet) == 1 < len(names)):
+        raise half_a_long_table(names)
+    if odd := sorted(free if named else heard - fractional - free if free else ()):
         doubt = f"ignored for their names; if they are APs, list all APs in {option('aps')}"
-        warn(list(filter(holds_readings, whole)), doubt)
+        taken = f"taken for APs by their values; if they are not, use {option('ignore')}"
+        layout.warn(f"{some_of(names[at] for at in odd)}: {taken if named else doubt}")
 
     # A column in which nothing is heard yet may be a rare AP's, unless it is one of zeros.
-    if sure or (not is_all if roles.aps else any(seen[column] for column in silent)):
-        zero_is_marker = 2 * sum(0 in seen[column] for column in sure) >= max(len(sure), 1)
-        sure += [column for column in silent if zero_is_marker or 0 not in seen[column]]
-    return sure
+    if quiet and (free or (not table.is_sampled_whole if named else any(map(seen.get, quiet)))):
+        zero_is_marker = 2 * sum(0 in seen[at] for at in free) >= max(len(free), 1)
+        free |= {at for at in quiet if zero_is_marker or 0 not in seen[at]}
+    if named | free:
+        return sorted(named | free)
+    is_scaled = sum(all(n is None or 0 <= n <= 1 for n in seen[at]) for at in fractional) > 1
+    raise NoScansError(
+        f"no column is named like an AP or holds readings in dBm, among {some_of(names, 8)}; "
+        + (SCALED if is_scaled else f"name the AP columns with {option('aps')}. {POSITIVE}")
+    )
 
 
-def _are_whole(table: Table, columns: list[int]) -> bool:
-    heard = set().union(*_numbers(table.sample(columns)[0], table)) - USUAL_MARKERS
-    return bool(heard) and not any(number and number % 1 for number in heard)
-
-
-def _numbers(samples: list[list[Any]], table: Table) -> Iterator[set[float | None]]:
-    """Each sample's distinct numbers, without blanks, and with None if it holds other things."""
-    number_of: dict[Any, float | None] = {}
-    for cells in samples:
-        try:
-            fresh = set(cells[:_SAMPLED_VALUES]) - number_of.keys()
-        except TypeError:  # lists and objects
-            yield {None}
-            continue
-        number_of.update((cell, table.style.read_or_none(cell)) for cell in fresh)
-        yield {number for number in map(number_of.get, cells[:_SAMPLED_VALUES]) if number == number}
+def _axes(names: list[str], columns: list[int]) -> set[int]:
+    """Columns such as `Mx`, `My` and `Mz`, which are the parts of a vector."""
+    stems = {at: re.sub("^[xyz]|[xyz]$", "*", names[at].lower(), count=1) for at in columns}
+    counts = Counter(stem for at, stem in stems.items() if meaning(names[at])[0] != "ap")
+    return {at for at, stem in stems.items() if "*" in stem and counts[stem] > 1}

@@ -36,6 +36,7 @@ cdef enum:
     FRESH = 10  # seconds
     OLDEST_AGE = 100_000_000  # seconds; a larger number is a clock's time, and no age
     SHORT_ROW = 48  # up to here, an insertion sort beats std::sort
+    FEW_APS = 16  # up to so many for each one heard, walking them all beats sorting
     CELL_BLOCK = 8
     UNKNOWN = -1
     ASK = -2
@@ -288,6 +289,73 @@ def gather(
     return rows.finish()
 
 
+def tally(const double[::1] values, int64_t[::1] exact, int64_t[::1] rounded):
+    """Count the readings by dB below zero, and return how many numbers can be no readings."""
+    cdef Py_ssize_t at, level, outside = 0
+    for at in range(values.shape[0]):
+        if is_reading(values[at]):
+            level = <Py_ssize_t>(0.5 - values[at])
+            rounded[level] += 1
+            exact[level] += level == -values[at]
+        else:
+            outside += not isnan(values[at])
+    return outside
+
+
+def best_rows(
+    const int32_t[::1] scans, const int32_t[::1] aps, const double[::1] rss, const float[::1] ages,
+    Py_ssize_t n_scans, Py_ssize_t n_aps,
+):
+    """CSR offsets for readings in any order, and the row that counts for each scan and AP."""
+    cdef Py_ssize_t scan, at, row, rival, count, start = 0, size = 0
+    cdef cnp.ndarray offset_array = new_array(n_scans + 2, cnp.NPY_INT64)
+    cdef cnp.ndarray row_array = new_array(scans.shape[0], cnp.NPY_INT64)
+    cdef int64_t[::1] offsets = offset_array, rows = row_array
+    offsets[:] = 0
+    for row in range(scans.shape[0]):
+        offsets[scans[row] + 2] += 1
+    offset_array.cumsum(out=offset_array)
+    for row in range(scans.shape[0]):
+        if not row & 0xFFFF:
+            PyErr_CheckSignals()
+        rows[offsets[scans[row] + 1]] = row
+        offsets[scans[row] + 1] += 1
+
+    cdef vector[int64_t] best = vector[int64_t](n_aps, -1)
+    cdef vector[int32_t] heard = vector[int32_t](n_aps + 1)
+    cdef bint aged = ages is not None
+    cdef int32_t ap
+    for scan in range(1, n_scans + 1):
+        if not scan & 0x3FF:
+            PyErr_CheckSignals()
+        count = 0
+        for at in range(start, offsets[scan]):
+            row = rows[at]
+            ap = heard[count] = aps[row]
+            rival = best[ap]
+            if rival < 0:
+                best[ap] = row
+                count += 1
+            elif aged and ages[row] != ages[rival]:
+                if ages[row] < ages[rival]:
+                    best[ap] = row
+            elif rss[row] > rss[rival]:
+                best[ap] = row
+        if n_aps <= FEW_APS * count:
+            count = 0
+            for ap in range(n_aps):
+                heard[count] = ap
+                count += best[ap] >= 0
+        else:
+            sort(heard.begin(), heard.begin() + count)
+        for at in range(count):
+            rows[size + at] = best[heard[at]]
+            best[heard[at]] = -1
+        size += count
+        start, offsets[scan] = offsets[scan], size
+    return offset_array[: n_scans + 1], row_array[:size]
+
+
 cdef double to_dbm(object value, object name) except? 1:
     if type(value) is float:
         return PyFloat_AS_DOUBLE(value)
@@ -337,7 +405,7 @@ cdef class Encoder:
     """Encodes scans whose APs come by name, or in the order of `names`.
 
     `aliases` gives the column of each known spelling, and `resolve(name)` that of any other name
-    (or -1); a MAC with no alias is unknown. A `growing` encoder asks about new MACs too, and
+    (or -1); a bare MAC with no alias is unknown. A `growing` encoder asks about new MACs too, and
     remembers each answer. Otherwise it never changes, and `columns` renumbers what it finds.
     """
 

@@ -85,6 +85,15 @@ def categories(name: str, values: Any, scans: int, complete: bool = True) -> Arr
     return frozen(array)
 
 
+def as_text(values: Array) -> Array:
+    """Names as text, so that a floor is "1" whether it came as 1 or as 1.0."""
+    if values.dtype.kind != "f":
+        return values.astype(np.str_)
+    distinct, codes = np.unique(values, return_inverse=True)
+    names = ["" if n != n else repr(n).removesuffix(".0") for n in distinct.tolist()]
+    return np.array(names, np.str_)[codes]
+
+
 def times(values: Any, scans: int) -> Floats:
     """Numbers as they are, and dates as seconds since 1970; NaN where missing."""
     array = _per_scan("time", values, scans)

@@ -83,6 +83,8 @@ class Readings:
 
     def where(self, kept: Bools) -> "Readings":
         """The same scans, with only the marked readings."""
+        if kept.all():
+            return self
         at = np.flatnonzero(kept)
         offsets = np.searchsorted(at, self.offsets).astype(np.int64, copy=False)
         ages = None if self.ages is None else self.ages[at]
@@ -138,6 +140,24 @@ class Readings:
         narrow = len(self.aps) < 2**31  # with wide offsets, SciPy would copy the indices
         offsets = self.offsets.astype(np.int32) if narrow else self.offsets
         return csr_array((self.rss, self.aps, offsets), shape=(len(self), self.n_aps))
+
+    def gathered(self, scans: Array, n_scans: int) -> "Readings":
+        """Scan i as a part of scan `scans[i]`. Of repeats, the freshest wins, then the loudest."""
+        rows = np.repeat(scans.astype(np.int32, copy=False), self.counts)
+        offsets, best = _encode.best_rows(rows, self.aps, self.rss, self.ages, n_scans, self.n_aps)
+        ages = None if self.ages is None else self.ages.take(best)
+        return Readings(offsets, self.aps.take(best), self.rss.take(best), self.n_aps, ages=ages)
+
+    def cut(self, starts: Array) -> "Readings":
+        """The same readings, with the scans beginning at other positions."""
+        return replace(self, offsets=np.append(starts, len(self.aps)).astype(np.int64))
+
+    def merged(self, columns: Indices, n_aps: int) -> "Readings":
+        """`renumber` for APs of which several may become one, and none is dropped."""
+        if n_aps == self.n_aps:
+            return self.renumber(columns, n_aps)
+        mixed = Readings(self.offsets, columns[self.aps], self.rss, n_aps, ages=self.ages)
+        return mixed.gathered(np.arange(len(self)), len(self))
 
     @staticmethod
     def concatenate(parts: Sequence["Readings"]) -> "Readings":

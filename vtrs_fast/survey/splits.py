@@ -108,9 +108,7 @@ def _rank(survey: Survey, by: str, rng: np.random.Generator) -> Array:
             raise InputError("cannot split by device: the survey has no devices")
         return _rank_of_groups(group_rows((survey.device,), len(survey))[0], rng)
     if by == "time":
-        if survey.time is None or np.isnan(survey.time).any():
-            raise InputError("cannot split by time: not every scan has a time")
-        moment = group_rows((-survey.time,), len(survey))[0]
+        moment = group_rows((-survey.timed("split by time"),), len(survey))[0]
         sizes = np.bincount(moment)
         return np.asarray((np.cumsum(sizes) - sizes + 1e-6)[moment] / len(survey))
     if by == "place":

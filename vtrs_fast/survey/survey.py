@@ -8,7 +8,8 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Ints, frozen
 from vtrs_fast.errors import InputError, LimitError
-from vtrs_fast.survey import fields, tables
+from vtrs_fast.runtime.files import StrPath
+from vtrs_fast.survey import fields, saving, tables
 from vtrs_fast.survey._encode import Encoder
 from vtrs_fast.survey.ages import per_scan, with_ages
 from vtrs_fast.survey.geo import COORDINATES
@@ -42,6 +43,7 @@ class Survey:
     time: Floats | None
     unheard: float | None
     coordinates: str
+    time_fault: str = ""  # why a file's times were left unread, and how to read them
 
     def __init__(
         self,
@@ -135,7 +137,7 @@ class Survey:
         return self if self.readings.ages is None else self._with(readings=self.readings.fresh())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in Survey.__annotations__}
+        return {name: getattr(self, name) for name in Survey.__annotations__}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -164,6 +166,29 @@ class Survey:
         if coordinates != self.coordinates:
             changes.setdefault("xy", self.xy)
         return self._with(coordinates=coordinates, **_checked(changes, len(self), coordinates))
+
+    def save(self, path: StrPath) -> None:
+        """Write a `.csv`, `.csv.gz` or `.parquet` file, from which `read_survey` gives this survey.
+
+        If that fails, a file already there stays whole.
+        """
+        saving.save(self, path)
+
+    def rename_aps(self, names: Mapping[str, str]) -> "Survey":
+        """Rename APs, as `{old: new}`. Two APs given one name become one."""
+        self._marked_aps(list(names))
+        new_name = dict(zip(ApNames(self.aps).match(list(names)), names.values(), strict=True))
+        aps = ApNames()
+        columns = [aps.add(new_name.get(at, name)) for at, name in enumerate(self.aps)]
+        readings = self.readings.merged(np.array(columns, np.int32), len(aps.names))
+        return self._with(readings=readings, aps=tuple(aps.names), named=True)
+
+    def timed(self, purpose: str) -> Floats:
+        """Every scan's time, for work that cannot do without."""
+        if self.time is None or np.isnan(self.time).any():
+            cause = self.time_fault if self.time is None else ""
+            raise InputError(f"cannot {purpose}: {cause or 'not every scan has a time'}")
+        return self.time
 
     def relabel(self, names: Mapping[Any, Any]) -> "Survey":
         """Rename labels, as `{old: new}`. Two labels given one name become one."""
@@ -218,7 +243,7 @@ class Survey:
                 raise InputError("cannot join surveys whose APs differ, unless all are named")
             columns = names.match(part.aps)
             new = np.flatnonzero(columns < 0)
-            columns[new] = [names.add(part.aps[column]) for column in new]
+            columns[new] = [names.append(part.aps[column]) for column in new]
             readings.append(part.readings.renumber(columns, len(names.names)))
         whole = Readings.concatenate(readings)
         markers = [part.unheard for part in parts if part.unheard is not None]
@@ -290,7 +315,8 @@ def require_survey(name: str, value: object) -> None:
 def _encode(rss: Any, aps: Any, unheard: float) -> tuple[Readings, tuple[str, ...], bool]:
     """The readings, their APs' names, and whether the user gave those."""
     if isinstance(rss, Readings):
-        return rss, tuple(ApNames(aps).names), True
+        names = _numbered(rss.n_aps) if aps is None else tuple(ApNames(aps).names)
+        return rss, names, aps is not None
     if (columns := tables.column_names(rss)) is not None:
         if aps is None:
             aps = columns
@@ -307,9 +333,12 @@ def _encode(rss: Any, aps: Any, unheard: float) -> tuple[Readings, tuple[str, ..
     table = tables.as_table(rss, "rss")
     if table.shape[1] > MAX_APS:
         raise LimitError(f"rss has {table.shape[1]:,} APs; a survey holds at most {MAX_APS:,}")
-    numbered = (f"AP{number}" for number in range(1, table.shape[1] + 1))
-    names = tuple(numbered if aps is None else ApNames(aps).names)
+    names = _numbered(table.shape[1]) if aps is None else tuple(ApNames(aps).names)
     return tables.encode_table(table, names, unheard), names, aps is not None
+
+
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"AP{number}" for number in range(1, count + 1))
 
 
 def _checked(values: Mapping[str, Any], scans: int, coordinates: str) -> dict[str, Array | None]:
@@ -336,5 +365,5 @@ def _joined(name: str, parts: tuple[Survey, ...]) -> Array | None:
             f"or remove it with replace({name}=None)"
         )
     if any(column.dtype.kind == "U" for column in columns):
-        columns = [column.astype(np.str_) for column in columns]
+        columns = list(map(fields.as_text, columns))
     return np.concatenate(columns)

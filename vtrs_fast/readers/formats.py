@@ -1,0 +1,173 @@
+"""From an open file to chunks of scans. A file's content tells its format, whatever its name.
+
+Arrow and calamine load only when a table needs them.
+"""
+
+import json
+import re
+from collections.abc import Generator, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+
+from vtrs_fast.errors import InputError, NoScansError
+from vtrs_fast.readers import limits, walks
+from vtrs_fast.readers.chunk import Chunk, Chunks
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.records import RecordReader, is_json, json_records, table_rows
+from vtrs_fast.readers.roles import assign_roles, kind_of
+from vtrs_fast.readers.scanners import TOOLS, scanner_chunk, which_scanner
+from vtrs_fast.readers.text import Lines, Source
+from vtrs_fast.readers.vocabulary import GUESS, NAMING_ROLES, meaning
+from vtrs_fast.survey import saving
+from vtrs_fast.survey.survey import Survey
+from vtrs_fast.text import quoted
+
+if TYPE_CHECKING:
+    from vtrs_fast.readers.table import Table
+
+_ARRAY_FILES = {
+    rb"MATLAB \d": "a MATLAB file; load it with scipy.io.loadmat",
+    rb"\x93NUMPY|PK\x03\x04.{26}\w+\.npy": "a NumPy file; load it with numpy.load",
+    rb"\x89HDF": "an HDF5 file; open it with h5py.File",
+}
+# Anyplace has the latitude under X, and may state its unheard marker.
+_ANYPLACE = re.compile(r"(?:# NaN (-\d+)\s*\n)?# (?:Timestamp, )?X, Y, HEADING, .*\n(.*)")
+_WORDY = (*NAMING_ROLES, "time")
+_BARE_POSITIONS = ("label", "x y", "x y z", "x y floor building", "x y z floor building")
+
+
+def scan_chunks(
+    file: BinaryIO, name: str, options: ReadOptions, layout: Layout
+) -> Generator[Chunk, None, None]:
+    source = _opened(file, options, layout)
+    if not isinstance(source, Lines):
+        yield from _table_chunks(source, options, layout)
+    elif is_json(source.opening):
+        yield from _json_chunks(source, options, layout)
+    elif walks.SIGN.search(source.opening, 0, 8000):
+        yield walks.walk_chunk(source, name, layout)
+    elif tool := which_scanner(source.opening):
+        yield scanner_chunk(tool, source.rest("split the file"), layout)
+    else:
+        if found := _ANYPLACE.match(source.opening):
+            if found[1] and options.unheard is None:
+                options = replace(options, unheard=float(found[1]))
+            if re.search(r"(\d\.\d{5,},? -?\d*){2}", found[2]) and not (options.x or options.y):
+                options, layout.coordinates = replace(options, x="Y", y="X"), "lonlat"
+        yield from _table_chunks(_delimited(source, options, layout), options, layout)
+
+
+def parse_scan(text: str | bytes, *, units: str | None = None) -> dict[str, float]:
+    """`{bssid: dBm}` from JSON, or the output of `iw`, `nmcli`, `netsh` and their like.
+
+    Stale readings are left out. `units` says how a JSON scan's strengths are given, if not in dBm.
+    Empty text is a scan that heard nothing.
+    """
+    if not isinstance(text, str | bytes):
+        raise TypeError(f"text must be a string or bytes, not {type(text).__name__}")
+    limits.require_within(len(text), limits.SCAN_CHARACTERS, "characters in a scan")
+    text = text if isinstance(text, str) else text.decode(json.detect_encoding(text), "replace")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # A phone lists what it heard, so its 100 is a percentage and no marker.
+    options = ReadOptions(units=units, unheard=None if str(units).lower() == "percent" else ())
+    if is_json(text):
+        chunks = list(_json_chunks(Lines(iter([text])), options, Layout(streamed=True)))
+    elif tool := which_scanner(text):
+        chunks = [scanner_chunk(tool, text, Layout())]
+    elif text.strip():
+        commands = ", ".join(f"`{tool.command}`" for tool in TOOLS.values())
+        raise InputError(f"{quoted(text)} is not JSON, or the output of one of {commands}")
+    else:
+        return {}
+    if sum(len(chunk.lines) for chunk in chunks) != 1:
+        raise InputError("the text holds several scans; read it with read_survey or iter_scans")
+    _, aps, rss = chunks[0].readings.fresh(or_freshest=True).arrays
+    return {chunks[0].aps[ap]: dbm for ap, dbm in zip(aps.tolist(), rss.tolist(), strict=True)}
+
+
+def _opened(file: BinaryIO, options: ReadOptions, layout: Layout) -> "Table | Lines":
+    source, layout.decimal = Source(file), options.decimal or "."
+    for magic, kind in _ARRAY_FILES.items():
+        if re.match(magic, source.magic, re.DOTALL):
+            example = "vtrs_fast.Survey(rss, xy=xy, floor=floor, unheard=100).save('survey.csv')"
+            raise NoScansError(f"the file is {kind}, and pass its arrays on, as in {example}")
+    if source.magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from vtrs_fast.readers.excel import sheet_rows
+
+        return _delimited(sheet_rows(source.whole(), options, layout), options, layout)
+    if source.magic.startswith(b"PAR1"):
+        from vtrs_fast.readers.table import parquet_table
+
+        layout.format = "parquet"
+        return parquet_table(source.whole(), options, layout.streamed)
+    return Lines(source.text(options.encoding))
+
+
+def _delimited(rows: Lines | Iterable[list[Any]], options: ReadOptions, layout: Layout) -> "Table":
+    """Rows of values are read as the CSV that they would be saved as, so that all read alike."""
+    from vtrs_fast.readers.delimited import delimited_table, rows_as_lines
+
+    lines = rows if isinstance(rows, Lines) else rows_as_lines(rows, layout.decimal)
+    return delimited_table(lines, options, layout, int(layout.format != "json"))
+
+
+def _json_chunks(lines: Lines, options: ReadOptions, layout: Layout) -> Chunks:
+    reader = RecordReader(json_records(lines), options, layout)
+    if reader.rows is None:
+        return reader.chunks()
+    return _table_chunks(_delimited(reader.rows, options, layout), options, layout)
+
+
+def _table_chunks(table: "Table", options: ReadOptions, layout: Layout) -> Chunks:
+    from vtrs_fast.readers.long import long_chunks
+    from vtrs_fast.readers.wide import wide_chunks
+
+    def kind(at: int) -> str:
+        return kind_of(table.sample(at), table.style, options)
+
+    names = table.names
+    if not any(names):
+        layout.named, names[:] = False, (f"AP{number + 1}" for number in range(len(names)))
+    elif saving.is_saved(names) and options.bssid is None:
+        layout.saved, layout.named = True, saving.AP_NAME in names
+        marks = table.sample(names.index(saving.UNHEARD)) if saving.UNHEARD in names else []
+        unheard = [n for n in table.style.numbers_in(marks) if n is not None]
+        options = replace(options, unheard=unheard) if options.unheard is None else options
+        bssid = saving.AP_NAME if layout.named else saving.AP_COLUMN
+        options = replace(options, scan=saving.SCAN, bssid=bssid)
+    elif not options.units:
+        # A network called "Tea Time" or, among free names, "Phone" has no role for its name.
+        meanings, stated = list(map(meaning, names)), list(vars(options).values())
+        rank = 2 * GUESS if ("ap", 0) in meanings else 0
+        wordy = [at for at, each in enumerate(meanings) if each[0] in _WORDY and each[1] >= rank]
+        networks = {names[at] for at in wordy if kind(at) == "rssi" and names[at] not in stated}
+        free = (at for at, (role, _) in enumerate(meanings) if role in ("unknown", "ap"))
+        if networks and any(kind(at) == "rssi" for at in free):
+            names = ["?" if name in networks else name for name in names]
+    roles = assign_roles(names, options, layout, kind)
+    return (long_chunks if roles.is_long else wide_chunks)(table, roles, options, layout)
+
+
+def position_chunks(file: BinaryIO, options: ReadOptions, layout: Layout) -> Chunks:
+    """The rows of a table of positions, as scans that heard nothing."""
+    table = _opened(file, options, layout)
+    if isinstance(table, Lines):
+        layout.format = "json" if is_json(table.opening) else ""
+        rows = table_rows(json_records(table)) if layout.format else table
+        table = _delimited(rows, options, layout)
+    if not any(table.names):  # the usual orders, as in the `crd` files of public data
+        first, width = table.sample(0), len(table.names)
+        timed = ["time"] * (width > 2 and kind_of(first, table.style, options) == "time")
+        counts = [str(n) for n in range(len(first) + 1)]
+        if width > 5 or (width > 2 < len(first) - 2 and first in (counts[1:], counts[:-1])):
+            raise InputError("no header names the columns; add one, such as `time,x,y,floor`")
+        table.names[:] = timed + _BARE_POSITIONS[width - len(timed) - 1].split()
+    roles = assign_roles(table.names, options, layout).of
+    if not roles.keys() & {"x", "y", "label"}:
+        raise InputError("no column gives a position or a label; name them in a header")
+    for batch in table.batches():
+        nothing = Survey(np.empty((len(batch.lines), 0))).readings
+        yield Chunk(nothing, (), batch.lines, batch.columns(roles))
