@@ -94,7 +94,7 @@ def test_code_goes_to_the_user_s_cache_and_lasts_until_an_upgrade(locate, packag
     before, options = set(package.rglob("*")), {"package": package, **homes(tmp_path / "home")}
     locate("yes", **options)
     locate("no", **options)
-    assert list((tmp_path / "home").rglob("vtrs_fast/*.kernel"))
+    assert list((tmp_path / "home").rglob("vtrs-fast/*.kernel"))
     with (package / "methods" / "settings.py").open("a") as constants:
         constants.write("# another release\n")
     locate("yes", **options)

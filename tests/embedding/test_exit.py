@@ -1,5 +1,7 @@
 """A program that ends while its other threads are still at work."""
 
+import atexit
+import sys
 import threading
 import time
 from functools import partial
@@ -78,6 +80,22 @@ def leave_the_compiler_busy(folder, seconds):
 @pytest.mark.parametrize("seconds", [0.1, 0.8, 1.6])
 def test_a_daemon_thread_may_be_compiling(host, models, tmp_path, seconds):
     host(leave_the_compiler_busy, models, seconds, NUMBA_CACHE_DIR=tmp_path)
+
+
+def wait_for_a_daemon_at_exit(folder):
+    def work():
+        exiting.wait()
+        load("mahalanobis", folder).warmup()
+
+    exiting, worker = threading.Event(), threading.Thread(target=work, daemon=True)
+    atexit.register(lambda: (exiting.set(), worker.join()))
+    assert "vtrs_fast.runtime.exiting" not in sys.modules  # so its handler runs before the host's
+    load("knn", folder).warmup()
+    worker.start()
+
+
+def test_an_exit_handler_may_wait_for_a_daemon_thread_s_first_fix(host, models):
+    host(wait_for_a_daemon_at_exit, models)
 
 
 def outlive_the_main_thread():

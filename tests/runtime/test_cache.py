@@ -1,10 +1,13 @@
 """Compiled code is never stale and never damaged, at the cost of at most one compile."""
 
+import compileall
 import os
+import shutil
 import subprocess
 import sys
 import time
 
+import numba
 import numpy as np
 import pytest
 
@@ -40,7 +43,7 @@ print(bind("toy.kernel:kernel", like=(0,))(10), "numba" in sys.modules)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(vf, "_IMPORTED_AT", time.time())
-    return tmp_path / "vtrs_fast"
+    return tmp_path / "vtrs-fast"
 
 
 def entry(description="a"):
@@ -69,15 +72,40 @@ def test_the_least_recently_used_entries_go(home, monkeypatch):
     monkeypatch.setattr(cache, "MOST_ENTRIES", 3)
     for name in "abc":
         entry(name).write(b"code")
-    (home / ".x.kernel.1.tmp").touch()
-    (home / "not ours").touch()
+    others = {"not ours", "notes.kernel", f"{'a' * 40}.kernel.saved"}
+    for name in (f".{'a' * 40}.kernel.0123abcd.tmp", *others):
+        (home / name).touch()
     for path in home.iterdir():
         os.utime(path, (1, 1))
     entry("a").read()
     for name in "de":
         entry(name).write(b"code")
     assert [name for name in "abcde" if entry(name).read()] == list("ade")
-    assert [path.name for path in home.iterdir() if path.suffix != ".kernel"] == ["not ours"]
+    assert others < set(os.listdir(home))
+    assert len(os.listdir(home)) == len(others) + 3
+
+
+def test_the_folder_is_never_the_package_and_cannot_shadow_it(monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", os.path.dirname(vf.__path__[0]))
+    assert not cache.folder().name.isidentifier()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes")
+def test_a_cache_that_root_warms_in_an_image_serves_its_user(home):
+    before = os.umask(0o022)
+    try:
+        entry().write(b"code")
+    finally:
+        os.umask(before)
+    assert [path.stat().st_mode & 0o777 for path in (home, *home.iterdir())] == [0o755, 0o644]
+
+
+def test_a_bundle_whose_code_cannot_be_read_keeps_no_cache(home, monkeypatch):
+    monkeypatch.setattr(cache, "_release", cache._release.__wrapped__)
+    monkeypatch.setattr(vf, "__path__", [str(home.parent / "app.zip/vtrs_fast")])
+    monkeypatch.setattr(vf, "__file__", f"{vf.__path__[0]}/__init__.pyc")
+    entry().write(b"code")
+    assert entry().read() is None
 
 
 @pytest.mark.parametrize("changed", ["numba", "llvmlite", "numpy", "python"])
@@ -91,7 +119,7 @@ def test_another_version_is_a_miss(home, monkeypatch, changed):
     assert entry().read() is None
 
 
-def test_another_processor_or_code_that_does_not_link_costs_one_compile(home, monkeypatch):
+def test_the_processor_shapes_the_code_and_the_host_s_settings_do_not(home, monkeypatch):
     def compiles():
         calls = []
         with monkeypatch.context() as patch:
@@ -104,8 +132,17 @@ def test_another_processor_or_code_that_does_not_link_costs_one_compile(home, mo
     assert [compiles(), compiles()] == [1, 0]
     monkeypatch.setattr(loading, "processor", lambda: ("generic", ""))
     assert [compiles(), compiles()] == [1, 0]
-    monkeypatch.setattr(cache.Entry, "read", lambda _: b"no object file")
+    shutil.rmtree(home)
     assert compiles() == 1
+    (path,) = home.iterdir()
+    plain = path.read_bytes()
+    path.unlink()
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 1)
+    monkeypatch.setattr(numba.config, "DEBUGINFO_DEFAULT", 1)
+    monkeypatch.delitem(sys.modules, "tests.runtime.steps")
+    assert compiles() == 1
+    assert len(path.read_bytes()) == len(plain), "the host's settings are not in the key"
+    assert numba.config.BOUNDSCHECK == numba.config.DEBUGINFO_DEFAULT == 1
 
 
 @pytest.fixture
@@ -136,6 +173,16 @@ def test_an_edit_to_a_constant_or_a_callee_is_seen(start, tmp_path):
     assert said(start()) == "12 True"
     (tmp_path / "toy/callee.py").write_text(CALLEE.replace("+", "-"))
     assert [said(start()), said(start())] == ["8 True", "8 False"]
+
+
+@pytest.mark.slow
+def test_an_upgrade_is_seen_in_an_install_of_bytecode_alone(start, tmp_path):
+    for amount in (1, 2):
+        (tmp_path / "toy/constant.py").write_text(f"AMOUNT = {amount}")
+        compileall.compile_dir(tmp_path / "toy", legacy=True, force=True, quiet=1)
+        for source in tmp_path.glob("toy/*.py"):
+            source.unlink()
+        assert [said(start()), said(start())] == [f"1{amount} True", f"1{amount} False"]
 
 
 @pytest.mark.slow

@@ -114,12 +114,13 @@ for outside in (11, 0), (0, 2), (0, -1):
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, env=checked, check=True, timeout=120)
 
 
-def test_code_that_needs_a_missing_symbol_is_an_error_and_no_crash(monkeypatch):
+@pytest.mark.parametrize("symbol", ["absent", "numba_gamma"])
+def test_code_that_needs_more_than_the_c_library_is_an_error_and_no_crash(monkeypatch, symbol):
     module = loading.llvm.parse_assembly(
-        "declare i64 @absent()\ndefine i64 @kernel() { %r = call i64 @absent() ret i64 %r }"
+        f"declare i64 @{symbol}()\ndefine i64 @kernel() {{ %r = call i64 @{symbol}() ret i64 %r }}"
     )
     monkeypatch.setattr(jit, "translate", lambda *_: module)
-    with pytest.raises(RuntimeError, match="calls absent"):
+    with pytest.raises(RuntimeError, match=f"calls {symbol}"):
         bind(f"{STEPS}:unlinkable")
 
 

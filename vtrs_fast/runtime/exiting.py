@@ -22,8 +22,21 @@ class _Gate:
             self.changed.wait_for(lambda: not self.inside)
 
 
+class _AfterEveryHandler:
+    """The host's exit handlers may wait for its threads. Python drops all once the last has run."""
+
+    exiting = False  # it also drops them, unrun, in a forked worker
+
+    def __call__(self) -> None:
+        self.exiting = True
+
+    def __del__(self) -> None:
+        if self.exiting:
+            _gate.close()
+
+
 _gate = _Gate()
-atexit.register(_gate.close)  # by then, only daemon threads are left
+atexit.register(_AfterEveryHandler())
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _Gate.__init__(_gate))
 

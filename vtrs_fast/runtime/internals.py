@@ -20,16 +20,19 @@ __all__ = ["AttributeTemplate", "Lowered", "array_at", "compiling", "vector_at"]
 
 
 @contextmanager
-def compiling() -> Iterator[Any]:
-    """Numba's context for this CPU. Kernels have no Python form, so they compile in any case."""
+def compiling(checked: bool) -> Iterator[Any]:
+    """Numba's context for this CPU, without the host's settings, which the cache's key lacks."""
+    ours = {"DISABLE_JIT": 0, "DEBUGINFO_DEFAULT": 0, "BOUNDSCHECK": checked}
     with global_compiler_lock:
-        numba.config.reload_config()  # or a compile would, and undo the next line
-        disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+        numba.config.reload_config()  # or a compile would, and undo ours
+        settings = vars(numba.config)
+        hosts = {name: settings[name] for name in ours}
         try:
+            settings.update(ours)
             cpu_target.target_context.refresh()
             yield cpu_target.target_context
         finally:
-            numba.config.DISABLE_JIT = disabled
+            settings.update(hosts)
 
 
 class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]

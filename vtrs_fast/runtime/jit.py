@@ -151,9 +151,9 @@ def on_stack(_: Any, length: Any, dtype: Any) -> Any:
     return kind(length, dtype), emit
 
 
-def translate(name: str, layout: Group) -> Any:
+def translate(name: str, layout: Group, checked: bool) -> Any:
     """An LLVM module, not yet optimised, whose entry is the one that `_call.pyx` calls."""
-    with internals.compiling() as context:
+    with internals.compiling(checked) as context:
         kernel = resolve_name(name).lowered(tuple(map(_kind, layout.members)))
         module = context.create_module(name)
         entry = ir.Function(module, ir.FunctionType(_WORD, [_WORD.as_pointer()]), ENTRY)

@@ -1,9 +1,9 @@
 """From a kernel's name to the address of its machine code, which stays for the process's life."""
 
+import ctypes
 import os
 from contextlib import suppress
 from functools import cache
-from itertools import count
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 ENTRY = "kernel"  # the one symbol that a kernel's code exports
 
 _addresses: dict[tuple[str, "Group"], int] = {}
-_library_numbers = count()
 _lock = RLock()
 if hasattr(os, "register_at_fork"):
     # A child forked in the middle of another thread's compile would inherit locks held for ever.
@@ -36,21 +35,14 @@ def address_of(name: str, layout: "Group") -> int:
 
 
 def _load(name: str, layout: "Group") -> int:
-    shaping = name, layout, llvm.get_process_triple(), processor(), os.getenv("NUMBA_BOUNDSCHECK")
+    checked = os.getenv("NUMBA_BOUNDSCHECK", "") not in ("", "0")
+    shaping = name, layout, checked, llvm.get_process_triple(), processor()
     entry = Entry(name.partition(":")[0].partition(".")[0], repr(shaping))
-    if code := entry.read():
-        with suppress(RuntimeError):
-            return _link(code)
-    from vtrs_fast.runtime.jit import translate
+    if not (code := entry.read()):
+        from vtrs_fast.runtime.jit import translate
 
-    code = _machine_code(module := translate(name, layout))
-    try:
-        address = _link(code)
-    except RuntimeError as error:
-        needs = ", ".join(each.name for each in module.functions if each.is_declaration)
-        raise RuntimeError(f"{name} cannot be linked; it calls {needs}") from error
-    entry.write(code)
-    return address
+        entry.write(code := _machine_code(name, translate(name, layout, checked)))
+    return _link(code)
 
 
 @cache
@@ -72,10 +64,10 @@ def _target() -> Any:
     llvm.initialize_native_asmprinter()
     name, features = processor()
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(name, features, opt=3, reloc="pic", jit=True)
+    return target.create_target_machine(name, features, opt=3, jit=True)
 
 
-def _machine_code(module: Any) -> bytes:
+def _machine_code(name: str, module: Any) -> bytes:
     """Optimise a kernel and its steps as one whole."""
     for symbol in (*module.functions, *module.global_variables):
         if not symbol.is_declaration and symbol.name != ENTRY:
@@ -84,18 +76,24 @@ def _machine_code(module: Any) -> bytes:
     tuning.loop_vectorization = True
     passes = llvm.create_pass_builder(target, tuning)
     passes.getModulePassManager().run(module, passes)
+    if missing := _missing_symbols(module):
+        raise RuntimeError(f"{name} calls {', '.join(missing)}, which the C library lacks")
     return bytes(target.emit_object(module))
 
 
-@cache
-def _linker() -> Any:
-    return llvm.create_lljit_compiler(_target(), suppress_errors=True)
+def _missing_symbols(module: Any) -> list[str]:
+    """Code that needs one of Numba's helpers would crash a later process, which has no Numba."""
+    c_library = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
+    needs = (s.name for s in (*module.functions, *module.global_variables) if s.is_declaration)
+    return [name for name in needs if not name.startswith("llvm.") and not hasattr(c_library, name)]
 
 
 def _link(code: bytes) -> int:
-    """Unlike Numba's linker, this one raises an error for a missing symbol."""
-    builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
-    library = builder.export_symbol(ENTRY).link(_linker(), f"kernel{next(_library_numbers)}")
-    address: int = library[ENTRY]
-    library.detach()
+    """With MCJIT, as Numba does: llvmlite's newer linker is experimental, and unsound on Arm."""
+    llvm.check_jit_execution()
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    address: int = engine.get_function_address(ENTRY)
+    engine.detach()
     return address
