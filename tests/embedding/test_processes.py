@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 import vtrs_fast as vf
-from tests.embedding.subjects import METHODS, SUBJECTS, answers, fit, load, many, scans, site
+from tests.embedding.subjects import METHODS, RULES, SUBJECTS, answers, fit, load, many, scans, site
 
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
 
@@ -84,6 +84,22 @@ def fork_beside_busy_threads(folder):
 @forks
 def test_forking_is_safe_while_other_threads_locate(host, models):
     host(fork_beside_busy_threads, models)
+
+
+def fork_during_a_compile(folder, name):
+    model = load(name, folder)
+    (compiling := Thread(target=model.warmup)).start()
+    while "numba" not in sys.modules:
+        time.sleep(0.001)
+    in_a_child(lambda: answers(model))
+    compiling.join()
+
+
+@forks
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["mahalanobis", RULES])
+def test_a_fork_waits_for_another_thread_s_compile(host, models, tmp_path, name):
+    host(fork_during_a_compile, models, name, NUMBA_CACHE_DIR=tmp_path)
 
 
 def fork_after_loading(*paths):

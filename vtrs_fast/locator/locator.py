@@ -3,7 +3,6 @@
 import copy
 import os
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,10 +37,12 @@ class Locator:
     """Turns scans into positions. It never changes, so threads and forked workers can share it."""
 
     _source: Callable[[], Model]
+    _runner: Callable[[], Runner]
 
     def __init__(self, model: Model | Callable[[], Model]) -> None:
         """From a model, or from a function that makes one when it is first needed."""
-        vars(self)["_source"] = Once(model) if callable(model) else lambda: model
+        source = Once(model if callable(model) else lambda: model)
+        vars(self).update(_source=source, _runner=Once(lambda: source().matcher.runner()))
 
     @lazy
     def model(self) -> Model:
@@ -109,9 +110,9 @@ class Locator:
             "labels": None if places.label is None else len(np.unique(places.label)),
         }
 
-    @cached_property
+    @lazy
     def _run(self) -> Runner:
-        return self.model.matcher.runner()
+        return self._runner()
 
     def warmup(self) -> "Locator":
         """Compile and import all that locating needs, so that no later call waits for it."""

@@ -13,6 +13,7 @@ from vtrs_fast.roughset.native import budget, dense, restore_table, table_arrays
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.runtime.build import core
 from vtrs_fast.runtime.kernels import Kernel, Scratch, bind
+from vtrs_fast.runtime.lazy import lazy
 from vtrs_fast.runtime.parallel import run_blocks
 
 _MAX_EXPONENT = 450  # up to 2**450, a million squared gaps add up without overflow
@@ -164,7 +165,7 @@ class Classifier:
         listed = max(len(state.labels) + 1, 2 * len(state.class_support))
         return Scratch(len(state.k) + len(state.nodes) // 3 + listed, np.uint32), Scratch(listed)
 
-    @cached_property
+    @lazy
     def _kernel(self) -> Kernel:
         name, like = "vtrs_fast.roughset.matching:classify", (_NO_CLASSES, np.zeros(0), True)
         return bind(name, self.state, *self.scratch(), like=like)

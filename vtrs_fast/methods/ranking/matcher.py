@@ -1,7 +1,6 @@
 """A matcher whose kernel both answers and explains."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from vtrs_fast.methods.protocol import (
     Runner,
 )
 from vtrs_fast.runtime.kernels import bind
+from vtrs_fast.runtime.lazy import lazy
 
 MAX_NEIGHBORS = 1000
 
@@ -36,7 +36,7 @@ class RankingMatcher(ABC):
     def _note(self, places: int) -> str:
         """A sentence on an answer that rests on this many places."""
 
-    @cached_property
+    @lazy
     def _prepared(self) -> tuple[str, tuple[Any, ...]]:
         return self._prepare()
 
