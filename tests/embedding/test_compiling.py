@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import MappingProxyType
 
@@ -135,6 +136,32 @@ def compile_everything(folder, expected):
 def test_every_kernel_is_serial_and_compiles_though_the_host_disables_jit(host, models, tmp_path):
     expected = repr([answers(load(name, models)) for name in SUBJECTS])
     host(compile_everything, models, expected, NUMBA_CACHE_DIR=tmp_path, NUMBA_DISABLE_JIT=1)
+
+
+def compile_beside_the_host_s_numba(folder, expected):
+    import numba
+
+    def compile_its_own():
+        @numba.njit
+        def tail(values):  # slices, whose code Numba shares among all functions
+            copy = np.zeros(len(values))
+            copy[:] = values
+            copy[:1] = 0
+            return copy[1:]
+
+        return [tail(np.arange(3, dtype=kind)).tolist() for kind in ("f8", "f4", "i8")]
+
+    with ThreadPoolExecutor(1) as pool:
+        own = pool.submit(compile_its_own)
+        assert repr(answers(load(COMPILED, folder))) == expected
+    assert own.result() == compile_its_own() == [[1, 2]] * 3
+
+
+@pytest.mark.slow
+def test_the_host_may_use_numba_meanwhile(host, models, locate, tmp_path):
+    expected = repr(answers(load(COMPILED, models)))
+    host(compile_beside_the_host_s_numba, models, expected, NUMBA_CACHE_DIR=tmp_path)
+    locate("no", NUMBA_CACHE_DIR=tmp_path)
 
 
 def locate_and_then_fit(folder):
