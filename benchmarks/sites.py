@@ -63,3 +63,19 @@ def _survey(rows):
     scans = rows.iloc[first]
     rss = csr_array((rows.rssi, (scan, ap)))
     return vf.Survey(rss, aps, xy=scans[["x", "y"]], floor=scans.floor, time=scans.time)
+
+
+def labelled():
+    """The surveys that have labels and no positions, by name."""
+    table = np.loadtxt(DATA / "uci" / "wifi_localization.txt")
+    names = [f"AP{number}" for number in range(1, 8)]
+    return {
+        "uci Wi-Fi": vf.Survey(table[:, :-1], names, label=table[:, -1].astype(int)),
+        "uci iBeacon": vf.read_survey(DATA / "uci" / "iBeacon_RSSI_Labeled.csv"),
+    }
+
+
+def rtt():
+    """An office with three APs. One of its readings is 0, beside a round-trip time of 0."""
+    files = (DATA / "rtt" / f"database_office_{part}.csv" for part in ("train", "test"))
+    return tuple(vf.read_survey(file).replace(unheard=0) for file in files)

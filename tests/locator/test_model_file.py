@@ -154,10 +154,14 @@ def test_a_fuzzed_model_is_refused_or_answers_in_bounded_time_and_memory(method,
     assert outcome["loaded"] > 30
 
 
-def test_arrays_that_overflow_together_give_an_error_and_no_position(path):
+def test_arrays_that_overflow_together_give_an_error_and_no_position(path, monkeypatch):
+    """No such arrays are known for today's methods, so the runner stands in for them."""
     vf.fit(TRAIN.replace(label=None)).save(path)
-    _, header, arrays = container.read(path)
-    container.write(path, header, {**arrays, "matcher.plan.spacing": np.array(1e-90)})
+
+    def overflow(offsets, aps, rss, ages, matches, *candidates, release_gil=False):
+        matches[:, 0] = np.inf
+
+    monkeypatch.setattr(type(vf.load(path).model.matcher), "runner", lambda _: overflow)
     for use in (lambda each: each.locate(TEST.scan(0)), lambda each: each.locate_many(TEST)):
         with pytest.raises(vf.ModelFileError, match="damaged"):
             use(vf.load(path))

@@ -4,14 +4,17 @@ Run this module to write the fixtures of a new format version. It leaves existin
 """
 
 import json
+from itertools import product
 
+import numpy as np
 import pytest
 
 import vtrs_fast as vf
 from tests.locator.sample import site
-from tests.locator.saved import FOLDER, SAVED, unpack
+from tests.locator.saved import FOLDER, SAVED, SITES, Saved, unpack
 from vtrs_fast.locator.container import FORMAT_VERSION
 from vtrs_fast.methods.registry import METHODS
+from vtrs_fast.survey.geo import distances
 
 SCANS = site(scans=1, seed=1)[::7]
 
@@ -20,8 +23,10 @@ def answers(locator):
     return {"info": locator.info(), "fixes": [fix.to_dict() for fix in locator.locate_many(SCANS)]}
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("version", "method"),
+    [each for each in product(range(1, FORMAT_VERSION + 1), METHODS) if each != (1, "graded")],
+)
 def test_a_saved_model_answers_as_it_did(version, method):
     found = answers(vf.load(FOLDER / f"v{version}-{method}.vtrs"))
     expected = json.loads((FOLDER / f"v{version}.json").read_text())[method]
@@ -30,7 +35,7 @@ def test_a_saved_model_answers_as_it_did(version, method):
         assert {field: fix[field] for field in then} == pytest.approx(then, abs=1e-3)
 
 
-@pytest.mark.parametrize(("name", "method"), SAVED)
+@pytest.mark.parametrize(("name", "method"), [each for each in SAVED if each[1] != "graded"])
 def test_a_saved_model_of_a_richer_site_answers_as_it_did(name, method, tmp_path):
     saved = unpack(name, method, tmp_path)
     locator = vf.load(saved.path)
@@ -48,6 +53,36 @@ def test_a_version_1_model_gains_probabilities_and_ignores_strangers(tmp_path):
     assert again.to_dict() == fixes.to_dict()
     assert 0.5 < fixes.floor_probability.min() <= fixes.floor_probability.max() < 1
     assert old.model.strangers.few_known == 0
+
+
+def first_graded(name, folder):
+    if name in SITES:
+        return unpack(name, "graded", folder)
+    then = json.loads((FOLDER / "v1.json").read_text())["graded"]
+    fixes = {field: [fix[field] for fix in then["fixes"]] for field in then["fixes"][0]}
+    return Saved(FOLDER / "v1-graded.vtrs", SCANS, then["info"], fixes)
+
+
+@pytest.mark.parametrize("name", ["small", *SITES])
+def test_a_graded_model_of_format_1_opens_whole_and_errs_no_more(name, tmp_path):
+    path, test, info, then = first_graded(name, tmp_path)
+    locator = vf.load(path)
+    assert {**locator.info(), "chosen": None} == {**info, "chosen": None}
+    now = locator.locate_many(test).to_dict()
+    assert now["unknown_aps"] == then["unknown_aps"]
+    for field in ("floor", "building", "label"):
+        if (truth := getattr(test, field)) is not None:
+            assert np.sum(truth == now[field]) >= np.sum(truth == then[field]) - len(test) // 100
+    if test.xy is not None:
+        after, before = (
+            distances(np.column_stack([each["x"], each["y"]]), test.xy, test.coordinates)
+            for each in (now, then)
+        )
+        assert after.mean() <= before.mean()
+        assert np.mean(after <= now["radius"]) >= 0.85
+    assert np.mean(np.equal(now["status"], "ok")) >= 0.9
+    locator.save(tmp_path / "again.vtrs")
+    assert vf.load(tmp_path / "again.vtrs").locate_many(test).to_dict() == now
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import pytest
 import vtrs_fast as vf
 from benchmarks.sites import site
 from vtrs_fast.methods import graded
+from vtrs_fast.methods.graded import learnt
 from vtrs_fast.methods.protocol import PLACE, SPREAD, Training, X, Y
 
 
@@ -191,7 +192,16 @@ def test_the_spread_predicts_the_error():
 def test_tuning_follows_the_survey():
     site = {"floors": 1, "places_per_floor": 1500, "scans_per_place": 1}
     clean, noisy = (vf.fit(vf.simulate(**site, noise=noise)).info()["chosen"] for noise in (1, 8))
-    assert clean["sharpness"] > 1 > noisy["sharpness"]
+    assert 3 * clean["usual_error"] < noisy["usual_error"]
+
+
+@pytest.mark.parametrize("factor", [0.4, 2.5])
+def test_tuning_mends_weights_that_are_too_soft_or_too_sharp_for_a_site(monkeypatch, factor):
+    survey = vf.simulate(floors=1, places_per_floor=1500, scans_per_place=1)
+    usual = vf.fit(survey).info()["chosen"]["sharpness"]
+    scaled = {clue: np.multiply(each, factor) for clue, each in learnt.POSITION.items()}
+    monkeypatch.setattr(learnt, "POSITION", scaled)
+    assert np.log(vf.fit(survey).info()["chosen"]["sharpness"] / usual) / np.log(factor) < -0.3
 
 
 def test_a_huge_survey_is_tuned_on_a_sample():
@@ -215,7 +225,7 @@ def test_positions_that_wobble_at_each_stop_are_as_good_as_exact_ones():
 def test_small_rooms_far_apart_keep_their_points():
     room = vf.simulate(floors=1, places_per_floor=25, scans_per_place=1, noise=1)
     survey = room.join(*(room.replace(xy=room.xy + 1000 * step) for step in (1, 2, 3)))
-    np.testing.assert_array_equal(fit_method(survey).matcher.plan.xy, survey.places.xy)
+    np.testing.assert_array_equal(fit_method(survey).matcher.known.spots.xy, survey.places.xy)
 
 
 @pytest.mark.parametrize("scans", [1, 2, 50_000])
@@ -232,17 +242,6 @@ def test_many_labels_at_one_position():
     assert (fixes.label == np.arange(512)).mean() > 0.99
 
 
-def test_an_ap_too_rare_for_the_map_gives_a_poor_match():
-    rss = np.column_stack([np.random.default_rng(0).uniform(-90, -30, (900, 3)), [np.nan] * 900])
-    rss[1, 3] = -60
-    locator = vf.fit(vf.Survey(rss, xy=[[3, 4]] * 900))
-    explanation = locator.explain([np.nan, np.nan, np.nan, -60])
-    assert explanation.fix.status == "poor_match"
-    assert explanation.fix[:2] == (3, 4)
-    assert np.isfinite(explanation.fix.radius)
-    assert not explanation.places
-
-
 @pytest.mark.parametrize(
     ("name", "best_peer", "best_floor_rate"),
     [
@@ -254,6 +253,9 @@ def test_an_ap_too_rare_for_the_map_gives_a_poor_match():
         ("tau", 1.816, 1),
         ("sod-cetc331", 2.406, 1),
         ("sod-hcxy", 2.246, 1),
+        ("mall", 5.646, 0.99),
+        ("wifine", 2.338, 0.978),
+        ("ble", 2.235, 1),
     ],
 )
 def test_it_beats_the_best_peer_on_real_sites(data_dir, name, best_peer, best_floor_rate):

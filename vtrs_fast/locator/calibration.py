@@ -6,10 +6,10 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, StoredArrays
 from vtrs_fast.locator._answers import radii
+from vtrs_fast.methods.protocol import Margins
 
 COVERAGE = 0.9
-# For a method that holds out no scans of its own: its spread says less about a later visit.
-REFIT_COVERAGE = 0.92
+_PLAIN_COVERAGE = 0.92  # for a method without margins, whose spread says less about a later visit
 
 _FEW_SCANS = 5  # fewer held-out scans than this teach nothing
 _BLIND_RADIUS = 5.0  # a usual error in metres, for a survey that cannot show its own
@@ -58,7 +58,7 @@ class Calibration(NamedTuple):
 
 
 def calibrate(
-    errors: Floats | None, spread: Floats, mismatch: Floats, coverage: float
+    errors: Floats | None, spread: Floats, mismatch: Floats, margins: Margins | None
 ) -> Calibration:
     """Learn from held-out scans. `errors` is None for a survey without positions."""
     matched = mismatch[np.isfinite(mismatch)]
@@ -75,12 +75,20 @@ def calibrate(
             doubt_range=max(high - median, _LEAST_MISMATCH_RANGE),
             poor_above=max(poor, room, _LEAST_POOR),
         )
+    if margins is not None:
+        calibration = calibration._replace(poor_above=margins.poor_above)
     if errors is None or not (errors.any() or spread.any()):
         return calibration
+    if margins is not None:
+        scale = margins.radius * _conformal(errors / spread, COVERAGE)
+        return calibration._replace(scale=scale, base=0.0, widening=0.0, least_spreads=0.0)
     # Where rooms have one position each, most held-out scans have no error at all.
     usual = float(np.median(errors) or errors.mean() or np.median(spread[spread > 0]))
     calibration = calibration._replace(base=_USUAL_ERRORS * usual)
     needed = errors / radii(calibration, np.ascontiguousarray(spread), mismatch.copy())
-    # The conformal rank: with few scans, it errs on the wide side.
-    rank = min(1.0, coverage * (1 + 1 / len(needed)))
-    return calibration._replace(scale=float(np.quantile(needed, rank)))
+    return calibration._replace(scale=_conformal(needed, _PLAIN_COVERAGE))
+
+
+def _conformal(needed: Floats, coverage: float) -> float:
+    """The quantile which, with few scans, errs on the wide side."""
+    return float(np.quantile(needed, min(1.0, coverage * (1 + 1 / len(needed)))))

@@ -1,6 +1,6 @@
 """Matching training scans without them, and learning the calibration from that."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from vtrs_fast.methods.protocol import (
     PLACE,
     SPREAD,
     HeldOut,
+    Margins,
     Method,
     Training,
     X,
@@ -24,14 +25,14 @@ from vtrs_fast.survey.geo import distances
 from vtrs_fast.survey.grouping import holds_out_places, whole_groups
 from vtrs_fast.survey.parts import misplaced_scans
 from vtrs_fast.survey.readings import columns_of
-from vtrs_fast.survey.splits import folds
+from vtrs_fast.survey.splits import sampled_folds
 from vtrs_fast.survey.stops import merge_stops
 from vtrs_fast.survey.survey import Survey
 
 _HELD_OUT_SCANS = 2000  # the most to match from one fold
 _HELD_OUT_PLACES, _HELD_OUT_WALKS = 100, 30  # folds are fitted until this many were held out
 _PLACES_TO_OUTVOTE = 20  # a place counts for at most about one in this many held-out scans
-_REFITTED_SCANS, _STRETCHES = 120_000, 4  # a larger survey is refitted on some stretches of it
+_REFITTED_SCANS = 120_000  # a larger survey is refitted on some stretches of it
 _SPACINGS_MEASURED = 15
 
 
@@ -44,7 +45,7 @@ def hold_out(
     places, groups = merge_stops(survey).places, whole_groups(survey)
     seen, enough = 0, _HELD_OUT_WALKS if groups.kind == "walk" else _HELD_OUT_PLACES
     training.progress("calibrating", 0.0)
-    for train, test in _folds(survey, by):
+    for train, test in sampled_folds(survey, _REFITTED_SCANS, by=by):
         rest = survey[train]
         heard = rest.readings.times_heard() > 0
         kept, kept_scans = training.kept.copy(), np.zeros_like(training.kept_scans)
@@ -76,18 +77,7 @@ def hold_out(
     return HeldOut(np.concatenate(rows), np.concatenate(matches))
 
 
-def _folds(survey: Survey, by: str) -> Iterator[tuple[Ints, Ints]]:
-    used = ~misplaced_scans(survey)
-    if len(survey) <= _REFITTED_SCANS and used.all():
-        return folds(survey, by=by)
-    # Places are numbered by building, floor and position, so a stretch keeps the survey's density.
-    places = survey.places
-    along = (np.cumsum(places.sizes) - places.sizes) / len(survey) * _STRETCHES % 1
-    rows = np.flatnonzero(used & (along < _REFITTED_SCANS / len(survey))[places.of_scan])
-    return ((rows[train], rows[test]) for train, test in folds(survey[rows], by=by))
-
-
-def calibration_from(survey: Survey, held_out: HeldOut, coverage: float) -> Calibration:
+def calibration_from(survey: Survey, held_out: HeldOut, margins: Margins | None) -> Calibration:
     places = merge_stops(survey).places
     placed = np.flatnonzero(~misplaced_scans(survey)[held_out.rows])
     place = places.of_scan[held_out.rows[placed]]
@@ -96,9 +86,9 @@ def calibration_from(survey: Survey, held_out: HeldOut, coverage: float) -> Cali
     rows, matches = held_out.rows[fair], held_out.matches[fair]
     spread, mismatch = matches[:, SPREAD], matches[:, MISMATCH]
     if survey.xy is None or places.xy is None:
-        return calibrate(None, spread, mismatch, coverage)
+        return calibrate(None, spread, mismatch, margins)
     errors = distances(matches[:, [X, Y]], survey.xy[rows], "planar")
-    calibration = calibrate(errors, spread, mismatch, coverage)
+    calibration = calibrate(errors, spread, mismatch, margins)
     if holds_out_places(survey) and 2 * np.count_nonzero(errors) > len(errors):
         return calibration
     # These scans were taken at positions that the model knew, but users stand between those too.

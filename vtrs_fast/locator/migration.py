@@ -4,14 +4,23 @@ The numbers here are those that an earlier release had in its code. They never c
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, StoredArrays, grouped, scalars
+from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator.confidence import prior
 from vtrs_fast.locator.model import Model, restore, restore_places
+from vtrs_fast.locator.strangers import Strangers
+from vtrs_fast.locator.training import fit_calibrated
+from vtrs_fast.methods.graded import version1
+from vtrs_fast.methods.protocol import Matcher, Training
+from vtrs_fast.methods.registry import find_method
+from vtrs_fast.runtime.parallel import thread_count
 from vtrs_fast.survey.places import group_rows, storeys
+from vtrs_fast.survey.survey import Survey
 
 
 def migrated(
@@ -27,12 +36,28 @@ def migrated(
 
 def _graded_of_version_1(
     header: Mapping[str, Any], arrays: Mapping[str, Array]
-) -> Model | Callable[[], Model]:
-    """All of `arrays` are in today's form, but for `matcher.*`.
+) -> Callable[[], Model]:
+    """Its matcher is fitted again from its own rules, but not yet: loading must not compile."""
+    model = restore(header, arrays, matcher=cast(Matcher, object()))
+    n_aps, places = model.radio_map.means.n_aps, model.places
+    stored = StoredArrays(arrays).group("matcher")
+    readings, place, xy = version1.recover(stored, n_aps, len(model.radio_map.scans))
+    fields: dict[str, Any] = {name: values[place] for name, values in places.fields().items()}
+    if places.xy is not None:
+        fields["xy"] = xy[place]  # planar, and with each stop at one position
+    try:
+        survey = Survey(readings, [f"AP{number}" for number in range(n_aps)], **fields)
+    except InputError as error:
+        raise ModelFileError(f"the model is damaged: {error}") from None
 
-    Loading must not import Numba, so any refitting belongs in a function that this returns.
-    """
-    return restore(header, arrays)
+    def refit() -> Model:
+        every_ap, every_scan = np.ones(n_aps, np.bool_), np.ones(len(survey), np.bool_)
+        training = Training(survey, every_ap, every_scan, thread_count(None), lambda *_: None)
+        learnt = fit_calibrated(find_method("graded"), training, {})
+        matcher = learnt.pop("matcher").naming(place[survey.places.first_scan])
+        return replace(model, matcher=matcher, strangers=Strangers.learn(readings), **learnt)
+
+    return refit
 
 
 def _added_in_version_2(method: Any, stored: StoredArrays) -> dict[str, Array]:

@@ -10,7 +10,6 @@ import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, frozen
 from vtrs_fast.errors import InputError, SurveyWarning
-from vtrs_fast.locator.calibration import COVERAGE, REFIT_COVERAGE
 from vtrs_fast.locator.confidence import confidences
 from vtrs_fast.locator.holdout import calibration_from, hold_out
 from vtrs_fast.locator.model import Model
@@ -18,13 +17,15 @@ from vtrs_fast.locator.settings import in_survey_order
 from vtrs_fast.locator.strangers import Strangers
 from vtrs_fast.methods.protocol import (
     NO_RULE,
+    Method,
     Progress,
     Training,
 )
-from vtrs_fast.methods.registry import find_method, with_defaults
+from vtrs_fast.methods.registry import DEFAULT_METHOD, find_method, with_defaults
 from vtrs_fast.runtime.parallel import thread_count
 from vtrs_fast.scalars import real_number
 from vtrs_fast.survey.geo import LocalPlane
+from vtrs_fast.survey.moving import moving_aps
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.radio_map import radio_map, unstable_aps
@@ -44,10 +45,13 @@ def build_model(
             "the survey has neither positions nor labels, so there is nothing to learn"
         )
     fitter = find_method(method)
-    survey = survey if fitter.weighs_ages else survey.fresh()
+    heard = survey.fresh()
+    survey = survey if fitter.weighs_ages else heard
     settings = in_survey_order(with_defaults(method, settings), survey)
     own = {name: value for name, value in settings.items() if name != "min_detection"}
-    kept = _usable_aps(survey, settings["min_detection"])
+    kept = _usable_aps(heard, settings["min_detection"])
+    if method == DEFAULT_METHOD and (fixed := kept & ~moving_aps(survey)).any():
+        kept = fixed  # the other methods are as their authors define them
     _warn_if_zero_is_a_marker(survey.readings.rss)
     used, kept_scans = _narrowed(survey, kept)
     plane = None
@@ -58,21 +62,13 @@ def build_model(
     training = Training(
         planar, kept, kept_scans, thread_count(threads), progress or (lambda stage, done: None)
     )
-    fitted = fitter.fit(training, **own)
-    tuned = {name: fitted.chosen.get(name, value) for name, value in own.items()}
-    held_out, coverage = fitted.held_out, COVERAGE
-    if held_out is None:
-        held_out, coverage = hold_out(fitter, training, tuned), REFIT_COVERAGE
-    _warn_if_unmatched(held_out.matches)
+    learnt = fit_calibrated(fitter, training, own)
     places = planar.places
     xy = None if used.xy is None else frozen(used.xy[places.first_scan])
-    fresh = planar.readings.fresh(or_freshest=True)
-    later_scans = partial(hold_out, fitter, training, tuned, "later")
-    floor_confidence, label_confidence = confidences(planar, held_out, later_scans)
+    fresh = planar.readings.fresh()
     return Model(
         method=method if isinstance(method, str) else copy.deepcopy(method),
         settings=_plain(settings),
-        chosen=_plain(fitted.chosen),
         aps=ApNames(survey.aps),
         named=survey.named,
         kept=frozen(kept),
@@ -83,12 +79,26 @@ def build_model(
         radio_map=radio_map(fresh, places.of_scan, len(places)),
         scan_hashes=frozen(planar.readings.hashes()),
         scan_places=places.of_scan,
-        calibration=calibration_from(planar, held_out, coverage),
         strangers=Strangers.learn(fresh),
-        floor_confidence=floor_confidence,
-        label_confidence=label_confidence,
-        matcher=fitted.matcher,
+        **learnt,
     )
+
+
+def fit_calibrated(fitter: Method, training: Training, own: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a `Model` that come from its method, and from trying that on held-out scans."""
+    fitted = fitter.fit(training, **own)
+    tuned = {name: fitted.chosen.get(name, value) for name, value in own.items()}
+    held_out = fitted.held_out or hold_out(fitter, training, tuned)
+    _warn_if_unmatched(held_out.matches)
+    later_scans = partial(hold_out, fitter, training, tuned, "later")
+    floor_confidence, label_confidence = confidences(training.survey, held_out, later_scans)
+    return {
+        "chosen": _plain(fitted.chosen),
+        "calibration": calibration_from(training.survey, held_out, fitted.margins),
+        "floor_confidence": floor_confidence,
+        "label_confidence": label_confidence,
+        "matcher": fitted.matcher,
+    }
 
 
 def _plain(value: Any) -> Any:
@@ -112,9 +122,9 @@ def _usable_aps(survey: Survey, min_detection: Any) -> Bools:
 
 
 def _narrowed(survey: Survey, aps: Bools) -> tuple[Survey, Bools]:
-    """The survey with these APs only and no empty scan, and which scans stay."""
+    """The survey with these APs only and no scan that heard none lately, and which scans stay."""
     narrow = survey if aps.all() else survey.select(aps=aps)
-    hears = narrow.readings.counts > 0
+    hears = narrow.readings.fresh().counts > 0
     return narrow if hears.all() else narrow[hears], hears
 
 
@@ -138,5 +148,5 @@ def _warn_if_unmatched(matches: Floats) -> None:
             f"{unmatched / len(matches):.0%} of held-out training scans match no rule, so most "
             'fixes will be poor_match: use a wider k, or the default method, "graded"',
             SurveyWarning,
-            stacklevel=4,
+            stacklevel=5,
         )

@@ -123,6 +123,13 @@ class HeldOut(NamedTuple):
     matches: Floats
 
 
+class Margins(NamedTuple):
+    """From a method whose SPREAD is the error that it expects, and which knows its MISMATCH."""
+
+    radius: float  # a factor on the radius that holds 90% of its held-out scans
+    poor_above: float
+
+
 @dataclass(frozen=True)
 class Fitted:
     """The outcome of a fit.
@@ -134,6 +141,7 @@ class Fitted:
     matcher: Matcher
     chosen: Mapping[str, Any] = field(default_factory=dict)  # what tuning settled on, as JSON
     held_out: HeldOut | None = None
+    margins: Margins | None = None
 
 
 class Method(Protocol):

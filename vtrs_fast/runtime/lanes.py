@@ -4,10 +4,12 @@ Numba vectorises loops over arrays, but then keeps running sums in memory and fi
 LLVM splits these vectors to suit any processor. Arithmetic takes lanes, or lanes and a number.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import models, overload, register_model
@@ -54,25 +56,29 @@ def _lanes_among(*kinds: Any) -> Any:
     return next((kind for kind in kinds if isinstance(kind, _Lanes)), None)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, width: int) -> Any:
+def _address(
+    context: Any, builder: Any, signature: Any, values: Any, width: int, stride: int
+) -> Any:
     row = context.cast(builder, values[1], signature.args[1], types.intp)
-    start = builder.mul(row, row.type(width))
+    start = builder.mul(row, row.type(stride))
     return vector_at(context, builder, signature.args[0], values[0], start, width)
 
 
-def loader(width: int) -> Any:
+def loader(width: int, stride: int | None = None) -> Any:
     """`load(table, row)`: run number `row` of `width` values in a C-contiguous array.
 
-    Bytes come as float32.
+    The runs start `stride` apart, or else follow each other. Unsigned integers come as float32.
     """
 
     def load(_: Any, table: Any, row: Any) -> Any:
-        of_bytes = table.dtype == types.uint8
-        lanes = _Lanes(types.float32 if of_bytes else table.dtype, width)
+        whole = table.dtype in (types.uint8, types.uint16)
+        lanes = _Lanes(types.float32 if whole else table.dtype, width)
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            run = builder.load(_address(context, builder, signature, values, width), align=1)
-            return builder.uitofp(run, context.get_value_type(lanes)) if of_bytes else run
+            run = builder.load(
+                _address(context, builder, signature, values, width, stride or width), align=1
+            )
+            return builder.uitofp(run, context.get_value_type(lanes)) if whole else run
 
         return lanes(table, row), emit
 
@@ -84,8 +90,8 @@ def store(_: Any, table: Any, row: Any, lanes: Any) -> Any:
     """Write what `load` reads."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, signature, values, lanes.width)
-        builder.store(values[2], address, align=4)
+        address = _address(context, builder, signature, values, lanes.width, lanes.width)
+        builder.store(values[2], address, align=lanes.dtype.bitwidth // 8)
         return context.get_dummy_value()
 
     return types.none(table, row, _Lanes(table.dtype, lanes.width)), emit
@@ -181,6 +187,85 @@ def sqrt(_: Any, lanes: Any) -> Any:
         return call_llvm(builder, name, values[0].type, *values)
 
     return lanes(lanes), emit
+
+
+def _polynomial(builder: Any, x: Any, coefficients: tuple[float, ...]) -> Any:
+    """By Horner's rule, from the highest power."""
+    result = ir.Constant(x.type, coefficients[0])
+    for coefficient in coefficients[1:]:
+        product = builder.fmul(result, x, flags=("contract",))
+        result = builder.fadd(product, ir.Constant(x.type, coefficient), flags=("contract",))
+    return result
+
+
+def _fitted(function: Callable[[Any], Any], low: float, high: float, degree: int) -> Any:
+    series = np.polynomial.Chebyshev.interpolate(function, degree, (low, high))
+    return tuple(series.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist())
+
+
+@intrinsic
+def log(_: Any, lanes: Any) -> Any:
+    """The logarithm of positive float32 lanes, to within 0.00001."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        floats, ints = values[0].type, ir.VectorType(_INT, lanes.width)
+        bits = builder.bitcast(values[0], ints)
+        power = builder.ashr(builder.sub(bits, ints(0x3F3504F3)), ints(23))  # leaves 0.71 to 1.41
+        rest = builder.bitcast(builder.sub(bits, builder.shl(power, ints(23))), floats)
+        series = _fitted(np.log1p, 0.5**0.5 - 1, 2**0.5 - 1, 6)
+        whole = builder.fmul(builder.sitofp(power, floats), floats(math.log(2)))
+        return builder.fadd(whole, _polynomial(builder, builder.fsub(rest, floats(1)), series))
+
+    return lanes(lanes), emit
+
+
+@intrinsic
+def exp(_: Any, lanes: Any) -> Any:
+    """The exponential of float32 lanes, to five digits. It is 0 below -60, and flat above 60."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        floats, ints = values[0].type, ir.VectorType(_INT, lanes.width)
+        inside = _smaller(builder, _larger(builder, values[0], floats(-60)), floats(60))
+        twos = builder.fmul(inside, floats(1 / math.log(2)))
+        power = call_llvm(builder, f"llvm.floor.v{lanes.width}f32", floats, twos)
+        rest = _polynomial(builder, builder.fsub(twos, power), _fitted(np.exp2, 0, 1, 4))
+        shift = builder.shl(builder.fptosi(power, ints), ints(23))
+        result = builder.bitcast(builder.add(builder.bitcast(rest, ints), shift), floats)
+        return builder.select(builder.fcmp_ordered(">", inside, floats(-60)), result, floats(0))
+
+    return lanes(lanes), emit
+
+
+_SUMS = _Lanes(types.uint16, 64)
+
+
+@intrinsic
+def sums_if(_: Any, keep: Any, table: Any, row: Any) -> Any:
+    """Run number `row` of 64 uint16 values, or zeros unless `keep`, without a branch."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = builder.mul(values[2], values[2].type(_SUMS.width))
+        sums = builder.load(vector_at(context, builder, table, values[1], start, 64), align=2)
+        mask = builder.sext(values[0], sums.type.element)
+        return builder.and_(sums, _vector(context, builder, _SUMS, types.uint16, mask))
+
+    return _SUMS(types.boolean, table, types.int64), emit
+
+
+@intrinsic
+def add_capped(_: Any, sums: Any, table: Any, start: Any, cap: Any) -> Any:
+    """The sums plus 64 bytes from `start` on, each taken as at most `cap`. They stop at 65,535."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        own = builder.load(vector_at(context, builder, table, values[1], values[2], 64), align=1)
+        caps = _vector(context, builder, _Lanes(types.uint8, 64), types.uint8, values[3])
+        capped = call_llvm(builder, "llvm.umin.v64i8", own.type, own, caps)
+        kind = values[0].type
+        return call_llvm(
+            builder, "llvm.uadd.sat.v64i16", kind, values[0], builder.zext(capped, kind)
+        )
+
+    return _SUMS(_SUMS, table, types.int64, types.uint8), emit
 
 
 def _fold(combine: Callable[[Any, Any, Any], Any]) -> Any:

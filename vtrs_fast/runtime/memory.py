@@ -1,9 +1,15 @@
 """Refusing an allocation that would get the process killed."""
 
+import math
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import DTypeLike
+
+from vtrs_fast.arrays import Array
 from vtrs_fast.errors import LimitError
+from vtrs_fast.runtime.kernels import CACHE_LINE
 
 _ALWAYS_FITS = 64 << 20  # asking the system would take longer than filling this much
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -33,3 +39,11 @@ def require_memory(size: int, what: str, remedy: str) -> None:
             f"{what} needs {size / 1e9:,.2f} GB of memory, "
             f"and {available / 1e9:,.2f} GB is available: {remedy}"
         )
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    require_memory(size, "the model's index", "fit on fewer places or APs")
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    return raw[-raw.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)

@@ -8,6 +8,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey.grouping import grouping, holds_out_places, place_groups
+from vtrs_fast.survey.parts import misplaced_scans
 from vtrs_fast.survey.places import group_rows, in_order
 from vtrs_fast.survey.stops import merge_stops
 from vtrs_fast.survey.survey import Survey, require_survey
@@ -17,6 +18,7 @@ SPLITS = ("auto", "place", "later", "time", "device")
 
 _LEAST_SIDE = 0.2  # of the scans that a side was meant to get
 _RUNS_A_ROOM = 5
+_STRETCHES = 4
 
 
 def split(
@@ -84,6 +86,20 @@ def folds(
         if len(train) and held.any():
             yield train, np.flatnonzero(held)
         fold = fold_of.min(where=fold_of > fold, initial=np.inf)
+
+
+def sampled_folds(
+    survey: Survey, most_scans: int, test_share: float = 0.2, by: str = "auto"
+) -> Iterator[tuple[Ints, Ints]]:
+    """`folds`, less stray positions. A larger survey is cut down to a few stretches."""
+    used = ~misplaced_scans(survey)
+    if len(survey) <= most_scans and used.all():
+        return folds(survey, test_share, by=by)
+    # Places are numbered by building, floor and position, so a stretch keeps the survey's density.
+    places = survey.places
+    along = (np.cumsum(places.sizes) - places.sizes) / len(survey) * _STRETCHES % 1
+    rows = np.flatnonzero(used & (along < most_scans / len(survey))[places.of_scan])
+    return ((rows[train], rows[test]) for train, test in folds(survey[rows], test_share, by=by))
 
 
 def groups(survey: Survey) -> Indices:

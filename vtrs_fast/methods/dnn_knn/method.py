@@ -19,10 +19,11 @@ from vtrs_fast.methods.dnn_knn.layout import LIFT, Work
 from vtrs_fast.methods.dnn_knn.network import HIDDEN, Network, network_arrays, restore_network
 from vtrs_fast.methods.dnn_knn.zones import MAX_BORDER, MAX_ZONES, find_zones
 from vtrs_fast.methods.protocol import MOST_CANDIDATES, Fitted, Training
-from vtrs_fast.methods.ranking.layout import WIDTH, aligned, tile
+from vtrs_fast.methods.ranking.layout import WIDTH, tile
 from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, require_within
 from vtrs_fast.runtime.kernels import Scratch
+from vtrs_fast.runtime.memory import aligned
 from vtrs_fast.scalars import real_number, whole_number
 
 MAX_SCANS, MAX_PLACES, MAX_APS = 500_000, 100_000, 10_000

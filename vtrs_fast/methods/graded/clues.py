@@ -1,228 +1,158 @@
-"""The second step of matching: the candidate places, and how each compares with the scan."""
+"""Compiled: the clues of a chosen tile's cells. `reference.py` has the same in plain NumPy."""
+
+from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices
-from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded.decision import add_scores, softmax
-from vtrs_fast.methods.graded.lanes import lanes, load, log
-from vtrs_fast.methods.graded.model import CANDIDATES, ROWS, TILE, TILES_SCORED, Tiles, Work
-from vtrs_fast.methods.graded.search import choose_tiles, find_cells, strength_of
-from vtrs_fast.runtime.jit import step
-from vtrs_fast.runtime.lanes import at_most, if_at_most, larger, largest, smaller, store, total
-from vtrs_fast.runtime.lanes import count as count_bits
+from vtrs_fast.methods.graded import tiles as t
+from vtrs_fast.methods.graded.hearing import at, f32
+from vtrs_fast.methods.graded.model import CLUES, FULL_WEIGHT, LEVELS_A_DB, OFTEN, UNHEARD_GAP
+from vtrs_fast.methods.graded.search import lanes, load
+from vtrs_fast.methods.graded.tiles import LOG_PRIOR, NAMING, PHONE_GAIN
+from vtrs_fast.runtime.jit import inline_step, step
+from vtrs_fast.runtime.lanes import (
+    add_capped,
+    if_at_most,
+    larger,
+    log,
+    smaller,
+    store,
+    sums_if,
+    total,
+)
 
-_TINY = 1e-9
+RULE, RULES, EXTRA, LACK = map(CLUES.index, ("rule", "rules", "extra", "lack"))
+GAP, LOUDER, FOREIGN, MISSED = map(CLUES.index, ("gap", "louder", "foreign", "missed"))
+GAIN, AREA_SCATTER, AREA_FOREIGN = map(CLUES.index, ("gain", "area_scatter", "area_foreign"))
+TOWARD, NOVEL = map(CLUES.index, ("toward", "novel"))
+FIXED, FIXED_COUNT = CLUES.index(t.FIXED_CLUES[0]), len(t.FIXED_CLUES)
 
-
-@step
-def _compare_with_map(tiles: Tiles, heard: int, mass: np.float32, count: int, s: Work) -> None:
-    """Fill the clues of the chosen tiles' places, with the map standing in for their rules."""
-    per_ap = heard**-m.APS_POWER
-    richness = np.log(min(max(heard, m.FEW_APS), m.MANY_APS) / m.USUAL_APS)
-    for rank in range(count):
-        shared = met = known = pull = votes = weaker = louder = lanes(0)
-        for reading in range(heard):
-            cell, level = s.cells[reading, rank], s.levels[reading]
-            if cell >= 0:
-                usual = load(tiles.map.cells, 2 * cell)
-                rate = load(tiles.map.cells, 2 * cell + 1) * (1 / m.ALWAYS)
-                shared += smaller(usual * usual * rate, level * level)
-                met += usual * rate
-                gap = level - usual
-                vote = rate / ((rate + m.SELDOM) * (1 + gap * gap * m.GAIN_REACH**-2))
-                votes += vote
-                pull += vote * gap
-        gain = pull / (votes + m.GAIN_DOUBT)
-        for reading in range(heard):
-            cell = s.cells[reading, rank]
-            if cell >= 0:
-                rate = load(tiles.map.cells, 2 * cell + 1)
-                trust = rate / (rate + m.SELDOM * m.ALWAYS)
-                gap = s.levels[reading] - gain - load(tiles.map.cells, 2 * cell)
-                known += trust
-                weaker += trust * smaller(larger(-m.WEAKER_FROM - gap, 0), m.WEAKER_TO)
-                excess = smaller(larger(gap, 0), m.LOUDER_TO)
-                louder += trust * excess * excess
-
-        traits = s.chosen[rank] * m.TRAITS
-        masses = load(tiles.map.mass, s.chosen[rank]) + mass
-        distance = log(larger(1 - 2 * shared / masses, 0) + m.NEAREST)
-        expected = load(tiles.traits, traits + m.EXPECTED)
-        # A place that hears none of the APs has no reading too weak or too loud, and could win.
-        prior = if_at_most(met, 0, m.VACANT, load(tiles.traits, traits + m.LOG_PRIOR))
-        score = lanes(0)
-        for clue, value in enumerate(
-            (
-                distance,
-                distance * richness,
-                weaker * per_ap,
-                louder * per_ap,
-                (heard - known) * per_ap,
-                1 - met / (expected + _TINY),
-                load(tiles.traits, traits + m.CONTRAST),
-                prior,
-                distance,
-                distance * richness,
-            )
-        ):
-            store(s.clues, clue * TILES_SCORED + rank, value)
-            score += value * m.DEFAULT_WEIGHTS[clue]
-        store(s.scores, rank, score)
-        store(s.gains, rank, gain)
+_TEN_DB = 10.0 * LEVELS_A_DB  # the unit of gaps in the clues
 
 
 @step
-def _gain(count: int, s: Work) -> float:
-    """How many levels high the phone reads, by the scored places that it resembles most."""
-    for rank in range(count):
-        store(s.shares, rank, load(s.scores, rank))
-    softmax(s.shares, count, m.DRAFT)
-    gain = lanes(0)
-    for rank in range(count):
-        gain += load(s.shares, rank) * load(s.gains, rank)
-    return float(total(gain))
+def compare_rules(tiles: Any, constants: Any, s: Any, rank: int, found: int, mass: Any) -> Any:
+    """The clues from the relation between the scan and each cell's rules. Returns the first."""
+    tile, table = at(s.chosen[at(rank)]), s.tables[at(rank)]
+    rows, readings = s.rows[at(rank)], s.readings[at(rank)]
+    first, depth = (
+        tiles.first_layer[tile],
+        tiles.first_layer[tile + at(1)] - tiles.first_layer[tile],
+    )
+    nearest, votes, best_shared, best_mass = lanes(0.5), lanes(1e-3), lanes(0), lanes(1)
+    for layer in range(depth):
+        if not layer % t.BLOCK:
+            sums, base = sums_if(False, s.shared, 0), tiles.rule_base[tile] + layer
+            for n in range(at(found)):
+                start = (base + rows[n] * depth) * t.TILE
+                sums = add_capped(sums, tiles.rules, start, s.strengths[readings[n]])
+            store(s.shared, 0, sums)
+        shared, own = load(s.shared, layer % t.BLOCK), load(tiles.layers, 2 * (first + layer))
+        nearness = (own + mass) / ((own + mass) * (1 + constants.nearest) - 2 * shared)
+        best_shared = if_at_most(nearness, nearest, best_shared, shared)
+        best_mass = if_at_most(nearness, nearest, best_mass, own)
+        nearest, nearness = larger(nearest, nearness), nearness * nearness
+        votes += nearness * nearness * load(tiles.layers, 2 * (first + layer) + 1)
+    store(table, RULE, 0 - log(nearest))
+    store(table, RULES, log(votes) * -0.25)
+    store(table, EXTRA, log(1.05 - best_shared / mass))
+    store(table, LACK, log(1.05 - best_shared / larger(best_mass, 1)))
+    return load(table, RULE)
+
+
+@inline_step
+def _gap(level: Any, usual: Any, widest: Any) -> Any:
+    return larger(smaller(level - usual, widest), 0 - widest)
+
+
+@inline_step
+def _trust(rate: Any, weight: Any) -> Any:
+    """How much a reading of this weight counts at cells that hear its radio at these rates."""
+    return smaller(rate * f32(weight * f32(1 / (FULL_WEIGHT * OFTEN))), weight)
 
 
 @step
-def _pick_candidates(count: int, hopeless: float, s: Work) -> int:
-    """Pick the best of the scored places, in the order of their slots, and count them."""
-    best = load(s.scores, 0)
-    for rank in range(1, count):
-        best = larger(load(s.scores, rank), best)
-    least, hopeful = largest(best) - np.float32(hopeless), 0
-    for slot in range(np.uint64(count * TILE)):
-        score = s.scores[slot]
-        s.picks[np.uint64(hopeful)], s.scores[np.uint64(hopeful)] = slot, score
-        hopeful += not score < least
-    if hopeful <= CANDIDATES:
-        return hopeful
+def compare_maps(
+    tiles: Any, constants: Any, ear: Any, s: Any, rank: int, found: int, weight: Any, loudness: Any
+) -> None:
+    """The clues from each cell's area and its own mean, and those that it always has.
 
-    # Counting the scores above each needs no branches. Equal ones take the ranks that are left.
-    rows = -(-hopeful // TILE)
-    for padding in range(hopeful, rows * TILE):
-        s.scores[padding] = least
-    taken = picked = 0
-    for slot in range(np.uint64(hopeful)):
-        score, rank = lanes(s.scores[slot]), rows * TILE
-        for row in range(rows):
-            rank -= count_bits(at_most(load(s.scores, row), score))
-        rank = min(rank, CANDIDATES)
-        more = (taken | taken + (1 << rank)) & (1 << CANDIDATES) - 1
-        s.picks[np.uint64(picked)] = s.picks[slot]
-        picked += more != taken
-        taken = more
-    return max(picked, 1)  # even if the scores are NaN
+    `weight` is the sum of the scan's weights, and `loudness` that of its weighted levels.
+    """
+    tile, table = np.int64(s.chosen[at(rank)]), s.tables[at(rank)]
+    rows, readings = s.rows[at(rank)], s.readings[at(rank)]
+    widest, per_reading = lanes(constants.widest_gap * LEVELS_A_DB), f32(1) / np.sqrt(weight)
+    known = loud = gaps = squares = lanes(0)
+    for n in range(at(found)):
+        row, level = t.PLANES * np.int64(rows[n]), ear.levels[readings[n]]
+        trust = load(tiles.rows, row + t.AREA_TRUST) * (ear.weights[readings[n]] * f32(1 / 255))
+        gap = _gap(level, load(tiles.rows, row + t.AREA_LEVEL), widest)
+        known += trust
+        loud += trust * level
+        gaps += trust * gap
+        squares += trust * gap * gap
+    gain = gaps / (known + constants.gain_doubt)
+    squares += gain * (gain * known - 2 * gaps)
+    store(table, AREA_SCATTER, log(larger(squares, 0) / (known + 0.01) * _TEN_DB**-2 + 0.04))
+    store(table, AREA_FOREIGN, (loudness - loud) * (per_reading * f32(1 / (3 * _TEN_DB))))
+    store(table, GAIN, gain * gain * (4 / _TEN_DB**2))
+    store(table, PHONE_GAIN, gain)
 
+    known = loud = met = louder = sizes = lanes(0)
+    for n in range(at(found)):
+        row, level = t.PLANES * np.int64(rows[n]), ear.levels[readings[n]]
+        usual, rate = load(tiles.rows, row + t.LEVEL), load(tiles.rows, row + t.RATE)
+        trust, gap = _trust(rate, ear.weights[readings[n]]), level - gain - usual
+        excess = smaller(larger(gap, 0), widest)
+        known += trust
+        loud += trust * level
+        met += usual * rate
+        louder += trust * excess * excess
+        sizes += trust * smaller(larger(gap, 0 - gap), widest)
+    sizes += (loudness - loud) * UNHEARD_GAP
+    store(table, GAP, log(sizes * (f32(1 / _TEN_DB) / weight) + 0.05))
+    store(table, LOUDER, louder * (per_reading * f32(_TEN_DB**-2)))
+    store(table, FOREIGN, (weight - known) * per_reading)
+    store(table, MISSED, 1 - met / (load(tiles.traits, tile * t.TRAITS + t.LOUDNESS) + 1))
 
-@step
-def _compare_with_rules(tiles: Tiles, mass: np.float32, picked: int, s: Work, out: Array) -> None:
-    """Write each candidate's distance to its best rule. Those that share a page read it once."""
-    last_page = -1
-    for pick in range(picked):
-        scored = s.picks[pick]
-        slot = s.chosen[scored // TILE] * TILE + scored % TILE
-        rule, end = tiles.first_rule[slot], tiles.first_rule[slot + 1]
-        best = np.float32(0)
-        while rule < end:
-            page = rule // TILE
-            if page != last_page:
-                last_page, shared = page, lanes(0)
-                cells = tiles.page_offsets[page], tiles.page_offsets[page + 1]
-                for cell in range(np.uint64(cells[0]), np.uint64(cells[1])):
-                    level = load(tiles.page_cells, cell)
-                    shared += smaller(level * level, s.strengths[np.uint32(tiles.page_aps[cell])])
-                store(s.overlap, 0, 2 * shared / (load(tiles.rule_mass, page) + mass))
-            stop = min(end, (page + 1) * TILE)
-            if stop - rule == TILE:
-                best = max(best, largest(load(s.overlap, 0)))
-            else:
-                for lane in range(np.uint64(rule % TILE), np.uint64(stop - page * TILE)):
-                    best = max(best, s.overlap[lane])
-            rule = stop
-        out[pick] = max(1 - best, 0)
+    for clue in range(FIXED_COUNT):
+        store(table, FIXED + clue, load(tiles.traits, tile * t.TRAITS + clue))
+    # A cell that hears none of the radios has no reading too weak or too loud, and could win.
+    prior = load(tiles.traits, tile * t.TRAITS + t.OWN_PRIOR)
+    store(table, LOG_PRIOR, if_at_most(known, 0, t.VACANT, prior))
 
 
 @step
-def _measure_novelty(tiles: Tiles, heard: int, picked: int, s: Work) -> None:
-    """The distance of the candidates' tiles from their blend in the given `shares`."""
-    in_use = 0
-    for pick in range(picked):
-        rank = s.picks[pick] // TILE
-        in_use -= in_use > 0 and s.in_use[in_use - 1] == rank
-        s.in_use[in_use] = rank
-        in_use += 1
-    blend_mass = np.float32(_TINY)
-    for reading in range(heard):
-        blended = lanes(0)
-        for rank in s.in_use[:in_use]:
-            cell = s.cells[reading, np.uint32(rank)]
-            if cell >= 0:
-                blended += strength_of(tiles.map.cells, cell) * load(s.shares, rank)
-        s.blend[reading] = total(blended)
-        blend_mass += s.blend[reading]
-    for rank in s.in_use[:in_use]:
-        shared = own = lanes(0)
-        for reading in range(heard):
-            cell = s.cells[reading, np.uint32(rank)]
-            if cell >= 0:
-                strength = strength_of(tiles.map.cells, cell)
-                shared += smaller(strength, s.blend[reading])
-                own += strength
-        distance = larger(1 - 2 * shared / (own + blend_mass), 0)
-        store(s.clues, m.NOVEL * TILES_SCORED + rank, log(distance + m.NOVEL_NEAREST))
+def compare_blend(
+    tiles: Any, ear: Any, s: Any, heard: int, count: int, weight: Any, gain: Any
+) -> None:
+    """The clues from the blend of the cells' means, in their naming shares.
 
-
-@step
-def describe(
-    tiles: Tiles, aps: Indices, rss: Floats, s: Work, clues: Array, places: Indices
-) -> bool:
-    """Fill the candidates' places and clues. False if the map has none of the scan's APs."""
-    heard, gain = len(aps), 0.0
-    for _ in range(m.RETAKES + 1):
-        mass = np.float32(0)
-        for reading, ap in enumerate(aps):
-            exact = (1 - rss[reading] / tiles.noise_floor) * m.TOP_LEVEL - gain
-            level = np.float32(max(np.rint(exact), 1))
-            s.levels[reading], s.strengths[ap] = level, level * level
-            mass += level * level
-        count = choose_tiles(tiles, aps, mass, s)
-        if not count:
-            break
-        find_cells(tiles, aps, count, s)
-        _compare_with_map(tiles, heard, mass, count, s)
-        left = _gain(count, s)
-        if not abs(left) > m.RETAKE_FROM:
-            break
-        gain = min(max(gain + np.rint(m.RETAKE_BY * left), -m.MOST_GAIN), m.MOST_GAIN)
-    if count:
-        picked = _pick_candidates(count, m.HOPELESS * tiles.leeway, s)
-        for pick in range(CANDIDATES):
-            scored = s.picks[pick if pick < picked else 0]
-            places[pick] = tiles.places[s.chosen[scored // TILE] * TILE + scored % TILE]
-            for clue in range(m.RULE):
-                clues[clue, pick] = s.clues[clue, scored]
-            if pick >= picked:
-                clues[m.PRIOR, pick], clues[m.RULE, pick] = m.VACANT, 1
-
-        _compare_with_rules(tiles, mass, picked, s, clues[m.RULE])
-        richness = np.log(min(max(heard, m.FEW_APS), m.MANY_APS) / m.USUAL_APS)
-        for half in range(ROWS):
-            distance = log(load(clues, m.RULE * ROWS + half) + m.NEAREST)
-            store(clues, m.RULE * ROWS + half, distance)
-            store(clues, m.RULE_BY_APS * ROWS + half, distance * richness)
-
-        draft = s.scores[:CANDIDATES]
-        draft[:] = clues[m.NOVEL] = 0
-        add_scores(clues, m.DEFAULT_WEIGHTS, draft)
-        softmax(draft, ROWS, m.DRAFT)
-        for rank in range(count):
-            store(s.shares, rank, lanes(0))
-        for pick in range(picked):
-            s.shares[s.picks[pick]] = draft[pick]
-        _measure_novelty(tiles, heard, picked, s)
-        for pick in range(picked):
-            clues[m.NOVEL, pick] = s.clues[m.NOVEL, s.picks[pick]]
-    for ap in aps:
-        s.strengths[ap] = 0
-    return count > 0
+    A cell helps the answer if it departs from that blend, and does so the way that the scan does.
+    """
+    for n in range(2 * heard):
+        store(s.blends, n, lanes(0))
+    for rank in range(at(count)):
+        share = load(s.tables[rank], NAMING)
+        for n in range(at(s.found[rank])):
+            row, blend = t.PLANES * np.int64(s.rows[rank, n]), 2 * np.int64(s.readings[rank, n])
+            trust = load(tiles.rows, row + t.RATE) * share
+            store(s.blends, blend, load(s.blends, blend) + trust)
+            level = trust * load(tiles.rows, row + t.LEVEL)
+            store(s.blends, blend + 1, load(s.blends, blend + 1) + level)
+    widest = f32(1.2 * _TEN_DB)
+    for n in range(heard):
+        s.usual[at(n)] = total(load(s.blends, 2 * n + 1)) / (
+            total(load(s.blends, 2 * n)) + f32(0.1)
+        )
+        s.surprise[at(n)] = min(max(ear.levels[at(n)] - gain - s.usual[at(n)], -widest), widest)
+    for rank in range(at(count)):
+        toward = squares = lanes(0)
+        for n in range(at(s.found[rank])):
+            row, reading = t.PLANES * np.int64(s.rows[rank, n]), s.readings[rank, n]
+            trust = _trust(load(tiles.rows, row + t.RATE), ear.weights[reading])
+            gap = _gap(load(tiles.rows, row + t.LEVEL), s.usual[reading], lanes(1.5 * _TEN_DB))
+            toward += trust * gap * s.surprise[reading]
+            squares += trust * gap * gap
+        store(s.tables[rank], TOWARD, toward * (f32(_TEN_DB**-2) / np.sqrt(weight)))
+        store(s.tables[rank], NOVEL, log(squares * (f32(_TEN_DB**-2) / weight) + 0.03))

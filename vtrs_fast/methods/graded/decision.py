@@ -1,117 +1,156 @@
-"""The last step of matching: from the candidates' clues to a place and a position."""
+"""Compiled: from the cells' clues to a floor, a room and a position."""
+
+from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices
-from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded.lanes import exp, lanes, load
-from vtrs_fast.methods.graded.model import CANDIDATES, ROWS, Plan
-from vtrs_fast.methods.protocol import MISMATCH, PLACE, SPREAD, X, Y
-from vtrs_fast.runtime.jit import step
-from vtrs_fast.runtime.lanes import larger, largest, sqrt, store, total
+from vtrs_fast.methods.graded import tiles as t
+from vtrs_fast.methods.graded.hearing import at, f32
+from vtrs_fast.methods.graded.model import CLOSENESS, CLUES, MEDIAN_STEPS, RICHNESS
+from vtrs_fast.methods.graded.search import lanes, load
+from vtrs_fast.methods.graded.tiles import EAST, LOG_PRIOR, NAMING, NORTH, SHARE
+from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, PLACE, X, Y
+from vtrs_fast.runtime.jit import on_stack, step
+from vtrs_fast.runtime.lanes import (
+    at_most,
+    exp,
+    first_lane,
+    if_at_most,
+    larger,
+    largest,
+    sqrt,
+    store,
+    total,
+)
 
-_LEAST_VOTE = 1e-20
+_CLUES = len(CLUES)
 
 
 @step
-def add_scores(clues: Array, weights: Array, scores: Array) -> None:
-    for row in range(ROWS):
-        score = load(scores, row)
-        for clue in range(m.CLUES):
-            score += load(clues, clue * ROWS + row) * weights[clue]
-        store(scores, row, score)
-
-
-@step
-def softmax(scores: Array, rows: int, scale: float) -> None:
-    """Turn some rows of scores into shares that sum to 1."""
-    best, whole = load(scores, 0), lanes(0)
-    for row in range(1, rows):
-        best = larger(load(scores, row), best)
-    top = largest(best)
-    for row in range(rows):
-        share = exp((load(scores, row) - top) * scale)
-        store(scores, row, share)
+def share_out(s: Any, count: int, weights: Array, sharpness: Any, out: int) -> None:
+    """Turn the cells' clues into shares that sum to 1, in the row `out` of their tables."""
+    best, richness, closeness = lanes(-np.inf), s.signs[RICHNESS], s.signs[CLOSENESS]
+    own = on_stack(_CLUES, np.float32)
+    for clue in range(at(weights.shape[1])):
+        weight = weights[0, clue] + richness * weights[1, clue] + closeness * weights[2, clue]
+        own[clue] = weight * sharpness
+    for rank in range(at(count)):
+        score = load(s.tables[rank], LOG_PRIOR)
+        for clue in range(at(weights.shape[1])):
+            score += load(s.tables[rank], clue) * own[clue]
+        store(s.tables[rank], out, score)
+        best = larger(score, best)
+    top, whole = largest(best), lanes(0)
+    for rank in range(at(count)):
+        share = exp(load(s.tables[rank], out) - top)
+        store(s.tables[rank], out, share)
         whole += share
-    each = 1 / total(whole)
-    for row in range(rows):
-        store(scores, row, load(scores, row) * each)
+    each = f32(1) / total(whole)
+    for rank in range(at(count)):
+        store(s.tables[rank], out, load(s.tables[rank], out) * each)
 
 
 @step
-def _vote(areas: Indices, places: Indices, shares: Array) -> int:
-    """The place with the largest share in the area with the largest sum of shares."""
-    counted, winner, most, left = 0, 0, -1.0, 1.0
-    for first in range(CANDIDATES):
-        if counted >> first & 1:
-            continue
-        support, best, area = 0.0, first, areas[places[first]]
-        for other in range(first, CANDIDATES):
-            if areas[np.uint32(places[other])] == area:
-                counted |= 1 << other
-                support += shares[other]
-                best = other if shares[other] > shares[best] else best
-        left -= support
-        if support > most:
-            winner, most = best, support
-        if most > left:
+def take_best(s: Any, count: int) -> tuple[Any, Any]:
+    """The slot with the most votes left, and those, which it gives up."""
+    rank, most = 0, f32(-1)
+    for other in range(count):
+        votes = largest(load(s.votes, other))
+        rank, most = (other, votes) if votes > most else (rank, most)
+    lane = min(first_lane(at_most(most, load(s.votes, rank)) | 1 << t.TILE), t.TILE - 1)
+    s.votes[at(rank), at(lane)] = 0
+    return np.int64(s.chosen[at(rank)]) * t.TILE + lane, most
+
+
+@step
+def choose_storey(tiles: Any, s: Any, count: int, match: Floats) -> int:
+    """The likest tile of the storey with the largest sum of naming shares."""
+    for rank in range(at(count)):
+        s.likeness[rank] = total(load(s.tables[rank], NAMING))
+    home, most = s.chosen[0], f32(0)
+    for rank in range(at(count)):
+        support, storey = f32(0), tiles.storeys[s.chosen[rank]]
+        for other in range(at(count)):
+            support += s.likeness[other] * f32(tiles.storeys[s.chosen[other]] == storey)
+        home, most = (s.chosen[rank], support) if support > most else (home, most)
+    match[FLOOR_SHARE] = most
+    return int(np.int64(home))
+
+
+@step
+def choose_room(tiles: Any, s: Any, count: int, home: int, match: Floats) -> None:
+    """Name the best cell of the room with the most shares on the home tile's storey."""
+    votes = lanes(0)
+    for rank in range(at(count)):
+        there = f32(tiles.storeys[s.chosen[rank]] == tiles.storeys[at(home)])
+        store(s.votes, rank, load(s.tables[rank], SHARE) * there)
+        votes += load(s.votes, rank)
+    best, most, left = home * t.TILE, f32(0), total(votes)
+    on_storey = left + f32(1e-30)
+    while most < left:
+        slot, support = take_best(s, count)
+        if not support > 0:
             break
-    return int(places[winner])
+        room, others = tiles.traits[at(slot // t.TILE), t.ROOM, at(slot % t.TILE)], lanes(0)
+        for rank in range(at(count)):
+            apart = load(tiles.traits, np.int64(s.chosen[rank]) * t.TRAITS + t.ROOM) - room
+            votes = load(s.votes, rank)
+            others += if_at_most(apart * apart, 0, votes, 0)
+            store(s.votes, rank, if_at_most(apart * apart, 0, 0, votes))
+        support += total(others)
+        left -= support
+        best, most = (slot, support) if support > most else (best, most)
+    match[PLACE] = tiles.places[at(best)]
+    match[LABEL_SHARE] = match[FLOOR_SHARE] * most / on_storey
 
 
 @step
-def decide_scan(
-    plan: Plan, weights: Array, clues: Array, places: Indices, work: Array, match: Floats
-) -> None:
-    """Fill a match from the candidates. `work[0]` is left with their shares of it."""
-    shares, votes, east, north = work[0], work[1], work[2], work[3]
-    mixed = False
-    for pick in range(CANDIDATES):
-        shares[pick] = 0
-        mixed |= plan.storeys[np.uint32(places[pick])] != plan.storeys[places[0]]
-    storey = plan.storeys[places[0]]
-    if mixed:
-        add_scores(clues, m.STOREY_WEIGHTS, shares)
-        softmax(shares, ROWS, 1.0)
-        best = _vote(plan.storeys, places, shares)
-        storey, building = plan.storeys[best], plan.buildings[best]
-        for pick in range(CANDIDATES):
-            shares[pick] = m.VACANT * (plan.buildings[np.uint32(places[pick])] != building)
-    add_scores(clues, weights, shares)
-    softmax(shares, ROWS, 1.0)
-    # The floors above and below help to fix the position, but the room is on this storey.
-    for pick in range(CANDIDATES):
-        votes[pick] = (shares[pick] + _LEAST_VOTE) * (
-            plan.storeys[np.uint32(places[pick])] == storey
-        )
-    home = _vote(plan.rooms, places, votes)
+def place_cells(tiles: Any, site: Any, s: Any, count: int, home: int) -> None:
+    """Count positions from the home tile, and rule out the cells of other buildings."""
+    for rank in range(at(count)):
+        tile, table = np.int64(s.chosen[rank]), s.tables[rank]
+        inside = tiles.buildings[at(tile)] == tiles.buildings[at(home)]
+        per_error = inside / site.error
+        shift_x = (tiles.origins[at(tile), 0] - tiles.origins[at(home), 0]) * per_error
+        shift_y = (tiles.origins[at(tile), 1] - tiles.origins[at(home), 1]) * per_error
+        east = load(tiles.traits, tile * t.TRAITS + t.OWN_EAST) + min(max(shift_x, -1e9), 1e9)
+        north = load(tiles.traits, tile * t.TRAITS + t.OWN_NORTH) + min(max(shift_y, -1e9), 1e9)
+        store(table, EAST, east)
+        store(table, NORTH, north)
+        store(table, LOG_PRIOR, load(table, LOG_PRIOR) + 2 * t.VACANT * (not inside))
 
-    # Positions count from the best place, in spacings, so that float32 can hold them.
-    per_spacing = 1 / plan.spacing
-    for pick in range(CANDIDATES):
-        east[pick] = (plan.xy[np.uint32(places[pick]), 0] - plan.xy[home, 0]) * per_spacing
-        north[pick] = (plan.xy[np.uint32(places[pick]), 1] - plan.xy[home, 1]) * per_spacing
-    x = y = np.float32(0)
-    for turn in range(m.MEDIAN_STEPS + 1):  # Weiszfeld's iteration, from the mean
-        pull = eastward = northward = lanes(0)
-        for row in range(ROWS):
-            share, dx, dy = load(shares, row), load(east, row) - x, load(north, row) - y
+
+@step
+def find_position(
+    tiles: Any, site: Any, constants: Any, s: Any, count: int, home: int, match: Floats
+) -> Any:
+    """The cells' weighted geometric median, by Weiszfeld's iteration. Returns their RMS spread."""
+    x = y = f32(0)
+    softness, squares = f32(constants.median_softness * constants.median_softness), lanes(0)
+    for turn in range(MEDIAN_STEPS + 1):
+        pull = eastward = northward = squares = lanes(0)
+        for rank in range(at(count)):
+            share = load(s.tables[rank], SHARE)
+            dx, dy = load(s.tables[rank], EAST) - x, load(s.tables[rank], NORTH) - y
             if turn:
-                share = share / sqrt(dx * dx + dy * dy + m.MEDIAN_SOFTNESS**2)
+                squares += share * (dx * dx + dy * dy)
+                share = share / sqrt(dx * dx + dy * dy + softness)
             pull += share
             eastward += share * dx
             northward += share * dy
-        x += total(eastward) / total(pull)
-        y += total(northward) / total(pull)
+        each = f32(1) / total(pull)
+        x, y = x + total(eastward) * each, y + total(northward) * each
+    match[X] = tiles.origins[at(home), 0] + x * site.error
+    match[Y] = tiles.origins[at(home), 1] + y * site.error
+    return np.sqrt(total(squares))
 
-    squares = misfit = lanes(0)
-    for row in range(ROWS):
-        share, dx, dy = load(shares, row), load(east, row) - x, load(north, row) - y
-        squares += share * (dx * dx + dy * dy)
-        for clue in range(m.CLUES):
-            misfit += share * load(clues, clue * ROWS + row) * m.MISMATCH_WEIGHTS[clue]
-    match[X] = plan.xy[home, 0] + x * plan.spacing
-    match[Y] = plan.xy[home, 1] + y * plan.spacing
-    match[PLACE] = home
-    match[SPREAD] = np.sqrt(total(squares)) * plan.spacing
-    match[MISMATCH] = np.exp(total(misfit))
+
+@step
+def list_candidates(tiles: Any, s: Any, count: int, places: Indices, shares: Array) -> None:
+    """The cells with the largest shares of the position, best first."""
+    for rank in range(at(count)):
+        store(s.votes, rank, load(s.tables[rank], SHARE))
+    for n in range(at(len(places))):
+        slot, share = take_best(s, count)
+        places[n], shares[n] = tiles.places[at(slot)], max(share, f32(0))

@@ -1,96 +1,143 @@
-"""A fitted `graded`."""
+"""A fitted `graded`: its knowledge, packed into tiles on first use and bound to the kernel."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, grouped
-from vtrs_fast.methods.graded.model import CANDIDATES, CLUES, Plan, SignalMap, Tiles, Work
-from vtrs_fast.methods.protocol import (
-    MATCH_COLUMNS,
-    NO_AGES,
-    NO_CANDIDATES,
-    RUNNER_ARGUMENTS,
-    Evidence,
-    Runner,
-)
+from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, frozen
+from vtrs_fast.methods.graded.model import SIGNS, Constants, Knowledge, Site
+from vtrs_fast.methods.graded.tiles import BLOCK, TABLE, TILE, Tiles, find_cells, pack
+from vtrs_fast.methods.protocol import NO_AGES, RUNNER_ARGUMENTS, Evidence, Runner
 from vtrs_fast.runtime.kernels import Scratch, bind
-from vtrs_fast.runtime.parallel import run_blocks
+from vtrs_fast.survey.readings import Readings
 
 
-class Candidates(NamedTuple):
-    """The candidate places of some scans, with their clues."""
+class Ear(NamedTuple):
+    """What turns a scan's readings into radios, and room for the result."""
 
-    clues: Array  # float32 [scan, clue, candidate]
-    places: Indices  # [scan, candidate]
+    radio_of_ap: Indices
+    noise_floor: float
+    fresh_seconds: float
+    age_reach: float
+    turn_of_radio: Scratch  # from 1; 0 between scans
+    radios: Scratch
+    levels: Scratch
+    weights: Scratch
+    sums: Scratch
 
     @classmethod
-    def blank(cls, scans: int) -> "Candidates":
+    def of(cls, radio_of_ap: Indices, noise_floor: float, constants: Constants) -> "Ear":
+        room = int(radio_of_ap.max()) + 2
+        numbers = map(float, (noise_floor, constants.fresh_seconds, constants.age_reach))
+        radios = Scratch(room, np.uint32, zeroed=True), Scratch(room, np.int32)
+        return cls._make((radio_of_ap, *numbers, *radios, *[Scratch(room, np.float32)] * 3))
+
+
+class Work(NamedTuple):
+    """Room for matching one scan at a time. A *rank* numbers the chosen tiles."""
+
+    seen: Scratch  # by block; False between scans
+    touched: Scratch  # blocks
+    overlaps: Scratch  # by slot
+    chosen: Scratch  # tiles, by rank
+    likeness: Scratch  # by rank, and later their naming shares
+    found: Scratch  # by rank: how many of the scan's readings the tile has a row for
+    readings: Scratch  # [rank, that many]
+    rows: Scratch  # likewise
+    own_levels: Scratch  # by reading, before the phone's gain is taken off
+    strengths: Scratch  # by reading
+    shared: Scratch  # the strengths that the scan shares with four layers of rules
+    blends: Scratch  # [reading, (trust, level), TILE]
+    usual: Scratch  # by reading: its level in the blend
+    surprise: Scratch  # by reading: how far above that it is
+    tables: Scratch  # [rank, TABLE, TILE]
+    votes: Scratch  # [rank, TILE]
+    signs: Scratch
+
+    @classmethod
+    def of(cls, tiles: Tiles, ranks: int) -> "Work":
+        slots, readings = len(tiles.masses), len(tiles.first_entry)
+        by_reading = Scratch(readings, np.float32)
         return cls(
-            np.zeros((scans, CLUES, CANDIDATES), np.float32),
-            np.zeros((scans, CANDIDATES), np.int32),
+            seen=Scratch(slots // (BLOCK * TILE), np.bool_, zeroed=True),
+            touched=Scratch(slots // (BLOCK * TILE) + 1, np.uint32),
+            overlaps=Scratch(slots, np.uint16),
+            chosen=Scratch(ranks + 1, np.uint32),
+            likeness=Scratch(ranks + 1, np.float32),
+            found=Scratch(ranks, np.int64),
+            readings=Scratch((ranks, readings), np.uint32),
+            rows=Scratch((ranks, readings), np.int32),
+            own_levels=by_reading,
+            strengths=Scratch(readings, np.uint8),
+            shared=Scratch(BLOCK * TILE, np.uint16),
+            blends=Scratch((readings, 2, TILE), np.float32),
+            usual=by_reading,
+            surprise=by_reading,
+            tables=Scratch((ranks, TABLE, TILE), np.float32),
+            votes=Scratch((ranks, TILE), np.float32),
+            signs=Scratch(len(SIGNS), np.float32),
         )
 
-    def decide(self, plan: Plan, weights: Array) -> tuple[Floats, Array]:
-        """The matches under these weights, and the last scan's candidates' shares."""
-        work = np.zeros((4, CANDIDATES), np.float32)
-        matches = np.zeros((len(self.clues), MATCH_COLUMNS))
-        bind("vtrs_fast.methods.graded.matching:decide", plan, weights, *self, work, matches)()
-        return matches, work[0]
+
+class Trace(NamedTuple):
+    """What the kernel saw of the scans of one call, for tuning and for deriving the weights."""
+
+    signs: Array  # [scan, sign]
+    tiles: Indices  # [scan, rank]; -1 past the last
+    tables: Array  # [scan, rank, TABLE, TILE]
+
+    @classmethod
+    def blank(cls, scans: int = 0, ranks: int = 0) -> "Trace":
+        """With no ranks, it takes the signs alone."""
+        detailed = scans if ranks else 0
+        return cls(
+            np.zeros((scans, len(SIGNS)), np.float32),
+            np.full((detailed, ranks), -1, np.int32),
+            np.zeros((detailed, ranks, TABLE, TILE), np.float32),
+        )
+
+
+def ages_of(readings: Readings) -> Array:
+    return NO_AGES if readings.ages is None else readings.ages
+
+
+def runner_of(known: Knowledge, tiles: Tiles, trace: Trace | None = None) -> Runner:
+    site, constants = Site(*map(float, known.site)), Constants(*map(float, known.constants))
+    ear = Ear.of(known.radio_of_ap, known.site.noise_floor, known.constants)
+    work = ear, Work.of(tiles, int(known.constants.tiles)), trace or Trace.blank()
+    name = "vtrs_fast.methods.graded.matching:match_scans"
+    return bind(name, tiles, site, constants, known.weights, *work, like=RUNNER_ARGUMENTS)
 
 
 @dataclass(frozen=True, eq=False)
 class GradedMatcher:
-    tiles: Tiles
-    plan: Plan
-    weights: Array  # float32, one for each clue
+    known: Knowledge
+    weighs_ages = True
 
-    weighs_ages = False
+    @cached_property
+    def tiles(self) -> Tiles:
+        rows = np.arange(len(self.known.scans.spot))
+        return pack(self.known, rows, find_cells(self.known, rows), threads=None)
+
+    def naming(self, places: Indices) -> "GradedMatcher":
+        """The same, but answering `places[n]` for the place n."""
+        spots = self.known.spots._replace(place=frozen(places[self.known.spots.place]))
+        return GradedMatcher(self.known._replace(spots=spots))
 
     def runner(self) -> Runner:
-        clues = Scratch((1, CLUES, CANDIDATES), np.float32)
-        return self._bind(clues, Scratch((1, CANDIDATES), np.int32), recording=False)
-
-    def _bind(self, clues: Array | Scratch, places: Array | Scratch, recording: bool) -> Runner:
-        state = (self.tiles, self.plan, self.weights, clues, places, recording)
-        work = Work.of(self.tiles), Scratch((4, CANDIDATES), np.float32)
-        name = "vtrs_fast.methods.graded.matching:match_scans"
-        return bind(name, *state, *work, like=RUNNER_ARGUMENTS)
-
-    def candidates(self, offsets: Ints, aps: Indices, rss: Floats) -> tuple[Candidates, Floats]:
-        """Match a few scans, and keep their candidates too."""
-        found = Candidates.blank(len(offsets) - 1)
-        matches = np.zeros((len(offsets) - 1, MATCH_COLUMNS))
-
-        def work(start: int, stop: int) -> None:
-            run = self._bind(found.clues[start:stop], found.places[start:stop], recording=True)
-            run(offsets[start : stop + 1], aps, rss, NO_AGES, matches[start:stop], *NO_CANDIDATES)
-
-        run_blocks(len(matches), work, threads=1)
-        return found, matches
+        return runner_of(self.known, self.tiles)
 
     def evidence(self, aps: Indices, rss: Floats) -> Evidence:
         return Evidence(
             "A place's share grows with its likeness to the scan. The position is their weighted "
-            "median, and the room is the one with most shares on the best-supported floor."
+            "median, and the room is the one with most votes on the best-supported floor."
         )
 
     def arrays(self) -> dict[str, Array]:
-        return {**_flat("tiles", self.tiles), **_flat("plan", self.plan), "weights": self.weights}
-
-
-def _flat(name: str, value: Any) -> dict[str, Array]:
-    """The arrays and numbers of nested named tuples, under dotted names."""
-    if not isinstance(value, Tiles | SignalMap | Plan):
-        return {name: np.asarray(value)}
-    parts = (_flat(field, part) for field, part in value._asdict().items())
-    return grouped(name, {key: array for part in parts for key, array in part.items()})
+        return self.known.arrays()
 
 
 def restore(stored: StoredArrays, n_aps: int, n_places: int, /) -> GradedMatcher:
-    return GradedMatcher(
-        Tiles.restore(stored.group("tiles"), n_aps, n_places),
-        Plan.restore(stored.group("plan"), n_places),
-        stored.get("weights", np.float32, (CLUES,), -1e6, 1e6),
-    )
+    return GradedMatcher(Knowledge.restore(stored, n_aps, n_places))

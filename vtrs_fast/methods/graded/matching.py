@@ -1,47 +1,128 @@
-"""The entry points of matching in Numba. `reference.py` does the same in plain NumPy."""
+"""The kernel that matches scans. docs/graded.md and `reference.py` follow the same steps."""
+
+from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.graded.clues import describe
-from vtrs_fast.methods.graded.decision import decide_scan
-from vtrs_fast.methods.graded.model import Plan, Tiles, Work
-from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH, PLACE, SPREAD, X, Y
+from vtrs_fast.methods.graded import clues, decision
+from vtrs_fast.methods.graded import model as m
+from vtrs_fast.methods.graded.hearing import at, f32, hear
+from vtrs_fast.methods.graded.search import (
+    choose_tiles,
+    find_rows,
+    keep_known,
+    lanes,
+    load,
+    sum_overlaps,
+)
+from vtrs_fast.methods.graded.tiles import NAMING, PHONE_GAIN, SHARE, TABLE
+from vtrs_fast.methods.protocol import MISMATCH, PLACE, SPREAD, X, Y
 from vtrs_fast.runtime.jit import step
+from vtrs_fast.runtime.lanes import exp, largest, least, log, smaller, store, total
+
+_CLUES = len(m.CLUES)
 
 
 @step
-def _share_out(plan: Plan, picks: Indices, weights: Array, match: Floats) -> None:
-    home, storey, room = int(match[PLACE]), 0.0, 0.0
-    for pick in range(len(picks)):
-        storey += weights[pick] * (plan.storeys[picks[pick]] == plan.storeys[home])
-        room += weights[pick] * (plan.rooms[picks[pick]] == plan.rooms[home])
-    match[FLOOR_SHARE], match[LABEL_SHARE] = min(storey, 1.0), min(room, 1.0)
+def _log(value: Any) -> Any:
+    return largest(log(lanes(value)))
 
 
 @step
-def _propose(picks: Indices, weights: Array, places: Indices, shares: Array) -> None:
-    for pick in range(len(picks)):  # a room may recur
-        for other in range(pick):
-            if picks[other] == picks[pick]:
-                weights[other], weights[pick] = weights[other] + weights[pick], 0
-    for rank in range(len(places)):
-        best = 0
-        for pick in range(len(picks)):
-            best = pick if weights[pick] > weights[best] else best
-        places[rank], shares[rank], weights[best] = picks[best], weights[best], 0
+def _mean(s: Any, count: int, row: int, shares: int) -> Any:
+    """Of one row of the cells' tables, weighted by another."""
+    mean = lanes(0)
+    for rank in range(at(count)):
+        mean += load(s.tables[rank], row) * load(s.tables[rank], shares)
+    return total(mean)
+
+
+@step
+def _judge(site: Any, weights: Any, s: Any, count: int, match: Floats) -> None:
+    """Fill the mismatch and the expected error from the signs, the first of which it finds."""
+    for clue in range(_CLUES):
+        s.signs[clue] = _mean(s, count, clue, SHARE)
+    mismatch = doubt = f32(0)
+    for sign in range(at(len(s.signs))):
+        mismatch += s.signs[sign] * weights.mismatch[sign]
+        doubt += s.signs[sign] * weights.doubt[sign]
+    match[MISMATCH] = largest(exp(lanes(mismatch)))
+    match[SPREAD] = largest(exp(lanes(doubt))) * site.error
+
+
+@step
+def _score_cells(
+    tiles: Any, site: Any, constants: Any, weights: Any, ear: Any, s: Any, heard: int, gain: Any
+) -> tuple[int, Any, Any]:
+    """Choose tiles, and find their cells' naming shares.
+
+    Returns how many they are, the scan's weight, and the best clue "rule".
+    """
+    touched = sum_overlaps(tiles, site, ear, s, heard, gain)
+    mass = weight = loudness = record = f32(0)
+    for n in range(at(heard)):
+        mass, weight = mass + f32(s.strengths[n]), weight + ear.weights[n]
+        loudness += ear.weights[n] * ear.levels[n]
+        record += ear.weights[n] * max(ear.levels[n] - tiles.records[at(ear.radios[n])], f32(0))
+    count, rules = choose_tiles(tiles, constants, s, touched, mass), lanes(1)
+    for rank in range(count):
+        s.found[at(rank)] = found = find_rows(tiles, ear, s, heard, rank)
+        rules = smaller(clues.compare_rules(tiles, constants, s, rank, found, mass), rules)
+        clues.compare_maps(tiles, constants, ear, s, rank, found, weight, loudness)
+    radios = min(max(weight, f32(m.FEW_RADIOS)), f32(m.MANY_RADIOS))
+    s.signs[m.RICHNESS] = _log(radios * f32(1 / m.USUAL_RADIOS))
+    s.signs[m.CLOSENESS] = min(max(site.usual_rule - least(rules), 0.0), 1.0)
+    s.signs[m.RECORD] = _log(f32(1) + record * f32(0.1 / m.LEVELS_A_DB))
+    decision.share_out(s, count, weights.naming, f32(1), NAMING)
+    return count, weight, least(rules)
+
+
+@step
+def _match_scan(
+    tiles: Any, site: Any, constants: Any, weights: Any, ear: Any, s: Any, count: int, match: Floats
+) -> int:
+    """Match the radios that the ear holds. Returns how many tiles were scored."""
+    heard, most_gain = keep_known(tiles, ear, s, count), f32(constants.most_gain * m.LEVELS_A_DB)
+    gain, best_gain, best_rule = f32(0), f32(0), f32(np.inf)
+    for turn in range(m.RETAKES + 2):
+        count, weight, rule = _score_cells(tiles, site, constants, weights, ear, s, heard, gain)
+        left = _mean(s, count, PHONE_GAIN, NAMING)
+        if turn and gain == best_gain:
+            break
+        if not rule < best_rule - constants.retake_worth:  # so it was not the phone after all
+            gain = best_gain
+            continue
+        if turn == m.RETAKES or not abs(left) > constants.retake_from * m.LEVELS_A_DB:
+            break
+        best_gain, best_rule = gain, rule
+        gain = min(max(gain + np.rint(left * f32(constants.retake_by)), -most_gain), most_gain)
+    if not count:
+        match[X], match[Y], match[PLACE] = tiles.origins[0, 0], tiles.origins[0, 1], tiles.places[0]
+        match[MISMATCH] = np.inf
+        return 0
+    home = decision.choose_storey(tiles, s, count, match)
+    clues.compare_blend(tiles, ear, s, heard, count, weight, left)
+    decision.place_cells(tiles, site, s, count, home)
+    # The sharpness was tuned on scans between the survey's places, which close scans are not.
+    sharpness = f32(site.sharpness + (1 - site.sharpness) * s.signs[m.CLOSENESS])
+    decision.share_out(s, count, weights.position, sharpness, SHARE)
+    decision.choose_room(tiles, s, count, home, match)
+    spread = decision.find_position(tiles, site, constants, s, count, home, match)
+    s.signs[m.SPREAD_SIGN] = _log(spread + f32(0.3))
+    _judge(site, weights, s, count, match)
+    return count
 
 
 @step
 def match_scans(
-    tiles: Tiles,
-    plan: Plan,
-    weights: Array,
-    clues: Array,
-    picks: Indices,
-    recording: bool,
-    scratch: Work,
-    work: Array,
+    tiles: Any,
+    site: Any,
+    constants: Any,
+    weights: Any,
+    ear: Any,
+    s: Any,
+    trace: Any,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
@@ -50,25 +131,16 @@ def match_scans(
     places: Indices,
     shares: Array,
 ) -> None:
-    """A runner. If `recording`, `clues` and `picks` keep each scan's candidates."""
-    for scan in range(len(offsets) - 1):
-        start, stop, row = offsets[scan], offsets[scan + 1], scan * recording
-        if describe(tiles, aps[start:stop], rss[start:stop], scratch, clues[row], picks[row]):
-            decide_scan(plan, weights, clues[row], picks[row], work, matches[scan])
-            _share_out(plan, picks[row], work[0], matches[scan])
-            if places.shape[1]:
-                _propose(picks[row], work[0], places[scan], shares[scan])
-        else:
-            matches[scan, X], matches[scan, Y] = plan.xy[0, 0], plan.xy[0, 1]
-            matches[scan, PLACE] = matches[scan, SPREAD] = 0
-            matches[scan, MISMATCH] = np.inf
-
-
-@step
-def decide(
-    plan: Plan, weights: Array, clues: Array, places: Indices, work: Array, matches: Floats
-) -> None:
-    """Match again from recorded candidates. `work[0]` is left with the last scan's shares."""
-    for scan in range(len(clues)):
-        decide_scan(plan, weights, clues[scan], places[scan], work, matches[scan])
-        _share_out(plan, places[scan], work[0], matches[scan])
+    """A runner. It also fills those of the trace's arrays that have a row for each scan."""
+    for scan in range(at(len(offsets) - 1)):
+        radios = hear(ear, aps, rss, ages, offsets[scan], offsets[scan + at(1)])
+        count = _match_scan(tiles, site, constants, weights, ear, s, radios, matches[scan])
+        if places.shape[1]:
+            decision.list_candidates(tiles, s, count, places[scan], shares[scan])
+        if count and scan < at(len(trace.signs)):
+            for sign in range(at(len(s.signs))):
+                trace.signs[scan, sign] = s.signs[sign]
+        for rank in range(at(count if scan < at(len(trace.tiles)) else 0)):
+            trace.tiles[scan, rank] = s.chosen[rank]
+            for row in range(TABLE):
+                store(trace.tables[scan, rank], row, load(s.tables[rank], row))

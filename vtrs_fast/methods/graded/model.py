@@ -1,206 +1,197 @@
-"""What `graded` stores, and the constants that its kernels and its reference share.
+"""What `graded` stores: its scans, where they were taken, and all that shapes an answer."""
 
-Places lie in *slots*, ordered so that neighbours are close, and sixteen slots make a *tile*. All
-tables are cut into tiles, so that one vector instruction compares a reading with sixteen places.
-"""
-
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen
-from vtrs_fast.runtime.kernels import Scratch
+from vtrs_fast.methods.graded import learnt
+from vtrs_fast.survey.readings import FRESH_SECONDS
 
-TILE = 16
-CURVE_BITS = 20
-TOP_LEVEL = 200  # a reading is stored as a level: 1 at the survey's noise floor, this at 0 dBm
-ALWAYS = 255  # the stored detection rate of an AP that every scan hears
+LEVELS_A_DB = 2  # a level is a byte: half decibels above the noise floor
+FULL_WEIGHT = 64  # and so is a weight: this is a fresh reading of one BSSID
+MOST_TILES = 64
 
-SEARCH_CELLS = 4096  # a scan whose APs have more cells than this searches the overview,
-SEARCH_TILES = 128  # unless the survey has no more tiles than this
-TILES_GLIMPSED = 24  # the overview names these, and the map chooses among them
-TILES_SCORED = 8
-FARTHEST_TILE = 2.0  # a tile is scored if it has a place within this many times the least distance,
-TILE_SLACK = 0.05  # plus this
-CANDIDATES = 32
-HOPELESS = 10.0  # a place that scores this far below the best is no candidate
-ROWS = CANDIDATES // TILE  # of sixteen candidates each
+# These define the clues, so a change to one needs a new model format.
+OFTEN = 0.2  # a radio that a cell hears in this share of its scans counts in full there
+UNHEARD_GAP = 0.7  # one that it never hears is off by this share of its level
+MEDIAN_STEPS, RETAKES = 3, 2
 
-# The rows of a tile's traits.
-EXPECTED = 0  # the sum of a place's levels, each times its detection rate
-CONTRAST = 1  # the log of how much its neighbours' scans differ from its own
-LOG_PRIOR = 2
-TRAITS = 3
-VACANT = -1e4  # the log prior of padding, and of a place that hears none of a scan's APs
-
-# The clues that score a candidate place; docs/graded.md explains them.
-MAP, MAP_BY_APS, WEAKER, LOUDER, FOREIGN, MISSED, DISTINCT, PRIOR = range(8)
-RULE, RULE_BY_APS, NOVEL = range(8, 11)
-CLUES = 11
+# The clues that score a cell, as docs/graded.md explains them. The last two come after naming.
+CLUES = (
+    *("rule", "rules", "extra", "lack"),
+    *("gap", "louder", "foreign", "missed", "gain", "area_scatter", "area_foreign"),
+    *("density", "distinct", "scans"),
+    *("toward", "novel"),
+)
+FIRST_CLUES = CLUES.index("toward")
+# What a match is judged by: the clues of its cells, and then these.
+SIGNS = (*CLUES, "spread", "richness", "closeness", "record")
+SPREAD_SIGN, RICHNESS, CLOSENESS, RECORD = range(len(CLUES), len(SIGNS))
+# A scan's *richness* is the log of its weight in radios, kept in this range, over the usual weight.
+FEW_RADIOS, USUAL_RADIOS, MANY_RADIOS = 3, 15, 60
+# Its *closeness*, from 0 to 1, is how far its best clue "rule" lies under `Site.usual_rule`.
 
 
-def _by_clue(*values: float) -> Array:
-    return frozen(np.array(values, np.float32))
+class Constants(NamedTuple):
+    """The settings of the design. Lengths count in `Site.error`, and gaps in dB."""
+
+    cell_side: float = 0.25
+    area_width: float = 0.5  # of the Gaussian that blends neighbours into a cell's area
+    neighbors: float = 9
+    most_rules: float = 128  # of a cell
+    tiles: float = 6  # that are scored, at most
+    farthest_tile: float = 2.0  # in least distances,
+    tile_slack: float = 0.15  # plus this
+    fresh_seconds: float = FRESH_SECONDS
+    age_reach: float = 11.5  # seconds at which a reading's weight would reach 0
+    nearest: float = 0.005  # added to a distance before its logarithm
+    seldom: float = 0.05  # a radio that a cell hears this often counts half there
+    widest_gap: float = 25.0
+    gain_doubt: float = 3.0  # imaginary readings that vote for no gain
+    retake_from: float = 3.5  # a scan with more gain is matched again, less the gain
+    retake_by: float = 1.3  # times this, as its estimate falls short
+    retake_worth: float = 0.2  # and that must lower its best clue "rule" by this
+    most_gain: float = 14.0  # no phone is farther off, so the rest counts against the match
+    median_softness: float = 0.8  # within this, the geometric median acts like a mean
 
 
-# Each clue's weight in a place's score before tuning, in the vote for a storey, and in the log
-# of the scan's mismatch.
-DEFAULT_WEIGHTS = _by_clue(0.15, 1.4, -0.18, -0.0105, -5.1, -8.5, 1.4, 1, -4.7, -1.7, 1.2)
-STOREY_WEIGHTS = _by_clue(0, 0, -0.105, -0.01, -3.5, -6, 1, 1, -4.2, 0, 0.85)
-MISMATCH_WEIGHTS = _by_clue(0.56, 0, 0.026, 0.0008, 0, 0.24, 0, 0, 0.24, 0, 0)
-DRAFT = 0.78  # scales the defaults for the first, rougher shares that NOVEL needs
-
-# Levels below are half decibels, on a survey whose noise floor is -100 dBm.
-NEAREST = 0.0005  # added to a distance before its logarithm
-NOVEL_NEAREST = 0.05
-SELDOM = 0.05  # an AP with this detection rate counts half at a place
-GAIN_REACH = 40.0  # a reading this far off counts half toward the phone's gain
-GAIN_DOUBT = 3.0  # this many imaginary readings vote for no gain
-RETAKES = 2  # times that a scan is matched again, less the phone's gain,
-RETAKE_FROM, RETAKE_BY = 7.0, 1.5  # if that exceeds this; the estimate falls short by this factor
-MOST_GAIN = 28.0  # no phone is farther off, so the rest must count against the match
-WEAKER_FROM, WEAKER_TO, LOUDER_TO = 4.0, 50.0, 30.0
-APS_POWER = 0.6  # readings are correlated, so their sums are divided by their count to this power
-FEW_APS, USUAL_APS, MANY_APS = 3, 20, 60
-MEDIAN_STEPS = 3
-MEDIAN_SOFTNESS = 1.5  # in spacings: within this, the geometric median acts like a mean
-
-
-class Rules(NamedTuple):
-    """Rule r is the scan `rows[r]` of the readings. Slot s has those from `first[s]` on."""
-
-    offsets: Ints
-    aps: Indices
-    levels: Array  # uint8
-    rows: Ints
-    first: Ints
-
-
-class SignalMap(NamedTuple):
-    """For each AP, a cell for each tile that hears it, in ascending order.
-
-    An AP's *strength* in a slot is its level squared, times its detection rate.
-    """
-
-    offsets: Ints
-    tiles: Indices
-    cells: Array  # uint8 [cell, (level, detection rate), TILE]
-    mass: Array  # float32 [tile, TILE]: the sum of each slot's strengths
-
-    @classmethod
-    def restore(cls, stored: StoredArrays, n_aps: int, n_tiles: int) -> "SignalMap":
-        tiles = stored.indices("tiles", None, n_tiles)
-        return cls(
-            stored.offsets("offsets", n_aps, len(tiles)),
-            tiles,
-            stored.get("cells", np.uint8, (len(tiles), 2, TILE)),
-            stored.get("mass", np.float32, (n_tiles, TILE), 0, 1e12),
-        )
-
-
-class Tiles(NamedTuple):
-    """The smoothed radio map and the rules of some or all of a survey's places."""
+class Site(NamedTuple):
+    """What `fit` measured of the survey."""
 
     noise_floor: float  # dBm
-    leeway: float  # a factor on TILE_SLACK and HOPELESS
-    places: Indices  # each slot's row of `survey.places`
-    traits: Array  # float32 [tile, TRAITS, TILE]
-    map: SignalMap
-    overview: SignalMap  # its slots are the map's tiles, each averaged
-    # Rules are distinct training scans, in the order of their slots. Sixteen make a page.
-    first_rule: Ints  # of each slot, and then the total
-    rule_mass: Array  # float32 [page, TILE]
-    page_offsets: Ints  # for each page, a cell for each AP that its rules hear
-    page_aps: Indices
-    page_cells: Array  # uint8 [cell, TILE]
+    strength_scale: float  # from weight times squared level to a strength, which is a byte
+    error: float  # the usual error of held-out scans: the unit of all lengths
+    usual_rule: float  # their usual clue "rule"
+    sharpness: float  # a factor on the weights of the position
+
+
+class Weights(NamedTuple):
+    """The first two have a row for any scan, and rows to add by its richness and its closeness."""
+
+    naming: Array  # of the first clues, for the floor and the label
+    position: Array
+    mismatch: Array  # of the signs, for the log of the mismatch
+    doubt: Array  # likewise, for the log of the expected error
 
     @classmethod
-    def restore(cls, stored: StoredArrays, n_aps: int, n_places: int) -> "Tiles":
-        traits = stored.get("traits", np.float32, (None, TRAITS, TILE), -1e12, 1e12)
-        rule_mass = stored.get("rule_mass", np.float32, (None, TILE), 0, 1e12)
-        slots, pages = TILE * len(traits), len(rule_mass)
-        stored.require(slots, "traits", "is empty")
-        first_rule = stored.get("first_rule", np.int64, (slots + 1,), 0, TILE * pages)
-        stored.require((np.diff(first_rule) >= 0).all(), "first_rule", "is out of order")
-        page_aps = stored.indices("page_aps", None, n_aps)
+    def learnt(cls, depth: float, rooms: bool) -> "Weights":
+        """For a survey of this `tuning.depth`. One of `rooms` has no position to find."""
+
+        def table(weights: Mapping[str, tuple[float, ...]], names: tuple[str, ...]) -> Array:
+            usual, by_depth, *by_scan = np.array([weights.get(name, (0,) * 4) for name in names]).T
+            return frozen(np.array([usual + depth * by_depth, *by_scan], np.float32))
+
+        def row(weights: dict[str, float]) -> Array:
+            return frozen(np.array([weights.get(name, 0) for name in SIGNS], np.float32))
+
         return cls(
-            stored.number("noise_floor", np.float64, -300, -1),
-            stored.number("leeway", np.float64, 1, 1e3),
-            stored.indices("places", slots, n_places),
-            traits,
-            SignalMap.restore(stored.group("map"), n_aps, len(traits)),
-            SignalMap.restore(stored.group("overview"), n_aps, -(-len(traits) // TILE)),
-            first_rule,
-            rule_mass,
-            stored.offsets("page_offsets", pages, len(page_aps)),
-            page_aps,
-            stored.get("page_cells", np.uint8, (len(page_aps), TILE)),
+            table(learnt.NAMING, CLUES[:FIRST_CLUES]),
+            table(learnt.NAMING if rooms else learnt.POSITION, CLUES),
+            row(learnt.MISMATCH),
+            row(learnt.DOUBT),
         )
 
+    @classmethod
+    def restore(cls, stored: StoredArrays) -> "Weights":
+        shapes = (3, FIRST_CLUES), (3, len(CLUES)), (len(SIGNS),), (len(SIGNS),)
+        named = zip(cls._fields, shapes, strict=True)
+        return cls(*(stored.get(name, np.float32, shape, -1e3, 1e3) for name, shape in named))
 
-class Plan(NamedTuple):
-    """Where each row of `survey.places` is."""
 
+class Spots(NamedTuple):
+    """Where the scans were taken: the survey's places, with each wobbling stop as one."""
+
+    place: Indices  # the row of `survey.places` that names it
     xy: Floats  # zeros if the survey has labels only
-    buildings: Indices  # a number for each set of places that a position may lie among
-    storeys: Indices  # a number for each floor of each building
-    rooms: Indices  # a number for each label of each storey
-    spacing: float  # the usual distance to a place's nearest neighbours
-
-    def take(self, rows: Indices) -> "Plan":
-        return Plan(
-            frozen(self.xy[rows]),
-            frozen(self.buildings[rows]),
-            frozen(self.storeys[rows]),
-            frozen(self.rooms[rows]),
-            self.spacing,
-        )
+    building: Indices  # a number for each set of spots that one position may blend
+    storey: Indices  # for each floor of each building
+    room: Indices  # for each label of each storey
+    log_prior: Floats
 
     @classmethod
-    def restore(cls, stored: StoredArrays, n_places: int) -> "Plan":
+    def restore(cls, stored: StoredArrays, n_places: int) -> "Spots":
+        place = stored.indices("place", None, n_places)
+        count = len(place)
         return cls(
-            stored.get("xy", np.float64, (n_places, 2), -1e18, 1e18),
-            stored.indices("buildings", n_places, n_places),
-            stored.indices("storeys", n_places, n_places),
-            stored.indices("rooms", n_places, n_places),
-            stored.number("spacing", np.float64, 1e-100, 1e19),
+            place,
+            stored.get("xy", np.float64, (count, 2), -1e18, 1e18),
+            stored.indices("building", count, count),
+            stored.indices("storey", count, count),
+            stored.indices("room", count, count),
+            stored.get("log_prior", np.float64, (count,), -100, 0),
         )
 
 
-class Work(NamedTuple):
-    strengths: Any  # of the scan, by AP; zero between scans
-    levels: Any  # of the scan's readings
-    seen: Any  # by tile; zero between scans
-    overlap: Any  # by slot
-    touched: Any  # tiles
-    promise: Any  # of the touched tiles
-    chosen: Any  # tiles
-    cells: Any  # [reading, chosen tile]: the cell of the map, or -1
-    clues: Any  # [clue, slot of a chosen tile]
-    scores: Any  # by slot of a chosen tile
-    gains: Any  # likewise
-    shares: Any  # likewise
-    picks: Any  # the candidates, as ascending slots of the chosen tiles
-    in_use: Any  # the chosen tiles that hold any
-    blend: Any  # strengths, by reading
+class Scans(NamedTuple):
+    """Distinct training scans, as readings of radios. Scan i has those from `offsets[i]` on."""
+
+    offsets: Ints
+    radios: Indices
+    levels: Array  # uint8
+    weights: Array  # uint8
+    spot: Indices
+    copies: Floats  # how many of the survey's scans it stands for
+    time: Floats  # of the latest of them; 0 if unknown
 
     @classmethod
-    def of(cls, tiles: Tiles) -> "Work":
-        n_tiles, n_aps, scored = len(tiles.traits), len(tiles.map.offsets), TILES_SCORED * TILE
+    def restore(cls, stored: StoredArrays, n_radios: int, n_spots: int) -> "Scans":
+        radios = stored.indices("radios", None, n_radios)
+        spot = stored.indices("spot", None, n_spots)
+        stored.require(len(radios) and len(spot), "radios", "is empty")
         return cls(
-            strengths=Scratch(n_aps, np.float32, zeroed=True),
-            levels=Scratch(n_aps, np.float32),
-            seen=Scratch(n_tiles, np.bool_, zeroed=True),
-            overlap=Scratch(n_tiles * TILE, np.float32),
-            touched=Scratch(n_tiles, np.int32),
-            promise=Scratch(TILES_GLIMPSED + 1, np.float32, zeroed=True),
-            chosen=Scratch(TILES_GLIMPSED + 1, np.int32),
-            cells=Scratch((n_aps, TILES_GLIMPSED), np.int64),
-            clues=Scratch((CLUES, scored), np.float32),
-            scores=Scratch(scored, np.float32),
-            gains=Scratch(scored, np.float32),
-            shares=Scratch(scored, np.float32),
-            picks=Scratch(scored, np.int32),
-            in_use=Scratch(TILES_SCORED, np.int32),
-            blend=Scratch(n_aps, np.float32),
+            stored.offsets("offsets", len(spot), len(radios)),
+            radios,
+            stored.get("levels", np.uint8, radios.shape, 1),
+            stored.get("weights", np.uint8, radios.shape, 1),
+            spot,
+            stored.get("copies", np.float64, spot.shape, 1e-6, 1e12),
+            stored.get("time", np.float64, spot.shape),
+        )
+
+
+class Knowledge(NamedTuple):
+    """All of a fitted `graded`. Its tiles are packed from this."""
+
+    radio_of_ap: Indices
+    scans: Scans
+    spots: Spots
+    site: Site
+    constants: Constants
+    weights: Weights
+
+    @property
+    def n_radios(self) -> int:
+        return int(self.radio_of_ap.max()) + 1
+
+    def arrays(self) -> dict[str, Array]:
+        groups = {name: group._asdict() for name, group in list(self._asdict().items())[1:]}
+        return {"radio_of_ap": self.radio_of_ap} | {
+            f"{group}.{name}": value if np.ndim(value) else np.array(value, np.float64)
+            for group, members in groups.items()
+            for name, value in members.items()
+        }
+
+    @classmethod
+    def restore(cls, stored: StoredArrays, n_aps: int, n_places: int) -> "Knowledge":
+        radio_of_ap = stored.indices("radio_of_ap", n_aps, n_aps)
+        spots = Spots.restore(stored.group("spots"), n_places)
+        site, design = stored.group("site"), stored.group("constants")
+        counts = {"neighbors": 64, "most_rules": 1 << 16, "tiles": MOST_TILES}
+        ranges = dict.fromkeys(Constants._fields, (1e-6, 1e6))
+        ranges |= {name: (1, most) for name, most in counts.items()}
+        return cls(
+            radio_of_ap,
+            Scans.restore(stored.group("scans"), radio_of_ap.max() + 1, len(spots.place)),
+            spots,
+            Site(
+                site.number("noise_floor", np.float64, -300, 0),
+                site.number("strength_scale", np.float64, 1e-9, 1e3),
+                site.number("error", np.float64, 1e-100, 1e19),
+                site.number("usual_rule", np.float64, -100, 100),
+                site.number("sharpness", np.float64, 0.01, 100),
+            ),
+            Constants(*(design.number(name, np.float64, *ends) for name, ends in ranges.items())),
+            Weights.restore(stored.group("weights")),
         )

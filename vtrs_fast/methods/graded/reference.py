@@ -1,7 +1,7 @@
-"""The matching of `graded` on dense tables, in plain NumPy, to check the kernels against.
+"""The matching of `graded` on dense tables, in plain NumPy, to check the kernel and its tiles.
 
-It compares the scan with every place, so it leaves out only the overview, the shortcut that
-searches a very dense map. docs/graded.md follows the same steps.
+It works from the model's scans, and takes from `tiles.py` only which spots share a cell, which
+cells are neighbours, and how many rules each keeps. docs/graded.md follows the same steps.
 """
 
 from typing import NamedTuple
@@ -10,34 +10,171 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.graded import model as m
+from vtrs_fast.methods.graded import tiles as t
 from vtrs_fast.methods.graded.matcher import GradedMatcher
-from vtrs_fast.methods.graded.model import TILE
+from vtrs_fast.methods.graded.tuning import geometric_median
+from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH
+
+_TEN_DB = 10 * m.LEVELS_A_DB
 
 
 class Tables(NamedTuple):
-    """A model's tiles as tables with a column for each AP."""
+    """A row for each cell, and in most a column for each radio."""
 
-    level: Floats  # a row for each slot
+    cells: t.Cells
+    tile: Ints
+    level: Floats
     rate: Floats
-    rules: Floats  # a row for each rule
+    strengths: Floats
+    area_level: Floats
+    area_trust: Floats
+    rules: list[Floats]  # the strengths of each
+    copies: list[Floats]
+    fixed: dict[str, Floats]  # the clues that do not depend on the scan
 
 
-def unpack(tiles: m.Tiles) -> Tables:
-    n_aps = len(tiles.map.offsets) - 1
-    cells = np.zeros((2, len(tiles.traits), TILE, n_aps))
-    aps = np.repeat(np.arange(n_aps), np.diff(tiles.map.offsets))
-    cells[:, tiles.map.tiles, :, aps] = tiles.map.cells
-    rules = np.zeros((len(tiles.rule_mass), TILE, n_aps))
-    pages = np.repeat(np.arange(len(rules)), np.diff(tiles.page_offsets))
-    rules[pages, :, tiles.page_aps] = tiles.page_cells
-    level, rate = cells.reshape(2, -1, n_aps)
-    return Tables(level, rate / m.ALWAYS, rules.reshape(-1, n_aps))
+def _byte(values: Array, heard: Array) -> Floats:
+    return np.asarray(np.rint(values.astype(np.float32)).clip(1, 255) * heard, np.float64)
 
 
-def distance(scan: Floats, others: Floats) -> Floats:
-    """1 less the graded tolerance relation, between the strengths of a scan and of each other."""
-    shared = np.minimum(scan, others).sum(axis=1)
-    return np.asarray(1 - 2 * shared / (scan.sum() + others.sum(axis=1) + 1e-9))
+def _strengths(weight: Floats, level: Floats, site: m.Site) -> Floats:
+    return _byte(weight * level * level * site.strength_scale, weight > 0)
+
+
+def relation(scan: Floats, others: Floats) -> Floats:
+    """The graded tolerance between the strengths of a scan and of each other."""
+    return np.asarray(2 * np.minimum(scan, others).sum(-1) / (scan.sum() + others.sum(-1)))
+
+
+def tabulate(matcher: GradedMatcher) -> Tables:
+    known = matcher.known
+    scans, constants = known.scans, known.constants
+    every = np.arange(len(scans.spot))
+    cells = t.find_cells(known, every)
+    level, weight = np.zeros((2, len(every), known.n_radios))
+    at = np.repeat(every, np.diff(scans.offsets)), scans.radios
+    level[at], weight[at] = scans.levels, scans.weights / m.FULL_WEIGHT
+
+    members = (cells.of_scan == np.arange(len(cells.xy))[:, None]) * scans.copies
+    members /= cells.scans[:, None]
+    rate, levels = members @ weight, members @ (weight * level)
+    mean = levels / np.maximum(rate, 1e-30)
+    near, bell = t.neighbors(cells, known)
+    area_rate, area_levels = (
+        np.einsum("cn,cnr->cr", bell, each[near]) / bell.sum(1)[:, None] for each in (rate, levels)
+    )
+
+    tile = t.slots_of(known.spots.storey[cells.spot]) // t.TILE
+    rules, copies = [], []
+    for cell, depth in enumerate(np.diff(matcher.tiles.first_layer)[tile]):
+        own = np.flatnonzero(cells.of_scan == cell)
+        own = own[np.arange(min(len(own), depth)) * len(own) // min(len(own), depth)]
+        rules.append(_strengths(weight[own], level[own], known.site))
+        copies.append(scans.copies[own] / scans.copies[own].sum())
+
+    exact, strengths = rate * mean**2, _strengths(rate, mean, known.site)
+    distinct = [
+        1 - relation(own, exact[others[others >= 0]]).mean() if (others >= 0).any() else 1
+        for own, others in zip(exact, near[:, 1:], strict=True)
+    ]
+    fixed = {
+        "density": bell.sum(1),
+        "distinct": np.add(distinct, constants.nearest),
+        "scans": np.minimum(cells.scans, constants.most_rules),
+    }
+    return Tables(
+        cells,
+        tile,
+        _byte(mean, rate > 0),
+        _byte(rate * m.FULL_WEIGHT, rate > 0) / m.FULL_WEIGHT,
+        strengths,
+        _byte(area_levels / np.maximum(area_rate, 1e-30), area_rate > 0),
+        _byte(255 * area_rate / (area_rate + constants.seldom), area_rate > 0) / 255,
+        rules,
+        copies,
+        {name: np.log(values) for name, values in fixed.items()},
+    )
+
+
+def hear(known: m.Knowledge, aps: Indices, rss: Floats, ages: Array) -> tuple[Floats, Floats]:
+    """A scan's level and weight for every radio."""
+    fresh = np.ones(len(aps))
+    if len(ages):
+        ages = ages - ages.min() * (ages.min() > known.constants.fresh_seconds)
+        fresh = (1 - (ages / known.constants.age_reach) ** 2) ** 2
+        fresh *= ages <= known.constants.fresh_seconds
+    radios, freshest = known.radio_of_ap[aps], np.zeros(known.n_radios)
+    np.maximum.at(freshest, radios, fresh)
+    sums, heard = np.bincount(radios, fresh, known.n_radios) + 1e-30, freshest > 0
+    level = np.bincount(radios, fresh * (rss - known.site.noise_floor), known.n_radios) / sums
+    weight = freshest**0.75 * sums**0.25
+    return _byte(level * m.LEVELS_A_DB, heard), _byte(weight * m.FULL_WEIGHT, heard) / m.FULL_WEIGHT
+
+
+def _search(tables: Tables, scan: Floats, constants: m.Constants) -> Ints:
+    """All the cells of the tiles that hold those most like the scan."""
+    best = np.zeros(tables.tile[-1] + 1)
+    np.maximum.at(best, tables.tile, relation(scan, tables.strengths))
+    near = 1 - best <= constants.farthest_tile * (1 - best.max()) + constants.tile_slack
+    chosen = np.argsort(-best, kind="stable")[: min(int(constants.tiles), sum(near & (best > 0)))]
+    return np.flatnonzero(np.isin(tables.tile, chosen))
+
+
+def _rule_clues(tables: Tables, cell: int, scan: Floats, nearest: float) -> dict[str, float]:
+    rules = tables.rules[cell]
+    distances = 1 - relation(scan, rules) + nearest
+    best = rules[distances.argmin()]
+    shared = np.minimum(scan, best).sum()
+    return {
+        "rule": np.log(distances.min()),
+        "rules": np.log(tables.copies[cell] @ distances**-4 + 1e-3) / -4,
+        "extra": np.log(1.05 - shared / scan.sum()),
+        "lack": np.log(1.05 - shared / best.sum()),
+    }
+
+
+def _map_clues(
+    tables: Tables, cells: Ints, level: Floats, weight: Floats, constants: m.Constants
+) -> tuple[dict[str, Floats], Floats]:
+    """The clues from each cell's area and its mean, and the phone's gain there."""
+    widest, root = constants.widest_gap * m.LEVELS_A_DB, np.sqrt(weight.sum())
+    trust = tables.area_trust[cells] * weight
+    gap = (level - tables.area_level[cells]).clip(-widest, widest)
+    gain = (trust * gap).sum(1) / (trust.sum(1) + constants.gain_doubt)
+    squares = (trust * (gap - gain[:, None]) ** 2).sum(1) / (trust.sum(1) + 0.01)
+    clues = {
+        "gain": (2 * gain / _TEN_DB) ** 2,
+        "area_scatter": np.log(squares / _TEN_DB**2 + 0.04),
+        "area_foreign": (weight - trust) @ level / (3 * _TEN_DB * root),
+    }
+    trust, usual = _trust(tables, cells, weight), tables.level[cells] * tables.rate[cells]
+    gap = (level - gain[:, None] - tables.level[cells]).clip(-widest, widest) / _TEN_DB
+    sizes = (trust * abs(gap)).sum(1) + m.UNHEARD_GAP * (weight - trust) @ level / _TEN_DB
+    return clues | {
+        "gap": np.log(sizes / weight.sum() + 0.05),
+        "louder": (trust * gap.clip(min=0) ** 2).sum(1) / root,
+        "foreign": (weight - trust).sum(1) / root,
+        "missed": 1 - usual @ (weight > 0) / (usual.sum(1) + 1 / m.FULL_WEIGHT),
+    }, gain
+
+
+def _trust(tables: Tables, cells: Ints, weight: Floats) -> Floats:
+    return np.asarray(np.minimum(tables.rate[cells] / m.OFTEN, 1) * weight)
+
+
+def _blend_clues(
+    tables: Tables, cells: Ints, shares: Floats, level: Floats, weight: Floats
+) -> dict[str, Floats]:
+    """`level` is the scan's, less the phone's gain."""
+    rate, own = tables.rate[cells] * m.FULL_WEIGHT, tables.level[cells]
+    blend = shares @ (rate * own) / (shares @ rate + 0.1)
+    gap = ((own - blend) / _TEN_DB).clip(-1.5, 1.5)
+    surprise = ((level - blend) / _TEN_DB).clip(-1.2, 1.2)
+    trust = _trust(tables, cells, weight)
+    return {
+        "toward": (trust * gap) @ surprise / np.sqrt(weight.sum()),
+        "novel": np.log((trust * gap**2).sum(1) / weight.sum() + 0.03),
+    }
 
 
 def _softmax(scores: Floats) -> Floats:
@@ -45,89 +182,75 @@ def _softmax(scores: Floats) -> Floats:
     return np.asarray(shares / shares.sum())
 
 
-def _best_first(values: Floats, count: int) -> Ints:
-    return np.argsort(-values, kind="stable")[:count]
+def _scores(weights: Array, context: Floats, clues: dict[str, Floats]) -> Floats:
+    return np.asarray(context @ weights @ [clues[name] for name in m.CLUES[: weights.shape[1]]])
 
 
-def _scored_slots(tables: Tables, scan: Floats, leeway: float) -> Ints:
-    """All the slots of the tiles that hold the places nearest to the scan."""
-    nearest = distance(scan**2, tables.level**2 * tables.rate).reshape(-1, TILE).min(axis=1)
-    near = (nearest < 1) & (nearest <= m.FARTHEST_TILE * nearest.min() + m.TILE_SLACK * leeway)
-    tiles = _best_first(-nearest, min(m.TILES_SCORED, near.sum()))
-    return np.asarray(TILE * tiles[:, None] + np.arange(TILE)).ravel()
+class _Scored(NamedTuple):
+    level: Floats
+    cells: Ints
+    clues: dict[str, Floats]
+    context: Floats  # 1, the richness and the closeness
+    prior: Floats
+    naming: Floats
+    gain: float
 
 
-def _map_clues(tiles: m.Tiles, tables: Tables, scan: Floats, slots: Ints) -> tuple[Floats, Floats]:
-    """Each slot's clues, with the map standing in for its rules, and the phone's gain there."""
-    heard = scan > 0
-    level, rate = tables.level[slots], tables.rate[slots]
-    trust = (rate / (rate + m.SELDOM))[:, heard]
-    gap = (scan - level)[:, heard]
-    votes = trust / (1 + (gap / m.GAIN_REACH) ** 2)
-    gain = (votes * gap).sum(axis=1) / (votes.sum(axis=1) + m.GAIN_DOUBT)
-    gap -= gain[:, None]
-    per_ap = heard.sum() ** -m.APS_POWER
-    expected = level * rate
-
-    clues = np.zeros((m.CLUES, len(slots)))
-    clues[[m.MAP, m.RULE]] = np.log(distance(scan**2, level**2 * rate) + m.NEAREST)
-    clues[[m.MAP_BY_APS, m.RULE_BY_APS]] = clues[m.MAP] * _richness(scan)
-    clues[m.WEAKER] = per_ap * (trust * (-gap - m.WEAKER_FROM).clip(0, m.WEAKER_TO)).sum(axis=1)
-    clues[m.LOUDER] = per_ap * (trust * gap.clip(0, m.LOUDER_TO) ** 2).sum(axis=1)
-    clues[m.FOREIGN] = per_ap * (1 - trust).sum(axis=1)
-    clues[m.MISSED] = 1 - expected[:, heard].sum(axis=1) / (expected.sum(axis=1) + 1e-9)
-    clues[m.DISTINCT] = tiles.traits[slots // TILE, m.CONTRAST, slots % TILE]
-    clues[m.PRIOR] = tiles.traits[slots // TILE, m.LOG_PRIOR, slots % TILE]
-    clues[m.PRIOR, ~rate[:, heard].any(axis=1)] = m.VACANT
-    return clues, gain
+def _score(known: m.Knowledge, tables: Tables, level: Floats, weight: Floats) -> _Scored:
+    scan = _strengths(weight, level, known.site)
+    cells = _search(tables, scan, known.constants)
+    by_rules = [_rule_clues(tables, cell, scan, known.constants.nearest) for cell in cells]
+    clues, gains = _map_clues(tables, cells, level, weight, known.constants)
+    clues |= {name: np.array([each[name] for each in by_rules]) for name in by_rules[0]}
+    clues |= {name: values[cells] for name, values in tables.fixed.items()}
+    richness = np.log(np.clip(weight.sum(), m.FEW_RADIOS, m.MANY_RADIOS) / m.USUAL_RADIOS)
+    context = np.array([1, richness, np.clip(known.site.usual_rule - clues["rule"].min(), 0, 1)])
+    prior = known.spots.log_prior[tables.cells.spot[cells]]
+    prior = np.where(tables.rate[cells] @ weight > 0, prior, -np.inf)
+    naming = _softmax(_scores(known.weights.naming, context, clues) + prior)
+    return _Scored(level, cells, clues, context, prior, naming, float(naming @ gains))
 
 
-def _richness(scan: Floats) -> float:
-    return float(np.log(np.clip(np.count_nonzero(scan), m.FEW_APS, m.MANY_APS) / m.USUAL_APS))
-
-
-def _winner(areas: Array, shares: Floats) -> int:
-    """The best candidate of the area with the most shares."""
-    return int(np.argmax(shares * (areas == np.bincount(areas, shares).argmax())))
-
-
-def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats) -> Floats:
-    """The match of a scan that the map has some AP of, as the protocol's columns."""
-    tiles, plan = matcher.tiles, matcher.plan
-    scan, gain = np.zeros(tables.level.shape[1]), 0.0
-    for _ in range(m.RETAKES + 1):
-        scan[aps] = np.rint((1 - rss / tiles.noise_floor) * m.TOP_LEVEL - gain).clip(min=1)
-        slots = _scored_slots(tables, scan, tiles.leeway)
-        clues, gains = _map_clues(tiles, tables, scan, slots)
-        scores = m.DEFAULT_WEIGHTS @ clues
-        left = _softmax(m.DRAFT * scores) @ gains
-        if abs(left) <= m.RETAKE_FROM:
+def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats, ages: Array) -> Floats:
+    """The match of a scan, as the protocol's columns."""
+    known = matcher.known
+    site, constants, weights, spots = known.site, known.constants, known.weights, known.spots
+    level, weight = hear(known, aps, rss, ages)
+    weight *= tables.rate.any(0)
+    if not weight.any():
+        return np.where(np.arange(MATCH_COLUMNS) == MISMATCH, np.inf, np.nan)
+    scored = _score(known, tables, level, weight)
+    taken, most_gain = 0.0, constants.most_gain * m.LEVELS_A_DB
+    for _ in range(m.RETAKES):
+        if abs(scored.gain) <= constants.retake_from * m.LEVELS_A_DB:
             break
-        gain = float(np.clip(gain + np.rint(m.RETAKE_BY * left), -m.MOST_GAIN, m.MOST_GAIN))
+        taken = min(max(taken + round(scored.gain * constants.retake_by), -most_gain), most_gain)
+        again = _score(known, tables, np.maximum(level - taken, 1), weight)
+        if again.clues["rule"].min() >= scored.clues["rule"].min() - constants.retake_worth:
+            break
+        scored = again
+    level, cells, clues, context, prior, naming, gain = scored
+    spot, (_, richness, closeness) = tables.cells.spot[cells], context
 
-    hopeful = np.sum(scores >= scores.max() - m.HOPELESS * tiles.leeway)
-    picks = _best_first(scores, min(m.CANDIDATES, hopeful))
-    slots, clues = slots[picks], clues[:, picks]
-    to_rules = distance(scan**2, tables.rules**2)
-    least = [to_rules[slice(*tiles.first_rule[slot : slot + 2])].min(initial=1) for slot in slots]
-    clues[m.RULE] = np.log(np.add(least, m.NEAREST))
-    clues[m.RULE_BY_APS] = clues[m.RULE] * _richness(scan)
-    strengths = (tables.level**2 * tables.rate)[slots][:, aps]
-    blend = _softmax(m.DRAFT * m.DEFAULT_WEIGHTS @ clues) @ strengths
-    clues[m.NOVEL] = np.log(distance(blend, strengths) + m.NOVEL_NEAREST)
+    on_storey = np.bincount(spots.storey[spot], naming)
+    there = spots.storey[spot] == on_storey.argmax()
+    home = spot[there.argmax()]
+    inside = spots.building[spot] == spots.building[home]
+    xy = (tables.cells.xy[cells] - spots.xy[home]) * inside[:, None] / site.error
+    clues |= _blend_clues(tables, cells, naming, level - gain, weight)
+    sharpness = site.sharpness + (1 - site.sharpness) * closeness
+    shares = _softmax(
+        sharpness * _scores(weights.position, context, clues) + np.where(inside, prior, -np.inf)
+    )
+    in_room = np.bincount(spots.room[spot], shares * there)
+    place = spots.place[spot[np.argmax(shares * (spots.room[spot] == in_room.argmax()))]]
+    position = np.ravel(geometric_median(xy[:, 0], xy[:, 1], shares, constants.median_softness))
 
-    places = tiles.places[slots]
-    storeys = plan.storeys[places]
-    best = places[_winner(storeys, _softmax(m.STOREY_WEIGHTS @ clues))]
-    inside = plan.buildings[places] == plan.buildings[best]
-    places, clues = places[inside], clues[:, inside]
-    shares = _softmax(matcher.weights @ clues)
-    home = places[_winner(plan.rooms[places], shares * (storeys[inside] == plan.storeys[best]))]
-
-    xy = plan.xy[places]
-    position = shares @ xy
-    for _ in range(m.MEDIAN_STEPS):
-        soft = np.hypot(np.hypot(*(xy - position).T), m.MEDIAN_SOFTNESS * plan.spacing)
-        position = np.average(xy, axis=0, weights=shares / soft)
-    spread = np.sqrt(shares @ ((xy - position) ** 2).sum(axis=1))
-    return np.array([*position, home, spread, np.exp(m.MISMATCH_WEIGHTS @ clues @ shares)])
+    spread = np.sqrt(shares @ ((xy - position) ** 2).sum(1))
+    record = weight @ (level - tables.level.max(0)).clip(min=0) / _TEN_DB
+    signs = [shares @ clues[name] for name in m.CLUES]
+    signs += [np.log(spread + 0.3), richness, closeness, np.log(1 + record)]
+    doubt, mismatch = np.exp([weights.doubt @ signs, weights.mismatch @ signs])
+    label_share = on_storey.max() * in_room.max() / in_room.sum()
+    answer = (*(spots.xy[home] + position * site.error), place)
+    return np.array([*answer, doubt * site.error, mismatch, 0, on_storey.max(), label_share])

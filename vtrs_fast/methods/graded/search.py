@@ -1,121 +1,93 @@
-"""The first step of matching: which few tiles to look at, and where their cells are."""
+"""Compiled: which few tiles to score, and where their rows are."""
 
 from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Indices
-from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded.lanes import lanes, load
-from vtrs_fast.methods.graded.model import TILE, TILES_SCORED, SignalMap, Tiles, Work
+from vtrs_fast.methods.graded.hearing import at, byte, f32
+from vtrs_fast.methods.graded.model import FULL_WEIGHT
+from vtrs_fast.methods.graded.tiles import BLOCK, TILE
 from vtrs_fast.runtime.jit import step
-from vtrs_fast.runtime.lanes import largest, smaller, store
+from vtrs_fast.runtime.lanes import add_capped, at_most, filler, largest, loader, store, sums_if
+from vtrs_fast.runtime.lanes import count as count_bits
+
+load, load_from, lanes = loader(TILE), loader(TILE, stride=1), filler(TILE)
 
 
 @step
-def strength_of(cells: Array, cell: int) -> Any:
-    level = load(cells, 2 * cell)
-    return level * level * load(cells, 2 * cell + 1) * (1 / m.ALWAYS)
+def keep_known(tiles: Any, ear: Any, s: Any, count: int) -> int:
+    """Drop the radios that no cell hears, turn the weights into factors, and count what is left."""
+    heard = 0
+    for n in range(at(count)):
+        radio = ear.radios[n]
+        ear.radios[at(heard)], s.own_levels[at(heard)] = radio, ear.levels[n]
+        ear.weights[at(heard)] = ear.weights[n] * f32(1 / FULL_WEIGHT)
+        heard += tiles.first_entry[at(radio)] < tiles.first_entry[at(radio + 1)]
+    return heard
 
 
 @step
-def _add_overlaps(signals: SignalMap, aps: Indices, s: Work) -> int:
-    """Sum the strength that each slot shares with the scan. Returns the count of touched tiles."""
+def sum_overlaps(tiles: Any, site: Any, ear: Any, s: Any, heard: int, gain: Any) -> int:
+    """Take the gain off the scan, and sum the strength that it shares with each cell's mean.
+
+    Returns how many blocks hear any of it.
+    """
     touched = 0
-    for ap in aps:
-        heard = lanes(s.strengths[ap])
-        for cell in range(np.uint64(signals.offsets[ap]), np.uint64(signals.offsets[ap + 1])):
-            tile = np.uint32(signals.tiles[cell])
-            shared = smaller(strength_of(signals.cells, cell), heard)
-            if s.seen[tile]:
-                shared += load(s.overlap, tile)
-            else:
-                s.seen[tile] = True
-                s.touched[touched] = tile
-                touched += 1
-            store(s.overlap, tile, shared)
+    for n in range(at(heard)):
+        ear.levels[n] = level = max(s.own_levels[n] - gain, f32(1))
+        strength = np.uint8(byte(ear.weights[n] * level * level * f32(site.strength_scale)))
+        s.strengths[n] = strength
+        radio = ear.radios[n]
+        for entry in range(at(tiles.first_entry[at(radio)]), at(tiles.first_entry[at(radio + 1)])):
+            block = at(np.int32(tiles.entry_blocks[entry]))
+            seen = s.seen[block]
+            sums, start = sums_if(seen, s.overlaps, block), entry * at(BLOCK * TILE)
+            store(s.overlaps, block, add_capped(sums, tiles.entry_strengths, start, strength))
+            s.touched[at(touched)], s.seen[block] = block, True
+            touched += not seen
     return touched
 
 
 @step
-def _shortlist(tile: int, promise: float, count: int, most: int, s: Work) -> int:
-    """Insert a tile among the `count` chosen ones, which descend, and return the new count."""
-    at = count
-    while at and promise > s.promise[at - 1]:
-        s.promise[at], s.chosen[at] = s.promise[at - 1], s.chosen[at - 1]
-        at -= 1
-    s.promise[at], s.chosen[at] = promise, tile
-    return min(count + 1, most)
-
-
-@step
-def find_cells(tiles: Tiles, aps: Indices, count: int, s: Work) -> None:
-    """Bisect each AP's tiles for all the chosen ones in step, so that no search waits."""
-    for reading, ap in enumerate(aps):
-        start = tiles.map.offsets[ap]
-        span = tiles.map.offsets[ap + 1] - start
-        for rank in range(count):
-            s.cells[reading, rank] = start if span else -1
-        while span > 1:
-            half = span >> 1
-            for rank in range(count):
-                cell = s.cells[reading, rank]
-                ahead = tiles.map.tiles[np.uint64(cell + half)] <= s.chosen[rank]
-                s.cells[reading, rank] = cell + half * ahead
-            span -= half
-        for rank in range(count if span else 0):
-            cell = s.cells[reading, rank]
-            found = tiles.map.tiles[np.uint64(cell)] == s.chosen[rank]
-            s.cells[reading, rank] = (cell + 1) * found - 1
-
-
-@step
-def _search(signals: SignalMap, aps: Indices, mass: np.float32, slots: int, s: Work) -> int:
-    """Shortlist the best tiles or, given how many `slots` there are, the best slots."""
-    count, most = 0, m.TILES_GLIMPSED if slots else TILES_SCORED
-    for turn in range(_add_overlaps(signals, aps, s)):
-        tile = s.touched[turn]
-        s.seen[tile] = False
-        likeness = load(s.overlap, tile) / (load(signals.mass, tile) + mass)
-        if count == most and largest(likeness) <= s.promise[count - 1]:
-            continue
-        if slots:
-            store(s.overlap, tile, likeness)
-            for slot in range(tile * TILE, min((tile + 1) * TILE, slots)):
-                count = _shortlist(slot, s.overlap[slot], count, most, s)
-        else:
-            count = _shortlist(tile, largest(likeness), count, most, s)
-    return count
-
-
-@step
-def choose_tiles(tiles: Tiles, aps: Indices, mass: np.float32, s: Work) -> int:
-    """Find the tiles with the places most like the scan, and count them."""
-    cost = 0
-    for ap in aps:
-        cost += tiles.map.offsets[ap + 1] - tiles.map.offsets[ap]
-    # Where an AP reaches very many tiles, they are small, and their means are a good guide.
-    dense = cost > m.SEARCH_CELLS and len(tiles.traits) > m.SEARCH_TILES
-    found = _search(tiles.overview if dense else tiles.map, aps, mass, dense * len(tiles.traits), s)
-    count = _refine(tiles, aps, mass, found, s) if dense else found
-    farthest = m.FARTHEST_TILE * (1 - 2 * s.promise[0]) + m.TILE_SLACK * tiles.leeway
-    while count > 1 and 1 - 2 * s.promise[count - 1] > farthest:
+def choose_tiles(tiles: Any, constants: Any, s: Any, touched: int, mass: Any) -> int:
+    """List the tiles with the cells most like the scan, best first, and count them."""
+    chosen, likeness, most = s.chosen, s.likeness, len(s.chosen) - 1
+    count, bar = 0, f32(1e-9)
+    for n in range(at(touched)):
+        block = np.int64(s.touched[n])
+        s.seen[at(block)] = False
+        for tile in range(block * BLOCK, (block + 1) * BLOCK):
+            shared, masses = load(s.overlaps, tile) * 2, load(tiles.masses, tile) + mass
+            if not at_most(masses * bar, shared):
+                continue
+            best, rank = largest(shared / masses), count
+            while rank and best > likeness[at(rank - 1)]:
+                likeness[at(rank)], chosen[at(rank)] = likeness[at(rank - 1)], chosen[at(rank - 1)]
+                rank -= 1
+            likeness[at(rank)], chosen[at(rank)] = best, tile
+            count = min(count + 1, most)
+            farthest = constants.farthest_tile * (1 - likeness[0]) + constants.tile_slack
+            bar = max(bar, f32(1 - farthest), likeness[at(count - 1)] * f32(count == most))
+    while count > 1 and likeness[at(count - 1)] < bar:
         count -= 1
     return count
 
 
 @step
-def _refine(tiles: Tiles, aps: Indices, mass: np.float32, found: int, s: Work) -> int:
-    """Shortlist again the tiles that the overview named, by their best places."""
-    find_cells(tiles, aps, found, s)
-    count = 0
-    for rank in range(found):
-        shared = lanes(0)
-        for reading, ap in enumerate(aps):
-            cell = s.cells[reading, rank]
-            if cell >= 0:
-                shared += smaller(strength_of(tiles.map.cells, cell), s.strengths[ap])
-        tile = s.chosen[rank]
-        promise = largest(shared / (load(tiles.map.mass, tile) + mass))
-        count = _shortlist(tile, promise, count, TILES_SCORED, s)
-    return count
+def find_rows(tiles: Any, ear: Any, s: Any, heard: int, rank: int) -> int:
+    """List the readings that a chosen tile has a row for, with those rows, and count them."""
+    tile = np.int64(s.chosen[at(rank)])
+    block, found = f32(tile // BLOCK), 0
+    for n in range(at(heard)):
+        entry = tiles.first_entry[at(ear.radios[n])]
+        span = tiles.first_entry[at(ear.radios[n] + 1)] - entry
+        while span > TILE:
+            half = span >> 1
+            entry += half * (tiles.entry_blocks[at(entry + half)] <= block)
+            span -= half
+        earlier = at_most(load_from(tiles.entry_blocks, entry + 1), block)
+        entry += count_bits(earlier & (1 << span - 1) - 1)
+        row = tiles.entry_rows[at(entry), at(tile % BLOCK)]
+        s.rows[at(rank), at(found)], s.readings[at(rank), at(found)] = row, n
+        found += (tiles.entry_blocks[at(entry)] == block) & (row >= 0)
+    return found

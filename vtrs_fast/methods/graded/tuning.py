@@ -1,151 +1,223 @@
-"""Hold training scans out, and tune the clues' weights on them."""
+"""Hold training scans out, and measure the site on them: its usual error, and how sharp to be."""
 
-from collections.abc import Iterable
-from functools import cache
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import tee
 from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Ints, frozen
-from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded.building import Builder
-from vtrs_fast.methods.graded.matcher import Candidates, GradedMatcher
-from vtrs_fast.methods.graded.model import Plan
-from vtrs_fast.methods.protocol import MISMATCH, PLACE, HeldOut, X, Y
-from vtrs_fast.survey.geo import distances
-from vtrs_fast.survey.grouping import holds_out_places
-from vtrs_fast.survey.splits import folds
+from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.methods.graded import learnt
+from vtrs_fast.methods.graded.matcher import Trace, ages_of, runner_of
+from vtrs_fast.methods.graded.model import MEDIAN_STEPS, SIGNS, Knowledge, Weights
+from vtrs_fast.methods.graded.tiles import Tiles, find_cells, pack
+from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH, PLACE, Margins
+from vtrs_fast.survey.grouping import grouping, holds_out_places
+from vtrs_fast.survey.nearby import LOOKED_AT, nearest, probes
+from vtrs_fast.survey.places import storeys
+from vtrs_fast.survey.splits import sampled_folds
 from vtrs_fast.survey.survey import Survey
 
-_FOLDS = 8
-_HELD_OUT, _REVISITS = 3000, 1000  # the most scans of each kind to try
-_REVISIT_SHARE = 0.25  # of each place's scans, the latest
-_REVISIT_WEIGHT = 2 / 3
-_SAMPLE_READINGS, _SAMPLE_SCANS, _STRETCHES = 500_000, 4000, 4
+_FOLDS = 6
+_SAMPLE_READINGS, _SAMPLE_SCANS = 500_000, 4000  # a larger survey is tuned on about this much
+_SCANS_A_PLACE = 6  # of those held out, at most
+# Folds are tried until this many scans, and this many walks or places, were held out.
+_ROUGH, _THOROUGH = (160, 15), (1200, 60)
+_CANDIDATES = 24
 
-_STEP, _MOST_STEPS = 2**0.25, 6  # the grid of each setting, around its default
-_PULL, _PULL_OF_FEW = 0.02, 20.0  # toward the defaults; the second is divided by the trials
-_MISALIGNED = 0.97  # floors stay apart if that leaves less than this share of the error
-
-
-class Tuning(NamedTuple):
-    """Factors on the weights: on all of them, and then on the best rule's alone."""
-
-    sharpness: float
-    rule_emphasis: float
-
-    def weights(self, located: bool) -> Array:
-        weights = m.DEFAULT_WEIGHTS * np.float32(self.sharpness)
-        weights[[m.RULE, m.RULE_BY_APS]] *= self.rule_emphasis
-        weights[m.PRIOR] = 1
-        weights[m.NOVEL] *= located  # it moves a position between places, and rooms have none
-        return frozen(weights)
+_SHARPNESS = 2 ** (np.arange(-4, 5) / 4)
+_PULL, _PULL_OF_FEW = 0.03, 8.0  # toward 1; the second is divided by the groups held out
+_RARELY = 0.93  # a mismatch is never poor if more held-out scans than the rest have a worse one
+_MISALIGNED = 0.9  # floors stay apart if that leaves less than this share of the error
 
 
-_DEFAULT, _DEFAULT_FOR_ROOMS = Tuning(1.0, 1.0), Tuning(0.5, 2.5)
+class Fold(NamedTuple):
+    rows: Ints  # held out
+    tiles: Tiles  # of the other rows
 
 
-class _Trials(NamedTuple):
-    """Training scans, each with the candidates that it gets from a map built without it."""
+class Trials(NamedTuple):
+    """Held-out scans that were matched."""
 
     rows: Ints
-    candidates: Candidates
+    matches: Floats
+    signs: Array
+    places: Indices
+    shares: Array
 
 
-def tune(survey: Survey, builder: Builder) -> tuple[Tuning, Plan, HeldOut]:
-    """The best settings and plan, and the held-out scans' matches under them.
+def tune(survey: Survey, known: Knowledge, kept: Ints, threads: int) -> tuple[Knowledge, Trials]:
+    """The knowledge with its site measured, and held-out matches. `kept` are its scans' rows."""
+    between = holds_out_places(survey)  # whether held-out scans lie between the other positions
+    spacing = _spacing(known)
+    known = _with_error(known, spacing * (2 if between else 0.25))
+    most = max(_SAMPLE_SCANS, _SAMPLE_READINGS * len(survey) // len(survey.readings.aps))
+    first, second = tee(sampled_folds(survey, most, 1 / _FOLDS))
 
-    A phone may stand between the surveyed places or at one of them, so both are tried.
-    """
-    plan, located = builder.plan, builder.located
-    rows = _sample(survey, builder)
-    sample = survey if len(rows) == len(survey) else survey[rows]
-    unseen = _try(survey, builder, rows, folds(sample, 1 / _FOLDS), _HELD_OUT // _FOLDS)
-    later = islice(folds(sample, _REVISIT_SHARE, by="later"), holds_out_places(sample))
-    revisits = _try(survey, builder, rows, later, _REVISITS)
-    # A few places that happen to have two scans must not speak for the rest.
-    revisit_weight = _REVISIT_WEIGHT * min(1, len(revisits.rows) / len(sample.places))
-    if located:
-        plan = _part_misaligned_floors(plan, unseen.candidates, survey.places.of_scan[unseen.rows])
-    default = _DEFAULT if located else _DEFAULT_FOR_ROOMS
+    rough = _try(survey, known, _packed(survey, known, kept, first, _ROUGH, threads))
+    if not len(rough.rows):
+        return known, rough
+    usual_rule = round(float(np.median(rough.signs[:, SIGNS.index("rule")])), 2)
+    known = known._replace(site=known.site._replace(usual_rule=usual_rule))
+    if between:
+        known, errors = _parted_if_misaligned(survey, known, rough)
+        # In steps, so that no rounding in the survey's units can change the tiles.
+        steps = np.rint(16 * np.log2(max(_usual(errors) / spacing, 0.25)))
+        known = _with_error(known, float(spacing * 2 ** (steps / 16)))
 
-    def tuning(steps: tuple[int, int]) -> Tuning:
-        return Tuning(*(value * _STEP**step for value, step in zip(default, steps, strict=True)))
-
-    def mean_error(trials: _Trials, steps: tuple[int, int]) -> float:
-        matches = trials.candidates.decide(plan, tuning(steps).weights(located))[0]
-        if located:
-            errors = _errors(plan, matches, survey.places.of_scan[trials.rows])
-        else:
-            errors = matches[:, PLACE] != survey.places.of_scan[trials.rows]
-        return float(errors.sum()) / max(len(matches), 1)
-
-    steps = (0, 0)
-    if scale := mean_error(unseen, steps):
-        places = survey.places.of_scan[unseen.rows]
-        independent = len(np.unique(places)) if located else len(places)
-        pull = (_PULL + _PULL_OF_FEW / independent) * np.log(_STEP) ** 2
-
-        @cache
-        def cost(steps: tuple[int, int]) -> float:
-            error = mean_error(unseen, steps) + revisit_weight * mean_error(revisits, steps)
-            return float(error / scale + pull * (steps[0] ** 2 + steps[1] ** 2))
-
-        while (best := min(_around(steps), key=cost)) != steps:
-            steps = best
-    matches = unseen.candidates.decide(plan, tuning(steps).weights(located))[0]
-    return tuning(steps), plan, HeldOut(unseen.rows, matches)
+    folds = list(_packed(survey, known, kept, second, _THOROUGH, threads))
+    trials = _try(survey, known, folds)
+    if not between or not len(trials.rows) or (sharpness := _sharpness(survey, known, trials)) == 1:
+        return known, trials
+    known = known._replace(site=known.site._replace(sharpness=sharpness))
+    return known, _try(survey, known, folds)
 
 
-def _errors(plan: Plan, matches: Floats, places: Array) -> Floats:
-    return distances(matches[:, [X, Y]], plan.xy[places], "planar")
+def margins_of(survey: Survey, known: Knowledge, trials: Trials) -> Margins:
+    """How much room to leave for later visits, which held-out scans only resemble."""
+    radius = np.dot(radius_context(survey, known), list(learnt.RADIUS.values()))
+    poor = learnt.POOR["base"]
+    if len(trials.rows):
+        usual, high = np.log(np.quantile(trials.matches[:, MISMATCH], [0.5, _RARELY]))
+        poor = max(poor + learnt.POOR["usual"] * usual, high)
+    return Margins(float(np.exp(radius)), float(np.exp(poor)))
 
 
-def _part_misaligned_floors(plan: Plan, candidates: Candidates, places: Array) -> Plan:
-    """Make each floor a building, if the others spoil its positions: each may have its own axes."""
-    parted = plan._replace(buildings=plan.storeys)
-    together, apart = (candidates.decide(each, m.DEFAULT_WEIGHTS)[0] for each in (plan, parted))
-    right = plan.storeys[together[:, PLACE].astype(np.intp)] == plan.storeys[places]
-    before, after = (_errors(plan, each, places)[right].sum() for each in (together, apart))
-    return parted if after < _MISALIGNED * before else plan
+def radius_context(survey: Survey, known: Knowledge) -> tuple[float, float, float]:
+    """Holding out a place leaves a hole, and so overstates the error. A walk leaves none."""
+    return 1.0, depth(known), float(grouping(survey).kind in ("walk", "stretch"))
 
 
-def _around(steps: tuple[int, int]) -> list[tuple[int, int]]:
-    """A point of the grid, and then its neighbours."""
-    moves = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (-1, 1), (1, -1))
-    points = ((steps[0] + across, steps[1] + up) for across, up in moves)
-    return [point for point in points if max(map(abs, point)) <= _MOST_STEPS]
+def depth(known: Knowledge) -> float:
+    """How often the scans of a cell repeat each other: -0.6 for one scan, and 1 for about 25."""
+    some = np.flatnonzero(known.scans.spot < LOOKED_AT)
+    return float(np.log(np.minimum(find_cells(known, some).scans, 128)).mean() / 2 - 0.6)
 
 
-def _sample(survey: Survey, builder: Builder) -> Ints:
-    """All the rows or, of a large survey, a few whole neighbourhoods, which keep its density."""
-    size = max(_SAMPLE_SCANS, _SAMPLE_READINGS * len(survey) // len(survey.readings.aps))
-    if size >= len(survey):
-        return np.arange(len(survey))
-    parts = np.array_split(np.argsort(builder.turn_of_scan, kind="stable"), _STRETCHES)
-    return np.sort(np.concatenate([part[: size // _STRETCHES] for part in parts]))
+def _with_error(known: Knowledge, error: float) -> Knowledge:
+    """The error sizes the cells, whose depth sets the weights."""
+    known = known._replace(site=known.site._replace(error=error))
+    return known._replace(weights=Weights.learnt(depth(known), rooms=not known.spots.xy.any()))
 
 
-def _try(
-    survey: Survey, builder: Builder, rows: Ints, splits: Iterable[tuple[Ints, Ints]], most: int
-) -> _Trials:
-    """For each split of `rows`, build a map of one side and match up to `most` of the other."""
-    rng = np.random.default_rng(0)
-    tried, parts = [np.zeros(0, np.int64)], [Candidates.blank(0)]
+def _spacing(known: Knowledge) -> float:
+    """The usual distance to a spot's four nearest on its storey; 1 if there are none."""
+    spots = known.spots
+    placed = np.flatnonzero(spots.log_prior == 0)[:LOOKED_AT]
+    if not spots.xy[placed].any():
+        return 1.0
+    points = np.unique(np.column_stack([spots.xy[placed], spots.storey[placed]]), axis=0)
+    apart = nearest(points[:, :2], points[:, 2], probes(np.arange(len(points))), np.arange(1, 5))[0]
+    apart = apart[np.isfinite(apart)]
+    return max(float(np.median(apart)), 1e-30) if len(apart) else 1.0
+
+
+def _packed(
+    survey: Survey,
+    known: Knowledge,
+    kept: Ints,
+    splits: Iterable[tuple[Ints, Ints]],
+    enough: tuple[int, int],
+    threads: int,
+) -> Iterator[Fold]:
+    rng, place = np.random.default_rng(0), survey.places.of_scan
+    scans, groups = enough
     for train, test in splits:
-        matcher = GradedMatcher(builder.tiles(rows[train]), builder.plan, m.DEFAULT_WEIGHTS)
-        held = _even_sample(rows[test], survey.places.of_scan[rows[test]], most, rng)
-        offsets, aps, rss = survey.readings.take(held).arrays
-        found, matches = matcher.candidates(offsets, aps, rss)
-        matched = np.isfinite(matches[:, MISMATCH])
-        tried.append(held[matched])
-        parts.append(Candidates(found.clues[matched], found.places[matched]))
-    clues, places = map(np.concatenate, zip(*parts, strict=True))
-    return _Trials(np.concatenate(tried), Candidates(clues, places))
+        in_train = np.zeros(len(survey), np.bool_)
+        in_train[train] = True
+        if len(rows := np.flatnonzero(in_train[kept])):
+            # In this sample, a place with many scans counts no more than the others.
+            sizes = np.bincount(place[test])
+            turns = rng.random(len(test)) * sizes[place[test]]
+            most = min(
+                enough[0] + 1,
+                max(_SCANS_A_PLACE * np.count_nonzero(sizes), enough[0] // _FOLDS + 1),
+            )
+            test = np.sort(test[np.argsort(turns)[:most]])
+            yield Fold(test, pack(known, rows, find_cells(known, rows), threads))
+            scans, groups = scans - len(test), groups - _count_groups(survey, test)
+            if scans <= 0 and groups <= 0:
+                return
 
 
-def _even_sample(rows: Ints, places: Array, size: int, rng: np.random.Generator) -> Ints:
-    """A random sample in which a place with many scans counts no more than the others."""
-    turns = rng.random(len(rows)) * np.bincount(places)[places]
-    return np.sort(rows[np.argsort(turns)[:size]])
+def _count_groups(survey: Survey, rows: Ints) -> int:
+    return len(np.unique(grouping(survey).of_scan[rows]))
+
+
+def _try(survey: Survey, known: Knowledge, folds: Iterable[Fold]) -> Trials:
+    parts = [_blank(np.zeros(0, np.int64))]
+    for rows, tiles in folds:
+        found, readings = _blank(rows), survey.readings.take(rows)
+        run = runner_of(known, tiles, Trace.blank()._replace(signs=found.signs))
+        run(*readings.arrays, ages_of(readings), found.matches, *found[-2:], release_gil=True)
+        matched = np.isfinite(found.matches[:, MISMATCH])
+        parts.append(Trials._make(each[matched] for each in found))
+    return Trials._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _blank(rows: Ints) -> Trials:
+    return Trials(
+        rows,
+        np.zeros((len(rows), MATCH_COLUMNS)),
+        Trace.blank(len(rows)).signs,
+        np.zeros((len(rows), _CANDIDATES), np.int32),
+        np.zeros((len(rows), _CANDIDATES), np.float32),
+    )
+
+
+def _usual(errors: Floats) -> float:
+    """A mean that a few scans in the wrong building do not sway."""
+    median, high = np.quantile(errors, [0.5, 0.95])
+    return float(np.minimum(errors, min(high, 10 * median or high)).mean())
+
+
+def _misses(survey: Survey, known: Knowledge, trials: Trials) -> Callable[[Array], Array]:
+    """From other shares for the trials' candidates, a column a scan, to errors in usual errors."""
+    xy = survey.places.xy
+    assert xy is not None
+    offsets = (xy[trials.places] - xy[survey.places.of_scan[trials.rows], None]) / known.site.error
+    east, north = offsets.clip(-1e6, 1e6).T.astype(np.float32, order="C")
+    softness = known.constants.median_softness
+    return lambda shares: np.hypot(*geometric_median(east, north, shares + 1e-30, softness))
+
+
+def _parted_if_misaligned(
+    survey: Survey, known: Knowledge, trials: Trials
+) -> tuple[Knowledge, Floats]:
+    """Each floor stands alone if the others spoil its positions: it may have its own axes.
+
+    Also returns the errors on the right floor that this leaves, or all if none is right.
+    """
+    places, misses = survey.places, _misses(survey, known, trials)
+    storey = storeys(places, len(places))
+    answer = storey[trials.matches[:, PLACE].astype(np.intp)]
+    right = answer == storey[places.of_scan[trials.rows]]
+    shares = np.ascontiguousarray(trials.shares.T)
+    together, apart = (
+        known.site.error * misses(each)[right if right.any() else ~right].astype(np.float64)
+        for each in (shares, shares * (storey[trials.places.T] == answer))
+    )
+    if not apart.sum() < _MISALIGNED * together.sum():
+        return known, together
+    return known._replace(spots=known.spots._replace(building=known.spots.storey)), apart
+
+
+def _sharpness(survey: Survey, known: Knowledge, trials: Trials) -> float:
+    """The one that errs least, drawn toward 1."""
+    misses, shares = _misses(survey, known, trials), np.ascontiguousarray(trials.shares.T)
+    closeness = trials.signs[:, SIGNS.index("closeness")]
+    powers = (np.float32(each) + np.float32(1 - each) * closeness for each in _SHARPNESS)
+    means = np.array([np.minimum(misses(shares**each), 10).mean() for each in powers])
+    pull = _PULL + _PULL_OF_FEW / _count_groups(survey, trials.rows)
+    return float(_SHARPNESS[np.argmin(np.log(means + 1e-9) + pull * np.log(_SHARPNESS) ** 2)])
+
+
+def geometric_median(
+    east: Array, north: Array, shares: Array, softness: float
+) -> tuple[Array, Array]:
+    """For each column of points, by Weiszfeld's iteration from their mean."""
+    pull = shares
+    for _ in range(MEDIAN_STEPS + 1):
+        x, y = ((pull * axis).sum(0) / pull.sum(0) for axis in (east, north))
+        pull = shares / np.sqrt((east - x) ** 2 + (north - y) ** 2 + softness**2)
+    return x, y

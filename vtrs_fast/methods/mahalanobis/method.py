@@ -19,7 +19,6 @@ from vtrs_fast.methods.protocol import Fitted, Training
 from vtrs_fast.methods.ranking.layout import (
     WIDTH,
     Tiles,
-    aligned,
     alike_together,
     in_lanes,
     squared_norms,
@@ -28,6 +27,7 @@ from vtrs_fast.methods.ranking.layout import (
 from vtrs_fast.methods.ranking.matcher import RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, require_within, unheard_level
 from vtrs_fast.runtime.kernels import Scratch
+from vtrs_fast.runtime.memory import aligned
 
 MAX_SCANS, MAX_CLASSES = 500_000, 50_000
 MAX_CLASS_ENTRIES, MAX_ENTRIES = 1_100_000, 50_000_000  # of covariances, as they are stored

@@ -9,7 +9,6 @@ from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.candidates import KernelArrays, Targets
 from vtrs_fast.methods.ranking.layout import (
     WIDTH,
-    aligned,
     alike_together,
     in_lanes,
     of_rows,
@@ -17,6 +16,7 @@ from vtrs_fast.methods.ranking.layout import (
     tile,
 )
 from vtrs_fast.runtime.kernels import Scratch
+from vtrs_fast.runtime.memory import aligned
 from vtrs_fast.survey.readings import Readings
 
 MOST_RUNS = 8  # of 32 classes, in one leaf

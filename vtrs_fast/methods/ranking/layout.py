@@ -1,6 +1,5 @@
 """Laying mean scans out so that a kernel compares a scan with 32 of them at once."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,8 +7,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.runtime.kernels import CACHE_LINE, bind
-from vtrs_fast.runtime.memory import require_memory
+from vtrs_fast.runtime.kernels import bind
+from vtrs_fast.runtime.memory import aligned
 from vtrs_fast.survey.readings import Readings
 
 WIDTH = 32
@@ -28,14 +27,6 @@ class Tiles(NamedTuple):
     spans: Ints
     aps: Array  # unsigned, which spares a kernel the check for a negative index
     cells: Array
-
-
-def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    require_memory(size, "the model's index", "fit on fewer places or APs")
-    raw = np.zeros(size + CACHE_LINE, np.uint8)
-    return raw[-raw.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 def in_lanes(values: Array, filler: float, dtype: DTypeLike, width: int = WIDTH) -> Array:

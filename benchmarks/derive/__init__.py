@@ -1,0 +1,1 @@
+"""Derive the default method's learnt constants again, from the public surveys."""

@@ -1,0 +1,63 @@
+"""Derive all the constants, put a set of them in force, and write them as source."""
+
+from unittest import mock
+
+from benchmarks.derive import judging, scoring
+from benchmarks.derive.traces import see
+from vtrs_fast.methods.graded import learnt
+from vtrs_fast.methods.graded.model import CLUES, FIRST_CLUES
+
+_SOURCE = '''"""The learnt constants of `graded`, from `python -m benchmarks.derive --write`.
+
+A model saves what it takes from here, so new values never change an old model.
+"""
+
+# A clue's weight is the first number, plus the others times the survey's depth, the scan's richness
+# and its closeness. These weights name the floor and the room,
+NAMING = {NAMING}
+# and these find the position.
+POSITION = {POSITION}
+# The weights of the signs in the log of the mismatch.
+MISMATCH = {MISMATCH}
+# A match is poor if that log is over "base", plus "usual" times its median over held-out scans.
+POOR = {POOR}
+# The weights of the signs in the log of the expected error.
+DOUBT = {DOUBT}
+# The log of the radius's margin is "base", plus the others times the depth, and 1 if walked.
+RADIUS = {RADIUS}
+'''
+
+
+def in_force(constants):
+    """A context in which `vf.fit` uses these."""
+    return mock.patch.multiple(learnt, **constants)
+
+
+def derive(tasks):
+    """From a start that knows nothing of the constants in use, nor so of a site left out."""
+    start = {name: (-6.0 * (name == "rule"), 0, 0, 0) for name in CLUES}
+    constants = {"NAMING": dict(list(start.items())[:FIRST_CLUES]), "POSITION": start}
+
+    def seen(every=False):
+        with in_force(constants):
+            return [see(task) for task in tasks if every or task.weight]
+
+    # What a fit measures of a site depends on the weights, and the last clues on the naming ones.
+    constants["NAMING"] = scoring.naming(seen())
+    constants["POSITION"] = scoring.position(seen(), tuned=False)
+    traces = seen()
+    constants |= {
+        "NAMING": scoring.naming(traces),
+        "POSITION": scoring.position(traces, tuned=True),
+    }
+    traces = seen(every=True)
+    constants["MISMATCH"], constants["POOR"] = judging.mismatch(traces)
+    constants["DOUBT"], constants["RADIUS"] = judging.doubt(traces)
+    return constants
+
+
+def as_source(constants):
+    def lines(table):
+        return "".join(["{\n", *(f'    "{name}": {each},\n' for name, each in table.items()), "}"])
+
+    return _SOURCE.format(**{name: lines(table) for name, table in constants.items()})

@@ -1,0 +1,82 @@
+"""Learn the weights of the signs: one set gives the mismatch, and one the expected error."""
+
+from collections import Counter
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from vtrs_fast.methods.graded.model import SIGNS
+
+# Of all signs, these were each worth their place.
+_OF_MISMATCH = ("lack", "area_scatter", "area_foreign", "gain", "spread", "richness", "record")
+_OF_DOUBT = ("lack", "area_scatter", "novel", "spread", "richness")
+_FOREIGN = {
+    "floor left out": 1.5,
+    "APs at random": 0.2,
+    "far too weak": 0.1,
+}  # these scans should be poor matches
+_USUAL = ("as published", "APs replaced", "last visit")
+_MISSES = 0.065  # the share of scans outside the radius that the loss aims for
+_LOG_ODDS = 8.0  # of being foreign, for each unit of log mismatch
+
+
+def _named(names, values):
+    return dict(zip(names, np.round(values, 3).tolist(), strict=True))
+
+
+def mismatch(seen):
+    """Tell foreign scans from good fixes, by a threshold that follows the held-out scans'."""
+    columns = [SIGNS.index(name) for name in _OF_MISMATCH]
+    repeats = Counter(each.task[:2] for each in seen)
+    trials = []
+    for each in seen:
+        foreign = each.task.kind in _FOREIGN
+        weight = _FOREIGN.get(each.task.kind, 1 if each.task.kind in _USUAL else 0.15)
+        signs = each.signs if foreign else each.signs[each.good]
+        usual = np.median(each.held_signs[:, columns], axis=0)
+        trials.append((signs[:, columns], usual, 1 - 2 * foreign, weight / repeats[each.task[:2]]))
+
+    def loss(free):
+        weights, base, follows = free[:-2], *free[-2:]
+        total, slope = 0.02 * weights @ weights, np.append(0.04 * weights, [0, 0])
+        for signs, usual, sign, weight in trials:
+            wrong = sign * ((signs - follows * usual) @ weights - base)
+            cost = np.logaddexp(0, wrong)
+            mean = (cost / (1 + cost / 3)).mean()  # bounded: some floors cannot be told apart
+            total += weight * (mean + mean**2)
+            pull = weight * (1 + 2 * mean) * sign * expit(wrong) / (1 + cost / 3) ** 2 / len(signs)
+            by_base = -pull.sum()
+            slope += [*(pull @ (signs - follows * usual)), by_base, by_base * (usual @ weights)]
+        return total, slope
+
+    bounds = [(None, None)] * (len(columns) + 1) + [(0, 1)]
+    free = minimize(loss, [0.5] * (len(columns) + 2), jac=True, bounds=bounds).x
+    poor = _named(("base", "usual"), (free[-2] / _LOG_ODDS, free[-1]))
+    return _named(_OF_MISMATCH, free[:-2] / _LOG_ODDS), poor
+
+
+def doubt(seen):
+    """Quantile regression of the errors, with each site's scale from its held-out scans."""
+    columns = [SIGNS.index(name) for name in _OF_DOUBT]
+    seen = [each for each in seen if each.held_errors is not None and each.task.weight]
+    seen = [each for each in seen if "revisit" not in each.task.kind]
+
+    def loss(free):
+        weights, margins, total, slope = free[:-3], free[-3:], 0, 0
+        for each in seen:
+            signs, held = each.signs[:, columns], each.held_signs[:, columns]
+            needed = np.log(each.held_errors + 1e-3) - held @ weights
+            low, scale, high = np.quantile(needed, [0.82, 0.9, 0.97])
+            radius = np.exp(signs @ weights + scale + margins @ each.context)
+            outside = np.minimum(each.errors, 10) - radius
+            cost = (_MISSES * radius + outside.clip(min=0)).mean()
+            total += each.task.weight * np.log(cost)
+            pull = each.task.weight * (_MISSES - (outside > 0)) * radius / len(radius) / cost
+            at_scale = held[(low <= needed) & (needed <= high)].mean(0)
+            slope += np.append(pull @ (signs - at_scale), pull.sum() * np.array(each.context))
+        return total, slope
+
+    start = [float(name == "spread") for name in _OF_DOUBT] + [0] * 3
+    free = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxfun": 60}).x
+    return _named(_OF_DOUBT, free[:-3]), _named(("base", "depth", "walked"), free[-3:])

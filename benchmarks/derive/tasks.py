@@ -1,0 +1,178 @@
+"""The trials that the constants are learnt from: each public site, as it is and altered.
+
+Alterations show how the weights should change within one site, so that they cannot just learn to
+tell the sites apart.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+import vtrs_fast as vf
+from benchmarks.sites import REVISITED, SITES, WALKED, labelled, rtt, site, visits
+from vtrs_fast.survey.grouping import whole_groups
+from vtrs_fast.survey.siblings import find_radios
+from vtrs_fast.survey.splits import folds
+
+_TEST_SCANS, _ALTERED_SCANS = 2000, 250
+_WALKED_WEIGHT, _EXTRA_WEIGHT = 1.3, 0.4
+KINDS = {
+    "as published": 2.0,
+    "swapped": 0.3,
+    "half of the places": 0.3,
+    "a fifth of the places": 0.2,
+    "a scan a place": 0.2,
+    "a third of the APs": 0.3,
+    "six APs": 0.2,
+    "APs replaced": 0.2,
+    "another phone": 0.2,
+    "revisit": 0.25,
+    "revisit with six APs": 0.5,
+    "the same points": 0.7,
+    "rooms": 0.3,
+    "last visit": 1.0,
+    "simulated": 1.2,
+    "floor left out": 0.0,  # these teach the status alone
+    "APs at random": 0.0,
+    "far too weak": 0.0,
+}
+
+
+class Task(NamedTuple):
+    site: str
+    kind: str
+    weight: float
+    train: vf.Survey
+    test: vf.Survey  # with the same APs
+
+
+def _task(name, kind, train, test):
+    heard = train.readings.fresh().times_heard() > 0
+    both = train.join(test)
+    both = both.select(aps=np.pad(heard, (0, len(both.aps) - len(heard))))
+    hears = np.flatnonzero(both.readings.fresh().counts)
+    tested = np.random.default_rng(0).permutation(hears[hears >= len(train)])
+    tested = np.sort(tested[: _TEST_SCANS if kind == "as published" else _ALTERED_SCANS])
+    weight = _WALKED_WEIGHT if name in WALKED else 1 if name in SITES else _EXTRA_WEIGHT
+    return Task(name, kind, weight * KINDS[kind], both[hears[hears < len(train)]], both[tested])
+
+
+def with_readings(survey, readings):
+    fields = {name: getattr(survey, name) for name in ("xy", "floor", "building", "label")}
+    return vf.Survey(readings, survey.aps, device=survey.device, time=survey.time, **fields)
+
+
+def louder(survey, gains):
+    """As heard by phones that read each scan this many dB high."""
+    readings = survey.readings
+    return with_readings(
+        survey, replace(readings, rss=np.minimum(readings.rss + gains[readings.rows()], 0))
+    )
+
+
+def at_random(train, test, rng, count=20):
+    """Scans of known APs and levels, picked at random, which no place could give."""
+    known = [ap for ap, heard in zip(train.aps, train.readings.times_heard(), strict=True) if heard]
+    scans = [
+        dict(zip(rng.choice(known, count, replace=False), -rng.uniform(45, 90, count), strict=True))
+        for _ in range(len(test))
+    ]
+    return with_readings(test, vf.Survey.from_scans(scans, aps=test.aps).readings)
+
+
+def in_rooms(train, test, rooms=40):
+    """Both surveys with squares for labels, about this many, and no positions."""
+    origin, side = train.xy.min(0), np.ptp(train.xy, axis=0).max()
+
+    def named(survey):
+        squares = np.floor((survey.xy - origin) / side).astype(int)
+        keys = [key for key in (survey.building, survey.floor) if key is not None]
+        return np.array([str(row) for row in np.column_stack([*keys, squares]).tolist()])
+
+    while len(set(named(train[:: 1 + len(train) // 2000]))) < min(rooms, len(train.places) / 4):
+        side *= 0.8
+    return (each.replace(label=named(each), xy=None) for each in (train, test))
+
+
+def _few_aps(train, test, count=6):
+    """Both surveys with a few common radios only, and the scans that hear half of them."""
+    by_use = np.argsort(-train.readings.fresh().times_heard(), kind="stable")
+    leaders = by_use[np.sort(np.unique(find_radios(train)[by_use], return_index=True)[1])]
+    aps = [train.aps[ap] for ap in leaders[: 2 * count : 2]]
+    parts = (each.select(aps=aps) for each in (train, test))
+    return [each[2 * each.readings.fresh().counts >= count] for each in parts]
+
+
+def _revisit(survey):
+    """Each place's earlier scans, and its later ones."""
+    return [survey[rows] for rows in next(folds(survey, 0.25, by="later"))]
+
+
+def _altered(name, train, test):
+    rng, groups = np.random.default_rng(0), whole_groups(train).of_scan
+    places, n_aps = train.places, np.count_nonzero(train.readings.times_heard())
+    yield "as published", train, test
+    if len(test.places) >= 40 and name not in ("hunan", *WALKED):
+        yield "swapped", test, train
+    for kind, share, least in (("half", 0.5, 60), ("a fifth", 0.2, 300)):
+        if len(places) > least:
+            yield f"{kind} of the places", train[rng.random(len(groups))[groups] < share], test
+    if len(train) > 3 * len(places):
+        order = rng.permutation(len(train))
+        picked = order[np.unique(places.of_scan[order], return_index=True)[1]]
+        yield "a scan a place", train[np.sort(picked)], test
+        yield "revisit", *_revisit(train)
+        if n_aps >= 12:
+            yield "revisit with six APs", *_revisit(_few_aps(train, test)[0])
+    if n_aps >= 12:
+        yield "a third of the APs", train.select(aps=rng.random(len(train.aps)) < 0.35), test
+        yield "six APs", *_few_aps(train, test)
+        yield "APs replaced", train, test.select(aps=rng.random(len(test.aps)) >= 0.25)
+        yield "another phone", train, louder(test, rng.choice([-8, 8], len(test)))
+    yield "rooms", *in_rooms(train, test)
+    if n_aps <= 60:
+        yield "far too weak", train, louder(test, np.full(len(test), -30))
+    if n_aps >= 50:
+        yield "APs at random", train, at_random(train, test[:_ALTERED_SCANS], rng)
+    for floor in (
+        () if train.floor is None or name == "library" else np.unique(train.floor).tolist()
+    ):
+        if (train.floor != floor).any() and (test.floor == floor).any():
+            yield "floor left out", train.drop(floor=floor), test.select(floor=floor)
+
+
+def _simulated():
+    """Smooth sites with plain noise, which the public ones are not, in many shapes."""
+    rng = np.random.default_rng(0)
+    for seed in range(100, 112):
+        shape = {
+            "floors": int(rng.integers(1, 4)),
+            "aps_per_floor": int(rng.choice([4, 8, 15, 40])),
+            "noise": float(rng.choice([1.5, 3, 5])),
+            "devices": int(rng.choice([1, 1, 4])),
+            "seed": seed,
+        }
+        places, scans = ((20, 20), (100, 5), (300, 3), (1500, 1))[seed % 4]
+        train = vf.simulate(**shape, places_per_floor=places, scans_per_place=scans)
+        test = vf.simulate(**shape, places_per_floor=_ALTERED_SCANS, scans_per_place=1, visit=1)
+        yield _task("simulated", "simulated", train, test)
+        if shape["floors"] > 1 and shape["aps_per_floor"] > 4:
+            yield _task("simulated", "floor left out", train.drop(floor=0), test.select(floor=0))
+
+
+def all_tasks():
+    yield from _simulated()
+    for name in SITES:
+        yield from (_task(name, *each) for each in _altered(name, *site(name)))
+    for name in REVISITED:
+        first, middle, last = (visits(name)[turn] for turn in (0, 4, -1))
+        family = name.removesuffix("-months")  # one building: left out together
+        yield _task(name, "as published", *middle)._replace(site=family, kind="last visit")
+        yield _task(name, "last visit", first[0], last[1])._replace(site=family)
+        yield _task(name, "the same points", middle[0], visits(name)[5][0])._replace(site=family)
+    yield _task("rtt", "as published", *rtt())._replace(weight=_EXTRA_WEIGHT)
+    yield _task("rtt", "revisit with six APs", *_revisit(rtt()[0]))
+    for name, survey in labelled().items():
+        for rows in folds(survey, 1 / 3):
+            yield _task(name, "rooms", *(survey[part] for part in rows))

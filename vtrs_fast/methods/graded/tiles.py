@@ -1,0 +1,204 @@
+"""The form in which the kernel reads a model. It is packed anew in each process, and never stored.
+
+Spots that share a small square make a *cell*. Cells lie in *slots*, ordered so that neighbours are
+close. Sixteen slots of one storey make a *tile*, which one vector instruction compares with a
+reading, and four tiles make a *block* of the index.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.methods.graded import _packing
+from vtrs_fast.methods.graded.model import CLUES, FULL_WEIGHT, Knowledge
+from vtrs_fast.runtime.memory import aligned
+from vtrs_fast.runtime.parallel import run_blocks
+from vtrs_fast.survey.nearby import nearest
+from vtrs_fast.survey.places import group_rows
+
+TILE, BLOCK = 16, 4
+LEVEL, RATE, AREA_LEVEL, AREA_TRUST = range(4)  # the planes of a row
+PLANES = 4
+FIXED_CLUES = CLUES[CLUES.index("density") : CLUES.index("scans") + 1]
+# The traits of a slot: its fixed clues, and then these.
+OWN_PRIOR, OWN_EAST, OWN_NORTH, ROOM, LOUDNESS, TRAITS = range(
+    len(FIXED_CLUES), len(FIXED_CLUES) + 6
+)
+# While a scan is matched, each chosen tile has a table of lanes: its clues, and then these.
+LOG_PRIOR, EAST, NORTH, PHONE_GAIN, NAMING, SHARE, TABLE = range(len(CLUES), len(CLUES) + 7)
+VACANT = -1e4  # the log prior of an empty slot
+
+_LEAST_SHARE = 0.01  # a neighbour with less than this of a cell's own share is left out of its area
+_RULE_BYTES = 64  # for each reading, at most: rules of many rare radios would be mostly zeros
+_CURVE_BITS = 30
+
+
+class Tiles(NamedTuple):
+    # The index. Radio r has the entries from `first_entry[r]` on, in the order of their blocks.
+    first_entry: Ints
+    entry_blocks: Array  # float32, to compare sixteen at once, and so with that many to spare
+    entry_rows: Indices  # [entry, tile of the block]; -1 for none
+    entry_strengths: Array  # uint8 [entry, tile of the block, TILE], of the cells' means
+    masses: Array  # float32 by slot: the sum of those strengths
+    records: Array  # float32 by radio: the level of its loudest reading
+    # A tile has a row for each radio that its cells' areas hear.
+    first_row: Ints
+    rows: Array  # uint8 [row, PLANES, TILE]
+    # Its layer n has the rule n of each cell. A row's strengths there are at
+    # `rules[rule_base[tile] + row * layers of the tile + n]`.
+    first_layer: Ints
+    layers: Array  # float32 [layer, (mass, share of its cell's scans), TILE]
+    rule_base: Ints
+    rules: Array  # uint8 [any, TILE], read four layers at a time, and so with that many to spare
+    traits: Array  # float32 [tile, TRAITS, TILE]; positions count from the origin, in errors
+    origins: Floats  # by tile
+    storeys: Indices  # by tile
+    buildings: Indices  # by tile
+    places: Indices  # by slot: the row of `survey.places` in the middle of its cell
+
+
+class Cells(NamedTuple):
+    """In the order of their slots."""
+
+    of_scan: Indices
+    scans: Floats
+    xy: Floats
+    spot: Ints  # the one nearest to `xy`
+
+
+def find_cells(known: Knowledge, rows: Ints) -> Cells:
+    """The cells of these rows of the stored scans."""
+    spots, spot_of_scan = known.spots, known.scans.spot[rows]
+    scans = np.bincount(spot_of_scan, known.scans.copies[rows])
+    used = np.flatnonzero(scans)
+    xy, storey, scans = spots.xy[used], spots.storey[used], scans[used]
+    corners = np.full((2, storey.max() + 1), np.inf)
+    for corner, axis in zip(corners, xy.T, strict=True):
+        np.minimum.at(corner, storey, axis)
+    xy = xy - corners.T[storey]
+    side = known.constants.cell_side * known.site.error
+    squares = np.minimum(xy / side, 2**_CURVE_BITS - 1).astype(np.int64)
+    turn = _packing.hilbert_keys(squares, int(squares.max()).bit_length())
+    cell, first = group_rows((storey, turn, spots.room[used]), len(used))
+    sizes = np.asarray(np.bincount(cell, scans), np.float64)
+    middle = np.column_stack([np.bincount(cell, scans * axis) / sizes for axis in xy.T])
+    away = np.hypot(*(xy - middle[cell]).T)
+    least = np.full(len(first), np.inf)
+    np.minimum.at(least, cell, away)
+    central = np.flatnonzero(away == least[cell])[::-1]
+    first[cell[central]] = central
+    cell_of_spot = np.zeros(len(spots.xy), np.int32)
+    cell_of_spot[used] = cell
+    return Cells(cell_of_spot[spot_of_scan], sizes, middle + corners.T[storey[first]], used[first])
+
+
+def slots_of(storey: Indices) -> Ints:
+    """The slot of each cell, given their storeys, each of which starts a tile."""
+    vacancies = -np.bincount(storey) % TILE
+    return np.arange(len(storey)) + (np.cumsum(vacancies) - vacancies)[storey]
+
+
+def pack(known: Knowledge, rows: Ints, cells: Cells, threads: int | None) -> Tiles:
+    """The tiles of these rows of the stored scans."""
+    spots, site, constants = known.spots, known.site, known.constants
+    storey = spots.storey[cells.spot]
+    slot = slots_of(storey)
+    n_tiles, n_radios = int(slot[-1]) // TILE + 1, known.n_radios
+
+    def by_slot(values: Array, filler: float, dtype: type = np.float32) -> Array:
+        table: Array = np.full((n_tiles * TILE, *values.shape[1:]), filler, dtype)
+        table[slot] = values
+        return table
+
+    near, bell = neighbors(cells, known)
+    density = bell.sum(1)
+    slot_of_scan = slot[cells.of_scan]
+    scans_by_slot = np.bincount(slot_of_scan, minlength=n_tiles * TILE)
+    packer = _packing.Packer(
+        known.scans,
+        rows[np.argsort(slot_of_scan, kind="stable")],
+        _starts(scans_by_slot),
+        by_slot(np.append(slot, -1)[near], -1, np.int32),
+        by_slot(bell / density[:, None], 0),
+        n_radios,
+        1 / FULL_WEIGHT,
+        site.strength_scale,
+        constants.seldom,
+    )
+    over_tiles = partial(run_blocks, n_tiles, threads=threads, first=8)
+    counts = np.empty(n_tiles * TILE, np.int64)
+    over_tiles(partial(packer.count_means, counts))
+    packer.first_mean = _starts(counts)
+    packer.mean_radios = np.empty(counts.sum(), np.int32)
+    packer.mean_rates, packer.mean_levels = np.empty((2, counts.sum()), np.float32)
+    over_tiles(packer.average)
+    counts = np.empty(n_tiles, np.int64)
+    over_tiles(partial(packer.count_rows, counts))
+
+    readings = np.bincount(slot_of_scan // TILE, np.diff(known.scans.offsets)[rows], n_tiles)
+    affordable = np.clip(_RULE_BYTES * readings // (TILE * counts + 1), 1, constants.most_rules)
+    depths = np.minimum(scans_by_slot.reshape(-1, TILE).max(1), affordable).astype(np.int64)
+    first_row, first_rule = _starts(counts), _starts(counts * depths)
+    body = _Body(
+        first_row,
+        aligned((first_row[-1], PLANES, TILE), np.uint8),
+        _starts(depths),
+        aligned((depths.sum(), 2, TILE), np.float32),
+        first_rule[:-1] - first_row[:-1] * depths,
+        aligned((first_rule[-1] + BLOCK, TILE), np.uint8),
+    )
+    row_radios = np.empty(first_row[-1], np.int32)
+    row_strengths = np.zeros((first_row[-1], TILE), np.uint8)
+    totals = np.zeros((3, -(-n_tiles // BLOCK) * BLOCK * TILE), np.float32)
+    over_tiles(partial(packer.fill, body, row_radios, row_strengths, totals))
+    del packer
+    loudness, distinct = totals[1:, slot]
+
+    leader = np.flatnonzero(slot % TILE == 0)
+    origins = cells.xy[leader]
+    scans = np.minimum(cells.scans, constants.most_rules)
+    fixed = np.log([density, distinct + constants.nearest, scans])
+    east, north = ((cells.xy - origins[slot // TILE]) / site.error).clip(-1e9, 1e9).T
+    traits = aligned((n_tiles, TRAITS, TILE), np.float32)
+    traits[:, OWN_PRIOR] = VACANT
+    named = (spots.log_prior[cells.spot], east, north, spots.room[cells.spot], loudness)
+    traits[slot // TILE, :, slot % TILE] = np.array([*fixed, *named]).T
+    records: Array = np.zeros(n_radios, np.uint8)
+    np.maximum.at(records, row_radios, body.rows[:, LEVEL].max(1))
+    index = _packing.index_by_radio(first_row, row_radios, row_strengths, n_radios, aligned)
+    by_tile = origins, storey[leader], spots.building[cells.spot[leader]]
+    places = by_slot(spots.place[cells.spot], spots.place[cells.spot[0]], np.int32)
+    masses, records = totals[0].copy(), records.astype(np.float32)
+    return Tiles._make((*index, masses, records, *body, traits, *by_tile, places))
+
+
+class _Body(NamedTuple):
+    first_row: Ints
+    rows: Array
+    first_layer: Ints
+    layers: Array
+    rule_base: Ints
+    rules: Array
+
+
+def _starts(sizes: Array) -> Ints:
+    return np.concatenate([[0], np.cumsum(sizes)], dtype=np.int64)
+
+
+def neighbors(cells: Cells, known: Knowledge) -> tuple[Ints, Floats]:
+    """Each cell and then its nearest on its storey (-1 for none), and their weights in its area."""
+    xy, storey, own = cells.xy, known.spots.storey[cells.spot], np.arange(len(cells.xy))
+    if not known.spots.xy.any():
+        return own[:, None], np.ones((len(xy), 1))
+    # Labels may share a position by the thousand, which a tree cannot split.
+    apart = xy + (1e-9 * (np.ptp(xy) + known.site.error) / len(xy)) * own[:, None]
+    distances, near = nearest(apart, storey, own, np.arange(int(known.constants.neighbors) + 1))
+    near = np.where(np.isfinite(distances) & (near != own[:, None]), near, -1)
+    near[:, 0] = own
+    # Where the survey is sparse, an area still reaches the nearest cells.
+    nearest_two = np.nan_to_num(distances[:, 1:3].mean(1, keepdims=True), posinf=0)
+    width = known.constants.area_width * nearest_two.clip(known.site.error, 3 * known.site.error)
+    bell = np.exp(-0.5 * np.minimum(distances / width, 10) ** 2) * (near >= 0)
+    return near, np.where(bell < _LEAST_SHARE, 0, bell)
