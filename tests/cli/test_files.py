@@ -27,6 +27,7 @@ def test_positions_window_and_folders_are_flags_too(vtrs):
     survey = vf.read_survey("out.csv")
     assert (survey.xy[:, 0].tolist(), survey.scan(1)) == ([1, 9], {"a": -70, "b": -80})
     vtrs("convert", "walks", "-o", "marks.csv", "--force", *flags, code=2)
+    vtrs("convert", "walks", "-o", "walks/a.csv", "--force", *flags, code=2)
 
 
 @pytest.mark.parametrize("form", [(), ("--json",), ("--jsonl",)])

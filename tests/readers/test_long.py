@@ -83,9 +83,10 @@ def test_streaming_refuses_a_scan_that_it_has_handed_out(log, stream):
         stream(log + "0,0,late,-50\n")
 
 
+@pytest.mark.parametrize("ids", [(2,), (2, 3, 4)])
 @pytest.mark.parametrize("slip", ["Lab", ""])
-def test_a_slip_in_the_place_does_not_tear_a_scan(read, stream, slip):
-    others = "".join(f"{scan},hall,a,-70\n{scan},hall,b,-70\n" for scan in (2, 3, 4))
+def test_a_slip_in_the_place_does_not_tear_a_scan(read, stream, slip, ids):
+    others = "".join(f"{scan},hall,a,-70\n{scan},hall,b,-70\n" for scan in ids)
     text = f"scan,room,bssid,rssi\n1,lab,a,-50\n1,{slip},b,-60\n{others}"
     with pytest.raises(vf.InputError, match=r"'room', line 3: .* differs from the row above"):
         read(text)

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
@@ -91,6 +92,10 @@ def check_output(path: str, inputs: Iterable[str]) -> None:
         raise click.UsageError(f"the output must be a file's name, not {path!r}")
     if os.path.isdir(path) or not os.path.basename(path):
         raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), path)
+    inputs, folders = list(inputs), Path(path).resolve().parents
+    is_data = not path.lower().endswith((".vtrs", ".png", ".svg", ".pdf"))  # which are never read
+    if is_data and any(each != STANDARD and Path(each).resolve() in folders for each in inputs):
+        raise click.UsageError(f"the output {path} would be read with its folder: put it elsewhere")
     if os.path.exists(path):
         if not os.path.isfile(path):
             raise click.UsageError(f"the output {path} is not a regular file")

@@ -151,12 +151,14 @@ class Column:
         numbers = self.values if is_plain else self.convert(style.read, remedy)
         return np.asarray(numbers, np.float64).take(self.codes)
 
-    def distinct(self) -> tuple[list[str], Indices]:
-        """The cells as names, each once, and each row's position among them."""
+    def texts(self) -> list[str]:
         cells = self.cells()
         is_plain = set(map(type, cells)) == {str} and "".join(cells).isascii()
-        names = list(map(str.strip, cells)) if is_plain else self.convert(text)
-        merged = Column.of(self.name, names, self.lines)
+        return list(map(str.strip, cells)) if is_plain else self.convert(text)
+
+    def distinct(self) -> tuple[list[str], Indices]:
+        """The cells as names, each once, and each row's position among them."""
+        merged = Column.of(self.name, self.texts(), self.lines)
         return merged.cells(), merged.codes.take(self.codes)
 
     def numbered(self) -> Indices:

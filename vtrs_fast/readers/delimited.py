@@ -154,14 +154,16 @@ class _Body:
 
     def _above_footer(self, text: str) -> str:
         """The text less a footer: phrases alone in the first column, below a blank row."""
-        rows, blank = text.removesuffix("\n").rsplit("\n", 20), f' "{self.mark}'
+        rows, blank = text[-4000:].removesuffix("\n").split("\n"), f' "{self.mark}'
         note, end = re.compile(_NOTE.format(self.mark.strip() or "\t")), len(rows)
         for at in range(len(rows) - 1, 0, -1):
             row = rows[at].rstrip(f" {self.mark}")
             if row and (len(row) > 300 or not note.fullmatch(row)):
                 break
             end = at - 1 if row and not rows[at - 1].strip(blank) else end
-        return "\n".join([*rows[:end], ""])
+        if end < len(rows):
+            return text[:-4000] + "\n".join([*rows[:end], ""])
+        return text if text.endswith("\n") else f"{text}\n"
 
     def _plain(self, text: str, line: int) -> tuple[int, Batch] | None:
         """A block in which each line is a row of the table, and how many lines it has."""
@@ -208,7 +210,7 @@ class _Body:
         if self.least <= cells < self.width:
             return row + self.mark * (self.width - cells)
         kept, *extra = row.rsplit(self.mark, max(cells - self.width, 0))
-        if not extra or "".join(extra).strip(' "'):
+        if not extra or not {cell.strip() for cell in extra} <= {"", '""'}:
             raise self._misfit(line, cells)
         return kept
 

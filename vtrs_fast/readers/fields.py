@@ -17,7 +17,7 @@ from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.times import read_times
 from vtrs_fast.readers.vocabulary import says_degrees
 from vtrs_fast.runtime.memory import require_memory
-from vtrs_fast.survey.fields import MAX_COORDINATE
+from vtrs_fast.survey.fields import LOWEST_STOREY, MAX_COORDINATE, storeys
 from vtrs_fast.survey.names import MAX_TEXT
 from vtrs_fast.survey.saving import saved_names
 from vtrs_fast.survey.survey import Survey
@@ -28,7 +28,6 @@ _SUMMARIES = {"total", "totals", "sum", "average", "mean", "median"}
 _LACKING = "gives no {}, while other scans have one; fill it in, delete the scan, or use {}"
 _FOOTER_ROWS = 8
 _DAY = 86_400
-_LOWEST_STOREY, _HIGHEST_STOREY = 2.2, 15  # metres
 
 
 def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
@@ -92,25 +91,12 @@ def _varies(column: Column | None) -> bool:
 
 
 def _storeys(column: Column, style: NumberStyle, layout: Layout) -> Array | None:
-    """Floors, from heights that fall into levels a storey apart, or that count the storeys."""
-    heights = column.numbers(style)
-    levels = np.unique(heights)
-    if np.isnan(levels[-1]) or levels[-1] - levels[0] < 1:
-        return None
-    steps = np.diff(levels)
-    are_numbers = not (levels % 1).any() and steps.min() == 1 and len(levels) <= 30
-    cuts = levels[1:][steps >= (1 if are_numbers else _LOWEST_STOREY)]
-    if 0 < len(cuts) < 200 and steps.max() <= _HIGHEST_STOREY:
-        storey = np.searchsorted(cuts, heights, side="right")
-        middles = np.array([np.median(heights[storey == at]) for at in range(len(cuts) + 1)])
+    if (floors := storeys(heights := column.numbers(style))) is not None:
         layout.roles["floor"] = layout.roles.pop("z", column.name)
-        return (middles if len(middles) == len(levels) else middles.round())[storey]
-    if levels[-1] - levels[0] >= _LOWEST_STOREY:
-        layout.warn(
-            f"column {quoted(column.name)} is left out; if each of its values is a storey, keep "
-            f"them apart with {option('floor', column.name)}"
-        )
-    return None
+    elif not np.fmax.reduce(heights) < np.fmin.reduce(heights) + LOWEST_STOREY:
+        advice = f"if its values are storeys, keep them apart with {option('floor', column.name)}"
+        layout.warn(f"column {quoted(column.name)} is left out; {advice}")
+    return floors
 
 
 def _has_values(column: Column) -> bool:

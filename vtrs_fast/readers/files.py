@@ -21,13 +21,12 @@ from vtrs_fast.readers.formats import position_chunks, scan_chunks
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import FIELD_ROLES, STREAMED_ROLES, File, ReadOptions, option
 from vtrs_fast.survey.names import MAX_TEXT
-from vtrs_fast.survey.survey import Survey
+from vtrs_fast.survey.survey import Survey, joined
 from vtrs_fast.survey.waypoints import placed
 from vtrs_fast.survey.windows import Windows
 from vtrs_fast.text import counted, printable
 
 _NO_DATA = {".png", ".jpg", ".jpeg", ".svg", ".pdf", ".md", ".html", ".py", ".ipynb", ".vtrs"}
-_PLACE_FIELDS = {"xy": "positions", "floor": "floors", "building": "buildings", "label": "labels"}
 _MOST_WARNINGS = 8
 
 
@@ -77,7 +76,7 @@ def read_with_layout(path: File | Sequence[File], **options: Any) -> tuple[Surve
     more = [f"and {len(notes) - _MOST_WARNINGS:,} more"] * (len(notes) > _MOST_WARNINGS)
     _, survey, layout = parts[0]
     layout.warnings = notes[:_MOST_WARNINGS] + more
-    survey = _joined(parts) if len(parts) > 1 else survey
+    survey = joined([part[:2] for part in parts]) if len(parts) > 1 else survey
     if len(positions) == 1 < len(files):
         survey = _with_positions(survey, None, positions[0], stated, layout)
     return survey, layout
@@ -142,22 +141,6 @@ def _with_positions(
         if (name := getattr(options, role)) is not None and role not in layout.roles:
             raise InputError(f"{option(role, name)} names no column of either file")
     return survey
-
-
-def _joined(parts: list[tuple[str, Survey, Layout]]) -> Survey:
-    names, surveys, _ = zip(*parts, strict=True)
-    for field, noun in _PLACE_FIELDS.items():
-        if len(set(has := [getattr(survey, field) is not None for survey in surveys])) > 1:
-            raise InputError(
-                f"{names[has.index(True)]} has {noun} and {names[has.index(False)]} has none: "
-                f"add them there, or leave the columns out with {option('ignore')}"
-            )
-    # A short file cannot show that -100, say, is a marker, but another file may.
-    shared = {"unheard": next((each.unheard for each in surveys if each.unheard is not None), None)}
-    for field, blank in (("device", ""), ("time", np.nan)):
-        shared |= {field: blank} if any(getattr(s, field) is not None for s in surveys) else {}
-    lacking = ({f: v for f, v in shared.items() if getattr(s, f) is None} for s in surveys)
-    return Survey.join(*(s.replace(**fields) for s, fields in zip(surveys, lacking, strict=True)))
 
 
 def _files_in(path: Any) -> list[tuple[File, bool]]:

@@ -147,7 +147,13 @@ def _table_chunks(table: "Table", options: ReadOptions, layout: Layout) -> Chunk
         free = (at for at, (role, _) in enumerate(meanings) if role in ("unknown", "ap"))
         if networks and any(kind(at) == "rssi" for at in free):
             names = ["?" if name in networks else name for name in names]
+    if any(meaning(name)[0] == "rssi" for name in names) and not (options.bssid or layout.saved):
+        # Where receivers hear one tag, its MAC is the device and theirs are the APs.
+        macs = [at for at in range(min(len(names), 40)) if kind(at) == "bssid"]
+        if len(tags := [at for at in macs if len(table.sample(at)) == 1]) == 1 < len(macs):
+            names = ["badge" if at in tags else name for at, name in enumerate(names)]
     roles = assign_roles(names, options, layout, kind)
+    layout.roles = {role: table.names[at] for role, at in roles.of.items()}
     return (long_chunks if roles.is_long else wide_chunks)(table, roles, options, layout)
 
 

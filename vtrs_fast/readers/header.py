@@ -65,9 +65,12 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
 
 
 def _are_units(cells: list[str], names: list[str]) -> bool:
-    if not any(cells) or not all(map(_UNIT.fullmatch, set(cells))):
-        return False
+    """Or the networks' names, under their MACs and nowhere else."""
     roles = [meaning(name)[0] for name in names]
+    if not any(cells) or not all(map(_UNIT.fullmatch, set(cells))):
+        pairs = zip(cells, roles, strict=False)
+        worded = (_NUMBERS.read_or_none(c) is None if role == "ap" else not c for c, role in pairs)
+        return roles.count("ap") in range(2, len(roles)) and all(worded)
     if set(cells) <= {"", "-"}:  # under APs alone, that is a scan that heard nothing
         return any(role in FIELD_ROLES for role in roles)
     named = (cell for cell, role in zip(cells, roles, strict=False) if role in NAMING_ROLES)
@@ -106,7 +109,7 @@ def no_header(rows: Sequence[Row], options: ReadOptions) -> InputError:
         elif kind in ("bssid", "rssi", "time") and kind not in names:
             names.append(kind)
         else:
-            names.append("label" if unclear in (["whole"], ["text"]) else f"other{at + 1}")
+            names.append("label" if unclear == [kind] != ["fraction"] else f"other{at + 1}")
     return (InputError if "rssi" in kinds else NoScansError)(
         f"no header names the columns; line {line} holds {some_of(cells)}. Add a header, or name "
         f"all {len(kinds)} columns in order, as in {option('columns', ','.join(names))}"

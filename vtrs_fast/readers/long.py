@@ -113,6 +113,9 @@ class Grouping:
         self._owners = [role for role in rows.columns if role not in (*_PLACES, "scan", "time")]
         self.by_key = True  # and not cut by what the readings show
         self.scans = self._by_key()
+        if "time" in rows.columns and not options.scan and self._is_scattered(self.scans):
+            self._id = "time"  # if there is an id, it counts the rows
+            self.scans = self._by_key()
         if self._id == "time" and not options.scan:
             self._mend_own_times()
         if self._is_scattered(self.scans) and len(rows.readings.aps) > 3 and not options.scan:
@@ -180,8 +183,10 @@ class Grouping:
         if self._is_scattered(keys):  # a position of its own in each row, if it moved as it scanned
             return keys if self._is_scattered(ids) or self._grouped(ids).repeats() else ids
         # Ids may restart at each place. But if few do, or the place goes blank, a scan is torn.
-        restarts = self._options.scan is not None or count(keys) >= 1.5 * count(ids)
-        restarts = restarts or bool(self._grouped(ids).crowded().any())
+        rows, more = self._grouped(ids), count(keys) - count(ids)
+        is_stated = self._options.scan is not None and not self._layout.saved
+        restarts = is_stated or (2 * more >= count(ids) and more + rows.repeats() > 1)
+        restarts = restarts or bool(rows.crowded().any())
         for role in self._places:
             codes = self._codes[role]
             torn = (ids[1:] == ids[:-1]) & (codes[1:] != codes[:-1])
@@ -252,6 +257,8 @@ class Grouping:
     def _in_rounds(self, rows: Rows, harmless: bool) -> Indices | None:
         """At one place or moment, a reading that joins the scan before its own is `harmless`."""
         if (scans := rows.by_order(self.runs.aps)) is not None:
+            return scans
+        if harmless and not self._id and (scans := rows.by_turn()) is not None:
             return scans
         if not (harmless and rows.are_rounds(scans := rows.at_repeats(self._id == "time"))):
             return None

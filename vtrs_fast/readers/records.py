@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,9 @@ from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.roles import assign_roles
 from vtrs_fast.readers.signal import are_readings
 from vtrs_fast.readers.text import Lines, utf8
-from vtrs_fast.readers.times import in_seconds
 from vtrs_fast.readers.vocabulary import meaning, subject_of, ticks_a_second
 from vtrs_fast.survey.cuts import Rows
+from vtrs_fast.survey.fields import in_seconds
 from vtrs_fast.survey.names import ap_key
 from vtrs_fast.text import printable, quoted
 
@@ -77,6 +77,15 @@ def flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return fields
 
 
+def _by_sample(scan: dict[str, Any]) -> list[Any]:
+    """An AP's key may hold its entry, or its readings in several scans."""
+    if (kinds := set(map(type, scan.values()))) == {dict}:
+        return [[entry | {"bssid": ap} for ap, entry in scan.items()]]
+    if kinds == {list}:
+        return [dict(zip(scan, row, strict=True)) for row in zip_longest(*scan.values())]
+    return [scan]
+
+
 class Unfolder:
     """Finds the scans in records, whatever their keys are called and however they nest."""
 
@@ -101,7 +110,8 @@ class Unfolder:
         if "level" in key_of and ("bssid" in key_of or "ssid" in map(str.lower, keys)):
             key_of.setdefault("rssi", key_of["level"])
         names = (key for word in ("ssid", "id", "name") for key in keys if key.lower() == word)
-        return {"bssid": next(names, ""), "rssi": ""} | key_of
+        worded = (key for key in keys if "bssid" in key_of and re.search("rss|signal", key, re.I))
+        return {"bssid": next(names, ""), "rssi": next(worded, "")} | key_of
 
     def are_entries(self, values: list[Any]) -> bool:
         for value in (value for value in values[:4] if type(value) is dict and len(value) < 40):
@@ -140,7 +150,7 @@ class Unfolder:
                 found = (nests and self._within(scan, depth + 1)) or [({}, scan)]
                 return [(value | fields, each) for fields, each in found]
         if aps := self._aps_of(value):
-            return [(value, {key: value.pop(key) for key in aps})]
+            return [(value, scan) for scan in _by_sample({key: value.pop(key) for key in aps})]
         parts = {key: self._within(value[key], depth + 1) for key in value if key not in _NOT_SCANS}
         holders = [key for key, found in parts.items() if found]
         beside = {key: item for key, item in value.items() if not parts.get(key)}

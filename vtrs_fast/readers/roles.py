@@ -11,7 +11,7 @@ from vtrs_fast.readers.cells import NumberStyle
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import FIELD_ROLES, LONG_ROLES, ReadOptions, option
 from vtrs_fast.readers.signal import are_readings, markers_of
-from vtrs_fast.readers.vocabulary import GUESS, axis_of, meaning, words_of
+from vtrs_fast.readers.vocabulary import GUESS, axis_of, meaning, subject_of, words_of
 from vtrs_fast.survey.names import MAC, find_mac
 from vtrs_fast.text import some_of
 
@@ -141,6 +141,7 @@ def _paired_axes(names: Sequence[str], columns: list[int]) -> _Found:
 def _by_values(found: _Found, names: Sequence[str], columns: list[int], kind: _Kind) -> None:
     """A table with one column of readings is long if another column tells its APs apart."""
     readings = [(GUESS, column) for column in columns if kind(column) == "rssi"]
+    readings = [each for each in readings if subject_of(names[each[1]])[1] < 2] or readings
     macs = [(0, column) for column in columns if kind(column) == "bssid"]
     if "rssi" in found and not readings and not macs:
         worded = (at for word in _AP_WORDS for at in columns if word in words_of(names[at]))

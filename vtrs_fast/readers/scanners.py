@@ -93,7 +93,7 @@ def _plain(text: str) -> str:
 
 def which_scanner(opening: str) -> str | None:
     """The tool that printed this. A tool's failure is an error that shows it."""
-    opening = _plain(opening[:4000])
+    opening = _plain(opening[:2000])
     for name, tool in TOOLS.items():
         signs = f"{tool.heading}|{tool.ap}" + f"|{_NMCLI_TERSE}" * (name == "nmcli")
         if re.search(f"^(?:{signs})", opening, _FLAGS):

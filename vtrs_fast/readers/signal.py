@@ -57,18 +57,16 @@ class Signal:
         self._rounded = np.zeros(201, np.int64)
         layout.unheard = sorted(self._markers)
 
-    def candidates(self, cells: Floats, void: int) -> Bools:
-        """Which of a wide table's cells may be readings. Most are blank or a known marker.
+    def filler_in(self, cells: Floats, void: int) -> float:
+        """A number that surely means unheard among a wide table's cells, as most are; else NaN.
 
         `void` of them are in rows with nothing else, and so do not show that blanks are in use.
         """
-        filled: Bools = cells == cells
-        self.has_blanks |= int(np.count_nonzero(filled)) + void < len(cells)
+        self.has_blanks = self.has_blanks or int(np.count_nonzero(cells != cells)) > void
         filler = min(self._markers, default=100.0 if self._infers else np.nan)
-        if (is_filler := cells == filler).any():
+        if filler not in self._markers and filler in cells:
             self._markers.add(filler)
-            filled ^= is_filler
-        return filled
+        return filler
 
     def heard(self, found: Floats, locate: Locate) -> tuple[Bools, Floats]:
         """Which of the numbers are readings, and all of them in dBm."""

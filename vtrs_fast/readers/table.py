@@ -19,7 +19,7 @@ from vtrs_fast.readers.options import ReadOptions, option
 
 _DTYPES = {pa.from_numpy_dtype(np.dtype(code)): np.dtype(code) for code in "bhiqBHIQfd"}
 _TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_SAMPLED_ROWS, _SAMPLED_VALUES = 20_000, 300
+_SAMPLED_ROWS, _SAMPLED_VALUES = 5000, 100
 
 
 # Arrays cross to and from NumPy by their buffers: Arrow's own conversions would import pandas.

@@ -13,6 +13,7 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.readers.cells import BLANKS, CellError, Column, NumberStyle, text
 from vtrs_fast.readers.options import option
 from vtrs_fast.readers.vocabulary import ticks_a_second
+from vtrs_fast.survey.fields import in_seconds
 
 _DAYS = "%d/%m/%y|%m/%d/%y|%d/%m/%Y|%m/%d/%Y|%d-%m-%y|%m-%d-%y|%d-%m-%Y|%m-%d-%Y|%d.%m.%y|%d.%m.%Y"
 _DAYS += "|%Y-%m-%d|%Y/%m/%d|%Y.%m.%d|%d-%b-%y|%d-%b-%Y|%d %b %Y|%b %d, %Y|%b %d %Y|%a %b %d"
@@ -20,13 +21,6 @@ _CLOCKS = ["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S %z", "%H:%M
 _CLOCKS += ["%H:%M:%S %Y", "%H:%M:%S %z %Y"]  # as C and Java print them
 _TIMES = [*map("".join, product((" ", "T", "_", ", "), _CLOCKS)), ""]
 _FRACTION = r"(:\d\d:\d\d)[.,:](\d+)"
-
-
-def in_seconds(numbers: Floats, name: str = "") -> Floats:
-    """Numbers in the unit that their name gives, or that their size shows for times since 1970."""
-    latest = np.fmax.reduce(numbers, initial=0.0)
-    by_size = next((ticks for ticks in (1, 1e3, 1e6, 1e9) if 1e9 < latest / ticks < 4e9), None)
-    return numbers / (1 if by_size == 1 else ticks_a_second(name) or by_size or 1)
 
 
 def read_times(column: Column, style: NumberStyle, time_format: str | None) -> Floats:
@@ -38,10 +32,11 @@ def read_times(column: Column, style: NumberStyle, time_format: str | None) -> F
     if time_format and not is_other and (type(first) is str or re.fullmatch("(%.)+", time_format)):
         return np.array(column.convert(lambda cell: _as_stated(cell, time_format)))[column.codes]
     if style.read_or_none(first) is not None:
-        return in_seconds(column.numbers(style), column.name)
-    names, codes = column.distinct()
-    is_filled = np.ones(len(names), np.bool_)
-    is_filled[[names.index(blank) for blank in set(BLANKS).intersection(names)]] = False
+        if np.isinf(numbers := column.numbers(style)).any():
+            raise column.fault(np.isinf(numbers), "is no time")
+        return in_seconds(numbers, ticks_a_second(column.name))
+    names, codes = column.texts(), column.codes
+    is_filled = ~np.fromiter(map(set(BLANKS).__contains__, names), np.bool_, len(names))
     seconds = np.full(len(names), np.nan)
     seconds[is_filled], advice = _dates(list(compress(names, is_filled.tolist())))
     if advice:

@@ -80,7 +80,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\dA-Za-z_]+|\d+")
 # Other measurements can look like readings or positions.
 _SENSORS = frozenset(
     """mag magnetic magnetometer magx magy magz acc accel acceleration accelerometer gyro gyroscope
-    gravity orientation rotation quaternion velocity speed field rtt ftm tof toa aoa distance dist
+    gravity orientation rotation quaternion velocity speed rtt ftm tof toa aoa distance dist
     range freq frequency channel chan noise snr tx txpower threshold offset altitude alt height
     elevation heading azimuth bearing direction angle yaw pitch roll accuracy temp temperature
     pressure humidity battery error rsrp rsrq sinr lte gsm std stdev sd var variance count outliers
@@ -92,7 +92,7 @@ _BOOKKEEPING = frozenset(
     """id uid index idx unnamed level no number row user userid username operator surveyor subject
     session run space spaceid scene relative position relativeposition sample times time date ssid
     note notes comment comments description remark remarks total sum best strongest rss rssi signal
-    dbm db connected other power floor x y z""".split()
+    dbm db connected other power gps floor x y z""".split()
 )
 _READING_WORDS = frozenset("rss rssi signal dbm db".split())
 _LONGEST_NAME = 200
@@ -117,7 +117,8 @@ def meaning(name: str) -> tuple[str, int]:
     if _ANY_ROLE.fullmatch(bare := re.sub(r"[\W_]", "", folded)):
         for rank, (role, pattern) in enumerate(_ROLE_NAMES):
             if pattern.fullmatch(bare):
-                return role, rank + GUESS * (role in ("owner", "z"))
+                is_code = role in NAMING_ROLES and bare.endswith("id")  # `zoneName` says more
+                return role, 2 * rank + is_code + GUESS * (role in ("owner", "z"))
     if numbered := _NUMBERED_AP.match(name.lower()):
         rest = name[numbered.end() :].strip()
         return "ap", 0 if rest[:1] in ("", ":") else GUESS  # "AP1: its network's name"

@@ -52,6 +52,7 @@ def walk_chunk(lines: Lines, device: str, layout: Layout) -> Chunk:
             cells = found[0].rstrip("; \t").split("\t" if found[1] else ";")
             try:
                 kind, fields = _fields(found[1] or found[2], cells)
+                int(fields[0] + fields[-1])  # which refuses a time that is not finite
             except (ValueError, IndexError, OverflowError):
                 raise InputError(f"line {line}: {quoted(found[0])} is cut short or odd") from None
             walk[kind].append((line, *fields))

@@ -14,9 +14,12 @@ from vtrs_fast.readers.roles import PAIR, Roles, half_a_long_table, kind_of
 from vtrs_fast.readers.signal import POSITIVE, SCALED, Signal, are_readings, markers_of
 from vtrs_fast.readers.table import Batch, Table
 from vtrs_fast.readers.vocabulary import GUESS, meaning, says_percent, subject_of
+from vtrs_fast.survey._encode import encode_dense
 from vtrs_fast.survey.names import ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import some_of
+
+_NO_NETWORKS = ("ap", "other", "owner", "x", "y", "z")
 
 
 def wide_chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
@@ -43,13 +46,13 @@ def wide_chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout
 
 
 def _spread(batch: Batch, columns: list[int], names: list[str], signal: Signal) -> Readings:
-    cells, width = batch.numbers(columns), len(columns)
-    marked = signal.candidates(cells, 0 if batch.void is None else width * batch.void.sum())
-    rows, slots = np.divmod(np.flatnonzero(marked.reshape(width, -1).T), width)
-    found, lines = cells.take(slots * len(batch.lines) + rows), batch.lines
-    heard, rss = signal.heard(found, lambda at: place(names[slots[at]], lines[rows[at]]))
-    offsets = np.searchsorted(rows, np.arange(len(batch.lines) + 1)).astype(np.int64)
-    return Readings(offsets, slots.astype(np.int32), rss, width).where(heard)
+    cells, width, lines = batch.numbers(columns), len(columns), batch.lines
+    filler = signal.filler_in(cells, 0 if batch.void is None else width * batch.void.sum())
+    offsets, slots, values = encode_dense(cells.reshape(width, -1).T, filler, None)
+    heard, rss = signal.heard(
+        values, lambda at: place(names[slots[at]], lines[offsets.searchsorted(at, "right") - 1])
+    )
+    return Readings(offsets, slots, rss, width).where(heard)
 
 
 def _listing_columns(table: Table, roles: Roles, options: ReadOptions) -> list[int]:
@@ -101,7 +104,7 @@ def _ap_columns(table: Table, roles: Roles, options: ReadOptions, layout: Layout
     silent = {at for at in plain if seen[at] <= markers and names[at]}
     doubtful = {at for at in likely if subjects[at][1] == 2 or seen[at] == {None}} - heard - silent
     named |= likely - doubtful if named | heard else likely
-    unnamed = {at for at in seen if meaning(names[at])[0] not in ("ap", "other", "owner")}
+    unnamed = {at for at in seen if meaning(names[at])[0] not in _NO_NETWORKS}
     free, quiet = heard & unnamed, silent & unnamed
     if options.units in ("percent", "unsigned"):  # any count looks like one of these
         free = {at for at in free if names[at] and not named}

@@ -228,7 +228,7 @@ cdef int add_dense_row(
                 rss[count] = value
                 count += (value == value) & (value != unheard)
         first = last
-    for at in range(count):
+    for at in range(0 if names is None else count):
         if not is_reading(rss[at]):
             refuse(rss[at], names[aps[at]], scan)
     rows.size += count
@@ -236,7 +236,7 @@ cdef int add_dense_row(
 
 
 def encode_dense(const number[:, :] table, double unheard, names):
-    """The heard readings of a table with a column per name."""
+    """The heard readings of a table with a column per name. Without names, they go unchecked."""
     cdef Py_ssize_t scan, width = table.shape[1]
     cdef Rows rows = Rows.create(table.shape[0], table.shape[0] * min(width, 32))
     for scan in range(table.shape[0]):

@@ -73,6 +73,13 @@ class Rows:
         cuts = repeat_cuts(self.groups[order], self.aps[order], count(self.aps))
         return self.cut(cuts & self.crowded()[self.groups[order]] if only_crowded else cuts)
 
+    def by_turn(self) -> Indices | None:
+        """Where each AP's readings stand together, its nth is in the nth scan."""
+        pairs = refined(self.groups, self.aps)
+        if (np.diff(pairs) < 0).any() or 2 * self.fewest_scans() > len(pairs):
+            return None
+        return refined(self.groups, np.arange(len(pairs)) - np.searchsorted(pairs, pairs))
+
     def are_rounds(self, scans: Indices) -> bool:
         """Whether APs come again too late for packets in random order, which take root n."""
         size, heard = len(self.aps) / count(scans), len(self._pairs[0]) / count(self.groups)

@@ -45,7 +45,7 @@ def is_saved_file(path: StrPath) -> bool:
 
 def saved_text(cell: str, file_format: str) -> str:
     """A name as `save` was given it."""
-    return cell if file_format == "parquet" else cell.removeprefix("'")
+    return cell if file_format == "parquet" else cell.lstrip(" ").removeprefix("'")
 
 
 def saved_names(cells: list[Any], file_format: str) -> Array:

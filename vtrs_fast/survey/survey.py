@@ -1,6 +1,6 @@
 """`Survey`: scans, and where they were taken."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ from vtrs_fast.survey.readings import Readings, columns_of, is_dbm
 from vtrs_fast.text import quoted, some_of
 
 _FIELDS = ("xy", "floor", "building", "label", "device", "time")
+_PLACE_NOUNS = {"xy": "positions", "floor": "floors", "building": "buildings", "label": "labels"}
 _FILTERS = ("floor", "building", "label", "device", "place")
 
 
@@ -305,6 +306,23 @@ class Survey:
         readings = self.readings.renumber(columns_of(kept), len(aps))
         # Once a column has gone, only its name tells which of the others is which.
         return self._with(readings=readings, aps=aps, named=self.named or not kept.all())
+
+
+def joined(parts: Sequence[tuple[str, Survey]]) -> Survey:
+    """Files' surveys, by name, as one. They may differ in what a model can do without."""
+    names, surveys = zip(*parts, strict=True)
+    for field, noun in _PLACE_NOUNS.items():
+        if len(set(has := [getattr(survey, field) is not None for survey in surveys])) > 1:
+            raise InputError(
+                f"{names[has.index(True)]} has {noun} and {names[has.index(False)]} has none: "
+                "add them there, or leave the columns out with ignore= (--ignore)"
+            )
+    # A short file cannot show that -100, say, is a marker, but another file may.
+    shared = {"unheard": next((each.unheard for each in surveys if each.unheard is not None), None)}
+    for field, blank in (("device", ""), ("time", np.nan)):
+        shared |= {field: blank} if any(getattr(s, field) is not None for s in surveys) else {}
+    lacking = ({f: v for f, v in shared.items() if getattr(s, f) is None} for s in surveys)
+    return Survey.join(*(s.replace(**known) for s, known in zip(surveys, lacking, strict=True)))
 
 
 def require_survey(name: str, value: object) -> None:
