@@ -155,3 +155,11 @@ class TestServe:
     def test_a_bad_model_is_refused(self, vtrs):
         Path("bad.vtrs").write_text("text")
         assert "bad.vtrs" in vtrs("serve", "bad.vtrs", "--port", 0, code=3).stderr
+
+
+def test_a_model_and_a_json_scan_need_no_table_library(spawn, later):
+    Path("scan.json").write_text(json.dumps(later.scan(0)))
+    for arguments in (("inspect", "site.vtrs"), ("locate", "site.vtrs", "scan.json")):
+        _, modules = imported(spawn, *arguments)
+        assert "numpy" in modules
+        assert "pyarrow" not in modules

@@ -96,8 +96,10 @@ class Unfolder:
         self._heard: set[str] = set()  # free names that have had a reading
 
     def _kind_of_key(self, key: str) -> str:
-        roles = assign_roles([key], self._options, Layout(streamed=True))
         role, rank = meaning(key)
+        if (role, rank) == ("ap", 0) and not (self._options.aps or self._options.ignore):
+            return "ap"
+        roles = assign_roles([key], self._options, Layout(streamed=True))
         if not roles.rest or self._options.aps is not None or role == "other" or key in _NOT_SCANS:
             return "ap" if roles.aps else "field"
         return "ap" if role == "ap" and (not rank or subject_of(key)[1] < 2) else "free"

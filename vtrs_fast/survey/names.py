@@ -89,7 +89,7 @@ class ApNames:
         text = ap_name(name)
         if (column := self._by_key.get(text.casefold())) is None:
             column = self._with_mac(text)
-        return self.append(text) if column is None else column
+        return self._append(text) if column is None else column
 
     def _with_mac(self, text: str) -> int | None:
         if mac_number(text) >= 0:
@@ -99,7 +99,9 @@ class ApNames:
 
     def append(self, name: object) -> int:
         """`add`, but a name stays apart from others with its MAC, as one survey's columns do."""
-        text = ap_name(name)
+        return self._append(ap_name(name))
+
+    def _append(self, text: str) -> int:
         key = text.casefold()
         if key not in self._by_key:
             if not text:
