@@ -76,8 +76,14 @@ def test_only_work_that_needs_an_unclear_time_refuses(read, advice, typed, choic
         ("lab,02:00:00:00:00:0a,-50\nhall,02:00:00:00:00:0a,-51\n", 1, ["lab", "hall"]),
     ],
 )
-def test_names_for_a_bare_table_follow_its_values(read, refusal, rows, aps, labels):
-    survey = read(rows, **dict(refusal(rows)))
+def test_names_for_a_bare_table_follow_its_values(read, advice, rows, aps, labels):
+    # A column of numbers that never repeat may count the rows, so that one is refused.
+    expected = pytest.raises(vf.InputError) if labels == [1, 2] else pytest.warns(vf.SurveyWarning)
+    with expected as caught:
+        implied = read(rows)
+    message = str(caught.value if labels == [1, 2] else caught[0].message)
+    survey = read(rows, **dict(advice(message)))
+    assert labels == [1, 2] or implied.rss.tobytes() == survey.rss.tobytes()
     assert (len(survey.aps), survey.rss[:, 0].tolist()) == (aps, [-50, -51])
     assert labels == (None if survey.label is None else survey.label.tolist())
 

@@ -38,7 +38,7 @@ def test_uci(data_dir):
     beacons = vf.read_survey(data_dir / "uci/iBeacon_RSSI_Labeled.csv")
     assert (beacons.rss.shape, beacons.unheard) == ((1420, 13), -200)
     bare = data_dir / "uci/wifi_localization.txt"
-    with pytest.raises(vf.InputError, match=r"AP1\.\.AP7,label"):
-        vf.read_survey(bare)
-    rooms = vf.read_survey(bare, columns="AP1..AP7,label")
+    with pytest.warns(vf.SurveyWarning, match=r"AP1\.\.AP7,label"):
+        rooms = vf.read_survey(bare)
+    assert (vf.read_survey(bare, columns="AP1..AP7,label").rss == rooms.rss).all()
     assert (rooms.rss.shape, set(rooms.label)) == ((2000, 7), {1, 2, 3, 4})

@@ -21,7 +21,7 @@ from vtrs_fast.text import quoted
 _T = TypeVar("_T")
 
 # What stands for a missing number.
-BLANKS = ("", "-", "--", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
+BLANKS = ("", "-", "--", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
 
 _FOLDED_BLANKS = {blank.casefold() for blank in BLANKS}
 SHEET_ERRORS = {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}

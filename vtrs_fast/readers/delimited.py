@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -16,15 +16,18 @@ from vtrs_fast.arrays import Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
 from vtrs_fast.readers.cells import NumberStyle
-from vtrs_fast.readers.header import SEARCHED_ROWS, find_header, no_header
+from vtrs_fast.readers.header import SEARCHED_ROWS, as_columns, find_header, no_header
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.roles import PAIR
 from vtrs_fast.readers.table import Batch, Table, is_valid
 from vtrs_fast.readers.text import Lines, utf8
+from vtrs_fast.survey.names import MAC
 
 BLOCK_CHARACTERS = 1 << 20  # while streaming; a whole read is faster with eight times as many
 _SURE_DECIMAL = r"(?<![\w.,])(\d+{0}(\d{{1,2}}|\d{{4,}})|(0|\d{{4,}}){0}\d+)(?![\w.,])"
 _QUOTED = r'"(?:[^"]|"")*+"'
+_BEFORE_A_SCAN = re.compile(rf'(?i)(?:(?!{MAC})[^"]){{0,200}}?([\t;,| ]) ?(?={MAC})')
 _NOTE = r'(?:"[^"\n]*|[^{0}\n]*)[^\W\d]{{2}}[:,.]? +[^\s{0}](?:[^"\n]*"|[^{0}\n]*)'
 
 
@@ -33,7 +36,10 @@ def delimited_table(lines: Lines, options: ReadOptions, layout: Layout, line: in
     opening = lines.block(1 << 14)
     while opening.count("\n") < 8 and len(opening) < 1 << 20 and not lines.ended:
         opening += lines.block(1 << 14)
-    top = utf8(opening).decode().split("\n", 4 * SEARCHED_ROWS)[: 4 * SEARCHED_ROWS]
+    if not layout.format and (fold := _folding(opening)):
+        opening, rest = fold(opening), lines
+        lines = Lines(iter(lambda: fold(rest.block(BLOCK_CHARACTERS)), ""))
+    top = opening.split("\n", 4 * SEARCHED_ROWS)[: 4 * SEARCHED_ROWS]
     head = [(number, text) for number, text in enumerate(top, 1) if text][:SEARCHED_ROWS]
 
     # The separator is the one that gives the best header. Spaces are far more often inside cells,
@@ -42,6 +48,7 @@ def delimited_table(lines: Lines, options: ReadOptions, layout: Layout, line: in
     heads = {mark: [(number, _cells(text, mark)) for number, text in head] for mark in marks}
     headers = {mark: each for mark in marks if (each := find_header(heads[mark], options))}
     if not (usable := [mark for mark in headers if len(headers[mark].names) > (len(marks) > 1)]):
+        utf8(opening)
         raise no_header(max(heads.values(), key=lambda rows: sum(len(c) for _, c in rows)), options)
     header = headers[mark := max(usable, key=lambda mark: headers[mark].weight)]
     heading, below = top[header.line - 1] if header.line else "", heads[mark][header.rows_above :]
@@ -55,10 +62,13 @@ def delimited_table(lines: Lines, options: ReadOptions, layout: Layout, line: in
         layout.format, layout.separator = "text", mark
         layout.decimal = options.decimal or _decimal_mark(body, mark)
     layout.header_line = header.line if line else None
+    if not (header.line or options.columns) and {"x", "label"} & set(header.names):
+        layout.warn(f"there is no header, so the values imply {as_columns(header.names)}")
     # A separator at the end of the header, or of every row, makes them differ in width.
     least = max(at + 1 for at, name in enumerate(header.names) if name or not at)
     widths = Counter(len(cells) for _, cells in below if len(cells) >= least)
     width = widths.most_common(1)[0][0] if widths else len(header.names)
+    utf8(heading)
     style = NumberStyle(layout.decimal, bool(options.decimal))
     reader = _Body(lines, header.names, _tidy(heading, mark), mark, least, width, style)
     return Table(header.names, style, reader.batches(skipped + line, 1 if layout.streamed else 8))
@@ -76,6 +86,21 @@ def rows_as_lines(rows: Iterable[Sequence[Any]], decimal: str) -> Lines:
 
     texts = ("\t".join(map(cell, row)) + "\n" for row in rows)
     return Lines(iter(lambda: "".join(islice(texts, 64)), ""))
+
+
+def _folding(opening: str) -> Callable[[str], str] | None:
+    """Where rows go on for as long as their scans, a way to make each scan one cell."""
+    top = opening[:20_000].split("\n")[:20]
+    if not (found := [each for each in map(_BEFORE_A_SCAN.match, top) if each]):
+        return None
+    start, mark, rows = found[0][0], found[0][1], [each.string for each in found]
+    is_ragged = len({row.count(mark) for row in rows}) > 1 and mark in top[0]
+    is_listing = is_ragged and any(len(PAIR.findall(row)) > 2 for row in rows)
+    if not is_listing or set(start) & set("\t;,|") - {mark}:
+        return None
+    fixed = min(start.count(mark), top[0].count(mark))
+    row = re.compile(f"(?m)^((?:[^{mark}\n]*[{mark}]){{{fixed}}})(.*)")
+    return lambda text: row.sub(lambda m: '{}"{}"'.format(m[1], m[2].replace('"', "")), text)
 
 
 def _decimal_mark(text: str, separator: str) -> str:
@@ -96,7 +121,7 @@ def _tidy(text: str, mark: str) -> str:
 
 def _split(text: str, mark: str, width: int) -> list[Any]:
     """The columns of whole lines, as text."""
-    data, names = utf8(text), list(map(str, range(width)))
+    data, names = text.encode(errors="surrogateescape"), list(map(str, range(width)))
     # In Arrow's own memory, since its threads may free it while Python exits.
     pa.FixedSizeBufferWriter(buffer := pa.allocate_buffer(len(data))).write(data)
     table = csv.read_csv(
@@ -122,7 +147,7 @@ def _cells(line: str, mark: str) -> list[str]:
     limits.require_within(width, limits.COLUMNS, "columns")
     cells = line.split(mark)
     if len(cells) > width:  # a quoted cell holds the separator
-        with suppress(pa.ArrowInvalid):
+        with suppress(pa.ArrowInvalid, UnicodeError):
             cells = pa.concat_arrays(_split(f"{line}\n", mark, width)).to_pylist()
     if '"' in line:
         cells = [(cell or "").strip().strip('"') for cell in cells]
@@ -209,6 +234,11 @@ class _Body:
             return None
         if self.least <= cells < self.width:
             return row + self.mark * (self.width - cells)
+        if cells > self.width and (ssid := re.match(r"(?i)(.*,|)e?ssid(,|$)", self.heading)):
+            # Loggers seldom quote a network's name, such as `Smith, John`.
+            name = f'^((?:[^,"]*,){{{ssid[1].count(",")}}})([^,"]*(?:, [^,"]*)+)'
+            if _width(mended := re.sub(name, r'\1"\2"', row), self.mark) == self.width:
+                return mended
         kept, *extra = row.rsplit(self.mark, max(cells - self.width, 0))
         if not extra or not {cell.strip() for cell in extra} <= {"", '""'}:
             raise self._misfit(line, cells)

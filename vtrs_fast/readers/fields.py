@@ -181,6 +181,9 @@ def _coordinates(xy: Floats, columns: dict[str, Column], layout: Layout) -> str:
     on_the_globe = largest[0] <= 180 and largest[1] <= 90
     if named and on_the_globe and not step > 0.05:
         return "lonlat"
+    if named and len(points) >= 8 and np.quantile(abs(np.diff(points)), 0.1) > 0.05:
+        layout.warn(f"{some_of([x, y])} are read as planar: as degrees, they are too far apart")
+        return "planar"
     spread = max(np.ptp(points.real), np.ptp(points.imag))
     in_one_town = step < 0.005 and largest.max() > 20 * spread
     in_towns = step < 3e-4 and 3 * len(np.unique(points.round(1))) <= len(points)

@@ -15,7 +15,7 @@ from vtrs_fast.errors import InputError, NoScansError
 from vtrs_fast.readers import limits, walks
 from vtrs_fast.readers.chunk import Chunk, Chunks
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.options import LONG_ROLES, ReadOptions
 from vtrs_fast.readers.records import RecordReader, is_json, json_records, table_rows
 from vtrs_fast.readers.roles import assign_roles, kind_of
 from vtrs_fast.readers.scanners import TOOLS, scanner_chunk, which_scanner
@@ -52,6 +52,8 @@ def scan_chunks(
     elif tool := which_scanner(source.opening):
         yield scanner_chunk(tool, source.rest("split the file"), layout)
     else:
+        if source.opening.startswith("WigleWifi") and not (options.scan or options.columns):
+            options = replace(options, scan="FirstSeen")  # it may log only the APs that are new
         if found := _ANYPLACE.match(source.opening):
             if found[1] and options.unheard is None:
                 options = replace(options, unheard=float(found[1]))
@@ -152,6 +154,10 @@ def _table_chunks(table: "Table", options: ReadOptions, layout: Layout) -> Chunk
         macs = [at for at in range(min(len(names), 40)) if kind(at) == "bssid"]
         if len(tags := [at for at in macs if len(table.sample(at)) == 1]) == 1 < len(macs):
             names = ["badge" if at in tags else name for at, name in enumerate(names)]
+    # A column called `scan` or `wifi_rssi` may hold a whole scan in each cell.
+    held = [at for at, name in enumerate(names[:40]) if meaning(name)[0] in LONG_ROLES]
+    if not layout.saved and (held := [at for at in held if kind(at) in ("scan", "list")]):
+        names = ["?" if at in held else name for at, name in enumerate(names)]
     roles = assign_roles(names, options, layout, kind)
     layout.roles = {role: table.names[at] for role, at in roles.of.items()}
     return (long_chunks if roles.is_long else wide_chunks)(table, roles, options, layout)

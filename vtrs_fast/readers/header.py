@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from operator import ne
 from typing import NamedTuple
 
 from vtrs_fast.errors import InputError, NoScansError
@@ -47,7 +48,8 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
         line, above = (None, 0) if best is None else (rows[best][0], best + 1)
         return Header(stated, line, above, fitting) if fitting else None
     if best is None:
-        return _implied(_kinds(rows, options), options)
+        names, are_clear = _implied(rows, options)
+        return Header(names, None, 0, len(names)) if are_clear else None
 
     for _, cells in rows[best + 1 : best + 2]:  # the APs' names may stand under a group's
         named = sum(meaning(cell)[0] == "ap" for cell in cells[:_WEIGHED_CELLS] if cell[:1] != "-")
@@ -61,6 +63,11 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
     for column, cell in enumerate(rows[best - 1][1][: len(names)] if best else ()):
         if not names[column] and meaning(cell)[0] not in ("unknown", "ap", "rssi"):
             names[column] = cell
+    # Or one row below, as pandas writes the index of a pivot table.
+    index = [cell for cells in below for cell in cells[: _width(cells)]]
+    is_free = all(not name or meaning(name)[0] == "bssid" for name in names[: len(index)])
+    if index and is_free and all(meaning(cell)[0] not in ("unknown", "ap") for cell in index):
+        return Header(index + names[len(index) :], line, best + 2, weight)
     return Header(names, line, best + 1 + any(_are_units(cells, names) for cells in below), weight)
 
 
@@ -77,42 +84,50 @@ def _are_units(cells: list[str], names: list[str]) -> bool:
     return all(cell.strip("()[]").lower() in ("", "-", "unit", "units") for cell in named)
 
 
-def _kinds(rows: Sequence[Row], options: ReadOptions) -> list[str]:
+def _implied(rows: Sequence[Row], options: ReadOptions) -> tuple[list[str], bool]:
+    """Names for a table that has none, as far as its values show them, and whether they do."""
     width = max((_width(cells) for _, cells in rows), default=0)
-    full = [cells[:width] for _, cells in rows if len(cells) >= width]
-    return [kind_of(list(set(cells)), _NUMBERS, options) for cells in zip(*full, strict=True)]
+    columns = list(zip(*(cells[:width] for _, cells in rows if len(cells) >= width), strict=True))
+    kinds = [kind_of(list(set(cells)), _NUMBERS, options) for cells in columns]
+    is_paired = options.positions is not None and not {"bssid", "scan", "text"} & set(kinds)
+    if kinds and (is_paired or set(kinds) - {"silent"} == {"rssi"}):
+        return [""] * width, True
+    names, unclear, aps = [f"other{at + 1}" for at in range(width)], [], 0
+    for at, (kind, cells) in enumerate(zip(kinds, columns, strict=True)):
+        # A network's name changes from row to row, and its frequency is in MHz.
+        is_own = kind in ("text", "whole") and 3 * sum(map(ne, cells, cells[1:])) > len(cells) > 5
+        if kind in ("rssi", "silent") and "bssid" not in kinds and "rssi" in kinds:
+            names[at] = f"AP{(aps := aps + 1)}"
+        elif kind in ("bssid", "rssi", "time", "scan") and kind not in names:
+            names[at] = kind
+        elif "bssid" not in kinds or not (is_own or re.fullmatch(r"24\d\d|5\d{3}", cells[0])):
+            unclear.append(at)
+    axes = [at for at in unclear if kinds[at] == "fraction"]
+    if len(axes) in (2, 3) and axes[-1] - axes[0] < len(axes):
+        names[axes[0] : axes[-1] + 1] = "xyz"[: len(axes)]
+        unclear = [at for at in unclear if at not in axes]
+    left = [kinds[at] for at in unclear]
+    if left == ["text"] or (left == ["whole"] and aps and not axes):
+        names[unclear[0]] = "label"
+        may_count_rows = left == ["whole"] and 2 * len(set(columns[unclear[0]])) > len(rows)
+        left = left if may_count_rows else []
+    return names, not left and ("rssi" in kinds or "scan" in kinds)
 
 
-def _implied(kinds: list[str], options: ReadOptions) -> Header | None:
-    """Names for a table that has none, where its values or a second file leave no doubt."""
-    if sorted(kinds) in (["bssid", "rssi"], ["bssid", "rssi", "time"]):
-        return Header(kinds, None, 0, len(kinds))
-    is_paired = options.positions is not None and not {"bssid", "text"} & set(kinds)
-    is_bare = kinds and (is_paired or set(kinds) - {"silent"} == {"rssi"})
-    return Header([""] * len(kinds), None, 0, len(kinds)) if is_bare else None
+def as_columns(names: list[str]) -> str:
+    return option("columns", re.sub(r"(AP\d+),(?:AP\d+,)*(AP\d+)", r"\1..\2", ",".join(names)))
 
 
 def no_header(rows: Sequence[Row], options: ReadOptions) -> InputError:
-    if not (kinds := _kinds(rows, options)):
+    if not (names := _implied(rows, options)[0]):
         return NoScansError("the file is empty")
     line, cells = max(rows, key=lambda row: _width(row[1]))
     if options.columns is not None:
         given = f"{option('columns')} has {len(options.names('columns'))} names"
-        return InputError(f"{given}, but line {line} has {len(kinds)} cells")
-    # The example follows the values, and gives no role that they do not show.
-    names: list[str] = []
-    aps, unclear = 0, [kind for kind in kinds if kind in ("text", "whole", "fraction")]
-    for at, kind in enumerate(kinds):
-        if kind in ("rssi", "silent") and "bssid" not in kinds and "rssi" in kinds:
-            run = f"{names.pop().split('.')[0]}.." if aps and names[-1][:2] == "AP" else ""
-            names.append(f"{run}AP{(aps := aps + 1)}")
-        elif kind in ("bssid", "rssi", "time") and kind not in names:
-            names.append(kind)
-        else:
-            names.append("label" if unclear == [kind] != ["fraction"] else f"other{at + 1}")
-    return (InputError if "rssi" in kinds else NoScansError)(
+        return InputError(f"{given}, but line {line} has {len(names)} cells")
+    return (InputError if {"rssi", "AP1", "scan"} & set(names) else NoScansError)(
         f"no header names the columns; line {line} holds {some_of(cells)}. Add a header, or name "
-        f"all {len(kinds)} columns in order, as in {option('columns', ','.join(names))}"
+        f"all {len(names)} columns in order, as in {as_columns(names)}"
         + ", with a role such as x or y for each `other` that has one"
         * ("other" in str(names))
     )
@@ -123,14 +138,15 @@ def _could_be_header(cells: list[str]) -> bool:
     distinct, numbered = set(cells), False
     for cell in distinct:
         number = None if cell[:1].isalpha() else _NUMBERS.read_or_none(cell)
-        if len(cell) > 20 and PAIR.search(cell, 0, 300):
+        if len(cell) > 20 and PAIR.search(f"{cell[:150]} {cell[:150]}"):  # in either order
             return False
         if number is not None and number == number:
             if number < 0 or not number.is_integer():
                 return False
             numbered |= meaning(cell)[0] != "ap"
     named = numbered and any(meaning(c)[0] in ("x", "label", "floor", "time") for c in distinct)
-    return not numbered or (named and len(distinct) == len(cells) > 2)
+    counts = len(cells) > 5 and cells[not cells[0] :] == list(map(str, range(_filled(cells))))
+    return not numbered or counts or (named and len(distinct) == len(cells) > 2)
 
 
 def _heads(rows: Sequence[Row], position: int) -> bool:

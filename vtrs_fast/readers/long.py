@@ -24,11 +24,14 @@ WINDOW_ROWS = 1_000_000  # while streaming, the rows of one scan may lie a quart
 _TOWERS = {"gsm", "cdma", "wcdma", "umts", "lte", "nr", "cell", "cellular"}
 LONGEST_SCAN = 3600  # seconds; an id that comes again after this is another visit's
 _PLACES = ("x", "y", "z", "floor", "building", "label", "label2")
+_SURE_KEYS = ("scan", "time", "x", "y", "label")
 _NAME_THE_SCAN = f"name a column that is the same for all rows of one scan with {option('scan')}"
 
 
 def long_chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
-    layout.shape = "long"
+    for head in () if layout.saved else table.first_rows():
+        _settle_roles(head, roles, options)
+    layout.shape, layout.roles = "long", {role: table.names[at] for role, at in roles.of.items()}
     layout.ignore_others(table.names, set(roles.of.values()))
     layout.units = options.units or ("percent" if says_percent(layout.roles["rssi"]) else "dbm")
     parts = _runs(table, roles.of, options, layout)
@@ -56,6 +59,32 @@ def long_chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout
         if len(finished) and grouping.by_key:
             _require_new(chunk, finished)
         yield chunk
+
+
+def _settle_roles(head: Batch, roles: Roles, options: ReadOptions) -> None:
+    """Let the first rows show which columns belong to an AP, and which one counts the scans."""
+    of = roles.of
+
+    def runs(*columns: int) -> Indices:
+        starts = head.run_starts([*columns, *(of[role] for role in of if role in _SURE_KEYS)])
+        return np.searchsorted(starts[1:], np.arange(len(head.lines)), "right").astype(np.int32)
+
+    def codes(role: str) -> Indices:
+        return refined(np.zeros(len(head.lines), np.int32), head.column(of[role]).numbered())
+
+    if not of.keys() & {"scan", "time"}:
+        keys = [at for role, at in of.items() if role not in READING_ROLES]
+        rows = Rows(runs(*keys), codes("bssid"), codes("rssi").astype(np.float64))
+        for at in roles.rest[:40] if rows.crowded().any() else ():
+            cut = replace(rows, groups=runs(*keys, at))
+            if rows.is_settled_by(cut.groups) and 10 * cut.repeats() < rows.repeats():
+                of.setdefault("scan", at)
+        return
+    for role in of.keys() & {"device", "floor"}:  # which may be an AP's model, or its bars
+        if not getattr(options, role) and count(runs(of[role])) > 1.5 * count(runs()):
+            aps, is_bars = codes("bssid"), head.names[of[role]].lower() == "level"
+            if is_bars or count(refined(aps, codes(role))) == count(aps) < len(aps):
+                del of[role]
 
 
 def _runs(table: Table, roles: dict[str, int], options: ReadOptions, layout: Layout) -> Chunks:

@@ -32,6 +32,9 @@ Found = tuple[dict[str, Any], Any]  # what stands beside a scan, and its mapping
 is_json = re.compile(r"\s*(//.*\n|```.*\n)?(\{|\[\s*[{\]\[])").match
 _SCAN_KEYS = ("wifiAccessPoints", "scan", "wifi", "aps", "rss", "rssi", "readings", "fingerprint")
 _NOT_SCANS = {"considerIp", "cellTowers", "bluetoothBeacons", "radioType", "carrier", "ages"}
+_POSITION_KEYS = ("pos", "position", "location", "coords", "coordinates", "xy")
+_NOT_WIFI = re.compile(r"(?i)(ble|bt|bluetooth|i?beacons?)(_?scans?|_.*)?").fullmatch
+_PYTHONS_NAN = re.compile(r'(?:(?<=": )|(?<=\d, ))NaN(?=[,}\]\n])').sub
 _SCANS_AT_ONCE, _PARTS_A_CHUNK = 160, 25  # few scans live at once, so that they stay in the cache
 _SAMPLED_ROWS = 4000
 _ANDROID_KEYS = {"frequency_mhz", "capabilities"}  # whose `timestamp` is microseconds since boot
@@ -52,7 +55,7 @@ def json_records(lines: Lines) -> Iterator[Record]:
     line = 1
     for text in texts:
         try:
-            yield line, orjson.loads(text)
+            yield line, orjson.loads(_PYTHONS_NAN("null", text) if "NaN" in text else text)
         except orjson.JSONDecodeError as error:
             if utf8(text).strip():
                 place = f"line {line + error.lineno - 1}, character {error.colno}"
@@ -70,11 +73,29 @@ def flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested fields under names such as `pose.x`. A position may be a list."""
     fields: dict[str, Any] = {}
     for key, value in record.items():
-        if type(value) is list and key in ("pos", "position", "coords", "coordinates", "xy"):
-            value = dict(zip("xyz", value, strict=False))
+        if type(value) is list and key in _POSITION_KEYS:
+            axes = ("lon", "lat") if prefix == "geometry." else "xyz"  # the first is GeoJSON's
+            value = dict(zip(axes, value, strict=False))
         is_nested = type(value) is dict and prefix.count(".") < 4
         fields |= flat(value, f"{prefix}{key}.") if is_nested else {prefix + key: value}
     return fields
+
+
+def _by_row(document: Any) -> Any:
+    """A table that is written column by column, or as names and rows, as a list of records."""
+    if type(document) is not dict:
+        return document
+    if type(names := document.get("columns")) is list and type(document.get("data")) is list:
+        rows = document["data"]
+        return [dict(zip(map(str, names), r, strict=False)) if type(r) is list else r for r in rows]
+    cells = list(document.values())
+    if all(type(c) is dict and "".join(c).isdecimal() and list(c) == list(cells[0]) for c in cells):
+        cells = [list(each.values()) for each in cells]
+    is_even = all(type(c) is list and len(c) == len(cells[0]) > 0 for c in cells)
+    is_table = is_even and len(cells) > 1 and not any(type(c[0]) in (dict, list) for c in cells)
+    if is_table and any(meaning(key)[0] in ("ap", "rssi", "x", "label") for key in document):
+        return [dict(zip(document, row, strict=True)) for row in zip(*cells, strict=True)]
+    return document
 
 
 def _by_sample(scan: dict[str, Any]) -> list[Any]:
@@ -140,11 +161,19 @@ class Unfolder:
         if type(value) is list:
             if self.are_entries(value):
                 return [({}, value)]
+            are_pairs = value and all(type(each) is list and len(each) == 2 for each in value)
+            if are_pairs and meaning(str(value[0][0]))[0] == "ap":
+                return [({}, [{"bssid": ap, "rssi": dbm} for ap, dbm in value])]
             return [found for item in value for found in self._within(item, depth + 1)]
         if type(sensors := value.get("s", 0)) is dict or (sensors is None and "d" in value):
             self.is_find3, wifi = True, (sensors or {}).pop("wifi", None)
             value["s"] = dict.fromkeys(sensors) if sensors else None
             return [(value, wifi or {})]
+        if depth and self.are_entries([value]) and not any(self._kind(k) == "ap" for k in value):
+            return []  # one AP, such as the one that the phone is connected to
+        listed = (self.are_entries([item]) and self._kind(k) != "ap" for k, item in value.items())
+        if len(value) > 1 and all(listed):  # under keys of a database's making
+            return [({}, list(value.values()))]
         for key in _SCAN_KEYS:
             if type(scan := value.get(key)) in (dict, list):
                 del value[key]
@@ -156,6 +185,7 @@ class Unfolder:
         parts = {key: self._within(value[key], depth + 1) for key in value if key not in _NOT_SCANS}
         holders = [key for key, found in parts.items() if found]
         beside = {key: item for key, item in value.items() if not parts.get(key)}
+        holders = [key for key in holders if not _NOT_WIFI(key)] or holders
         holders = [key for key in holders if re.search("wi-?fi|wlan", key, re.I)] or holders
         # Where several keys each hold scans, they name the places.
         labels = {key: {"key label": key} if len(holders) > 1 else {} for key in holders}
@@ -189,7 +219,8 @@ class RecordReader:
         layout.format, layout.units = "json", options.units or "dbm"
         self._keys: dict[str, None] = {}
         self.rows: Iterator[list[Any]] | None = None
-        head = list(islice(records, 2))
+        if len(head := list(islice(records, 2))) == 1:
+            head = [(head[0][0], _by_row(head[0][1]))]
         values, records = [value for _, value in head], chain(head, records)
         if self._unfolder.are_entries(values[:1]):
             self.rows = table_rows(records)

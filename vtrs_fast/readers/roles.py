@@ -15,9 +15,11 @@ from vtrs_fast.readers.vocabulary import GUESS, axis_of, meaning, subject_of, wo
 from vtrs_fast.survey.names import MAC, find_mac
 from vtrs_fast.text import some_of
 
+READING = r"(-\d{2,3}(?:\.\d+)?)\b"
 # A MAC and the first negative number after it, however a cell that holds a scan writes the two.
-PAIR = re.compile(rf"(?is)({MAC})(?:(?!{MAC}).){{0,200}}?(?<![\w.-])(-\d{{1,3}}(?:\.\d+)?)\b")
+PAIR = re.compile(rf"(?is)({MAC})(?:(?!{MAC}).){{0,200}}?(?<![\w.-]){READING}")
 _SIGNS: dict[str, Callable[[str], Any]] = {"scan": PAIR.search, "bssid": find_mac}
+_SIGNS["list"] = re.compile(rf"(?i)\W*({MAC}\W+{MAC}|{READING}[^\w.]+{READING}[^\w.])").match
 _SIGNS["time"] = re.compile(r"\d{4}-\d\d-\d\d").match
 READING_ROLES = ("bssid", "rssi", "age", "seen", "radio")
 # What else may tell APs apart, the most telling first.
@@ -28,7 +30,7 @@ _Found = dict[str, list[tuple[int, int]]]  # role -> ranks and columns
 
 
 def kind_of(cells: list[Any], style: NumberStyle, options: ReadOptions) -> str:
-    """What cells hold: "scan", "bssid", "rssi", "silent", "time", "whole", "fraction" or "text"."""
+    """What cells hold: one of `_SIGNS`, "rssi", "silent", "whole", "fraction" or "text"."""
     numbers = style.numbers_in(cells)
     if numbers <= markers_of(options):
         return "silent"
@@ -50,7 +52,6 @@ class Roles:
     of: dict[str, int]  # role -> column; `label2` stands in for a label that never varies
     aps: list[int]  # as the caller states them
     rest: list[int]  # those with no role, less the ones to ignore
-    has_bssid: bool
 
     @property
     def is_long(self) -> bool:
@@ -87,15 +88,16 @@ def assign_roles(
     unclear = sorted(column for role in ("unknown", "other") for _, column in found.pop(role, ()))
     named_aps = [column for _, column in found.pop("ap", ())]
     if not found.keys() & {"x", "y"}:
-        axes = _paired_axes(
-            names, unclear
-        )  # unless they are networks, as "Hall X" and "Hall Y" are
+        axes = _paired_axes(names, unclear)  # but "Hall X" and "Hall Y" may be networks
         found |= {} if kind and all(kind(each[0][1]) == "rssi" for each in axes.values()) else axes
     has_bssid, says_long = "bssid" in found, bool(stated.keys() & {"bssid", "rssi"})
     levels, is_long = found.pop("level", None), False
     if kind and not aps and (says_long or len(named_aps) < 2):
-        if levels and "rssi" not in found and (has_bssid or kind(levels[0][1]) == "rssi"):
-            found["rssi"], levels = levels, None
+        signals = found.get("rssi", []) + (levels or [])
+        in_dbm = [each for each in signals if each[0] < 0 or kind(each[1]) == "rssi"]
+        if in_dbm or (signals and has_bssid):  # of `Quality` and `Signal`, the one in dBm
+            found["rssi"] = in_dbm or signals
+            levels = [each for each in levels or () if each != min(found["rssi"])]
         if not {"bssid", "rssi"} <= found.keys() and len(unclear) <= 40:
             _by_values(found, names, unclear + named_aps, kind)
         is_long = {"bssid", "rssi"} <= found.keys()
@@ -125,7 +127,7 @@ def assign_roles(
         if len(rivals) > 1 and placed and role in FIELD_ROLES and best != 2 * GUESS:
             layout.warn(f"{doubt}, and the first is taken; choose with {option(role, rivals[0])}")
     layout.roles = {role: names[column] for role, column in of.items()}
-    return Roles(of, aps, [column for column in free if column not in of.values()], has_bssid)
+    return Roles(of, aps, [column for column in free if column not in of.values()])
 
 
 def _paired_axes(names: Sequence[str], columns: list[int]) -> _Found:
@@ -146,6 +148,9 @@ def _by_values(found: _Found, names: Sequence[str], columns: list[int], kind: _K
     if "rssi" in found and not readings and not macs:
         worded = (at for word in _AP_WORDS for at in columns if word in words_of(names[at]))
         macs = [(GUESS, column) for column in worded][:1]
+        devices = [at for rank, at in found.get("device", ()) if rank >= 0 and kind(at) == "bssid"]
+        if devices and not macs and "bssid" not in found:  # Bluetooth's word for what it hears
+            macs = [(GUESS, found.pop("device")[0][1])]
     if ("bssid" in found or macs) and ("rssi" in found or len(readings) == 1):
         found.setdefault("bssid", macs)
         found.setdefault("rssi", readings)

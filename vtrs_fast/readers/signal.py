@@ -12,7 +12,7 @@ from vtrs_fast.survey._encode import tally
 from vtrs_fast.survey.readings import is_dbm
 
 # Numbers that no reading can be, and that no slip of the hand makes of one.
-USUAL_MARKERS = {100.0, 110.0, 127.0, 200.0, 255.0, 999.0, 9999.0, -200.0, -999.0, -9999.0}
+USUAL_MARKERS = set(map(float, (100, 110, 127, 200, 255, 999, 9999, -200, -255, -999, -1e3, -9999)))
 _USUAL_FLOORS = (110, 120, 127, 128, 130, 150)  # dB below zero
 _LARGEST_SCALED = 6  # between 0 and 1, or in standard deviations
 

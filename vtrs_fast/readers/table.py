@@ -16,6 +16,7 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
 from vtrs_fast.readers.cells import Column, NumberStyle
 from vtrs_fast.readers.options import ReadOptions, option
+from vtrs_fast.readers.text import NOT_TEXT
 
 _DTYPES = {pa.from_numpy_dtype(np.dtype(code)): np.dtype(code) for code in "bhiqBHIQfd"}
 _TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -106,12 +107,20 @@ class Batch:
         return None
 
 
+def as_list(array: Any) -> list[Any]:
+    """Bytes of a code page are an error only here, in a column that is needed."""
+    try:
+        return list(array.to_pylist())
+    except UnicodeError:
+        raise InputError(NOT_TEXT) from None
+
+
 def _column(name: str, array: Any, lines: Ints) -> Column:
     if not (is_coded := pa.types.is_dictionary(array.type)) and array.type != pa.string():
         return Column.of(name, array.to_pylist(), lines)
     coded = getattr(array, "indices", array).dictionary_encode()  # only what these rows use
     cells = array.dictionary.take(coded.dictionary) if is_coded else coded.dictionary
-    values = cells.to_pylist() + [None] * bool(array.null_count)
+    values = as_list(cells) + [None] * bool(array.null_count)
     return Column(name, values, to_numpy(coded.indices, len(values) - 1), lines)
 
 
@@ -135,13 +144,18 @@ class Table:
         self._head += islice(self._rest, 1)
         return len(self._head) < 2 and all(len(b.lines) <= _SAMPLED_ROWS for b in self._head)
 
+    def first_rows(self) -> list[Batch]:
+        return [b.take(np.arange(len(b.lines)) < _SAMPLED_ROWS) for b in self._head[:1]]
+
     def sample(self, at: int) -> list[Any]:
         """Some distinct cells of a column's first rows."""
         if at not in self._samples and self._head:
             array = self._head[0].arrays[at].slice(0, _SAMPLED_ROWS)
             with suppress(pa.ArrowNotImplementedError):
                 array = array.unique()
-            self._samples[at] = array.slice(0, _SAMPLED_VALUES).to_pylist()
+            self._samples[at] = ["\ufffd"]
+            with suppress(UnicodeError):
+                self._samples[at] = array.slice(0, _SAMPLED_VALUES).to_pylist()
         return self._samples.get(at, [])
 
 

@@ -13,7 +13,7 @@ from vtrs_fast.readers.options import option
 
 _GzipFile: Any = gzip_ng.GzipFile
 _GZIP_ERRORS: Any = (gzip_ng.BadGzipFile, EOFError, zlib_ng.error)
-_NOT_TEXT = (
+NOT_TEXT = (
     "the file is not Unicode text, a workbook or Parquet; if it is text, name its encoding, as in "
     + option("encoding", "cp1252")
 )
@@ -70,7 +70,7 @@ class Source(io.RawIOBase):
         except _GZIP_ERRORS as error:
             raise InputError(f"the gzip data are damaged or cut short: {error}") from None
         except UnicodeError:
-            raise InputError(_NOT_TEXT) from None
+            raise InputError(NOT_TEXT) from None
         except LookupError:
             raise InputError(f"{option('encoding', encoding)} is no text encoding") from None
 
@@ -80,7 +80,7 @@ def utf8(text: str) -> bytes:
     try:
         return text.encode()
     except UnicodeError:
-        raise InputError(_NOT_TEXT) from None
+        raise InputError(NOT_TEXT) from None
 
 
 class Lines:

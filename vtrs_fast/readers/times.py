@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import compress, product
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,19 @@ from vtrs_fast.readers.options import option
 from vtrs_fast.readers.vocabulary import ticks_a_second
 from vtrs_fast.survey.fields import in_seconds
 
-_DAYS = "%d/%m/%y|%m/%d/%y|%d/%m/%Y|%m/%d/%Y|%d-%m-%y|%m-%d-%y|%d-%m-%Y|%m-%d-%Y|%d.%m.%y|%d.%m.%Y"
-_DAYS += "|%Y-%m-%d|%Y/%m/%d|%Y.%m.%d|%d-%b-%y|%d-%b-%Y|%d %b %Y|%b %d, %Y|%b %d %Y|%a %b %d"
-_CLOCKS = ["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S %z", "%H:%M %z", "%H-%M-%S"]
-_CLOCKS += ["%H:%M:%S %Y", "%H:%M:%S %z %Y"]  # as C and Java print them
-_TIMES = [*map("".join, product((" ", "T", "_", ", "), _CLOCKS)), ""]
+# Each part of a date, and its strptime code. Only the order of the day and the month is left open.
+_PARTS = {
+    r"\d\d?:\d\d:\d\d": "%H:%M:%S",
+    r"\d\d?:\d\d": "%H:%M",
+    r"(?<=\d[ _T])\d\d([-.]?)\d\d\1\d\d$": r"%H\1%M\1%S",
+    r"%H(:%M(?::%S)? ?)[AP]M": r"%I\1%p",
+    r"(%[MSp] ?)[+-](\d{4}|%H:%M)": r"\1%z",
+    r"\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*": "%a",
+    r"\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*": "%b",
+    r"^\d{4}(\D?)\d\d?\1\d\d?(?!\d)": r"%Y\1%m\1%d",
+    r"\d{4}": "%Y",
+}
+_UNKNOWN = f"is no time of a known form; give its strptime codes with {option('time_format')}"
 _FRACTION = r"(:\d\d:\d\d)[.,:](\d+)"
 
 
@@ -36,9 +44,12 @@ def read_times(column: Column, style: NumberStyle, time_format: str | None) -> F
             raise column.fault(np.isinf(numbers), "is no time")
         return in_seconds(numbers, ticks_a_second(column.name))
     names, codes = column.texts(), column.codes
-    is_filled = ~np.fromiter(map(set(BLANKS).__contains__, names), np.bool_, len(names))
-    seconds = np.full(len(names), np.nan)
-    seconds[is_filled], advice = _dates(list(compress(names, is_filled.tolist())))
+    is_filled = np.ones(len(names), np.bool_)
+    if not set(BLANKS).isdisjoint(names):
+        is_filled = np.array([name not in BLANKS for name in names])
+        names = list(compress(names, is_filled.tolist()))
+    seconds = np.full(len(is_filled), np.nan)
+    seconds[is_filled], advice = _dates(names)
     if advice:
         raise column.fault((np.isnan(seconds) & is_filled)[codes], advice)
     return seconds[codes]
@@ -73,7 +84,8 @@ def _dates(texts: list[str]) -> tuple[Floats, str]:
         found = to_numpy(pc.strptime(cells, form, "s", error_is_null=True).view(pa.int64()))
         return np.where(found > -1e9, found, np.nan)  # or `24` would pass for a whole year
 
-    array = from_texts([f"1970-01-01 {each}" for each in texts] if ":" in texts[0][:3] else texts)
+    is_clock = ":" in texts[0][:3] and not re.search(r" \d+[/.-]\d", texts[0])
+    array = from_texts([f"1970-01-01 {each}" for each in texts] if is_clock else texts)
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
             array.slice(0, 1).cast(kind)  # to fail early
@@ -83,24 +95,34 @@ def _dates(texts: list[str]) -> tuple[Floats, str]:
         parts = pc.replace_substring_regex(array, f"^.*{_FRACTION}.*$|^.+$", r"0.\2")
         fractions = to_numpy(parts.cast(pa.float64()))
         array = pc.replace_substring_regex(array, rf"{_FRACTION}| *(UTC|GMT)", r"\1")
-    marks, clock = {" ", *array[0].as_py()}, "%S.%f" if re.search(_FRACTION, texts[0]) else "%S"
     tried = {}
-    for forms in ([day + time for time in _TIMES] for day in _DAYS.split("|")):
-        fitting = (form for form in forms if marks.issuperset(re.sub("%.", "", form)))
-        if first := next((form for form in fitting if parsed(array[:1], form)[0] > -1e9), None):
-            seconds = tried[first] = parsed(array, first)
-            for form in forms:  # a spreadsheet drops the seconds that are 0
-                if (left := np.flatnonzero(np.isnan(seconds))).size:
-                    seconds[left] = parsed(array.take(from_numpy(left)), form)
-    forms = [form for form, seconds in tried.items() if not np.isnan(seconds).any()]
-    if len(forms) > 1 and "%m" in forms[1][:2] and (tried[forms[0]] != tried[forms[1]]).any():
-        either = " or ".join(option("time_format", form.replace("%S", clock)) for form in forms[:2])
-        unclear = np.where(tried[forms[0]] == tried[forms[1]], 0, np.nan)
-        return unclear, f"may have the day or the month first; use {either}"
-    if forms:
-        return tried[forms[0]] + fractions, ""
-    advice = f"is no time of a known form; give its strptime codes with {option('time_format')}"
-    if zone := re.fullmatch(r"\w{3} \w{3} +\d+ [\d:]{8} (\w+) \d{4}", texts[0]):
-        form = option("time_format", f"%a %b %d %H:%M:%S {zone[1]} %Y")
-        advice = f"has a zone whose name is not unique; to read it as UTC, use {form}"
-    return next(iter(tried.values()), np.full(len(texts), np.nan)), advice
+    is_open = _form(texts[0], "dm") != _form(texts[0], "md") and not re.match(r"\d+\.", texts[0])
+    for order in ("dm", "md")[: 1 + is_open]:  # 1.2.2024 is European
+        seconds, forms = np.full(len(texts), np.nan), list[str]()
+        # A spreadsheet drops the seconds that are 0, so a column may have a few forms.
+        while len(forms) < 4 and (left := np.flatnonzero(np.isnan(seconds))).size:
+            forms.append(form := _form(array[int(left[0])].as_py(), order))
+            is_known = "%d" in form and not re.search(r"(?<!%)(?![TZ]\W|Z$)[A-Za-z\d]", form)
+            if not (is_known and parsed(array.slice(left[0], 1), form)[0] > -1e9):
+                break
+            seconds[left] = parsed(array.take(from_numpy(left)) if forms[1:] else array, form)
+        tried[forms[0].replace("%S", "%S.%f" if re.search(_FRACTION, texts[0]) else "%S")] = seconds
+    whole = [seconds for seconds in tried.values() if not np.isnan(seconds).any()]
+    if "%y" in forms[0] and texts[0][:6] == texts[-1][:6] and texts[0][:8] != texts[-1][:8]:
+        return np.full(len(texts), np.nan), _UNKNOWN  # the year may be first, as in 24-03-05
+    either = " or ".join(option("time_format", form) for form in tried)
+    if whole and (unclear := whole[0] != whole[-1]).any():
+        return np.where(unclear, np.nan, 0), f"may have the day or the month first; use {either}"
+    if whole:
+        return whole[0] + fractions, ""
+    advice = f"has a zone whose name is not unique; to read it as UTC, use {either}"
+    advice = advice if re.search(" [A-Z]{3,5}( |$)", forms[0]) else _UNKNOWN
+    return min(tried.values(), key=lambda seconds: np.isnan(seconds).sum()), advice
+
+
+def _form(cell: str, order: str) -> str:
+    for pattern, code in _PARTS.items():
+        cell = re.sub(pattern, code, cell[:80], count=1, flags=re.IGNORECASE)
+    for code in ("d" if "%b" in cell else order) + "y":
+        cell = re.sub(r"\d\d?", f"%{code}", cell, count=1)
+    return cell

@@ -34,18 +34,19 @@ _ROLE_NAMES = [
         ("floor", "etage|stockwerk|geschoss|planta|piso|andar|piano|этаж|楼层|lantai"),
         ("building", f"(building|bldg){_ID}"),
         ("building", "gebaude|batiment|edificio|predio|здание|корпус|建筑|楼栋"),
-        ("label", "labels?"),
+        ("label", "labels?|lable"),
         ("label", f"(id)?(location|loc|place){_ID}"),
         ("label", f"(id)?room{_ID}"),
         ("label", f"(id)?(rp|(ref|reference)?point|spot){_ID}"),
-        ("label", f"(zone|area|region|cell|class|target|position){_ID}"),
+        ("label", f"(zone|area|region|cell|class|target|position){_ID}|cid"),
         ("label", "raum|zimmer|ort|piece|salle|lieu|sala|habitacion|ubicacion|stanza"),
         ("label", "комната|位置|房间|lokasi|ruangan"),
         ("device", f"(device|phone|smartphone|handset){_ID}"),
         ("device", "(device|phone)?model"),
         ("owner", f"(user|badge|tag|person|client|subject|surveyor|participant){_ID}|imei"),
-        ("time", f"(scan|unix)?(timestamp|datetime){_CLOCK_UNIT}"),
-        ("time", f"(scan|unix)?(time|epoch|ts|t){_CLOCK_UNIT}"),
+        ("time", f"scan(timestamp|datetime|time|ts){_CLOCK_UNIT}"),  # beside each AP's own
+        ("time", f"(unix)?(timestamp|datetime){_CLOCK_UNIT}"),
+        ("time", f"(unix)?(time|epoch|ts|t){_CLOCK_UNIT}|millis"),
         ("time", "firstseen|zeit|uhrzeit|zeitstempel|heure|hora|tiempo|время|时间"),
         ("date", "date|datum|fecha|дата|日期"),
         ("age", f"(reading)?age{_CLOCK_UNIT}"),
@@ -66,7 +67,7 @@ _ROLE_NAMES = [
 _ANY_ROLE = re.compile("|".join(pattern.pattern for _, pattern in _ROLE_NAMES))
 # A role that a name's last word suggests, as in `wall_time` or `ground_truth_cell`.
 _LAST_WORDS = {
-    **dict.fromkeys(("time", "timestamp", "ts", "datetime", "stamp", "at", "millis"), "time"),
+    **dict.fromkeys("time timestamp ts datetime stamp at millis epoch".split(), "time"),
     **dict.fromkeys(("label", "room", "cell", "location", "place", "zone", "pos"), "label"),
     "floor": "floor",
 }

@@ -10,29 +10,41 @@ from vtrs_fast.readers.cells import Column, place
 from vtrs_fast.readers.chunk import Chunk, Chunks, Packets
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import STREAMED_ROLES, ReadOptions, option
-from vtrs_fast.readers.roles import PAIR, Roles, half_a_long_table, kind_of
+from vtrs_fast.readers.roles import PAIR, READING, Roles, half_a_long_table, kind_of
 from vtrs_fast.readers.signal import POSITIVE, SCALED, Signal, are_readings, markers_of
-from vtrs_fast.readers.table import Batch, Table
+from vtrs_fast.readers.table import Batch, Table, as_list
 from vtrs_fast.readers.vocabulary import GUESS, meaning, says_percent, subject_of
 from vtrs_fast.survey._encode import encode_dense
-from vtrs_fast.survey.names import ApNames, bare_name
+from vtrs_fast.survey.names import MAC, ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import some_of
 
 _NO_NETWORKS = ("ap", "other", "owner", "x", "y", "z")
+_MACS = re.compile(f"(?i){MAC}").findall
+_READINGS = re.compile(rf"(?<![\w.-]){READING}").findall
+_KEYED = re.compile(r"(?i)(?:rssi?|level|signal|strength)['\"]?[:=][ '\"]*(-?\d+\.?\d*)").findall
 
 
 def wide_chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
+    names = table.names
     listing = [] if roles.aps else _listing_columns(table, roles, options)
     columns = listing or roles.aps or _ap_columns(table, roles, options, layout)
-    layout.shape, layout.aps = "wide", [table.names[column] for column in columns]
+    if not (roles.of.keys() & {"x", "y", "label"} or layout.streamed or options.positions):
+        spare = (at for at in {*roles.rest} - {*columns} if meaning(names[at])[0] == "unknown")
+        worded = [at for at in spare if kind_of(table.sample(at), table.style, options) == "text"]
+        if len(worded) == 1:  # nothing else says where the scans were taken
+            roles.of["label"], layout.roles["label"] = worded[0], (name := names[worded[0]])
+            layout.guessed.add("label")
+            layout.warn(f"{name!r} is taken for the label; if not, use {option('ignore', name)}")
+    layout.shape, layout.aps = "wide", [names[column] for column in columns]
     layout.ignore_others(table.names, {*columns, *roles.of.values()})
     layout.units = options.units or ("percent" if all(map(says_percent, layout.aps)) else "dbm")
     fields = {r: at for r, at in roles.of.items() if r in STREAMED_ROLES or not layout.streamed}
     if listing:
         packets = Packets(options, layout)
+        in_cells = kind_of(table.sample(listing[0])[:4], table.style, options) != "bssid"
         for batch in table.batches():
-            readings = _listed(batch, listing, packets)
+            readings = _listed(batch, listing, in_cells, packets)
             yield Chunk(readings, list(packets.aps.names), batch.lines, batch.columns(fields))
         return
     signal, aps = Signal(options, layout), ApNames()
@@ -64,25 +76,39 @@ def _listing_columns(table: Table, roles: Roles, options: ReadOptions) -> list[i
     # Pairs may be named MAC1 and RSSI1, as APs are.
     unnamed = [at for at in roles.rest[:24] if meaning(table.names[at]) != ("ap", 0)]
     first = kinds(roles.rest[:2] + unnamed)
-    if "scan" in first.values() and "rssi" not in first.values():
-        return [min(at for at, kind in first.items() if kind == "scan")]
+    cells = [at for at, kind in first.items() if kind == "scan"][:1]
+    cells = cells or [at for at, kind in first.items() if kind == "list"][:2]
+    if cells and "rssi" not in first.values() and PAIR.search(str([*map(table.sample, cells)])):
+        return cells
     every = kinds(roles.rest) if "bssid" in first.values() else {}
-    paired = [at for at, kind in every.items() if kind in ("bssid", "rssi")]
-    return paired if [every[at] for at in paired] == ["bssid", "rssi"] * (len(paired) // 2) else []
+    macs, values = ([at for at in every if every[at] == kind] for kind in ("bssid", "rssi"))
+    return macs + values if len(macs) == len(values) else []
 
 
-def _listed(batch: Batch, columns: list[int], packets: Packets) -> Readings:
-    if len(columns) > 1:
-        rows = np.tile(np.arange(len(batch.lines)), len(columns) // 2)
-        macs = Column.join(list(map(batch.column, columns[::2])), batch.lines[rows])
-        values = batch.numbers(columns[1::2])
+def _listed(batch: Batch, columns: list[int], in_cells: bool, packets: Packets) -> Readings:
+    if not in_cells:
+        rows = np.tile(np.arange(len(batch.lines)), half := len(columns) // 2)
+        macs = Column.join(list(map(batch.column, columns[:half])), batch.lines[rows])
+        values = batch.numbers(columns[half:])
     else:
-        scans = [PAIR.findall(str(cell)) for cell in batch.arrays[columns[0]].to_pylist()]
+        cells = zip(*(as_list(batch.arrays[at]) for at in columns), strict=True)
+        scans = list(map(_pairs, (" ".join(map(str, each)) for each in cells), batch.lines))
         rows = np.repeat(np.arange(len(scans)), list(map(len, scans)))
         names = [mac for scan in scans for mac, _ in scan]
         macs = Column.of(batch.names[columns[0]], names, batch.lines[rows])
         values = np.array([rss for scan in scans for _, rss in scan], np.float64)
     return packets.read(macs, values, None, macs.place).gathered(rows, len(batch.lines))
+
+
+def _pairs(cell: str, line: int) -> list[tuple[str, str]]:
+    """The nth MAC has the nth reading. Among other numbers, it has the first one after it."""
+    macs = _MACS(cell)
+    for values in (_KEYED(cell), _READINGS(cell)):
+        if len(values) == len(macs):
+            return list(zip(macs, values, strict=True))
+    if len(pairs := PAIR.findall(cell)) < len(macs) or not macs:
+        raise InputError(f"line {line} lists {len(macs)} MACs and {len(values)} readings")
+    return pairs
 
 
 def _ap_columns(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> list[int]:
@@ -114,7 +140,10 @@ def _ap_columns(table: Table, roles: Roles, options: ReadOptions, layout: Layout
         cells = (cell for at in sorted(named)[:24] for cell in table.sample(at))
         known = table.style.numbers_in(cells) - markers
         free -= fractional if known and not any(n and n % 1 for n in known) else set()
-    if free and not named and (roles.has_bssid or len(free | quiet) == 1 < len(names)):
+    others = [at for at in seen if None in seen[at]] if free and not named else []
+    has_macs = any(kind_of(table.sample(at), table.style, options) == "bssid" for at in others)
+    has_macs |= any(meaning(names[at])[0] == "bssid" for at in seen)  # and so a row for each AP
+    if free and not named and (has_macs or len(free | quiet) == 1 < len(names)):
         raise half_a_long_table(names)
     if odd := sorted(free if named else heard - fractional - free if free else ()):
         doubt = f"ignored for their names; if they are APs, list all APs in {option('aps')}"

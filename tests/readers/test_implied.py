@@ -1,0 +1,167 @@
+"""Files whose names say too little, or mislead, so that their values must decide."""
+
+import io
+import json
+
+import pytest
+
+import vtrs_fast as vf
+from vtrs_fast.readers import read_with_layout
+
+A, B, C, D = MACS = [f"02:00:00:00:00:0{n}" for n in "abcd"]
+# In no order, and each scan starts with an AP that the one before missed.
+SCANS = [
+    {B: -50, A: -80, C: -61},
+    {D: -70, A: -60, C: -77, B: -52},
+    {C: -45, D: -85, A: -66},
+    {B: -71, D: -58, A: -90, C: -49},
+]
+ROOMS = ["lab", "lab", "hall", "hall"]
+
+
+def each(make):
+    return [make(n, ROOMS[n], scan) for n, scan in enumerate(SCANS)]
+
+
+def long(header, row):
+    rows = each(
+        lambda n, room, scan: [
+            row.format(n=n, t=1900000000 + n, room=room, ap=ap, dbm=dbm, of_ap=MACS.index(ap))
+            for ap, dbm in scan.items()
+        ]
+    )
+    return "\n".join([header, *(row for scan in rows for row in scan)]).lstrip()
+
+
+def listed(header, start, pair, mark=","):
+    def row(n, room, scan):
+        return start.format(room) + mark.join(pair.format(*item) for item in scan.items())
+
+    return "\n".join([header, *each(row)]).lstrip()
+
+
+def wide(header, row):
+    def cells(n, room, scan):
+        return row.format(",".join(str(scan.get(ap, "")) for ap in MACS), room=room, n=n)
+
+    return "\n".join([header.format(",".join(MACS)), *each(cells)]).lstrip()
+
+
+def entries(scan):
+    return [{"bssid": ap, "rssi": dbm} for ap, dbm in scan.items()]
+
+
+def in_cells(header, cells):
+    return "\n".join([header, *each(lambda n, room, scan: f'{room},"{cells(scan)}"')])
+
+
+COLUMNS = {"room": ROOMS} | {ap: [scan.get(ap) for scan in SCANS] for ap in MACS}
+FILES = {
+    "bars": long("time,room,mac,rssi,level", "{t},{room},{ap},{dbm},{of_ap}"),
+    "a level in dBm": long("time,room,mac,signal,level", "{t},{room},{ap},{of_ap},{dbm}"),
+    "percent too": long("time,room,mac,Signal (%),Signal (dBm)", "{t},{room},{ap},80,{dbm}"),
+    "the AP's model": long("time,room,mac,model,rssi", "{t},{room},{ap},m{of_ap},{dbm}"),
+    "a beacon as a device": long("time,room,device,rssi", "{t},{room},{ap},{dbm}"),
+    "an id of any name": long("room,Durchgang,mac,rssi", "{room},{n},{ap},{dbm}"),
+    "two clocks": long("scan_time,room,mac,rssi,timestamp", "{t},{room},{ap},{dbm},{n}{of_ap}"),
+    "a comma in an SSID": long("time,room,ssid,mac,rssi", "{t},{room},n{of_ap},{ap},{dbm}").replace(
+        "n2", "Smith, John"
+    ),
+    "an SSID in a code page": long("time,room,ssid,mac,rssi", "{t},{room},Gäste,{ap},{dbm}").encode(
+        "cp1252"
+    ),
+    "no header": long("", "{room},{t},net{of_ap},{ap},{dbm},2412"),
+    "ragged": listed("", "{},", "{},{}"),
+    "ragged under a header": listed("room,mac,rssi", "{},", "{},{}"),
+    "ragged with SSIDs": listed("room,networks", "{},", "Office -5G,{},{}"),
+    "a column called scan": listed("room,scan", "{},", "{}={}", ";"),
+    "readings before MACs": listed("room,wifi", "{},", "{1} {0}", ";"),
+    "a number in an SSID": listed("room,wifi", "{},", "{} Office -5 GHz {}", ";"),
+    "keyed readings": in_cells("room,wifi", lambda s: [{"tx": -59} | e for e in entries(s)]),
+    "two lists": in_cells("room,bssids,rssi", lambda s: f'{list(s)}","{list(s.values())}'),
+    "a pivot table": wide(",,rssi,rssi,rssi,rssi\nbssid,,{}\nscan,room,,,,", "{n},{room},{}"),
+    "a label of any name": wide("Ambiente,{}", "{room},{}"),
+    "JSON lists": json.dumps(COLUMNS),
+    "JSON columns": json.dumps({key: dict(enumerate(cells)) for key, cells in COLUMNS.items()}),
+    "JSON rows": json.dumps(
+        {"columns": list(COLUMNS), "data": list(zip(*COLUMNS.values(), strict=True))}
+    ),
+    "Python's NaN": json.dumps(each(lambda n, r, s: {"room": r, D: float("nan")} | s)),
+    "JSON pairs": json.dumps(each(lambda n, r, s: {"room": r, "seen": list(s.items())})),
+    "keyed rows": json.dumps(
+        {
+            f"k{n}{e['bssid'][-1]}": e | {"scan": n, "room": ROOMS[n]}
+            for n, scan in enumerate(SCANS)
+            for e in entries(scan)
+        }
+    ),
+    "a connection and beacons beside": json.dumps(
+        each(
+            lambda n, room, scan: {
+                "room": room,
+                "link": {"bssid": A, "rssi": -33},
+                "beacons": entries({"02:00:00:00:00:ee": -70}),
+                "networks": entries(scan),
+            }
+        )
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_the_values_decide(described, stream, name):
+    data = FILES[name] if isinstance(FILES[name], bytes) else FILES[name].encode()
+    survey, layout = read_with_layout(io.BytesIO(data))
+    found = described(survey)
+    assert (found["scans"], found["label"]) == (SCANS, ROOMS)
+    assert not found.keys() & {"floor", "device"}
+    assert bool(layout.warnings) == (name in ("no header", "ragged", "a label of any name"))
+
+
+def test_a_network_is_no_scan_id_where_rows_are_sorted_by_ap(read):
+    rows = (f"lab,net{ap[-1]},{ap},-5{n}\n" for ap in MACS for n in range(6))
+    survey = read("room,ssid,mac,rssi\n" + "".join(rows))
+    assert (len(survey), survey.scan(5)) == (6, dict.fromkeys(MACS, -55))
+
+
+def test_two_devices_in_turn_stay_apart(read):
+    rows = (f"1,{device},{ap},-5{n}\n" for ap in MACS for n, device in enumerate("pq"))
+    assert read("time,device,mac,rssi\n" + "".join(rows)).device.tolist() == ["p", "q"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f",lab,hall\n{A},-50,-60\n{B},-70,-80\n", "unclear which name APs"),
+        (f'room,wifi\nlab,"{A} -50 {B} -60"\nlab,"{A} {B} -60"\n', "line 3 lists 2 MACs and 1"),
+        (f"{A},-50,{B},-60,{C},-70\n{A},-51,{B},-61\n", "no header"),
+        ("room,AP1\nKüche,-50\n".encode("cp1252"), "--encoding"),
+    ],
+)
+def test_what_would_be_misread_is_refused(read, text, cause):
+    with pytest.raises(vf.InputError, match=cause):
+        read(text)
+
+
+def test_a_wigle_log_may_have_one_new_ap_a_row(read):
+    rows = (f"{ap},2030-01-01 10:00:0{n},-6{n}\n" for n, ap in enumerate(MACS))
+    survey = read("WigleWifi-1.4,appRelease=2\nMAC,FirstSeen,RSSI\n" + "".join(rows))
+    assert (len(survey), survey.scan(3)) == (4, {D: -63})
+
+
+def test_a_grid_of_metres_under_the_names_of_degrees(read):
+    rows = "".join(f"{n % 3 * 0.6},{n // 3 * 0.6},-50\n" for n in range(9))
+    with pytest.warns(vf.SurveyWarning, match="read as planar"):
+        assert read(f"LONGITUDE,LATITUDE,AP1\n{rows}").coordinates == "planar"
+
+
+@pytest.mark.parametrize(
+    "typed", ["2024/03/25-09:00:00", "20240325_090000", "25-03-2024 09.00.00", "9:00 AM 3/25/24"]
+)
+def test_a_date_shows_its_own_form(read, typed):
+    assert read(f"time,AP1\n{typed},-50\n").time.tolist() == [1711357200]
+
+
+def test_a_short_year_in_front_is_not_taken_for_a_day(read):
+    with pytest.warns(vf.SurveyWarning, match="--time-format"):
+        assert read("time,AP1\n24-03-04,-50\n24-03-05,-50\n").time is None
