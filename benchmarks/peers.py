@@ -4,7 +4,7 @@ Each predictor takes dense readings, as dB above the weakest training reading le
 unheard, and gives positions and storeys.
 """
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -201,12 +201,18 @@ def _younger(survey, seconds):
     return vf.Survey(readings, survey.aps, survey.xy, survey.floor, survey.building)
 
 
-def peers_of(name):
-    """Each peer's mean error and floor rate at a public site, by name."""
-    train, test = site(name)
-    task = Task(train)
-    answers = walked_peers(train, test) if name in WALKED else all_peers(task, task.scans(test))
+def scores(task, answers, test):
+    """Each peer's mean error and floor rate, by name."""
     return {
         peer: (np.hypot(*(xy - test.xy).T).mean(), task.right_storey(storey, test).mean())
         for peer, (xy, storey) in answers.items()
     }
+
+
+@cache
+def peers_of(name):
+    """The `scores` at a public site."""
+    train, test = site(name)
+    task = Task(train)
+    answers = walked_peers(train, test) if name in WALKED else all_peers(task, task.scans(test))
+    return scores(task, answers, test)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.derive.constants import as_source, derive
+from benchmarks.derive.constants import as_source, derive, first_look
 from benchmarks.derive.tasks import all_tasks
 from benchmarks.sites import DATA, NO_DATA
 from vtrs_fast.methods.graded import learnt
@@ -18,7 +18,7 @@ from vtrs_fast.methods.graded import learnt
 def main(write):
     if not DATA.is_dir():
         raise click.ClickException(NO_DATA)
-    source = as_source(derive(list(all_tasks())))
+    source = as_source(derive(first_look(all_tasks())))
     click.echo(source)
     if write:
         Path(learnt.__file__).write_text(source, encoding="utf-8")

@@ -5,7 +5,10 @@ from unittest import mock
 from benchmarks.derive import judging, scoring
 from benchmarks.derive.traces import see
 from vtrs_fast.methods.graded import learnt
-from vtrs_fast.methods.graded.model import CLUES, FIRST_CLUES
+from vtrs_fast.methods.graded.model import CLUES
+
+_PLAIN = {name: (-6.0 * (name == "rule"), 0, 0, 0) for name in CLUES}
+_START = {"NAMING": _PLAIN, "POSITION": _PLAIN, "SHARPEN": {"exactness": 0.0}}
 
 _SOURCE = '''"""The learnt constants of `graded`, from `python -m benchmarks.derive --write`.
 
@@ -17,6 +20,8 @@ A model saves what it takes from here, so new values never change an old model.
 NAMING = {NAMING}
 # and these find the position.
 POSITION = {POSITION}
+# They all grow by this share for each unit of the scan's exactness.
+SHARPEN = {SHARPEN}
 # The weights of the signs in the log of the mismatch.
 MISMATCH = {MISMATCH}
 # A match is poor if that log is over "base", plus "usual" times its median over held-out scans.
@@ -33,24 +38,26 @@ def in_force(constants):
     return mock.patch.multiple(learnt, **constants)
 
 
-def derive(tasks):
-    """From a start that knows nothing of the constants in use, nor so of a site left out."""
-    start = {name: (-6.0 * (name == "rule"), 0, 0, 0) for name in CLUES}
-    constants = {"NAMING": dict(list(start.items())[:FIRST_CLUES]), "POSITION": start}
+def _seen(tasks, constants):
+    with in_force(constants):
+        return [see(task) for task in tasks]
 
-    def seen(every=False):
-        with in_force(constants):
-            return [see(task) for task in tasks if every or task.weight]
 
+def first_look(tasks):
+    """The tasks as a plain start sees them, which owes nothing to the constants in use."""
+    return _seen(tasks, _START)
+
+
+def derive(first):
+    """From `first_look`, or the part of it that leaves a site out."""
+    tasks, constants = [each.task for each in first], dict(_START)
+    first = [each for each in first if each.task.weight]
+    constants["NAMING"] = scoring.naming(first)
+    constants["POSITION"], constants["SHARPEN"] = scoring.position(first, tuned=False)
     # What a fit measures of a site depends on the weights, and the last clues on the naming ones.
-    constants["NAMING"] = scoring.naming(seen())
-    constants["POSITION"] = scoring.position(seen(), tuned=False)
-    traces = seen()
-    constants |= {
-        "NAMING": scoring.naming(traces),
-        "POSITION": scoring.position(traces, tuned=True),
-    }
-    traces = seen(every=True)
+    traces = _seen([each.task for each in first], constants)
+    constants["POSITION"], constants["SHARPEN"] = scoring.position(traces, tuned=True)
+    traces = _seen(tasks, constants)
     constants["MISMATCH"], constants["POOR"] = judging.mismatch(traces)
     constants["DOUBT"], constants["RADIUS"] = judging.doubt(traces)
     return constants

@@ -6,20 +6,37 @@ from scipy.special import softmax
 from vtrs_fast.methods.graded.model import (
     CLOSENESS,
     CLUES,
+    EXACTNESS,
     FIRST_CLUES,
     MEDIAN_STEPS,
     RICHNESS,
     Constants,
 )
+from vtrs_fast.methods.graded.tuning import sharpness_of
 
-_STEPS, _BATCH, _RATE = 1600, 384, 0.025
-_DECAY = 0.012
-_LASSO = np.array([0, 1, 1, 1])[:, None] * 0.04  # a slope stays only if it is clearly of use
+_STEPS, _BATCH, _RATE = 1200, 512, 0.035
+_DECAY = 0.006
+_LASSO = np.array([0, 1, 1, 1])[:, None] * 0.02  # a slope stays only if it is clearly of use
 _NEAR_WEIGHT = 0.15  # naming shares are also the draft of the position
 
 
-def _descend(seen, chances, columns, gradient, tuned=False):
-    """Adam, on batches of scans. `gradient(scores, fields, rows)` is the loss's, by the scores."""
+class _Adam:
+    def __init__(self):
+        self.mean = self.square = self.steps = 0
+
+    def move(self, slope, pull=0):
+        """The step to take off some weights, with a `pull` toward 0."""
+        self.steps += 1
+        self.mean, self.square = 0.9 * self.mean + 0.1 * slope, 0.99 * self.square + 0.01 * slope**2
+        move = self.mean / (np.sqrt(self.square / (1 - 0.99**self.steps)) + 1e-9) + pull
+        return _RATE * (1 + np.cos(np.pi * self.steps / _STEPS)) * move
+
+
+def _descend(seen, chances, columns, gradient, sharpness=None):
+    """Weights by clue and, given each task's `sharpness`, how they grow with the exactness.
+
+    `gradient(scores, scans)` is that of the loss by the scores, for a batch of scans.
+    """
     sizes = [len(each.signs) for each in seen]
     fields = {
         name: np.concatenate([getattr(each, name) for each in seen])
@@ -27,28 +44,27 @@ def _descend(seen, chances, columns, gradient, tuned=False):
     }
     clues = np.concatenate([each.clues[..., :columns] for each in seen])
     clues -= clues[:, :1]
+    signs = np.concatenate([each.signs for each in seen])
     depth = np.repeat([each.context[1] for each in seen], sizes)
-    of_scan = np.concatenate([each.signs[:, [RICHNESS, CLOSENESS]] for each in seen])
-    context = np.column_stack([np.ones(len(depth)), depth, of_scan]).astype(np.float32)
-    if tuned:
-        sharpness = np.repeat([each.sharpness for each in seen], sizes)
-        context *= (sharpness + (1 - sharpness) * of_scan[:, 1])[:, None].astype(np.float32)
+    context = np.column_stack([np.ones(len(depth)), depth, signs[:, [RICHNESS, CLOSENESS]]])
+    exactness = signs[:, EXACTNESS] * (sharpness is not None)
+    if sharpness is not None:
+        context *= sharpness_of(np.repeat(sharpness, sizes), signs[:, CLOSENESS])[:, None]
     chance = np.repeat(np.divide(chances, sizes), sizes)
     batches = np.random.default_rng(0).choice(len(clues), (_STEPS, _BATCH), p=chance / chance.sum())
 
-    weights, mean, square = np.zeros((3, 4, columns))
+    weights, exact, of_weights, of_exact = np.zeros((4, columns)), 0.0, _Adam(), _Adam()
     weights[0, CLUES.index("rule")] = -4
-    for step, rows in enumerate(batches, 1):
-        own = clues[rows]
-        scores = (own @ (context[rows] @ weights.astype(np.float32))[..., None])[..., 0]
-        by_score = gradient(scores, {name: each[rows] for name, each in fields.items()})
-        slope = context[rows].T @ (by_score[:, None] @ own)[:, 0] / _BATCH
-        mean, square = 0.9 * mean + 0.1 * slope, 0.99 * square + 0.01 * slope**2
-        move = mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-9) + _DECAY * weights
-        weights -= _RATE * (1 + np.cos(np.pi * step / _STEPS)) * (move + _LASSO * np.sign(weights))
-    return {
-        name: tuple((each.round(2) + 0.0).tolist())
-        for name, each in zip(CLUES, weights.T, strict=False)
+    for rows in batches:
+        own, growth = clues[rows], (1 + exact * exactness[rows, None]).astype(np.float32)
+        plain = (own @ (context[rows] @ weights).astype(np.float32)[..., None])[..., 0]
+        by_score = gradient(plain * growth, {name: each[rows] for name, each in fields.items()})
+        slope = context[rows].T @ ((by_score * growth)[:, None] @ own)[:, 0]
+        weights -= of_weights.move(slope, _DECAY * weights + _LASSO * np.sign(weights))
+        exact = max(0, exact - 0.3 * of_exact.move((by_score * plain).sum(1) @ exactness[rows]))
+    rounded = (weights.T.round(2) + 0.0).tolist()
+    return dict(zip(CLUES, map(tuple, rounded), strict=False)), {
+        "exactness": round(float(exact), 2)
     }
 
 
@@ -83,7 +99,7 @@ def _position_gradient(scores, scans):
 
 
 def naming(seen):
-    return _descend(seen, [each.task.weight for each in seen], FIRST_CLUES, _naming_gradient)
+    return _descend(seen, [each.task.weight for each in seen], FIRST_CLUES, _naming_gradient)[0]
 
 
 def position(seen, tuned):
@@ -91,4 +107,5 @@ def position(seen, tuned):
     seen = [each for each in seen if each.held_errors is not None]
     usual = [each.errors.mean() + (0.2 if "revisit" in each.task.kind else 0.05) for each in seen]
     chances = np.divide([each.task.weight for each in seen], usual)
-    return _descend(seen, chances, len(CLUES), _position_gradient, tuned)
+    sharpness = [each.sharpness if tuned else 1 for each in seen]
+    return _descend(seen, chances, len(CLUES), _position_gradient, sharpness)

@@ -4,21 +4,20 @@ Alterations show how the weights should change within one site, so that they can
 tell the sites apart.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 import vtrs_fast as vf
+from benchmarks.alterations import at_random, few_aps, in_rooms, louder, revisit
 from benchmarks.sites import REVISITED, SITES, WALKED, labelled, rtt, site, visits
 from vtrs_fast.survey.grouping import whole_groups
-from vtrs_fast.survey.siblings import find_radios
 from vtrs_fast.survey.splits import folds
 
 _TEST_SCANS, _ALTERED_SCANS = 2000, 250
-_WALKED_WEIGHT, _EXTRA_WEIGHT = 1.3, 0.4
+_EXTRA_WEIGHT = 0.4
 KINDS = {
-    "as published": 2.0,
+    "as published": 3.0,
     "swapped": 0.3,
     "half of the places": 0.3,
     "a fifth of the places": 0.2,
@@ -32,7 +31,7 @@ KINDS = {
     "the same points": 0.7,
     "rooms": 0.3,
     "last visit": 1.0,
-    "simulated": 1.2,
+    "simulated": 1.5,
     "floor left out": 0.0,  # these teach the status alone
     "APs at random": 0.0,
     "far too weak": 0.0,
@@ -54,59 +53,8 @@ def _task(name, kind, train, test):
     hears = np.flatnonzero(both.readings.fresh().counts)
     tested = np.random.default_rng(0).permutation(hears[hears >= len(train)])
     tested = np.sort(tested[: _TEST_SCANS if kind == "as published" else _ALTERED_SCANS])
-    weight = _WALKED_WEIGHT if name in WALKED else 1 if name in SITES else _EXTRA_WEIGHT
+    weight = 1 if name in SITES else _EXTRA_WEIGHT
     return Task(name, kind, weight * KINDS[kind], both[hears[hears < len(train)]], both[tested])
-
-
-def with_readings(survey, readings):
-    fields = {name: getattr(survey, name) for name in ("xy", "floor", "building", "label")}
-    return vf.Survey(readings, survey.aps, device=survey.device, time=survey.time, **fields)
-
-
-def louder(survey, gains):
-    """As heard by phones that read each scan this many dB high."""
-    readings = survey.readings
-    return with_readings(
-        survey, replace(readings, rss=np.minimum(readings.rss + gains[readings.rows()], 0))
-    )
-
-
-def at_random(train, test, rng, count=20):
-    """Scans of known APs and levels, picked at random, which no place could give."""
-    known = [ap for ap, heard in zip(train.aps, train.readings.times_heard(), strict=True) if heard]
-    scans = [
-        dict(zip(rng.choice(known, count, replace=False), -rng.uniform(45, 90, count), strict=True))
-        for _ in range(len(test))
-    ]
-    return with_readings(test, vf.Survey.from_scans(scans, aps=test.aps).readings)
-
-
-def in_rooms(train, test, rooms=40):
-    """Both surveys with squares for labels, about this many, and no positions."""
-    origin, side = train.xy.min(0), np.ptp(train.xy, axis=0).max()
-
-    def named(survey):
-        squares = np.floor((survey.xy - origin) / side).astype(int)
-        keys = [key for key in (survey.building, survey.floor) if key is not None]
-        return np.array([str(row) for row in np.column_stack([*keys, squares]).tolist()])
-
-    while len(set(named(train[:: 1 + len(train) // 2000]))) < min(rooms, len(train.places) / 4):
-        side *= 0.8
-    return (each.replace(label=named(each), xy=None) for each in (train, test))
-
-
-def _few_aps(train, test, count=6):
-    """Both surveys with a few common radios only, and the scans that hear half of them."""
-    by_use = np.argsort(-train.readings.fresh().times_heard(), kind="stable")
-    leaders = by_use[np.sort(np.unique(find_radios(train)[by_use], return_index=True)[1])]
-    aps = [train.aps[ap] for ap in leaders[: 2 * count : 2]]
-    parts = (each.select(aps=aps) for each in (train, test))
-    return [each[2 * each.readings.fresh().counts >= count] for each in parts]
-
-
-def _revisit(survey):
-    """Each place's earlier scans, and its later ones."""
-    return [survey[rows] for rows in next(folds(survey, 0.25, by="later"))]
 
 
 def _altered(name, train, test):
@@ -122,12 +70,12 @@ def _altered(name, train, test):
         order = rng.permutation(len(train))
         picked = order[np.unique(places.of_scan[order], return_index=True)[1]]
         yield "a scan a place", train[np.sort(picked)], test
-        yield "revisit", *_revisit(train)
+        yield "revisit", *revisit(train)
         if n_aps >= 12:
-            yield "revisit with six APs", *_revisit(_few_aps(train, test)[0])
+            yield "revisit with six APs", *revisit(few_aps(train, test)[0])
     if n_aps >= 12:
         yield "a third of the APs", train.select(aps=rng.random(len(train.aps)) < 0.35), test
-        yield "six APs", *_few_aps(train, test)
+        yield "six APs", *few_aps(train, test)
         yield "APs replaced", train, test.select(aps=rng.random(len(test.aps)) >= 0.25)
         yield "another phone", train, louder(test, rng.choice([-8, 8], len(test)))
     yield "rooms", *in_rooms(train, test)
@@ -171,8 +119,8 @@ def all_tasks():
         yield _task(name, "as published", *middle)._replace(site=family, kind="last visit")
         yield _task(name, "last visit", first[0], last[1])._replace(site=family)
         yield _task(name, "the same points", middle[0], visits(name)[5][0])._replace(site=family)
-    yield _task("rtt", "as published", *rtt())._replace(weight=_EXTRA_WEIGHT)
-    yield _task("rtt", "revisit with six APs", *_revisit(rtt()[0]))
+    yield _task("rtt", "as published", *rtt())._replace(weight=_EXTRA_WEIGHT / 2)
+    yield _task("rtt", "revisit with six APs", *revisit(rtt()[0]))
     for name, survey in labelled().items():
         for rows in folds(survey, 1 / 3):
             yield _task(name, "rooms", *(survey[part] for part in rows))

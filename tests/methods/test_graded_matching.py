@@ -100,7 +100,7 @@ def test_new_constants_do_not_change_a_saved_model(tmp_path, monkeypatch):
     survey, scans = vf.simulate(), vf.simulate(visit=1, scans_per_place=1)
     before = vf.fit(survey)
     before.save(tmp_path / "site.vtrs")
-    for name in ("NAMING", "POSITION", "MISMATCH", "POOR", "DOUBT", "RADIUS"):
+    for name in ("NAMING", "POSITION", "SHARPEN", "MISMATCH", "POOR", "DOUBT", "RADIUS"):
         halved = {key: np.multiply(each, 0.5) for key, each in getattr(learnt, name).items()}
         monkeypatch.setattr(learnt, name, halved)
     doubled = tuple(2 * each for each in m.Constants())

@@ -1,7 +1,6 @@
 """A fitted `graded`: its knowledge, packed into tiles on first use and bound to the kernel."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from vtrs_fast.methods.graded.model import SIGNS, Constants, Knowledge, Site
 from vtrs_fast.methods.graded.tiles import BLOCK, TABLE, TILE, Tiles, find_cells, pack
 from vtrs_fast.methods.protocol import NO_AGES, RUNNER_ARGUMENTS, Evidence, Runner
 from vtrs_fast.runtime.kernels import Scratch, bind
+from vtrs_fast.runtime.lazy import lazy
 from vtrs_fast.survey.readings import Readings
 
 
@@ -116,7 +116,7 @@ class GradedMatcher:
     known: Knowledge
     weighs_ages = True
 
-    @cached_property
+    @lazy
     def tiles(self) -> Tiles:
         rows = np.arange(len(self.known.scans.spot))
         return pack(self.known, rows, find_cells(self.known, rows), threads=None)

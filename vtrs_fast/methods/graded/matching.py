@@ -72,7 +72,7 @@ def _score_cells(
         clues.compare_maps(tiles, constants, ear, s, rank, found, weight, loudness)
     radios = min(max(weight, f32(m.FEW_RADIOS)), f32(m.MANY_RADIOS))
     s.signs[m.RICHNESS] = _log(radios * f32(1 / m.USUAL_RADIOS))
-    s.signs[m.CLOSENESS] = min(max(site.usual_rule - least(rules), 0.0), 1.0)
+    s.signs[m.CLOSENESS] = min(max(site.usual_rule - least(rules), -1.0), 1.0)
     s.signs[m.RECORD] = _log(f32(1) + record * f32(0.1 / m.LEVELS_A_DB))
     decision.share_out(s, count, weights.naming, f32(1), NAMING)
     return count, weight, least(rules)
@@ -105,7 +105,9 @@ def _match_scan(
     clues.compare_blend(tiles, ear, s, heard, count, weight, left)
     decision.place_cells(tiles, site, s, count, home)
     # The sharpness was tuned on scans between the survey's places, which close scans are not.
-    sharpness = f32(site.sharpness + (1 - site.sharpness) * s.signs[m.CLOSENESS])
+    sharpness = f32(site.sharpness + (1 - site.sharpness) * max(s.signs[m.CLOSENESS], f32(0)))
+    s.signs[m.EXACTNESS] = exactness = min(max(f32(m.EXACT_FROM) - rule, f32(0)), f32(m.MOST_EXACT))
+    sharpness *= f32(1) + f32(weights.exact) * exactness
     decision.share_out(s, count, weights.position, sharpness, SHARE)
     decision.choose_room(tiles, s, count, home, match)
     spread = decision.find_position(tiles, site, constants, s, count, home, match)

@@ -27,11 +27,13 @@ CLUES = (
 )
 FIRST_CLUES = CLUES.index("toward")
 # What a match is judged by: the clues of its cells, and then these.
-SIGNS = (*CLUES, "spread", "richness", "closeness", "record")
-SPREAD_SIGN, RICHNESS, CLOSENESS, RECORD = range(len(CLUES), len(SIGNS))
+SIGNS = (*CLUES, "spread", "richness", "closeness", "exactness", "record")
+SPREAD_SIGN, RICHNESS, CLOSENESS, EXACTNESS, RECORD = range(len(CLUES), len(SIGNS))
 # A scan's *richness* is the log of its weight in radios, kept in this range, over the usual weight.
 FEW_RADIOS, USUAL_RADIOS, MANY_RADIOS = 3, 15, 60
-# Its *closeness*, from 0 to 1, is how far its best clue "rule" lies under `Site.usual_rule`.
+# Its *closeness*, from -1 to 1, is how far its best clue "rule" lies under `Site.usual_rule`, and
+# its *exactness* how far under this, which is about 2 dB on each radio.
+EXACT_FROM, MOST_EXACT = -2.7, 2.0
 
 
 class Constants(NamedTuple):
@@ -72,6 +74,7 @@ class Weights(NamedTuple):
 
     naming: Array  # of the first clues, for the floor and the label
     position: Array
+    exact: float  # the position's weights grow by this share for each unit of exactness
     mismatch: Array  # of the signs, for the log of the mismatch
     doubt: Array  # likewise, for the log of the expected error
 
@@ -89,15 +92,23 @@ class Weights(NamedTuple):
         return cls(
             table(learnt.NAMING, CLUES[:FIRST_CLUES]),
             table(learnt.NAMING if rooms else learnt.POSITION, CLUES),
+            0.0 if rooms else learnt.SHARPEN["exactness"],
             row(learnt.MISMATCH),
             row(learnt.DOUBT),
         )
 
     @classmethod
     def restore(cls, stored: StoredArrays) -> "Weights":
-        shapes = (3, FIRST_CLUES), (3, len(CLUES)), (len(SIGNS),), (len(SIGNS),)
-        named = zip(cls._fields, shapes, strict=True)
-        return cls(*(stored.get(name, np.float32, shape, -1e3, 1e3) for name, shape in named))
+        def table(name: str, *shape: int) -> Array:
+            return stored.get(name, np.float32, shape, -1e3, 1e3)
+
+        return cls(
+            table("naming", 3, FIRST_CLUES),
+            table("position", 3, len(CLUES)),
+            stored.number("exact", np.float64, 0, 1e3),
+            table("mismatch", len(SIGNS)),
+            table("doubt", len(SIGNS)),
+        )
 
 
 class Spots(NamedTuple):

@@ -12,7 +12,7 @@ from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.graded import model as m
 from vtrs_fast.methods.graded import tiles as t
 from vtrs_fast.methods.graded.matcher import GradedMatcher
-from vtrs_fast.methods.graded.tuning import geometric_median
+from vtrs_fast.methods.graded.tuning import geometric_median, sharpness_of
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH
 
 _TEN_DB = 10 * m.LEVELS_A_DB
@@ -204,7 +204,7 @@ def _score(known: m.Knowledge, tables: Tables, level: Floats, weight: Floats) ->
     clues |= {name: np.array([each[name] for each in by_rules]) for name in by_rules[0]}
     clues |= {name: values[cells] for name, values in tables.fixed.items()}
     richness = np.log(np.clip(weight.sum(), m.FEW_RADIOS, m.MANY_RADIOS) / m.USUAL_RADIOS)
-    context = np.array([1, richness, np.clip(known.site.usual_rule - clues["rule"].min(), 0, 1)])
+    context = np.array([1, richness, np.clip(known.site.usual_rule - clues["rule"].min(), -1, 1)])
     prior = known.spots.log_prior[tables.cells.spot[cells]]
     prior = np.where(tables.rate[cells] @ weight > 0, prior, -np.inf)
     naming = _softmax(_scores(known.weights.naming, context, clues) + prior)
@@ -238,7 +238,8 @@ def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats, age
     inside = spots.building[spot] == spots.building[home]
     xy = (tables.cells.xy[cells] - spots.xy[home]) * inside[:, None] / site.error
     clues |= _blend_clues(tables, cells, naming, level - gain, weight)
-    sharpness = site.sharpness + (1 - site.sharpness) * closeness
+    exactness = np.clip(m.EXACT_FROM - clues["rule"].min(), 0, m.MOST_EXACT)
+    sharpness = sharpness_of(site.sharpness, closeness) * (1 + weights.exact * exactness)
     shares = _softmax(
         sharpness * _scores(weights.position, context, clues) + np.where(inside, prior, -np.inf)
     )
@@ -249,7 +250,7 @@ def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats, age
     spread = np.sqrt(shares @ ((xy - position) ** 2).sum(1))
     record = weight @ (level - tables.level.max(0)).clip(min=0) / _TEN_DB
     signs = [shares @ clues[name] for name in m.CLUES]
-    signs += [np.log(spread + 0.3), richness, closeness, np.log(1 + record)]
+    signs += [np.log(spread + 0.3), richness, closeness, exactness, np.log(1 + record)]
     doubt, mismatch = np.exp([weights.doubt @ signs, weights.mismatch @ signs])
     label_share = on_storey.max() * in_room.max() / in_room.sum()
     answer = (*(spots.xy[home] + position * site.error), place)

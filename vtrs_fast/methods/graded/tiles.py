@@ -198,7 +198,7 @@ def neighbors(cells: Cells, known: Knowledge) -> tuple[Ints, Floats]:
     near = np.where(np.isfinite(distances) & (near != own[:, None]), near, -1)
     near[:, 0] = own
     # Where the survey is sparse, an area still reaches the nearest cells.
-    nearest_two = np.nan_to_num(distances[:, 1:3].mean(1, keepdims=True), posinf=0)
-    width = known.constants.area_width * nearest_two.clip(known.site.error, 3 * known.site.error)
+    spacing = np.nan_to_num(distances[:, 1:5].mean(1, keepdims=True), posinf=0)
+    width = known.constants.area_width * spacing.clip(known.site.error, 3 * known.site.error)
     bell = np.exp(-0.5 * np.minimum(distances / width, 10) ** 2) * (near >= 0)
     return near, np.where(bell < _LEAST_SHARE, 0, bell)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import tee
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -206,10 +206,15 @@ def _sharpness(survey: Survey, known: Knowledge, trials: Trials) -> float:
     """The one that errs least, drawn toward 1."""
     misses, shares = _misses(survey, known, trials), np.ascontiguousarray(trials.shares.T)
     closeness = trials.signs[:, SIGNS.index("closeness")]
-    powers = (np.float32(each) + np.float32(1 - each) * closeness for each in _SHARPNESS)
+    powers = (sharpness_of(each, closeness) for each in _SHARPNESS.tolist())
     means = np.array([np.minimum(misses(shares**each), 10).mean() for each in powers])
     pull = _PULL + _PULL_OF_FEW / _count_groups(survey, trials.rows)
     return float(_SHARPNESS[np.argmin(np.log(means + 1e-9) + pull * np.log(_SHARPNESS) ** 2)])
+
+
+def sharpness_of(tuned: Any, closeness: Any) -> Any:
+    """A scan's sharpness. It was tuned between the survey's places, where close scans are not."""
+    return tuned + (1 - tuned) * np.maximum(closeness, 0)
 
 
 def geometric_median(

@@ -1,15 +1,11 @@
-"""How well a fix's probabilities of its floor and label match its hit rate, on the public sites.
+"""How well a fix's probabilities of its floor and label match its hit rate."""
 
-python -m benchmarks.confidence [METHOD [SITE ...]]
-"""
-
-import sys
 from itertools import pairwise
 
 import numpy as np
 
 import vtrs_fast as vf
-from benchmarks.sites import DATA, site
+from benchmarks.sites import labelled, site
 
 FIELDS = {
     **dict.fromkeys(("ujiindoorloc", "tampere", "tau", "wifine", "mall"), "floor"),
@@ -19,10 +15,7 @@ EDGES = (0, 0.5, 0.7, 0.9, 0.97, 1)
 
 
 def surveys(name):
-    if name != "uci":
-        return site(name)
-    table = np.loadtxt(DATA / "uci" / "wifi_localization.txt")
-    return vf.split(vf.Survey(table[:, :-1], label=table[:, -1].astype(int)))
+    return vf.split(labelled()["uci Wi-Fi"]) if name == "uci" else site(name)
 
 
 def outcomes(method, name):
@@ -45,16 +38,11 @@ def row(name, probability, right):
         said, hit = (each[inside].sum() / max(inside.sum(), 1) for each in (probability, right))
         cells.append(f"{said:.2f} / {hit:.2f} ({inside.sum()})" if inside.any() else "")
     whole = f"{probability.mean():.3f} / {right.mean():.3f}"
-    return f"| {' | '.join([name, FIELDS[name], whole, f'{gap:.3f}', *cells])} |"
+    return name, FIELDS[name], whole, f"{gap:.3f}", *cells
 
 
-def main(method="graded", *names):
-    print(f"{method}: mean probability / hit rate (scans)\n")
-    titles = ["Site", "Field", "All", "Gap", *(f"to {edge}" for edge in EDGES[1:])]
-    print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
-    for name in names or FIELDS:
-        print(row(name, *outcomes(method, name)), flush=True)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def table(names, method):
+    """Mean probability / hit rate (scans)"""
+    yield "Site", "Field", "All", "Gap", *(f"to {edge}" for edge in EDGES[1:])
+    for name in (each for each in FIELDS if each in (*names, "uci")):
+        yield row(name, *outcomes(method, name))

@@ -1,0 +1,1 @@
+"""The accuracy of a method and its peers on the public surveys."""

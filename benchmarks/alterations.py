@@ -1,0 +1,60 @@
+"""Public surveys, altered to stand for other sites, phones and uses."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import vtrs_fast as vf
+from vtrs_fast.survey.siblings import find_radios
+from vtrs_fast.survey.splits import folds
+
+
+def _with_readings(survey, readings):
+    fields = {name: getattr(survey, name) for name in ("xy", "floor", "building", "label")}
+    return vf.Survey(readings, survey.aps, device=survey.device, time=survey.time, **fields)
+
+
+def louder(survey, gains):
+    """As heard by phones that read each scan this many dB high."""
+    readings = survey.readings
+    return _with_readings(
+        survey, replace(readings, rss=np.minimum(readings.rss + gains[readings.rows()], 0))
+    )
+
+
+def at_random(train, test, rng, count=20):
+    """Scans of known APs and levels, picked at random, which no place could give."""
+    known = [ap for ap, heard in zip(train.aps, train.readings.times_heard(), strict=True) if heard]
+    scans = [
+        dict(zip(rng.choice(known, count, replace=False), -rng.uniform(45, 90, count), strict=True))
+        for _ in range(len(test))
+    ]
+    return _with_readings(test, vf.Survey.from_scans(scans, aps=test.aps).readings)
+
+
+def in_rooms(train, test, rooms=40):
+    """Both surveys with squares for labels, about this many, and no positions."""
+    origin, side = train.xy.min(0), np.ptp(train.xy, axis=0).max()
+
+    def named(survey):
+        squares = np.floor((survey.xy - origin) / side).astype(int)
+        keys = [key for key in (survey.building, survey.floor) if key is not None]
+        return np.array([str(row) for row in np.column_stack([*keys, squares]).tolist()])
+
+    while len(set(named(train[:: 1 + len(train) // 2000]))) < min(rooms, len(train.places) / 4):
+        side *= 0.8
+    return (each.replace(label=named(each), xy=None) for each in (train, test))
+
+
+def few_aps(train, test, count=6):
+    """Both surveys with a few common radios only, and the scans that hear half of them."""
+    by_use = np.argsort(-train.readings.fresh().times_heard(), kind="stable")
+    leaders = by_use[np.sort(np.unique(find_radios(train)[by_use], return_index=True)[1])]
+    aps = [train.aps[ap] for ap in leaders[: 2 * count : 2]]
+    parts = (each.select(aps=aps) for each in (train, test))
+    return [each[2 * each.readings.fresh().counts >= count] for each in parts]
+
+
+def revisit(survey):
+    """Each place's earlier scans, and its later ones."""
+    return [survey[rows] for rows in next(folds(survey, 0.25, by="later"))]
