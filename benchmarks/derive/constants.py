@@ -7,7 +7,7 @@ from benchmarks.derive.traces import see
 from vtrs_fast.methods.graded import learnt
 from vtrs_fast.methods.graded.model import CLUES
 
-_PLAIN = {name: (-6.0 * (name == "rule"), 0, 0, 0) for name in CLUES}
+_PLAIN = {name: (-6.0 * (name == "rule"), 0, 0, 0, 0) for name in CLUES}
 _START = {"NAMING": _PLAIN, "POSITION": _PLAIN, "SHARPEN": {"exactness": 0.0}}
 
 _SOURCE = '''"""The learnt constants of `graded`, from `python -m benchmarks.derive --write`.
@@ -15,8 +15,8 @@ _SOURCE = '''"""The learnt constants of `graded`, from `python -m benchmarks.der
 A model saves what it takes from here, so new values never change an old model.
 """
 
-# A clue's weight is the first number, plus the others times the survey's depth, the scan's richness
-# and its closeness. These weights name the floor and the room,
+# A clue's weight is the first number, plus the others times the survey's depth and the scan's
+# richness, scarcity and closeness. These weights name the floor and the room,
 NAMING = {NAMING}
 # and these find the position.
 POSITION = {POSITION}
@@ -39,8 +39,9 @@ def in_force(constants):
 
 
 def _seen(tasks, constants):
+    fits = {}  # many tasks share a training survey
     with in_force(constants):
-        return [see(task) for task in tasks]
+        return [see(task, fits) for task in tasks]
 
 
 def first_look(tasks):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from vtrs_fast.methods.graded.model import SIGNS
+from vtrs_fast.methods.graded.model import RICHNESS, SIGNS
 
 # Of all signs, these were each worth their place.
 _OF_MISMATCH = ("lack", "area_scatter", "area_foreign", "gain", "spread", "richness", "record")
@@ -16,8 +16,9 @@ _FOREIGN = {
     "APs at random": 0.2,
     "far too weak": 0.1,
 }  # these scans should be poor matches
-_USUAL = ("as published", "APs replaced", "last visit")
-_MISSES = 0.065  # the share of scans outside the radius that the loss aims for
+_USUAL = ("as published", "APs replaced", "other APs replaced", "last visit")
+_WORST = 3.0  # how much more the tasks that fail most count
+_MISSES = 0.075  # the share of scans outside the radius that the loss aims for
 _LOG_ODDS = 8.0  # of being foreign, for each unit of log mismatch
 
 
@@ -34,26 +35,27 @@ def mismatch(seen):
         foreign = each.task.kind in _FOREIGN
         weight = _FOREIGN.get(each.task.kind, 1 if each.task.kind in _USUAL else 0.15)
         signs = each.signs if foreign else each.signs[each.good]
-        usual = np.median(each.held_signs[:, columns], axis=0)
-        trials.append((signs[:, columns], usual, 1 - 2 * foreign, weight / repeats[each.task[:2]]))
+        usual = np.median(each.held_signs, axis=0)
+        share = weight / repeats[each.task[:2]]
+        trials.append((signs[:, columns], usual[columns], usual[RICHNESS], 1 - 2 * foreign, share))
 
     def loss(free):
-        weights, base, follows = free[:-2], *free[-2:]
-        total, slope = 0.02 * weights @ weights, np.append(0.04 * weights, [0, 0])
-        for signs, usual, sign, weight in trials:
-            wrong = sign * ((signs - follows * usual) @ weights - base)
+        weights, base, follows, by_richness = free[:-3], *free[-3:]
+        total, slope = 0.02 * weights @ weights, np.append(0.04 * weights, [0, 0, 0])
+        for signs, usual, richness, sign, share in trials:
+            wrong = sign * ((signs - follows * usual) @ weights - base - by_richness * richness)
             cost = np.logaddexp(0, wrong)
             mean = (cost / (1 + cost / 3)).mean()  # bounded: some floors cannot be told apart
-            total += weight * (mean + mean**2)
-            pull = weight * (1 + 2 * mean) * sign * expit(wrong) / (1 + cost / 3) ** 2 / len(signs)
-            by_base = -pull.sum()
-            slope += [*(pull @ (signs - follows * usual)), by_base, by_base * (usual @ weights)]
+            total += share * (mean + _WORST * mean**2)
+            pull = share * (1 + 2 * _WORST * mean) * sign * expit(wrong) / (1 + cost / 3) ** 2
+            by_threshold = -pull.mean() * np.array([1, usual @ weights, richness])
+            slope += np.append(pull @ (signs - follows * usual) / len(signs), by_threshold)
         return total, slope
 
-    bounds = [(None, None)] * (len(columns) + 1) + [(0, 1)]
-    free = minimize(loss, [0.5] * (len(columns) + 2), jac=True, bounds=bounds).x
-    poor = _named(("base", "usual"), (free[-2] / _LOG_ODDS, free[-1]))
-    return _named(_OF_MISMATCH, free[:-2] / _LOG_ODDS), poor
+    bounds = [(None, None)] * (len(columns) + 1) + [(0, 1), (None, None)]
+    free = minimize(loss, [0.5] * len(bounds), jac=True, bounds=bounds).x
+    poor = _named(("base", "usual", "richness"), free[-3:] / [_LOG_ODDS, 1, _LOG_ODDS])
+    return _named(_OF_MISMATCH, free[:-3] / _LOG_ODDS), poor
 
 
 def doubt(seen):

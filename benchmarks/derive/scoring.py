@@ -15,8 +15,8 @@ from vtrs_fast.methods.graded.model import (
 from vtrs_fast.methods.graded.tuning import sharpness_of
 
 _STEPS, _BATCH, _RATE = 1200, 512, 0.035
-_DECAY = 0.006
-_LASSO = np.array([0, 1, 1, 1])[:, None] * 0.02  # a slope stays only if it is clearly of use
+_DECAY = 0.013
+_LASSO = np.array([0, 1, 1, 1, 1])[:, None] * 0.04  # a slope stays only if it is clearly of use
 _NEAR_WEIGHT = 0.15  # naming shares are also the draft of the position
 
 
@@ -46,14 +46,14 @@ def _descend(seen, chances, columns, gradient, sharpness=None):
     clues -= clues[:, :1]
     signs = np.concatenate([each.signs for each in seen])
     depth = np.repeat([each.context[1] for each in seen], sizes)
-    context = np.column_stack([np.ones(len(depth)), depth, signs[:, [RICHNESS, CLOSENESS]]])
+    context = np.column_stack([np.ones(len(depth)), depth, signs[:, RICHNESS:EXACTNESS]])
     exactness = signs[:, EXACTNESS] * (sharpness is not None)
     if sharpness is not None:
         context *= sharpness_of(np.repeat(sharpness, sizes), signs[:, CLOSENESS])[:, None]
     chance = np.repeat(np.divide(chances, sizes), sizes)
     batches = np.random.default_rng(0).choice(len(clues), (_STEPS, _BATCH), p=chance / chance.sum())
 
-    weights, exact, of_weights, of_exact = np.zeros((4, columns)), 0.0, _Adam(), _Adam()
+    weights, exact, of_weights, of_exact = np.zeros((len(_LASSO), columns)), 0.0, _Adam(), _Adam()
     weights[0, CLUES.index("rule")] = -4
     for rows in batches:
         own, growth = clues[rows], (1 + exact * exactness[rows, None]).astype(np.float32)
@@ -62,7 +62,7 @@ def _descend(seen, chances, columns, gradient, sharpness=None):
         slope = context[rows].T @ ((by_score * growth)[:, None] @ own)[:, 0]
         weights -= of_weights.move(slope, _DECAY * weights + _LASSO * np.sign(weights))
         exact = max(0, exact - 0.3 * of_exact.move((by_score * plain).sum(1) @ exactness[rows]))
-    rounded = (weights.T.round(2) + 0.0).tolist()
+    rounded = np.where(abs(weights) < 0.05, 0, weights.round(2)).T.tolist()
     return dict(zip(CLUES, map(tuple, rounded), strict=False)), {
         "exactness": round(float(exact), 2)
     }
@@ -105,7 +105,7 @@ def naming(seen):
 def position(seen, tuned):
     """Each task counts by its error over its usual one; if `tuned`, under its own sharpness."""
     seen = [each for each in seen if each.held_errors is not None]
-    usual = [each.errors.mean() + (0.2 if "revisit" in each.task.kind else 0.05) for each in seen]
+    usual = [each.errors.mean() + (0.15 if "revisit" in each.task.kind else 0.05) for each in seen]
     chances = np.divide([each.task.weight for each in seen], usual)
     sharpness = [each.sharpness if tuned else 1 for each in seen]
     return _descend(seen, chances, len(CLUES), _position_gradient, sharpness)

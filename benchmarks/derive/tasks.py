@@ -14,7 +14,7 @@ from benchmarks.sites import REVISITED, SITES, WALKED, labelled, rtt, site, visi
 from vtrs_fast.survey.grouping import whole_groups
 from vtrs_fast.survey.splits import folds
 
-_TEST_SCANS, _ALTERED_SCANS = 2000, 250
+_TEST_SCANS, _ALTERED_SCANS = 2000, 400
 _EXTRA_WEIGHT = 0.4
 KINDS = {
     "as published": 3.0,
@@ -23,7 +23,7 @@ KINDS = {
     "a fifth of the places": 0.2,
     "a scan a place": 0.2,
     "a third of the APs": 0.3,
-    "six APs": 0.2,
+    "six APs": 0.5,
     "APs replaced": 0.2,
     "another phone": 0.2,
     "revisit": 0.25,
@@ -34,6 +34,7 @@ KINDS = {
     "simulated": 1.5,
     "floor left out": 0.0,  # these teach the status alone
     "APs at random": 0.0,
+    "other APs replaced": 0.0,
     "far too weak": 0.0,
 }
 
@@ -77,6 +78,8 @@ def _altered(name, train, test):
         yield "a third of the APs", train.select(aps=rng.random(len(train.aps)) < 0.35), test
         yield "six APs", *few_aps(train, test)
         yield "APs replaced", train, test.select(aps=rng.random(len(test.aps)) >= 0.25)
+        for _ in range(4):
+            yield "other APs replaced", train, test.select(aps=rng.random(len(test.aps)) >= 0.25)
         yield "another phone", train, louder(test, rng.choice([-8, 8], len(test)))
     yield "rooms", *in_rooms(train, test)
     if n_aps <= 60:
@@ -119,7 +122,7 @@ def all_tasks():
         yield _task(name, "as published", *middle)._replace(site=family, kind="last visit")
         yield _task(name, "last visit", first[0], last[1])._replace(site=family)
         yield _task(name, "the same points", middle[0], visits(name)[5][0])._replace(site=family)
-    yield _task("rtt", "as published", *rtt())._replace(weight=_EXTRA_WEIGHT / 2)
+    yield _task("rtt", "as published", *rtt())._replace(weight=1.25 * _EXTRA_WEIGHT)
     yield _task("rtt", "revisit with six APs", *revisit(rtt()[0]))
     for name, survey in labelled().items():
         for rows in folds(survey, 1 / 3):

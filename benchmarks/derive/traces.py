@@ -32,11 +32,13 @@ class Seen(NamedTuple):
     held_signs: np.ndarray
 
 
-def see(task):
+def see(task, fits):
     """Fit as `vf.fit` does, with the constants now in force, and match the test scans."""
     train, test = task.train, task.test
-    known, held = tune(train, *learn(train, 1), threads=1)
-    tiles, readings = GradedMatcher(known).tiles, test.readings
+    if (key := (train.aps, train.readings.hashes().tobytes(), train.xy is None)) not in fits:
+        known, held = tune(train, *learn(train, 1), threads=1)
+        fits[key] = known, held, GradedMatcher(known).tiles, radius_context(train, known)
+    (known, held, tiles, context), readings = fits[key], test.readings
     trace = Trace.blank(len(test), int(known.constants.tiles))
     matches, none = np.zeros((len(test), MATCH_COLUMNS)), np.zeros((0, 0), np.int32)
     run = runner_of(known, tiles, trace)
@@ -64,7 +66,7 @@ def see(task):
     east, north = np.moveaxis(offsets / known.site.error, 2, 0).astype(np.float32)
     return Seen(
         task,
-        radius_context(train, known),
+        context,
         known.site.sharpness,
         np.ascontiguousarray(tables[..., : len(CLUES)]),
         np.where(inside < 1.5 * t.VACANT, inside - 2 * t.VACANT, inside),

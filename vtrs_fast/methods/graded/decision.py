@@ -7,7 +7,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices
 from vtrs_fast.methods.graded import tiles as t
 from vtrs_fast.methods.graded.hearing import at, f32
-from vtrs_fast.methods.graded.model import CLOSENESS, CLUES, MEDIAN_STEPS, RICHNESS
+from vtrs_fast.methods.graded.model import CLUES, CONTEXTS, MEDIAN_STEPS, RICHNESS
 from vtrs_fast.methods.graded.search import lanes, load
 from vtrs_fast.methods.graded.tiles import EAST, LOG_PRIOR, NAMING, NORTH, SHARE
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, PLACE, X, Y
@@ -30,10 +30,11 @@ _CLUES = len(CLUES)
 @step
 def share_out(s: Any, count: int, weights: Array, sharpness: Any, out: int) -> None:
     """Turn the cells' clues into shares that sum to 1, in the row `out` of their tables."""
-    best, richness, closeness = lanes(-np.inf), s.signs[RICHNESS], s.signs[CLOSENESS]
-    own = on_stack(_CLUES, np.float32)
+    best, own = lanes(-np.inf), on_stack(_CLUES, np.float32)
     for clue in range(at(weights.shape[1])):
-        weight = weights[0, clue] + richness * weights[1, clue] + closeness * weights[2, clue]
+        weight = weights[0, clue]
+        for part in range(CONTEXTS):
+            weight += s.signs[RICHNESS + part] * weights[1 + part, clue]
         own[clue] = weight * sharpness
     for rank in range(at(count)):
         score = load(s.tables[rank], LOG_PRIOR)
@@ -79,12 +80,12 @@ def choose_storey(tiles: Any, s: Any, count: int, match: Floats) -> int:
 
 
 @step
-def choose_room(tiles: Any, s: Any, count: int, home: int, match: Floats) -> None:
-    """Name the best cell of the room with the most shares on the home tile's storey."""
+def choose_room(tiles: Any, s: Any, count: int, home: int, shares: int, match: Floats) -> None:
+    """Name the best cell of the room with the most `shares` on the home tile's storey."""
     votes = lanes(0)
     for rank in range(at(count)):
         there = f32(tiles.storeys[s.chosen[rank]] == tiles.storeys[at(home)])
-        store(s.votes, rank, load(s.tables[rank], SHARE) * there)
+        store(s.votes, rank, load(s.tables[rank], shares) * there)
         votes += load(s.votes, rank)
     best, most, left = home * t.TILE, f32(0), total(votes)
     on_storey = left + f32(1e-30)

@@ -29,6 +29,7 @@ STRAY_PRIOR = -10.0  # the log prior of a failed fix, which sounds like the site
 
 _USUAL_FLOOR, _UNDER_THE_FAINT = -107.0, 10.0  # dBm, and dB
 _LOUD_STRENGTH, _MOST_MASS = 230, 50_000  # a strength is a byte, and a scan's sum of them two
+_USUAL_RULE = -1.8  # until it is measured
 _SAMPLE = 1 << 16
 
 
@@ -46,8 +47,9 @@ def learn(survey: Survey, threads: int) -> tuple[Knowledge, Ints]:
     time = np.zeros(len(rows)) if survey.time is None else np.nan_to_num(survey.time[rows])
     heard_radios = _hear(readings, rows, Ear.of(radio_of_ap, noise_floor, constants), threads)
     scans = Scans._make(map(frozen, (*heard_radios, spot[rows], copies[rows], time)))
-    site = Site(noise_floor, _strength_scale(scans), error=1.0, usual_rule=-100.0, sharpness=1.0)
     spots = _spots(survey, merged)
+    whole_rooms = float(spots.room.max() + 1 == len(spots.room))
+    site = Site(noise_floor, _strength_scale(scans), 1.0, _USUAL_RULE, 1.0, whole_rooms)
     return Knowledge(
         radio_of_ap, scans, spots, site, constants, Weights.learnt(0, rooms=False)
     ), rows

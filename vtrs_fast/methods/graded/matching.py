@@ -1,5 +1,6 @@
 """The kernel that matches scans. docs/graded.md and `reference.py` follow the same steps."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from vtrs_fast.runtime.jit import step
 from vtrs_fast.runtime.lanes import exp, largest, least, log, smaller, store, total
 
 _CLUES = len(m.CLUES)
+_FEW, _SCARCE, _USUAL = map(math.log, (m.FEW_RADIOS, m.SCARCE_RADIOS, m.USUAL_RADIOS))
 
 
 @step
@@ -70,12 +72,16 @@ def _score_cells(
         s.found[at(rank)] = found = find_rows(tiles, ear, s, heard, rank)
         rules = smaller(clues.compare_rules(tiles, constants, s, rank, found, mass), rules)
         clues.compare_maps(tiles, constants, ear, s, rank, found, weight, loudness)
-    radios = min(max(weight, f32(m.FEW_RADIOS)), f32(m.MANY_RADIOS))
-    s.signs[m.RICHNESS] = _log(radios * f32(1 / m.USUAL_RADIOS))
-    s.signs[m.CLOSENESS] = min(max(site.usual_rule - least(rules), -1.0), 1.0)
+    rule, radios = least(rules), _log(min(max(weight, f32(m.FEW_RADIOS)), f32(m.MANY_RADIOS)))
+    s.signs[m.RICHNESS] = radios - f32(_USUAL)
+    s.signs[m.SCARCITY] = max(f32(_SCARCE) - radios, f32(0))
+    s.signs[m.CLOSENESS] = min(max(site.usual_rule - rule, -1.0), 1.0)
+    # With very few radios, some rule is nearly exact by chance.
+    exactness = max(f32(m.EXACT_FROM) - rule, f32(0)) * f32(2) * max(radios - f32(_FEW), f32(0))
+    s.signs[m.EXACTNESS] = min(exactness, f32(m.MOST_EXACT))
     s.signs[m.RECORD] = _log(f32(1) + record * f32(0.1 / m.LEVELS_A_DB))
     decision.share_out(s, count, weights.naming, f32(1), NAMING)
-    return count, weight, least(rules)
+    return count, weight, rule
 
 
 @step
@@ -106,10 +112,9 @@ def _match_scan(
     decision.place_cells(tiles, site, s, count, home)
     # The sharpness was tuned on scans between the survey's places, which close scans are not.
     sharpness = f32(site.sharpness + (1 - site.sharpness) * max(s.signs[m.CLOSENESS], f32(0)))
-    s.signs[m.EXACTNESS] = exactness = min(max(f32(m.EXACT_FROM) - rule, f32(0)), f32(m.MOST_EXACT))
-    sharpness *= f32(1) + f32(weights.exact) * exactness
+    sharpness *= f32(1) + f32(weights.exact) * s.signs[m.EXACTNESS]
     decision.share_out(s, count, weights.position, sharpness, SHARE)
-    decision.choose_room(tiles, s, count, home, match)
+    decision.choose_room(tiles, s, count, home, NAMING if site.whole_rooms else SHARE, match)
     spread = decision.find_position(tiles, site, constants, s, count, home, match)
     s.signs[m.SPREAD_SIGN] = _log(spread + f32(0.3))
     _judge(site, weights, s, count, match)

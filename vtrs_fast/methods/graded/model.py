@@ -26,14 +26,13 @@ CLUES = (
     *("toward", "novel"),
 )
 FIRST_CLUES = CLUES.index("toward")
-# What a match is judged by: the clues of its cells, and then these.
-SIGNS = (*CLUES, "spread", "richness", "closeness", "exactness", "record")
-SPREAD_SIGN, RICHNESS, CLOSENESS, EXACTNESS, RECORD = range(len(CLUES), len(SIGNS))
-# A scan's *richness* is the log of its weight in radios, kept in this range, over the usual weight.
-FEW_RADIOS, USUAL_RADIOS, MANY_RADIOS = 3, 15, 60
-# Its *closeness*, from -1 to 1, is how far its best clue "rule" lies under `Site.usual_rule`, and
-# its *exactness* how far under this, which is about 2 dB on each radio.
-EXACT_FROM, MOST_EXACT = -2.7, 2.0
+# What a match is judged by: the clues of its cells, and then these. The first three are the scan's
+# context, by which the weights of the clues change.
+SIGNS = (*CLUES, "richness", "scarcity", "closeness", "exactness", "spread", "record")
+RICHNESS, SCARCITY, CLOSENESS, EXACTNESS, SPREAD_SIGN, RECORD = range(len(CLUES), len(SIGNS))
+CONTEXTS = 3
+FEW_RADIOS, SCARCE_RADIOS, USUAL_RADIOS, MANY_RADIOS = 3, 9, 15, 60
+EXACT_FROM, MOST_EXACT = -2.7, 2.0  # as a clue "rule", the first is about 2 dB on each radio
 
 
 class Constants(NamedTuple):
@@ -67,10 +66,11 @@ class Site(NamedTuple):
     error: float  # the usual error of held-out scans: the unit of all lengths
     usual_rule: float  # their usual clue "rule"
     sharpness: float  # a factor on the weights of the position
+    whole_rooms: float  # 1 if each room is one spot, so that the naming shares choose it; else 0
 
 
 class Weights(NamedTuple):
-    """The first two have a row for any scan, and rows to add by its richness and its closeness."""
+    """The first two have a row for any scan, and one to add for each part of its context."""
 
     naming: Array  # of the first clues, for the floor and the label
     position: Array
@@ -83,7 +83,9 @@ class Weights(NamedTuple):
         """For a survey of this `tuning.depth`. One of `rooms` has no position to find."""
 
         def table(weights: Mapping[str, tuple[float, ...]], names: tuple[str, ...]) -> Array:
-            usual, by_depth, *by_scan = np.array([weights.get(name, (0,) * 4) for name in names]).T
+            usual, by_depth, *by_scan = np.array(
+                [weights.get(name, (0,) * (2 + CONTEXTS)) for name in names]
+            ).T
             return frozen(np.array([usual + depth * by_depth, *by_scan], np.float32))
 
         def row(weights: dict[str, float]) -> Array:
@@ -103,8 +105,8 @@ class Weights(NamedTuple):
             return stored.get(name, np.float32, shape, -1e3, 1e3)
 
         return cls(
-            table("naming", 3, FIRST_CLUES),
-            table("position", 3, len(CLUES)),
+            table("naming", 1 + CONTEXTS, FIRST_CLUES),
+            table("position", 1 + CONTEXTS, len(CLUES)),
             stored.number("exact", np.float64, 0, 1e3),
             table("mismatch", len(SIGNS)),
             table("doubt", len(SIGNS)),
@@ -202,6 +204,7 @@ class Knowledge(NamedTuple):
                 site.number("error", np.float64, 1e-100, 1e19),
                 site.number("usual_rule", np.float64, -100, 100),
                 site.number("sharpness", np.float64, 0.01, 100),
+                site.number("whole_rooms", np.float64, 0, 1),
             ),
             Constants(*(design.number(name, np.float64, *ends) for name, ends in ranges.items())),
             Weights.restore(stored.group("weights")),

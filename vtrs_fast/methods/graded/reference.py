@@ -183,14 +183,15 @@ def _softmax(scores: Floats) -> Floats:
 
 
 def _scores(weights: Array, context: Floats, clues: dict[str, Floats]) -> Floats:
-    return np.asarray(context @ weights @ [clues[name] for name in m.CLUES[: weights.shape[1]]])
+    own = weights[0] + context[: m.CONTEXTS] @ weights[1:]
+    return np.asarray(own @ [clues[name] for name in m.CLUES[: len(own)]])
 
 
 class _Scored(NamedTuple):
     level: Floats
     cells: Ints
     clues: dict[str, Floats]
-    context: Floats  # 1, the richness and the closeness
+    context: Floats  # and then the exactness
     prior: Floats
     naming: Floats
     gain: float
@@ -203,8 +204,11 @@ def _score(known: m.Knowledge, tables: Tables, level: Floats, weight: Floats) ->
     clues, gains = _map_clues(tables, cells, level, weight, known.constants)
     clues |= {name: np.array([each[name] for each in by_rules]) for name in by_rules[0]}
     clues |= {name: values[cells] for name, values in tables.fixed.items()}
-    richness = np.log(np.clip(weight.sum(), m.FEW_RADIOS, m.MANY_RADIOS) / m.USUAL_RADIOS)
-    context = np.array([1, richness, np.clip(known.site.usual_rule - clues["rule"].min(), -1, 1)])
+    rule, radios = clues["rule"].min(), np.clip(weight.sum(), m.FEW_RADIOS, m.MANY_RADIOS)
+    richness, scarcity = np.log([radios / m.USUAL_RADIOS, max(m.SCARCE_RADIOS / radios, 1)])
+    closeness = np.clip(known.site.usual_rule - rule, -1, 1)
+    exactness = np.clip((m.EXACT_FROM - rule) * 2 * np.log(radios / m.FEW_RADIOS), 0, m.MOST_EXACT)
+    context = np.array([richness, scarcity, closeness, exactness])
     prior = known.spots.log_prior[tables.cells.spot[cells]]
     prior = np.where(tables.rate[cells] @ weight > 0, prior, -np.inf)
     naming = _softmax(_scores(known.weights.naming, context, clues) + prior)
@@ -230,7 +234,7 @@ def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats, age
             break
         scored = again
     level, cells, clues, context, prior, naming, gain = scored
-    spot, (_, richness, closeness) = tables.cells.spot[cells], context
+    spot, (*_, closeness, exactness) = tables.cells.spot[cells], context
 
     on_storey = np.bincount(spots.storey[spot], naming)
     there = spots.storey[spot] == on_storey.argmax()
@@ -238,19 +242,19 @@ def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats, age
     inside = spots.building[spot] == spots.building[home]
     xy = (tables.cells.xy[cells] - spots.xy[home]) * inside[:, None] / site.error
     clues |= _blend_clues(tables, cells, naming, level - gain, weight)
-    exactness = np.clip(m.EXACT_FROM - clues["rule"].min(), 0, m.MOST_EXACT)
     sharpness = sharpness_of(site.sharpness, closeness) * (1 + weights.exact * exactness)
     shares = _softmax(
         sharpness * _scores(weights.position, context, clues) + np.where(inside, prior, -np.inf)
     )
-    in_room = np.bincount(spots.room[spot], shares * there)
-    place = spots.place[spot[np.argmax(shares * (spots.room[spot] == in_room.argmax()))]]
+    votes = naming if site.whole_rooms else shares
+    in_room = np.bincount(spots.room[spot], votes * there)
+    place = spots.place[spot[np.argmax(votes * (spots.room[spot] == in_room.argmax()))]]
     position = np.ravel(geometric_median(xy[:, 0], xy[:, 1], shares, constants.median_softness))
 
     spread = np.sqrt(shares @ ((xy - position) ** 2).sum(1))
     record = weight @ (level - tables.level.max(0)).clip(min=0) / _TEN_DB
     signs = [shares @ clues[name] for name in m.CLUES]
-    signs += [np.log(spread + 0.3), richness, closeness, exactness, np.log(1 + record)]
+    signs += [*context, np.log(spread + 0.3), np.log(1 + record)]
     doubt, mismatch = np.exp([weights.doubt @ signs, weights.mismatch @ signs])
     label_share = on_storey.max() * in_room.max() / in_room.sum()
     answer = (*(spots.xy[home] + position * site.error), place)

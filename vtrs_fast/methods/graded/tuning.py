@@ -57,8 +57,7 @@ def tune(survey: Survey, known: Knowledge, kept: Ints, threads: int) -> tuple[Kn
     rough = _try(survey, known, _packed(survey, known, kept, first, _ROUGH, threads))
     if not len(rough.rows):
         return known, rough
-    usual_rule = round(float(np.median(rough.signs[:, SIGNS.index("rule")])), 2)
-    known = known._replace(site=known.site._replace(usual_rule=usual_rule))
+    known = _with_usual_rule(known, rough)
     if between:
         known, errors = _parted_if_misaligned(survey, known, rough)
         # In steps, so that no rounding in the survey's units can change the tiles.
@@ -67,9 +66,10 @@ def tune(survey: Survey, known: Knowledge, kept: Ints, threads: int) -> tuple[Kn
 
     folds = list(_packed(survey, known, kept, second, _THOROUGH, threads))
     trials = _try(survey, known, folds)
-    if not between or not len(trials.rows) or (sharpness := _sharpness(survey, known, trials)) == 1:
+    if not len(trials.rows):
         return known, trials
-    known = known._replace(site=known.site._replace(sharpness=sharpness))
+    sharpness = _sharpness(survey, known, trials) if between else 1.0
+    known = _with_usual_rule(known._replace(site=known.site._replace(sharpness=sharpness)), trials)
     return known, _try(survey, known, folds)
 
 
@@ -92,6 +92,11 @@ def depth(known: Knowledge) -> float:
     """How often the scans of a cell repeat each other: -0.6 for one scan, and 1 for about 25."""
     some = np.flatnonzero(known.scans.spot < LOOKED_AT)
     return float(np.log(np.minimum(find_cells(known, some).scans, 128)).mean() / 2 - 0.6)
+
+
+def _with_usual_rule(known: Knowledge, trials: Trials) -> Knowledge:
+    usual = round(float(np.median(trials.signs[:, SIGNS.index("rule")])), 2)
+    return known._replace(site=known.site._replace(usual_rule=usual))
 
 
 def _with_error(known: Knowledge, error: float) -> Knowledge:
