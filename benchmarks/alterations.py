@@ -22,6 +22,12 @@ def louder(survey, gains):
     )
 
 
+def replaced(survey, rng):
+    """After a quarter of the APs got new names."""
+    old = rng.choice(survey.aps, len(survey.aps) // 4, replace=False)
+    return survey.rename_aps({ap: f"new {number}" for number, ap in enumerate(old)})
+
+
 def at_random(train, test, rng, count=20):
     """Scans of known APs and levels, picked at random, which no place could give."""
     known = [ap for ap, heard in zip(train.aps, train.readings.times_heard(), strict=True) if heard]

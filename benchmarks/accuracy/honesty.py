@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 import vtrs_fast as vf
-from benchmarks.alterations import at_random
+from benchmarks.alterations import at_random, replaced
 from benchmarks.sites import REVISITED, site, visits
 
 _MANY_APS, _IMPOSSIBLE_SCANS = 100, 500
@@ -73,8 +73,7 @@ def status(names, method):
             vf.fit(train, method),
             np.array(train.aps)[train.readings.times_heard() > 0],
         )
-        replaced = rng.choice(heard, len(heard) // 4, replace=False)
-        later = test.rename_aps({ap: f"new {number}" for number, ap in enumerate(replaced)})
+        later = replaced(test, rng)
         impossible = ["", ""]
         if len(heard) >= _MANY_APS:
             slivers = [{ap: dbm, **_STRANGERS} for ap in heard for dbm in (-50, -70, -85)]

@@ -25,6 +25,7 @@ SHARPEN = {SHARPEN}
 # The weights of the signs in the log of the mismatch.
 MISMATCH = {MISMATCH}
 # A match is poor if that log is over "base", plus "usual" times its median over held-out scans.
+# The limit grows by "unknown" times the share of a scan's APs that the model does not know.
 POOR = {POOR}
 # The weights of the signs in the log of the expected error.
 DOUBT = {DOUBT}

@@ -6,17 +6,18 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from vtrs_fast.methods.graded.model import RICHNESS, SIGNS
+from vtrs_fast.locator.calibration import MOST_EXCUSED
+from vtrs_fast.methods.graded.model import SIGNS
 
 # Of all signs, these were each worth their place.
 _OF_MISMATCH = ("lack", "area_scatter", "area_foreign", "gain", "spread", "richness", "record")
 _OF_DOUBT = ("lack", "area_scatter", "novel", "spread", "richness")
 _FOREIGN = {
     "floor left out": 1.5,
-    "APs at random": 0.2,
+    "APs at random": 0.5,
     "far too weak": 0.1,
 }  # these scans should be poor matches
-_USUAL = ("as published", "APs replaced", "other APs replaced", "last visit")
+_USUAL = {"as published": 2, "last visit": 2, "APs replaced": 1, "APs gone": 0.5}
 _WORST = 3.0  # how much more the tasks that fail most count
 _MISSES = 0.075  # the share of scans outside the radius that the loss aims for
 _LOG_ODDS = 8.0  # of being foreign, for each unit of log mismatch
@@ -33,28 +34,31 @@ def mismatch(seen):
     trials = []
     for each in seen:
         foreign = each.task.kind in _FOREIGN
-        weight = _FOREIGN.get(each.task.kind, 1 if each.task.kind in _USUAL else 0.15)
-        signs = each.signs if foreign else each.signs[each.good]
-        usual = np.median(each.held_signs, axis=0)
+        weight = _FOREIGN.get(each.task.kind, _USUAL.get(each.task.kind, 0.15))
+        rows = slice(None) if foreign else each.good
+        signs, usual = each.signs[rows][:, columns], np.median(each.held_signs[:, columns], axis=0)
+        unknown = np.minimum(each.task.unknown[rows], MOST_EXCUSED)
         share = weight / repeats[each.task[:2]]
-        trials.append((signs[:, columns], usual[columns], usual[RICHNESS], 1 - 2 * foreign, share))
+        trials.append((signs, usual, unknown, 1 - 2 * foreign, share))
 
     def loss(free):
-        weights, base, follows, by_richness = free[:-3], *free[-3:]
+        weights, base, follows, excuse = free[:-3], *free[-3:]
         total, slope = 0.02 * weights @ weights, np.append(0.04 * weights, [0, 0, 0])
-        for signs, usual, richness, sign, share in trials:
-            wrong = sign * ((signs - follows * usual) @ weights - base - by_richness * richness)
+        for signs, usual, unknown, sign, share in trials:
+            threshold = base + _LOG_ODDS * np.log1p(excuse * unknown)
+            wrong = sign * ((signs - follows * usual) @ weights - threshold)
             cost = np.logaddexp(0, wrong)
             mean = (cost / (1 + cost / 3)).mean()  # bounded: some floors cannot be told apart
             total += share * (mean + _WORST * mean**2)
             pull = share * (1 + 2 * _WORST * mean) * sign * expit(wrong) / (1 + cost / 3) ** 2
-            by_threshold = -pull.mean() * np.array([1, usual @ weights, richness])
-            slope += np.append(pull @ (signs - follows * usual) / len(signs), by_threshold)
+            by_excuse = _LOG_ODDS * pull @ (unknown / (1 + excuse * unknown))
+            by_threshold = -np.array([pull.sum(), pull.sum() * usual @ weights, by_excuse])
+            slope += np.append(pull @ (signs - follows * usual), by_threshold) / len(signs)
         return total, slope
 
-    bounds = [(None, None)] * (len(columns) + 1) + [(0, 1), (None, None)]
+    bounds = [(None, None)] * (len(columns) + 1) + [(0, 1), (0, None)]
     free = minimize(loss, [0.5] * len(bounds), jac=True, bounds=bounds).x
-    poor = _named(("base", "usual", "richness"), free[-3:] / [_LOG_ODDS, 1, _LOG_ODDS])
+    poor = _named(("base", "usual", "unknown"), free[-3:] / [_LOG_ODDS, 1, 1])
     return _named(_OF_MISMATCH, free[:-3] / _LOG_ODDS), poor
 
 

@@ -12,9 +12,9 @@ from vtrs_fast.methods.graded.model import (
     RICHNESS,
     Constants,
 )
-from vtrs_fast.methods.graded.tuning import sharpness_of
+from vtrs_fast.methods.graded.tuning import sharpness_of, softness_of
 
-_STEPS, _BATCH, _RATE = 1200, 512, 0.035
+_STEPS, _BATCH, _RATE = 2400, 512, 0.025
 _DECAY = 0.013
 _LASSO = np.array([0, 1, 1, 1, 1])[:, None] * 0.04  # a slope stays only if it is clearly of use
 _NEAR_WEIGHT = 0.15  # naming shares are also the draft of the position
@@ -40,11 +40,11 @@ def _descend(seen, chances, columns, gradient, sharpness=None):
     sizes = [len(each.signs) for each in seen]
     fields = {
         name: np.concatenate([getattr(each, name) for each in seen])
-        for name in ("log_prior", "inside", "east", "north", "right")
+        for name in ("log_prior", "inside", "east", "north", "right", "signs")
     }
     clues = np.concatenate([each.clues[..., :columns] for each in seen])
     clues -= clues[:, :1]
-    signs = np.concatenate([each.signs for each in seen])
+    signs = fields["signs"]
     depth = np.repeat([each.context[1] for each in seen], sizes)
     context = np.column_stack([np.ones(len(depth)), depth, signs[:, RICHNESS:EXACTNESS]])
     exactness = signs[:, EXACTNESS] * (sharpness is not None)
@@ -83,7 +83,8 @@ def _position_gradient(scores, scans):
     """Of the distance from the truth, back through each step of the geometric median."""
     shares = softmax(scores + scans["inside"], axis=1)
     points = scans["east"] + 1j * scans["north"]
-    softness, steps, stretch, away = Constants().median_softness, [], 1, 0
+    softness = softness_of(Constants(), scans["signs"][:, CLOSENESS, None])
+    steps, stretch, away = [], 1, 0
     for _ in range(MEDIAN_STEPS + 1):
         pull = shares / np.sqrt(stretch)
         pull /= pull.sum(1, keepdims=True)

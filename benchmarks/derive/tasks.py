@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 import vtrs_fast as vf
-from benchmarks.alterations import at_random, few_aps, in_rooms, louder, revisit
+from benchmarks.alterations import at_random, few_aps, in_rooms, louder, replaced, revisit
 from benchmarks.sites import REVISITED, SITES, WALKED, labelled, rtt, site, visits
 from vtrs_fast.survey.grouping import whole_groups
 from vtrs_fast.survey.splits import folds
@@ -24,7 +24,7 @@ KINDS = {
     "a scan a place": 0.2,
     "a third of the APs": 0.3,
     "six APs": 0.5,
-    "APs replaced": 0.2,
+    "APs gone": 0.2,
     "another phone": 0.2,
     "revisit": 0.25,
     "revisit with six APs": 0.5,
@@ -34,7 +34,7 @@ KINDS = {
     "simulated": 1.5,
     "floor left out": 0.0,  # these teach the status alone
     "APs at random": 0.0,
-    "other APs replaced": 0.0,
+    "APs replaced": 0.0,
     "far too weak": 0.0,
 }
 
@@ -45,17 +45,21 @@ class Task(NamedTuple):
     weight: float
     train: vf.Survey
     test: vf.Survey  # with the same APs
+    unknown: np.ndarray  # the share of each test scan that this leaves out
 
 
 def _task(name, kind, train, test):
     heard = train.readings.fresh().times_heard() > 0
     both = train.join(test)
+    whole = both.readings.fresh().counts
     both = both.select(aps=np.pad(heard, (0, len(both.aps) - len(heard))))
     hears = np.flatnonzero(both.readings.fresh().counts)
     tested = np.random.default_rng(0).permutation(hears[hears >= len(train)])
     tested = np.sort(tested[: _TEST_SCANS if kind == "as published" else _ALTERED_SCANS])
     weight = 1 if name in SITES else _EXTRA_WEIGHT
-    return Task(name, kind, weight * KINDS[kind], both[hears[hears < len(train)]], both[tested])
+    train, test = both[hears[hears < len(train)]], both[tested]
+    unknown = 1 - test.readings.fresh().counts / whole[tested]
+    return Task(name, kind, weight * KINDS[kind], train, test, unknown)
 
 
 def _altered(name, train, test):
@@ -77,9 +81,9 @@ def _altered(name, train, test):
     if n_aps >= 12:
         yield "a third of the APs", train.select(aps=rng.random(len(train.aps)) < 0.35), test
         yield "six APs", *few_aps(train, test)
-        yield "APs replaced", train, test.select(aps=rng.random(len(test.aps)) >= 0.25)
-        for _ in range(4):
-            yield "other APs replaced", train, test.select(aps=rng.random(len(test.aps)) >= 0.25)
+        yield "APs gone", train, test.select(aps=rng.random(len(test.aps)) >= 0.25)
+        for _ in range(3):
+            yield "APs replaced", train, replaced(test, rng)
         yield "another phone", train, louder(test, rng.choice([-8, 8], len(test)))
     yield "rooms", *in_rooms(train, test)
     if n_aps <= 60:

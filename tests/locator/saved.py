@@ -1,6 +1,6 @@
-"""Format 1 models of four simulated sites, each with test scans, their truth and its answers.
+"""Format 1 models of five simulated sites, each with test scans, their truth and its answers.
 
-`rooms` has labels and no positions, `degrees` is in longitude and latitude, `buildings` has three
+`small` is tested at its own points, `rooms` has labels and no positions, `degrees` is in longitude and latitude, `buildings` has three
 of those, and `dense` is so dense that format 1's `graded` searched its overview for 147 of the 200
 scans. Only the release that wrote format 1 can write these files again.
 """
@@ -16,6 +16,7 @@ import vtrs_fast as vf
 
 FOLDER = Path(__file__).with_name("models")
 SITES = {
+    "small": ["graded"],
     "rooms": ["graded", "vtrs", "wknn"],
     "degrees": ["graded", "knn"],
     "buildings": ["graded", "vtrs", "mahalanobis"],

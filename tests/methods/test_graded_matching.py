@@ -9,9 +9,10 @@ from vtrs_fast.arrays import StoredArrays
 from vtrs_fast.methods import graded
 from vtrs_fast.methods.graded import learning, learnt, reference
 from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded.matcher import ages_of
-from vtrs_fast.methods.matching import match_all
+from vtrs_fast.methods.graded.matcher import GradedMatcher, ages_of
+from vtrs_fast.methods.matching import match_all, match_with_candidates
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH, PLACE, SPREAD, X, Y
+from vtrs_fast.survey.readings import Readings
 
 
 def assert_agreement(survey, scans):
@@ -78,6 +79,17 @@ def test_it_agrees_where_a_scan_hears_more_than_a_search_can_sum_at_full_strengt
     rng = np.random.default_rng(0)
     survey = random_survey(rng, 30, 1500, scans_a_place=2, heard=1, low=-60)
     assert assert_agreement(survey, survey.rss[::6] - 1).tiles.masses.max() < 2**16
+
+
+def test_a_scan_of_aps_that_no_cell_hears_has_no_candidates():
+    survey = vf.simulate(floors=1)
+    matcher = vf.fit(survey).model.matcher
+    lone = len(survey.aps)  # as a held-out scan may hear an AP that the others do not
+    known = matcher.known._replace(radio_of_ap=np.append(matcher.known.radio_of_ap, np.int32(lone)))
+    scan = Readings(np.array([0, 1]), np.array([lone], np.int32), np.array([-50.0]), lone + 1)
+    matches, _, shares = match_with_candidates(GradedMatcher(known).runner(), scan, 8, 1)
+    assert matches[0, MISMATCH] == np.inf
+    assert not shares.any()
 
 
 def test_a_place_keeps_a_bounded_number_of_scans_which_stand_for_all():

@@ -23,6 +23,7 @@ cdef enum:  # as in fixes.STATUSES
 
 cdef struct Calibration:
     double scale, base, doubt_from, doubt_range, poor_above, widening, most_widening, least_spreads
+    double excuse, most_excused
 
 cdef struct Strangers:
     double few_known, per_known, spare
@@ -115,20 +116,20 @@ cdef class Answers:
         self.floor, self.building, self.label = places.floor, places.building, places.label
         self.positioned, self.plane = places.xy is not None, model.plane
 
-    cdef inline bint is_foreign(self, const float* ages, int64_t known, int64_t unknown) noexcept:
-        cdef const Strangers* s = &self.strangers
-        if ages and unknown > s.spare:  # stale strangers were not counted either
-            known = count_fresh(ages, known)
-        return known < s.few_known and unknown > s.per_known * known + s.spare
-
     cdef inline Verdict judge(
         self, const double* match, const float* ages, int64_t known, int64_t unknown
     ) noexcept:
         cdef Verdict verdict
-        cdef double mismatch = match[<int>MISMATCH]
-        if self.is_foreign(ages, known, unknown):
-            mismatch = INFINITY
-        cdef bint resembles = mismatch <= self.calibration.poor_above and not match[<int>NO_RULE]
+        cdef const Strangers* s = &self.strangers
+        cdef const Calibration* c = &self.calibration
+        cdef double mismatch = match[<int>MISMATCH], poor_above = c.poor_above
+        if unknown:
+            if ages:  # stale strangers were not counted either
+                known = count_fresh(ages, known)
+            if known < s.few_known and unknown > s.per_known * known + s.spare:
+                mismatch = INFINITY
+            poor_above *= 1 + c.excuse * fmin(<double>unknown / (known + unknown), c.most_excused)
+        cdef bint resembles = mismatch <= poor_above and not match[<int>NO_RULE]
         verdict.status = OK if resembles else POOR_MATCH
         verdict.floor = probability_of(&self.floor_confidence, match[<int>FLOOR_SHARE], mismatch)
         verdict.label = probability_of(&self.label_confidence, match[<int>LABEL_SHARE], mismatch)

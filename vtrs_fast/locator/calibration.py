@@ -9,6 +9,7 @@ from vtrs_fast.locator._answers import radii
 from vtrs_fast.methods.protocol import Margins
 
 COVERAGE = 0.9
+MOST_EXCUSED = 0.3
 _PLAIN_COVERAGE = 0.92  # for a method without margins, whose spread says less about a later visit
 
 _FEW_SCANS = 5  # fewer held-out scans than this teach nothing
@@ -38,6 +39,10 @@ class Calibration(NamedTuple):
     widening: float = 4.0  # for each `doubt_range`
     most_widening: float = 2.5
     least_spreads: float = 1.3  # the circle that holds 80% of a Gaussian; no radius is smaller
+    # Unknown APs may have replaced those that a scan lacks. `poor_above` grows by this times their
+    # share of the scan, up to that share.
+    excuse: float = 0.0
+    most_excused: float = MOST_EXCUSED
 
     def at_least(self, radius: float) -> "Calibration":
         """The same, with no radius under the given one or a usual error, whichever is less."""
@@ -76,7 +81,7 @@ def calibrate(
             poor_above=max(poor, room, _LEAST_POOR),
         )
     if margins is not None:
-        calibration = calibration._replace(poor_above=margins.poor_above)
+        calibration = calibration._replace(poor_above=margins.poor_above, excuse=margins.excuse)
     if errors is None or not (errors.any() or spread.any()):
         return calibration
     if margins is not None:

@@ -68,6 +68,8 @@ def _added_in_version_2(method: Any, stored: StoredArrays) -> dict[str, Array]:
         "calibration.widening": 4.0,
         "calibration.most_widening": 2.5,
         "calibration.least_spreads": 1.3,
+        "calibration.excuse": 0.0,
+        "calibration.most_excused": 0.0,
         **{f"strangers.{name}": 0.0 for name in ("few_known", "per_known", "spare")},
     }
     added = {

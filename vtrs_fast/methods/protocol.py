@@ -128,6 +128,7 @@ class Margins(NamedTuple):
 
     radius: float  # a factor on the radius that holds 90% of its held-out scans
     poor_above: float
+    excuse: float  # that grows by this times the share of a scan's APs that are unknown
 
 
 @dataclass(frozen=True)

@@ -210,7 +210,7 @@ cdef class Packer:
                     for turn in range(self.shares.shape[1]):
                         other, share = self.neighbors[slot, turn], self.shares[slot, turn]
                         if other < 0:
-                            break
+                            continue
                         shared = other_mass = 0
                         for at in range(self.first_mean[other], self.first_mean[other + 1]):
                             radio = self.mean_radios[at]

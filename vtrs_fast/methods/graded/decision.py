@@ -7,7 +7,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices
 from vtrs_fast.methods.graded import tiles as t
 from vtrs_fast.methods.graded.hearing import at, f32
-from vtrs_fast.methods.graded.model import CLUES, CONTEXTS, MEDIAN_STEPS, RICHNESS
+from vtrs_fast.methods.graded.model import CLOSENESS, CLUES, CONTEXTS, MEDIAN_STEPS, RICHNESS
 from vtrs_fast.methods.graded.search import lanes, load
 from vtrs_fast.methods.graded.tiles import EAST, LOG_PRIOR, NAMING, NORTH, SHARE
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, PLACE, X, Y
@@ -128,7 +128,8 @@ def find_position(
 ) -> Any:
     """The cells' weighted geometric median, by Weiszfeld's iteration. Returns their RMS spread."""
     x = y = f32(0)
-    softness, squares = f32(constants.median_softness * constants.median_softness), lanes(0)
+    hardening = constants.close_hardening * max(s.signs[CLOSENESS], f32(0))
+    softness, squares = f32(constants.median_softness * (1 - hardening)), lanes(0)
     for turn in range(MEDIAN_STEPS + 1):
         pull = eastward = northward = squares = lanes(0)
         for rank in range(at(count)):
@@ -136,7 +137,7 @@ def find_position(
             dx, dy = load(s.tables[rank], EAST) - x, load(s.tables[rank], NORTH) - y
             if turn:
                 squares += share * (dx * dx + dy * dy)
-                share = share / sqrt(dx * dx + dy * dy + softness)
+                share = share / sqrt(dx * dx + dy * dy + softness * softness)
             pull += share
             eastward += share * dx
             northward += share * dy

@@ -142,7 +142,7 @@ def match_scans(
     for scan in range(at(len(offsets) - 1)):
         radios = hear(ear, aps, rss, ages, offsets[scan], offsets[scan + at(1)])
         count = _match_scan(tiles, site, constants, weights, ear, s, radios, matches[scan])
-        if places.shape[1]:
+        if count and places.shape[1]:
             decision.list_candidates(tiles, s, count, places[scan], shares[scan])
         if count and scan < at(len(trace.signs)):
             for sign in range(at(len(s.signs))):

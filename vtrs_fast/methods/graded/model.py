@@ -39,7 +39,7 @@ class Constants(NamedTuple):
     """The settings of the design. Lengths count in `Site.error`, and gaps in dB."""
 
     cell_side: float = 0.25
-    area_width: float = 0.5  # of the Gaussian that blends neighbours into a cell's area
+    area_width: float = 0.55  # of the Gaussian that blends neighbours into a cell's area
     neighbors: float = 9
     most_rules: float = 128  # of a cell
     tiles: float = 6  # that are scored, at most
@@ -55,7 +55,8 @@ class Constants(NamedTuple):
     retake_by: float = 1.3  # times this, as its estimate falls short
     retake_worth: float = 0.2  # and that must lower its best clue "rule" by this
     most_gain: float = 14.0  # no phone is farther off, so the rest counts against the match
-    median_softness: float = 0.8  # within this, the geometric median acts like a mean
+    median_softness: float = 1.4  # within this, the geometric median acts like a mean,
+    close_hardening: float = 0.8  # less this share of it for each unit of closeness
 
 
 class Site(NamedTuple):

@@ -12,7 +12,7 @@ from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.graded import model as m
 from vtrs_fast.methods.graded import tiles as t
 from vtrs_fast.methods.graded.matcher import GradedMatcher
-from vtrs_fast.methods.graded.tuning import geometric_median, sharpness_of
+from vtrs_fast.methods.graded.tuning import geometric_median, sharpness_of, softness_of
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH
 
 _TEN_DB = 10 * m.LEVELS_A_DB
@@ -249,7 +249,9 @@ def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats, age
     votes = naming if site.whole_rooms else shares
     in_room = np.bincount(spots.room[spot], votes * there)
     place = spots.place[spot[np.argmax(votes * (spots.room[spot] == in_room.argmax()))]]
-    position = np.ravel(geometric_median(xy[:, 0], xy[:, 1], shares, constants.median_softness))
+    position = np.ravel(
+        geometric_median(xy[:, 0], xy[:, 1], shares, softness_of(constants, closeness))
+    )
 
     spread = np.sqrt(shares @ ((xy - position) ** 2).sum(1))
     record = weight @ (level - tables.level.max(0)).clip(min=0) / _TEN_DB

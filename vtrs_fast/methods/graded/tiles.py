@@ -193,7 +193,7 @@ def neighbors(cells: Cells, known: Knowledge) -> tuple[Ints, Floats]:
     if not known.spots.xy.any():
         return own[:, None], np.ones((len(xy), 1))
     # Labels may share a position by the thousand, which a tree cannot split.
-    apart = xy + (1e-9 * (np.ptp(xy) + known.site.error) / len(xy)) * own[:, None]
+    apart = xy - xy[0] + (1e-9 * (np.ptp(xy) + known.site.error) / len(xy)) * own[:, None]
     distances, near = nearest(apart, storey, own, np.arange(int(known.constants.neighbors) + 1))
     near = np.where(np.isfinite(distances) & (near != own[:, None]), near, -1)
     near[:, 0] = own

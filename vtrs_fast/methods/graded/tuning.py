@@ -9,7 +9,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.graded import learnt
 from vtrs_fast.methods.graded.matcher import Trace, ages_of, runner_of
-from vtrs_fast.methods.graded.model import MEDIAN_STEPS, SIGNS, Knowledge, Weights
+from vtrs_fast.methods.graded.model import MEDIAN_STEPS, SIGNS, Constants, Knowledge, Weights
 from vtrs_fast.methods.graded.tiles import Tiles, find_cells, pack
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH, PLACE, Margins
 from vtrs_fast.survey.grouping import grouping, holds_out_places
@@ -26,7 +26,7 @@ _ROUGH, _THOROUGH = (160, 15), (1200, 60)
 _CANDIDATES = 24
 
 _SHARPNESS = 2 ** (np.arange(-4, 5) / 4)
-_PULL, _PULL_OF_FEW = 0.03, 8.0  # toward 1; the second is divided by the groups held out
+_PULL, _PULL_OF_FEW = 0.02, 12.0  # toward 1; the second is divided by the groups held out
 _RARELY = 0.93  # a mismatch is never poor if more held-out scans than the rest have a worse one
 _MISALIGNED = 0.9  # floors stay apart if that leaves less than this share of the error
 
@@ -80,7 +80,7 @@ def margins_of(survey: Survey, known: Knowledge, trials: Trials) -> Margins:
     if len(trials.rows):
         usual, high = np.log(np.quantile(trials.matches[:, MISMATCH], [0.5, _RARELY]))
         poor = max(poor + learnt.POOR["usual"] * usual, high)
-    return Margins(float(np.exp(radius)), float(np.exp(poor)))
+    return Margins(float(np.exp(radius)), float(np.exp(poor)), learnt.POOR["unknown"])
 
 
 def radius_context(survey: Survey, known: Knowledge) -> tuple[float, float, float]:
@@ -182,7 +182,7 @@ def _misses(survey: Survey, known: Knowledge, trials: Trials) -> Callable[[Array
     assert xy is not None
     offsets = (xy[trials.places] - xy[survey.places.of_scan[trials.rows], None]) / known.site.error
     east, north = offsets.clip(-1e6, 1e6).T.astype(np.float32, order="C")
-    softness = known.constants.median_softness
+    softness = softness_of(known.constants, trials.signs[:, SIGNS.index("closeness")])
     return lambda shares: np.hypot(*geometric_median(east, north, shares + 1e-30, softness))
 
 
@@ -213,7 +213,9 @@ def _sharpness(survey: Survey, known: Knowledge, trials: Trials) -> float:
     closeness = trials.signs[:, SIGNS.index("closeness")]
     powers = (sharpness_of(each, closeness) for each in _SHARPNESS.tolist())
     means = np.array([np.minimum(misses(shares**each), 10).mean() for each in powers])
-    pull = _PULL + _PULL_OF_FEW / _count_groups(survey, trials.rows)
+    # A walk says more than one place does, and less than all of its places.
+    places = len(np.unique(survey.places.of_scan[trials.rows]))
+    pull = _PULL + _PULL_OF_FEW / np.sqrt(places * _count_groups(survey, trials.rows))
     return float(_SHARPNESS[np.argmin(np.log(means + 1e-9) + pull * np.log(_SHARPNESS) ** 2)])
 
 
@@ -222,8 +224,13 @@ def sharpness_of(tuned: Any, closeness: Any) -> Any:
     return tuned + (1 - tuned) * np.maximum(closeness, 0)
 
 
+def softness_of(constants: Constants, closeness: Any) -> Any:
+    """The median of a close scan stays with its best cell."""
+    return constants.median_softness * (1 - constants.close_hardening * np.maximum(closeness, 0))
+
+
 def geometric_median(
-    east: Array, north: Array, shares: Array, softness: float
+    east: Array, north: Array, shares: Array, softness: Any
 ) -> tuple[Array, Array]:
     """For each column of points, by Weiszfeld's iteration from their mean."""
     pull = shares
