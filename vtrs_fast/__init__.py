@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from vtrs_fast.locator.locator import Locator as Locator
     from vtrs_fast.locator.locator import fit as fit
     from vtrs_fast.locator.locator import load as load
+    from vtrs_fast.locator.tracker import Tracker as Tracker
+    from vtrs_fast.locator.tracker import Trackers as Trackers
     from vtrs_fast.readers import iter_scans as iter_scans
     from vtrs_fast.readers import parse_scan as parse_scan
     from vtrs_fast.readers import read_survey as read_survey
@@ -67,6 +69,8 @@ _HOMES = {
     "Locator": "locator.locator",
     "fit": "locator.locator",
     "load": "locator.locator",
+    "Tracker": "locator.tracker",
+    "Trackers": "locator.tracker",
     "iter_scans": "readers",
     "parse_scan": "readers",
     "read_survey": "readers",

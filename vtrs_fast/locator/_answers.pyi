@@ -1,4 +1,4 @@
-from typing import final
+from typing import Any, final
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.locator.fixes import Fix
@@ -13,6 +13,15 @@ class Answers:
     def __init__(self, model: Model) -> None: ...
     def one(
         self, run: Runner, scan: tuple[Ints, Indices, Floats, int, int, Array | None]
+    ) -> Fix: ...
+    def tracked(
+        self,
+        run: Runner,
+        scan: tuple[Any, ...],
+        follow: Any,
+        room: tuple[Any, ...],
+        heard: tuple[Any, ...],
+        time: float,
     ) -> Fix: ...
     def many(
         self, matches: Floats, scans: Readings, unknown: Ints

@@ -5,6 +5,7 @@ cimport numpy as cnp
 from cpython.object cimport PyObject_GenericSetAttr
 from libc.math cimport INFINITY, NAN, exp, fmin, isfinite, log
 from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memset
 
 import numpy as np
 
@@ -20,6 +21,9 @@ cdef enum:  # as in methods.protocol
 
 cdef enum:  # as in fixes.STATUSES
     OK, POOR_MATCH, NO_KNOWN_AP
+
+cdef struct Answer:  # as in tracking.layout
+    double x, y, radius, place, floor, label
 
 cdef struct Calibration:
     double scale, base, doubt_from, doubt_range, poor_above, widening, most_widening, least_spreads
@@ -135,24 +139,30 @@ cdef class Answers:
         verdict.label = probability_of(&self.label_confidence, match[<int>LABEL_SHARE], mismatch)
         return verdict
 
-    def one(self, run, tuple scan):
-        """Match a scan as `Encoder.one` gives it, and return its `Fix`."""
+    cdef int match(self, run, tuple scan, places, shares, Answer* answer) except -1:
+        """Fill in the answer of a scan that heard something, and return its status."""
         offsets, aps, rss, heard, unknown, ages = scan
-        if not heard:
-            return fix_type(None, None, None, None, None, None, status_names[NO_KNOWN_AP], unknown)
         cdef cnp.npy_intp[2] shape = [1, MATCH_COLUMNS]
         cdef cnp.ndarray matches = cnp.PyArray_ZEROS(2, shape, cnp.NPY_FLOAT64, 0)
         cdef const double* match = <const double*>cnp.PyArray_DATA(matches)
-        run(offsets, aps, rss, no_ages if ages is None else ages, matches, no_places, no_shares)
-        cdef object x = None, y = None, radius = None
+        run(offsets, aps, rss, no_ages if ages is None else ages, matches, places, shares)
         if self.positioned:
             require_finite(match)
-            x, y = match[<int>X], match[<int>Y]
-            radius = radius_of(&self.calibration, match[<int>SPREAD], match[<int>MISMATCH])
+            answer.x, answer.y = match[<int>X], match[<int>Y]
+            answer.radius = radius_of(&self.calibration, match[<int>SPREAD], match[<int>MISMATCH])
+        cdef Verdict verdict = self.judge(match, <float*>data_of(ages), heard, unknown)
+        answer.place, answer.floor, answer.label = match[<int>PLACE], verdict.floor, verdict.label
+        return verdict.status
+
+    cdef object fix_of(self, const Answer* answer, int status, unknown):
+        if status == NO_KNOWN_AP:
+            return fix_type(None, None, None, None, None, None, status_names[status], unknown)
+        cdef object x = None, y = None, radius = None
+        if self.positioned:
+            x, y, radius = answer.x, answer.y, answer.radius
             if self.plane is not None:
                 x, y = self.plane.to_degrees(x, y)
-        cdef Py_ssize_t place = <Py_ssize_t>match[<int>PLACE]
-        cdef Verdict verdict = self.judge(match, <float*>data_of(ages), heard, unknown)
+        cdef Py_ssize_t place = <Py_ssize_t>answer.place
         fields = (
             x,
             y,
@@ -160,18 +170,41 @@ cdef class Answers:
             name_of(self.building, place),
             name_of(self.label, place),
             radius,
-            status_names[verdict.status],
+            status_names[status],
             unknown,
         )
         fix = new_tuple(fix_type, fields)
         if self.floor is not None:
-            PyObject_GenericSetAttr(fix, "floor_probability", verdict.floor)
+            PyObject_GenericSetAttr(fix, "floor_probability", answer.floor)
         if self.label is not None:
-            PyObject_GenericSetAttr(fix, "label_probability", verdict.label)
+            PyObject_GenericSetAttr(fix, "label_probability", answer.label)
         return fix
 
+    def one(self, run, tuple scan):
+        """Match a scan as `Encoder.one` gives it, and return its `Fix`."""
+        cdef Answer answer
+        cdef int status = NO_KNOWN_AP
+        if scan[3]:
+            status = self.match(run, scan, no_places, no_shares, &answer)
+        return self.fix_of(&answer, status, scan[4])
+
+    def tracked(self, run, tuple scan, follow, tuple room, tuple heard, double time):
+        """The same, revised by the filter. `room` has its arguments but for what was `heard`."""
+        if not scan[3]:
+            return self.fix_of(NULL, NO_KNOWN_AP, scan[4])
+        track, starts, rows, times, _, _, _, _, places, shares, answers, trail = room
+        offsets, aps, rss, _, unknown, ages = heard
+        cdef Answer* answer = <Answer*>data_of(answers)
+        memset(data_of(places), 0, cnp.PyArray_NBYTES(places))
+        memset(data_of(shares), 0, cnp.PyArray_NBYTES(shares))
+        cdef int status = self.match(run, scan, places, shares, answer)
+        (<double*>data_of(times))[0] = time
+        ages = no_ages if ages is None else ages
+        follow(track, starts, rows, times, offsets, aps, rss, ages, places, shares, answers, trail)
+        return self.fix_of(answer, status, unknown)
+
     def many(self, const double[:, ::1] matches, scans, const int64_t[::1] unknown):
-        """Each scan's position, radius, place, index in `STATUSES`, and two probabilities."""
+        """Each scan's planar position, radius, place, index in `STATUSES`, and two probabilities."""
         cdef const int64_t[::1] offsets = scans.offsets
         cdef const float* ages = <float*>data_of(scans.ages)
         cdef Py_ssize_t row, rows = matches.shape[0]
@@ -210,6 +243,4 @@ cdef class Answers:
                 labels[row] = verdict.label
         if not self.positioned:
             return None, None, arrays[2], arrays[3], of_floor, of_label
-        if self.plane is not None:
-            arrays[0].T[:] = self.plane.to_degrees(*arrays[0].T)
         return *arrays, of_floor, of_label

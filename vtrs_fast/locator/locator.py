@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array
+from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator import container
 from vtrs_fast.locator._answers import Answers
@@ -17,9 +17,10 @@ from vtrs_fast.locator.inputs import Encoded, OneScan, ScanInputs, fresh_scan
 from vtrs_fast.locator.migration import migrated
 from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.settings import carried_over
+from vtrs_fast.locator.tracks import Tracking, whose_and_when
 from vtrs_fast.locator.training import build_model
 from vtrs_fast.methods.matching import FEW_SCANS, match_with_candidates
-from vtrs_fast.methods.protocol import MOST_CANDIDATES, Progress, Runner
+from vtrs_fast.methods.protocol import MOST_CANDIDATES, NO_AGES, Progress, Runner
 from vtrs_fast.methods.registry import DEFAULT_METHOD
 from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.runtime.lazy import Once, lazy
@@ -28,6 +29,8 @@ from vtrs_fast.scalars import whole_number
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey, require_survey
+from vtrs_fast.tracking import layout
+from vtrs_fast.tracking.following import Devices, Log, by_device, follow_all
 
 _NO_NUMBER = -(2**31)  # what lies under a mask, so that it cannot pass for a floor
 _STATUS_NAMES = np.array(STATUSES)
@@ -55,6 +58,10 @@ class Locator:
     @lazy
     def _answers(self) -> Answers:
         return Answers(self.model)
+
+    @lazy
+    def _tracking(self) -> Tracking:
+        return Tracking(self.model)
 
     def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError("a locator never changes: use refit to get another")
@@ -114,11 +121,13 @@ class Locator:
     def _run(self) -> Runner:
         return self._runner()
 
-    def warmup(self) -> "Locator":
-        """Compile and import all that locating needs, so that no later call waits for it."""
+    def warmup(self, tracking: bool = False) -> "Locator":
+        """Compile and import all that locating needs, or tracking too, so that no call waits."""
         first = self.model.aps.names[int(self.model.kept.argmax())]
         self.explain({first: -60})
         self.locate_many([{first: -60}] * (FEW_SCANS + 1))
+        if tracking:
+            _ = self._tracking.follow, self._tracking.mark
         return self
 
     def locate(self, scan: Any, ages: Any = None) -> Fix:
@@ -152,6 +161,27 @@ class Locator:
         count = whole_number("count", count, 1, MOST_CANDIDATES)
         return self._candidates(self._many(scans, strict, ages), count, threads)
 
+    def track(
+        self,
+        scans: Any,
+        smooth: bool = False,
+        threads: int | None = None,
+        *,
+        device: Any = None,
+        time: Any = None,
+        ages: Any = None,
+    ) -> Fixes:
+        """Follow each device of a log through its scans, in time order. Answers are in row order.
+
+        A fix draws on its device's earlier scans and, with `smooth`, on the later ones too. `scans`
+        is a Survey, or any form that `locate_many` takes with a `time` and `device` for each scan.
+        """
+        encoded = self._inputs.many(scans, True, ages)
+        device, time = whose_and_when(scans, len(encoded.readings), device, time)
+        devices = by_device(device, time)
+        tracks = np.zeros((len(devices.starts) - 1, layout.TRACK_SIZE))
+        return self._followed(encoded, time, tracks, devices, smooth, threads)
+
     def locate_average(self, scans: Any, ages: Any = None) -> Fix:
         """Locate several scans taken at one spot, by each AP's mean over those that heard it."""
         encoded = self._many(scans, ages=ages)
@@ -182,12 +212,47 @@ class Locator:
         return encoded if self.model.matcher.weighs_ages else encoded.fresh()
 
     def _candidates(self, scans: Encoded, count: int, threads: int | None) -> Candidates:
+        answered, ranked, shares = self._answered(scans, count, threads)
+        return Candidates(self._fixes(scans.unknown, *answered), ranked, shares)
+
+    def _answered(self, scans: Encoded, count: int, threads: int | None) -> tuple[Any, Any, Any]:
         if threads is not None:
             thread_count(threads)
-        readings, places = scans.readings, self.model.places
-        matches, ranked, shares = match_with_candidates(self._run, readings, count, threads)
-        answered = self._answers.many(matches, readings, scans.unknown)
+        matches, ranked, shares = match_with_candidates(self._run, scans.readings, count, threads)
+        if count:
+            shares[scans.readings.counts == 0] = 0
+        return self._answers.many(matches, scans.readings, scans.unknown), ranked, shares
+
+    def _followed(
+        self,
+        scans: Encoded,
+        times: Floats,
+        tracks: Floats,
+        devices: Devices,
+        smooth: bool,
+        threads: int | None,
+    ) -> Fixes:
+        matched = scans if self.model.matcher.weighs_ages else scans.fresh()
+        answered, ranked, shares = self._answered(matched, layout.CANDIDATES, threads)
         xy, radius, rows, status, of_floor, of_label = answered
+        x, y = (None, None) if xy is None else xy.T
+        columns = x, y, radius, rows, of_floor, of_label
+        answers = np.ones((len(times), layout.ANSWER_COLUMNS))
+        present = [pair for pair in zip(columns, answers.T, strict=True) if pair[0] is not None]
+        for own, revised in present:
+            revised[:] = own
+        ages = NO_AGES if scans.readings.ages is None else scans.readings.ages
+        log = Log(times, *scans.readings.arrays, ages, ranked, shares, answers)
+        follow_all(self._tracking.follow, tracks, devices, log, smooth, threads)
+        for own, revised in present:
+            own[:] = revised
+        return self._fixes(scans.unknown, xy, radius, rows, status, of_floor, of_label)
+
+    def _fixes(self, unknown: Ints, *answered: Any) -> Fixes:
+        xy, radius, rows, status, of_floor, of_label = answered
+        places, plane = self.model.places, self.model.plane
+        if plane is not None and xy is not None:
+            xy.T[:] = plane.to_degrees(*xy.T)
         unlocated = status == STATUSES.index(NO_KNOWN_AP)
 
         def named(values: Array | None) -> Any:
@@ -199,10 +264,7 @@ class Locator:
 
         floor, building, label = map(named, (places.floor, places.building, places.label))
         status = _STATUS_NAMES.take(status)
-        fixes = Fixes(xy, floor, building, label, radius, status, scans.unknown, of_floor, of_label)
-        if count:
-            shares[unlocated] = 0
-        return Candidates(fixes, ranked, shares)
+        return Fixes(xy, floor, building, label, radius, status, unknown, of_floor, of_label)
 
     def refit(self, survey: Survey, **changes: Any) -> "Locator":
         """Fit this locator's method and settings, less any changes, to another survey.

@@ -64,7 +64,13 @@ def _added_in_version_2(method: Any, stored: StoredArrays) -> dict[str, Array]:
     count = len(stored.get("radio_map.scans", np.int64, (None,)))
     places = restore_places(stored.group("places"), count)
     labels, _ = group_rows((places.label,), count)
+    # A radius was `scale * (spread + base)`, and a usual spread is about half of the base.
+    scale, base = (
+        stored.number(f"calibration.{n}", np.float64, 0, 1e30) for n in ("scale", "base")
+    )
     numbers = {
+        "pace.usual_radius": min(max(1.5 * scale * base, 1e-30), 1e30),
+        **{"pace.speed": 0.06, "pace.jitter": 0.3, "pace.lag": 0.0, "pace.lag_by_age": 0.5},
         "calibration.widening": 4.0,
         "calibration.most_widening": 2.5,
         "calibration.least_spreads": 1.3,

@@ -23,6 +23,7 @@ from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
 from vtrs_fast.survey.radio_map import RadioMap
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import quoted
+from vtrs_fast.tracking.pace import Pace
 
 _SETTINGS_DEPTH = 4
 
@@ -45,6 +46,7 @@ class Model:
     strangers: Strangers
     floor_confidence: Confidence
     label_confidence: Confidence
+    pace: Pace
     matcher: Matcher
     named: bool = True  # False if the APs' names were made up for an array's columns
 
@@ -83,6 +85,7 @@ class Model:
             **grouped("strangers", scalars(self.strangers)),
             **grouped("floor_confidence", scalars(self.floor_confidence)),
             **grouped("label_confidence", scalars(self.label_confidence)),
+            **grouped("pace", scalars(self.pace)),
             **grouped("matcher", self.matcher.arrays() if isinstance(self.method, str) else {}),
         }
         return header, arrays
@@ -141,6 +144,7 @@ def restore(
         strangers=Strangers.restore(stored.group("strangers")),
         floor_confidence=Confidence.restore(stored.group("floor_confidence")),
         label_confidence=Confidence.restore(stored.group("label_confidence")),
+        pace=Pace.restore(stored.group("pace")),
         matcher=matcher or find_method(method).restore(stored.group("matcher"), n_aps, n_places),
     )
 

@@ -10,16 +10,21 @@ import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, frozen
 from vtrs_fast.errors import InputError, SurveyWarning
+from vtrs_fast.locator._answers import radii
 from vtrs_fast.locator.confidence import confidences
 from vtrs_fast.locator.holdout import calibration_from, hold_out
 from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.settings import in_survey_order
 from vtrs_fast.locator.strangers import Strangers
 from vtrs_fast.methods.protocol import (
+    MISMATCH,
     NO_RULE,
+    SPREAD,
     Method,
     Progress,
     Training,
+    X,
+    Y,
 )
 from vtrs_fast.methods.registry import DEFAULT_METHOD, find_method, with_defaults
 from vtrs_fast.runtime.parallel import thread_count
@@ -30,6 +35,7 @@ from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.radio_map import radio_map, unstable_aps
 from vtrs_fast.survey.survey import Survey, require_survey
+from vtrs_fast.tracking.pace import learn_pace
 
 
 def build_model(
@@ -92,9 +98,14 @@ def fit_calibrated(fitter: Method, training: Training, own: Mapping[str, Any]) -
     _warn_if_unmatched(held_out.matches)
     later_scans = partial(hold_out, fitter, training, tuned, "later")
     floor_confidence, label_confidence = confidences(training.survey, held_out, later_scans)
+    calibration = calibration_from(training.survey, held_out, fitted.margins)
+    rows, matches = held_out
+    spread, mismatch = (np.ascontiguousarray(matches[:, column]) for column in (SPREAD, MISMATCH))
+    radius = radii(calibration, spread, mismatch)
     return {
         "chosen": _plain(fitted.chosen),
-        "calibration": calibration_from(training.survey, held_out, fitted.margins),
+        "calibration": calibration,
+        "pace": learn_pace(training.survey, rows, matches[:, [X, Y]], radius),
         "floor_confidence": floor_confidence,
         "label_confidence": label_confidence,
         "matcher": fitted.matcher,

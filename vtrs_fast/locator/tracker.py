@@ -1,0 +1,114 @@
+"""`Tracker`, which follows one device, and `Trackers`, which follows a stream of many."""
+
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from vtrs_fast.arrays import Floats
+from vtrs_fast.errors import InputError
+from vtrs_fast.locator.fixes import Fix, Fixes
+from vtrs_fast.locator.inputs import fresh_scan
+from vtrs_fast.locator.locator import Locator
+from vtrs_fast.locator.tracks import whose_and_when
+from vtrs_fast.survey import fields
+from vtrs_fast.survey.survey import Survey, require_survey
+from vtrs_fast.text import quoted
+from vtrs_fast.tracking import state as states
+from vtrs_fast.tracking.following import NO_TRAIL, Log, by_device
+from vtrs_fast.tracking.layout import STARTED, TIME, TRACK_SIZE
+from vtrs_fast.tracking.pace import in_seconds
+
+_LATEST = 1e20  # nanoseconds since 1970 stay far below
+_ONE_SCAN = np.arange(2), np.arange(1)  # as `Devices`
+
+
+def _require_locator(locator: Locator) -> None:
+    if not isinstance(locator, Locator):
+        raise TypeError(f"locator must be a Locator, not {type(locator).__name__}: see fit, load")
+
+
+class Tracker:
+    """Follows one device, from its first scan or from where another tracker's `state` left off.
+
+    A state of another model starts a new track. Threads may share a tracker, and take turns.
+    """
+
+    def __init__(self, locator: Locator, state: str | None = None) -> None:
+        _require_locator(locator)
+        self._locator, self._turn = locator, Lock()
+        track = None
+        if state is not None and state != "":
+            n_places = len(locator.model.radio_map.scans)
+            track = states.read(state, locator._tracking.mark, n_places)
+        self._track = np.zeros((1, TRACK_SIZE)) if track is None else track[None]
+        self._room = (self._track, *_ONE_SCAN, *Log.blank(1), NO_TRAIL)
+        self._weighs_ages = locator.model.matcher.weighs_ages
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tracker, (self._locator, self.state)
+
+    @property
+    def locator(self) -> Locator:
+        return self._locator
+
+    @property
+    def state(self) -> str:
+        """All that the tracker remembers, in about 600 characters that are safe in a URL."""
+        return states.written(self._locator._tracking.mark, self._track)
+
+    def update(self, scan: Any, time: Any, ages: Any = None) -> Fix:
+        """The fix for the device's next scan, which is as for `Locator.locate`.
+
+        `time` is in seconds from any start, in milliseconds since 1970, or a datetime. A scan that
+        is no later than the last gets the fix that `locate` gives, and leaves the track alone.
+        """
+        if type(time) not in (float, int) or not -_LATEST < time < _LATEST:
+            time = _moment(time)
+        locator = self._locator
+        heard = (ages is None and locator._inputs.quick(scan)) or locator._inputs.one(scan, ages)
+        matched = heard if self._weighs_ages else fresh_scan(heard)
+        follow = locator._tracking.follow
+        with self._turn:
+            return locator._answers.tracked(locator._run, matched, follow, self._room, heard, time)
+
+
+def _moment(time: Any) -> float:
+    if isinstance(time, bool) or time is None or np.ndim(time):
+        raise TypeError(f"time must be a number of seconds or a datetime, not {quoted(time)}")
+    seconds = np.inf if isinstance(time, int) else float(fields.times([time], 1)[0])
+    if not -_LATEST < seconds < _LATEST:
+        raise InputError(f"time must be a finite number of seconds, not {quoted(time)}")
+    return seconds
+
+
+class Trackers:
+    """Follows the devices of a log that comes in parts, as from `iter_scans`.
+
+    It holds a few hundred bytes for each device. `late` counts the scans that were earlier than
+    their device's last one of an earlier part, and so got single fixes.
+    """
+
+    def __init__(self, locator: Locator) -> None:
+        _require_locator(locator)
+        self._locator = locator
+        self._tracks: dict[str, Floats] = {}
+        self.late = 0
+
+    def update(self, scans: Survey, threads: int | None = None) -> Fixes:
+        """As `Locator.track`, carrying on from the parts before."""
+        require_survey("scans", scans)
+        device, time = whose_and_when(scans, len(scans))
+        starts, rows = devices = by_device(device, time)
+        names = [""] * (len(starts) - 1)
+        if device is not None:
+            names = fields.as_text(device[rows[starts[:-1]]]).tolist()
+        tracks = np.zeros((len(names), TRACK_SIZE))
+        for track, name in zip(tracks, names, strict=True):
+            track[:] = self._tracks.get(name, 0)
+        last = np.where(tracks[:, STARTED], tracks[:, TIME], -np.inf).repeat(np.diff(starts))
+        encoded = self._locator._inputs.many(scans, strict=False)
+        fixes = self._locator._followed(encoded, time, tracks, devices, False, threads)
+        self._tracks.update(zip(names, map(np.copy, tracks), strict=True))
+        self.late += int(np.count_nonzero(in_seconds(time[rows]) < last))
+        return fixes

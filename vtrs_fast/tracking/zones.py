@@ -1,0 +1,126 @@
+"""Compiled: a track's storey or room, as a hidden Markov model over the likeliest few."""
+
+import math
+from typing import Any
+
+from vtrs_fast.arrays import Array, Floats, Indices
+from vtrs_fast.runtime.jit import step
+from vtrs_fast.tracking.layout import (
+    FIRST_ZONE,
+    FLOOR_PROBABILITY,
+    LABEL_PROBABILITY,
+    OTHER_ZONE,
+    PASSING,
+    PLACE,
+    STAYING,
+    TRACK_SIZE,
+    ZONE_SIZE,
+)
+from vtrs_fast.tracking.motion import TINY
+
+
+@step
+def start(track: Floats) -> None:
+    for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
+        track[at] = -1.0
+        track[at + STAYING] = track[at + PASSING] = 0.5 * (at == OTHER_ZONE)
+
+
+@step
+def entry_of(site: Any, track: Floats, place: int) -> int:
+    for at in range(FIRST_ZONE, OTHER_ZONE, ZONE_SIZE):
+        if track[at] >= 0 and site.zone[int(track[at])] == site.zone[place]:
+            return at
+    return OTHER_ZONE
+
+
+@step
+def chance(track: Floats, at: int) -> float:
+    return float(track[at + STAYING] + track[at + PASSING])
+
+
+@step
+def likeliest(track: Floats) -> int:
+    best = FIRST_ZONE
+    for at in range(FIRST_ZONE, OTHER_ZONE, ZONE_SIZE):
+        if chance(track, at) > chance(track, best):
+            best = at
+    return best
+
+
+@step
+def predict(site: Any, c: Any, track: Floats, seconds: float) -> None:
+    lasts = c.in_storey if len(site.xy) else c.in_room
+    change = -math.expm1(-seconds / c.habit_lasts) / 2
+    for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
+        moved = change * (track[at + STAYING] - track[at + PASSING])
+        track[at + STAYING] -= moved
+        track[at + PASSING] += moved
+    for habit in range(STAYING, PASSING + 1):
+        leaves, whole = -math.expm1(-seconds / lasts[habit - STAYING]), 0.0
+        for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
+            whole += track[at + habit]
+        for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
+            if track[at] >= 0 or at == OTHER_ZONE:
+                track[at + habit] += leaves * (whole / c.neighbors - track[at + habit])
+
+
+@step
+def evidence(site: Any, answer: Floats, places: Indices, shares: Array, place: int) -> float:
+    """A scan's own zone has its calibrated probability, and its candidates share out the rest."""
+    own, zone = site.zone[int(answer[PLACE])], site.zone[place]
+    sure = float(answer[FLOOR_PROBABILITY if len(site.xy) else LABEL_PROBABILITY])
+    if zone == own:
+        return sure
+    there, elsewhere = 0.0, TINY
+    for rank in range(len(places)):
+        there += shares[rank] * (site.zone[places[rank]] == zone)
+        elsewhere += shares[rank] * (site.zone[places[rank]] != own)
+    return (1 - sure) * there / elsewhere * sure / max(sure, 1.01 * (1 - sure))
+
+
+@step
+def correct(
+    site: Any, c: Any, track: Floats, answer: Floats, places: Indices, shares: Array
+) -> None:
+    own = int(answer[PLACE])
+    for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
+        likelihood = c.doubt
+        if track[at] >= 0:
+            likelihood += evidence(site, answer, places, shares, int(track[at]))
+        track[at + STAYING] *= likelihood
+        track[at + PASSING] *= likelihood
+    for rank in range(-1, len(places)):
+        place = own if rank < 0 else int(places[rank])
+        if (rank < 0 or shares[rank] > 0) and entry_of(site, track, place) == OTHER_ZONE:
+            gain, least = 1 + evidence(site, answer, places, shares, place) / c.doubt, FIRST_ZONE
+            for at in range(FIRST_ZONE, OTHER_ZONE, ZONE_SIZE):
+                if chance(track, at) < chance(track, least):
+                    least = at
+            if gain * chance(track, OTHER_ZONE) > chance(track, least):
+                track[least] = place
+                track[least + STAYING] = gain * track[OTHER_ZONE + STAYING]
+                track[least + PASSING] = gain * track[OTHER_ZONE + PASSING]
+    entry = entry_of(site, track, own)
+    if entry != OTHER_ZONE:
+        track[entry] = own
+    normalise(track)
+
+
+@step
+def normalise(track: Floats) -> None:
+    whole = TINY
+    for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
+        whole += chance(track, at)
+    for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
+        track[at + STAYING] /= whole
+        track[at + PASSING] /= whole
+
+
+@step
+def fuse(site: Any, track: Floats, future: Floats) -> None:
+    for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
+        later = entry_of(site, future, int(track[at])) if track[at] >= 0 else OTHER_ZONE
+        track[at + STAYING] *= future[later + STAYING]
+        track[at + PASSING] *= future[later + PASSING]
+    normalise(track)
