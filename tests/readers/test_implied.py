@@ -78,6 +78,7 @@ FILES = {
     "readings before MACs": listed("room,wifi", "{},", "{1} {0}", ";"),
     "a number in an SSID": listed("room,wifi", "{},", "{} Office -5 GHz {}", ";"),
     "keyed readings": in_cells("room,wifi", lambda s: [{"tx": -59} | e for e in entries(s)]),
+    "commas in a cell": "\n".join(["room;wifi", *each(lambda n, r, s: f"{r};{entries(s)}")]),
     "two lists": in_cells("room,bssids,rssi", lambda s: f'{list(s)}","{list(s.values())}'),
     "a pivot table": wide(",,rssi,rssi,rssi,rssi\nbssid,,{}\nscan,room,,,,", "{n},{room},{}"),
     "a label of any name": wide("Ambiente,{}", "{room},{}"),
@@ -135,6 +136,8 @@ def test_two_devices_in_turn_stay_apart(read):
         (f",lab,hall\n{A},-50,-60\n{B},-70,-80\n", "unclear which name APs"),
         (f'room,wifi\nlab,"{A} -50 {B} -60"\nlab,"{A} {B} -60"\n', "line 3 lists 2 MACs and 1"),
         (f"{A},-50,{B},-60,{C},-70\n{A},-51,{B},-61\n", "no header"),
+        ("Survey,,\n,,\nlab,-50,-60\nlab,-51,-61\nhall,-70,-40\n", "no header"),
+        (f"time,mac,rssi\n1,{A},-50\n1,{B},weak\n", "'weak' is not a number$"),
         ("room,AP1\nKüche,-50\n".encode("cp1252"), "--encoding"),
     ],
 )

@@ -143,6 +143,7 @@ def test_a_layout_needs_no_options(read, stream, described, layout):
         ["AP1", "AP4 (channel 6)", "RSSI Z"],
         ["home", "Channel 4", "Range Extender"],
         ["Home", "Home Max", "Tea Time"],
+        ["Tx_0", "Tx_1", "Tx_2"],
         ["Hall X", "Hall Y", "Living Room"],
         ["rssi_A", "rssi_B", "Deco X60 RSSI"],
     ],

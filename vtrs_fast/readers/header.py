@@ -49,7 +49,7 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
         return Header(stated, line, above, fitting) if fitting else None
     if best is None:
         names, are_clear = _implied(rows, options)
-        return Header(names, None, 0, len(names)) if are_clear else None
+        return Header(names, None, 0, 1 if any(names) else len(names)) if are_clear else None
 
     for _, cells in rows[best + 1 : best + 2]:  # the APs' names may stand under a group's
         named = sum(meaning(cell)[0] == "ap" for cell in cells[:_WEIGHED_CELLS] if cell[:1] != "-")
@@ -111,7 +111,9 @@ def _implied(rows: Sequence[Row], options: ReadOptions) -> tuple[list[str], bool
         names[unclear[0]] = "label"
         may_count_rows = left == ["whole"] and 2 * len(set(columns[unclear[0]])) > len(rows)
         left = left if may_count_rows else []
-    return names, not left and ("rssi" in kinds or "scan" in kinds)
+    first = rows[0][1] if rows else []  # which may be a title, or list several APs
+    has_readings = "scan" in kinds or ("rssi" in kinds and len(PAIR.findall(str(first))) < 2)
+    return names, has_readings and not left and not _could_be_header(first)
 
 
 def as_columns(names: list[str]) -> str:
@@ -138,12 +140,12 @@ def _could_be_header(cells: list[str]) -> bool:
     distinct, numbered = set(cells), False
     for cell in distinct:
         number = None if cell[:1].isalpha() else _NUMBERS.read_or_none(cell)
-        if len(cell) > 20 and PAIR.search(f"{cell[:150]} {cell[:150]}"):  # in either order
-            return False
         if number is not None and number == number:
             if number < 0 or not number.is_integer():
                 return False
             numbered |= meaning(cell)[0] != "ap"
+    if PAIR.search(2 * f"{' '.join(cells)[:1000]} "):  # a MAC and its reading, in either order
+        return False
     named = numbered and any(meaning(c)[0] in ("x", "label", "floor", "time") for c in distinct)
     counts = len(cells) > 5 and cells[not cells[0] :] == list(map(str, range(_filled(cells))))
     return not numbered or counts or (named and len(distinct) == len(cells) > 2)

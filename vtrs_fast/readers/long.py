@@ -98,7 +98,7 @@ def _runs(table: Table, roles: dict[str, int], options: ReadOptions, layout: Lay
             if is_tower.all():
                 continue
             batch = batch.take(~is_tower[radios.codes]) if is_tower.any() else batch
-        names, values = batch.column(roles["bssid"]), batch.numbers([roles["rssi"]])
+        names, values = batch.column(roles["bssid"]), batch.numbers([roles["rssi"]], False)
         starts, place = batch.run_starts(fields.values()), replace(names, name=rssi_name).place
         readings = packets.read(names, values, _ages(batch, roles, options), place, starts)
         columns = batch.columns(fields, starts)

@@ -84,7 +84,7 @@ class Batch:
             return Column.of(name, to_numpy(array) if numbers is None else numbers, lines)
         return _column(name, array, lines)
 
-    def numbers(self, columns: Sequence[int]) -> Floats:
+    def numbers(self, columns: Sequence[int], are_spare: bool = True) -> Floats:
         """The numbers of one column after another, with NaN for blanks."""
         arrays = [self.arrays[at] for at in columns]
         if len({array.type for array in arrays}) == 1:
@@ -95,7 +95,8 @@ class Batch:
                 return np.array(numbers, np.float64).take(spelt.codes)
         remedy = "; correct it or, if the column is of no use, leave it out with "
         each = (self.column(at, numeric=True) for at in columns)
-        return np.hstack([c.numbers(self.style, remedy + option("ignore", c.name)) for c in each])
+        told = ((c, (remedy + option("ignore", c.name)) * are_spare) for c in each)
+        return np.hstack([column.numbers(self.style, advice) for column, advice in told])
 
     def _plain(self, array: Any) -> Floats | None:
         if array.type == pa.string() and self.style.decimal == ",":  # a point may group thousands

@@ -131,6 +131,8 @@ def _ap_columns(table: Table, roles: Roles, options: ReadOptions, layout: Layout
     doubtful = {at for at in likely if subjects[at][1] == 2 or seen[at] == {None}} - heard - silent
     named |= likely - doubtful if named | heard else likely
     unnamed = {at for at in seen if meaning(names[at])[0] not in _NO_NETWORKS}
+    if not (named or heard & unnamed) and len(heard - fractional) > 1:  # such as Tx1, Tx2
+        unnamed = {at for at in seen if re.search(r"\d", names[at])}
     free, quiet = heard & unnamed, silent & unnamed
     if options.units in ("percent", "unsigned"):  # any count looks like one of these
         free = {at for at in free if names[at] and not named}
