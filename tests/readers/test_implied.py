@@ -63,6 +63,10 @@ FILES = {
     "the AP's model": long("time,room,mac,model,rssi", "{t},{room},{ap},m{of_ap},{dbm}"),
     "a beacon as a device": long("time,room,device,rssi", "{t},{room},{ap},{dbm}"),
     "an id of any name": long("room,Durchgang,mac,rssi", "{room},{n},{ap},{dbm}"),
+    "the AP's height": long("time,room,mac,z,rssi", "{t},{room},{ap},{of_ap},{dbm}"),
+    "raw and filtered": long("time,room,mac,raw_rssi,kalman_rssi", "{t},{room},{ap},{dbm},-66.6"),
+    "blank lines between": "room,mac,rssi\n"
+    + "\n".join(each(lambda n, r, s: "".join(f"{r},{ap},{dbm}\n" for ap, dbm in s.items()))),
     "two clocks": long("scan_time,room,mac,rssi,timestamp", "{t},{room},{ap},{dbm},{n}{of_ap}"),
     "a comma in an SSID": long("time,room,ssid,mac,rssi", "{t},{room},n{of_ap},{ap},{dbm}").replace(
         "n2", "Smith, John"
@@ -144,6 +148,27 @@ def test_two_devices_in_turn_stay_apart(read):
 def test_what_would_be_misread_is_refused(read, text, cause):
     with pytest.raises(vf.InputError, match=cause):
         read(text)
+
+
+def test_cells_in_percent_say_so(read):
+    assert read(f"time,mac,signal\n1,{A},80%\n1,{B},50%\n").scan(0) == {A: -60, B: -75}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        long("time,room,device,rssi", "{t},{room},{ap},{dbm}"),
+        long("time,room,wlan.sa,pwr", "{t},{room},{ap},{dbm}"),
+        "label,kitchen,living_room\na,-50,-60\nb,-70,-40",
+        "room,AP1,AP2,Mx,My\na,-50,-60,-20.5,-30.5\nb,-70,-40,-21.5,-31.5",
+    ],
+)
+def test_json_records_read_as_their_table(read, described, text):
+    names, *rows = (row.split(",") for row in text.split("\n"))
+    typed = ([json.loads(c) if c[0] in "-1" else c for c in row] for row in rows)
+    records = [dict(zip(names, row, strict=True)) for row in typed]
+    for spelt in (json.dumps(records), "\n".join(map(json.dumps, records))):
+        assert described(read(spelt)) == described(read(text))
 
 
 def test_a_wigle_log_may_have_one_new_ap_a_row(read):

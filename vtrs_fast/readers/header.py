@@ -147,7 +147,8 @@ def _could_be_header(cells: list[str]) -> bool:
     if PAIR.search(2 * f"{' '.join(cells)[:1000]} "):  # a MAC and its reading, in either order
         return False
     named = numbered and any(meaning(c)[0] in ("x", "label", "floor", "time") for c in distinct)
-    counts = len(cells) > 5 and cells[not cells[0] :] == list(map(str, range(_filled(cells))))
+    unindexed = cells[cells[:1] != ["0"] :]  # as pandas numbers the columns of an array
+    counts = len(cells) > 5 and unindexed == list(map(str, range(len(unindexed))))
     return not numbered or counts or (named and len(distinct) == len(cells) > 2)
 
 

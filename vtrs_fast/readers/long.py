@@ -24,7 +24,6 @@ WINDOW_ROWS = 1_000_000  # while streaming, the rows of one scan may lie a quart
 _TOWERS = {"gsm", "cdma", "wcdma", "umts", "lte", "nr", "cell", "cellular"}
 LONGEST_SCAN = 3600  # seconds; an id that comes again after this is another visit's
 _PLACES = ("x", "y", "z", "floor", "building", "label", "label2")
-_SURE_KEYS = ("scan", "time", "x", "y", "label")
 _NAME_THE_SCAN = f"name a column that is the same for all rows of one scan with {option('scan')}"
 
 
@@ -33,7 +32,8 @@ def long_chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout
         _settle_roles(head, roles, options)
     layout.shape, layout.roles = "long", {role: table.names[at] for role, at in roles.of.items()}
     layout.ignore_others(table.names, set(roles.of.values()))
-    layout.units = options.units or ("percent" if says_percent(layout.roles["rssi"]) else "dbm")
+    shown = map(str, [layout.roles["rssi"], *table.sample(roles.of["rssi"])[:3]])
+    layout.units = options.units or ("percent" if any(map(says_percent, shown)) else "dbm")
     parts = _runs(table, roles.of, options, layout)
     if options.window is not None:
         yield from map(Chunk.spread, parts)
@@ -62,11 +62,11 @@ def long_chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout
 
 
 def _settle_roles(head: Batch, roles: Roles, options: ReadOptions) -> None:
-    """Let the first rows show which columns belong to an AP, and which one counts the scans."""
+    """Let the first rows show which column counts the scans, and which only describe an AP."""
     of = roles.of
 
-    def runs(*columns: int) -> Indices:
-        starts = head.run_starts([*columns, *(of[role] for role in of if role in _SURE_KEYS)])
+    def runs(columns: Iterable[int]) -> Indices:
+        starts = head.run_starts(columns)
         return np.searchsorted(starts[1:], np.arange(len(head.lines)), "right").astype(np.int32)
 
     def codes(role: str) -> Indices:
@@ -74,14 +74,16 @@ def _settle_roles(head: Batch, roles: Roles, options: ReadOptions) -> None:
 
     if not of.keys() & {"scan", "time"}:
         keys = [at for role, at in of.items() if role not in READING_ROLES]
-        rows = Rows(runs(*keys), codes("bssid"), codes("rssi").astype(np.float64))
+        rows = Rows(runs(keys), codes("bssid"), codes("rssi").astype(np.float64))
         for at in roles.rest[:40] if rows.crowded().any() else ():
-            cut = replace(rows, groups=runs(*keys, at))
+            cut = replace(rows, groups=runs([*keys, at]))
             if rows.is_settled_by(cut.groups) and 10 * cut.repeats() < rows.repeats():
                 of.setdefault("scan", at)
         return
-    for role in of.keys() & {"device", "floor"}:  # which may be an AP's model, or its bars
-        if not getattr(options, role) and count(runs(of[role])) > 1.5 * count(runs()):
+    for role in sorted(of.keys() - {*READING_ROLES, "scan", "time", "date", "x", "y"}):
+        keys = [of[key] for key in of.keys() & {"scan", "time", "x", "y", "label"} - {role}]
+        is_stated = getattr(options, role, None) is not None
+        if not is_stated and count(runs([*keys, of[role]])) > 1.5 * count(runs(keys)):
             aps, is_bars = codes("bssid"), head.names[of[role]].lower() == "level"
             if is_bars or count(refined(aps, codes(role))) == count(aps) < len(aps):
                 del of[role]
@@ -100,6 +102,8 @@ def _runs(table: Table, roles: dict[str, int], options: ReadOptions, layout: Lay
             batch = batch.take(~is_tower[radios.codes]) if is_tower.any() else batch
         names, values = batch.column(roles["bssid"]), batch.numbers([roles["rssi"]], False)
         starts, place = batch.run_starts(fields.values()), replace(names, name=rssi_name).place
+        if not fields.keys() & {"scan", "time"}:  # blank lines may stand between the scans
+            starts = np.union1d(starts, 1 + np.flatnonzero(np.diff(batch.lines) > 1))
         readings = packets.read(names, values, _ages(batch, roles, options), place, starts)
         columns = batch.columns(fields, starts)
         yield Chunk(readings, list(packets.aps.names), batch.lines[starts], columns)
@@ -285,6 +289,10 @@ class Grouping:
 
     def _in_rounds(self, rows: Rows, harmless: bool) -> Indices | None:
         """At one place or moment, a reading that joins the scan before its own is `harmless`."""
+        gaps = np.diff(self.runs.lines, prepend=0) > np.append(0, self.runs.readings.counts[:-1])
+        spaced = refined(rows.groups, self._each(gaps.cumsum()))
+        if not (self._id or replace(rows, groups=spaced).repeats()) and rows.is_settled_by(spaced):
+            return spaced
         if (scans := rows.by_order(self.runs.aps)) is not None:
             return scans
         if harmless and not self._id and (scans := rows.by_turn()) is not None:

@@ -20,10 +20,10 @@ from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.roles import assign_roles
 from vtrs_fast.readers.signal import are_readings
 from vtrs_fast.readers.text import Lines, utf8
-from vtrs_fast.readers.vocabulary import meaning, subject_of, ticks_a_second
+from vtrs_fast.readers.vocabulary import GUESS, meaning, subject_of, ticks_a_second
 from vtrs_fast.survey.cuts import Rows
 from vtrs_fast.survey.fields import in_seconds
-from vtrs_fast.survey.names import ap_key
+from vtrs_fast.survey.names import MAC, ap_key
 from vtrs_fast.text import printable, quoted
 
 Record = tuple[int, Any]  # its line, or its position in an array, and its value
@@ -98,6 +98,20 @@ def _by_row(document: Any) -> Any:
     return document
 
 
+def _is_fraction(value: Any) -> bool:
+    return type(value) is float and not value.is_integer()
+
+
+def _are_readings(records: list[Any]) -> bool:
+    """Whether two records are like rows of a table, with one reading each or none."""
+    if list(map(type, records)) != [dict, dict] or records[0].keys() != records[1].keys():
+        return False
+    cells, roles = [*records[0].values(), *records[1].values()], [meaning(k)[0] for k in records[0]]
+    readings = sum(type(cell) in (int, float) and -200 < cell < -10 for cell in cells)
+    is_flat = {dict, list}.isdisjoint(map(type, cells)) and readings <= 2 and "ap" not in roles
+    return is_flat and bool({"rssi", "bssid"} & {*roles} or re.search(f"(?i){MAC}", str(cells)))
+
+
 def _by_sample(scan: dict[str, Any]) -> list[Any]:
     """An AP's key may hold its entry, or its readings in several scans."""
     if (kinds := set(map(type, scan.values()))) == {dict}:
@@ -120,8 +134,9 @@ class Unfolder:
         role, rank = meaning(key)
         if (role, rank) == ("ap", 0) and not (self._options.aps or self._options.ignore):
             return "ap"
-        roles = assign_roles([key], self._options, Layout(streamed=True))
-        if not roles.rest or self._options.aps is not None or role == "other" or key in _NOT_SCANS:
+        roles = assign_roles([key], self._options, layout := Layout(streamed=True))
+        is_free = roles.rest or (rank == 2 * GUESS and layout.guessed)  # as "Tea Time" is
+        if not is_free or self._options.aps is not None or role == "other" or key in _NOT_SCANS:
             return "ap" if roles.aps else "field"
         return "ap" if role == "ap" and (not rank or subject_of(key)[1] < 2) else "free"
 
@@ -196,6 +211,8 @@ class Unfolder:
         aps = [key for key, kind in kinds if kind == "ap"]
         loudest, numbers, options = -20 if aps else -10, NumberStyle().numbers_in, self._options
         new = [key for key, kind in kinds if kind == "free" and key not in self._heard]
+        if aps and new and not any(_is_fraction(record[key]) for key in aps):
+            new = [key for key in new if not _is_fraction(record[key])]  # another sensor's
         self._heard |= {k for k in new if are_readings(numbers([record[k]]), options, loudest)}
         return aps + [key for key in record if key in self._heard]
 
@@ -222,11 +239,11 @@ class RecordReader:
         if len(head := list(islice(records, 2))) == 1:
             head = [(head[0][0], _by_row(head[0][1]))]
         values, records = [value for _, value in head], chain(head, records)
-        if self._unfolder.are_entries(values[:1]):
+        if len(head) == 1 and type(values[0]) is list and not self._unfolder.are_entries(values[0]):
+            values, records = values[0][:2], enumerate(values[0] or [[]], 1)
+        if self._unfolder.are_entries(values[:1]) or _are_readings(values):
             self.rows = table_rows(records)
             return
-        if len(head) == 1 and type(values[0]) is list and not self._unfolder.are_entries(values[0]):
-            records = enumerate(values[0] or [[]], 1)
         scans = ((n, *found) for n, each in records for found in self._unfolder.scans(n, each))
         first = list(islice(scans, 1))
         self._scans: Iterator[_Scan] = chain(first, scans)

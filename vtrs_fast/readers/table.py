@@ -145,8 +145,10 @@ class Table:
         self._head += islice(self._rest, 1)
         return len(self._head) < 2 and all(len(b.lines) <= _SAMPLED_ROWS for b in self._head)
 
-    def first_rows(self) -> list[Batch]:
-        return [b.take(np.arange(len(b.lines)) < _SAMPLED_ROWS) for b in self._head[:1]]
+    def first_rows(self) -> Iterator[Batch]:
+        for head in self._head[:1]:
+            arrays = [array[:_SAMPLED_ROWS] for array in head.arrays]
+            yield Batch(arrays, self.names, head.lines[:_SAMPLED_ROWS], self.style)
 
     def sample(self, at: int) -> list[Any]:
         """Some distinct cells of a column's first rows."""

@@ -25,8 +25,8 @@ _ROLE_NAMES = [
     for role, pattern in (
         ("x", f"x{_UNIT}"),
         ("y", f"y{_UNIT}"),
-        ("x", f"{_OF}(x|east|easting){_OF}{_UNIT}|ecoord"),
-        ("y", f"{_OF}(y|north|northing){_OF}{_UNIT}|ncoord"),
+        ("x", f"{_OF}(x|east|easting){_OF}{_UNIT}|ecoord|px"),
+        ("y", f"{_OF}(y|north|northing){_OF}{_UNIT}|ncoord|py"),
         ("x", f"{_OF}(lon|lng|long|longitud|longitude|longitudine|经度){_UNIT}"),
         ("y", f"{_OF}(lat|latitud|latitude|latitudine|纬度){_UNIT}"),
         ("z", f"{_OF}z{_OF}{_UNIT}"),
@@ -38,11 +38,11 @@ _ROLE_NAMES = [
         ("label", f"(id)?(location|loc|place){_ID}"),
         ("label", f"(id)?room{_ID}"),
         ("label", f"(id)?(rp|(ref|reference)?point|spot){_ID}"),
-        ("label", f"(zone|area|region|cell|class|target|position){_ID}|cid"),
+        ("label", f"(zone|area|region|cell|class|target|position|pos){_ID}"),
         ("label", "raum|zimmer|ort|piece|salle|lieu|sala|habitacion|ubicacion|stanza"),
         ("label", "комната|位置|房间|lokasi|ruangan"),
         ("device", f"(device|phone|smartphone|handset){_ID}"),
-        ("device", "(device|phone)?model"),
+        ("device", "(device|phone)?model|did"),
         ("owner", f"(user|badge|tag|person|client|subject|surveyor|participant){_ID}|imei"),
         ("time", f"scan(timestamp|datetime|time|ts){_CLOCK_UNIT}"),  # beside each AP's own
         ("time", f"(unix)?(timestamp|datetime){_CLOCK_UNIT}"),
@@ -85,7 +85,7 @@ _SENSORS = frozenset(
     range freq frequency channel chan noise snr tx txpower threshold offset altitude alt height
     elevation heading azimuth bearing direction angle yaw pitch roll accuracy temp temperature
     pressure humidity battery error rsrp rsrq sinr lte gsm std stdev sd var variance count outliers
-    min max""".split()
+    min max filtered smoothed kalman""".split()
 )
 _AVERAGES = frozenset("mean avg average median".split())
 _NOT_PLACES = frozenset("est estimate estimated pred predicted ap beacon anchor a g m v".split())
@@ -93,7 +93,7 @@ _BOOKKEEPING = frozenset(
     """id uid index idx unnamed level no number row user userid username operator surveyor subject
     session run space spaceid scene relative position relativeposition sample times time date ssid
     note notes comment comments description remark remarks total sum best strongest rss rssi signal
-    dbm db connected other power gps floor x y z""".split()
+    dbm db connected other power gps floor raw x y z""".split()
 )
 _READING_WORDS = frozenset("rss rssi signal dbm db".split())
 _LONGEST_NAME = 200
@@ -168,7 +168,7 @@ def says_degrees(name: str) -> bool:
 
 
 def says_percent(name: str) -> bool:
-    return re.search(r"\(%\)|\[%\]|[ _]%$|percent|(\b|_)pct\b", name.lower()) is not None
+    return re.search(r"\(%\)|\[%\]|[ _\d]%$|percent|(\b|_)pct\b", name.lower()) is not None
 
 
 def ticks_a_second(name: str) -> float | None:
