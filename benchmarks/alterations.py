@@ -28,6 +28,13 @@ def replaced(survey, rng):
     return survey.rename_aps({ap: f"new {number}" for number, ap in enumerate(old)})
 
 
+def resurveyed(train, test, floor, rng):
+    """One floor as surveyed after a quarter of the APs were replaced, and the others' new scans."""
+    later = replaced(train.join(test), rng)
+    again, visit = later[: len(train)].select(floor=floor), later[len(train) :].drop(floor=floor)
+    return train.drop(floor=floor).join(again), visit
+
+
 def at_random(train, test, rng, count=20):
     """Scans of known APs and levels, picked at random, which no place could give."""
     known = [ap for ap, heard in zip(train.aps, train.readings.times_heard(), strict=True) if heard]

@@ -10,14 +10,24 @@ from vtrs_fast.locator.calibration import MOST_EXCUSED
 from vtrs_fast.methods.graded.model import SIGNS
 
 # Of all signs, these were each worth their place.
-_OF_MISMATCH = ("lack", "area_scatter", "area_foreign", "gain", "spread", "richness", "record")
+_OF_MISMATCH = (
+    "lack",
+    "louder",
+    "foreign",
+    "gain",
+    "area_scatter",
+    "richness",
+    "spread",
+    "strange",
+)
 _OF_DOUBT = ("lack", "area_scatter", "novel", "spread", "richness")
 _FOREIGN = {
-    "floor left out": 1.5,
-    "APs at random": 0.5,
+    "floor left out": 2,
+    "APs at random": 1,
     "far too weak": 0.1,
 }  # these scans should be poor matches
 _USUAL = {"as published": 2, "last visit": 2, "APs replaced": 1, "APs gone": 0.5}
+_USUAL["a floor surveyed again"] = 1
 _WORST = 3.0  # how much more the tasks that fail most count
 _MISSES = 0.075  # the share of scans outside the radius that the loss aims for
 _LOG_ODDS = 8.0  # of being foreign, for each unit of log mismatch
@@ -27,15 +37,20 @@ def _named(names, values):
     return dict(zip(names, np.round(values, 3).tolist(), strict=True))
 
 
+def _rows(each):
+    """All the scans of a foreign task, and the good fixes of any other."""
+    return each.good | (each.task.kind in _FOREIGN)
+
+
 def mismatch(seen):
     """Tell foreign scans from good fixes, by a threshold that follows the held-out scans'."""
     columns = [SIGNS.index(name) for name in _OF_MISMATCH]
     repeats = Counter(each.task[:2] for each in seen)
     trials = []
-    for each in seen:
+    for each in (each for each in seen if len(each.held_signs) and _rows(each).any()):
         foreign = each.task.kind in _FOREIGN
         weight = _FOREIGN.get(each.task.kind, _USUAL.get(each.task.kind, 0.15))
-        rows = slice(None) if foreign else each.good
+        rows = _rows(each)
         signs, usual = each.signs[rows][:, columns], np.median(each.held_signs[:, columns], axis=0)
         unknown = np.minimum(each.task.unknown[rows], MOST_EXCUSED)
         share = weight / repeats[each.task[:2]]

@@ -20,6 +20,20 @@ _LASSO = np.array([0, 1, 1, 1, 1])[:, None] * 0.04  # a slope stays only if it i
 _NEAR_WEIGHT = 0.15  # naming shares are also the draft of the position
 
 
+# The extremes of depth, of richness with its scarcity, and of closeness, where few trials reach.
+_CORNERS = np.array(
+    [(1, d, *radios, c) for d in (-0.6, 1.8) for radios in ((-1.6, 1.1), (1.4, 0)) for c in (-1, 1)]
+)
+_RULES, _LEAST_RULES = [CLUES.index("rule"), CLUES.index("rules")], 3.2
+
+
+def _keep_the_rules(weights):
+    """In every context, a nearer rule counts for a cell. Or an exact copy could lose."""
+    excess = _CORNERS @ weights[:, _RULES].sum(1) + _LEAST_RULES
+    corner = _CORNERS[excess.argmax()]
+    weights[:, _RULES] -= (max(excess.max(), 0) * corner / (2 * corner @ corner))[:, None]
+
+
 class _Adam:
     def __init__(self):
         self.mean = self.square = self.steps = 0
@@ -61,6 +75,7 @@ def _descend(seen, chances, columns, gradient, sharpness=None):
         by_score = gradient(plain * growth, {name: each[rows] for name, each in fields.items()})
         slope = context[rows].T @ ((by_score * growth)[:, None] @ own)[:, 0]
         weights -= of_weights.move(slope, _DECAY * weights + _LASSO * np.sign(weights))
+        _keep_the_rules(weights)
         exact = max(0, exact - 0.3 * of_exact.move((by_score * plain).sum(1) @ exactness[rows]))
     rounded = np.where(abs(weights) < 0.05, 0, weights.round(2)).T.tolist()
     return dict(zip(CLUES, map(tuple, rounded), strict=False)), {

@@ -4,12 +4,21 @@ Alterations show how the weights should change within one site, so that they can
 tell the sites apart.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 import vtrs_fast as vf
-from benchmarks.alterations import at_random, few_aps, in_rooms, louder, replaced, revisit
+from benchmarks.alterations import (
+    at_random,
+    few_aps,
+    in_rooms,
+    louder,
+    replaced,
+    resurveyed,
+    revisit,
+)
 from benchmarks.sites import REVISITED, SITES, WALKED, labelled, rtt, site, visits
 from vtrs_fast.survey.grouping import whole_groups
 from vtrs_fast.survey.splits import folds
@@ -17,7 +26,7 @@ from vtrs_fast.survey.splits import folds
 _TEST_SCANS, _ALTERED_SCANS = 2000, 400
 _EXTRA_WEIGHT = 0.4
 KINDS = {
-    "as published": 3.0,
+    "as published": 4.0,
     "swapped": 0.3,
     "half of the places": 0.3,
     "a fifth of the places": 0.2,
@@ -30,10 +39,12 @@ KINDS = {
     "revisit with six APs": 0.5,
     "the same points": 0.7,
     "rooms": 0.3,
+    "rooms with few APs": 0.15,
     "last visit": 1.0,
     "simulated": 1.5,
     "floor left out": 0.0,  # these teach the status alone
     "APs at random": 0.0,
+    "a floor surveyed again": 0.0,
     "APs replaced": 0.0,
     "far too weak": 0.0,
 }
@@ -86,6 +97,11 @@ def _altered(name, train, test):
             yield "APs replaced", train, replaced(test, rng)
         yield "another phone", train, louder(test, rng.choice([-8, 8], len(test)))
     yield "rooms", *in_rooms(train, test)
+    for count in (3, 6):
+        yield "rooms with few APs", *in_rooms(*few_aps(train, test, count), rooms=12)
+    if train.floor is not None and len(floors := np.unique(train.floor).tolist()) > 1:
+        for floor in floors[:2]:
+            yield "a floor surveyed again", *resurveyed(train, test, floor, rng)
     if n_aps <= 60:
         yield "far too weak", train, louder(test, np.full(len(test), -30))
     if n_aps >= 50:
@@ -116,8 +132,19 @@ def _simulated():
             yield _task("simulated", "floor left out", train.drop(floor=0), test.select(floor=0))
 
 
+def _simulated_points():
+    """Each point is its own label, and is scanned again: a few times, or just once before."""
+    for seed, (aps, scans) in enumerate(product((3, 4, 8), (1, 4)), 200):
+        shape = {"floors": 1, "aps_per_floor": aps, "places_per_floor": 60, "seed": seed}
+        survey = vf.simulate(**shape, scans_per_place=scans + 4, noise=1.5)
+        survey = survey.replace(label=survey.places.of_scan, xy=None)
+        later = np.arange(len(survey)) % (scans + 4) >= scans
+        yield _task("simulated", "rooms", survey[~later], survey[later])
+
+
 def all_tasks():
     yield from _simulated()
+    yield from _simulated_points()
     for name in SITES:
         yield from (_task(name, *each) for each in _altered(name, *site(name)))
     for name in REVISITED:

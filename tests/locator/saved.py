@@ -1,8 +1,9 @@
 """Format 1 models of five simulated sites, each with test scans, their truth and its answers.
 
-`small` is tested at its own points, `rooms` has labels and no positions, `degrees` is in longitude and latitude, `buildings` has three
-of those, and `dense` is so dense that format 1's `graded` searched its overview for 147 of the 200
-scans. Only the release that wrote format 1 can write these files again.
+`small` is tested at its own points, `rooms` has labels and no positions, `degrees` is in longitude
+and latitude, `buildings` has three of those, and `dense` is so dense that format 1's `graded`
+searched its overview for 147 of the 200 scans. Only the release that wrote format 1 can write these
+files again.
 """
 
 import json

@@ -28,6 +28,7 @@ TOWARD, NOVEL = map(CLUES.index, ("toward", "novel"))
 FIXED, FIXED_COUNT = CLUES.index(t.FIXED_CLUES[0]), len(t.FIXED_CLUES)
 
 _TEN_DB = 10.0 * LEVELS_A_DB  # the unit of gaps in the clues
+FOREIGN_UNIT = 3 * _TEN_DB
 
 
 @step
@@ -94,7 +95,7 @@ def compare_maps(
     gain = gaps / (known + constants.gain_doubt)
     squares += gain * (gain * known - 2 * gaps)
     store(table, AREA_SCATTER, log(larger(squares, 0) / (known + 0.01) * _TEN_DB**-2 + 0.04))
-    store(table, AREA_FOREIGN, (loudness - loud) * (per_reading * f32(1 / (3 * _TEN_DB))))
+    store(table, AREA_FOREIGN, (loudness - loud) * (per_reading * f32(1 / FOREIGN_UNIT)))
     store(table, GAIN, gain * gain * (4 / _TEN_DB**2))
     store(table, PHONE_GAIN, gain)
 

@@ -62,11 +62,10 @@ def _score_cells(
     Returns how many they are, the scan's weight, and the best clue "rule".
     """
     touched = sum_overlaps(tiles, site, ear, s, heard, gain)
-    mass = weight = loudness = record = f32(0)
+    mass = weight = loudness = f32(0)
     for n in range(at(heard)):
         mass, weight = mass + f32(s.strengths[n]), weight + ear.weights[n]
         loudness += ear.weights[n] * ear.levels[n]
-        record += ear.weights[n] * max(ear.levels[n] - tiles.records[at(ear.radios[n])], f32(0))
     count, rules = choose_tiles(tiles, constants, s, touched, mass), lanes(1)
     for rank in range(count):
         s.found[at(rank)] = found = find_rows(tiles, ear, s, heard, rank)
@@ -79,8 +78,9 @@ def _score_cells(
     # With very few radios, some rule is nearly exact by chance.
     exactness = max(f32(m.EXACT_FROM) - rule, f32(0)) * f32(2) * max(radios - f32(_FEW), f32(0))
     s.signs[m.EXACTNESS] = min(exactness, f32(m.MOST_EXACT))
-    s.signs[m.RECORD] = _log(f32(1) + record * f32(0.1 / m.LEVELS_A_DB))
     decision.share_out(s, count, weights.naming, f32(1), NAMING)
+    lacking = _mean(s, count, clues.AREA_FOREIGN, NAMING) * np.sqrt(weight) / loudness
+    s.signs[m.STRANGE] = 10 * max(lacking * f32(clues.FOREIGN_UNIT) - f32(m.STRANGE_FROM), f32(0))
     return count, weight, rule
 
 

@@ -16,6 +16,7 @@ MOST_TILES = 64
 # These define the clues, so a change to one needs a new model format.
 OFTEN = 0.2  # a radio that a cell hears in this share of its scans counts in full there
 UNHEARD_GAP = 0.7  # one that it never hears is off by this share of its level
+STRANGE_FROM = 0.5  # a scan is strange by how far its share that the area lacks exceeds this
 MEDIAN_STEPS, RETAKES = 3, 2
 
 # The clues that score a cell, as docs/graded.md explains them. The last two come after naming.
@@ -28,8 +29,8 @@ CLUES = (
 FIRST_CLUES = CLUES.index("toward")
 # What a match is judged by: the clues of its cells, and then these. The first three are the scan's
 # context, by which the weights of the clues change.
-SIGNS = (*CLUES, "richness", "scarcity", "closeness", "exactness", "spread", "record")
-RICHNESS, SCARCITY, CLOSENESS, EXACTNESS, SPREAD_SIGN, RECORD = range(len(CLUES), len(SIGNS))
+SIGNS = (*CLUES, "richness", "scarcity", "closeness", "exactness", "spread", "strange")
+RICHNESS, SCARCITY, CLOSENESS, EXACTNESS, SPREAD_SIGN, STRANGE = range(len(CLUES), len(SIGNS))
 CONTEXTS = 3
 FEW_RADIOS, SCARCE_RADIOS, USUAL_RADIOS, MANY_RADIOS = 3, 9, 15, 60
 EXACT_FROM, MOST_EXACT = -2.7, 2.0  # as a clue "rule", the first is about 2 dB on each radio
@@ -39,7 +40,7 @@ class Constants(NamedTuple):
     """The settings of the design. Lengths count in `Site.error`, and gaps in dB."""
 
     cell_side: float = 0.25
-    area_width: float = 0.55  # of the Gaussian that blends neighbours into a cell's area
+    area_width: float = 0.65  # of the Gaussian that blends neighbours into a cell's area
     neighbors: float = 9
     most_rules: float = 128  # of a cell
     tiles: float = 6  # that are scored, at most
@@ -53,7 +54,7 @@ class Constants(NamedTuple):
     gain_doubt: float = 3.0  # imaginary readings that vote for no gain
     retake_from: float = 3.5  # a scan with more gain is matched again, less the gain
     retake_by: float = 1.3  # times this, as its estimate falls short
-    retake_worth: float = 0.2  # and that must lower its best clue "rule" by this
+    retake_worth: float = 0.1  # and that must lower its best clue "rule" by this
     most_gain: float = 14.0  # no phone is farther off, so the rest counts against the match
     median_softness: float = 1.4  # within this, the geometric median acts like a mean,
     close_hardening: float = 0.8  # less this share of it for each unit of closeness

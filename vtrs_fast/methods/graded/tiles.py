@@ -42,7 +42,6 @@ class Tiles(NamedTuple):
     entry_rows: Indices  # [entry, tile of the block]; -1 for none
     entry_strengths: Array  # uint8 [entry, tile of the block, TILE], of the cells' means
     masses: Array  # float32 by slot: the sum of those strengths
-    records: Array  # float32 by radio: the level of its loudest reading
     # A tile has a row for each radio that its cells' areas hear.
     first_row: Ints
     rows: Array  # uint8 [row, PLANES, TILE]
@@ -84,7 +83,7 @@ def find_cells(known: Knowledge, rows: Ints) -> Cells:
     cell, first = group_rows((storey, turn, spots.room[used]), len(used))
     sizes = np.asarray(np.bincount(cell, scans), np.float64)
     middle = np.column_stack([np.bincount(cell, scans * axis) / sizes for axis in xy.T])
-    away = np.hypot(*(xy - middle[cell]).T)
+    away = (np.hypot(*(xy - middle[cell]).T) / side).round(4)  # two spots tie
     least = np.full(len(first), np.inf)
     np.minimum.at(least, cell, away)
     central = np.flatnonzero(away == least[cell])[::-1]
@@ -165,13 +164,10 @@ def pack(known: Knowledge, rows: Ints, cells: Cells, threads: int | None) -> Til
     traits[:, OWN_PRIOR] = VACANT
     named = (spots.log_prior[cells.spot], east, north, spots.room[cells.spot], loudness)
     traits[slot // TILE, :, slot % TILE] = np.array([*fixed, *named]).T
-    records: Array = np.zeros(n_radios, np.uint8)
-    np.maximum.at(records, row_radios, body.rows[:, LEVEL].max(1))
     index = _packing.index_by_radio(first_row, row_radios, row_strengths, n_radios, aligned)
     by_tile = origins, storey[leader], spots.building[cells.spot[leader]]
     places = by_slot(spots.place[cells.spot], spots.place[cells.spot[0]], np.int32)
-    masses, records = totals[0].copy(), records.astype(np.float32)
-    return Tiles._make((*index, masses, records, *body, traits, *by_tile, places))
+    return Tiles._make((*index, totals[0].copy(), *body, traits, *by_tile, places))
 
 
 class _Body(NamedTuple):
