@@ -1,11 +1,11 @@
-"""Redraw the picture in the README and the docs: python -m benchmarks.pictures."""
+"""Redraw the pictures in the README and the docs: python -m benchmarks.pictures."""
 
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 import vtrs_fast as vf
-from vtrs_fast.evaluation.plots import plot_signal
+from vtrs_fast.evaluation.plots import plot_signal, plot_walk
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "evaluation.png"
 
@@ -32,5 +32,13 @@ def main():
     figure.savefig(PICTURE)
 
 
+def walk():
+    locator, log = vf.fit(vf.simulate(walks_per_floor=20)), vf.simulate(walks_per_floor=5, visit=1)
+    figure = plot_walk(locator, log, device=log.device[4 * 30], smooth=True)
+    figure.suptitle("A simulated walk that takes the stairs, in metres")
+    figure.savefig(PICTURE.with_name("walk.png"), dpi=90)
+
+
 if __name__ == "__main__":
     main()
+    walk()

@@ -10,7 +10,8 @@ import vtrs_fast
 ROOT = Path(vtrs_fast.__file__).parent
 LAYERS = [
     *("_core", "errors", "text", "scalars", "arrays", "runtime", "roughset", "survey", "readers"),
-    *("methods", "tracking", "locator", "evaluation", "server", "sklearn", "dask", "cli", "__main__"),
+    *("methods", "tracking", "locator", "evaluation"),
+    *("server", "sklearn", "dask", "cli", "__main__"),
 ]
 
 

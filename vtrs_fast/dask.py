@@ -1,4 +1,4 @@
-"""Locating a log of any size as a Dask DataFrame. See docs/integrations.md."""
+"""Locating and tracking a log of any size as a Dask DataFrame. See docs/integrations.md."""
 
 import os
 import re
@@ -9,20 +9,21 @@ from typing import Any
 from uuid import uuid4
 
 from vtrs_fast.errors import InputError, import_extra
-from vtrs_fast.locator.fixes import FIELDS
+from vtrs_fast.locator.fixes import FIELDS, Fixes
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.survey._encode import mac_number
 from vtrs_fast.survey.tables import column_names
-from vtrs_fast.text import some_of
+from vtrs_fast.text import quoted, some_of
 
 _dask = import_extra("dask", "dask", "vtrs_fast.dask")
 _dataframe = import_extra("dask.dataframe", "dask", "vtrs_fast.dask")
 _fsspec = import_extra("fsspec", "dask", "vtrs_fast.dask")
 _parquet = import_extra("pyarrow.parquet", "dask", "vtrs_fast.dask")
 
-__all__ = ["locate"]
+__all__ = ["locate", "track"]
 
 _HIDDEN = re.compile(r"/(\.|_[^/=]*(/|$))")  # a job's temporary files, but not `_part=1`
+_AGE = "age of "
 _SUFFIXES = (".parquet", ".parq", ".pq")  # what Dask reads in a folder
 
 
@@ -36,6 +37,39 @@ def locate(
     the name of a fix's field gets the prefix `input_`. `ages` is a frame or path like `scans`, with
     the same rows and partitions, that has the seconds since each AP was heard.
     """
+    scans, ages = _frames(locator, scans, ages)
+    kept = _kept_columns(locator, scans, keep)
+    # An empty partition gives the dtypes, and shows a mismatch of names before any work starts.
+    meta = _locate_partition(scans._meta, locator, kept)
+    return scans.map_partitions(_locate_partition, _shared(locator), kept, ages, meta=meta)
+
+
+def track(
+    locator: Locator,
+    scans: Any,
+    keep: Sequence[str] | None = None,
+    ages: Any = None,
+    *,
+    smooth: bool = False,
+    device: str = "device",
+    time: str = "time",
+) -> Any:
+    """As `locate`, with the fixes of `Locator.track`. `device` and `time` name their columns.
+
+    Each device's rows are first gathered in one partition. They keep their index, not their order.
+    """
+    scans, ages = _frames(locator, scans, ages)
+    for option, name in (("device", device), ("time", time)):
+        if name not in scans.columns:
+            raise InputError(f"the scans have no column {quoted(name)}: name it with {option}=")
+    how = _kept_columns(locator, scans, keep), device, time, smooth
+    if ages is not None:
+        scans = scans.map_partitions(_beside, ages, meta=_beside(scans._meta, ages._meta))
+    meta = _track_partition(scans._meta, locator, how)
+    return scans.shuffle(device).map_partitions(_track_partition, _shared(locator), how, meta=meta)
+
+
+def _frames(locator: Locator, scans: Any, ages: Any) -> tuple[Any, Any]:
     if not isinstance(locator, Locator):
         raise TypeError(f"locator must be a Locator, not {type(locator).__name__}: see load")
     if isinstance(scans, str | os.PathLike):
@@ -53,12 +87,12 @@ def locate(
         )
     if ages is not None and ages.npartitions != scans.npartitions:
         raise InputError(f"ages has {ages.npartitions} partitions, and scans {scans.npartitions}")
-    kept = _kept_columns(locator, scans, keep)
-    # An empty partition gives the dtypes, and shows a mismatch of names before any work starts.
-    meta = _locate_partition(scans._meta, locator, kept)
-    # As a task of its own, the locator travels to a worker once, not once with each partition.
-    shared = _dask.delayed(locator, name=f"locator-{uuid4().hex}", traverse=False)
-    return scans.map_partitions(_locate_partition, shared, kept, ages, meta=meta)
+    return scans, ages
+
+
+def _shared(locator: Locator) -> Any:
+    """As a task of its own, the locator travels to a worker once, not once with each partition."""
+    return _dask.delayed(locator, name=f"locator-{uuid4().hex}", traverse=False)
 
 
 def _read_log(path: str) -> Any:
@@ -104,6 +138,26 @@ def _kept_columns(locator: Locator, scans: Any, keep: Sequence[str] | None) -> d
 
 def _locate_partition(scans: Any, locator: Locator, kept: dict[Any, Any], ages: Any = None) -> Any:
     # Dask has a task on each core already.
-    fixes = locator.locate_many(scans, threads=1, ages=ages).to_frame()
+    return _with_fixes(scans, kept, locator.locate_many(scans, threads=1, ages=ages))
+
+
+def _beside(scans: Any, ages: Any) -> Any:
+    """One frame, so that a shuffle keeps each scan with its ages."""
+    both = scans.reset_index(drop=True).join(ages.reset_index(drop=True).add_prefix(_AGE))
+    return both.set_axis(scans.index)
+
+
+def _track_partition(scans: Any, locator: Locator, how: tuple[Any, ...]) -> Any:
+    kept, device, time, smooth = how
+    scans, ages = scans.sort_index(kind="stable"), None  # so that equal times have one order
+    if aged := {name: name[len(_AGE) :] for name in scans.columns if str(name).startswith(_AGE)}:
+        scans, ages = scans.drop(columns=list(aged)), scans[list(aged)].rename(columns=aged)
+    whose = scans[device].factorize(use_na_sentinel=False)[0]
+    heard = scans.drop(columns=[device, time])
+    fixes = locator.track(heard, smooth, 1, device=whose, time=scans[time], ages=ages)
+    return _with_fixes(scans, kept, fixes)
+
+
+def _with_fixes(scans: Any, kept: dict[Any, Any], fixes: Fixes) -> Any:
     carried = scans[list(kept)].rename(columns=kept)
-    return carried.assign(**{name: column.array for name, column in fixes.items()})
+    return carried.assign(**{name: column.array for name, column in fixes.to_frame().items()})

@@ -163,7 +163,7 @@ def test_the_old_model_serves_while_the_new_one_warms(
     here = x_of(client, scans[0])
     warming, may_finish = threading.Event(), threading.Event()
 
-    def slow_warmup(self):
+    def slow_warmup(self, tracking):
         warming.set()
         may_finish.wait(120)
         return self

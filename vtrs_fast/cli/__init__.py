@@ -16,6 +16,7 @@ from vtrs_fast.cli.fit import fit
 from vtrs_fast.cli.inspect import inspect
 from vtrs_fast.cli.locate import locate
 from vtrs_fast.cli.serve import serve
+from vtrs_fast.cli.track import track
 
 __all__ = ["main"]
 
@@ -25,7 +26,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 @click.group(
     "vtrs",
     cls=Commands,
-    commands=[demo, inspect, convert, fit, locate, evaluate, compare, serve],
+    commands=[demo, inspect, convert, fit, locate, track, evaluate, compare, serve],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=EXIT_CODES_HELP,
 )
@@ -37,6 +38,7 @@ def main() -> None:
       vtrs demo                            try it on a simulated building
       vtrs fit survey.csv -o site.vtrs     learn a site from its survey
       vtrs locate site.vtrs scans.csv      turn scans into positions
+      vtrs track site.vtrs log.csv         follow moving devices
     """
     # Collecting among the objects that imports make, and again at exit, is a fifth of a short run.
     click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))

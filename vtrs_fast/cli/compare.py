@@ -42,6 +42,7 @@ def _method_names(context: click.Context, parameter: click.Parameter, typed: Any
     help="How much to hold out.  [default: 0.2]",
 )
 @click.option("--plot", metavar="PICTURE", help="Draw the error CDFs to a PNG, SVG or PDF file.")
+@options.tracking_options
 @options.json_option
 @options.threads_option
 @options.with_flags(options.SETTINGS)
@@ -69,7 +70,7 @@ def compare(
             others[0] if others else None,
             entrants,
             progress=bar,
-            **options.given(flags, ["by", "test_share", "seed", "threads"]),
+            **options.given(flags, ["by", "test_share", "seed", "threads", "track", "smooth"]),
         )
     if as_json:
         show_json(comparison.to_dict())

@@ -1,5 +1,7 @@
 """`vtrs demo`."""
 
+from typing import Any
+
 import click
 
 from vtrs_fast.cli.console import ProgressBar, show, show_json
@@ -10,11 +12,12 @@ from vtrs_fast.cli.options import json_option
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Another building.")
 @json_option
 def demo(seed: int, as_json: bool) -> None:
-    """Survey a simulated building, fit a model, and locate new scans."""
+    """Survey a simulated building, fit a model, locate new scans and follow a walk."""
     import vtrs_fast as vf
 
     survey = vf.simulate(seed=seed)
     test = vf.simulate(seed=seed, visit=1, scans_per_place=1)
+    walks = vf.simulate(seed=seed, visit=2, walks_per_floor=5)
     if not as_json:
         show("These data are simulated: the errors below say nothing about a real site.\n")
         show(
@@ -25,8 +28,14 @@ def demo(seed: int, as_json: bool) -> None:
         bar("fitting (the first run compiles)", 0)
         locator = vf.fit(survey, progress=bar)
         report = vf.evaluate(locator, test)
+        followed = {
+            "single": vf.evaluate(locator, walks),
+            "live": vf.evaluate(locator, walks, track=True),
+            "smoothed": vf.evaluate(locator, walks, smooth=True),
+        }
     if as_json:
-        show_json({"simulated": True, **report.to_dict()})
+        means = {name: each.mean for name, each in followed.items()}
+        show_json({"simulated": True, **report.to_dict(), "walks": means})
         return
     assert test.xy is not None
     assert test.floor is not None
@@ -42,7 +51,22 @@ Truth:     x {true_x:.1f}, y {true_y:.1f}, floor {test.floor[row]}
 
 {report}
 
+{_walk(walks, followed)}
+
 With a survey of your own:
   vtrs inspect survey.csv
   vtrs fit survey.csv -o site.vtrs
-  vtrs locate site.vtrs scans.csv""")
+  vtrs locate site.vtrs scans.csv
+  vtrs track site.vtrs log.csv""")
+
+
+def _walk(walks: Any, followed: dict[str, Any]) -> str:
+    """The start of the first walk, and the mean errors of all."""
+    columns = [walks.xy, *(report.outcomes.fixes.xy for report in followed.values())]
+    rows = [["seconds", "truth", *followed]]
+    for row in range(0, 12, 2):
+        points = (f"{xy[row, 0]:.1f}, {xy[row, 1]:.1f}" for xy in columns)
+        rows.append([f"{walks.time[row] - walks.time[0]:g}", *points])
+    rows.append(["mean error", "", *(f"{report.mean:.2f} m" for report in followed.values())])
+    table = "\n".join("".join(cell.rjust(13) for cell in row) for row in rows)
+    return f"Tracking {len(set(walks.device))} walks, of which the first starts so:\n{table}"

@@ -12,6 +12,9 @@ from vtrs_fast.cli.console import ProgressBar, show, show_json, tell
 @click.argument("model", type=options.MODEL)
 @click.argument("test", type=options.INPUT)
 @click.option("--plot", metavar="PICTURE", help="Draw the errors to a PNG, SVG or PDF file.")
+@options.tracking_options
+@click.option("--plot-walk", metavar="PICTURE", help="Draw one device's true and tracked path.")
+@click.option("--walk", metavar="DEVICE", help="The device to draw.  [default: the busiest]")
 @options.json_option
 @options.threads_option
 @options.with_flags(options.READING)
@@ -25,11 +28,18 @@ def evaluate(
     import vtrs_fast as vf
 
     files.check_picture(plot, inputs=[model, test])
+    files.check_picture(flags["plot_walk"], inputs=[model, test])
+    if flags["walk"] is not None and flags["plot_walk"] is None:
+        raise click.UsageError("--walk goes with --plot-walk")
+    if plot is not None and plot == flags["plot_walk"]:
+        raise click.UsageError("--plot and --plot-walk need different names")
     locator = vf.load(model)
     survey = files.read_survey(test, flags)
     with ProgressBar() as bar:
         bar("locating", 0)
-        report = vf.evaluate(locator, survey, threads=threads)
+        report = vf.evaluate(
+            locator, survey, threads=threads, track=flags["track"], smooth=flags["smooth"]
+        )
     if as_json:
         for warning in report.warnings:
             tell(f"Warning: {warning}")
@@ -38,3 +48,7 @@ def evaluate(
         show(report)
     if plot is not None:
         report.plot(plot)
+    if flags["plot_walk"] is not None:
+        from vtrs_fast.evaluation.plots import plot_walk
+
+        plot_walk(locator, survey, flags["plot_walk"], device=flags["walk"], smooth=flags["smooth"])

@@ -1,6 +1,8 @@
 """`vtrs locate`."""
 
 import os
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import click
@@ -11,12 +13,7 @@ from vtrs_fast.errors import InputError
 
 
 @click.command(cls=options.Command)
-@click.argument("model", type=options.MODEL)
-@click.argument("scans", type=options.INPUT)
-@click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
-@click.option("--force", is_flag=True, help="Replace FILE even if it is some other kind of file.")
-@click.option("--json", "as_json", is_flag=True, help="Write a JSON array, not CSV.")
-@click.option("--jsonl", is_flag=True, help="Write a JSON object on each line, not CSV.")
+@options.fixes_options
 @click.option("--average", is_flag=True, help="Give one fix for scans taken at one spot.")
 @click.option("--explain", is_flag=True, help="Show the places and APs behind one scan's fix.")
 @click.option("--live", is_flag=True, help="Answer each line of JSON as soon as it arrives.")
@@ -35,22 +32,13 @@ def locate(model: str, scans: str, output: str | None, **flags: Any) -> None:
     from vtrs_fast.cli import streaming
     from vtrs_fast.readers import iter_scans
 
-    if flags["as_json"] and flags["jsonl"]:
-        raise click.UsageError("choose one of --json and --jsonl")
+    form = form_of(flags)
     if flags["explain"] and (flags["average"] or flags["jsonl"] or output is not None):
         raise click.UsageError("--explain does not go with --average, --jsonl or --output")
     if flags["live"] and (flags["explain"] or flags["average"] or output is not None):
         raise click.UsageError("--live does not go with --explain, --average or --output")
-    if flags["live"] and os.path.isdir(scans):
-        raise click.UsageError("--live takes a file or standard input, not a folder")
-    output = files.STANDARD if output is None else output
-    if output != files.STANDARD:
-        files.check_output(output, inputs=[model, scans])
-        if files.is_model(output):
-            raise click.UsageError(f"the output {output} is a model: choose another name")
-        files.check_kind(output, "a file of fixes", files.holds_fixes, flags["force"])
+    output = checked_output(model, scans, output, flags)
     locator = vf.load(model)
-    form = "json" if flags["as_json"] else "jsonl" if flags["jsonl"] else "csv"
     reading = options.given(flags, options.READING)
     if flags["explain"] or flags["average"]:
         with files.opened(scans, ProgressBar(False), "") as sources:
@@ -67,11 +55,31 @@ def locate(model: str, scans: str, output: str | None, **flags: Any) -> None:
         ProgressBar(out.seekable() and not out.isatty()) as bar,
         files.opened(scans, bar, "locating") as sources,
     ):
+        answer = partial(locator.locate_many, threads=flags["threads"], strict=False)
         if flags["live"]:
-            streaming.write_live(locator.warmup(), sources[0], reading, out, form)
+            locator.warmup()
+            streaming.write_live(answer, sources[0], reading, out, form)
         else:
             batches = iter_scans(sources, **reading)
-            streaming.write_fixes(locator, batches, out, form, flags["threads"])
+            streaming.write_fixes(locator, batches, out, form, answer)
+
+
+def form_of(flags: Mapping[str, Any]) -> str:
+    if flags["as_json"] and flags["jsonl"]:
+        raise click.UsageError("choose one of --json and --jsonl")
+    return "json" if flags["as_json"] else "jsonl" if flags["jsonl"] else "csv"
+
+
+def checked_output(model: str, scans: str, output: str | None, flags: Mapping[str, Any]) -> str:
+    if flags["live"] and os.path.isdir(scans):
+        raise click.UsageError("--live takes a file or standard input, not a folder")
+    if output is None or output == files.STANDARD:
+        return files.STANDARD
+    files.check_output(output, inputs=[model, scans])
+    if files.is_model(output):
+        raise click.UsageError(f"the output {output} is a model: choose another name")
+    files.check_kind(output, "a file of fixes", files.holds_fixes, flags["force"])
+    return output
 
 
 def _explain(locator: Any, survey: Any, as_json: bool) -> None:

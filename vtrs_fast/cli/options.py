@@ -91,6 +91,30 @@ threads_option = click.option(
 )
 
 
+def fixes_options(command: _F) -> _F:
+    """The arguments of a command that turns a file of scans into one of fixes."""
+    for decorate in (
+        click.option("--jsonl", is_flag=True, help="Write a JSON object on each line, not CSV."),
+        click.option("--json", "as_json", is_flag=True, help="Write a JSON array, not CSV."),
+        click.option(
+            "--force", is_flag=True, help="Replace FILE even if it is some other kind of file."
+        ),
+        click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output."),
+        click.argument("scans", type=INPUT),
+        click.argument("model", type=MODEL),
+    ):
+        command = decorate(command)
+    return command
+
+
+def tracking_options(command: _F) -> _F:
+    track = click.option("--track", is_flag=True, help="Follow each device, seeing only its past.")
+    smooth = click.option(
+        "--smooth", is_flag=True, help="Follow each device, seeing its future too."
+    )
+    return track(smooth(command))
+
+
 def with_flags(flags: Mapping[str, Mapping[str, Any]]) -> Callable[[_F], _F]:
     def decorate(command: _F) -> _F:
         for keyword, details in reversed(list(flags.items())):

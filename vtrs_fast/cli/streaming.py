@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import chain, islice
 from tempfile import SpooledTemporaryFile
@@ -21,10 +21,11 @@ from vtrs_fast.readers import iter_scans
 from vtrs_fast.survey.survey import Survey
 
 _HELD_IN_MEMORY = _LONGEST_LINE = 1 << 24  # bytes
+Answer = Callable[[Survey], Fixes]
 
 
 def write_fixes(
-    locator: Locator, batches: Iterator[Survey], out: BinaryIO, form: str, threads: int | None
+    locator: Locator, batches: Iterator[Survey], out: BinaryIO, form: str, answer: Answer
 ) -> None:
     """Rows are held back until an AP is known, so that another site's file gives only an error."""
     first = list(islice(batches, 1))
@@ -42,7 +43,7 @@ def write_fixes(
 
         held.write(rows.opening)
         for batch in chain(first, batches):
-            fixes = locator.locate_many(batch, threads, strict=False)
+            fixes = answer(batch)
             text = rows.text(_columns(fixes, batch), len(fixes))
             if not shared and (locator.model.aps.match(batch.aps) >= 0).any():
                 shared = True
@@ -68,7 +69,7 @@ def _columns(fixes: Fixes, scans: Survey) -> dict[str, Any]:
 
 
 def write_live(
-    locator: Locator, file: BinaryIO, reading: Mapping[str, Any], out: BinaryIO, form: str
+    answer: Answer, file: BinaryIO, reading: Mapping[str, Any], out: BinaryIO, form: str
 ) -> None:
     """Each line is a whole JSON document, whose rows go out before the next line is read."""
     rows: Rows | None = None
@@ -76,7 +77,7 @@ def write_live(
     for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), b""), 1):
         try:
             for batch in _scans_in(line, reading):
-                fixes = locator.locate_many(batch, strict=False)
+                fixes = answer(batch)
                 # JSON lines may differ in their keys, but a table's columns are the first scan's.
                 if rows is None or (form == "jsonl" and names != _whose([batch])):
                     rows = Rows(form, [*FIELDS, *(names := _whose([batch]))], out.isatty())
@@ -106,6 +107,15 @@ def gathered(batches: Iterator[Survey]) -> Survey:
     parts = [batch.replace(label=None, device=None, time=None) for batch in batches]
     if not parts:
         raise InputError("there are no scans")
+    return Survey.join(*parts)
+
+
+def joined(parts: list[Survey]) -> Survey:
+    """One log, though some of its files may lack what others tell of a scan."""
+    for name, blank in (("label", ""), ("device", ""), ("time", np.nan)):
+        if any(getattr(part, name) is not None for part in parts):
+            lacking: dict[str, Any] = {name: blank}
+            parts = [p.replace(**lacking) if getattr(p, name) is None else p for p in parts]
     return Survey.join(*parts)
 
 

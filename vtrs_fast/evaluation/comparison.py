@@ -31,8 +31,8 @@ class Trial:
 
     report: Report | None = None
     fit_seconds: float | None = None
-    batch_seconds: float | None = None  # a scan, in `locate_many`
-    single_seconds: float | None = None  # a scan, in `locate`
+    batch_seconds: float | None = None  # a scan, in `locate_many` or `track`
+    single_seconds: float | None = None  # a scan, in `locate` or `Tracker.update`
     skipped: str | None = None
     notes: tuple[str, ...] = ()  # the warnings that the method gave
 
@@ -121,6 +121,8 @@ class Comparison(Mapping[str, Trial]):
             f"{counted(self.train_scans, 'training scan')}; "
             f"{counted(self.test_scans, 'test scan')} {HELD_OUT[self.split]}"
         )
+        if tracking := next((report.tracking for report in reports.values()), None):
+            title += f", as {tracking} tracks"
         return Page(_warnings(reports), title, [table], notes)
 
 

@@ -32,9 +32,19 @@ class Outcomes:
     warnings: tuple[str, ...]
 
 
-def judge(locator: Locator, test: Survey, threads: int | None) -> Outcomes:
+def tracking_of(track: bool, smooth: bool) -> str | None:
+    return "smoothed" if smooth else "live" if track else None
+
+
+def answers_of(locator: Locator, scans: Survey, threads: int | None, tracking: str | None) -> Fixes:
+    if tracking is None:
+        return locator.locate_many(scans, threads)
+    return locator.track(scans, tracking == "smoothed", threads)
+
+
+def judge(locator: Locator, test: Survey, threads: int | None, tracking: str | None) -> Outcomes:
     truth = find_truth(locator, test)
-    fixes = locator.locate_many(test, threads)
+    fixes = answers_of(locator, test, threads, tracking)
     located = fixes.status != NO_KNOWN_AP
     right = {
         field: located

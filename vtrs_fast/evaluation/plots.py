@@ -1,4 +1,4 @@
-"""The error CDF, errors on the floor plan, and an AP's signal map. They need the `plot` extra.
+"""The error CDF, errors on the floor plan, a signal map and a walk. They need the `plot` extra.
 
 Each function returns a Matplotlib figure, and saves it if given a path, whose ending chooses the
 format. None touches pyplot; to draw in a figure of your own, pass one of its axes as `ax`.
@@ -24,6 +24,7 @@ from vtrs_fast.evaluation.layout import (
     prepare_plans,
     short,
 )
+from vtrs_fast.evaluation.walk_plot import plot_walk as plot_walk
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.survey.names import ApNames

@@ -12,7 +12,7 @@ from vtrs_fast.errors import InputError, import_extra
 from vtrs_fast.evaluation import plots
 from vtrs_fast.evaluation.bootstrap import MIN_GROUPS, Interval, Resamples, independent_groups
 from vtrs_fast.evaluation.display import HELD_OUT, Page, length, percent, unit_note, unit_of
-from vtrs_fast.evaluation.outcomes import Outcomes, judge
+from vtrs_fast.evaluation.outcomes import Outcomes, judge, tracking_of
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.runtime.files import StrPath
@@ -71,6 +71,7 @@ class Report:
     warnings: tuple[str, ...]
     outcomes: Outcomes = field(metadata={"private": True})
     split: str = field(default="given", metadata={"private": True})  # or what `compare` held out
+    tracking: str | None = None  # "live" or "smoothed", if the scans were followed as tracks
     mean: float | None = None
     median: float | None = None
     rms: float | None = None
@@ -161,15 +162,24 @@ class Report:
         return _page(self).html()
 
 
-def evaluate(locator: Locator, test_survey: Survey, *, threads: int | None = None) -> Report:
+def evaluate(
+    locator: Locator,
+    test_survey: Survey,
+    *,
+    threads: int | None = None,
+    track: bool = False,
+    smooth: bool = False,
+) -> Report:
     """Locate a survey's scans and score the answers against its positions, floors and labels.
 
     If the survey has labels but no positions, each label's position comes from the model.
+    With `track` or `smooth`, the answers are those of `Locator.track`.
     """
     if not isinstance(locator, Locator):
         raise TypeError(f"locator must be a Locator, not {type(locator).__name__}: see fit, load")
     require_scans("test_survey", test_survey)
-    outcomes = judge(locator, test_survey, threads)
+    tracking = tracking_of(track, smooth)
+    outcomes = judge(locator, test_survey, threads, tracking)
     scans, errors = len(test_survey), outcomes.errors
     counts = {status: int(np.sum(outcomes.fixes.status == status)) for status in STATUSES}
     unlocated, leaked = counts[NO_KNOWN_AP], int(outcomes.leaked.sum())
@@ -199,6 +209,7 @@ def evaluate(locator: Locator, test_survey: Survey, *, threads: int | None = Non
         unit=unit_of(locator.coordinates),
         warnings=(*warnings, *outcomes.warnings),
         outcomes=outcomes,
+        tracking=tracking,
         **figures,
     )
 
@@ -316,6 +327,8 @@ def _page(report: Report) -> Page:
     title = (
         f"{report.method} on {counted(report.scans, 'scan')} at {counted(report.places, 'place')}"
     )
+    if report.tracking:
+        title += f", as {report.tracking} tracks"
     if report.split != "given":
         title += f", {HELD_OUT[report.split]}"
     return Page(report.warnings, title, [table for table in tables if len(table) > 1], notes)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -16,8 +17,11 @@ import numpy as np
 from vtrs_fast.arrays import Ints
 from vtrs_fast.errors import InputError, MissingExtraError
 from vtrs_fast.evaluation.comparison import Comparison, Trial
+from vtrs_fast.evaluation.outcomes import answers_of, tracking_of
 from vtrs_fast.evaluation.report import evaluate, require_scans
 from vtrs_fast.locator.locator import Locator, fit
+from vtrs_fast.locator.tracker import Tracker
+from vtrs_fast.locator.tracks import whose_and_when
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.registry import METHODS, with_defaults
 from vtrs_fast.runtime.parallel import thread_count
@@ -59,12 +63,15 @@ def compare(
     executor: Any = None,
     threads: int | None = None,
     progress: Progress | None = None,
+    track: bool = False,
+    smooth: bool = False,
 ) -> Comparison:
     """Run several methods on one split, for their accuracy, fit time and time a scan.
 
     Without `test`, the survey is split as `split(survey, by, test_share, seed)` does. A method is
     a name, a scikit-learn estimator or a `(method, settings)` pair; a mapping also names the rows.
     `executor` is a `concurrent.futures.Executor` or a Dask `Client`, and gets a task a method.
+    With `track` or `smooth`, the test scans are followed as by `Locator.track`.
     """
     require_scans("survey", survey)
     if survey.xy is None and survey.label is None:
@@ -85,8 +92,10 @@ def compare(
             raise InputError(f"by={quoted(by)} splits one survey, but a test survey is given too")
         train, kind = survey, "given"
 
+    if tracking := tracking_of(track, smooth):
+        whose_and_when(test, len(test))  # to refuse scans without times before any fit
     trials: dict[str, Trial] = {}
-    results = _results(executor, entrants.values(), train, test, threads)
+    results = _results(executor, entrants.values(), train, test, threads, tracking)
     with closing(results):
         for name in entrants:
             if progress:
@@ -128,9 +137,14 @@ def _brief(value: Any) -> str:
 
 
 def _results(
-    executor: Any, entrants: Iterable[_Entrant], train: Survey, test: Survey, threads: int | None
+    executor: Any,
+    entrants: Iterable[_Entrant],
+    train: Survey,
+    test: Survey,
+    threads: int | None,
+    tracking: str | None,
 ) -> Generator[Trial, None, None]:
-    jobs = [partial(_trial, entrant, threads) for entrant in entrants]
+    jobs = [partial(_trial, entrant, threads, tracking) for entrant in entrants]
     if executor is None:
         yield from (job(train, test) for job in jobs)
         return
@@ -146,7 +160,9 @@ def _results(
             future.cancel()
 
 
-def _trial(entrant: _Entrant, threads: int | None, train: Survey, test: Survey) -> Trial:
+def _trial(
+    entrant: _Entrant, threads: int | None, tracking: str | None, train: Survey, test: Survey
+) -> Trial:
     def fitted(survey: Survey) -> Locator:
         return fit(survey, entrant.method, threads=threads, **entrant.settings)
 
@@ -158,20 +174,30 @@ def _trial(entrant: _Entrant, threads: int | None, train: Survey, test: Survey) 
             began = perf_counter()
             locator = fitted(train)
             fit_seconds = perf_counter() - began
-            locator.warmup()
+            locator.warmup(tracking is not None)
         except (MissingExtraError, ValueError, MemoryError) as refusal:
             return Trial(skipped=str(refusal) or "it ran out of memory")
-        report = evaluate(locator, test, threads=threads)
+        report = evaluate(
+            locator, test, threads=threads, track=bool(tracking), smooth=tracking == "smoothed"
+        )
         batch = test[_spread(len(test), _BATCH_SCANS)]
         scans = _as_mappings(locator, test[_spread(len(test), _SINGLE_SCANS)])
-        batch_seconds = min(_timings(partial(locator.locate_many, threads=threads), [batch] * 9))
+        many = partial(answers_of, locator, threads=threads, tracking=tracking)
+        batch_seconds, one = min(_timings(many, [batch] * 9)), _one_by_one(locator, tracking)
         return Trial(
             report=report,
             fit_seconds=fit_seconds,
             batch_seconds=batch_seconds / len(batch),
-            single_seconds=statistics.median(_timings(locator.locate, scans)),
+            single_seconds=statistics.median(_timings(one, scans)),
             notes=tuple(dict.fromkeys(str(each.message) for each in caught)),
         )
+
+
+def _one_by_one(locator: Locator, tracking: str | None) -> Callable[[Any], object]:
+    if tracking is None:
+        return locator.locate
+    tracker, seconds = Tracker(locator), count()
+    return lambda scan: tracker.update(scan, next(seconds))
 
 
 def _rehearse(fitted: Callable[[Survey], Locator], train: Survey) -> None:
@@ -190,10 +216,10 @@ def _as_mappings(locator: Locator, scans: Survey) -> list[dict[str, float]]:
     return [named.scan(row) for row in range(len(named))]
 
 
-def _spread(count: int, most: int) -> Ints:
-    """Up to `most` of `range(count)`, evenly spaced."""
-    taken = min(count, most)
-    return np.arange(taken) * count // taken
+def _spread(total: int, most: int) -> Ints:
+    """Up to `most` of `range(total)`, evenly spaced."""
+    taken = min(total, most)
+    return np.arange(taken) * total // taken
 
 
 def _timings(call: Callable[[Any], object], arguments: Iterable[Any]) -> list[float]:

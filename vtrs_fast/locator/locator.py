@@ -238,7 +238,8 @@ class Locator:
         x, y = (None, None) if xy is None else xy.T
         columns = x, y, radius, rows, of_floor, of_label
         answers = np.ones((len(times), layout.ANSWER_COLUMNS))
-        present = [pair for pair in zip(columns, answers.T, strict=True) if pair[0] is not None]
+        pairs = zip(columns, answers.T, strict=True)
+        present = [(own, revised) for own, revised in pairs if own is not None]
         for own, revised in present:
             revised[:] = own
         ages = NO_AGES if scans.readings.ages is None else scans.readings.ages

@@ -17,6 +17,7 @@ from vtrs_fast.server.metrics import CONTENT_TYPE, metrics_for_app
 from vtrs_fast.server.openapi import describe
 from vtrs_fast.server.schema import Health, Limits, ModelInfo
 from vtrs_fast.server.source import ModelSource
+from vtrs_fast.server.track import TrackEndpoint
 
 
 class _Service(FastAPI):
@@ -53,9 +54,10 @@ def create_app(
     app.state.source, app.state.limits, app.state.metrics = source, limits, metrics
     for path, endpoint in (("/v1/model", _model), ("/healthz", _health), ("/metrics", _metrics)):
         app.add_api_route(path, endpoint, include_in_schema=False)
-    # Routes are tried in order, so the busy one goes first.
-    locate = LocateEndpoint(source, limits, metrics)
-    app.router.routes.insert(0, Route("/v1/locate", locate, methods=["POST"], name="locate"))
+    # Routes are tried in order, so the busy ones go first.
+    for name, kind in (("track", TrackEndpoint), ("locate", LocateEndpoint)):
+        busy = Route(f"/v1/{name}", kind(source, limits, metrics), methods=["POST"], name=name)
+        app.router.routes.insert(0, busy)
     return app
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
 from time import perf_counter
@@ -31,7 +32,9 @@ _T = TypeVar("_T")
 _Ages = list[Raw] | None
 
 
-class LocateEndpoint:
+class Endpoint(ABC):
+    """Reads a body, times its answer, and turns errors into refusals."""
+
     def __init__(self, source: ModelSource, limits: Limits, metrics: Metrics) -> None:
         self._source, self._limits, self._metrics = source, limits, metrics
 
@@ -39,18 +42,8 @@ class LocateEndpoint:
         began, form, code = perf_counter(), "unknown", 200
         try:
             body = await _read(scope, receive, self._limits.max_body_bytes)
-            small = len(body) <= _INLINE_BYTES
-            most = self._limits.max_scans
-            form, texts, ages = split(body, most) if small else await _in_thread(split, body, most)
-            locator = self._source.current().locator
-            if form == ONE:
-                answer = self._counted(
-                    locator.locate(parse(texts[0]), parse_ages(ages[0]) if ages else None)
-                )
-            else:
-                run = _inline if small and len(texts) <= _INLINE_SCANS else _in_thread
-                locate = self._batch if form == BATCH else self._average
-                answer = await locate(locator, texts, ages, run)
+            form, request = await self._understood(body)
+            answer = await self._answer(self._source.current().locator, form, request)
         except InputError as error:
             code, answer = _CODES.get(type(error), 422), encode(Problem(str(error)))
         except Exception as error:
@@ -62,6 +55,27 @@ class LocateEndpoint:
         headers = [_JSON, (b"content-length", b"%d" % len(answer))]
         await send({"type": "http.response.start", "status": code, "headers": headers})
         await send({"type": "http.response.body", "body": answer})
+
+    @abstractmethod
+    async def _understood(self, body: bytes) -> tuple[str, Any]:
+        """The request's form, for the metrics, and its parts."""
+
+    @abstractmethod
+    async def _answer(self, locator: Locator, form: str, request: Any) -> bytes: ...
+
+
+class LocateEndpoint(Endpoint):
+    async def _understood(self, body: bytes) -> tuple[str, Any]:
+        run = runner_for(body)
+        form, texts, ages = await run(split, body, self._limits.max_scans)
+        return form, (texts, ages, run if len(texts) <= _INLINE_SCANS else _in_thread)
+
+    async def _answer(self, locator: Locator, form: str, request: Any) -> bytes:
+        texts, ages, run = request
+        if form == ONE:
+            scan = parse(texts[0])
+            return self._counted(locator.locate(scan, parse_ages(ages[0]) if ages else None))
+        return await (self._batch if form == BATCH else self._average)(locator, texts, ages, run)
 
     def _counted(self, fix: Any) -> bytes:
         self._metrics.fixes[fix.status].inc()
@@ -105,6 +119,11 @@ async def _read(scope: Scope, receive: Receive, limit: int) -> bytes:
         if size <= limit and not message.get("more_body"):
             return b"".join(chunks)
     raise LimitError(f"the body is over the limit of {limit:,} bytes")
+
+
+def runner_for(body: bytes) -> Any:
+    """What runs work on this body: the event loop itself, if that is brief."""
+    return _inline if len(body) <= _INLINE_BYTES else _in_thread
 
 
 async def _inline(work: Callable[..., _T], *arguments: Any) -> _T:

@@ -29,9 +29,10 @@ def describe(limits: schema.Limits) -> tuple[dict[str, Any], dict[str, Any]]:
     ]
     answers = (schema.Fix, schema.Fixes, schema.ModelInfo, schema.Health, schema.Problem)
     references, components = schema_components(
-        [*forms, *answers], ref_template="#/components/schemas/{name}"
+        [*forms, *answers, schema.Step, schema.TrackedFix],
+        ref_template="#/components/schemas/{name}",
     )
-    *requests, fix, fixes, model, health, problem = references
+    *requests, fix, fixes, model, health, problem, step, tracked = references
 
     def response(description: str, body: Any, media: str = "application/json") -> dict[str, Any]:
         return {"description": description, "content": {media: {"schema": body}}}
@@ -46,7 +47,7 @@ def describe(limits: schema.Limits) -> tuple[dict[str, Any], dict[str, Any]]:
         "several scans of one spot": {"value": {"average": [_EXAMPLE, _EXAMPLE]}},
         "a batch": {"value": {"scans": [_EXAMPLE, _EXAMPLE]}},
     }
-    locate = {
+    locate: dict[str, Any] = {
         "operationId": "locate",
         "summary": "Locate one scan, several scans of one spot, or a batch",
         "requestBody": {
@@ -64,8 +65,23 @@ def describe(limits: schema.Limits) -> tuple[dict[str, Any], dict[str, Any]]:
             "422": response("The JSON does not fit the schema, or repeats a key or an AP", problem),
         },
     }
+    first = {"a first scan": {"value": {"scan": _EXAMPLE, "time": 1_700_000_000.0}}}
+    track = {
+        "operationId": "track",
+        "summary": "Follow a device from scan to scan",
+        "requestBody": {
+            "required": True,
+            "content": {"application/json": {"schema": step, "examples": first}},
+        },
+        "responses": locate["responses"]
+        | {
+            "200": response("The fix, and the track's new state", tracked),
+            "422": response("As for `/v1/locate`, or the state is damaged", problem),
+        },
+    }
     paths = {
         "/v1/locate": {"post": locate},
+        "/v1/track": {"post": track},
         "/v1/model": get("model", "The model in use", model),
         "/healthz": get("health", "The service is ready", health),
         "/metrics": get("metrics", "Prometheus metrics", {"type": "string"}, "text/plain"),

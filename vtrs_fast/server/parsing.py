@@ -4,21 +4,27 @@ import json
 import re
 from codecs import BOM_UTF8
 from collections import Counter
+from typing import Any
 
 from msgspec import DecodeError, Raw, ValidationError
 from msgspec.json import Decoder
 
 from vtrs_fast.errors import InputError, LimitError
-from vtrs_fast.server.schema import MAX_SCAN_BYTES, Ages, Reading, Scan
+from vtrs_fast.server.schema import MAX_SCAN_BYTES, Ages, Reading, Scan, State, Time
 from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.text import quoted, some_of
 
 ONE, BATCH = "scan", "scans"
 FORMS = (ONE, "average", BATCH)
+TRACK = "track"
 
 _SHAPE = (
     'the body must be an object with one key: "scan" for a {bssid: dBm} object, '
     '"average" for a list of scans of one spot, or "scans" for a batch; "ages" may go with it'
+)
+_STEP_SHAPE = (
+    'the body must be an object with "scan", a {bssid: dBm} object, and "time" in seconds; '
+    '"state" from the last answer, and "ages", may go with them'
 )
 _NOT_FINITE = re.compile(rb"NaN|Infinity")
 
@@ -28,6 +34,7 @@ _items = Decoder(list[Raw]).decode
 _scan = Decoder(Scan).decode
 _ages = Decoder(Ages | None).decode
 _reading = Decoder(Reading).decode
+_STEP = {"time": Decoder(Time).decode, "state": Decoder(State | None).decode}
 
 
 class MalformedError(InputError):
@@ -36,14 +43,12 @@ class MalformedError(InputError):
 
 def split(body: bytes, max_scans: int) -> tuple[str, list[Raw], list[Raw] | None]:
     """The request's form, the text of each of its scans, and that of their ages if it has any."""
-    members = _envelope(body.removeprefix(BOM_UTF8))
+    members = _envelope(body, _SHAPE)
     ages = members.get("ages")
     if len(members) != 1 + (ages is not None) or len(forms := members.keys() & FORMS) != 1:
         raise InputError(f"{_SHAPE}; it has {some_of(members)}")
     form = forms.pop()
-    # Decoders keep the last of two equal keys. Here, only the keys' quotes lie outside the values.
-    if body.count(b'"') != sum(bytes(value).count(b'"') + 2 for value in members.values()):
-        raise InputError("the body has a duplicate key, " + " or ".join(map(json.dumps, members)))
+    _refuse_repeated_members(body, members)
     if ages is not None and len(ages) == 4 and bytes(ages) == b"null":
         ages = None
     if form == ONE:
@@ -57,6 +62,28 @@ def split(body: bytes, max_scans: int) -> tuple[str, list[Raw], list[Raw] | None
     return form, texts, each
 
 
+def parse_step(body: bytes) -> tuple[dict[str, float], float, dict[str, float] | None, str | None]:
+    """The scan, time, ages and state of one step of a track."""
+    members = _envelope(body, _STEP_SHAPE)
+    if not {ONE, "time"} <= members.keys() <= {ONE, "ages", *_STEP}:
+        raise InputError(f"{_STEP_SHAPE}; it has {some_of(members)}")
+    _refuse_repeated_members(body, members)
+    given: dict[str, Any] = {}
+    for key, decode in _STEP.items():
+        try:
+            given[key] = decode(members.get(key, b"null"))
+        except ValidationError as error:
+            raise InputError(f'"{key}" does not fit. {error}') from None
+    ages = parse_ages(members["ages"]) if "ages" in members else None
+    return parse(members[ONE]), given["time"], ages, given["state"]
+
+
+def _refuse_repeated_members(body: bytes, members: dict[str, Raw]) -> None:
+    # Decoders keep the last of two equal keys. Here, only the keys' quotes lie outside the values.
+    if body.count(b'"') != sum(bytes(value).count(b'"') + 2 for value in members.values()):
+        raise InputError("the body has a duplicate key, " + " or ".join(map(json.dumps, members)))
+
+
 def _listed(key: str, value: Raw) -> list[Raw]:
     try:
         return _items(value)
@@ -65,14 +92,15 @@ def _listed(key: str, value: Raw) -> list[Raw]:
         raise InputError(f'"{key}" must be a list {kind}. {error}') from None
 
 
-def _envelope(body: bytes) -> dict[str, Raw]:
+def _envelope(body: bytes, shape: str) -> dict[str, Raw]:
+    body = body.removeprefix(BOM_UTF8)
     try:
         body.decode()
         return _members(body)
     except UnicodeDecodeError as error:
         raise MalformedError(f"the body is not UTF-8 (byte {error.start})") from None
     except ValidationError as error:
-        raise InputError(f"{_SHAPE}. {error}") from None
+        raise InputError(f"{shape}. {error}") from None
     except RecursionError:
         raise MalformedError("the JSON is nested too deeply: a scan is a flat object") from None
     except DecodeError as error:

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from vtrs_fast.scalars import whole_number
 from vtrs_fast.survey._encode import OLDEST, WEAKEST
+from vtrs_fast.tracking.state import MAX_STATE
 
 MAX_SCAN_BYTES = 256 << 10  # thousands of APs; one scan is parsed without a pause
 
@@ -26,6 +27,8 @@ Scan = Annotated[dict[str, Reading], Meta(description="The dBm of each AP heard,
 Age = Annotated[float, Meta(ge=0, le=OLDEST)]
 Ages = Annotated[dict[str, Age], Meta(description="The seconds since each AP was heard.")]
 Probability = Annotated[float, Meta(ge=0, le=1)]
+Time = Annotated[float, Meta(ge=-1e19, le=1e19, description="Seconds, or milliseconds since 1970.")]
+State = Annotated[str, Meta(max_length=MAX_STATE, description="A track, to be sent back as it is.")]
 Name = int | float | str
 
 
@@ -44,6 +47,21 @@ class Fix(Struct, gc=False):
         Probability | None, Meta(description="That the floor and the building are right.")
     ]
     label_probability: Annotated[Probability | None, Meta(description="That the label is right.")]
+
+
+class TrackedFix(Fix, gc=False):
+    """Where a device is, and the state to send with its next scan."""
+
+    state: State
+
+
+class Step(Struct, forbid_unknown_fields=True):
+    """A device's next scan. With no state, or another model's, its track starts here."""
+
+    scan: Scan
+    time: Time
+    state: State | None = None
+    ages: Ages | None = None
 
 
 class Fixes(Struct):

@@ -31,7 +31,7 @@ class ModelSource:
         self._watching_in: int | None = None
         self._seen: tuple[int, ...] | None = None
         if isinstance(model, Locator):
-            self._path, self._loaded = "", Loaded(model.warmup())
+            self._path, self._loaded = "", Loaded(model.warmup(tracking=True))
         elif isinstance(model, str | os.PathLike):
             # Links stay unresolved, since pointing one at another file replaces the model too.
             self._path = os.path.join(os.getcwd(), model)
@@ -58,7 +58,7 @@ class ModelSource:
             return False
         modified = datetime.fromtimestamp(status.st_mtime, UTC).isoformat()
         try:
-            self._loaded = Loaded(load(self._path).warmup(), modified)
+            self._loaded = Loaded(load(self._path).warmup(tracking=True), modified)
         except ModelFileError:  # after any other error the file may be fine, so it is tried again
             self._seen = version
             raise

@@ -94,7 +94,7 @@ def building_of(site: Any, track: Floats) -> int:
 @step
 def own_fix(pace: Any, answer: Floats) -> tuple[float, float, float, float]:
     """A scan's x, y, radius and noise variance, in usual radii."""
-    radius = min(max(answer[RADIUS] / pace.usual_radius, 1e-2), 1e4)
+    radius = min(max(answer[RADIUS] / pace.usual_radius, t.RADII[0]), t.RADII[1])
     x, y = answer[X] / pace.usual_radius, answer[Y] / pace.usual_radius
     return x, y, radius, pace.jitter**2 * radius**3
 
@@ -139,16 +139,17 @@ def absorb(
         if building != site.building[int(answer[PLACE])]:  # each may have its own origin
             return
         track[t.STRAYS] = track[t.STRAYS] + 1 if is_stray(site, c, track, answer) else 0.0
-    if building != was_in or track[t.STRAYS] >= c.strays:
+    # A track with no scatter yet rests on one scan, which is no better than the next.
+    if building != was_in or track[t.STRAYS] >= (c.strays if track[t.SCATTER] else 1.0):
         track[t.STRAYS] = track[t.SCATTER] = 0.0
         motion.start(site.pace, c, track, x, y, noise)
-    else:
+    elif not track[t.STRAYS]:
         expected = mean_of(track, t.EAST), mean_of(track, t.NORTH)
         width = c.gate * (mean_of(track, t.VARIANCE) + noise)
         east, north, found = centre(site, places, shares, building, expected, width, 2)
         motion.correct(c, track, east if found else x, north if found else y, noise)
         apart = (x - mean_of(track, t.EAST)) ** 2 + (y - mean_of(track, t.NORTH)) ** 2
-        scatter = min(apart / radius**2, c.most_scatter)
+        scatter = min(apart / radius**2, c.most_scatter) + TINY
         track[t.SCATTER] += (scatter - track[t.SCATTER]) / c.scatter_scans
 
 

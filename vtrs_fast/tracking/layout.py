@@ -9,6 +9,8 @@ from vtrs_fast.survey.places import Whereabouts, group_rows, storeys
 from vtrs_fast.tracking.pace import Pace
 
 CANDIDATES = 12
+RADII = 1e-2, 1e4  # the least and most that count, in usual radii
+RIVALRY = 0.99  # other zones get at most this much of the evidence for a scan's own
 
 # The columns of a table of answers, which has a row per scan. The filter revises it in place.
 X, Y, RADIUS, PLACE, FLOOR_PROBABILITY, LABEL_PROBABILITY = range(6)
@@ -40,19 +42,19 @@ class Constants(NamedTuple):
     # Standing, walking and darting about: each one's speed over the site's, and its prior.
     speeds: tuple[float, float, float] = (0.02, 1.0, 8.0)
     priors: tuple[float, float, float] = (0.03, 0.37, 0.6)
-    gait_lasts: float = 300.0
+    gait_lasts: float = 600.0
     heading_lasts: float = 80.0
     wander: float = 0.3  # a second adds the variance of this many squared speeds to a position
     tails: float = 10.0  # the degrees of freedom of Student's t, by which gaits are judged
-    trust: float = 0.3  # the power of that likelihood: scans in a row share much of their error
-    caution: float = 0.3  # a scan's noise grows by this for each squared deviation
-    gate: float = 16.0  # a candidate this many variances from the prediction counts a quarter
+    trust: float = 0.2  # the power of that likelihood: scans in a row share much of their error
+    caution: float = 0.15  # a scan's noise grows by this for each squared deviation
+    gate: float = 48.0  # a candidate this many variances from the prediction counts a quarter
     reach: float = 40.0  # and for the pull toward surveyed places, an eighth
     pull: float = 0.55
-    smoothed_pull: float = 0.15
+    smoothed_pull: float = 0.1
     own_label: float = 4.0  # the weight of a scan's own label, which more candidates chose
     coasting: float = 1.5  # a track runs on for this long without new evidence
-    stray: float = 2.5  # a scan this many radii beyond the prediction's reach lies far off
+    stray: float = 3.0  # a scan this many radii beyond the prediction's reach lies far off
     strays: float = 2.0  # so many in a row restart the position
     forgetting: float = 120.0  # a longer gap restarts the track
     resets: float = 3.0  # so many scans in a row that are that late mean that a clock was set back
@@ -64,10 +66,10 @@ class Constants(NamedTuple):
     smoothed_scatter: float = 1.5  # times that of the past and the future
     least_radius: float = 0.5  # of a single fix's
     # How long a device stays in a zone, and how long it takes to pass through one.
-    in_storey: tuple[float, float] = (240.0, 240.0)
-    in_room: tuple[float, float] = (240.0, 2.0)
+    in_storey: tuple[float, float] = (160.0, 160.0)
+    in_room: tuple[float, float] = (600.0, 2.0)
     habit_lasts: float = 300.0
-    neighbors: float = 2.0  # zones that a device may go to next
+    neighbors: float = 3.0  # zones that a device may go to next
     doubt: float = 0.02  # added to each zone's evidence, so that no one scan is proof
 
 

@@ -24,7 +24,7 @@ class Pace(NamedTuple):
     jitter: float = 0.3  # the error on each axis that is new with each scan
     # A fix shows where the device was `lag + lag_by_age * the readings' mean age` seconds ago.
     lag: float = 0.0
-    lag_by_age: float = 0.5
+    lag_by_age: float = 0.4
 
     @classmethod
     def restore(cls, stored: StoredArrays) -> "Pace":
@@ -40,7 +40,8 @@ class Pace(NamedTuple):
 def in_seconds(times: Floats) -> Floats:
     """Each time on its own, so that a later one cannot change how an earlier one is read."""
     sizes = np.abs(times)
-    return times / np.select([sizes >= size for size, _ in TICKS], [n for _, n in TICKS], 1.0)
+    ticks: Floats = np.select([sizes >= size for size, _ in TICKS], [n for _, n in TICKS], 1.0)
+    return times / ticks
 
 
 def learn_pace(survey: Survey, rows: Ints, fixes: Floats, radii: Floats) -> Pace:

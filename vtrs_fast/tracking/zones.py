@@ -12,6 +12,7 @@ from vtrs_fast.tracking.layout import (
     OTHER_ZONE,
     PASSING,
     PLACE,
+    RIVALRY,
     STAYING,
     TRACK_SIZE,
     ZONE_SIZE,
@@ -76,7 +77,7 @@ def evidence(site: Any, answer: Floats, places: Indices, shares: Array, place: i
     for rank in range(len(places)):
         there += shares[rank] * (site.zone[places[rank]] == zone)
         elsewhere += shares[rank] * (site.zone[places[rank]] != own)
-    return (1 - sure) * there / elsewhere * sure / max(sure, 1.01 * (1 - sure))
+    return min(1 - sure, RIVALRY * sure) * there / elsewhere
 
 
 @step

@@ -1,0 +1,114 @@
+"""`Locator.track`: what it gains, and what it may not see."""
+
+import numpy as np
+import pytest
+
+import vtrs_fast as vf
+from vtrs_fast.survey.geo import LocalPlane
+from vtrs_fast.tracking.pace import Pace
+
+
+def error(fixes, test):
+    return np.hypot(*(fixes.xy - test.xy).T)
+
+
+def changes(names, test):
+    return np.count_nonzero((names[1:] != names[:-1]) & (test.device[1:] == test.device[:-1]))
+
+
+@pytest.mark.parametrize("method", ["graded", "wknn"])
+@pytest.mark.parametrize("walked", [25, 0])
+def test_tracks_err_less_than_single_fixes(method, walked, visit, walks, stops):
+    locator = vf.fit(visit(0, walks_per_floor=walked), method)
+    for test in (walks, stops):
+        single = error(locator.locate_many(test), test).mean()
+        live, smoothed = (error(locator.track(test, each), test).mean() for each in (False, True))
+        assert smoothed < live < single
+
+
+@pytest.mark.parametrize("smooth", [False, True])
+def test_the_radius_holds(locator, walks, smooth):
+    fixes = locator.track(walks, smooth)
+    errors = error(fixes, walks)
+    assert np.mean(errors <= fixes.radius) >= 0.85
+    assert np.median(fixes.radius) <= 1.6 * np.quantile(errors, 0.9)
+
+
+def test_floors_change_when_the_device_does(locator, walks):
+    fixes = locator.track(walks)
+    assert changes(fixes.floor, walks) == changes(walks.floor, walks) > 0
+    assert np.mean(fixes.floor == walks.floor) > 0.98
+
+
+def test_rooms_are_steadied(visit, stops):
+    locator = vf.fit(visit(0).replace(xy=None))
+    single, live = locator.locate_many(stops), locator.track(stops)
+    assert live.xy is None
+    assert changes(live.label, stops) < changes(single.label, stops) / 2
+    assert np.mean(live.label == stops.label) >= np.mean(single.label == stops.label)
+
+
+def test_live_tracks_never_see_the_future(locator, walks, visit):
+    early = np.arange(len(walks)) % 30 < 12
+    other = visit(2, walks_per_floor=10).replace(device=walks.device, time=walks.time)
+    expected = locator.track(walks)[early].to_dict()
+    assert locator.track(walks[early]).to_dict() == expected
+    other_future = walks[early].join(other[~early])
+    assert locator.track(other_future)[: early.sum()].to_dict() == expected
+    assert locator.track(other_future, smooth=True)[: early.sum()].to_dict() != expected
+
+
+@pytest.mark.parametrize("smooth", [False, True])
+def test_only_readings_devices_and_times_count(locator, walks, smooth):
+    expected = locator.track(walks, smooth, threads=1).to_dict()
+    blind = walks.replace(xy=None, floor=None, building=None, label=None)
+    assert locator.track(blind, smooth, threads=2).to_dict() == expected
+    order = np.random.default_rng(0).permutation(len(walks))
+    assert locator.track(walks[order], smooth)[order.argsort()].to_dict() == expected
+    scans, ages = ([get(row) for row in range(len(walks))] for get in (walks.scan, walks.ages))
+    given = {"device": walks.device, "time": walks.time, "ages": ages}
+    assert locator.track(scans, smooth, **given).to_dict() == expected
+
+
+@pytest.mark.parametrize("ticks", [1e3, 1e6, 1e9])
+def test_times_in_finer_units_give_the_same_track(locator, walks, ticks):
+    finer = walks.replace(time=walks.time * ticks)
+    np.testing.assert_allclose(locator.track(finer).xy, locator.track(walks).xy, atol=1e-4)
+
+
+def test_the_survey_s_units_do_not_matter(survey, walks):
+    metres = vf.fit(survey, "wknn").track(walks)
+    millimetres = vf.fit(survey.replace(xy=1000 * survey.xy), "wknn").track(walks)
+    np.testing.assert_allclose(millimetres.xy / 1000, metres.xy, atol=0.01)
+    plane = LocalPlane.around(np.array([[11.0, 60.0]]))
+    lonlat = np.column_stack(plane.to_degrees(*survey.xy.T))
+    degrees = vf.fit(survey.replace(xy=lonlat, coordinates="lonlat"), "wknn").track(walks)
+    np.testing.assert_allclose(plane.to_metres(degrees.xy), metres.xy, atol=0.05)
+
+
+def test_the_pace_is_learnt_from_walks(locator, survey, visit):
+    pace = locator.model.pace
+    assert pace.speed * pace.usual_radius == pytest.approx(1, rel=0.05)  # metres a second
+    assert 0.5 < pace.lag < 2
+    assert vf.fit(visit(0, walks_per_floor=25, stale=0)).model.pace.lag < 0.4
+    slow = vf.fit(survey.replace(time=(survey.time - survey.time[0]) * 2)).model.pace
+    assert slow.speed * slow.usual_radius == pytest.approx(0.5, rel=0.05)
+    assert vf.fit(visit(0)).model.pace[1:] == Pace()[1:]
+
+
+def test_a_log_in_parts_is_tracked_as_a_whole(locator, walks):
+    mixed = walks[np.argsort(np.arange(len(walks)) % 30, kind="stable")]
+    trackers = vf.Trackers(locator)
+    parts = [trackers.update(mixed[start : start + 70]) for start in range(0, len(mixed), 70)]
+    assert [fix for part in parts for fix in part] == list(locator.track(mixed))
+    assert trackers.late == 0
+    assert list(trackers.update(mixed[:5])) == list(locator.locate_many(mixed[:5]))
+    assert trackers.late == 5
+
+
+def test_scans_need_times(locator, walks):
+    with pytest.raises(vf.InputError, match="needs each scan's time"):
+        locator.track(walks.replace(time=None))
+    untimed = walks.replace(time=np.nan)
+    assert list(locator.track(untimed, smooth=True)) == list(locator.locate_many(walks))
+    assert len(locator.track(walks[:0], smooth=True)) == 0
