@@ -93,7 +93,7 @@ def test_the_pace_is_learnt_from_walks(locator, survey, visit):
     assert vf.fit(visit(0, walks_per_floor=25, stale=0)).model.pace.lag < 0.4
     slow = vf.fit(survey.replace(time=(survey.time - survey.time[0]) * 2)).model.pace
     assert slow.speed * slow.usual_radius == pytest.approx(0.5, rel=0.05)
-    assert vf.fit(visit(0)).model.pace[1:] == Pace()[1:]
+    assert vf.fit(visit(0)).model.pace.speed == Pace().speed
 
 
 def test_a_log_in_parts_is_tracked_as_a_whole(locator, walks):

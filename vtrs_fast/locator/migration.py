@@ -70,7 +70,7 @@ def _added_in_version_2(method: Any, stored: StoredArrays) -> dict[str, Array]:
     )
     numbers = {
         "pace.usual_radius": min(max(1.5 * scale * base, 1e-30), 1e30),
-        **{"pace.speed": 0.06, "pace.jitter": 0.3, "pace.lag": 0.0, "pace.lag_by_age": 0.4},
+        **{"pace.speed": 0.06, "pace.jitter": 0.3, "pace.lag": 0.0, "pace.lag_by_age": 0.9},
         "calibration.widening": 4.0,
         "calibration.most_widening": 2.5,
         "calibration.least_spreads": 1.3,

@@ -105,7 +105,7 @@ def fit_calibrated(fitter: Method, training: Training, own: Mapping[str, Any]) -
     return {
         "chosen": _plain(fitted.chosen),
         "calibration": calibration,
-        "pace": learn_pace(training.survey, rows, matches[:, [X, Y]], radius),
+        "pace": learn_pace(training.survey, rows, matches[:, [X, Y]], radius, fitter.weighs_ages),
         "floor_confidence": floor_confidence,
         "label_confidence": label_confidence,
         "matcher": fitted.matcher,

@@ -46,7 +46,7 @@ class Constants(NamedTuple):
     heading_lasts: float = 80.0
     wander: float = 0.3  # a second adds the variance of this many squared speeds to a position
     tails: float = 10.0  # the degrees of freedom of Student's t, by which gaits are judged
-    trust: float = 0.2  # the power of that likelihood: scans in a row share much of their error
+    trust: float = 0.15  # the power of that likelihood: scans in a row share much of their error
     caution: float = 0.15  # a scan's noise grows by this for each squared deviation
     gate: float = 48.0  # a candidate this many variances from the prediction counts a quarter
     reach: float = 40.0  # and for the pull toward surveyed places, an eighth

@@ -11,6 +11,7 @@ from vtrs_fast.survey.walks import find_walks
 _FEW_STEPS = 50  # fewer held-out steps than this teach nothing
 _BLIND_RADIUS = 5.0
 _MOST_LAG = 1.5  # usual times between scans
+_WEIGHED_LAG = 0.4  # for a method that counts older readings less
 _JITTERS = 0.15, 0.5
 _MEDIAN_CHANGE = 1.43  # between the errors of two fixes in a row, in jitters
 TICKS = (1e17, 1e9), (1e14, 1e6), (1e11, 1e3)  # a time since 1970 this large has these in a second
@@ -24,7 +25,7 @@ class Pace(NamedTuple):
     jitter: float = 0.3  # the error on each axis that is new with each scan
     # A fix shows where the device was `lag + lag_by_age * the readings' mean age` seconds ago.
     lag: float = 0.0
-    lag_by_age: float = 0.4
+    lag_by_age: float = 0.9
 
     @classmethod
     def restore(cls, stored: StoredArrays) -> "Pace":
@@ -44,14 +45,15 @@ def in_seconds(times: Floats) -> Floats:
     return times / ticks
 
 
-def learn_pace(survey: Survey, rows: Ints, fixes: Floats, radii: Floats) -> Pace:
+def learn_pace(survey: Survey, rows: Ints, fixes: Floats, radii: Floats, weighs_ages: bool) -> Pace:
     """From the fixes and radii of some held-out rows."""
     if survey.xy is None:
         return Pace()
     sound = radii[radii > 0]
     usual = float(np.clip(np.median(sound), 1e-30, 1e30)) if len(sound) else _BLIND_RADIUS
+    default = Pace(usual, lag_by_age=_WEIGHED_LAG) if weighs_ages else Pace(usual)
     if survey.time is None or (walks := find_walks(survey)) is None:
-        return Pace(usual)
+        return default
     trial = np.full(len(survey), -1, np.int32)
     trial[rows] = np.arange(len(rows))
     tried = trial[walks.rows] >= 0
@@ -59,13 +61,13 @@ def learn_pace(survey: Survey, rows: Ints, fixes: Floats, radii: Floats) -> Pace
     before, after = walks.rows[steps], walks.rows[steps + 1]
     seconds = in_seconds(survey.time[after]) - in_seconds(survey.time[before])
     if (timed := seconds > 0).sum() < _FEW_STEPS:
-        return Pace(usual)
+        return default
     before, after, seconds = before[timed], after[timed], seconds[timed]
     velocity = (survey.xy[after] - survey.xy[before]) / usual / seconds[:, None]
     earlier, error = ((fixes[trial[each]] - survey.xy[each]) / usual for each in (before, after))
     speeds = np.hypot(*velocity.T)
     if not (speed := np.median(speeds)):
-        return Pace(usual)
+        return default
     # The error along the way, over the speed. Headings alone weigh it, so a jump counts as a step.
     behind = -(error * velocity).sum(axis=1) / np.maximum(speeds, speed)
     lag = behind.mean() / speed
