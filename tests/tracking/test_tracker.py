@@ -136,3 +136,14 @@ def test_a_forged_state_is_refused_or_harmless(locator, walk):
             assert math.isfinite(fix.x + fix.y + fix.radius), (at, values[value])
             assert 0 <= fix.floor_probability <= 1
     assert 2 * TRACK_SIZE <= refused < len(values) * TRACK_SIZE
+
+
+def test_every_state_that_it_writes_is_taken_back(locator, walks):
+    rng, state = np.random.default_rng(0), None
+    rows = rng.choice([1, 0, 37], 2000, p=[0.9, 0.05, 0.05]).cumsum() % len(walks)
+    times = rng.choice([2, 1e-7, 0, -1, 119, 900, -500], 2000, p=[0.7, 0.15, *[0.03] * 5]).cumsum()
+    whole = vf.Tracker(locator)
+    for row, time in zip(rows, times, strict=True):
+        tracker = vf.Tracker(locator, state)
+        assert tracker.update(walks.scan(row), time) == whole.update(walks.scan(row), time)
+        state = tracker.state
