@@ -87,3 +87,19 @@ def test_stale_readings_do_no_harm():
         locator, from_pandas(frame([scan] * 4), 2), ages=from_pandas(frame([ages] * 4), 2)
     )
     assert lazy.compute()[["label", "unknown_aps"]].values.tolist() == [[right.label, 0]] * 4
+
+
+@pytest.mark.parametrize("method", ["graded", "wknn"])
+def test_a_fit_names_ages_that_leave_little_or_nothing(method):
+    site = vf.simulate(floors=1, places_per_floor=12, scans_per_place=2)
+
+    def with_stale(scans):
+        milliseconds = np.where(np.arange(len(site))[:, None] < scans, 800, 0) + 0 * site.rss
+        return vf.Survey(site.rss, xy=site.xy, ages=milliseconds)
+
+    assert vf.fit(with_stale(12), method).info()["scans"] == 12
+    with pytest.warns(vf.SurveyWarning, match="13 of 24 scans have only stale") as caught:
+        vf.fit(with_stale(13), method)
+    assert caught[0].filename == __file__
+    with pytest.raises(vf.InputError, match=r"24 of 24 scans .* ages are in seconds"):
+        vf.fit(with_stale(24), method)

@@ -34,6 +34,7 @@ from vtrs_fast.survey.moving import moving_aps
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.radio_map import radio_map, unstable_aps
+from vtrs_fast.survey.readings import FRESH_SECONDS, Readings
 from vtrs_fast.survey.survey import Survey, require_survey
 from vtrs_fast.tracking.pace import learn_pace
 
@@ -52,6 +53,7 @@ def build_model(
         )
     fitter = find_method(method)
     heard = survey.fresh()
+    _check_ages(survey.readings, heard.readings)
     survey = survey if fitter.weighs_ages else heard
     settings = in_survey_order(with_defaults(method, settings), survey)
     own = {name: value for name, value in settings.items() if name != "min_detection"}
@@ -117,6 +119,22 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(name): _plain(item) for name, item in value.items()}
     return value if value is None else np.asarray(value).tolist()
+
+
+def _check_ages(readings: Readings, fresh: Readings) -> None:
+    """Ages in milliseconds, or from another clock, would quietly leave little to learn from."""
+    if readings.ages is None:
+        return
+    hearing, left = (np.count_nonzero(each.counts) for each in (readings, fresh))
+    if 2 * left >= hearing:
+        return
+    fault = (
+        f"{hearing - left:,} of {hearing:,} scans have only stale readings, over "
+        f"{FRESH_SECONDS:g} s old, and teach nothing: check that the ages are in seconds"
+    )
+    if not left:
+        raise InputError(fault)
+    warnings.warn(fault, SurveyWarning, stacklevel=4)
 
 
 def _usable_aps(survey: Survey, min_detection: Any) -> Bools:
