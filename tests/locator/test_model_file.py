@@ -14,6 +14,7 @@ import pytest
 
 import vtrs_fast as vf
 from tests.locator.sample import EVERY_METHOD, site
+from tests.locator.saved import unpack
 from vtrs_fast.locator import container
 
 TRAIN, TEST = site(), site(scans=1, seed=1)
@@ -146,6 +147,17 @@ def test_no_array_can_make_a_kernel_read_out_of_bounds(method, tmp_path):
 @pytest.mark.parametrize("method", EVERY_METHOD)
 def test_a_fuzzed_model_is_refused_or_answers_in_bounded_time_and_memory(method, tmp_path):
     vf.fit(TRAIN.replace(label=None), method).save(path := tmp_path / "site.vtrs")
+    check_fuzzed(path)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
+@pytest.mark.parametrize("name", ["small", "rooms", "degrees"])
+def test_a_fuzzed_graded_model_of_format_1_is_refused_or_fitted_again(name, tmp_path):
+    check_fuzzed(unpack(name, "graded", tmp_path).path)
+
+
+def check_fuzzed(path):
     command = [sys.executable, "-W", "ignore", "-m", "tests.locator.fuzz", path, "150", "0"]
     run = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert run.returncode == 0, run.stderr[-2000:]

@@ -4,6 +4,8 @@ Run this module to write the fixtures of a new format version. It leaves existin
 """
 
 import json
+import subprocess
+import sys
 from itertools import product
 
 import numpy as np
@@ -76,6 +78,14 @@ def test_a_graded_model_of_format_1_opens_whole_and_errs_no_more(name, tmp_path)
     assert np.mean(np.equal(now["status"], "ok")) >= 0.9
     locator.save(tmp_path / "again.vtrs")
     assert vf.load(tmp_path / "again.vtrs").locate_many(test).to_dict() == now
+
+
+def test_a_graded_model_of_format_1_loads_without_what_its_fit_needs(tmp_path):
+    code = "import sys, vtrs_fast as vf; vf.load(sys.argv[1]); print(*sys.modules)"
+    path = unpack("small", "graded", tmp_path).path
+    imported = subprocess.check_output([sys.executable, "-c", code, path], text=True).split()
+    assert "vtrs_fast.methods.graded.version1" in imported
+    assert not {"numba", "scipy.spatial"} & set(imported)
 
 
 if __name__ == "__main__":
