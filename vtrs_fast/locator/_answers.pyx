@@ -204,7 +204,7 @@ cdef class Answers:
         return self.fix_of(answer, status, unknown)
 
     def many(self, const double[:, ::1] matches, scans, const int64_t[::1] unknown):
-        """Each scan's planar position, radius, place, index in `STATUSES`, and two probabilities."""
+        """Each scan's planar position, radius, place, index in `STATUSES` and two probabilities."""
         cdef const int64_t[::1] offsets = scans.offsets
         cdef const float* ages = <float*>data_of(scans.ages)
         cdef Py_ssize_t row, rows = matches.shape[0]

@@ -28,7 +28,8 @@ cdef class Kernel:
     cdef object name, owners
 
     def __init__(
-        self, name, intptr_t address, frame, owners, scratch_words, zeroed_bytes, scratch_bytes, like
+        self, name, intptr_t address, frame, owners, scratch_words, zeroed_bytes, scratch_bytes,
+        like,
     ):
         self.name, self.entry, self.frame, self.owners = name, <Entry>address, frame, owners
         self.scratch_words = scratch_words

@@ -220,7 +220,11 @@ cdef int add_dense_row(
     cdef double value
     while first < width:
         last = min(first + CELL_BLOCK, width)
-        if last - first < CELL_BLOCK or stride != sizeof(number) or any_heard(cell + first, unheard):
+        if (
+            last - first < CELL_BLOCK
+            or stride != sizeof(number)
+            or any_heard(cell + first, unheard)
+        ):
             # Which APs are heard is unpredictable, so this loop does without a branch.
             for column in range(first, last):
                 value = <double>(<const number*>(<const char*>cell + column * stride))[0]
@@ -545,7 +549,9 @@ cdef class Encoder:
         cdef int64_t* counts = <int64_t*>cnp.PyArray_DATA(unknown)
         cdef Py_ssize_t position
         for position in range(len(steady)):
-            counts[position] = self.add_mapping(rows, steady[position], position, given[position], wanted)
+            counts[position] = self.add_mapping(
+                rows, steady[position], position, given[position], wanted
+            )
         return rows.finish(), unknown, as_array(all_ages) if wanted else None
 
     def one(self, scan, ages=None):

@@ -50,7 +50,7 @@ def likeness(
     const int64_t[::1] offsets, const int32_t[::1] aps, const double[::1] rss,
     const int64_t[::1] these, const int64_t[::1] those, double within,
 ):
-    """For pairs of scans, the share of the APs that either heard on which they agree `within` dB."""
+    """For pairs of scans, the share of the APs heard by either on which they agree `within` dB."""
     result = np.zeros(min(these.shape[0], those.shape[0]))
     cdef double[::1] shares = result
     cdef Py_ssize_t pair, a, b, a_end, b_end, either, close

@@ -132,12 +132,13 @@ cdef class Packer:
     def count_means(self, int64_t[::1] counts, Py_ssize_t first, Py_ssize_t stop):
         """How many radios each cell hears."""
         cdef vector[int64_t] last_slot = vector[int64_t](self.n_radios, -1)
-        cdef int64_t slot, turn, at, count
+        cdef int64_t slot, turn, scan, at, count
         with nogil:
             for slot in range(first * TILE, stop * TILE):
                 count = 0
                 for turn in range(self.starts[slot], self.starts[slot + 1]):
-                    for at in range(self.offsets[self.order[turn]], self.offsets[self.order[turn] + 1]):
+                    scan = self.order[turn]
+                    for at in range(self.offsets[scan], self.offsets[scan + 1]):
                         count += last_slot[self.radios[at]] != slot
                         last_slot[self.radios[at]] = slot
                 counts[slot] = count
@@ -198,7 +199,7 @@ cdef class Packer:
         cdef vector[int32_t] heard = vector[int32_t](self.n_radios + 1)
         cdef int64_t tile, slot, lane, turn, other, at, count, used, row, depth, size, scan, layer
         cdef int32_t radio
-        cdef float share, mass, shared, other_mass, strength, apart, compared, copies
+        cdef float rate, level, share, mass, shared, other_mass, strength, apart, compared, copies
         with nogil:
             for tile in range(first, stop):
                 used, depth = first_row[tile], first_layer[tile + 1] - first_layer[tile]
@@ -214,7 +215,8 @@ cdef class Packer:
                         shared = other_mass = 0
                         for at in range(self.first_mean[other], self.first_mean[other + 1]):
                             radio = self.mean_radios[at]
-                            strength = self.mean_rates[at] * self.mean_levels[at] * self.mean_levels[at]
+                            rate, level = self.mean_rates[at], self.mean_levels[at]
+                            strength = rate * level * level
                             if turn == 0:
                                 own[radio] = strength
                             other_mass += strength
@@ -222,12 +224,13 @@ cdef class Packer:
                             if share:
                                 heard[count] = radio
                                 count += rates[radio] == 0
-                                rates[radio] += share * self.mean_rates[at]
-                                sums[radio] += share * self.mean_rates[at] * self.mean_levels[at]
+                                rates[radio] += share * rate
+                                sums[radio] += share * rate * level
                         if turn == 0:
                             mass = other_mass
                         else:
-                            apart, compared = apart + 1 - 2 * shared / (mass + other_mass), compared + 1
+                            apart = apart + 1 - 2 * shared / (mass + other_mass)
+                            compared += 1
                     totals[2, slot] = apart / compared if compared else 1
 
                     for turn in range(count):
@@ -235,16 +238,18 @@ cdef class Packer:
                         if row_of[radio] < first_row[tile]:
                             row_of[radio], row_radios[used] = used, radio
                             used += 1
-                        rows[row_of[radio], <int>AREA_LEVEL, lane] = byte(sums[radio] / rates[radio])
-                        rows[row_of[radio], <int>AREA_TRUST, lane] = self.trust(rates[radio])
+                        row = row_of[radio]
+                        rows[row, <int>AREA_LEVEL, lane] = byte(sums[radio] / rates[radio])
+                        rows[row, <int>AREA_TRUST, lane] = self.trust(rates[radio])
                         rates[radio] = sums[radio] = own[radio] = 0
                     for at in range(self.first_mean[slot], self.first_mean[slot + 1]):
                         row = row_of[self.mean_radios[at]]
-                        rows[row, <int>LEVEL, lane] = byte(self.mean_levels[at])
-                        rows[row, <int>RATE, lane] = byte(self.mean_rates[at] / self.per_weight)
-                        row_strengths[row, lane] = self.strength(self.mean_rates[at], self.mean_levels[at])
+                        rate, level = self.mean_rates[at], self.mean_levels[at]
+                        rows[row, <int>LEVEL, lane] = byte(level)
+                        rows[row, <int>RATE, lane] = byte(rate / self.per_weight)
+                        row_strengths[row, lane] = self.strength(rate, level)
                         totals[0, slot] += row_strengths[row, lane]
-                        totals[1, slot] += <float>rows[row, <int>RATE, lane] * rows[row, <int>LEVEL, lane]
+                        totals[1, slot] += <float>rows[row, <int>RATE, lane] * byte(level)
 
                     count, copies = min(size, depth), 0
                     for layer in range(count):
