@@ -256,7 +256,7 @@ def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats, age
     spread = np.sqrt(shares @ ((xy - position) ** 2).sum(1))
     lacking = naming @ (1 - tables.area_trust[cells]) @ (weight * level) / (weight @ level)
     signs = [shares @ clues[name] for name in m.CLUES]
-    signs += [*context, np.log(spread + 0.3), 10 * max(lacking - m.STRANGE_FROM, 0)]
+    signs += [*context, np.log(spread + 0.3), 10 * np.maximum(lacking - m.STRANGE_FROM, 0)]
     doubt, mismatch = np.exp([weights.doubt @ signs, weights.mismatch @ signs])
     label_share = on_storey.max() * in_room.max() / in_room.sum()
     answer = (*(spots.xy[home] + position * site.error), place)
