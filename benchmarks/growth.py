@@ -61,7 +61,8 @@ def campus_case(scans, method, scans_per_place):
         )
 
     survey = campus(scans, scans_per_place, 0)
-    seconds = fastest(lambda: vf.fit(survey.replace(), method), 2)  # a copy has no places yet
+    # A copy has no places yet, and a model builds its index on first use.
+    seconds = fastest(lambda: vf.fit(survey.replace(), method).warmup(), 2)
     peak = peak_bytes()
     locator = vf.fit(survey, method)
     later = campus(_LOCATED, 1, 1)[np.random.default_rng(0).permutation(_LOCATED)]

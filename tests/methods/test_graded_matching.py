@@ -81,6 +81,17 @@ def test_it_agrees_where_a_scan_hears_more_than_a_search_can_sum_at_full_strengt
     assert assert_agreement(survey, survey.rss[::6] - 1).tiles.masses.max() < 2**16
 
 
+def test_on_a_very_dense_survey_the_narrow_search_finds_what_the_whole_one_does():
+    site = {"floors": 2, "aps_per_floor": 30, "scans_per_place": 1}
+    locator = vf.fit(vf.simulate(**site, places_per_floor=3000))
+    scans, known = locator.encode(vf.simulate(**site, visit=1)), locator.model.matcher.known
+    whole, narrow, too_narrow = (
+        match_all(GradedMatcher(known._replace(constants=m.Constants(**each))).runner(), scans, 1)
+        for each in ({}, {"dense_entries": 1}, {"dense_entries": 1, "about_as_strong": 1.2})
+    )
+    assert (narrow == whole).all(1).mean() > 0.97 > (too_narrow == whole).all(1).mean()
+
+
 def test_a_scan_of_aps_that_no_cell_hears_has_no_candidates():
     survey = vf.simulate(floors=1)
     matcher = vf.fit(survey).model.matcher

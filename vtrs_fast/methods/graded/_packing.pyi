@@ -3,6 +3,8 @@ from typing import Any, final
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 
+MEAN: Any
+
 def hilbert_keys(squares: Ints, bits: int) -> Ints: ...
 def count_copies(
     offsets: Ints, aps: Indices, n_aps: int, hashes: Array, order: Ints, starts: Ints, most: int
@@ -11,9 +13,7 @@ def count_copies(
 @final
 class Packer:
     first_mean: Ints
-    mean_radios: Indices
-    mean_rates: Array
-    mean_levels: Array
+    means: Array
     def __init__(
         self,
         scans: Any,
@@ -45,4 +45,4 @@ def index_by_radio(
     row_strengths: Array,
     n_radios: int,
     allocate: Callable[..., Array],
-) -> tuple[Ints, Array, Indices, Array]: ...
+) -> tuple[Ints, Array, Indices, Array, Array]: ...

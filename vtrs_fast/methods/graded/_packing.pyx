@@ -2,8 +2,8 @@
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport rintf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
@@ -13,15 +13,54 @@ import numpy as np
 cdef enum:  # as in tiles.py
     TILE = 16
     BLOCK = 4
-    PLANES = 4
 
 cdef enum:
     LEVEL, RATE, AREA_LEVEL, AREA_TRUST
 
+cdef float ROUNDER = 2.0**23  # adding this drops a fraction, without the call that `rintf` can be
+
 
 cdef inline uint8_t byte(float value) noexcept nogil:
     """Never 0, which means unheard."""
-    return <uint8_t>(255 if value > 255 else rintf(value) if value > 1 else 1)
+    cdef float inside = min(value if value > 1 else <float>1, <float>255)
+    return <uint8_t>((inside + ROUNDER) - ROUNDER)
+
+
+cdef inline uint8_t strength_of(float weight, float level, float scale) noexcept nogil:
+    return byte(weight * level * level * scale)
+
+
+cdef packed struct Mean:
+    int32_t radio
+    float rate, level
+
+
+MEAN = np.dtype([("radio", np.int32), ("rate", np.float32), ("level", np.float32)])
+
+
+cdef struct Sum:
+    float rate, levels, own  # the last is a cell's own strength
+
+
+cdef inline bint add(Sum* sum, float rate, float level) noexcept nogil:
+    """Returns whether this is the first that the sum takes."""
+    cdef bint is_first = sum.rate == 0
+    sum.rate += rate
+    sum.levels += rate * level
+    return is_first
+
+
+@cython.final
+@cython.internal
+cdef class Sums:
+    """A sum for each radio, which is 0 between cells, and room to list those in use."""
+
+    cdef vector[Sum] of_radio
+    cdef vector[int32_t] heard
+
+    def __init__(self, Py_ssize_t n_radios):
+        self.of_radio.resize(n_radios)
+        self.heard.resize(n_radios + 1)
 
 
 def hilbert_keys(const int64_t[:, ::1] squares, int bits):
@@ -112,8 +151,7 @@ cdef class Packer:
     cdef float per_weight, strength_scale, seldom
     # Each cell's mean readings, as rows that start at `first_mean`.
     cdef public int64_t[::1] first_mean
-    cdef public int32_t[::1] mean_radios
-    cdef public float[::1] mean_rates, mean_levels
+    cdef public Mean[::1] means
 
     def __init__(
         self, scans, order, starts, neighbors, shares, n_radios, per_weight, strength_scale, seldom
@@ -123,15 +161,10 @@ cdef class Packer:
         self.neighbors, self.shares, self.n_radios = neighbors, shares, n_radios
         self.per_weight, self.strength_scale, self.seldom = per_weight, strength_scale, seldom
 
-    cdef inline uint8_t strength(self, float weight, float level) noexcept nogil:
-        return byte(weight * level * level * self.strength_scale)
-
-    cdef inline uint8_t trust(self, float rate) noexcept nogil:
-        return byte(255 * rate / (rate + self.seldom))
-
     def count_means(self, int64_t[::1] counts, Py_ssize_t first, Py_ssize_t stop):
         """How many radios each cell hears."""
         cdef vector[int64_t] last_slot = vector[int64_t](self.n_radios, -1)
+        cdef const int32_t* radios = &self.radios[0]
         cdef int64_t slot, turn, scan, at, count
         with nogil:
             for slot in range(first * TILE, stop * TILE):
@@ -139,38 +172,42 @@ cdef class Packer:
                 for turn in range(self.starts[slot], self.starts[slot + 1]):
                     scan = self.order[turn]
                     for at in range(self.offsets[scan], self.offsets[scan + 1]):
-                        count += last_slot[self.radios[at]] != slot
-                        last_slot[self.radios[at]] = slot
+                        count += last_slot[radios[at]] != slot
+                        last_slot[radios[at]] = slot
                 counts[slot] = count
 
     def average(self, Py_ssize_t first, Py_ssize_t stop):
         """Fill each cell's means."""
-        cdef vector[float] rates = vector[float](self.n_radios), sums = rates
-        cdef vector[int32_t] heard = vector[int32_t](self.n_radios + 1)
+        cdef Sums sums = Sums(self.n_radios)
+        cdef Sum* of_radio = sums.of_radio.data()
+        cdef int32_t* heard = sums.heard.data()
+        cdef const int32_t* radios = &self.radios[0]
+        cdef const uint8_t* levels = &self.levels[0]
+        cdef const uint8_t* weights = &self.weights[0]
         cdef int64_t slot, turn, scan, at, count
-        cdef int32_t radio
-        cdef float weight, scans
+        cdef float copies, scans
+        cdef Sum* sum
         with nogil:
             for slot in range(first * TILE, stop * TILE):
                 count, scans = 0, 0
                 for turn in range(self.starts[slot], self.starts[slot + 1]):
                     scan = self.order[turn]
                     scans += self.copies[scan]
+                    copies = <float>self.copies[scan]
                     for at in range(self.offsets[scan], self.offsets[scan + 1]):
-                        radio, weight = self.radios[at], <float>self.copies[scan] * self.weights[at]
-                        heard[count] = radio
-                        count += rates[radio] == 0
-                        rates[radio] += weight
-                        sums[radio] += weight * self.levels[at]
+                        heard[count] = radios[at]
+                        count += add(&of_radio[radios[at]], copies * weights[at], levels[at])
                 for turn in range(count):
-                    radio, at = heard[turn], self.first_mean[slot] + turn
-                    self.mean_radios[at], self.mean_levels[at] = radio, sums[radio] / rates[radio]
-                    self.mean_rates[at] = rates[radio] * self.per_weight / scans
-                    rates[radio] = sums[radio] = 0
+                    sum = &of_radio[heard[turn]]
+                    self.means[self.first_mean[slot] + turn] = Mean(
+                        heard[turn], sum.rate * self.per_weight / scans, sum.levels / sum.rate
+                    )
+                    sum.rate = sum.levels = 0
 
     def count_rows(self, int64_t[::1] counts, Py_ssize_t first, Py_ssize_t stop):
         """How many radios the areas of each tile hear."""
         cdef vector[int64_t] last_tile = vector[int64_t](self.n_radios, -1)
+        cdef const Mean* means = &self.means[0]
         cdef int64_t tile, slot, turn, other, at, count
         with nogil:
             for tile in range(first, stop):
@@ -180,9 +217,61 @@ cdef class Packer:
                         other = self.neighbors[slot, turn]
                         if self.shares[slot, turn] and (turn == 0 or other // TILE != tile):
                             for at in range(self.first_mean[other], self.first_mean[other + 1]):
-                                count += last_tile[self.mean_radios[at]] != tile
-                                last_tile[self.mean_radios[at]] = tile
+                                count += last_tile[means[at].radio] != tile
+                                last_tile[means[at].radio] = tile
                 counts[tile] = count
+
+    cdef int64_t blend(self, int64_t slot, Sums sums, float* distinct) noexcept nogil:
+        """Sum a cell's area, and count its radios. Also say how unlike its neighbours it is."""
+        cdef Sum* of_radio = sums.of_radio.data()
+        cdef int32_t* heard = sums.heard.data()
+        cdef const Mean* means = &self.means[0]
+        cdef int64_t turn, other, at, count = 0
+        cdef float share, strength, shared, other_mass, mass = 0, apart = 0, compared = 0
+        cdef Mean mean
+        for at in range(self.first_mean[slot], self.first_mean[slot + 1]):
+            of_radio[means[at].radio].own = means[at].rate * means[at].level * means[at].level
+        for turn in range(self.shares.shape[1]):
+            other, share = self.neighbors[slot, turn], self.shares[slot, turn]
+            if other < 0:
+                continue
+            shared = other_mass = 0
+            for at in range(self.first_mean[other], self.first_mean[other + 1]):
+                mean = means[at]
+                strength = mean.rate * mean.level * mean.level
+                other_mass += strength
+                shared += min(strength, of_radio[mean.radio].own)
+                if share:
+                    heard[count] = mean.radio
+                    count += add(&of_radio[mean.radio], share * mean.rate, mean.level)
+            if turn == 0:
+                mass = other_mass
+            else:
+                apart, compared = apart + 1 - 2 * shared / (mass + other_mass), compared + 1
+        distinct[0] = apart / compared if compared else 1
+        return count
+
+    cdef void lay_rules(
+        self, int64_t slot, int64_t depth, const int64_t* row_of, uint8_t* rules, float* layers
+    ) noexcept nogil:
+        """Write evenly spaced scans of a cell, from its lane of its tile's first layer on."""
+        cdef int64_t size = self.starts[slot + 1] - self.starts[slot], layer, scan, at
+        cdef int64_t count = min(size, depth)
+        cdef float mass, copies = 0, per_weight = self.per_weight, scale = self.strength_scale
+        cdef const int32_t* radios = &self.radios[0]
+        cdef const uint8_t* levels = &self.levels[0]
+        cdef const uint8_t* weights = &self.weights[0]
+        cdef uint8_t own
+        for layer in range(count):
+            scan, mass = self.order[self.starts[slot] + layer * size // count], 0
+            for at in range(self.offsets[scan], self.offsets[scan + 1]):
+                own = strength_of(weights[at] * per_weight, levels[at], scale)
+                rules[(row_of[radios[at]] * depth + layer) * TILE] = own
+                mass += own
+            layers[2 * layer * TILE], layers[(2 * layer + 1) * TILE] = mass, self.copies[scan]
+            copies += self.copies[scan]
+        for layer in range(count):
+            layers[(2 * layer + 1) * TILE] /= copies
 
     def fill(
         self, tiles, int32_t[::1] row_radios, uint8_t[:, ::1] row_strengths, float[:, ::1] totals,
@@ -194,77 +283,51 @@ cdef class Packer:
         cdef uint8_t[:, :, ::1] rows = tiles.rows
         cdef uint8_t[:, ::1] rules = tiles.rules
         cdef float[:, :, ::1] layers = tiles.layers
-        cdef vector[int64_t] row_of = vector[int64_t](self.n_radios, -1)
-        cdef vector[float] rates = vector[float](self.n_radios), sums = rates, own = rates
-        cdef vector[int32_t] heard = vector[int32_t](self.n_radios + 1)
-        cdef int64_t tile, slot, lane, turn, other, at, count, used, row, depth, size, scan, layer
-        cdef int32_t radio
-        cdef float rate, level, share, mass, shared, other_mass, strength, apart, compared, copies
+        cdef vector[int64_t] rows_of = vector[int64_t](self.n_radios, -1)
+        cdef int64_t* row_of = rows_of.data()
+        cdef Sums sums = Sums(self.n_radios)
+        cdef Sum* of_radio = sums.of_radio.data()
+        cdef const int32_t* heard = sums.heard.data()
+        cdef int64_t tile, slot, lane, turn, at, used, start, row
+        cdef float seldom = self.seldom, per_weight = self.per_weight, scale = self.strength_scale
+        cdef float mass, loudness
+        cdef uint8_t level, rate, strength
+        cdef Sum sum
+        cdef Mean mean
         with nogil:
             for tile in range(first, stop):
-                used, depth = first_row[tile], first_layer[tile + 1] - first_layer[tile]
+                used = start = first_row[tile]
                 for slot in range(tile * TILE, (tile + 1) * TILE):
-                    lane, size = slot % TILE, self.starts[slot + 1] - self.starts[slot]
-                    if not size:
+                    if self.starts[slot] == self.starts[slot + 1]:
                         break
-                    count, mass, apart, compared = 0, 0, 0, 0
-                    for turn in range(self.shares.shape[1]):
-                        other, share = self.neighbors[slot, turn], self.shares[slot, turn]
-                        if other < 0:
-                            continue
-                        shared = other_mass = 0
-                        for at in range(self.first_mean[other], self.first_mean[other + 1]):
-                            radio = self.mean_radios[at]
-                            rate, level = self.mean_rates[at], self.mean_levels[at]
-                            strength = rate * level * level
-                            if turn == 0:
-                                own[radio] = strength
-                            other_mass += strength
-                            shared += min(strength, own[radio])
-                            if share:
-                                heard[count] = radio
-                                count += rates[radio] == 0
-                                rates[radio] += share * rate
-                                sums[radio] += share * rate * level
-                        if turn == 0:
-                            mass = other_mass
-                        else:
-                            apart = apart + 1 - 2 * shared / (mass + other_mass)
-                            compared += 1
-                    totals[2, slot] = apart / compared if compared else 1
-
-                    for turn in range(count):
-                        radio = heard[turn]
-                        if row_of[radio] < first_row[tile]:
-                            row_of[radio], row_radios[used] = used, radio
+                    lane, mass, loudness = slot % TILE, 0, 0
+                    for turn in range(self.blend(slot, sums, &totals[2, slot])):
+                        sum, row = of_radio[heard[turn]], row_of[heard[turn]]
+                        of_radio[heard[turn]] = Sum(0, 0, 0)
+                        if row < start:
+                            row = row_of[heard[turn]] = used
+                            row_radios[used] = heard[turn]
                             used += 1
-                        row = row_of[radio]
-                        rows[row, <int>AREA_LEVEL, lane] = byte(sums[radio] / rates[radio])
-                        rows[row, <int>AREA_TRUST, lane] = self.trust(rates[radio])
-                        rates[radio] = sums[radio] = own[radio] = 0
+                        rows[row, <int>AREA_LEVEL, lane] = byte(sum.levels / sum.rate)
+                        rows[row, <int>AREA_TRUST, lane] = byte(
+                            255 * sum.rate / (sum.rate + seldom)
+                        )
                     for at in range(self.first_mean[slot], self.first_mean[slot + 1]):
-                        row = row_of[self.mean_radios[at]]
-                        rate, level = self.mean_rates[at], self.mean_levels[at]
-                        rows[row, <int>LEVEL, lane] = byte(level)
-                        rows[row, <int>RATE, lane] = byte(rate / self.per_weight)
-                        row_strengths[row, lane] = self.strength(rate, level)
-                        totals[0, slot] += row_strengths[row, lane]
-                        totals[1, slot] += <float>rows[row, <int>RATE, lane] * byte(level)
-
-                    count, copies = min(size, depth), 0
-                    for layer in range(count):
-                        scan, mass = self.order[self.starts[slot] + layer * size // count], 0
-                        for at in range(self.offsets[scan], self.offsets[scan + 1]):
-                            row = rule_base[tile] + row_of[self.radios[at]] * depth + layer
-                            rules[row, lane] = self.strength(
-                                self.weights[at] * self.per_weight, self.levels[at]
-                            )
-                            mass += rules[row, lane]
-                        layers[first_layer[tile] + layer, 0, lane] = mass
-                        layers[first_layer[tile] + layer, 1, lane] = self.copies[scan]
-                        copies += self.copies[scan]
-                    for layer in range(count):
-                        layers[first_layer[tile] + layer, 1, lane] /= copies
+                        mean = self.means[at]
+                        row = row_of[mean.radio]
+                        strength = strength_of(mean.rate, mean.level, scale)
+                        level, rate = byte(mean.level), byte(mean.rate / per_weight)
+                        rows[row, <int>LEVEL, lane], rows[row, <int>RATE, lane] = level, rate
+                        row_strengths[row, lane] = strength
+                        mass, loudness = mass + strength, loudness + <float>rate * level
+                    totals[0, slot], totals[1, slot] = mass, loudness
+                    self.lay_rules(
+                        slot,
+                        first_layer[tile + 1] - first_layer[tile],
+                        row_of,
+                        &rules[0, lane] + rule_base[tile] * TILE,
+                        &layers[first_layer[tile], 0, lane],
+                    )
 
 
 def index_by_radio(
@@ -273,7 +336,7 @@ def index_by_radio(
 ):
     """For each radio, an entry for each block that has a row of it.
 
-    Returns where each radio's entries start, and each entry's block, rows and strengths.
+    Returns where each radio's entries start, and each entry's block, rows, strengths and peak.
     """
     first_entry = np.zeros(n_radios + 1, np.int64)
     cdef int64_t[::1] counts = first_entry[1:]
@@ -291,11 +354,14 @@ def index_by_radio(
         np.zeros(total + TILE, np.float32),
         np.full((total, BLOCK), -1, np.int32),
         allocate((total, BLOCK, TILE), np.uint8),
+        np.zeros(total, np.uint8),
     )
     cdef int64_t[::1] last_entry = first_entry[:n_radios] - 1
     cdef float[::1] blocks = result[1]
     cdef int32_t[:, ::1] rows = result[2]
     cdef uint8_t[:, :, ::1] strengths = result[3]
+    cdef uint8_t[::1] peaks = result[4]
+    cdef uint8_t peak
     last_block.assign(n_radios, -1)
     for tile in range(first_row.shape[0] - 1):
         if tile % 256 == 0:
@@ -305,6 +371,9 @@ def index_by_radio(
             last_entry[radio] += last_block[radio] != tile // BLOCK
             entry, last_block[radio] = last_entry[radio], tile // BLOCK
             blocks[entry], rows[entry, tile % BLOCK] = tile // BLOCK, row
+            memcpy(&strengths[entry, tile % BLOCK, 0], &row_strengths[row, 0], TILE)
+            peak = peaks[entry]
             for lane in range(TILE):
-                strengths[entry, tile % BLOCK, lane] = row_strengths[row, lane]
+                peak = max(peak, row_strengths[row, lane])
+            peaks[entry] = peak
     return result

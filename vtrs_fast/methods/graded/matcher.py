@@ -38,7 +38,7 @@ class Ear(NamedTuple):
 class Work(NamedTuple):
     """Room for matching one scan at a time. A *rank* numbers the chosen tiles."""
 
-    seen: Scratch  # by block; False between scans
+    seen: Scratch  # by block; 0 between scans
     touched: Scratch  # blocks
     overlaps: Scratch  # by slot
     chosen: Scratch  # tiles, by rank
@@ -61,7 +61,7 @@ class Work(NamedTuple):
         slots, readings = len(tiles.masses), len(tiles.first_entry)
         by_reading = Scratch(readings, np.float32)
         return cls(
-            seen=Scratch(slots // (BLOCK * TILE), np.bool_, zeroed=True),
+            seen=Scratch(slots // (BLOCK * TILE), np.uint8, zeroed=True),
             touched=Scratch(slots // (BLOCK * TILE) + 1, np.uint32),
             overlaps=Scratch(slots, np.uint16),
             chosen=Scratch(ranks + 1, np.uint32),

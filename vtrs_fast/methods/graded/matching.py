@@ -61,7 +61,7 @@ def _score_cells(
 
     Returns how many they are, the scan's weight, and the best clue "rule".
     """
-    touched = sum_overlaps(tiles, site, ear, s, heard, gain)
+    touched = sum_overlaps(tiles, site, constants, ear, s, heard, gain)
     mass = weight = loudness = f32(0)
     for n in range(at(heard)):
         mass, weight = mass + f32(s.strengths[n]), weight + ear.weights[n]

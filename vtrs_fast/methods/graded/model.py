@@ -46,6 +46,11 @@ class Constants(NamedTuple):
     tiles: float = 6  # that are scored, at most
     farthest_tile: float = 2.0  # in least distances,
     tile_slack: float = 0.15  # plus this
+    # A scan with more entries in the index than this searches only the blocks that hear one of its
+    # loudest radios about as strongly.
+    dense_entries: float = 8192
+    loudest: float = 0.8  # of its largest strength
+    about_as_strong: float = 0.55
     fresh_seconds: float = FRESH_SECONDS
     age_reach: float = 11.5  # seconds at which a reading's weight would reach 0
     nearest: float = 0.005  # added to a distance before its logarithm

@@ -2,6 +2,7 @@
 
 It works from the model's scans, and takes from `tiles.py` only which spots share a cell, which
 cells are neighbours, and how many rules each keeps. docs/graded.md follows the same steps.
+It always searches every cell, which on a very dense survey the kernel does not.
 """
 
 from typing import NamedTuple
@@ -59,7 +60,7 @@ def tabulate(matcher: GradedMatcher) -> Tables:
     members /= cells.scans[:, None]
     rate, levels = members @ weight, members @ (weight * level)
     mean = levels / np.maximum(rate, 1e-30)
-    near, bell = t.neighbors(cells, known)
+    near, bell = t.neighbors(cells.xy, known.spots.storey[cells.spot], known)
     area_rate, area_levels = (
         np.einsum("cn,cnr->cr", bell, each[near]) / bell.sum(1)[:, None] for each in (rate, levels)
     )

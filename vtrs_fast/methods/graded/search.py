@@ -12,6 +12,7 @@ from vtrs_fast.runtime.lanes import add_capped, at_most, filler, largest, loader
 from vtrs_fast.runtime.lanes import count as count_bits
 
 load, load_from, lanes = loader(TILE), loader(TILE, stride=1), filler(TILE)
+_UNSEEN, _MARKED, _SUMMED = range(3)
 
 
 @step
@@ -27,23 +28,43 @@ def keep_known(tiles: Any, ear: Any, s: Any, count: int) -> int:
 
 
 @step
-def sum_overlaps(tiles: Any, site: Any, ear: Any, s: Any, heard: int, gain: Any) -> int:
+def _mark_blocks(tiles: Any, constants: Any, ear: Any, s: Any, heard: int) -> bool:
+    """On a very dense survey, mark the blocks worth searching, and say whether there are any."""
+    entries, loudest, marked = 0, f32(0), False
+    for n in range(at(heard)):
+        entries += tiles.first_entry[at(ear.radios[n] + 1)] - tiles.first_entry[at(ear.radios[n])]
+        loudest = max(loudest, f32(s.strengths[n]))
+    for n in range(at(heard if entries > constants.dense_entries else 0)):
+        radio, bar = ear.radios[n], constants.about_as_strong * s.strengths[n]
+        if s.strengths[n] >= constants.loudest * loudest:
+            for entry in range(at(tiles.first_entry[radio]), at(tiles.first_entry[radio + 1])):
+                if tiles.entry_peaks[entry] >= bar:
+                    s.seen[at(np.int32(tiles.entry_blocks[entry]))], marked = _MARKED, True
+    return marked
+
+
+@step
+def sum_overlaps(
+    tiles: Any, site: Any, constants: Any, ear: Any, s: Any, heard: int, gain: Any
+) -> int:
     """Take the gain off the scan, and sum the strength that it shares with each cell's mean.
 
-    Returns how many blocks hear any of it.
+    Returns how many blocks it did that for.
     """
-    touched = 0
     for n in range(at(heard)):
         ear.levels[n] = level = max(s.own_levels[n] - gain, f32(1))
-        strength = np.uint8(byte(ear.weights[n] * level * level * f32(site.strength_scale)))
-        s.strengths[n] = strength
-        radio = ear.radios[n]
+        s.strengths[n] = byte(ear.weights[n] * level * level * f32(site.strength_scale))
+    touched, least = 0, _MARKED if _mark_blocks(tiles, constants, ear, s, heard) else _UNSEEN
+    for n in range(at(heard)):
+        radio, strength = ear.radios[n], s.strengths[n]
         for entry in range(at(tiles.first_entry[at(radio)]), at(tiles.first_entry[at(radio + 1)])):
             block = at(np.int32(tiles.entry_blocks[entry]))
-            seen = s.seen[block]
+            if s.seen[block] < least:
+                continue
+            seen = s.seen[block] == _SUMMED
             sums, start = sums_if(seen, s.overlaps, block), entry * at(BLOCK * TILE)
             store(s.overlaps, block, add_capped(sums, tiles.entry_strengths, start, strength))
-            s.touched[at(touched)], s.seen[block] = block, True
+            s.touched[at(touched)], s.seen[block] = block, _SUMMED
             touched += not seen
     return touched
 
@@ -55,7 +76,7 @@ def choose_tiles(tiles: Any, constants: Any, s: Any, touched: int, mass: Any) ->
     count, bar = 0, f32(1e-9)
     for n in range(at(touched)):
         block = np.int64(s.touched[n])
-        s.seen[at(block)] = False
+        s.seen[at(block)] = _UNSEEN
         for tile in range(block * BLOCK, (block + 1) * BLOCK):
             shared, masses = load(s.overlaps, tile) * 2, load(tiles.masses, tile) + mass
             if not at_most(masses * bar, shared):

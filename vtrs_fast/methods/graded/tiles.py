@@ -33,6 +33,7 @@ VACANT = -1e4  # the log prior of an empty slot
 _LEAST_SHARE = 0.01  # a neighbour with less than this of a cell's own share is left out of its area
 _RULE_BYTES = 64  # for each reading, at most: rules of many rare radios would be mostly zeros
 _CURVE_BITS = 30
+_CELLS_A_PART = 1 << 14
 
 
 class Tiles(NamedTuple):
@@ -41,7 +42,8 @@ class Tiles(NamedTuple):
     entry_blocks: Array  # float32, to compare sixteen at once, and so with that many to spare
     entry_rows: Indices  # [entry, tile of the block]; -1 for none
     entry_strengths: Array  # uint8 [entry, tile of the block, TILE], of the cells' means
-    masses: Array  # float32 by slot: the sum of those strengths
+    entry_peaks: Array  # uint8: the largest of those
+    masses: Array  # float32 by slot: the sum of its mean's strengths
     # A tile has a row for each radio that its cells' areas hear.
     first_row: Ints
     rows: Array  # uint8 [row, PLANES, TILE]
@@ -106,21 +108,15 @@ def pack(known: Knowledge, rows: Ints, cells: Cells, threads: int | None) -> Til
     slot = slots_of(storey)
     n_tiles, n_radios = int(slot[-1]) // TILE + 1, known.n_radios
 
-    def by_slot(values: Array, filler: float, dtype: type = np.float32) -> Array:
-        table: Array = np.full((n_tiles * TILE, *values.shape[1:]), filler, dtype)
-        table[slot] = values
-        return table
-
-    near, bell = neighbors(cells, known)
-    density = bell.sum(1)
+    *areas, density = _areas(known, cells, slot, threads)
     slot_of_scan = slot[cells.of_scan]
     scans_by_slot = np.bincount(slot_of_scan, minlength=n_tiles * TILE)
     packer = _packing.Packer(
         known.scans,
         rows[np.argsort(slot_of_scan, kind="stable")],
         _starts(scans_by_slot),
-        by_slot(np.append(slot, -1)[near], -1, np.int32),
-        by_slot(bell / density[:, None], 0),
+        areas[0],
+        areas[1],
         n_radios,
         1 / FULL_WEIGHT,
         site.strength_scale,
@@ -130,8 +126,7 @@ def pack(known: Knowledge, rows: Ints, cells: Cells, threads: int | None) -> Til
     counts = np.empty(n_tiles * TILE, np.int64)
     over_tiles(partial(packer.count_means, counts))
     packer.first_mean = _starts(counts)
-    packer.mean_radios = np.empty(counts.sum(), np.int32)
-    packer.mean_rates, packer.mean_levels = np.empty((2, counts.sum()), np.float32)
+    packer.means = np.empty(counts.sum() + 1, _packing.MEAN)
     over_tiles(packer.average)
     counts = np.empty(n_tiles, np.int64)
     over_tiles(partial(packer.count_rows, counts))
@@ -152,7 +147,7 @@ def pack(known: Knowledge, rows: Ints, cells: Cells, threads: int | None) -> Til
     row_strengths = np.zeros((first_row[-1], TILE), np.uint8)
     totals = np.zeros((3, -(-n_tiles // BLOCK) * BLOCK * TILE), np.float32)
     over_tiles(partial(packer.fill, body, row_radios, row_strengths, totals))
-    del packer
+    del packer, areas
     loudness, distinct = totals[1:, slot]
 
     leader = np.flatnonzero(slot % TILE == 0)
@@ -163,10 +158,12 @@ def pack(known: Knowledge, rows: Ints, cells: Cells, threads: int | None) -> Til
     traits = aligned((n_tiles, TRAITS, TILE), np.float32)
     traits[:, OWN_PRIOR] = VACANT
     named = (spots.log_prior[cells.spot], east, north, spots.room[cells.spot], loudness)
-    traits[slot // TILE, :, slot % TILE] = np.array([*fixed, *named]).T
+    for trait, values in enumerate((*fixed, *named)):
+        traits[slot // TILE, trait, slot % TILE] = values
     index = _packing.index_by_radio(first_row, row_radios, row_strengths, n_radios, aligned)
     by_tile = origins, storey[leader], spots.building[cells.spot[leader]]
-    places = by_slot(spots.place[cells.spot], spots.place[cells.spot[0]], np.int32)
+    places = np.zeros(n_tiles * TILE, np.int32)
+    places[slot] = spots.place[cells.spot]
     return Tiles._make((*index, totals[0].copy(), *body, traits, *by_tile, places))
 
 
@@ -183,10 +180,29 @@ def _starts(sizes: Array) -> Ints:
     return np.concatenate([[0], np.cumsum(sizes)], dtype=np.int64)
 
 
-def neighbors(cells: Cells, known: Knowledge) -> tuple[Ints, Floats]:
+def _areas(known: Knowledge, cells: Cells, slot: Ints, threads: int | None) -> tuple[Array, ...]:
+    """Each slot's neighbours and their shares of its area, and each cell's density."""
+    storey, slots = known.spots.storey[cells.spot], (slot[-1] // TILE + 1) * TILE
+    near = np.full((slots, int(known.constants.neighbors) + 1), -1, np.int32)
+    shares, density = np.zeros(near.shape, np.float32), np.empty(len(slot))
+    # Whole storeys, in parts that are small enough to work on side by side.
+    ends = np.unique([*np.searchsorted(storey, storey[::_CELLS_A_PART]), len(storey)])
+
+    def blend(first: int, stop: int) -> None:
+        for part in map(slice, ends[first:stop], ends[first + 1 : stop + 1]):
+            others, bell = neighbors(cells.xy[part], storey[part], known)
+            density[part], columns = bell.sum(1), slice(bell.shape[1])
+            near[slot[part], columns] = np.append(slot[part], -1)[others]
+            shares[slot[part], columns] = bell / density[part, None]
+
+    run_blocks(len(ends) - 1, blend, threads, first=1)
+    return near, shares, density
+
+
+def neighbors(xy: Floats, storey: Indices, known: Knowledge) -> tuple[Ints, Floats]:
     """Each cell and then its nearest on its storey (-1 for none), and their weights in its area."""
-    xy, storey, own = cells.xy, known.spots.storey[cells.spot], np.arange(len(cells.xy))
-    if not known.spots.xy.any():
+    own = np.arange(len(xy))
+    if not (xy.any() or known.spots.xy.any()):
         return own[:, None], np.ones((len(xy), 1))
     # Labels may share a position by the thousand, which a tree cannot split.
     apart = xy - xy[0] + (1e-9 * (np.ptp(xy) + known.site.error) / len(xy)) * own[:, None]
