@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from vtrs_fast.locator.calibration import MOST_EXCUSED
 from vtrs_fast.methods.graded.model import SIGNS
+from vtrs_fast.methods.protocol import MOST_EXCUSED
 
 # Of all signs, these were each worth their place.
 _OF_MISMATCH = (

@@ -146,6 +146,29 @@ def test_a_floor_that_was_never_surveyed_is_a_poor_match(walks, later):
     assert (fixes.status != "ok")[later.floor == 0].mean() < 0.1
 
 
+def ok_inside_and_outside_a_house(rng, positions):
+    aps, room = rng.uniform(-3, 15, (6, 2)), np.repeat(np.arange(6), 20)
+    middles = np.column_stack([room % 3, room // 3]) * 4.0 + 2
+    turn = np.linspace(0, 2 * np.pi, 100)
+    street = 30 * np.column_stack([np.cos(turn), np.sin(turn)]) + (6, 4)
+
+    def heard(xy):
+        far = np.linalg.norm((xy + rng.uniform(-1, 1, xy.shape))[:, None] - aps, axis=2)
+        return rng.normal(-40 - 35 * np.log10(1 + far), 3).round()
+
+    house = vf.fit(vf.Survey(heard(middles), label=room, xy=middles if positions else None))
+    return [np.mean(house.locate_many(heard(xy)).status == "ok") for xy in (middles, street)]
+
+
+@pytest.mark.parametrize("positions", [False, True])
+def test_most_scans_from_the_street_are_poor_matches_in_a_house(positions):
+    rng = np.random.default_rng(0)
+    houses = [ok_inside_and_outside_a_house(rng, positions) for _ in range(12)]
+    inside, outside = np.mean(houses, axis=0)
+    assert inside > 0.97
+    assert outside < 0.5
+
+
 def test_fixes_stay_ok_when_a_quarter_of_the_aps_are_replaced(locator, later):
     names = [f"new {ap}" if number % 4 == 0 else ap for number, ap in enumerate(later.aps)]
     fixes = locator.locate_many(like(later, later.rss, names, ages_of(later)))

@@ -6,10 +6,9 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, StoredArrays
 from vtrs_fast.locator._answers import radii
-from vtrs_fast.methods.protocol import Margins
+from vtrs_fast.methods.protocol import MOST_EXCUSED, Margins
 
 COVERAGE = 0.9
-MOST_EXCUSED = 0.3
 _PLAIN_COVERAGE = 0.92  # for a method without margins, whose spread says less about a later visit
 
 _FEW_SCANS = 5  # fewer held-out scans than this teach nothing

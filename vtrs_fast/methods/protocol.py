@@ -123,6 +123,9 @@ class HeldOut(NamedTuple):
     matches: Floats
 
 
+MOST_EXCUSED = 0.3  # a larger share of unknown APs excuses no more
+
+
 class Margins(NamedTuple):
     """From a method whose SPREAD is the error that it expects, and which knows its MISMATCH."""
 

@@ -11,7 +11,7 @@ from vtrs_fast.methods.graded import learnt
 from vtrs_fast.methods.graded.matcher import Trace, ages_of, runner_of
 from vtrs_fast.methods.graded.model import MEDIAN_STEPS, SIGNS, Constants, Knowledge, Weights
 from vtrs_fast.methods.graded.tiles import Tiles, find_cells, pack
-from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH, PLACE, Margins
+from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH, MOST_EXCUSED, PLACE, Margins
 from vtrs_fast.survey.grouping import grouping, holds_out_places
 from vtrs_fast.survey.nearby import LOOKED_AT, nearest, probes
 from vtrs_fast.survey.places import storeys
@@ -28,6 +28,9 @@ _CANDIDATES = 24
 _SHARPNESS = 2 ** (np.arange(-4, 5) / 4)
 _PULL, _PULL_OF_FEW = 0.02, 12.0  # toward 1; the second is divided by the groups held out
 _RARELY = 0.93  # a mismatch is never poor if more held-out scans than the rest have a worse one
+# That limit leaves room for APs to come and go. A few radios, heard everywhere, need less, and must
+# have less for a scan from the street to show: this factor for each ten, with room for some noise.
+_ROOM, _ROOM_RADIOS, _NOISY = 1.4, 10, 0.3
 _MISALIGNED = 0.9  # floors stay apart if that leaves less than this share of the error
 
 
@@ -76,11 +79,20 @@ def tune(survey: Survey, known: Knowledge, kept: Ints, threads: int) -> tuple[Kn
 def margins_of(survey: Survey, known: Knowledge, trials: Trials) -> Margins:
     """How much room to leave for later visits, which held-out scans only resemble."""
     radius = np.dot(radius_context(survey, known), list(learnt.RADIUS.values()))
-    poor = learnt.POOR["base"]
-    if len(trials.rows):
-        usual, high = np.log(np.quantile(trials.matches[:, MISMATCH], [0.5, _RARELY]))
-        poor = max(poor + learnt.POOR["usual"] * usual, high)
-    return Margins(float(np.exp(radius)), float(np.exp(poor)), learnt.POOR["unknown"])
+    return Margins(float(np.exp(radius)), *_poor_match(known, trials.matches[:, MISMATCH]))
+
+
+def _poor_match(known: Knowledge, held_out: Floats) -> tuple[float, float]:
+    """The limit on the mismatch, and its growth with a scan's share of unknown APs."""
+    loose, excuse = np.exp(learnt.POOR["base"]), learnt.POOR["unknown"]
+    if not len(held_out):
+        return float(loose), excuse
+    usual, high = np.quantile(held_out, [0.5, _RARELY])
+    loose = max(loose * usual ** learnt.POOR["usual"], high)
+    limit = min(loose, max(high * _ROOM ** max(1, known.n_radios / _ROOM_RADIOS), _NOISY))
+    # Where APs may have been replaced, the loose limit holds again.
+    excuse += (loose / limit - 1) * (excuse + 1 / MOST_EXCUSED)
+    return float(limit), float(excuse)
 
 
 def radius_context(survey: Survey, known: Knowledge) -> tuple[float, float, float]:
