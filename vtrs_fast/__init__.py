@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from vtrs_fast.roughset import relation as relation
     from vtrs_fast.runtime.build import build_info as build_info
     from vtrs_fast.survey.diagnosis import diagnose as diagnose
+    from vtrs_fast.survey.plans import Plan as Plan
     from vtrs_fast.survey.simulate import simulate as simulate
     from vtrs_fast.survey.splits import groups as groups
     from vtrs_fast.survey.splits import split as split
@@ -80,6 +81,7 @@ _HOMES = {
     "relation": "roughset",
     "build_info": "runtime.build",
     "diagnose": "survey.diagnosis",
+    "Plan": "survey.plans",
     "simulate": "survey.simulate",
     "groups": "survey.splits",
     "split": "survey.splits",

@@ -72,11 +72,12 @@ def test_evaluate_and_compare(vtrs, locator, survey, walks, keyword, kind):
 
 
 def test_the_plot(vtrs, locator, walks, tmp_path):
-    pytest.importorskip("matplotlib")
+    imsave = pytest.importorskip("matplotlib.image").imsave
     from vtrs_fast.evaluation.plots import plot_walk
 
     climb = walks[120:150]
-    plans = {0: (np.ones((4, 4, 3)), (0, 50, 0, 40))}
+    imsave(tmp_path / "plan.png", np.ones((4, 4, 3)))
+    plans = vf.Plan(tmp_path / "plan.png", (50, 40), floor=0)
     below, above = plot_walk(locator, walks, device=climb.device[0], plans=plans).axes
     assert (len(below.images), len(above.images)) == (1, 0)
     _, true, tracked = (

@@ -15,6 +15,7 @@ from vtrs_fast.cli.console import ProgressBar, show, show_json, tell
 @options.tracking_options
 @click.option("--plot-walk", metavar="PICTURE", help="Draw one device's true and tracked path.")
 @click.option("--walk", metavar="DEVICE", help="The device to draw.  [default: the busiest]")
+@options.plan_option
 @options.json_option
 @options.threads_option
 @options.with_flags(options.READING)
@@ -31,6 +32,8 @@ def evaluate(
     files.check_picture(flags["plot_walk"], inputs=[model, test])
     if flags["walk"] is not None and flags["plot_walk"] is None:
         raise click.UsageError("--walk goes with --plot-walk")
+    if flags["plans"] and plot is None and flags["plot_walk"] is None:
+        raise click.UsageError("--plan goes with --plot or --plot-walk")
     if plot is not None and plot == flags["plot_walk"]:
         raise click.UsageError("--plot and --plot-walk need different names")
     locator = vf.load(model)
@@ -47,8 +50,15 @@ def evaluate(
     else:
         show(report)
     if plot is not None:
-        report.plot(plot)
+        report.plot(plot, plans=flags["plans"])
     if flags["plot_walk"] is not None:
         from vtrs_fast.evaluation.plots import plot_walk
 
-        plot_walk(locator, survey, flags["plot_walk"], device=flags["walk"], smooth=flags["smooth"])
+        plot_walk(
+            locator,
+            survey,
+            flags["plot_walk"],
+            device=flags["walk"],
+            smooth=flags["smooth"],
+            plans=flags["plans"],
+        )

@@ -91,6 +91,25 @@ threads_option = click.option(
 )
 
 
+def _plans(context: click.Context, parameter: click.Parameter, typed: Sequence[str]) -> Any:
+    if not typed:
+        return ()
+    from vtrs_fast.survey.plans import read_plans
+
+    return read_plans(typed)
+
+
+plan_option = click.option(
+    "--plan",
+    "plans",
+    multiple=True,
+    callback=_plans,
+    metavar="PLAN",
+    help="A floor's image, as IMAGE,LEFT,RIGHT,BOTTOM,TOP,floor=F,building=B; or an image, or a "
+    "folder of them, each with its size in a JSON file. Repeat it for more floors.",
+)
+
+
 def fixes_options(command: _F) -> _F:
     """The arguments of a command that turns a file of scans into one of fixes."""
     for decorate in (

@@ -1,6 +1,7 @@
 """What the plots share: figures, a panel for each floor, keys and saving."""
 
 from collections.abc import Iterator, Mapping
+from io import BytesIO
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.errors import InputError, LimitError, import_extra
 from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.survey.places import Whereabouts, group_rows
+from vtrs_fast.survey.plans import Plan, plan_of, read_plans, require_some_plan
 from vtrs_fast.text import printable, quoted, some_of
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ class Panel(NamedTuple):
     title: str
     places: Ints
     corners: Floats  # of its building, so that the floors line up
+    plan: Plan | None
 
 
 def short(text: object, most: int = 48) -> str:
@@ -39,7 +42,12 @@ def new_figure(width: float, height: float) -> "Figure":
 
 
 def floor_panels(
-    places: Whereabouts, xy: Floats, floor: Any, building: Any, of_interest: Array | None = None
+    places: Whereabouts,
+    xy: Floats,
+    floor: Any,
+    building: Any,
+    plans: Any,
+    of_interest: Array | None = None,
 ) -> list[Panel]:
     """The places of each building and floor: those asked for, or else those of interest."""
     drawn = ~np.isnan(xy[:, 0])
@@ -62,6 +70,8 @@ def floor_panels(
             f"{len(levels):,} floors are too many for one picture, which holds {MAX_PANELS}: "
             "choose a building or a floor"
         )
+    plans, storeys = read_plans(plans), storeys_at(places, first)
+    require_some_plan(plans, storeys)
     of_building = group_rows((places.building,), len(drawn))[0]
 
     def panel(at: int) -> Panel:
@@ -72,9 +82,18 @@ def floor_panels(
         rows = np.random.default_rng(0).permutation(np.flatnonzero(drawn & (level == at)))
         if len(rows) > _MARKERS:
             title = f"{title}\n{_MARKERS:,} of {len(rows):,} places".strip()
-        return Panel(title, rows[:_MARKERS], corners)
+        return Panel(title, rows[:_MARKERS], corners, plan_of(plans, *storeys[at]))
 
     return [panel(at) for at in levels]
+
+
+def storeys_at(places: Whereabouts, rows: Ints) -> list[tuple[Any, Any]]:
+    """The floor and building of each of these rows."""
+    floors, buildings = (
+        [None] * len(rows) if names is None else names[rows].tolist()
+        for names in (places.floor, places.building)
+    )
+    return list(zip(floors, buildings, strict=True))
 
 
 def _level_names(places: Whereabouts, row: int) -> Iterator[str]:
@@ -112,12 +131,14 @@ def plan_figure(
 
 
 def prepare_plans(axes: list[Any], panels: list[Panel], coordinates: str) -> None:
-    """Name each panel's axes, and make them true to scale."""
+    """Name each panel's axes, make them true to scale, and lay its image under it."""
     if len(axes) < len(panels):
         raise InputError(f"one ax cannot hold {len(panels)} floors: choose a floor and building")
     lonlat, stretch = coordinates == "lonlat", _stretch(panels, coordinates)
     x, y = ("longitude", "latitude") if lonlat else ("x", "y")
     for each, panel in zip(axes, panels, strict=True):
+        if panel.plan is not None:
+            _draw_plan(each, panel.plan)
         each.set(xlabel=x, ylabel=y)
         each.update_datalim(panel.corners)
         each.set_aspect(stretch, adjustable="datalim")
@@ -125,6 +146,17 @@ def prepare_plans(axes: list[Any], panels: list[Panel], coordinates: str) -> Non
         each.ticklabel_format(useOffset=False, style="plain")
         each.locator_params(nbins=4)
         each.tick_params(labelsize="small")
+
+
+def _draw_plan(ax: Any, plan: Plan) -> None:
+    from PIL import Image, ImageOps  # Matplotlib brings it
+
+    try:
+        upright = ImageOps.exif_transpose(Image.open(BytesIO(plan.data))).convert("RGBA")
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"a plan's image cannot be read: {error}") from None
+    ax.imshow(np.asarray(upright), extent=plan.extent, alpha=0.5, zorder=0)
+    ax.set_autoscale_on(True)
 
 
 def markers(panels: list[Panel]) -> dict[str, Any]:

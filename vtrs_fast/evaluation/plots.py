@@ -2,6 +2,7 @@
 
 Each function returns a Matplotlib figure, and saves it if given a path, whose ending chooses the
 format. None touches pyplot; to draw in a figure of your own, pass one of its axes as `ax`.
+`plans` are images to draw on: a `Plan`, an image's path or a folder, or a list of those.
 """
 
 from collections.abc import Mapping
@@ -89,24 +90,32 @@ def plot_errors(
     *,
     floor: Any = None,
     building: Any = None,
+    plans: Any = None,
     ax: Any = None,
 ) -> "Figure":
     """Each test place coloured by its mean error, with lines from the truth to some of the fixes.
 
     There is a panel for each building and floor, or for those asked for.
     """
-    return finished(_draw_errors(report, floor, building, ax, banner=0)[0], path)
+    return finished(_draw_errors(report, floor, building, plans, ax, banner=0)[0], path)
 
 
 def plot_report(
-    report: "Report", path: StrPath | None = None, *, floor: Any = None, building: Any = None
+    report: "Report",
+    path: StrPath | None = None,
+    *,
+    floor: Any = None,
+    building: Any = None,
+    plans: Any = None,
 ) -> "Figure":
     """The error CDF above the errors on the floor plan, in one picture."""
-    return plot_cdf(report, path, ax=_draw_errors(report, floor, building, None, banner=3.2)[1])
+    return plot_cdf(
+        report, path, ax=_draw_errors(report, floor, building, plans, None, banner=3.2)[1]
+    )
 
 
 def _draw_errors(
-    report: "Report", floor: Any, building: Any, ax: Any, banner: float
+    report: "Report", floor: Any, building: Any, plans: Any, ax: Any, banner: float
 ) -> tuple[Any, Any]:
     """The first panel's axes, and the empty banner's."""
     _measured(report)
@@ -125,7 +134,7 @@ def _draw_errors(
     means = at_places(np.where(measured, errors, 0)) / np.maximum(counts, 1)
     right_level = outcomes.right.get("floor", outcomes.right.get("building", measured))
     astray = 2 * at_places(measured & ~right_level) > counts
-    panels = floor_panels(outcomes.truth, xy, floor, building)
+    panels = floor_panels(outcomes.truth, xy, floor, building, plans)
     top = np.quantile(means[counts > 0], 0.97) or means.max() or 1
     keys, style = {}, markers(panels)
     axes, above = [ax], None
@@ -135,7 +144,7 @@ def _draw_errors(
     from matplotlib.lines import Line2D  # only now, so that a missing extra has had its say
 
     prepare_plans(axes, panels, outcomes.coordinates)
-    for each, (_, rows, _) in zip(axes, panels, strict=True):
+    for each, (_, rows, *_) in zip(axes, panels, strict=True):
         scans = np.flatnonzero(np.isin(place, rows) & (errors > 0))
         scans = scans[:: max(1, -(-len(scans) // _LINES))]
         ends = np.stack([xy[place[scans]], fixed[scans], np.full((len(scans), 2), np.nan)], axis=1)
@@ -163,6 +172,7 @@ def plot_signal(
     *,
     floor: Any = None,
     building: Any = None,
+    plans: Any = None,
     ax: Any = None,
 ) -> "Figure":
     """One AP's mean reading at each place of a survey, or of the survey behind a locator.
@@ -173,14 +183,14 @@ def plot_signal(
     if places.xy is None:
         raise InputError("a signal map needs positions, and the survey has none")
     heard = ~np.isnan(levels)
-    panels = floor_panels(places, places.xy, floor, building, heard)
+    panels = floor_panels(places, places.xy, floor, building, plans, heard)
     scale = {"cmap": "plasma", "vmin": np.nanmin(levels), "vmax": np.nanmax(levels)}
     keys, style = {}, markers(panels)
     axes = [ax]
     if ax is None:
         axes, _ = plan_figure(panels, source.coordinates, f"Signal of {short(name)}")
     prepare_plans(axes, panels, source.coordinates)
-    for each, (_, rows, _) in zip(axes, panels, strict=True):
+    for each, (_, rows, *_) in zip(axes, panels, strict=True):
         if len(deaf := rows[~heard[rows]]):
             small = {**style, "s": style["s"] / 5}
             keys["not heard"] = each.scatter(*places.xy[deaf].T, color=_GREY, **small)

@@ -1,6 +1,5 @@
 """One device's walk on the floor plan. It follows the conventions of `plots`."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,7 +34,7 @@ def plot_walk(
     *,
     device: Any = None,
     smooth: bool = False,
-    plans: Mapping[Any, tuple[Any, tuple[float, float, float, float]]] | None = None,
+    plans: Any = None,
     floor: Any = None,
     building: Any = None,
     ax: Any = None,
@@ -43,8 +42,7 @@ def plot_walk(
     """A device's track, its single fixes and, if the scans have positions, its true path.
 
     `device` is by default the one with the most scans. There is a panel for each floor that it
-    visits, which shows the surveyed places or an image from `plans`. That maps a floor, or a
-    `(building, floor)`, to `(image or its path, (left, right, bottom, top))`.
+    visits, which shows the surveyed places or an image from `plans`.
     """
     require_survey("scans", scans)
     places = locator.places
@@ -55,7 +53,7 @@ def plot_walk(
     visited = _on_storeys(places, len(places.xy), tracked) | _on_storeys(
         places, len(places.xy), walk
     )
-    panels = floor_panels(places, places.xy, floor, building, visited)
+    panels = floor_panels(places, places.xy, floor, building, plans, visited)
     axes, keys = [ax], {}
     if ax is None:
         title = "A walk" if walk.device is None else f"The walk of {short(walk.device[0])}"
@@ -66,15 +64,9 @@ def plot_walk(
         "true path": (walk, {"color": "0.15", "marker": ".", "ms": 2, "lw": 1.2, "ls": "--"}),
         "smoothed track" if smooth else "live track": (tracked, {"marker": ".", "ms": 3, "lw": 2}),
     }
-    for each, (_, rows, _) in zip(axes, panels, strict=True):
+    for each, (_, rows, _, plan) in zip(axes, panels, strict=True):
         here = Whereabouts(None, _at(places.floor, rows[:1]), _at(places.building, rows[:1]), None)
-        if plan := _plan_of(here, plans or {}):
-            from matplotlib.image import imread
-
-            image, extent = plan
-            image = image if isinstance(image, np.ndarray) else imread(image)
-            each.imshow(image, extent=extent, aspect=each.get_aspect(), alpha=0.6, zorder=0)
-        else:
+        if plan is None:
             keys["surveyed"] = each.scatter(*places.xy[rows].T, s=5, color="0.82", linewidths=0)
         for name, (where, style) in lines.items():
             if where.xy is not None:
@@ -113,10 +105,3 @@ def _on_storeys(these: Any, count: int, those: Any) -> Bools:
         if own is not None and other is not None:
             there &= np.isin(as_text(np.ma.getdata(own)), as_text(np.ma.getdata(other)))
     return there
-
-
-def _plan_of(storey: Whereabouts, plans: Mapping[Any, Any]) -> Any:
-    floor, building = (
-        None if each is None else each[0] for each in (storey.floor, storey.building)
-    )
-    return plans.get((building, floor)) or plans.get(floor)
