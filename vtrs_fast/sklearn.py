@@ -11,6 +11,8 @@ from vtrs_fast.locator.locator import Locator, fit
 from vtrs_fast.methods.registry import DEFAULT_METHOD
 from vtrs_fast.roughset import build_rules
 from vtrs_fast.survey._encode import WEAKEST
+from vtrs_fast.survey.geo import in_one_piece, within_180
+from vtrs_fast.survey.scales import range_unless_dbm
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.survey.tables import is_named_series, numbers, unheard_marker
 from vtrs_fast.text import quoted, some_of
@@ -31,8 +33,6 @@ _PAST_THE_BEST = 0.93
 _GAP_ROWS = 48
 _FAR = 1e100  # standard deviations; its square is still finite
 _USUAL_DBM = (-100.0, -30.0)
-_LOUDEST_USUAL = -10
-_UNIT_ROWS = 1000
 _SCAN_CHECKS = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
 
 
@@ -199,8 +199,10 @@ class FingerprintRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         X, y = validate_data(
             self, _unmasked(X), y, **_SCAN_CHECKS, multi_output=True, y_numeric=True
         )
-        self.input_range_ = _range_unless_dbm(X, unheard_marker(self.unheard))
+        self.input_range_ = range_unless_dbm(X, unheard_marker(self.unheard))
         self.mean_ = y.mean(axis=0, dtype=np.float64)
+        if self.coordinates == "lonlat" and y.shape[1:] == (2,):
+            self.mean_ = within_180(in_one_piece(y).mean(axis=0, dtype=np.float64))
         survey = Survey(
             self._dbm(X),
             getattr(self, "feature_names_in_", None),
@@ -235,33 +237,3 @@ class FingerprintRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             weak + (values - low) / (high - low) * (strong - weak), WEAKEST + 1, 0
         )
         return X
-
-
-def _range_unless_dbm(X: Any, unheard: float) -> tuple[float, float] | None:
-    """The range of the values, or None if the table is in dBm.
-
-    A column's distinct values vote on the column, and the columns on the table. So a forgotten
-    marker or a column of times leaves it in dBm, and `Survey` refuses it.
-    """
-
-    def heard(values: Any) -> Any:
-        return values[(values == values) & (values != unheard)]
-
-    sample = X[:: 1 + X.shape[0] // _UNIT_ROWS]
-    if issparse(X):
-        sample = sample.tocsc()
-    in_dbm = others = 0
-    for column in np.split(sample.data, sample.indptr[1:-1]) if issparse(X) else sample.T:
-        distinct = np.unique(heard(column))
-        usual = np.count_nonzero((distinct > WEAKEST) & (distinct <= _LOUDEST_USUAL))
-        if usual and 2 * usual >= len(distinct):
-            in_dbm += 1
-        elif len(distinct) > 1:  # a constant may be the marker of an AP that is never heard
-            others += 1
-    if in_dbm >= max(others, 1):
-        return None
-    values = heard(X.data if issparse(X) else X)
-    if not len(values):
-        return None
-    low, high = float(values.min()), float(values.max())
-    return low, high if high > low else low + max(1.0, abs(low))
