@@ -1,16 +1,14 @@
 """The fingerprinting methods that `graded` is measured against.
 
-Each predictor takes dense readings, as dB above the weakest training reading less 1 with 0 for
-unheard, and gives positions and storeys.
+They are the built-in baselines and scikit-learn's forests. Each gives positions and storeys.
 """
 
+from dataclasses import replace
 from functools import cache, cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from scipy.sparse import csr_array
-from scipy.special import softmax
 from sklearn.ensemble import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -28,9 +26,6 @@ METRICS = ("Euclidean", "Sørensen")
 USUAL = "5-NN positive Euclidean"
 AGES = (3, 10)  # seconds
 _USUAL_LOW = -100  # dBm
-_CHUNK = 256
-_TINY = 1e-12
-_HORUS_DB = 5.0  # added to each spread, in quadrature: a place's own scans understate it
 
 
 class Answers(NamedTuple):
@@ -39,7 +34,7 @@ class Answers(NamedTuple):
 
 
 class Task:
-    """A training survey in the peers' form."""
+    """A training survey, and its readings as dB above `low` with 0 for unheard."""
 
     def __init__(self, train, low=None):
         self.survey = train
@@ -58,8 +53,18 @@ class Task:
         table -= self.low
         return table.clip(min=0, out=table)
 
-    def positive(self, rss):
-        return np.nan_to_num(rss[:, self.heard] - self.low).clip(min=0)
+    def fit(self, method, **settings):
+        """A built-in baseline that counts its readings from `low`. Its floors are the storeys."""
+        survey = self.survey.replace(floor=self.storey, building=None, label=None)
+        return vf.fit(survey, method, unheard_dbm=self.low, **settings)
+
+    def answers(self, test, method, **settings):
+        """A baseline's. A scan that hears nothing is taken for the faintest training scan."""
+        fixes = self.fit(method, **settings).locate_many(test)
+        lost = np.isnan(fixes.xy[:, 0])
+        faintest = self.survey.readings.counts.argmin()
+        xy = np.where(lost[:, None], self.survey.xy[faintest], fixes.xy)
+        return Answers(xy, fixes.floor.filled(self.storey[faintest]))
 
     def right_storey(self, storey, test):
         right = np.ones(len(test), bool)
@@ -69,75 +74,14 @@ class Task:
         return right
 
 
-@njit
-def _overlaps(scans, by_ap, least, found):
-    """For each scan and training scan, sum each shared AP's lesser reading, or their product."""
-    (offsets, aps, values), (starts, rows, others) = scans, by_ap
-    for scan in range(len(found)):
-        for at in range(offsets[scan], offsets[scan + 1]):
-            for other in range(starts[aps[at]], starts[aps[at] + 1]):
-                a, b = values[at], others[other]
-                found[scan, rows[other]] += min(a, b) if least else a * b
-
-
-def _distances(scans, by_ap, metric, unheard):
-    """Between sparse tables of what each reading adds to the `unheard` value."""
-    shared = np.zeros((scans.shape[0], by_ap.shape[1]))
-    tables = ((table.indptr, table.indices, table.data) for table in (scans, by_ap))
-    _overlaps(*tables, metric == "Sørensen", shared)
-    if metric == "Sørensen":
-        total = scans.sum(axis=1)[:, None] + by_ap.sum(axis=0)
-        return (total - 2 * shared) / np.maximum(total + 2 * unheard * by_ap.shape[0], _TINY)
-    own, other = scans.power(2).sum(axis=1)[:, None], by_ap.power(2).sum(axis=0)
-    if metric == "cosine":
-        return 1 - shared / np.maximum(np.sqrt(own * other), _TINY)
-    return np.sqrt(np.maximum(own + other - 2 * shared, 0))
-
-
-def nearest(rules, scans, metric, count, convert=lambda rss: rss):
-    """The distances and rows of each scan's nearest training scans, nearest first."""
-    by_ap, scans, parts = csr_array(csr_array(rules).T, copy=True), csr_array(scans, copy=True), []
-    for table in (by_ap, scans):
-        table.data = convert(table.data) - convert(0.0)
-    for start in range(0, scans.shape[0], _CHUNK):
-        far = _distances(scans[start : start + _CHUNK], by_ap, metric, convert(0.0))
-        rows = np.argpartition(far, count - 1, axis=1)[:, :count]
-        rows = np.take_along_axis(rows, np.take_along_axis(far, rows, 1).argsort(axis=1), 1)
-        parts.append((np.take_along_axis(far, rows, 1), rows))
-    return tuple(map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _blend(weights, xy, storeys):
-    """The weighted mean position and the storey with the most weight, for rows of candidates."""
-    votes = np.zeros((len(weights), storeys.max() + 1))
-    np.add.at(votes, (np.arange(len(weights))[:, None], storeys), weights)
-    mean = (weights[..., None] * xy).sum(axis=1) / weights.sum(axis=1)[:, None]
-    return Answers(mean, votes.argmax(axis=1))
-
-
-def _weighted(task, far, rows):
-    return _blend(1 / np.maximum(far, _TINY), task.survey.xy[rows], task.storey[rows])
-
-
-def usual(task, scans):
-    """Distance-weighted 5-NN on dBm."""
-    return _weighted(task, *nearest(task.rss, scans, "Euclidean", 5))
-
-
-def neighbors(task, scans, forms=("positive", "powed", "exponential"), metrics=METRICS):
+def neighbors(task, test, forms=("positive", "powed", "exponential"), metrics=METRICS):
     """k-NN in the representations and metrics of Torres-Sospedra et al. (2015)."""
-    converters = {
-        "positive": lambda rss: rss,
-        "powed": lambda rss: (rss / -task.low) ** np.e,
-        "exponential": lambda rss: np.exp((rss + task.low) / 24),
+    return {
+        f"{k}-NN {form} {metric}": task.answers(
+            test, "scan-wknn", neighbors=k, representation=form, distance=metric
+        )
+        for form, metric, k in product(forms, metrics, NEIGHBORS)
     }
-    answers, rules, scans = {}, csr_array(task.rss), csr_array(scans)
-    for form in forms:
-        for metric in metrics:
-            far, rows = nearest(rules, scans, metric, max(NEIGHBORS), converters[form])
-            for k in NEIGHBORS:
-                answers[f"{k}-NN {form} {metric}"] = _weighted(task, far[:, :k], rows[:, :k])
-    return answers
 
 
 def forest(task, scans, regressor, classifier):
@@ -148,26 +92,16 @@ def forest(task, scans, regressor, classifier):
     return Answers(position, classifier(**options).fit(task.rss, task.storey).predict(scans))
 
 
-def horus(task, scans):
-    """A Gaussian for each AP at each place, and the places' mean under their likelihoods."""
-    places = task.survey.places
-    groups = np.split(task.rss[np.argsort(places.of_scan)], np.cumsum(places.sizes)[:-1])
-    mean = np.array([group.mean(axis=0) for group in groups])
-    variance = np.array([group.var(axis=0) for group in groups]) + _HORUS_DB**2
-    cost = scans**2 @ (1 / variance).T - 2 * scans @ (mean / variance).T
-    cost += (mean**2 / variance + np.log(variance)).sum(axis=1)
-    rows = np.argsort(cost, axis=1)[:, :64]
-    weights = softmax(-np.take_along_axis(cost, rows, 1) / 4, axis=1)
-    return _blend(weights, places.xy[rows], task.storey[places.first_scan][rows])
-
-
-def all_peers(task, scans):
-    """The answers of all 22, by name."""
-    answers = neighbors(task, scans)
+def all_peers(task, test):
+    """The answers of all 23, by name."""
+    answers, scans = neighbors(task, test), task.scans(test)
     answers["random forest"] = forest(task, scans, RandomForestRegressor, RandomForestClassifier)
     answers["extra trees"] = forest(task, scans, ExtraTreesRegressor, ExtraTreesClassifier)
-    answers["Horus"] = horus(task, scans)
-    members = [answers[name] for name in ("5-NN powed Sørensen", "random forest", "Horus")]
+    answers["Horus"] = task.answers(test, "horus")
+    answers["Horus, unheard too"] = task.answers(test, "horus", count_unheard=True)
+    members = [
+        answers[name] for name in ("5-NN powed Sørensen", "random forest", "Horus, unheard too")
+    ]
     medians = (np.median(each, axis=0) for each in zip(*members, strict=True))
     answers["median ensemble"] = Answers(next(medians), next(medians).astype(int))
     return answers
@@ -183,11 +117,11 @@ def walked_peers(train, test):
         fresher = f", under {limit} s" if limit else ""
         for low in (None, _USUAL_LOW):
             task = Task(_younger(train, limit), low)
-            scans = task.scans(_younger(test, limit))
+            scans = _younger(test, limit)
             found = neighbors(task, scans, ("positive", "powed"), (*METRICS, "cosine"))
             if low is None:
                 found["extra trees"] = forest(
-                    task, scans, ExtraTreesRegressor, ExtraTreesClassifier
+                    task, task.scans(scans), ExtraTreesRegressor, ExtraTreesClassifier
                 )
             kind = fresher + (f", from {low} dBm" if low else "")
             answers |= {name + kind: each for name, each in found.items()}
@@ -195,10 +129,21 @@ def walked_peers(train, test):
 
 
 def _younger(survey, seconds):
-    if seconds is None:
-        return survey
-    readings = survey.readings.where(survey.readings.ages < seconds)
-    return vf.Survey(readings, survey.aps, survey.xy, survey.floor, survey.building)
+    """The readings under this age, or all, without their ages."""
+    readings = survey.readings
+    if seconds is not None:
+        readings = readings.where(readings.ages < seconds)
+    readings = replace(readings, ages=None)
+    return vf.Survey(
+        readings,
+        survey.aps,
+        survey.xy,
+        survey.floor,
+        survey.building,
+        None,
+        survey.device,
+        survey.time,
+    )
 
 
 def scores(task, answers, test):
@@ -214,5 +159,5 @@ def peers_of(name):
     """The `scores` at a public site."""
     train, test = site(name)
     task = Task(train)
-    answers = walked_peers(train, test) if name in WALKED else all_peers(task, task.scans(test))
+    answers = walked_peers(train, test) if name in WALKED else all_peers(task, test)
     return scores(task, answers, test)

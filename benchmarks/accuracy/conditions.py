@@ -21,12 +21,13 @@ class _Pair:
 
     def __init__(self, train, method):
         self.locator, self.task = vf.fit(train, method), peers.Task(train)
+        self.usual = self.task.fit("scan-wknn")
 
     def errors(self, rss, truth):
         """The mean error of each, over the scans that still hear a surveyed AP."""
         ours = self.locator.locate_many(rss).xy
         known = np.isfinite(ours[:, 0])
-        theirs = peers.usual(self.task, self.task.positive(rss[known])).xy
+        theirs = self.usual.locate_many(rss[known]).xy
         return np.array([_mean_error(xy, truth[known]) for xy in (ours[known], theirs)])
 
 

@@ -70,7 +70,7 @@ def hard(names, method):
     yield "Trial", "Ratio", method, "Best peer", "Which"
     for name, train, test in _hard_trials(names):
         task = peers.Task(train)
-        best, error, _ = _best(peers.scores(task, peers.all_peers(task, task.scans(test)), test))
+        best, error, _ = _best(peers.scores(task, peers.all_peers(task, test), test))
         ours = vf.evaluate(vf.fit(train, method), test).mean
         yield name, f"{ours / error:.3f}" if error else "", f"{ours:.3f}", f"{error:.3f}", best
 

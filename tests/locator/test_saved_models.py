@@ -27,7 +27,8 @@ def answers(locator):
 
 @pytest.mark.parametrize(
     ("version", "method"),
-    [each for each in product(range(1, FORMAT_VERSION + 1), METHODS) if each != (1, "graded")],
+    [(1, method) for method in ("vtrs", "dnn-knn", "knn", "wknn", "mahalanobis")]
+    + list(product(range(2, FORMAT_VERSION + 1), METHODS)),
 )
 def test_a_saved_model_answers_as_it_did(version, method):
     found = answers(vf.load(FOLDER / f"v{version}-{method}.vtrs"))

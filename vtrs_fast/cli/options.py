@@ -8,7 +8,17 @@ import click
 from vtrs_fast.text import flag
 
 # The registry knows these too, but importing it brings NumPy.
-METHODS = ("graded", "vtrs", "dnn-knn", "knn", "wknn", "mahalanobis")
+METHODS = (
+    "graded",
+    "vtrs",
+    "dnn-knn",
+    "knn",
+    "wknn",
+    "mahalanobis",
+    "scan-knn",
+    "scan-wknn",
+    "horus",
+)
 
 INPUT = click.Path(exists=True, allow_dash=True)
 MODEL = click.Path(exists=True, dir_okay=False)
@@ -73,8 +83,16 @@ READING = {
 SETTINGS = {
     "k": _takes("auto|DB", "vtrs: the threshold, or one for each AP with commas.", thresholds),
     "no_match": _one_of(["nearest", "paper"], "vtrs: the answer when no rule matches."),
-    "neighbors": _takes("N", "knn, wknn, dnn-knn: how many places make an answer.", int),
-    "unheard_dbm": _takes("DBM", "vtrs, knn, wknn, mahalanobis: an unheard AP's level.", float),
+    "neighbors": _takes("N", "The k-NN methods, horus: how many neighbours make an answer.", int),
+    "unheard_dbm": _takes("DBM", "All but graded and dnn-knn: an unheard AP's level.", float),
+    "representation": _one_of(
+        ["positive", "exponential", "powed"], "scan-knn, scan-wknn: the form of the readings."
+    ),
+    "distance": _one_of(
+        ["euclidean", "manhattan", "sorensen", "cosine"], "scan-knn, scan-wknn: between scans."
+    ),
+    "noise_db": _takes("DB", "horus: added to each place's own spread.", float),
+    "count_unheard": _takes("yes|no", "horus: also score the APs that a scan missed.", bool),
     "zones": _takes("N", "dnn-knn: zones on each floor.", int),
     "border": _takes("N", "dnn-knn: also search N places around each of a zone's own.", int),
     "min_overlap": _takes("SHARE", "dnn-knn: skip places that share fewer APs than this.", float),

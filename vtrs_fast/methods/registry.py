@@ -23,6 +23,9 @@ _ENTRIES = {
     "knn": _Entry("neighbors", "KNN"),
     "wknn": _Entry("neighbors", "WKNN"),
     "mahalanobis": _Entry("mahalanobis"),
+    "scan-knn": _Entry("baselines", "SCAN_KNN"),
+    "scan-wknn": _Entry("baselines", "SCAN_WKNN"),
+    "horus": _Entry("baselines", "HORUS"),
 }
 METHODS = tuple(_ENTRIES)
 DEFAULT_METHOD = "graded"
