@@ -26,12 +26,26 @@ def test_tracks_err_less_than_single_fixes(method, walked, visit, walks, stops):
         assert smoothed < live < single
 
 
+@pytest.mark.parametrize("walked", [25, 0])
+def test_devices_unlike_the_surveyor_gain_too(walked, visit):
+    """Their readings are never cached, and they run, dawdle or scan seldom."""
+    locator = vf.fit(visit(0, walks_per_floor=walked))
+    walks = visit(1, walks_per_floor=15, scans_per_walk=120, stale=0)
+    walks = vf.Survey(walks.rss, walks.aps, xy=walks.xy, device=walks.device, time=walks.time)
+    for every, speed in ((1, 0.3), (1, 1.4), (2, 3), (3, 1.2), (6, 1.2), (15, 1)):
+        test = walks.replace(time=(walks.time - walks.time[0]) / speed)[::every]
+        single = error(locator.locate_many(test), test).mean()
+        for smooth in (False, True):
+            assert error(locator.track(test, smooth), test).mean() < 1.02 * single, (every, speed)
+
+
 @pytest.mark.parametrize("smooth", [False, True])
-def test_the_radius_holds(locator, walks, smooth):
-    fixes = locator.track(walks, smooth)
-    errors = error(fixes, walks)
-    assert np.mean(errors <= fixes.radius) >= 0.85
-    assert np.median(fixes.radius) <= 1.6 * np.quantile(errors, 0.9)
+def test_the_radius_holds(locator, walks, stops, smooth):
+    for test in (walks, stops):
+        fixes = locator.track(test, smooth)
+        errors = error(fixes, test)
+        assert np.mean(errors <= fixes.radius) >= 0.85
+        assert np.median(fixes.radius) <= 1.6 * np.quantile(errors, 0.9)
 
 
 def test_floors_change_when_the_device_does(locator, walks):
@@ -46,6 +60,13 @@ def test_rooms_are_steadied(visit, stops):
     assert live.xy is None
     assert changes(live.label, stops) < changes(single.label, stops) / 2
     assert np.mean(live.label == stops.label) >= np.mean(single.label == stops.label)
+
+
+@pytest.mark.parametrize("smooth", [False, True])
+def test_steadying_rooms_does_not_hold_back_a_device_that_walks(visit, walks, smooth):
+    locator = vf.fit(visit(0).replace(xy=None))
+    single, tracked = locator.locate_many(walks), locator.track(walks, smooth)
+    assert np.mean(tracked.label == walks.label) > np.mean(single.label == walks.label) - 0.01
 
 
 def test_live_tracks_never_see_the_future(locator, walks, visit):
@@ -89,8 +110,11 @@ def test_the_survey_s_units_do_not_matter(survey, walks):
 def test_the_pace_is_learnt_from_walks(locator, survey, visit):
     pace = locator.model.pace
     assert pace.speed * pace.usual_radius == pytest.approx(1, rel=0.05)  # metres a second
-    assert 0.5 < pace.lag < 2
-    assert vf.fit(visit(0, walks_per_floor=25, stale=0)).model.pace.lag < 0.4
+    assert pace.lag == pytest.approx(0)
+    assert 0.2 < pace.lag_by_age < 0.7
+    assert vf.fit(visit(0, walks_per_floor=25, stale=0)).model.pace.lag_by_age < 0.2
+    ageless = vf.Survey(survey.rss, survey.aps, xy=survey.xy, floor=survey.floor)
+    assert 1 < vf.fit(ageless.replace(device=survey.device, time=survey.time)).model.pace.lag < 3
     slow = vf.fit(survey.replace(time=(survey.time - survey.time[0]) * 2)).model.pace
     assert slow.speed * slow.usual_radius == pytest.approx(0.5, rel=0.05)
     assert vf.fit(visit(0)).model.pace.speed == Pace().speed

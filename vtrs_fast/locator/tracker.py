@@ -54,7 +54,7 @@ class Tracker:
 
     @property
     def state(self) -> str:
-        """All that the tracker remembers, in about 600 characters that are safe in a URL."""
+        """All that the tracker remembers, in about 700 characters that are safe in a URL."""
         return states.written(self._locator._tracking.mark, self._track)
 
     def update(self, scan: Any, time: Any, ages: Any = None) -> Fix:

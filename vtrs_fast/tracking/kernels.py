@@ -100,10 +100,10 @@ def own_fix(pace: Any, answer: Floats) -> tuple[float, float, float, float]:
 
 
 @step
-def is_stray(site: Any, c: Any, track: Floats, answer: Floats) -> bool:
+def lies_beyond(site: Any, track: Floats, answer: Floats, radii: float) -> bool:
     x, y, radius, _ = own_fix(site.pace, answer)
     apart = (x - mean_of(track, t.EAST)) ** 2 + (y - mean_of(track, t.NORTH)) ** 2
-    return bool(apart > c.stray**2 * (radius**2 + mean_of(track, t.VARIANCE)))
+    return bool(apart > radii**2 * (radius**2 + mean_of(track, t.VARIANCE)))
 
 
 @step
@@ -130,15 +130,18 @@ def absorb(
     if not track[t.STARTED]:
         zones.start(track)
     track[t.STARTED] = 1.0
-    zones.correct(site, c, track, answer, places, shares)
     if not len(site.xy):
+        zones.correct(site, track, answer, places, shares, c.doubt)
+        zones.settle(site, c, track, answer)
         return
+    near = was_in == site.building[int(answer[PLACE])] and not lies_beyond(site, track, answer, 1.0)
+    zones.correct(site, track, answer, places, shares, c.stairs_doubt if near else c.doubt)
     x, y, radius, noise = own_fix(site.pace, answer)
     building = building_of(site, track)
     if building == was_in:
         if building != site.building[int(answer[PLACE])]:  # each may have its own origin
             return
-        track[t.STRAYS] = track[t.STRAYS] + 1 if is_stray(site, c, track, answer) else 0.0
+        track[t.STRAYS] = track[t.STRAYS] + 1 if lies_beyond(site, track, answer, c.stray) else 0.0
     # A track with no scatter yet rests on one scan, which is no better than the next.
     if building != was_in or track[t.STRAYS] >= (c.strays if track[t.SCATTER] else 1.0):
         track[t.STRAYS] = track[t.SCATTER] = 0.0
@@ -180,6 +183,8 @@ def revise(
     site: Any, c: Any, track: Floats, answer: Floats, places: Indices, shares: Array, how: Any
 ) -> None:
     """Replace a scan's own answer by its track's."""
+    if not len(site.xy) and track[t.CREDIT] <= 0:
+        return
     lag, pull = how
     best, own = zones.likeliest(track), int(answer[PLACE])
     place = max(int(track[best]), 0)
@@ -200,7 +205,8 @@ def revise(
     else:
         x, y = x + pull * (east - x), y + pull * (north - y)
         shed = c.by_scatter * track[t.SCATTER] * max(1 - variance / noise, 0.0)
-        radius *= math.sqrt(max(1 - shed, c.least_radius**2))
+        standing = track[t.GAIT_AT[t.STANDING] + t.WEIGHT]
+        radius *= math.sqrt(1 - min(shed, 1 - c.least_radius**2) * (1 - c.unshed * standing))
     x, y = x + lag * mean_of(track, t.EASTWARD), y + lag * mean_of(track, t.NORTHWARD)
     if len(site.label):
         named, share = choose_label(
@@ -230,13 +236,14 @@ def fuse(site: Any, c: Any, track: Floats, future: Floats, answer: Floats) -> No
     building, later = building_of(site, track), building_of(site, future)
     if not len(site.xy):
         zones.fuse(site, track, future)
+        track[t.CREDIT] = track[t.CREDIT] + future[t.CREDIT] >= 0  # it need not be earned first
     elif building != later:
         if site.building[int(answer[PLACE])] == later:
             take_over(track, future, TRACK_SIZE)
     else:
         zones.fuse(site, track, future)
         track[t.SCATTER] = c.smoothed_scatter * (track[t.SCATTER] + future[t.SCATTER]) / 2
-        if not is_stray(site, c, future, answer):
+        if not lies_beyond(site, future, answer, c.stray):
             if track[t.STRAYS]:
                 take_over(track, future, t.FIRST_ZONE)
             else:

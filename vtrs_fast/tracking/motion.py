@@ -48,10 +48,11 @@ def predict(pace: Any, c: Any, track: Floats, seconds: float, coasting: float) -
         gait = track[GAIT_AT[number] :]
         spread += gait[WEIGHT] * ((gait[EAST] - x) ** 2 + (gait[NORTH] - y) ** 2) / 2
     change = -math.expm1(-seconds / c.gait_lasts)
-    faded = -math.expm1(-seconds / c.heading_lasts)
-    kept, carry = 1 - faded, c.heading_lasts * faded
-    drift = max(2 * c.heading_lasts * (seconds - carry) - carry * carry, 0.0) + c.wander * seconds
     for number in range(GAITS):
+        lasts = c.heading_lasts[number]
+        faded = -math.expm1(-seconds / lasts)
+        kept, carry = 1 - faded, lasts * faded
+        drift = max(2 * lasts * (seconds - carry) - carry * carry, 0.0) + c.wander * seconds
         gait, squared = track[GAIT_AT[number] :], (c.speeds[number] * pace.speed) ** 2
         gait[WEIGHT] += change * (c.priors[number] - gait[WEIGHT])
         new = min(change * c.priors[number] / (gait[WEIGHT] + TINY), 1.0)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Floats, Ints, StoredArrays
+from vtrs_fast.survey.readings import FRESH_SECONDS, Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.survey.walks import find_walks
 
@@ -70,11 +71,19 @@ def learn_pace(survey: Survey, rows: Ints, fixes: Floats, radii: Floats, weighs_
         return default
     # The error along the way, over the speed. Headings alone weigh it, so a jump counts as a step.
     behind = -(error * velocity).sum(axis=1) / np.maximum(speeds, speed)
-    lag = behind.mean() / speed
+    lag = float(np.clip(behind.mean() / speed, 0, min(_MOST_LAG * np.median(seconds), 60)))
+    # What the readings' ages explain is tied to them, as another device's may be fresher.
+    age = _mean_age(survey.readings.take(after))
+    by_age = min(lag / age, 1.0) if age else 0.0
     return Pace(
         usual,
         float(np.clip(speed, 1e-6, 1e3)),
         float(np.clip(np.median(np.hypot(*(error - earlier).T)) / _MEDIAN_CHANGE, *_JITTERS)),
-        float(np.clip(lag, 0, min(_MOST_LAG * np.median(seconds), 60))),
-        lag_by_age=0.0,
+        max(lag - by_age * age, 0.0),
+        by_age,
     )
+
+
+def _mean_age(readings: Readings) -> float:
+    ages = readings.ages
+    return 0.0 if ages is None else float(ages.mean(where=ages <= FRESH_SECONDS))

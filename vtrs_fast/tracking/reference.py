@@ -42,6 +42,8 @@ class _Track:
     covariances: Any = None
     strays: int = 0
     scatter: float = 0.0
+    rooms: tuple[int, int] = (0, 0)  # the last scan's own, and the track's
+    credit: float = 0.0
 
     @property
     def mean(self) -> Any:
@@ -148,12 +150,14 @@ class Reference:
         c, centre = self.c, track.mean[0]
         apart = ((track.means[:, 0] - centre) ** 2).mean(axis=1)
         spread = track.variance + track.weights @ apart
-        change, kept = 1 - math.exp(-seconds / c.gait_lasts), math.exp(-seconds / c.heading_lasts)
-        carry = c.heading_lasts * (1 - kept)
-        motion = np.array([[1, carry], [0, kept]])
-        drift = 2 * c.heading_lasts * (seconds - carry) - carry**2 + c.wander * seconds
-        noise = np.array([[drift, carry * (1 - kept)], [carry * (1 - kept), 1 - kept**2]])
+        change = 1 - math.exp(-seconds / c.gait_lasts)
         for gait, squared in enumerate(self.squared_speeds):
+            lasts = c.heading_lasts[gait]
+            kept = math.exp(-seconds / lasts)
+            carry = lasts * (1 - kept)
+            motion = np.array([[1, carry], [0, kept]])
+            drift = 2 * lasts * (seconds - carry) - carry**2 + c.wander * seconds
+            noise = np.array([[drift, carry * (1 - kept)], [carry * (1 - kept), 1 - kept**2]])
             track.weights[gait] = (1 - change) * track.weights[gait] + change * c.priors[gait]
             new = change * c.priors[gait] / track.weights[gait]
             mean = (1 - new) * track.means[gait] + new * np.array([centre, [0, 0]])
@@ -180,8 +184,14 @@ class Reference:
         for place in (scan.place, *(place for place, _ in scan.candidates)):
             track.zones.setdefault(site.zone[place], (place, track.other))
         track.zones[site.zone[scan.place]] = scan.place, track.zones[site.zone[scan.place]][1]
-        track.weigh_zones({zone: evidence.get(zone, 0) + c.doubt for zone in track.zones}, c.doubt)
+        doubt = self._doubt(before, scan)
+        track.weigh_zones({zone: evidence.get(zone, 0) + doubt for zone in track.zones}, doubt)
         if not self.positioned:
+            for_scan, for_track = (site.zone[scan.place] == room for room in track.rooms)
+            if for_scan != for_track:
+                credit = track.credit + (1 if for_track else -c.lost_credit)
+                track.credit = np.clip(credit, -c.most_credit, c.most_credit)
+            track.rooms = site.zone[scan.place], site.zone[track.place]
             return track
         building = site.building[track.place]
         if stays_inside := before is not None and site.building[before.place] == building:
@@ -212,9 +222,18 @@ class Reference:
         track.scatter += (scatter - track.scatter) / c.scatter_scans
         return track
 
+    def _doubt(self, track: _Track | None, scan: _Scan) -> float:
+        if track is None or not self.positioned:
+            return self.c.doubt
+        if self.site.building[track.place] != self.site.building[scan.place]:
+            return self.c.doubt
+        return self.c.doubt if self._radii_apart(track, scan) > 1 else self.c.stairs_doubt
+
+    def _radii_apart(self, track: _Track, scan: _Scan) -> float:
+        return math.dist(scan.xy, track.mean[0]) / math.sqrt(scan.radius**2 + track.variance)
+
     def _is_stray(self, track: _Track, scan: _Scan) -> bool:
-        reach = math.sqrt(scan.radius**2 + track.variance)
-        return math.dist(scan.xy, track.mean[0]) > self.c.stray * reach
+        return self._radii_apart(track, scan) > self.c.stray
 
     def _near(self, scan: _Scan, point: Floats, width: float, power: int) -> dict[int, float]:
         return {
@@ -241,6 +260,7 @@ class Reference:
         ahead = {zone: later.zones.get(zone, (-1, later.other))[1] for zone in track.zones}
         track.weigh_zones(ahead, later.other)
         if not self.positioned:
+            track.credit = float(past.credit + later.credit >= 0)
             return track
         track.scatter = c.smoothed_scatter * (past.scatter + later.scatter) / 2
         if past.strays and not self._is_stray(later, scan):
@@ -256,14 +276,10 @@ class Reference:
         return track
 
     def _answer(self, track: _Track, scan: _Scan, pull: float) -> Floats:
-        site, c, pace, place, answer = (
-            self.site,
-            self.c,
-            self.site.pace,
-            track.place,
-            scan.answer.copy(),
-        )
-        zone = site.zone[place]
+        site, c, pace, answer = self.site, self.c, self.site.pace, scan.answer.copy()
+        if not self.positioned and track.credit <= 0:
+            return answer
+        place, zone = track.place, site.zone[track.place]
         if (sure := self._evidence(scan).get(zone, 0)) < 1:
             sure = (sure + track.zones[zone][1].sum()) / 2
         if not self.positioned:
@@ -277,7 +293,8 @@ class Reference:
             near = self._centre(scan, site.building[place], xy, c.reach * variance, 3, xy)
             xy = xy + pull * (near - xy)
             shed = c.by_scatter * track.scatter * max(1 - variance / scan.noise, 0)
-            radius = scan.radius * math.sqrt(max(1 - shed, c.least_radius**2))
+            shed = min(shed, 1 - c.least_radius**2) * (1 - c.unshed * track.weights[t.STANDING])
+            radius = scan.radius * math.sqrt(1 - shed)
         fresh = [age for age in scan.ages if age <= FRESH_SECONDS] or [0]
         xy = xy + (pace.lag + pace.lag_by_age * np.mean(fresh)) * velocity
         if len(site.label):

@@ -44,7 +44,7 @@ def _is_sound(track: list[float], n_places: int) -> bool:
     """Whether the filter, which checks nothing, stays in bounds and finite from here."""
     if not track[t.STARTED]:
         return not any(track)
-    if not sum(map(abs, track)) <= _LARGEST or min(track[t.STRAYS : t.FIRST_GAIT]) < 0:
+    if not sum(map(abs, track)) <= _LARGEST or min(track[t.STRAYS : t.CREDIT]) < 0:
         return False
     for at in range(t.FIRST_GAIT, t.FIRST_ZONE, t.GAIT_SIZE):
         variance, covariance, speed_variance, weight = track[at + t.VARIANCE : at + t.GAIT_SIZE]

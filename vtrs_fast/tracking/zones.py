@@ -6,6 +6,7 @@ from typing import Any
 from vtrs_fast.arrays import Array, Floats, Indices
 from vtrs_fast.runtime.jit import step
 from vtrs_fast.tracking.layout import (
+    CREDIT,
     FIRST_ZONE,
     FLOOR_PROBABILITY,
     LABEL_PROBABILITY,
@@ -13,7 +14,9 @@ from vtrs_fast.tracking.layout import (
     PASSING,
     PLACE,
     RIVALRY,
+    SCAN_ROOM,
     STAYING,
+    TRACK_ROOM,
     TRACK_SIZE,
     ZONE_SIZE,
 )
@@ -22,6 +25,7 @@ from vtrs_fast.tracking.motion import TINY
 
 @step
 def start(track: Floats) -> None:
+    track[SCAN_ROOM] = track[TRACK_ROOM] = track[CREDIT] = 0.0
     for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
         track[at] = -1.0
         track[at + STAYING] = track[at + PASSING] = 0.5 * (at == OTHER_ZONE)
@@ -82,11 +86,11 @@ def evidence(site: Any, answer: Floats, places: Indices, shares: Array, place: i
 
 @step
 def correct(
-    site: Any, c: Any, track: Floats, answer: Floats, places: Indices, shares: Array
+    site: Any, track: Floats, answer: Floats, places: Indices, shares: Array, doubt: float
 ) -> None:
     own = int(answer[PLACE])
     for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
-        likelihood = c.doubt
+        likelihood = doubt
         if track[at] >= 0:
             likelihood += evidence(site, answer, places, shares, int(track[at]))
         track[at + STAYING] *= likelihood
@@ -94,7 +98,7 @@ def correct(
     for rank in range(-1, len(places)):
         place = own if rank < 0 else int(places[rank])
         if (rank < 0 or shares[rank] > 0) and entry_of(site, track, place) == OTHER_ZONE:
-            gain, least = 1 + evidence(site, answer, places, shares, place) / c.doubt, FIRST_ZONE
+            gain, least = 1 + evidence(site, answer, places, shares, place) / doubt, FIRST_ZONE
             for at in range(FIRST_ZONE, OTHER_ZONE, ZONE_SIZE):
                 if chance(track, at) < chance(track, least):
                     least = at
@@ -106,6 +110,16 @@ def correct(
     if entry != OTHER_ZONE:
         track[entry] = own
     normalise(track)
+
+
+@step
+def settle(site: Any, c: Any, track: Floats, answer: Floats) -> None:
+    """Steadying gains where scans flicker, and only delays a device that moves on. Learn which."""
+    own = site.zone[int(answer[PLACE])]
+    if track[SCAN_ROOM] != track[TRACK_ROOM]:
+        gain = (own == track[TRACK_ROOM]) - c.lost_credit * (own == track[SCAN_ROOM])
+        track[CREDIT] = min(max(track[CREDIT] + gain, -c.most_credit), c.most_credit)
+    track[SCAN_ROOM], track[TRACK_ROOM] = own, site.zone[max(int(track[likeliest(track)]), 0)]
 
 
 @step
