@@ -1,77 +1,41 @@
-"""`POST /v1/locate`, as a plain ASGI endpoint: FastAPI's own parsing would cost more than a fix."""
+"""`POST /v1/locate`."""
 
-import logging
-import traceback
-from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator
-from time import perf_counter
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
-from anyio import CapacityLimiter, to_thread
-from anyio.lowlevel import RunVar
 from msgspec import Raw
 from msgspec.json import encode
-from starlette.types import Receive, Scope, Send
+from starlette.types import Scope
 
-from vtrs_fast.errors import InputError, LimitError
+from vtrs_fast.errors import InputError
 from vtrs_fast.locator.locator import Locator
+from vtrs_fast.server.endpoint import Endpoint, in_thread, runner_for
 from vtrs_fast.server.metrics import Metrics
-from vtrs_fast.server.parsing import BATCH, ONE, MalformedError, parse, parse_ages, split
-from vtrs_fast.server.schema import Fix, Limits, Problem
+from vtrs_fast.server.parsing import BATCH, ONE, parse, parse_ages, split
+from vtrs_fast.server.schema import Fix, Limits
 from vtrs_fast.server.source import ModelSource
 
-_INLINE_BYTES, _INLINE_SCANS = 16 << 10, 16  # less work than handing it to a thread
+_INLINE_SCANS = 16  # less work than handing them to a thread
 _SLICE_BYTES, _SLICE_SCANS = 128 << 10, 256  # about a millisecond with the GIL
-_JSON = (b"content-type", b"application/json")
-_CODES = {MalformedError: 400, LimitError: 413}
 
-_log = logging.getLogger(__name__)
-_turns: RunVar[CapacityLimiter] = RunVar("vtrs_turns")
-_T = TypeVar("_T")
 _Ages = list[Raw] | None
 
 
-class Endpoint(ABC):
-    """Reads a body, times its answer, and turns errors into refusals."""
-
+class ModelEndpoint(Endpoint):
     def __init__(self, source: ModelSource, limits: Limits, metrics: Metrics) -> None:
-        self._source, self._limits, self._metrics = source, limits, metrics
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        began, form, code = perf_counter(), "unknown", 200
-        try:
-            body = await _read(scope, receive, self._limits.max_body_bytes)
-            form, request = await self._understood(body)
-            answer = await self._answer(self._source.current().locator, form, request)
-        except InputError as error:
-            code, answer = _CODES.get(type(error), 422), encode(Problem(str(error)))
-        except Exception as error:
-            # Its message may quote the scan, so it must reach neither our log nor the host's.
-            frames = "".join(traceback.format_tb(error.__traceback__))
-            _log.error("Locating failed with %s at\n%s", type(error).__name__, frames)
-            code, answer = 500, encode(Problem("the service failed; its log says where"))
-        self._metrics.requests(form, code).observe(perf_counter() - began)
-        headers = [_JSON, (b"content-length", b"%d" % len(answer))]
-        await send({"type": "http.response.start", "status": code, "headers": headers})
-        await send({"type": "http.response.body", "body": answer})
-
-    @abstractmethod
-    async def _understood(self, body: bytes) -> tuple[str, Any]:
-        """The request's form, for the metrics, and its parts."""
-
-    @abstractmethod
-    async def _answer(self, locator: Locator, form: str, request: Any) -> bytes: ...
+        super().__init__(limits, metrics)
+        self._source = source
 
 
-class LocateEndpoint(Endpoint):
-    async def _understood(self, body: bytes) -> tuple[str, Any]:
+class LocateEndpoint(ModelEndpoint):
+    async def _understood(self, body: bytes, scope: Scope) -> tuple[str, Any]:
         run = runner_for(body)
         form, texts, ages = await run(split, body, self._limits.max_scans)
-        return form, (texts, ages, run if len(texts) <= _INLINE_SCANS else _in_thread)
+        return form, (texts, ages, run if len(texts) <= _INLINE_SCANS else in_thread)
 
-    async def _answer(self, locator: Locator, form: str, request: Any) -> bytes:
-        texts, ages, run = request
+    async def _answer(self, form: str, request: Any) -> bytes:
+        locator, (texts, ages, run) = self._source.current().locator, request
         if form == ONE:
             scan = parse(texts[0])
             return self._counted(locator.locate(scan, parse_ages(ages[0]) if ages else None))
@@ -100,41 +64,6 @@ class LocateEndpoint(Endpoint):
         for status, count in statuses.items():
             self._metrics.fixes[status].inc(count)
         return b'{"fixes":[%b]}' % b",".join(parts)
-
-
-async def _read(scope: Scope, receive: Receive, limit: int) -> bytes:
-    """The body. A chunked one declares no length, so it is counted too."""
-    declared = 0
-    for name, value in scope["headers"]:
-        if name == b"content-length" and value.isdigit():
-            declared = int(value)
-    chunks, size = [], 0
-    while declared <= limit and size <= limit:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            # A host's middleware fails on a request that gets no answer, even if nobody listens.
-            raise MalformedError("the client left before the body was whole")
-        chunks.append(message.get("body", b""))
-        size += len(chunks[-1])
-        if size <= limit and not message.get("more_body"):
-            return b"".join(chunks)
-    raise LimitError(f"the body is over the limit of {limit:,} bytes")
-
-
-def runner_for(body: bytes) -> Any:
-    """What runs work on this body: the event loop itself, if that is brief."""
-    return _inline if len(body) <= _INLINE_BYTES else _in_thread
-
-
-async def _inline(work: Callable[..., _T], *arguments: Any) -> _T:
-    return work(*arguments)
-
-
-async def _in_thread(work: Callable[..., _T], *arguments: Any) -> _T:
-    """Batches take turns on one thread, so the event loop has one rival for the GIL at most."""
-    if (turns := _turns.get(None)) is None:
-        _turns.set(turns := CapacityLimiter(1))
-    return await to_thread.run_sync(work, *arguments, limiter=turns)
 
 
 def _slices(texts: list[Raw], ages: _Ages) -> Iterator[range]:

@@ -24,7 +24,7 @@ class Metrics:
         self._registry = registry = CollectorRegistry()
         seconds = Histogram(
             "vtrs_request_seconds",
-            "Time to answer /v1/locate or /v1/track, by the request's form and the HTTP status.",
+            "Time to answer scans, by the request's form and the HTTP status.",
             ("form", "code"),
             registry=registry,
             buckets=_SECONDS,

@@ -26,6 +26,10 @@ _STEP_SHAPE = (
     'the body must be an object with "scan", a {bssid: dBm} object, and "time" in seconds; '
     '"state" from the last answer, and "ages", may go with them'
 )
+_OWN_STEP_SHAPE = (
+    'the body must be an object with "scan", a {bssid: dBm} object; '
+    '"time" in seconds, and "ages", may go with it'
+)
 _NOT_FINITE = re.compile(rb"NaN|Infinity")
 
 # A Raw is a span of the body, checked for syntax and otherwise left alone.
@@ -35,6 +39,7 @@ _scan = Decoder(Scan).decode
 _ages = Decoder(Ages | None).decode
 _reading = Decoder(Reading).decode
 _STEP = {"time": Decoder(Time).decode, "state": Decoder(State | None).decode}
+_OWN_STEP = {"time": Decoder(Time | None).decode}
 
 
 class MalformedError(InputError):
@@ -62,20 +67,29 @@ def split(body: bytes, max_scans: int) -> tuple[str, list[Raw], list[Raw] | None
     return form, texts, each
 
 
-def parse_step(body: bytes) -> tuple[dict[str, float], float, dict[str, float] | None, str | None]:
-    """The scan, time, ages and state of one step of a track."""
-    members = _envelope(body, _STEP_SHAPE)
-    if not {ONE, "time"} <= members.keys() <= {ONE, "ages", *_STEP}:
-        raise InputError(f"{_STEP_SHAPE}; it has {some_of(members)}")
+def parse_step(body: bytes) -> tuple[Any, ...]:
+    """The scan, ages, time and state of one step of a track that the client holds."""
+    return _step(body, _STEP_SHAPE, {ONE, "time"}, _STEP)
+
+
+def parse_own_step(body: bytes) -> tuple[Any, ...]:
+    """The scan, ages and time, which may be None, of one step of a track that the server holds."""
+    return _step(body, _OWN_STEP_SHAPE, {ONE}, _OWN_STEP)
+
+
+def _step(body: bytes, shape: str, needed: set[str], others: dict[str, Any]) -> tuple[Any, ...]:
+    members = _envelope(body, shape)
+    if not needed <= members.keys() <= {ONE, "ages", *others}:
+        raise InputError(f"{shape}; it has {some_of(members)}")
     _refuse_repeated_members(body, members)
-    given: dict[str, Any] = {}
-    for key, decode in _STEP.items():
+    given = []
+    for key, decode in others.items():
         try:
-            given[key] = decode(members.get(key, b"null"))
+            given.append(decode(members.get(key, b"null")))
         except ValidationError as error:
             raise InputError(f'"{key}" does not fit. {error}') from None
     ages = parse_ages(members["ages"]) if "ages" in members else None
-    return parse(members[ONE]), given["time"], ages, given["state"]
+    return parse(members[ONE]), ages, *given
 
 
 def _refuse_repeated_members(body: bytes, members: dict[str, Raw]) -> None:

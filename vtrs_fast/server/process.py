@@ -40,10 +40,7 @@ def serve(
     """
     if workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")
-    if not 0 <= port <= 65535:
-        raise InputError(f"port must be from 0 to 65535, not {port}")
-    if not host:  # sockets would take that for every address
-        raise InputError("host is empty: give 127.0.0.1, or 0.0.0.0 for every address")
+    check_address(host, port)
     limits = vars(Limits(max_body_bytes, max_scans))
     if workers == 1:
         run(create_app(path, **limits), host, port)
@@ -57,25 +54,33 @@ def serve(
         run(f"{__name__}:worker_app", host, port, workers)
 
 
+def check_address(host: str, port: int) -> None:
+    if not 0 <= port <= 65535:
+        raise InputError(f"port must be from 0 to 65535, not {port}")
+    if not host:  # sockets would take that for every address
+        raise InputError("host is empty: give 127.0.0.1, or 0.0.0.0 for every address")
+
+
 def run(app: FastAPI | str, host: str, port: int, workers: int = 1) -> None:
     """Run an app, or the factory with this import path."""
+    is_factory = isinstance(app, str)
+    uvicorn.run(app, factory=is_factory, host=host, port=port, workers=workers, **settings())
+
+
+def settings() -> dict[str, Any]:
+    """For `uvicorn.Config`."""
     log_config: dict[str, Any] = deepcopy(LOGGING_CONFIG)
-    log_config["loggers"][__package__] = log_config["loggers"]["uvicorn"]
+    log_config["loggers"]["vtrs_fast"] = log_config["loggers"]["uvicorn"]
     log_config["handlers"]["default"]["filters"] = [_is_no_cancellation]
-    uvicorn.run(
-        app,
-        factory=isinstance(app, str),
-        host=host,
-        port=port,
-        workers=workers,
-        log_config=log_config,
+    return {
+        "log_config": log_config,
         # Both would log URLs, where a mistaken client could have put a scan.
-        access_log=False,
-        ws="none",
-        proxy_headers=False,  # nothing here reads the client's address
-        timeout_worker_healthcheck=60,  # a worker on a busy machine starts slowly
-        timeout_graceful_shutdown=_GRACE_SECONDS,
-    )
+        "access_log": False,
+        "ws": "none",
+        "proxy_headers": False,  # nothing here reads the client's address
+        "timeout_worker_healthcheck": 60,  # a worker on a busy machine starts slowly
+        "timeout_graceful_shutdown": _GRACE_SECONDS,
+    }
 
 
 def _is_no_cancellation(record: LogRecord) -> bool:
