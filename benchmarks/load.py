@@ -30,7 +30,7 @@ _ROUND_SECONDS = 0.25
 _LENGTH = re.compile(rb"content-length: (\d+)")
 
 
-class _Bare:
+class Bare:
     async def __call__(self, scope, receive, send):
         while (await receive()).get("more_body"):
             pass
@@ -51,7 +51,7 @@ def serve_with_empty_endpoints(model):
 
     app = create_app(model)
     locate = app.router.routes[0]
-    app.add_route(BARE, _Bare(), methods=["POST"])
+    app.add_route(BARE, Bare(), methods=["POST"])
     app.add_api_route(EMPTY, empty, methods=["POST"])
     # Ahead of ours, so that they never pay more for routing than it does.
     app.router.routes[:] = [*app.router.routes[-2:], locate]
@@ -63,7 +63,7 @@ def _request(path, body):
     return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
 
 
-def _body_of(response):
+def body_of(response):
     """The body of a successful response, or None while some of it is still to come."""
     head, end, body = response.partition(b"\r\n\r\n")
     if not end or len(body) < int(_LENGTH.search(head)[1]):
@@ -95,7 +95,7 @@ def load(port, requests, connections, seconds):
                 if not (received := connection.recv(1 << 16)):
                     raise ConnectionError("the server closed a connection")
                 state[2] += received
-                if (body := _body_of(state[2])) is not None:
+                if (body := body_of(state[2])) is not None:
                     now = time.perf_counter()
                     latencies.append(now - state[1])
                     answers[state[0]] = body

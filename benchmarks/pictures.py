@@ -5,6 +5,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import vtrs_fast as vf
+from benchmarks.browser import chromium
+from benchmarks.serving import running
 from vtrs_fast.evaluation.plots import plot_signal, plot_walk
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "evaluation.png"
@@ -39,6 +41,16 @@ def walk():
     figure.savefig(PICTURE.with_name("walk.png"), dpi=90)
 
 
+def live():
+    command = "import os, vtrs_fast.cli as c; os.environ['VTRS_TOKEN'] = 'picture'; c.main()"
+    with running(command, "demo", "--live", "--port", 0) as server, chromium() as browser:
+        page = browser.new_page(viewport={"width": 1100, "height": 560})
+        page.goto(f"{server.url}/#token=picture")
+        page.wait_for_timeout(11_000)  # for the trails
+        page.screenshot(path=PICTURE.with_name("live.png"))
+
+
 if __name__ == "__main__":
     main()
     walk()
+    live()

@@ -11,7 +11,7 @@ ROOT = Path(vtrs_fast.__file__).parent
 LAYERS = [
     *("_core", "errors", "text", "scalars", "arrays", "runtime", "roughset", "survey", "readers"),
     *("methods", "tracking", "locator", "evaluation"),
-    *("server", "sklearn", "dask", "cli", "__main__"),
+    *("server", "collect", "live", "sklearn", "dask", "cli", "__main__"),
 ]
 
 

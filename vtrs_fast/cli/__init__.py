@@ -7,6 +7,7 @@ from functools import partial
 import click
 
 from vtrs_fast import __version__
+from vtrs_fast.cli.collect import collect
 from vtrs_fast.cli.compare import compare
 from vtrs_fast.cli.convert import convert
 from vtrs_fast.cli.demo import demo
@@ -14,6 +15,7 @@ from vtrs_fast.cli.evaluate import evaluate
 from vtrs_fast.cli.failures import EXIT_CODES_HELP, Commands
 from vtrs_fast.cli.fit import fit
 from vtrs_fast.cli.inspect import inspect
+from vtrs_fast.cli.live import live
 from vtrs_fast.cli.locate import locate
 from vtrs_fast.cli.serve import serve
 from vtrs_fast.cli.track import track
@@ -26,7 +28,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 @click.group(
     "vtrs",
     cls=Commands,
-    commands=[demo, inspect, convert, fit, locate, track, evaluate, compare, serve],
+    commands=[demo, collect, inspect, convert, fit, locate, track, evaluate, compare, serve, live],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=EXIT_CODES_HELP,
 )
@@ -36,9 +38,11 @@ def main() -> None:
 
     \b
       vtrs demo                            try it on a simulated building
+      vtrs collect survey.csv --label den  scan Wi-Fi here, for a survey
       vtrs fit survey.csv -o site.vtrs     learn a site from its survey
       vtrs locate site.vtrs scans.csv      turn scans into positions
       vtrs track site.vtrs log.csv         follow moving devices
+      vtrs live site.vtrs                  show them on a live map
     """
     # Collecting among the objects that imports make, and again at exit, is a fifth of a short run.
     click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))

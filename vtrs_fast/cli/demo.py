@@ -5,16 +5,24 @@ from typing import Any
 import click
 
 from vtrs_fast.cli.console import ProgressBar, show, show_json
+from vtrs_fast.cli.live import start
 from vtrs_fast.cli.options import json_option
+from vtrs_fast.cli.serve import address_options
 
 
 @click.command()
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Another building.")
 @json_option
-def demo(seed: int, as_json: bool) -> None:
+@click.option("--live", is_flag=True, help='Show walkers on a live map. Needs the "server" extra.')
+@address_options
+def demo(seed: int, as_json: bool, live: bool, host: str, port: int) -> None:
     """Survey a simulated building, fit a model, locate new scans and follow a walk."""
     import vtrs_fast as vf
 
+    if live:
+        if as_json:
+            raise click.UsageError("--live does not go with --json")
+        return _live(seed, host, port)
     survey = vf.simulate(seed=seed)
     test = vf.simulate(seed=seed, visit=1, scans_per_place=1)
     walks = vf.simulate(seed=seed, visit=2, walks_per_floor=5)
@@ -57,7 +65,30 @@ With a survey of your own:
   vtrs inspect survey.csv
   vtrs fit survey.csv -o site.vtrs
   vtrs locate site.vtrs scans.csv
-  vtrs track site.vtrs log.csv""")
+  vtrs track site.vtrs log.csv
+
+To take one: vtrs collect home.csv --label kitchen. For a live map: vtrs demo --live.""")
+
+
+def _live(seed: int, host: str, port: int) -> None:
+    import numpy as np
+
+    import vtrs_fast as vf
+    from vtrs_fast.live.feeds import Replay
+
+    site: dict[str, Any] = {"seed": seed, "size": (48, 30), "aps_per_floor": 20}
+    survey = vf.simulate(**site, places_per_floor=360, scans_per_place=3, labels=True)
+    walks = vf.simulate(**site, visit=1, walks_per_floor=5, scans_per_walk=300, stale=0.2)
+    assert walks.device is not None
+    assert survey.label is not None
+    survey = survey.replace(label=[label.rpartition("-")[2] for label in survey.label.tolist()])
+    numbers = np.unique(walks.device, return_inverse=True)[1]
+    walks = walks.replace(device=[f"walker {number + 1}" for number in numbers])
+    show("The building and its walkers are simulated. Open the map, and stop with Ctrl-C.")
+    with ProgressBar() as bar:
+        bar("fitting (the first run compiles)", 0)
+        locator = vf.fit(survey, progress=bar)
+    start(locator, host, port, Replay(walks, speed=2, together=True, repeat=True), [])
 
 
 def _walk(walks: Any, followed: dict[str, Any]) -> str:

@@ -33,7 +33,7 @@ Exit codes:
     {Exit.BAD_INPUT:d}  a survey, scan or setting is wrong
     {Exit.USAGE:d}  the command line is wrong, or names an input that is not there
     {Exit.BAD_MODEL:d}  the model file is damaged, foreign or too new
-    {Exit.SYSTEM:d}  a file or port cannot be used
+    {Exit.SYSTEM:d}  a file, port or scanner cannot be used
     {Exit.MISSING_EXTRA:d}  an optional extra is not installed
     {Exit.TOO_LARGE:d}  the input is past a limit, or memory ran out
   {Exit.INTERRUPTED:d}  interrupted

@@ -103,6 +103,11 @@ def _metres_east(latitude: Any) -> Any:
     return np.maximum(_METRES_A_DEGREE * np.cos(np.radians(latitude)), _LEAST_METRES_EAST)
 
 
+def metres_a_degree(latitude: float) -> tuple[float, float]:
+    """East and north."""
+    return float(_metres_east(latitude)), float(_METRES_A_DEGREE)
+
+
 def on_plane(xy: Floats, coordinates: str) -> Floats:
     """Positions between which straight lines give the distances."""
     return xy if coordinates == "planar" else LocalPlane.around(xy).to_metres(xy)

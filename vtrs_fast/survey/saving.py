@@ -102,7 +102,7 @@ def _tables(pa: Any, survey: "Survey", is_text: bool) -> "Iterator[Any]":
         if values.dtype.kind != "U":
             return pa.array(values, from_pandas=True)
         names, codes = np.unique(values, return_inverse=True)
-        cells = [_cell(name) if is_text else name for name in names.tolist()]
+        cells = [text_cell(name) if is_text else name for name in names.tolist()]
         return pa.array([cell or None for cell in cells], pa.string()).take(codes)
 
     known: dict[str, Any] = {SCAN: np.arange(len(survey))}
@@ -112,7 +112,7 @@ def _tables(pa: Any, survey: "Survey", is_text: bool) -> "Iterator[Any]":
     known |= {name: getattr(survey, name) for name in ("floor", "building", "label", "device")}
     known["time_s"] = survey.time
     of_scans = pa.table({name: arrow(each) for name, each in known.items() if each is not None})
-    names = pa.array(list(map(_cell, survey.aps)) if is_text else survey.aps, pa.string())
+    names = pa.array(list(map(text_cell, survey.aps)) if is_text else survey.aps, pa.string())
 
     readings = survey.readings
     step = max(1, _ROWS_AT_ONCE * len(survey) // (len(survey) + len(readings.aps)))
@@ -138,7 +138,7 @@ def _tables(pa: Any, survey: "Survey", is_text: bool) -> "Iterator[Any]":
         yield table
 
 
-def _cell(text: str) -> str:
+def text_cell(text: str) -> str:
     """An apostrophe marks text that a spreadsheet, or a reader, would take for something else."""
     if "\r" in text:
         raise InputError(f"CSV cannot keep the carriage return in {quoted(text)}: save as .parquet")

@@ -1,0 +1,154 @@
+"""A survey file that grows by a scan at a time, and can be read at any moment."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from threading import Lock
+from typing import Any
+
+from vtrs_fast.collect.scanners import Scan
+from vtrs_fast.errors import InputError
+from vtrs_fast.runtime.files import StrPath
+from vtrs_fast.survey.names import MAX_TEXT
+from vtrs_fast.survey.saving import AP_NAME, RSSI, SCAN, is_saved, saved_text, text_cell
+from vtrs_fast.survey.survey import Survey
+from vtrs_fast.text import printable, quoted
+
+PLACE_FIELDS = ("x", "y", "longitude", "latitude", "floor", "building", "label")
+
+_JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
+_CLOSED_ENDINGS = (".parquet", ".gz", ".xlsx", ".xls", ".vtrs")
+_END_BYTES = 1 << 20  # holds a scan
+
+
+def checked_name(what: str, name: str, longest: int = MAX_TEXT) -> str:
+    """A label or a device's name, without the spaces around it."""
+    if not 0 < len(name := name.strip()) <= longest or printable(name) != name:
+        raise InputError(
+            f"a {what} has 1 to {longest} characters, and no control characters; not {quoted(name)}"
+        )
+    return name
+
+
+class SurveyFile:
+    """JSON lines if the name says so, and else the CSV that `Survey.save` writes.
+
+    `fields` are those of `PLACE_FIELDS` that each scan has. The file is opened for each scan, so
+    it may be edited, moved or added to by others in between.
+    """
+
+    def __init__(self, path: StrPath, fields: Collection[str]) -> None:
+        self.path, self._turn = os.fspath(path), Lock()
+        self._fields = [name for name in PLACE_FIELDS if name in fields]
+        if self.path.lower().endswith(_CLOSED_ENDINGS):
+            raise InputError(f"scans cannot be added to {self.path}: name a .csv or .jsonl file")
+        self._kind = _JsonLines if self.path.lower().endswith(_JSON_ENDINGS) else _Table
+        self.last_scan: Scan = {}
+        with suppress(FileNotFoundError), open(self.path, "rb", buffering=0) as file:
+            self.last_scan = self._ends(file)[0].last_scan
+
+    def append(self, scan: Scan, place: Mapping[str, Any], device: str | None, time: float) -> None:
+        """Add a scan in one write, and wait for the disk. If that fails, the file is as it was."""
+        # Names that would spoil the file, or a line of it, go no further.
+        scan = Survey.from_scans([{printable(ap): dbm for ap, dbm in scan.items()}]).scan(0)
+        known = {**place, "device": device, "time_s": round(time, 3)}
+        with self._turn, open(self.path, "a+b", buffering=0) as file:
+            form, torn, gap = self._ends(file)
+            if torn:
+                file.truncate(file.seek(-torn, os.SEEK_END))
+            data, written = gap + form.text(scan, known).encode(), 0
+            try:
+                while written < len(data):  # a full disk takes a part, and refuses the rest
+                    written += file.write(data[written:])
+                os.fsync(file.fileno())
+            except BaseException as error:
+                if 0 < written < len(data):
+                    file.truncate(file.tell() - written)
+                if isinstance(error, OSError):
+                    error.filename = self.path
+                raise
+
+    def _ends(self, file: io.FileIO) -> "tuple[_Table | _JsonLines, int, bytes]":
+        """The file's form, the length of a last line that a crash tore, and a missing line end."""
+        file.seek(0)
+        first = file.read(_END_BYTES).decode("utf-8-sig", "replace").strip().partition("\n")[0]
+        start = file.seek(max(0, file.seek(0, os.SEEK_END) - _END_BYTES))
+        *lines, unended = file.read().split(b"\n")
+        try:
+            form = self._kind(first.strip(), self._fields)
+            is_torn = bool(lines and unended.strip()) and not form.is_whole(unended)
+            lines += [] if is_torn else [unended]
+            form.follow([line for line in lines[bool(start) :] if line.strip(b", \r")])
+        except (ValueError, TypeError, LookupError, csv.Error):
+            raise InputError(
+                f"{self.path} is not a survey that scans can be added to: name a new file, and "
+                "give both to `vtrs fit`"
+            ) from None
+        if form.fields != self._fields:
+            raise InputError(
+                f"the scans in {self.path} have {', '.join(form.fields) or 'no place'}, and these "
+                f"would have {', '.join(self._fields)}: give the same, or name a new file"
+            )
+        return form, len(unended) * is_torn, b"\n" * (bool(unended) and not is_torn)
+
+
+class _JsonLines:
+    def __init__(self, first: str, fields: list[str]) -> None:
+        record = json.loads(first) if first else dict.fromkeys([*fields, "scan"])
+        if "scan" not in record:
+            raise ValueError
+        self.fields = [name for name in PLACE_FIELDS if name in record]
+        self.last_scan: Scan = {}
+
+    def is_whole(self, line: bytes) -> bool:
+        with suppress(ValueError):
+            return bool(json.loads(line))
+        return False
+
+    def follow(self, last_lines: list[bytes]) -> None:
+        if last_lines:
+            self.last_scan = dict(json.loads(last_lines[-1])["scan"])
+
+    def text(self, scan: Scan, known: dict[str, Any]) -> str:
+        record = {name: value for name, value in known.items() if value is not None}
+        return json.dumps(record | {"scan": scan}, ensure_ascii=False) + "\n"
+
+
+class _Table:
+    def __init__(self, first: str, fields: list[str]) -> None:
+        # The time comes last, so a row that has all its cells has its whole reading.
+        self._names = _cells(first) or [SCAN, *fields, AP_NAME, RSSI, "device", "time_s"]
+        if not (is_saved(self._names) and AP_NAME in self._names):
+            raise ValueError
+        self._is_new, self._next = not first, 0
+        self.fields = [name for name in PLACE_FIELDS if name in self._names]
+        self.last_scan: Scan = {}
+
+    def is_whole(self, line: bytes) -> bool:
+        return len(_cells(line.decode(errors="replace"))) == len(self._names)
+
+    def follow(self, last_lines: list[bytes]) -> None:
+        for line in reversed(last_lines):
+            row = dict(zip(self._names, _cells(line.decode("utf-8-sig")), strict=False))
+            if row[SCAN] == SCAN or self._next not in (0, number := int(row[SCAN]) + 1):
+                break
+            self._next = number
+            if row[RSSI]:
+                self.last_scan[saved_text(row[AP_NAME], "csv")] = float(row[RSSI])
+
+    def text(self, scan: Scan, known: dict[str, Any]) -> str:
+        cells = {name: text_cell(v) if isinstance(v, str) else v for name, v in known.items()}
+        out = io.StringIO()
+        table = csv.DictWriter(out, self._names, extrasaction="ignore", lineterminator="\n")
+        if self._is_new:
+            table.writeheader()
+        for ap, dbm in scan.items():
+            table.writerow(cells | {SCAN: self._next, AP_NAME: text_cell(ap), RSSI: f"{dbm:g}"})
+        return out.getvalue()
+
+
+def _cells(line: str) -> list[str]:
+    return next(csv.reader([line.rstrip("\r")]))
