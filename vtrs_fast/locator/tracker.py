@@ -85,7 +85,7 @@ def _moment(time: Any) -> float:
 class Trackers:
     """Follows the devices of a log that comes in parts, as from `iter_scans`.
 
-    It holds a few hundred bytes for each device. `late` counts the scans that were earlier than
+    It holds under a kilobyte for each device. `late` counts the scans that were earlier than
     their device's last one of an earlier part, and so got single fixes.
     """
 

@@ -44,17 +44,17 @@ class Constants(NamedTuple):
 
     # Standing, walking, hurrying and darting about. The last has no heading to overshoot by.
     speeds: tuple[float, ...] = (0.005, 1.0, 8.0, 10.0)  # over the site's
-    priors: tuple[float, ...] = (0.04, 0.2, 0.16, 0.6)
+    priors: tuple[float, ...] = (0.04, 0.26, 0.13, 0.57)
     heading_lasts: tuple[float, ...] = (80.0, 40.0, 130.0, 0.9)
     gait_lasts: float = 1800.0
     wander: float = 0.05  # a second adds the variance of this many squared speeds to a position
     tails: float = 10.0  # the degrees of freedom of Student's t, by which gaits are judged
     trust: float = 0.15  # the power of that likelihood: scans in a row share much of their error
-    caution: float = 0.15  # a scan's noise grows by this for each squared deviation
-    gate: float = 48.0  # a candidate this many variances from the prediction counts a quarter
+    caution: float = 0.2  # a scan's noise grows by this for each squared deviation
+    gate: float = 64.0  # a candidate this many variances from the prediction counts a quarter
     reach: float = 40.0  # and for the pull toward surveyed places, an eighth
     pull: float = 0.35
-    smoothed_pull: float = 0.1
+    smoothed_pull: float = 0.25
     own_label: float = 4.0  # the weight of a scan's own label, which more candidates chose
     coasting: float = 1.5  # a track runs on for this long without new evidence
     stray: float = 4.0  # a scan this many radii beyond the prediction's reach lies far off
