@@ -39,6 +39,15 @@ def test_devices_unlike_the_surveyor_gain_too(walked, visit):
             assert error(locator.track(test, smooth), test).mean() < 1.02 * single, (every, speed)
 
 
+def test_smoothing_keeps_the_stops_of_a_device_that_stops_and_goes(visit):
+    """Fixes at surveyed places are steady and good, so there is only blur to add."""
+    scans = visit(0, scans_per_place=12, noise=1)
+    later = np.arange(len(scans)) % 12 >= 6
+    locator, test = vf.fit(scans[~later]), scans[later]
+    single = error(locator.locate_many(test), test).mean()
+    assert error(locator.track(test, smooth=True), test).mean() < single
+
+
 @pytest.mark.parametrize("smooth", [False, True])
 def test_the_radius_holds(locator, walks, stops, smooth):
     for test in (walks, stops):

@@ -71,13 +71,19 @@ def predict(pace: Any, c: Any, track: Floats, seconds: float, coasting: float) -
 
 
 @step
+def likelihood(c: Any, surprise: float, variance: float) -> float:
+    """Student's t in the plane, at this squared deviation, as far as it is trusted."""
+    misfit = (c.tails / 2 + 1) * math.log1p(surprise / c.tails) + math.log(variance)
+    return math.exp(-c.trust * misfit)
+
+
+@step
 def correct(c: Any, track: Floats, x: float, y: float, noise: float) -> None:
     for number in range(GAITS):
         gait = track[GAIT_AT[number] :]
         dx, dy, expected = x - gait[EAST], y - gait[NORTH], gait[VARIANCE] + noise
         surprise = (dx * dx + dy * dy) / expected
-        misfit = (c.tails / 2 + 1) * math.log1p(surprise / c.tails) + math.log(expected)
-        gait[WEIGHT] = gait[WEIGHT] * math.exp(-c.trust * misfit) + TINY
+        gait[WEIGHT] = gait[WEIGHT] * likelihood(c, surprise, expected) + TINY
         expected += c.caution * surprise * noise
         gain, speed_gain = gait[VARIANCE] / expected, gait[COVARIANCE] / expected
         gait[EAST] += gain * dx
@@ -113,6 +119,9 @@ def fuse(pace: Any, c: Any, track: Floats, future: Floats) -> None:
         determinant = on_place * on_speed - on_both * on_both
         if not (of_a > 0 and of_b > 0 and 0 < determinant < math.inf):  # lost to rounding
             continue
+        spread = a[VARIANCE] + b[VARIANCE]
+        surprise = ((a[EAST] - b[EAST]) ** 2 + (a[NORTH] - b[NORTH]) ** 2) / spread
+        meeting = likelihood(c, surprise, spread)  # a gait's past should meet its future
         for axis in range(2):
             apart, ahead, back = (
                 b[EAST + axis] - a[EAST + axis],
@@ -125,5 +134,5 @@ def fuse(pace: Any, c: Any, track: Floats, future: Floats) -> None:
             a[EAST + axis] += (on_speed * place - on_both * speed) / determinant
             a[EASTWARD + axis] = (on_place * speed - on_both * place) / determinant
         a[VARIANCE] = on_speed / determinant
-        a[WEIGHT] = a[WEIGHT] * b[WEIGHT] / c.priors[number] + TINY
+        a[WEIGHT] = a[WEIGHT] * b[WEIGHT] * meeting / c.priors[number] + TINY
     normalise(track)

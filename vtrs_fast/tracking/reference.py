@@ -210,8 +210,7 @@ class Reference:
         for gait, covariance in enumerate(track.covariances):
             miss, expected = seen - track.means[gait, 0], covariance[0, 0] + scan.noise
             surprise = miss @ miss / expected
-            likelihood = (1 + surprise / c.tails) ** -(c.tails / 2 + 1) / expected
-            track.weights[gait] *= likelihood**c.trust
+            track.weights[gait] *= self._likelihood(surprise, expected)
             gain = covariance[0] / (expected + c.caution * surprise * scan.noise)
             track.means[gait] += np.outer(gain, miss)
             covariance -= np.outer(gain, covariance[0])
@@ -221,6 +220,10 @@ class Reference:
         )
         track.scatter += (scatter - track.scatter) / c.scatter_scans
         return track
+
+    def _likelihood(self, surprise: Any, variance: Any) -> Any:
+        c = self.c
+        return ((1 + surprise / c.tails) ** -(c.tails / 2 + 1) / variance) ** c.trust
 
     def _doubt(self, track: _Track | None, scan: _Scan) -> float:
         if track is None or not self.positioned:
@@ -271,7 +274,10 @@ class Reference:
             prior = np.array([np.diag([0, 1 / squared]) for squared in self.squared_speeds])
             track.covariances = np.linalg.inv(a + b - prior)
             track.means = track.covariances @ (a @ past.means + b @ turned.means)
+            spread = past.covariances[:, 0, 0] + later.covariances[:, 0, 0]
+            surprise = ((past.means[:, 0] - later.means[:, 0]) ** 2).sum(axis=1) / spread
             track.weights = past.weights * later.weights / c.priors
+            track.weights *= self._likelihood(surprise, spread)
             track.weights /= track.weights.sum()
         return track
 
