@@ -92,6 +92,16 @@ def test_one_wrong_scan_is_ridden_out_and_a_jump_is_followed(locator, stops):
         assert max(math.dist(fix[:2], stops.xy[there]) for fix in fixes[23:]) < 8
 
 
+def test_a_floor_right_above_the_track_shows_sooner_than_one_far_off(locator, stops):
+    below, above = (np.flatnonzero(stops.floor == floor)[::25] for floor in (0, 1))
+    away = np.linalg.norm(stops.xy[below, None] - stops.xy[above], axis=-1)
+    here = away.min(axis=1).argmin()
+    for there, floor in ((away[here].argmin(), 1), (away[here].argmax(), 0)):
+        rows = [*range(below[here], below[here] + 10), above[there]]
+        _, fixes = followed(locator, [(stops.scan(row), 7 * n) for n, row in enumerate(rows)])
+        assert fixes[-1].floor == floor
+
+
 def test_a_state_carries_the_track_on(locator, walk, tmp_path):
     locator.save(tmp_path / "site.vtrs")
     loaded, state, fixes = vf.load(tmp_path / "site.vtrs"), vf.Tracker(locator).state, []
