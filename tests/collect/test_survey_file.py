@@ -82,6 +82,14 @@ def test_a_file_of_another_kind_is_left_alone(collect, name, content):
     assert Path(name).read_bytes() == content
 
 
+def test_a_column_that_was_emptied_counts_as_absent(collect):
+    collect("site.csv", "--at", "1,2", "--label", "den", scans=SCANS[:1])
+    Path("site.csv").write_text(Path("site.csv").read_text().replace("den", ""))
+    collect("site.csv", "--at", "1,2", "--label", "den", scans=SCANS[1:], code=1)
+    collect("site.csv", "--at", "1,2", scans=SCANS[1:])
+    assert saved("site.csv") == SCANS
+
+
 def test_a_saved_survey_grows(collect):
     survey = vf.simulate(walks_per_floor=1, scans_per_walk=3).replace(building=None)
     survey.save("site.csv")
@@ -111,7 +119,7 @@ def test_two_writers_share_a_file(name):
     def write(label):
         file = SurveyFile(name, ["label"])
         for step in range(25):
-            file.append({A: -40 - step, B: -80}, {"label": label}, None, 1.7e9 + step)
+            file.append({label: -40 - step}, {"label": label}, None, 1.7e9 + step)
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(write, ["den", "hall"]))

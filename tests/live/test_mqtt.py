@@ -189,7 +189,7 @@ def test_each_name_has_its_own_plain_topic(names):
 
 
 @pytest.mark.parametrize(
-    "url", ["", "http://127.0.0.1:1", "mqtt://me:s3cr/t@127.0.0.1", "127.0.0.1/a/+"]
+    "url", ["", "a..b", "http://127.0.0.1:1", "mqtt://me:s3cr/t@127.0.0.1", "127.0.0.1/a/+"]
 )
 def test_a_bad_address_is_refused_unshown(url):
     from vtrs_fast.live.mqtt import Publisher

@@ -27,7 +27,7 @@ class Sender:
         try:
             parts = urlsplit(url if "//" in url else f"http://{url}")
             kind: Any = {"http": HTTPConnection, "https": HTTPSConnection}[parts.scheme]
-            if not parts.hostname:
+            if not (parts.hostname or "").encode("idna"):  # which fails as a look-up would
                 raise ValueError
             self._connection = kind(
                 parts.hostname, parts.port or kind.default_port, timeout=_SECONDS

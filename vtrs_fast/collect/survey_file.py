@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import sys
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from threading import Lock
@@ -56,6 +57,7 @@ class SurveyFile:
         scan = Survey.from_scans([{printable(ap): dbm for ap, dbm in scan.items()}]).scan(0)
         known = {**place, "device": device, "time_s": round(time, 3)}
         with self._turn, open(self.path, "a+b", buffering=0) as file:
+            _keep_others_out(file)
             form, torn, gap = self._ends(file)
             if torn:
                 file.truncate(file.seek(-torn, os.SEEK_END))
@@ -82,10 +84,11 @@ class SurveyFile:
             is_torn = bool(lines and unended.strip()) and not form.is_whole(unended)
             lines += [] if is_torn else [unended]
             form.follow([line for line in lines[bool(start) :] if line.strip(b", \r")])
-        except (ValueError, TypeError, LookupError, csv.Error):
+        except (ValueError, TypeError, LookupError, OverflowError, csv.Error):
             raise InputError(
-                f"{self.path} is not a survey that scans can be added to: name a new file, and "
-                "give both to `vtrs fit`"
+                f"{self.path} does not have the header, separators and numbers that `vtrs collect` "
+                "writes, so scans cannot be added to it: name a new file, and give both to "
+                "`vtrs fit`"
             ) from None
         if form.fields != self._fields:
             raise InputError(
@@ -93,6 +96,15 @@ class SurveyFile:
                 f"would have {', '.join(self._fields)}: give the same, or name a new file"
             )
         return form, len(unended) * is_torn, b"\n" * (bool(unended) and not is_torn)
+
+
+def _keep_others_out(file: io.FileIO) -> None:
+    """Until the file is closed. Another's write that is under way would look like a torn line."""
+    if sys.platform != "win32":
+        import fcntl
+
+        with suppress(OSError):  # some file systems have no locks
+            fcntl.flock(file, fcntl.LOCK_EX)
 
 
 class _JsonLines:
@@ -133,9 +145,10 @@ class _Table:
     def follow(self, last_lines: list[bytes]) -> None:
         for line in reversed(last_lines):
             row = dict(zip(self._names, _cells(line.decode("utf-8-sig")), strict=False))
-            if row[SCAN] == SCAN or self._next not in (0, number := int(row[SCAN]) + 1):
+            if row[SCAN] == SCAN or self._next not in (0, number := int(float(row[SCAN])) + 1):
                 break
             self._next = number
+            self.fields = [name for name in PLACE_FIELDS if row.get(name)]  # a blank one is absent
             if row[RSSI]:
                 self.last_scan[saved_text(row[AP_NAME], "csv")] = float(row[RSSI])
 

@@ -54,7 +54,8 @@ class Publisher:
         try:
             parts = urlsplit(url if "//" in url else f"mqtt://{url}")
             self._address = parts.hostname, parts.port or _PORTS[parts.scheme]
-            if not (parts.hostname and parts.scheme in _PORTS) or parts.query or parts.fragment:
+            host = (parts.hostname or "").encode("idna")  # which fails as a look-up would
+            if not (host and parts.scheme in _PORTS) or parts.query or parts.fragment:
                 raise ValueError
         except (ValueError, KeyError):  # the address is not shown, as it may hold a password
             raise InputError(

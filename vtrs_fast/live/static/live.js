@@ -216,9 +216,8 @@ function renderList(found) {
   const all = `${devices.size.toLocaleString()} device${devices.size === 1 ? "" : "s"}`;
   const some = found.length < devices.size ? `${found.length.toLocaleString()} of ` : "";
   const cut = found.length > MOST_LISTED ? `; the first ${MOST_LISTED} are listed` : "";
-  $("count").textContent = devices.size
-    ? some + all + cut
-    : "No device yet. Start vtrs live with --scan-here, or send scans with vtrs collect --send or a FIND3 app.";
+  const hint = "No device yet. Add --scan-here to vtrs live, or use vtrs collect --send or a FIND3 app.";
+  $("count").textContent = devices.size ? some + all + cut : $("state").className === "live" ? hint : "";
 }
 
 function renderRooms(found) {
