@@ -11,7 +11,7 @@ from scipy.spatial import cKDTree
 from sklearn.neighbors import radius_neighbors_graph
 
 import vtrs_fast as vf
-from benchmarks.sites import FILES, HUNAN_K
+from benchmarks.sites import FILES, HUNAN_K, site
 
 K = np.array(HUNAN_K)
 JUST_UNDER = 1 - 1e-9  # a peer's radius includes its edge, and k does not
@@ -84,7 +84,7 @@ def test_relation_on_ujiindoorloc(race, data_dir):
 
 
 @pytest.mark.parametrize(
-    ("site", "k"),
+    ("shape", "k"),
     [
         ({"floors": 1, "aps_per_floor": 3, "places_per_floor": 2000}, 0.1),
         ({"floors": 1, "aps_per_floor": 3, "places_per_floor": 600}, 40),
@@ -92,8 +92,8 @@ def test_relation_on_ujiindoorloc(race, data_dir):
         ({"buildings": 50, "floors": 5, "aps_per_floor": 20, "places_per_floor": 1}, 20),
     ],
 )
-def test_relation_on_simulated_sites(race, site, k):
-    X = np.nan_to_num(vf.simulate(**site, fractional=True, seed=5).rss, nan=-105)
+def test_relation_on_simulated_sites(race, shape, k):
+    X = np.nan_to_num(vf.simulate(**shape, fractional=True, seed=5).rss, nan=-105)
     relation, counts = race(
         f"relation, {len(X):,} simulated scans of {X.shape[1]:,} APs, k = {k}",
         lambda: vf.relation(X, k),
@@ -152,3 +152,18 @@ def test_fractional_readings_with_the_same_pairs(race, hunan):
         target=0.5,
     )
     assert_array_equal(rules.support, others["whole numbers"].support)
+
+
+def test_reduct(race, data_dir):
+    selectors = pytest.importorskip("frlearn.feature_preprocessors")
+    survey = site("sod-cetc331")[0]
+    X, y = survey.readings.dense(-105), survey.classes.of_scan
+    chosen, theirs = race(
+        "reduct, ten of sod-cetc331's columns",
+        lambda: vf.reduct(X, y, "auto", 10),
+        {"fuzzy-rough-learn FRFS": lambda: selectors.FRFS(n_features=10)(X, y).selection},
+        target=50,
+    )
+    assert len(set(chosen)) == theirs["fuzzy-rough-learn FRFS"].sum() == 10
+    best_last = max(vf.dependency(X[:, [*chosen[:9], j]], y) for j in range(X.shape[1]))
+    assert vf.dependency(X[:, chosen], y) == pytest.approx(best_last, abs=1e-12)

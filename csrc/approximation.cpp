@@ -5,13 +5,6 @@
 namespace vtrs {
 namespace {
 
-constexpr Id kMixed = -1;  // the class of a pattern whose rows disagree
-
-// What a search needs to know of each pattern that it finds.
-struct Tally {
-    Id label, rows;
-};
-
 // The patterns of its own class that a pattern is related to.
 // If they are few, keeping them spares it a second search.
 struct Kin {
@@ -21,9 +14,7 @@ struct Kin {
 
 }  // namespace
 
-// A row's lower membership in a class other than its own is 0, since R(u, u) = 1. So Eq. 6 needs
-// only the closest row of another class, and Eq. 9 only that and the related rows of its own.
-void Granules::judge(const Id* class_of_row, Judgement out, Team& team) const {
+Buffer<Tally> Granules::tally(const Id* class_of_row, Team& team) const {
     Buffer<Tally> tallies(patterns());
     team.each(patterns(), grain_for(8), [&](size_t u) {
         const Id label = class_of_row[*members.begin(u)];
@@ -31,7 +22,13 @@ void Granules::judge(const Id* class_of_row, Judgement out, Team& team) const {
                                       [&](Id i) { return class_of_row[i] == label; });
         tallies[u] = {pure ? label : kMixed, members.count(u)};
     });
+    return tallies;
+}
 
+// A row's lower membership in a class other than its own is 0, since R(u, u) = 1. So Eq. 6 needs
+// only the closest row of another class, and Eq. 9 only that and the related rows of its own.
+void Granules::judge(const Id* class_of_row, Judgement out, Team& team) const {
+    const Buffer<Tally> tallies = tally(class_of_row, team);
     Buffer<double> membership(patterns()), credibility(patterns());
     Buffer<Id> support(patterns());
     Buffer<Kin> kin(patterns());

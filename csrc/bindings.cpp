@@ -7,6 +7,7 @@
 
 #include "crowd.hpp"
 #include "granules.hpp"
+#include "reduction.hpp"
 
 namespace py = pybind11;
 using namespace py::literals;
@@ -186,17 +187,15 @@ Table sparse_table(const Array<std::int64_t>& offsets, const Array<Id>& columns,
     });
 }
 
-Table means(const Table& table, const Array<Id>& class_of_row, size_t classes, double unit,
+Table means(const Table& table, const Array<Id>& class_of_row, size_t classes,
             const Budget& budget) {
     require(length(class_of_row) == table.rows && classes > 0, "expected a class for each row");
     const Buffer<Id> checked = checked_ids(class_of_row, classes);
-    return run(budget,
-               [&](Team& team) { return table.means(checked.data(), classes, unit, team); });
+    return run(budget, [&](Team& team) { return table.means(checked.data(), classes, team); });
 }
 
-// Call `find(row, team)` for a scan, in a table's layout, and return the granule that it finds.
-template <class Find>
-py::tuple granule_of(const Table& table, const Array<double>& scan, Find find) {
+py::tuple around(const Granules& granules, const Array<double>& scan) {
+    const Table& table = granules.index.table;
     require(length(scan) == table.width, "expected a value for each column");
     std::vector<double> values;
     std::vector<Id> columns;
@@ -208,7 +207,8 @@ py::tuple granule_of(const Table& table, const Array<double>& scan, Find find) {
         columns.push_back(static_cast<Id>(j));
     }
     Team team(1);
-    const Granule granule = find(Row{values.data(), columns.data(), values.size()}, team);
+    const Granule granule =
+        granules.around(Row{values.data(), columns.data(), values.size()}, team);
     Array<std::int64_t> rows = new_array<std::int64_t>(granule.rows.size());
     std::copy(granule.rows.begin(), granule.rows.end(), rows.mutable_data());
     return py::make_tuple(rows, Array<double>(rows.size(), granule.degrees.data()));
@@ -297,18 +297,13 @@ void bind_table(py::module_& module) {
         .def_property_readonly("offsets", viewer<std::int64_t>(&Table::offsets))
         .def_property_readonly("columns", viewer<Id>(&Table::columns))
         .def_property_readonly("background", viewer<double>(&Table::background))
-        .def("means", means, "class_of_row"_a, "classes"_a, "unit"_a, "budget"_a)
+        .def("means", means, "class_of_row"_a, "classes"_a, "budget"_a)
         .def("row",
              [](const Table& table, size_t i) {
                  require(i < table.rows, "no such row");
                  Array<double> cells = new_array<double>(table.width);
                  table.expand(i, cells.mutable_data());
                  return cells;
-             })
-        .def("by_column",
-             [](const Table& table, const Budget& budget) {
-                 require(table.rows > 0, "the table has no rows");
-                 return run(budget, [&](Team& team) { return table.by_column(team); });
              })
         .def("densified", [](const Table& table, const Budget& budget) {
             return run(budget, [&](Team& team) { return table.densified(team); });
@@ -338,11 +333,7 @@ void bind_index(py::module_& module) {
         .def_property_readonly("rows", viewer<Id>(&Index::rows))
         .def_property_readonly("nodes", viewer<std::int64_t>(&Index::nodes))
         .def_property_readonly("grids", viewer<double>(&Index::grids))
-        .def_property_readonly("masks", viewer<std::uint64_t>(&Index::masks))
-        .def("around", [](const Index& index, const Array<double>& scan) {
-            return granule_of(index.table, scan,
-                              [&](Row row, Team& team) { return related_rows(index, row, team); });
-        });
+        .def_property_readonly("masks", viewer<std::uint64_t>(&Index::masks));
 }
 
 void bind_granules(py::module_& module) {
@@ -356,11 +347,7 @@ void bind_granules(py::module_& module) {
         }))
         .def_readonly("index", &Granules::index)
         .def_property_readonly("pattern_of", viewer<Id>(&Granules::pattern_of))
-        .def("around",
-             [](const Granules& granules, const Array<double>& scan) {
-                 return granule_of(granules.index.table, scan,
-                                   [&](Row row, Team& team) { return granules.around(row, team); });
-             })
+        .def("around", around)
         .def(
             "estimate_pairs",
             [](const Granules& granules, bool of_patterns, const Budget& budget) {
@@ -371,6 +358,32 @@ void bind_granules(py::module_& module) {
         .def("relation", relation)
         .def("judge", judge)
         .def("upper_membership", upper_membership);
+}
+
+void bind_reduction(py::module_& module) {
+    py::class_<Reduction>(module, "Reduction", py::is_final())
+        .def(py::init([](const Table& table, const Array<Id>& class_of_row, const Array<double>& k,
+                         const Budget& budget) {
+            require(length(class_of_row) == table.rows && table.rows > 0,
+                    "expected a class for each row");
+            const Buffer<Id> classes = checked_ids(class_of_row, kMaxId);
+            Buffer<double> thresholds = checked_thresholds(k, table);
+            return run(budget, [&](Team& team) {
+                return Reduction(table, classes.data(), std::move(thresholds), team);
+            });
+        }))
+        .def("dependencies",
+             [](const Reduction& reduction, const Budget& budget) {
+                 Array<double> found = new_array<double>(reduction.width());
+                 run(budget, [&, out = found.mutable_data()](Team& team) {
+                     reduction.dependencies(out, team);
+                 });
+                 return found;
+             })
+        .def("choose", [](Reduction& reduction, size_t column, const Budget& budget) {
+            require(column < reduction.width(), "no such column");
+            run(budget, [&](Team& team) { reduction.choose(column, team); });
+        });
 }
 
 }  // namespace
@@ -401,4 +414,5 @@ PYBIND11_MODULE(_core, module) {
     bind_table(module);
     bind_index(module);
     bind_granules(module);
+    bind_reduction(module);
 }

@@ -6,23 +6,8 @@
 #include "sorter.hpp"
 
 namespace vtrs {
-namespace {
 
 static_assert(GranuleSorter::kAtOnce <= Members::kPadding);
-
-template <class Add>
-Granule sorted_granule(const Index& index, Row row, size_t rows, Team& team, Add add) {
-    Granule granule;
-    team.share(1, 1, [&](Worker& worker) {
-        GranuleSorter sorter(rows);
-        Search(index, worker).weigh(row, [&](Id v, double degree) {
-            if (degree > 0) add(sorter, v, degree);
-        });
-        granule = {std::vector<Id>(sorter.size()), std::vector<double>(sorter.size())};
-        sorter.drain(granule.rows.data(), granule.degrees.data(), worker);
-    });
-    return granule;
-}
 
 Distinct distinct_rows(const Table& table, Team& team) {
     const size_t column_size = table.sparse() ? sizeof(Id) : 0;
@@ -40,8 +25,6 @@ Distinct distinct_rows(const Table& table, Team& team) {
     return find_distinct(table.rows, table.row_cost(), hash, equal, team);
 }
 
-}  // namespace
-
 Granules Granules::of(const Table& table, Buffer<double> k, Team& team) {
     Distinct distinct = distinct_rows(table, team);
     Index index(table, std::move(distinct.firsts), std::move(k), team);
@@ -54,17 +37,16 @@ Granules Granules::of(const Table& table, Buffer<double> k, Team& team) {
 }
 
 Granule Granules::around(Row row, Team& team) const {
-    return sorted_granule(index, row, rows(), team, [&](auto& sorter, Id v, double degree) {
-        sorter.add(members.begin(v), members.count(v), degree);
+    Granule granule;
+    team.share(1, 1, [&](Worker& worker) {
+        GranuleSorter sorter(rows());
+        Search(index, worker).weigh(row, [&](Id v, double degree) {
+            if (degree > 0) sorter.add(members.begin(v), members.count(v), degree);
+        });
+        granule = {std::vector<Id>(sorter.size()), std::vector<double>(sorter.size())};
+        sorter.drain(granule.rows.data(), granule.degrees.data(), worker);
     });
-}
-
-Granule related_rows(const Index& index, Row row, Team& team) {
-    return sorted_granule(index, row, index.table.rows, team,
-                          [&](auto& sorter, Id v, double degree) {
-                              const Id alone[GranuleSorter::kAtOnce] = {v};
-                              sorter.add(alone, 1, degree);
-                          });
+    return granule;
 }
 
 double Granules::estimate_pairs(bool of_patterns, Team& team) const {

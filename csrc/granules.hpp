@@ -17,6 +17,13 @@ struct Granule {
     std::vector<double> degrees;
 };
 
+constexpr Id kMixed = -1;  // the class of a pattern whose rows disagree
+
+// A pattern's class, and how many rows it stands for.
+struct Tally {
+    Id label, rows;
+};
+
 // Where Granules::judge writes. Each has an item for every row.
 struct Judgement {
     double* membership;     // Eq. 6, in the row's own class; in any other it is 0
@@ -44,6 +51,7 @@ class Granules {
     void list_pairs(const std::int64_t* offsets, Column* columns, double* degrees,
                     Team& team) const;
 
+    Buffer<Tally> tally(const Id* class_of_row, Team& team) const;
     void judge(const Id* class_of_row, Judgement out, Team& team) const;
 
     // Eq. 7, for every row.
@@ -54,7 +62,6 @@ class Granules {
     Members members;        // the rows of each pattern
 };
 
-// The rows of an index's table that are related to `row`.
-Granule related_rows(const Index& index, Row row, Team& team);
+Distinct distinct_rows(const Table& table, Team& team);
 
 }  // namespace vtrs

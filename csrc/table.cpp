@@ -4,11 +4,13 @@
 
 #include "cpu.hpp"
 #include "groups.hpp"
+#include "sum.hpp"
 
 namespace vtrs {
 namespace {
 
 constexpr size_t kEntryBytes = sizeof(double) + sizeof(Id);
+constexpr double kShrink = 0x1p-32;  // so that no sum of a column overflows
 
 void require_finite(const double* values, size_t count) {
     constexpr std::uint64_t kExponent = 0x7FFull << 52;
@@ -162,30 +164,7 @@ Table read_sparse(const Source& source, const Buffer<double>& background, Team& 
     return join(pieces, rows_a_piece, sizes, background, team);
 }
 
-// A sum that keeps what rounding drops. Far from 0, a plain one moves a mean by more than the
-// tolerance within which Algorithm 2 compares distances.
-struct Sum {
-    double rounded = 0, dropped = 0;
-
-    void add(double value) {
-        const double total = rounded + value, taken = total - rounded;
-        dropped += (rounded - (total - taken)) + (value - taken);
-        rounded = total;
-    }
-
-    void add(double value, double times) {
-        add(value * times);
-        dropped += std::fma(value, times, -value * times);
-    }
-
-    double over(double count) const {
-        const double mean = rounded / count;
-        return mean + (std::fma(-mean, count, rounded) + dropped) / count;
-    }
-};
-
-Table dense_means(const Table& table, const Members& members, size_t groups, double unit,
-                  Team& team) {
+Table dense_means(const Table& table, const Members& members, size_t groups, Team& team) {
     const size_t width = table.width;
     Table means = dense_table(groups, width, team);
     team.share(groups, grain_for(table.values.size() / groups), [&](Worker& worker) {
@@ -194,20 +173,18 @@ Table dense_means(const Table& table, const Members& members, size_t groups, dou
             std::fill(sums.begin(), sums.end(), Sum{});
             for (const Id* i = members.begin(group); i != members.end(group); ++i) {
                 const double* row = table.row(*i).values;
-                for (size_t j = 0; j < width; ++j) sums[j].add(row[j] / unit);
+                for (size_t j = 0; j < width; ++j) sums[j].add(row[j] * kShrink);
                 worker.spent(width + 16);
             }
             for (size_t j = 0; j < width; ++j)
-                means.values[group * width + j] = sums[j].over(members.count(group));
+                means.values[group * width + j] = sums[j].over(members.count(group)) / kShrink;
         });
     });
     return means;
 }
 
-Table sparse_means(const Table& table, const Members& members, size_t groups, double unit,
-                   Team& team) {
-    Buffer<double> background = table.background.copy();
-    for (double& level : background) level /= unit;
+Table sparse_means(const Table& table, const Members& members, size_t groups, Team& team) {
+    const Buffer<double>& background = table.background;
     const size_t groups_a_piece = grain_for(4 * table.values.size() / groups + 16);
     std::vector<Piece> pieces((groups + groups_a_piece - 1) / groups_a_piece);
     Buffer<Id> sizes(groups);
@@ -220,7 +197,7 @@ Table sparse_means(const Table& table, const Members& members, size_t groups, do
                 const Row row = table.row(*i);
                 for (size_t at = 0; at < row.size; ++at) {
                     if (counts[row.columns[at]]++ == 0) piece.columns.push_back(row.columns[at]);
-                    sums[row.columns[at]].add(row.values[at] / unit);
+                    sums[row.columns[at]].add(row.values[at] * kShrink);
                 }
                 worker.spent(row.size + 16);
             }
@@ -228,8 +205,8 @@ Table sparse_means(const Table& table, const Members& members, size_t groups, do
             const Id size = members.count(group);
             for (size_t at = start; at < piece.columns.size(); ++at) {
                 const Id j = piece.columns[at];
-                sums[j].add(background[j], size - counts[j]);
-                piece.values.push_back(sums[j].over(size));
+                sums[j].add(background[j] * kShrink, size - counts[j]);
+                piece.values.push_back(sums[j].over(size) / kShrink);
                 sums[j] = {}, counts[j] = 0;
             }
             sizes[group] = static_cast<Id>(piece.columns.size() - start);
@@ -311,32 +288,9 @@ Table Table::densified(Team& team) const {
     return dense;
 }
 
-Table Table::by_column(Team& team) const {
-    if (!sparse()) {
-        constexpr auto kStep = static_cast<std::ptrdiff_t>(sizeof(double));
-        const Source turned{
-            reinterpret_cast<const char*>(values.data()), width,          rows, kStep,
-            kStep * static_cast<std::ptrdiff_t>(width),   load_as<double>};
-        return read_table(turned, false, team);
-    }
-    Buffer<std::int64_t> next(width, 0);
-    team.in_order(columns.size(), [&](size_t at) { ++next[columns[at]]; });
-    Table turned =
-        sparse_table(width, Buffer<double>(rows, 0.0), [&](size_t j) { return next[j]; }, team);
-    std::copy_n(turned.offsets.data(), width, next.data());
-    size_t i = 0;
-    team.in_order(columns.size(), [&](size_t at) {
-        while (static_cast<size_t>(offsets[i + 1]) <= at) ++i;
-        const auto to = next[columns[at]]++;
-        turned.columns[to] = static_cast<Id>(i);
-        turned.values[to] = values[at] - background[columns[at]];
-    });
-    return turned;
-}
-
-Table Table::means(const Id* group_of_row, size_t groups, double unit, Team& team) const {
+Table Table::means(const Id* group_of_row, size_t groups, Team& team) const {
     const Members members(group_of_row, rows, groups, team);
-    return (sparse() ? sparse_means : dense_means)(*this, members, groups, unit, team);
+    return (sparse() ? sparse_means : dense_means)(*this, members, groups, team);
 }
 
 }  // namespace vtrs

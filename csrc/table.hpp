@@ -41,11 +41,8 @@ struct Table {
     Table take(const Buffer<Id>& chosen, Team& team) const;
     Table densified(Team& team) const;
 
-    // A row for each column. Those of a sparse table hold departures from the background.
-    Table by_column(Team& team) const;
-
-    // The mean of each of `groups` sets of rows, in units of `unit`, laid out as this table is.
-    Table means(const Id* group_of_row, size_t groups, double unit, Team& team) const;
+    // The mean of each of `groups` sets of rows, laid out as this table is.
+    Table means(const Id* group_of_row, size_t groups, Team& team) const;
 };
 
 // Somebody else's 2-D array, of any strides.

@@ -10,21 +10,29 @@ pytest.importorskip("sklearn", reason="needs the sklearn extra")
 import pandas as pd
 from scipy.sparse import csr_array
 from sklearn import datasets
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score, train_test_split
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    cross_val_score,
+    cross_validate,
+    train_test_split,
+)
 from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from vtrs_fast.sklearn import FingerprintRegressor, VTRSClassifier
+from vtrs_fast.sklearn import FingerprintRegressor, ReductSelector, VTRSClassifier
 
 
-@estimator_checks.parametrize_with_checks([VTRSClassifier(), FingerprintRegressor()])
+@estimator_checks.parametrize_with_checks(
+    [VTRSClassifier(), ReductSelector(), FingerprintRegressor()]
+)
 def test_scikit_learn_s_own_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("kind", [VTRSClassifier, FingerprintRegressor])
+@pytest.mark.parametrize("kind", [VTRSClassifier, ReductSelector, FingerprintRegressor])
 def test_columns_are_never_taken_by_position(kind):
     estimator_checks.check_dataframe_column_names_consistency(kind.__name__, kind())
 
@@ -80,6 +88,80 @@ def test_default_thresholds_ignore_scale_and_constant_columns(moons, scale):
 )
 def test_default_thresholds_suit_other_tables(load, least):
     assert cross_val_score(VTRSClassifier(), *load(return_X_y=True), cv=3).mean() > least
+
+
+@pytest.mark.parametrize(
+    ("load", "nearest_mean"),  # what 0.1.0 scored on these folds, mostly by the nearest mean
+    [
+        (datasets.load_iris, 0.9467),
+        (datasets.load_wine, 0.9606),
+        (datasets.load_breast_cancer, 0.9315),
+    ],
+)
+def test_default_thresholds_let_the_rules_answer(load, nearest_mean):
+    scorers = {"right": "accuracy", "auc": "roc_auc_ovr"}
+    scorers["matched"] = lambda model, X, _: model.matched(X).mean()
+    scorers["expected"] = lambda model, *_: model.matched_share_
+    found = cross_validate(VTRSClassifier(), *load(return_X_y=True), scoring=scorers)
+    assert found["test_matched"].mean() > 0.5
+    assert found["test_expected"].mean() == pytest.approx(found["test_matched"].mean(), abs=0.1)
+    assert found["test_right"].mean() > nearest_mean - 0.01
+    assert found["test_auc"].mean() > 0.97
+
+
+@pytest.mark.parametrize("form", [np.asarray, list])
+@pytest.mark.parametrize("load", [datasets.load_wine, datasets.load_digits])
+def test_the_chosen_thresholds_rebuild_the_model(load, form):
+    X, rows, y, _ = train_test_split(*load(return_X_y=True), random_state=0)
+    model = VTRSClassifier().fit(X, y)
+    again = VTRSClassifier(k=form(model.k_)).fit(X, y)
+    assert not model.matched(rows).all()
+    np.testing.assert_array_equal(again.predict_proba(rows), model.predict_proba(rows))
+    rules = vf.build_rules(X, y, model.k_, distance=model.rules_.distance)
+    np.testing.assert_array_equal(rules.classify(rows), model.predict(rows))
+
+
+def test_the_paper_s_distance_can_be_asked_for():
+    X, rows, y, _ = train_test_split(*datasets.load_wine(return_X_y=True), random_state=0)
+    k = X.std(axis=0) / 9
+    model = VTRSClassifier(k, distance="euclidean").fit(X, y)
+    assert model.predict(rows).tolist() == vf.build_rules(X, y, k).classify(rows).tolist()
+    assert model.predict(rows).tolist() != VTRSClassifier(k).fit(X, y).predict(rows).tolist()
+
+
+def test_the_classifier_speaks_in_the_table_s_names_units_and_classes():
+    wine = datasets.load_wine(as_frame=True)
+    X, y = wine.data, wine.target.map(dict(enumerate("abc")))
+    model = VTRSClassifier().fit(X, y)
+    table = pd.DataFrame(model.rules_.table())
+    pd.testing.assert_frame_equal(table[X.columns], X)
+    assert table["class"].tolist() == y.tolist()
+    why = model.explain(X.iloc[[177]].assign(proline=570))
+    assert (why.label, why.columns[0][:3]) == ("c", ("proline", 570, 560))
+    assert model.rules_.lower("a").max() < 59
+
+
+@pytest.mark.parametrize("form", ["frame", "array"])
+def test_the_estimators_take_categories(form):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"size": rng.random(300), "noise": rng.choice(list("xy"), 300)})
+    X["kind"] = rng.choice(list("abcdef"), 300)
+    y = X.kind.isin(list("ace")) ^ (X["size"] > 0.5)
+    X, given = (X, None) if form == "frame" else (X.to_numpy(), [1, 2])
+    assert cross_val_score(VTRSClassifier(categorical=given), X, y, scoring="roc_auc").mean() > 0.95
+    selector = ReductSelector(size=2, categorical=given).fit(X, y)
+    assert selector.get_support().tolist() == [True, False, True]
+    assert selector.transform(X).shape == (300, 2)
+
+
+def test_the_selector_keeps_the_reduct():
+    X, y = datasets.load_wine(return_X_y=True, as_frame=True)
+    selector, names = ReductSelector(size=4).fit(X, y), vf.reduct(X, y, "auto", 4)
+    assert X.columns[selector.order_].tolist() == names
+    assert sorted(selector.get_feature_names_out()) == sorted(names)
+    assert selector.dependencies_[-1] == pytest.approx(vf.dependency(X[names], y, "auto"))
+    pipeline = make_pipeline(ReductSelector(size=4), VTRSClassifier())
+    assert cross_val_score(pipeline, X, y).mean() > 0.85
 
 
 def test_degenerate_tables_are_classified():

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from vtrs_fast.locator.locator import Locator as Locator
     from vtrs_fast.locator.locator import fit as fit
     from vtrs_fast.locator.locator import load as load
+    from vtrs_fast.locator.rules import export_rules as export_rules
+    from vtrs_fast.locator.rules import rule_table as rule_table
     from vtrs_fast.locator.tracker import Tracker as Tracker
     from vtrs_fast.locator.tracker import Trackers as Trackers
     from vtrs_fast.readers import iter_scans as iter_scans
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     from vtrs_fast.roughset import RuleBase as RuleBase
     from vtrs_fast.roughset import RuleExplanation as RuleExplanation
     from vtrs_fast.roughset import build_rules as build_rules
+    from vtrs_fast.roughset import dependency as dependency
+    from vtrs_fast.roughset import reduct as reduct
     from vtrs_fast.roughset import relation as relation
     from vtrs_fast.runtime.build import build_info as build_info
     from vtrs_fast.survey.diagnosis import diagnose as diagnose
@@ -70,6 +74,8 @@ _HOMES = {
     "Locator": "locator.locator",
     "fit": "locator.locator",
     "load": "locator.locator",
+    "export_rules": "locator.rules",
+    "rule_table": "locator.rules",
     "Tracker": "locator.tracker",
     "Trackers": "locator.tracker",
     "iter_scans": "readers",
@@ -78,6 +84,8 @@ _HOMES = {
     "RuleBase": "roughset",
     "RuleExplanation": "roughset",
     "build_rules": "roughset",
+    "dependency": "roughset",
+    "reduct": "roughset",
     "relation": "roughset",
     "build_info": "runtime.build",
     "diagnose": "survey.diagnosis",

@@ -1,37 +1,39 @@
-"""scikit-learn estimators over `build_rules` and `fit`. See docs/integrations.md."""
+"""scikit-learn estimators over `build_rules`, `reduct` and `fit`. See docs/integrations.md."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Floats, Ints
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, frozen
 from vtrs_fast.errors import InputError, import_extra
 from vtrs_fast.locator.locator import Locator, fit
 from vtrs_fast.methods.registry import DEFAULT_METHOD
-from vtrs_fast.roughset import build_rules
+from vtrs_fast.roughset import checks
+from vtrs_fast.roughset.columns import Columns, read
+from vtrs_fast.roughset.conditions import Conditions, is_auto
+from vtrs_fast.roughset.explanation import RuleExplanation
+from vtrs_fast.roughset.native import budget
+from vtrs_fast.roughset.reducts import reduction
+from vtrs_fast.roughset.rules import DISTANCES, RuleBase
+from vtrs_fast.roughset.tuning import best_thresholds, follows_deviations
 from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey.geo import in_one_piece, within_180
 from vtrs_fast.survey.scales import range_unless_dbm
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.survey.tables import is_named_series, numbers, unheard_marker
-from vtrs_fast.text import quoted, some_of
+from vtrs_fast.survey.tables import numbers, unheard_marker
+from vtrs_fast.text import quoted
 
 import_extra("sklearn", "sklearn", "vtrs_fast.sklearn")
 
 from scipy.sparse import issparse  # noqa: E402
-from scipy.spatial.distance import cdist  # noqa: E402
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
+from sklearn.feature_selection import SelectorMixin  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
-from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data  # noqa: E402
 
-__all__ = ["FingerprintRegressor", "VTRSClassifier"]
+__all__ = ["FingerprintRegressor", "ReductSelector", "VTRSClassifier"]
 
-_WIDTHS = (0.25, 1.0, 1.5, 2.25, 3.5, 5.0)  # thresholds to try, in gaps between neighbouring rows
-_TRIAL_ROWS, _TRIAL_ANSWERS, _TRIAL_FOLDS = 4000, 800, 5
-_PAST_THE_BEST = 0.93
-_GAP_ROWS = 48
-_FAR = 1e100  # standard deviations; its square is still finite
 _USUAL_DBM = (-100.0, -30.0)
 _SCAN_CHECKS = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
 
@@ -41,114 +43,169 @@ def _unmasked(X: Any) -> Any:
     return numbers(X, "X") if isinstance(X, np.ma.MaskedArray) else X
 
 
-def _checked(estimator: Any, X: Any, fitted: str, **checks: Any) -> Any:
+def _checked(estimator: Any, X: Any, fitted: str, **options: Any) -> Any:
     """A table for `predict`. A plain array skips scikit-learn's checks, which cost more."""
     state = vars(estimator)
     plain = type(X) is np.ndarray and X.dtype == np.float64 and X.size
     if plain and fitted in state and "feature_names_in_" not in state:
-        allowed = ~np.isinf(X) if checks.get("ensure_all_finite") else np.isfinite(X)
+        allowed = ~np.isinf(X) if options.get("ensure_all_finite") else np.isfinite(X)
         if X.shape[1:] == (estimator.n_features_in_,) and allowed.all():
             return X
     check_is_fitted(estimator, fitted)
-    return validate_data(estimator, _unmasked(X), reset=False, **checks)
+    return validate_data(estimator, _unmasked(X), reset=False, **options)
+
+
+def _training(estimator: Any, X: Any, y: Any) -> tuple[Columns, Array, Array, Indices]:
+    """A table's columns and cells, its classes, and each row's place among them."""
+    if hasattr(X, "iloc") or estimator.categorical is not None:
+        # scikit-learn's own checks would refuse categories, and drop names that are not text.
+        columns, cells = read(X, estimator.categorical)
+        validate_data(estimator, X, y, skip_check_array=True)
+        y = column_or_1d(y, warn=True)
+    else:
+        cells, y = validate_data(estimator, _unmasked(X), y, dtype=np.float64)
+        names = getattr(estimator, "feature_names_in_", None)
+        columns = Columns(range(cells.shape[1]) if names is None else tuple(names), {})
+    if not np.isfinite(cells).all():
+        checks.refuse_non_finite("X", cells, columns.names)
+    if y.dtype != object:
+        check_classification_targets(y)
+    if isinstance(estimator.k, str) and not is_auto(estimator.k):
+        raise InputError(f'k must be "auto" or thresholds, not {quoted(estimator.k)}')
+    classes, labels = checks.labels(y, len(cells), budget(1))
+    return columns, cells, classes.astype(y.dtype), labels
 
 
 class VTRSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Valued tolerance rough-set rules, for any finite numeric table.
+    """Valued tolerance rough-set rules, for any table of finite numbers and categories.
 
     Parameters
     ----------
     k : "auto", a number, or one number per column, in their order or by their names
-        The tolerance thresholds. With numbers, this is `build_rules(X, y, k)`. "auto" standardises
-        the columns, ignores constant ones, and picks a threshold on held-out training rows.
+        The tolerance thresholds. "auto" picks a multiple of each column's standard deviation on
+        held-out training rows, and ignores constant columns.
     no_match : "nearest" or "paper"
         The answer for a row that no rule reaches, as in `RuleBase.classify`.
     threads : int or None
         By default, what OpenMP's limits and the CPU affinity allow.
+    categorical : names or numbers of columns, or None
+        Those that relate equal values only, beside a DataFrame's text and categories.
+    distance : "auto", "euclidean" or "scaled"
+        To a class's mean, as in `build_rules`. "auto" is "scaled" if the thresholds follow the
+        columns' standard deviations, as automatic ones do.
 
     Attributes
     ----------
     k_ : the threshold of each column, in its units; infinite for one that is ignored.
-    rules_ : the `RuleBase`, over class numbers, and over `(X - center_) / scale_` if k is "auto".
+    rules_ : the `RuleBase`, in the table's own names, units and classes.
+    matched_share_ : about what share of new rows a rule will match.
     """
 
-    def __init__(self, k: Any = "auto", no_match: str = "nearest", threads: int | None = None):
+    def __init__(
+        self,
+        k: Any = "auto",
+        no_match: str = "nearest",
+        threads: int | None = None,
+        categorical: Any = None,
+        distance: str = "auto",
+    ):
         self.k = k
         self.no_match = no_match
         self.threads = threads
+        self.categorical = categorical
+        self.distance = distance
 
     def fit(self, X: Any, y: Any) -> "VTRSClassifier":
-        X, y = validate_data(self, _unmasked(X), y, dtype=np.float64)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        k = self.k
-        self.center_: Floats | None = None
-        self.scale_: Floats | None = None
-        if isinstance(k, str):
-            if k != "auto":
-                raise InputError(f'k must be "auto" or thresholds, not {quoted(k)}')
-            self.center_, self.scale_ = _center_and_scale(X)
-            X = self._standardised(X)
-            k = _best_threshold(X, codes)
-        elif isinstance(k, Mapping) or is_named_series(k):
-            k = _in_column_order(dict(k), list(getattr(self, "feature_names_in_", ())))
-        self.rules_ = build_rules(X, codes, k, threads=self.threads)
-        self.rules_.classify(X[:1], no_match=self.no_match)  # refuses a bad no_match now
-        with np.errstate(over="ignore"):
-            self.k_ = np.ravel(k) * (np.ones(X.shape[1]) if self.scale_ is None else self.scale_)
+        checks.choice("no_match", self.no_match, checks.NO_MATCH)
+        distance = checks.choice("distance", self.distance, ("auto", *DISTANCES))
+        columns, cells, self.classes_, labels = _training(self, X, y)
+        k = best_thresholds(columns, cells, labels) if is_auto(self.k) else self.k
+        conditions = Conditions.of_cells(columns, cells, k, budget(self.threads))
+        scaled = distance == "scaled" or (
+            distance == "auto" and follows_deviations(conditions.k, columns, cells)
+        )
+        classes = frozen(self.classes_.copy())
+        self.rules_ = RuleBase(conditions, classes, labels, scaled, "native", self.threads)
+        self.k_, self.matched_share_ = conditions.k.copy(), self.rules_.matched_share
+        # The manual of 0.1.0 gives the rules' rows as (X - center_) / scale_.
+        self.center_, self.scale_ = np.zeros(len(self.k_)), np.ones(len(self.k_))
         return self
 
     def predict(self, X: Any) -> Any:
-        X = self._standardised(_checked(self, X, "rules_", dtype=np.float64))
-        return self.classes_[self.rules_.classify(X, no_match=self.no_match, threads=self.threads)]
+        X = self._rows(X)
+        return self.rules_.classify(X, no_match=self.no_match, threads=self.threads)
 
-    def _standardised(self, X: Floats) -> Floats:
-        if self.center_ is None or self.scale_ is None:
-            return X
-        with np.errstate(over="ignore"):
-            scaled: Floats = X / self.scale_
-        scaled -= self.center_ / self.scale_
-        return scaled.clip(-_FAR, _FAR, out=scaled)
+    def predict_proba(self, X: Any) -> Floats:
+        """`RuleBase.scores`: they rank the classes and the rows, and are not calibrated."""
+        X = self._rows(X)
+        return self.rules_.scores(X, self.no_match, self.threads)
 
+    def matched(self, X: Any) -> Bools:
+        """Whether a rule matches each row. For the others, `no_match` decides."""
+        X = self._rows(X)
+        return self.rules_.matched(X, self.threads)
 
-def _in_column_order(k: dict[Any, Any], names: list[str]) -> list[Any]:
-    if k.keys() != set(names):
-        raise InputError(f"k names {some_of(k)}; the columns' names are {some_of(names)}")
-    return [k[name] for name in names]
+    def explain(self, row: Any) -> RuleExplanation:
+        """Why one row gets its class, in the table's own names, units and classes."""
+        check_is_fitted(self, "rules_")
+        return self.rules_.explain(row, self.no_match)
 
-
-def _center_and_scale(X: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and standard deviation, which is made infinite for a constant one."""
-    size = np.maximum(np.abs(X).max(axis=0), np.finfo(np.float64).tiny)
-    bounded = X / size  # so that squares neither overflow nor vanish
-    deviation = bounded.std(axis=0) * size
-    return bounded.mean(axis=0) * size, np.where(deviation > 0, deviation, np.inf)
-
-
-def _best_threshold(X: Floats, codes: Ints) -> float:
-    """The width that names most held-out rows of a sample, applied to the whole table's gap."""
-    sample = np.random.default_rng(0).permutation(len(X))[:_TRIAL_ROWS]
-    gap = _neighbour_gap(X[sample])
-    parts = np.array_split(sample, _TRIAL_FOLDS)
-    tests = [test for test in parts[: -(-_TRIAL_ANSWERS // len(parts[0]))] if len(test) < len(X)]
-    folds = [(np.setdiff1d(sample, test), test) for test in tests if len(test)]
-    right: list[int] = []
-    for width in _WIDTHS:
-        right.append(0)
-        for train, test in folds:
-            # Trials are short, and our OpenMP threads would spin against scikit-learn's.
-            rules = build_rules(X[train], codes[train], width * gap, threads=1)
-            right[-1] += np.sum(rules.classify(X[test], threads=1) == codes[test])
-        if right[-1] < _PAST_THE_BEST * max(right):  # wider ones are worse still, and slower
-            break
-    return _WIDTHS[np.argmax(right)] * (gap if len(sample) == len(X) else _neighbour_gap(X))
+    def _rows(self, X: Any) -> Any:
+        if "rules_" in vars(self) and (hasattr(X, "iloc") or self.rules_._columns.codes):
+            if np.ndim(X) != 2:
+                raise InputError("X must be 2-D: for a single row, pass a table of one row")
+            return validate_data(self, X, reset=False, skip_check_array=True)
+        return _checked(self, X, "rules_", dtype=np.float64)
 
 
-def _neighbour_gap(X: Floats) -> float:
-    """The usual distance from a row to the nearest different one, in the widest column."""
-    distances = (cdist([row], X, "chebyshev") for row in X[:: -(-len(X) // _GAP_ROWS)])
-    gap = np.median([each.min(where=each > 0, initial=np.inf) for each in distances])
-    return float(gap) if np.isfinite(gap) else 1.0
+class ReductSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Keeps the columns of a rough-set reduct: see `reduct`.
+
+    Parameters
+    ----------
+    k : "auto", a number, or one number per column, in their order or by their names
+        The tolerance thresholds. "auto" is each column's standard deviation.
+    size : int or None
+        How many columns to keep. By default, as many as reach the dependency of them all.
+    categorical, threads : as for `VTRSClassifier`
+
+    Attributes
+    ----------
+    order_ : the numbers of the columns kept, in the order chosen.
+    dependencies_ : the dependency after each choice.
+    k_ : the threshold of each column.
+    """
+
+    def __init__(
+        self,
+        k: Any = "auto",
+        size: int | None = None,
+        categorical: Any = None,
+        threads: int | None = None,
+    ):
+        self.k = k
+        self.size = size
+        self.categorical = categorical
+        self.threads = threads
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def fit(self, X: Any, y: Any) -> "ReductSelector":
+        columns, cells, _, labels = _training(self, X, y)
+        conditions = Conditions.of_cells(columns, cells, self.k, budget(self.threads))
+        steps = reduction(conditions, labels, self.size, "native", self.threads)
+        self.order_ = np.array([column for column, _ in steps], np.int64)
+        self.dependencies_ = np.array([reached for _, reached in steps])
+        self.k_ = conditions.k.copy()
+        return self
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self, "order_")
+        return np.isin(np.arange(self.n_features_in_), self.order_)
 
 
 class FingerprintRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]

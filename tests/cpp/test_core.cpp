@@ -5,6 +5,8 @@
 #include <thread>
 
 #include "crowd.hpp"
+#include "reduction.hpp"
+#include "search.hpp"
 
 #ifndef _WIN32
 #include <sys/wait.h>
@@ -142,18 +144,36 @@ void check_against_every_pair(const Case& shape, int threads) {
     }
 }
 
-void check_means_and_columns(double heard) {
+void check_means(double heard) {
     const Sample sample({300, 50, 20, 1, heard, 2, 0});
     Team team(2);
-    const Table means = sample.table(team).means(sample.labels.data(), 4, 2, team);
-    const Table turned = means.by_column(team).densified(team);
+    const Table means = sample.table(team).means(sample.labels.data(), 4, team).densified(team);
     for (Id label = 0; label < 4; ++label) {
         for (size_t j = 0; j < sample.width; ++j) {
             double sum = 0, count = 0;
             for (size_t i = 0; i < sample.rows; ++i)
                 if (sample.labels[i] == label) sum += sample.cells[i * sample.width + j], ++count;
-            CHECK(turned.row(j).values[label] == sum / 2 / count);
+            CHECK(means.row(label).values[j] == sum / count);
         }
+    }
+}
+
+void check_reduction(double heard) {
+    const Sample sample({700, 36, 9, 1, heard, 3, 0.5});
+    Team team(3);
+    Reduction reduction(sample.table(team), sample.labels.data(),
+                        {sample.k.data(), sample.k.data() + sample.width}, team);
+    Sample narrow = sample;  // in which only the chosen columns tell rows apart
+    std::fill(narrow.k.begin(), narrow.k.end(), 1e300);
+    std::vector<double> with_column(sample.width);
+    for (size_t j = 0; j < sample.width; reduction.choose(j++, team)) {
+        reduction.dependencies(with_column.data(), team);
+        narrow.k[j] = sample.k[j];
+        if (j % 17 > 1) continue;
+        double sum = 0;
+        for (size_t u = 0; u < sample.rows; ++u)
+            sum += narrow.lower_membership(narrow.granule(u), sample.labels[u]);
+        CHECK(std::abs(with_column[j] - sum / sample.rows) < 1e-12);
     }
 }
 
@@ -161,7 +181,9 @@ void check_an_empty_index(double heard) {
     Team team(1);
     const Table table = Sample({60, 40, 9, 1, heard, 1, 0}).table(team);
     const Index index(table, Buffer<Id>(0), Buffer<double>(40, 1.0), team);
-    CHECK(related_rows(index, table.row(0), team).rows.empty());
+    search_each(index, 1, team, [&](Search& search, size_t) {
+        search.weigh(table.row(0), [](Id, double) { CHECK(false); });
+    });
 }
 
 void check_refusals() {
@@ -233,7 +255,7 @@ int main() {
     }
     current_case = "the rest";
     for (const double heard : {0.1, 1.0})
-        check_means_and_columns(heard), check_an_empty_index(heard);
+        check_means(heard), check_reduction(heard), check_an_empty_index(heard);
     check_refusals();
     check_that_the_host_can_stop_endless_work();
     check_fork();

@@ -15,10 +15,14 @@ def assert_same_relation(found, expected):
         assert_array_equal(getattr(found, part), getattr(expected, part))
 
 
-def agreed_rules(X, y, k, scans=None):
+def agreed_rules(X, y, k, scans=None, **options):
     """The native rules, once every backend has given the same bits for all that they offer."""
-    rules, reference = (vf.build_rules(X, y, k, backend) for backend in ("native", "reference"))
-    assert_same_relation(vf.relation(X, k), reference.relation)
+    rules, reference = (
+        vf.build_rules(X, y, k, backend, **options) for backend in ("native", "reference")
+    )
+    assert_same_relation(
+        vf.relation(X, k, categorical=options.get("categorical")), reference.relation
+    )
     for name in ("classes", "credibility", "support"):
         assert_array_equal(getattr(rules, name), getattr(reference, name))
     for i in {0, len(rules) // 2, len(rules) - 1}:
@@ -33,4 +37,5 @@ def agreed_rules(X, y, k, scans=None):
         assert_array_equal(reference.classify(scans, no_match=no_match), expected)
         assert_array_equal([rules.classify(scan, no_match=no_match) for scan in scans], expected)
         assert rules.explain(scans[0], no_match) == reference.explain(scans[0], no_match)
+        assert_array_equal(rules.classes[rules.scores(scans, no_match).argmax(axis=1)], expected)
     return rules

@@ -39,6 +39,20 @@ def test_fractional_readings(case):
     agreed_rules(*case)
 
 
+@given(cases(st.integers(-3, 3), st.sampled_from([0.5, 2, 3])), st.sampled_from([None, [0]]))
+def test_scaled_distances_and_categories(case, categorical):
+    agreed_rules(*case, categorical=categorical, distance="scaled")
+
+
+@pytest.mark.parametrize("width", [1, 60])
+def test_a_huge_cell_leaves_the_other_means_as_they_are(width):
+    X = np.pad([[0], [1], [10], [11], [np.finfo(float).max]], ((0, 0), (0, width - 1)))
+    scans = np.pad([[9], [2], [1e308], [1e307]], ((0, 0), (0, width - 1)))
+    rules = agreed_rules(X, list("aabbc"), 0.5, scans)
+    assert rules.classify(scans).tolist() == list("baca")
+    assert rules.explain(scans[0]).classes[0].distance == 1.5
+
+
 @settings(max_examples=150)
 @given(
     cases(
@@ -74,6 +88,9 @@ def test_narrow_to_wide_tables_dense_and_sparse(width, heard):
         rows[:30], rng.integers(0, 3, 30), rng.choice([3, 3.5, 4], width), rows[28:]
     )
     assert rules.support.max() > 1
+    agreed_rules(
+        rows[:30], np.arange(30) % 7, rng.uniform(0.1, 9, width), rows[30:], distance="scaled"
+    )
 
 
 @pytest.mark.parametrize("dtype", [*"?bhilqBHILefdgO", ">f8", ">i2"])

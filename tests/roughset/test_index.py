@@ -68,6 +68,9 @@ def test_against_every_pair(name):
         X[:400] != X.min()
     )
     degrees = np.minimum(all_degrees(moved, X, k), rules.credibility)
+    by_class = [degrees[:, y == label].max(axis=1) for label in rules.classes]
+    assert_array_equal(rules.degrees(moved), np.transpose(by_class))
+    assert_array_equal(rules.matched(moved), degrees.max(axis=1) > 1e-9)
     won = rules.classify(moved)[:, None] == y
     assert ((degrees * won).max(axis=1) >= degrees.max(axis=1) - 1e-9).all()
     if name != "outliers":  # their means are too far away for float64 to rank

@@ -33,3 +33,14 @@ def test_a_signal_ends_minutes_of_work_and_leaves_the_core_usable(alarm, threads
         vf.build_rules(X, np.arange(len(X)) % 2, 10, threads=threads)
     assert time.thread_time() - began < 0.3 + 0.2
     assert vf.relation(X[:2000], 10, threads=threads).nnz == 2000**2
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_signal_ends_a_reduct(alarm, threads):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((60_000, 30)), rng.integers(0, 2, 60_000)
+    alarm(1.5)
+    began = time.thread_time()
+    with pytest.raises(Alarm):
+        vf.reduct(X, y, 1, size=30, threads=threads)
+    assert time.thread_time() - began < 1.5 + 0.2

@@ -17,6 +17,7 @@ from vtrs_fast.cli.fit import fit
 from vtrs_fast.cli.inspect import inspect
 from vtrs_fast.cli.live import live
 from vtrs_fast.cli.locate import locate
+from vtrs_fast.cli.rules import rules
 from vtrs_fast.cli.serve import serve
 from vtrs_fast.cli.track import track
 
@@ -28,7 +29,20 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 @click.group(
     "vtrs",
     cls=Commands,
-    commands=[demo, collect, inspect, convert, fit, locate, track, evaluate, compare, serve, live],
+    commands=[
+        demo,
+        collect,
+        inspect,
+        convert,
+        fit,
+        locate,
+        track,
+        evaluate,
+        compare,
+        rules,
+        serve,
+        live,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=EXIT_CODES_HELP,
 )

@@ -1,6 +1,7 @@
-"""Valued tolerance rough sets and their decision rules, on any finite numeric table."""
+"""Valued tolerance rough sets, their decision rules and their reducts, on any table."""
 
 from vtrs_fast.roughset.explanation import RuleExplanation
+from vtrs_fast.roughset.reducts import dependency, reduct
 from vtrs_fast.roughset.rules import RuleBase, build_rules, relation
 
-__all__ = ["RuleBase", "RuleExplanation", "build_rules", "relation"]
+__all__ = ["RuleBase", "RuleExplanation", "build_rules", "dependency", "reduct", "relation"]

@@ -1,11 +1,12 @@
 """Algorithm 1 behind one interface, in C++ and in plain Python. Classes are known by number."""
 
+from collections.abc import Iterator
 from typing import Any, Protocol
 
 import numpy as np
 
 from vtrs_fast.arrays import Floats, Indices, Ints
-from vtrs_fast.roughset import reference
+from vtrs_fast.roughset import checks, reference
 from vtrs_fast.roughset.native import budget, dense
 from vtrs_fast.runtime.build import core
 from vtrs_fast.runtime.memory import require_memory
@@ -25,6 +26,9 @@ class Backend(Protocol):
     def judge(self, class_of_row: Indices) -> tuple[Floats, Ints]:
         """Each rule's credibility and support."""
 
+    def own_membership(self, class_of_row: Indices) -> Floats:
+        """Each row's lower membership in its own class."""
+
     def lower(self, class_of_row: Indices, wanted: int) -> Ints: ...
 
     def upper(self, class_of_row: Indices, wanted: int) -> Ints: ...
@@ -35,6 +39,12 @@ class Backend(Protocol):
 
     def distinct_rows(self) -> Indices:
         """Rows among which every row has an equal."""
+
+    @staticmethod
+    def dependencies(
+        table: core.Table, k: Floats, class_of_row: Indices, chosen: list[int], threads: int | None
+    ) -> Iterator[Floats]:
+        """The dependency on `chosen` and each other column. Append one between steps."""
 
 
 def _csr(degrees: Floats, columns: Any, offsets: Any) -> Any:
@@ -66,7 +76,7 @@ class Native:
     def relation(self) -> Any:
         terms = budget(self._threads)
         if len(self.granules.pattern_of) > _SURELY_SMALL:
-            # Counting a hopeless relation could take hours. Half the estimate is a safe bound.
+            # Counting a relation far too large could take hours. Half the estimate is a safe bound.
             _reserve_pairs(self.granules.estimate_pairs(False, terms) / 2, "more than ")
         return _csr(*self.granules.relation(_reserve_pairs, terms))
 
@@ -85,17 +95,29 @@ class Native:
     def upper(self, class_of_row: Indices, wanted: int) -> Ints:
         return np.flatnonzero(self.upper_membership(class_of_row, wanted))
 
-    def lower_membership(self, class_of_row: Indices, wanted: int) -> Floats:
+    def own_membership(self, class_of_row: Indices) -> Floats:
         if self._own_membership is None:
             self.judge(class_of_row)
         assert self._own_membership is not None
-        return np.where(class_of_row == wanted, self._own_membership, 0.0)
+        return self._own_membership
+
+    def lower_membership(self, class_of_row: Indices, wanted: int) -> Floats:
+        return np.where(class_of_row == wanted, self.own_membership(class_of_row), 0.0)
 
     def upper_membership(self, class_of_row: Indices, wanted: int) -> Floats:
         return self.granules.upper_membership(class_of_row, wanted, budget(self._threads))
 
     def distinct_rows(self) -> Indices:
         return self.granules.index.rows
+
+    @staticmethod
+    def dependencies(
+        table: core.Table, k: Floats, class_of_row: Indices, chosen: list[int], threads: int | None
+    ) -> Iterator[Floats]:
+        reduction = core.Reduction(table, class_of_row, k, budget(threads))
+        while True:
+            yield reduction.dependencies(budget(threads))
+            reduction.choose(chosen[-1], budget(threads))
 
 
 def class_members(class_of_row: Indices) -> list[set[int]]:
@@ -125,6 +147,9 @@ class Reference:
         credibility = reference.credibility(self._R, class_members(class_of_row))
         return np.array(credibility), np.array([len(granule) for granule in self._R], np.int64)
 
+    def own_membership(self, class_of_row: Indices) -> Floats:
+        return np.array(reference.own_membership(self._R, class_members(class_of_row)))
+
     def lower(self, class_of_row: Indices, wanted: int) -> Ints:
         return np.array(reference.lower(self._R, class_members(class_of_row)[wanted]), np.int64)
 
@@ -140,5 +165,16 @@ class Reference:
     def distinct_rows(self) -> Indices:
         return np.arange(len(self._table), dtype=np.int32)
 
+    @staticmethod
+    def dependencies(
+        table: core.Table, k: Floats, class_of_row: Indices, chosen: list[int], threads: int | None
+    ) -> Iterator[Floats]:
+        given = dense(table).tolist(), k.tolist(), class_members(class_of_row)
+        while True:
+            yield np.array([reference.dependency(*given, [*chosen, j]) for j in range(len(k))])
 
-BACKENDS: dict[str, type[Backend]] = {"native": Native, "reference": Reference}
+
+def backend_named(name: str) -> type[Backend]:
+    return (
+        Native if checks.choice("backend", name, ("native", "reference")) == "native" else Reference
+    )

@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from vtrs_fast.text import counted, quoted
+import numpy as np
+
+from vtrs_fast.arrays import Floats
+from vtrs_fast.roughset.columns import Columns
+from vtrs_fast.text import counted, printable, quoted
 
 _SHOWN = 8
 
@@ -36,6 +40,16 @@ class ClassMatch(NamedTuple):
     distance: float
 
 
+class ColumnMatch(NamedTuple):
+    """A column of the scan, beside that of a rule or of a class's mean."""
+
+    column: Any  # its name, or else its number
+    value: Any
+    other: Any
+    k: float  # 0 for a categorical column
+    degree: float
+
+
 @dataclass(frozen=True, repr=False)
 class RuleExplanation:
     """The answer for one scan, with its classes and rules, best first."""
@@ -44,6 +58,8 @@ class RuleExplanation:
     step: str  # the one that decided: a key of REASONS
     classes: list[ClassMatch]
     rules: list[RuleMatch]
+    # Beside the winner's best rule or, if none matches, its mean. The furthest column is first.
+    columns: list[ColumnMatch]
 
     @property
     def matched(self) -> bool:
@@ -68,4 +84,38 @@ class RuleExplanation:
             f"credibility {each.credibility:.3g}"
             for each in self.rules[:_SHOWN]
         ]
-        return "\n".join(lines + ["  ..."] * (len(self.rules) > _SHOWN))
+        lines += ["  ..."] * (len(self.rules) > _SHOWN)
+        own = (f"rule {each.row}" for each in self.rules if each.label == self.label)
+        lines += [f"beside {next(own) if self.matched else 'its mean'}, the furthest column first"]
+        lines += [
+            f"  column {quoted(each.column)} is {_worded(each.value)}, against "
+            f"{_worded(each.other, each.k)}: degree {each.degree:.3g}"
+            for each in self.columns[:_SHOWN]
+        ]
+        return "\n".join(lines + ["  ..."] * (len(self.columns) > _SHOWN))
+
+
+def compared(columns: Columns, k: Floats, scan: Floats, other: Floats) -> list[ColumnMatch]:
+    """The columns that are not ignored, the furthest first."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        gaps = np.minimum(abs(scan - other) / k, np.where(columns.categorical, 1, np.inf))
+    order = np.argsort(-gaps, kind="stable")
+    tolerances, degrees = (k * ~columns.categorical).tolist(), np.maximum(1 - gaps, 0).tolist()
+    shown = columns.shown(scan), columns.shown(other)
+    every = list(map(ColumnMatch, columns.names, *shown, tolerances, degrees))
+    return [every[j] for j in order[k[order] < np.inf].tolist()]
+
+
+def sentence(columns: Columns, k: Floats, rule: Floats) -> str:
+    """A rule's conditions in words."""
+    parts = zip(columns.headings(), columns.shown(rule), k * ~columns.categorical, strict=True)
+    return " and ".join(
+        f"{printable(name)} is {_worded(value, within)}"
+        for name, value, within in parts
+        if within < np.inf
+    )
+
+
+def _worded(value: Any, k: float = 0) -> str:
+    text = f"{value:.10g}" if isinstance(value, float) else quoted(value)
+    return f"{text} +/- {k:.3g}" if k else text

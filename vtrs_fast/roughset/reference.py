@@ -4,8 +4,8 @@ Rows are known by their numbers. `R[u]` maps each row v of u's granule to R(u, v
 """
 
 from collections.abc import Mapping, Sequence
-from math import dist
-from statistics import mean
+from math import fsum, hypot
+from statistics import mean, multimode
 
 TOLERANCE = 1e-9
 
@@ -53,6 +53,20 @@ def credibility(R: Sequence[Granule], classes: Sequence[set[int]]) -> list[float
     return [of_rule[i] for i in range(len(R))]
 
 
+def own_membership(R: Sequence[Granule], classes: Sequence[set[int]]) -> list[float]:
+    """Eq. 6, for each row in its own class."""
+    of_row: dict[int, float] = {}
+    for D in classes:
+        of_row |= {u: each for u, each in enumerate(lower_membership(R, D)) if u in D}
+    return [of_row[u] for u in range(len(R))]
+
+
+def dependency(table: Sequence[Row], k: Row, classes: Sequence[set[int]], on: list[int]) -> float:
+    """Of the classes on some of the columns."""
+    rows, k = [[row[j] for j in on] for row in table], [k[j] for j in on]
+    return fsum(own_membership([granule(u, rows, k) for u in rows], classes)) / len(rows)
+
+
 def classify(
     scans: Sequence[Row],
     table: Sequence[Row],
@@ -61,10 +75,22 @@ def classify(
     credibility: Sequence[float],
     support: Sequence[int],
     no_match: str,
+    weights: Row,
+    widest_gaps: Row,
 ) -> list[int]:
-    """Algorithm 2: the number of each scan's class. Classes are in the order of their labels."""
+    """Algorithm 2: the number of each scan's class. Classes are in the order of their labels.
+
+    In the paper every weight is 1 and no gap is capped. A categorical column's gaps stop at 1.
+    """
+
+    def centre(values: list[float], j: int) -> float:
+        return min(multimode(values)) if widest_gaps[j] == 1 else mean(values)
+
+    def dist(u: Row, v: Row) -> float:
+        return hypot(*(min(abs(u[j] - v[j]), widest_gaps[j]) * weights[j] for j in range(len(k))))
+
     class_support = [max(support[i] for i in D) / len(D) for D in classes]
-    means = [[mean(table[i][j] for i in D) for j in range(len(k))] for D in classes]
+    means = [[centre([table[i][j] for i in D], j) for j in range(len(k))] for D in classes]
     answers = []
     for scan in scans:
         degrees = [max(min(degree(scan, table[i], k), credibility[i]) for i in D) for D in classes]

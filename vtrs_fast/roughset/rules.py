@@ -1,7 +1,5 @@
 """The relation, and the rule base: the public face of the rough-set core."""
 
-import csv
-import io
 import os
 from collections.abc import Callable, Sequence
 from numbers import Integral
@@ -9,97 +7,138 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, frozen
 from vtrs_fast.errors import InputError
 from vtrs_fast.roughset import checks, reference
-from vtrs_fast.roughset.backends import BACKENDS, Backend, class_members
-from vtrs_fast.roughset.classifier import Classifier
-from vtrs_fast.roughset.explanation import RuleExplanation, RuleMatch
+from vtrs_fast.roughset.backends import backend_named, class_members
+from vtrs_fast.roughset.classifier import Appraisal, Classifier, Metric, Rules
+from vtrs_fast.roughset.columns import Columns
+from vtrs_fast.roughset.conditions import Conditions, is_auto
+from vtrs_fast.roughset.explanation import RuleExplanation, RuleMatch, compared, sentence
+from vtrs_fast.roughset.export import RuleTable
 from vtrs_fast.roughset.native import budget, dense, restore_table, table_arrays
-from vtrs_fast.runtime.build import core
 from vtrs_fast.runtime.files import replacing
+from vtrs_fast.runtime.lazy import lazy
 from vtrs_fast.runtime.parallel import thread_count
-from vtrs_fast.text import quoted, some_of, spreadsheet_safe
+from vtrs_fast.text import quoted, some_of
 
-_NEAREST = {"nearest": True, "paper": False}
+DISTANCES = ("euclidean", "scaled")
+
 _FLOAT64 = np.dtype(np.float64)
 
 
-def relation(X: Any, k: Any, backend: str = "native", threads: int | None = None) -> Any:
+def relation(
+    X: Any, k: Any, backend: str = "native", threads: int | None = None, *, categorical: Any = None
+) -> Any:
     """The valued tolerance relation between the rows of `X`, as a `scipy.sparse.csr_array`.
 
     R(u, v) is the least, over the columns j, of max(0, k_j - |u_j - v_j|) / k_j. Only pairs with
-    R > 0 are stored, the diagonal among them. `k` is one number, or one per column.
+    R > 0 are stored, the diagonal among them. `k` and `categorical` are as in `build_rules`.
     """
-    engine = BACKENDS[checks.choice("backend", backend, tuple(BACKENDS))]
-    table = checks.table(X, budget(threads))
-    return engine(table, checks.thresholds(k, table.width), threads).relation()
+    engine, conditions = backend_named(backend), Conditions.of(X, k, categorical, budget(threads))
+    return engine(conditions.table, conditions.finite_k, threads).relation()
 
 
 def build_rules(
-    X: Any, y: Any, k: Any, backend: str = "native", threads: int | None = None
+    X: Any,
+    y: Any,
+    k: Any,
+    backend: str = "native",
+    threads: int | None = None,
+    *,
+    categorical: Any = None,
+    distance: str | None = None,
 ) -> "RuleBase":
-    """Algorithm 1: a rule for each row of `X`, which names its label in `y`."""
-    checks.choice("backend", backend, tuple(BACKENDS))
-    terms = budget(threads)
-    table = checks.table(X, terms)
-    thresholds = checks.thresholds(k, table.width)
-    return RuleBase(table, thresholds, *checks.labels(y, table.rows, terms), backend, threads)
+    """Algorithm 1: a rule for each row of `X`, which names its label in `y`.
+
+    `k` is one number, one per column in order or by name, or "auto" for each column's standard
+    deviation. The `categorical` columns, and a DataFrame's text and categories, relate equal values
+    only. `distance`, to a class's mean, is the paper's "euclidean" or, as with "auto", "scaled":
+    in units of k.
+    """
+    backend_named(backend)
+    if distance is None:
+        distance = DISTANCES[is_auto(k)]
+    scaled, terms = checks.choice("distance", distance, DISTANCES) == "scaled", budget(threads)
+    conditions = Conditions.of(X, k, categorical, terms)
+    classes, labels = checks.labels(y, conditions.table.rows, terms)
+    return RuleBase(conditions, classes, labels, scaled, backend, threads)
 
 
 def _unpickle(
-    cells: dict[str, Array], k: Floats, classes: Array, labels: Indices, *rest: Any
+    cells: dict[str, Array],
+    k: Floats,
+    classes: Array,
+    labels: Indices,
+    backend: str,
+    threads: int | None,
+    judged: tuple[Floats, Ints],
+    columns: Columns | None = None,
+    scaled: bool = False,
 ) -> "RuleBase":
     table = restore_table(StoredArrays(cells), len(k))
-    return RuleBase(table, frozen(k), frozen(classes), frozen(labels), *rest)
+    conditions = Conditions(table, columns or Columns(range(len(k)), {}), frozen(k))
+    return RuleBase(conditions, frozen(classes), frozen(labels), scaled, backend, threads, judged)
+
+
+def _is_nearest(no_match: str) -> bool:
+    return checks.choice("no_match", no_match, checks.NO_MATCH) == "nearest"
 
 
 class RuleBase:
     """Decision rules, from `build_rules`. It is immutable, and threads may share it."""
 
-    __slots__ = (
-        "__weakref__",
-        "_backend",
-        "_classes",
-        "_classifier",
-        "_credibility",
-        "_engine",
-        "_k",
-        "_labels",
-        "_one",
-        "_support",
-        "_table",
-        "_threads",
-    )
-
     def __init__(
         self,
-        table: core.Table,
-        k: Floats,
+        conditions: Conditions,
         classes: Array,
         labels: Indices,
+        scaled: bool,
         backend: str,
         threads: int | None,
         judged: tuple[Floats, Ints] | None = None,
     ) -> None:
-        self._table, self._k, self._classes, self._labels = table, k, classes, labels
-        self._backend, self._threads = backend, threads
-        self._engine: Backend = BACKENDS[backend](table, k, threads)
+        self._conditions, self._classes, self._labels = conditions, classes, labels
+        self._table, self._columns, self._k = conditions
+        self._scaled, self._backend, self._threads = scaled, backend, threads
+        self._engine = backend_named(backend)(self._table, conditions.finite_k, threads)
         credibility, support = judged or self._engine.judge(labels)
         self._credibility, self._support = frozen(credibility), frozen(support)
-        # Made on first use, without a lock for a fork to inherit: threads that race agree.
-        self._classifier: Classifier | None = None
         self._one: Callable[[Floats, bool], int] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = (table_arrays(self._table), self._k, self._classes, self._labels, self._backend)
-        return _unpickle, (*parts, self._threads, (self._credibility, self._support))
+        judged = self._credibility, self._support
+        return _unpickle, (*parts, self._threads, judged, self._columns, self._scaled)
 
     def __len__(self) -> int:
         return self._table.rows
 
     def __repr__(self) -> str:
-        return f"<RuleBase rules={len(self)} columns={len(self._k)} classes={len(self._classes)}>"
+        sizes = f"rules={len(self)} columns={len(self._k)} classes={len(self._classes)}"
+        return f"<RuleBase {sizes} matched_share={self.matched_share:.0%}>"
+
+    @property
+    def columns(self) -> list[Any]:
+        """The columns' names, or their numbers if the table had no names."""
+        return list(self._columns.names)
+
+    @property
+    def categories(self) -> dict[Any, list[Any]]:
+        """The values of each categorical column."""
+        return {self._columns.names[j]: list(codes) for j, codes in self._columns.codes.items()}
+
+    @property
+    def distance(self) -> str:
+        return DISTANCES[self._scaled]
+
+    @property
+    def matched_share(self) -> float:
+        """The share of the rules that are credible and reach another row.
+
+        About that share of new rows will match a rule, and the rest go by `no_match`.
+        """
+        return float(np.mean((self._support > 1) & (self._credibility > 0)))
 
     @property
     def classes(self) -> Array:
@@ -128,11 +167,7 @@ class RuleBase:
 
     def granule(self, i: int) -> Ints:
         """Eq. 3: the rows related to row i, ascending."""
-        if isinstance(i, bool) or not isinstance(i, Integral):
-            raise TypeError(f"i must be a row number, not {quoted(i)}")
-        if not -len(self) <= i < len(self):
-            raise InputError(f"i must be a row from 0 to {len(self) - 1:,}, not {i}")
-        return self._engine.around(self._table.row(int(i) % len(self)))[0]
+        return self._engine.around(self._table.row(self._row(i)))[0]
 
     def lower(self, label: Any) -> Ints:
         """Eq. 4: the rows whose granules lie inside a class."""
@@ -176,124 +211,137 @@ class RuleBase:
                 return self._classes[number]
 
         checks.choice("backend", backend, ("numba", "reference"))
-        nearest = _NEAREST[checks.choice("no_match", no_match, checks.NO_MATCH)]
-        given = checks.scans("scans", scans, len(self._k))
+        nearest, given = _is_nearest(no_match), self._columns.cells("scans", scans)
         if threads is not None:
             thread_count(threads)
         if backend == "reference":
             numbers = self._by_reference(np.atleast_2d(given), no_match)
-        elif given.ndim == 2:
-            numbers = self._prepared().many(given, nearest, threads)
         else:
-            self._one = self._prepared().one()
-            if (number := self._one(np.array(given, _FLOAT64), nearest)) < 0:
-                checks.refuse_non_finite("scans", given)
-            return self._classes[number]
+            numbers = self._classifier.many(np.atleast_2d(given), nearest, threads)
+            if not self._columns.codes:
+                self._one = self._classifier.one()
         if numbers.min(initial=0) < 0:
-            checks.refuse_non_finite("scans", given)
+            checks.refuse_non_finite("scans", given, self._columns.names)
         return self._classes.take(numbers if given.ndim == 2 else numbers[0])
+
+    def matched(self, scans: Any, threads: int | None = None) -> Bools:
+        """Whether a rule matches each scan. For the others, `no_match` decides."""
+        return self._appraised(scans, "paper", threads, False, lambda found: found.matched)
+
+    def degrees(self, scans: Any, threads: int | None = None) -> Floats:
+        """Step 1 of Algorithm 2: each scan's degree in each of `classes`."""
+        return self._appraised(scans, "paper", threads, True, lambda found: found.degrees)
+
+    def scores(self, scans: Any, no_match: str = "nearest", threads: int | None = None) -> Floats:
+        """For each scan, a score for each of `classes`. They sum to 1, and are not calibrated.
+
+        A class scores its degree and, far less, the nearness of its mean, which ranks those that no
+        rule names. The class that `classify` gives always has the largest.
+        """
+        return self._appraised(scans, no_match, threads, True, Appraisal.scores)
 
     def explain(self, scan: Any, no_match: str = "nearest") -> RuleExplanation:
         """The rules in reach of one scan, their degrees, and the step that decided its class."""
-        nearest = _NEAREST[checks.choice("no_match", no_match, checks.NO_MATCH)]
-        cells = np.array(checks.scans("scan", scan, len(self._k)), _FLOAT64)
+        nearest, cells = (
+            _is_nearest(no_match),
+            np.array(self._columns.cells("scan", scan), _FLOAT64),
+        )
+        if hasattr(scan, "columns") and len(cells) == 1:
+            cells = cells[0]
         if cells.ndim != 1:
             raise InputError(f"scan must be one scan, in 1-D, not of shape {cells.shape}")
         if not np.isfinite(cells).all():
-            checks.refuse_non_finite("scan", cells)
-        step, ranked = self._prepared().verdict(cells, nearest)
-        classes = [each._replace(label=self._classes[each.label].item()) for each in ranked]
+            checks.refuse_non_finite("scan", cells, self._columns.names)
+        step, ranked = self._classifier.verdict(cells, nearest)
+        classes = [each._replace(label=self._classes.item(each.label)) for each in ranked]
         rows, related = self._engine.around(cells)
         credibility = self._credibility[rows]
         degrees = np.minimum(related, credibility)
         order = np.argsort(-degrees, kind="stable")
-        columns = (rows, self._classes[self._labels[rows]], related, credibility, degrees)
-        rules = [
-            RuleMatch(*each)
-            for each in zip(*(column[order].tolist() for column in columns), strict=True)
-        ]
-        return RuleExplanation(classes[0].label, step, classes, rules)
+        figures = (rows, self._classes[self._labels[rows]], related, credibility, degrees)
+        rules = list(map(RuleMatch, *(each[order].tolist() for each in figures)))
+        if step in checks.NO_MATCH:
+            other = self._classifier.means.row(ranked[0].label)
+        else:
+            other = self._table.row(next(r.row for r in rules if r.label == classes[0].label))
+        columns = compared(self._columns, self._k, cells, other)
+        return RuleExplanation(classes[0].label, step, classes, rules, columns)
 
     def warmup(self) -> "RuleBase":
         """Index the rules and compile the matching now, so that no later call has to."""
-        scan = self._table.row(0)
-        self.classify(np.empty((0, len(scan))))
+        scan = self._columns.shown(self._table.row(0))
         self.classify(scan)
         self.explain(scan)
         return self
 
+    def rule(self, i: int) -> str:
+        """Row i's rule as a sentence."""
+        row = self._row(i)
+        return (
+            f"if {sentence(self._columns, self._k, self._table.row(row))} "
+            f"then {quoted(self._classes.item(self._labels[row]))} "
+            f"(credibility {self._credibility[row]:.3g}, support {self._support[row]})"
+        )
+
     def table(self, names: Sequence[str] | None = None) -> dict[str, Array]:
         """The paper's Table 3, as columns by name: `pandas.DataFrame` takes it as it is.
 
-        `names` are for the conditions, and default to x0, x1 and so on.
+        `names` are for the conditions, and default to the table's own, or x0, x1 and so on.
         """
-        return dict(
-            zip(
-                self._headings(names),
-                (
-                    np.arange(len(self)),
-                    *dense(self._table).T,
-                    self._classes[self._labels],
-                    self._credibility,
-                    self._support,
-                ),
-                strict=True,
-            )
-        )
+        return self._rule_table().to_dict(names)
 
     def to_csv(self, path: str | os.PathLike[str], names: Sequence[str] | None = None) -> None:
         """Write `table(names)`. Text that a spreadsheet would run gets an apostrophe before it."""
-        headings = self._headings(names)
-        labels = self._classes.tolist()
-        if self._classes.dtype.kind in "SU":
-            labels = [spreadsheet_safe(os.fsdecode(label)) for label in labels]
-        with replacing(path) as draft, io.TextIOWrapper(draft, "utf-8", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(map(spreadsheet_safe, headings))
-            writer.writerows(
-                (
-                    i,
-                    *self._table.row(i).tolist(),
-                    labels[label],
-                    self._credibility[i],
-                    self._support[i],
-                )
-                for i, label in enumerate(self._labels)
-            )
+        with replacing(path) as draft:
+            self._rule_table().write(draft, names)
 
-    def _headings(self, names: Sequence[str] | None) -> list[str]:
-        width = len(self._k)
-        conditions = [f"x{j}" for j in range(width)] if names is None else list(map(str, names))
-        headings = ["rule", *conditions, "class", "credibility", "support"]
-        if isinstance(names, str) or not len(conditions) == len(set(headings)) - 4 == width:
-            raise InputError(
-                f"names must be {width:,} different names, one per column, "
-                "and none of rule, class, credibility and support"
-            )
-        return headings
+    def _rule_table(self) -> RuleTable:
+        outcomes = {"credibility": self._credibility, "support": self._support}
+        return RuleTable(
+            self._table, self._columns, {"class": self._classes[self._labels], **outcomes}
+        )
+
+    def _row(self, i: int) -> int:
+        if isinstance(i, bool) or not isinstance(i, Integral):
+            raise TypeError(f"i must be a row number, not {quoted(i)}")
+        if not -len(self) <= i < len(self):
+            raise InputError(f"i must be a row from 0 to {len(self) - 1:,}, not {i}")
+        return int(i) % len(self)
 
     def _number(self, label: Any) -> int:
-        if np.isscalar(label) and (np.asarray(label).dtype.kind in "SU") == (
-            self._classes.dtype.kind in "SU"
-        ):
+        is_text = isinstance(self._classes[0], str | bytes)
+        if np.isscalar(label) and isinstance(label, str | bytes) == is_text:
             for number in np.flatnonzero(self._classes == label):
                 return int(number)
         raise InputError(
             f"label {quoted(label)} is no class: they are {some_of(self._classes[:5].tolist())}"
         )
 
-    def _prepared(self) -> Classifier:
-        if self._classifier is None:
-            self._classifier = Classifier.of(
-                self._table,
-                self._engine.distinct_rows(),
-                self._k,
-                self._labels,
-                self._credibility,
-                self._support,
-                self._threads,
-            )
-        return self._classifier
+    @lazy
+    def _metric(self) -> Metric:
+        return Metric.of(self._k, self._columns.categorical, self._scaled)
+
+    @lazy
+    def _classifier(self) -> Classifier:
+        rules = Rules(self._table, self._labels, self._credibility, self._support)
+        rows, k = self._engine.distinct_rows(), self._conditions.finite_k
+        return Classifier.of(rules, rows, k, self._metric, self._threads)
+
+    def _appraised(
+        self,
+        scans: Any,
+        no_match: str,
+        threads: int | None,
+        by_class: bool,
+        part: Callable[[Appraisal], Array],
+    ) -> Array:
+        nearest, given = _is_nearest(no_match), self._columns.cells("scans", scans)
+        found = self._classifier.appraise(
+            np.atleast_2d(given), nearest, thread_count(threads), by_class
+        )
+        if found.classes.min(initial=0) < 0:
+            checks.refuse_non_finite("scans", given, self._columns.names)
+        return part(found) if given.ndim == 2 else part(found)[0]
 
     def _by_reference(self, scans: Array, no_match: str) -> Ints:
         if not np.isfinite(scans).all():
@@ -301,10 +349,11 @@ class RuleBase:
         numbers = reference.classify(
             scans.astype(np.float64).tolist(),
             dense(self._table).tolist(),
-            self._k.tolist(),
+            self._conditions.finite_k.tolist(),
             class_members(self._labels),
             self._credibility.tolist(),
             self._support.tolist(),
             no_match,
+            *(each.tolist() for each in self._metric),
         )
         return np.array(numbers, np.int64)

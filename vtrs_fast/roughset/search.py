@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats
-from vtrs_fast.roughset.classifier import State
+from vtrs_fast.roughset.classifier import State, Work
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.roughset.vectors import (
     GRID,
@@ -116,16 +116,10 @@ def _relation(state: State, rule: int, cells: Floats, columns: Array) -> float:
 
 @inline_step
 def _search(
-    state: State,
-    cells: Floats,
-    columns: Array,
-    share: float,
-    best: float,
-    queue: Array,
-    labels: Array,
-    degrees: Floats,
+    state: State, work: Work, cells: Floats, columns: Array, share: float, best: float, slack: float
 ) -> tuple[int, float]:
-    """List rules within `share` of k that were near the best so far; give their count and it."""
+    """List rules within `share` of k and `slack` of the best so far; give their count and it."""
+    queue, labels, degrees = work.queue, work.labels, work.numbers
     bounds, ends = on_stack(_BOUNDS, np.float64), on_stack(_BOUNDS, np.int32)
     words, firsts = on_stack(_PENDING_WORDS, np.int64), on_stack(_PENDING, np.int64)
     _find_bounds(state, cells, columns, share, bounds)
@@ -151,31 +145,33 @@ def _search(
                 tail += 1
                 continue
             credibility = state.credibility[at(child)]
-            if credibility < best - TOLERANCE:
+            if credibility < best - slack:
                 busy &= -1 << (slot + 1) * WORDS  # and so are all the rest of this leaf
                 continue
             degree = min(_relation(state, child, cells, columns), credibility)
             labels[at(found)], degrees[at(found)] = state.labels[at(child)], degree
-            found += (degree > 0) & (degree >= best - TOLERANCE)
+            found += (degree > 0) & (degree >= best - slack)
             best = max(best, degree)
     return found, best
 
 
 @inline_step
-def best_rules(
-    state: State, cells: Floats, columns: Array, queue: Array, labels: Array, degrees: Floats
-) -> int:
+def best_rules(state: State, work: Work, cells: Floats, columns: Array, of_class: Floats) -> int:
     """List the classes of the rules within the tolerance of the largest degree, and count them.
 
-    A class may repeat. If no rule matches, the count is 0.
+    A class may repeat. If no rule matches, the count is 0. Unless it is empty, `of_class` is raised
+    to each class's degree.
     """
-    share, best = _FIRST_SHARE, 0.0
+    labels, degrees, best = work.labels, work.numbers, 0.0
+    share, slack = (1.0, 1.0) if len(of_class) else (_FIRST_SHARE, TOLERANCE)
     while True:
-        found, best = _search(state, cells, columns, share, best, queue, labels, degrees)
+        found, best = _search(state, work, cells, columns, share, best, slack)
         needed = min(1.0, 1 - best + 2 * TOLERANCE)  # a rule further away has a smaller degree
         if needed <= share:
             break
         share = needed
+    for n in range(found if len(of_class) else 0):
+        of_class[labels[n]] = max(of_class[labels[n]], degrees[n])
     tied = 0
     for n in range(found if best > TOLERANCE else 0):
         labels[at(tied)] = labels[n]

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from vtrs_fast.errors import InputError
 from vtrs_fast.methods.protocol import Fitted, Training
 from vtrs_fast.methods.settings import UNHEARD_DBM, require_within, unheard_level
@@ -34,9 +36,10 @@ def fit(
         if k != "auto":
             raise InputError(f'k must be "auto", a number or one number per AP, not {quoted(k)}')
         k = chosen["k"] = best_threshold(training, nearest, unheard)
-    thresholds = checks.thresholds(k, len(training.kept), "AP")[training.kept]
+    thresholds = checks.per_column(k, len(training.kept), "AP")
+    checks.require_positive(thresholds, range(len(thresholds)) if np.size(k) > 1 else None)
     training.progress("building rules", 0.0)
     learner = Learner(training.survey, nearest, unheard, training.threads)
-    matcher = learner.learn(thresholds, MAX_STEPS)
+    matcher = learner.learn(thresholds[training.kept], MAX_STEPS)
     training.progress("building rules", 1.0)
     return Fitted(matcher, chosen)

@@ -16,21 +16,19 @@ from vtrs_fast.methods.protocol import (
     Y,
 )
 from vtrs_fast.methods.ranking.steps import mismatch, offer, propose, share_out
-from vtrs_fast.roughset.classifier import State
+from vtrs_fast.roughset.classifier import State, Work
 from vtrs_fast.roughset.matching import decide
 from vtrs_fast.roughset.means import score_means
 from vtrs_fast.runtime.jit import inline_step, on_stack, step
 
 
 @inline_step
-def _nearest(labels: Array, squares: Floats, per_unit: float, best: Ints, least: Floats) -> int:
-    """List the scored classes whose means are nearest, with distances in dB^2, and count them."""
+def _nearest(squares: Floats, best: Ints, least: Floats) -> int:
+    """List the classes whose means are nearest, with distances in dB^2, and count them."""
     found = 0
-    for n in range(len(squares)):
-        if found < len(best) or squares[n] < least[len(best) - 1]:
-            found = offer(best, least, found, int(np.int64(labels[n])), squares[n])
-    for n in range(found):
-        least[n] /= per_unit**2
+    for label in range(len(squares)):
+        if found < len(best) or squares[label] < least[len(best) - 1]:
+            found = offer(best, least, found, label, squares[label])
     return found
 
 
@@ -56,11 +54,10 @@ def _promote(winner: int, best: Ints, least: Floats, found: int) -> None:
 @step
 def match_scans(
     rules: State,
+    work: Work,
     known: KernelArrays,
     nearest: bool,
     unheard_dbm: float,
-    ids: Array,
-    numbers: Floats,
     cells: Floats,
     strengths: Floats,
     offsets: Ints,
@@ -79,19 +76,19 @@ def match_scans(
     for scan in range(len(offsets) - 1):
         first, stop = offsets[scan], offsets[scan + 1]
         heard, levels, match = aps[first:stop], rss[first:stop], matches[scan]
+        ids = work.columns[: len(heard)]
         for n in range(len(heard)):
             ids[n] = heard[n]
             cells[ids[n]], strengths[ids[n]] = levels[n], levels[n] - unheard_dbm
-        winner, matched, scored = decide(rules, cells, len(heard), nearest, ids, numbers)
+        winner, matched = decide(rules, work, cells, ids, nearest, work.numbers[:0])
         match[X], match[Y], match[PLACE] = xy[winner, 0], xy[winner, 1], place[winner]
         match[MISMATCH] = mismatch(known, winner, strengths, heard, unheard_dbm)
         match[NO_RULE], match[SPREAD] = not matched, 0.0
         match[FLOOR_SHARE] = match[LABEL_SHARE] = 1.0  # a rule admits no rival
         if asked or not matched:
             if matched or not nearest:
-                scored, _ = score_means(rules, cells, ids[: len(heard)], ids[width:], numbers)
-            ranked = best[: max(asked, rivals)]
-            found = _nearest(ids[width:], numbers[:scored], rules.per_unit, ranked, least)
+                score_means(rules, cells, ids, work.squares)
+            found = _nearest(work.squares, best[: max(asked, rivals)], least)
             if not matched:
                 match[SPREAD] = _spread(xy, winner, best[: min(found, rivals)])
                 share_out(known, best, least, min(found, rivals), winner, match)

@@ -17,7 +17,7 @@ from vtrs_fast.methods.candidates import (
 )
 from vtrs_fast.methods.protocol import RUNNER_ARGUMENTS, Evidence, Runner
 from vtrs_fast.methods.settings import WEAKEST_DBM
-from vtrs_fast.roughset.classifier import Classifier
+from vtrs_fast.roughset.classifier import Classifier, Metric, Rules
 from vtrs_fast.roughset.explanation import REASONS
 from vtrs_fast.roughset.native import budget
 from vtrs_fast.runtime.build import core
@@ -38,11 +38,10 @@ class RuleMatcher:
     def runner(self) -> Runner:
         return bind(
             "vtrs_fast.methods.vtrs.kernels:match_scans",
-            self.classifier.state,
+            *self.classifier.bound,
             kernel_arrays(self.classes, self.strengths),
             self.nearest,
             self.unheard_dbm,
-            *self.classifier.scratch(),
             Scratch(self.strengths.n_aps),
             Scratch(self.strengths.n_aps, zeroed=True),
             like=RUNNER_ARGUMENTS,
@@ -103,5 +102,6 @@ class Learner:
                 f'at most {most:.2g} here: use a smaller k, or the default method, "graded"'
             )
         _, credibility, support = granules.judge(labels, terms)
-        rules = (granules.index.rows, k, labels, credibility, support)
-        return RuleMatcher(Classifier.of(table, *rules, self._threads), *self._fixed)
+        rules, metric = Rules(table, labels, credibility, support), Metric.euclidean(table.width)
+        classifier = Classifier.of(rules, granules.index.rows, k, metric, self._threads)
+        return RuleMatcher(classifier, *self._fixed)

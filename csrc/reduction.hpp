@@ -1,0 +1,42 @@
+// The steps of a greedy reduct: what the dependency would be with each further column.
+//
+// A row's lower membership in its own class is 1 less its degree to the closest *rival*, a row of
+// another class (Eq. 6). For each row and each column not yet chosen, this keeps that rival as it
+// would be with the column added. Choosing a column can only lower degrees, so a row is searched
+// again only where the degree to the rival that it kept has fallen.
+#pragma once
+
+#include <vector>
+
+#include "granules.hpp"
+
+namespace vtrs {
+
+class Reduction {
+  public:
+    Reduction(const Table& table, const Id* class_of_row, Buffer<double> k, Team& team);
+
+    size_t width() const { return k_.size(); }
+
+    // For each column not yet chosen, the dependency of the chosen ones and it.
+    void dependencies(double* with_column, Team& team) const;
+
+    void choose(size_t column, Team& team);
+
+  private:
+    class RivalSearch;
+
+    size_t patterns() const { return tallies_.size(); }
+    const double* column(size_t j) const { return cells_.data() + j * patterns(); }
+    void find_rivals_along(size_t j, Worker& worker);
+
+    Buffer<double> k_;
+    size_t rows_;
+    std::vector<Tally> tallies_;  // of the patterns, which stand in the order of their classes
+    Buffer<double> cells_;        // column after column
+    std::vector<double> chosen_cells_, chosen_k_;
+    Buffer<double> degrees_;  // pattern after pattern, for each column: to the closest rival
+    Buffer<Id> rivals_;       // and which pattern that is
+};
+
+}  // namespace vtrs
