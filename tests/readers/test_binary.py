@@ -68,6 +68,11 @@ def test_a_parquet_row_of_nulls_is_a_scan(stream):
     assert stream(_parquet({"AP1": [-50, None], "AP2": [100, None]})) == [{"AP1": -50}, {}]
 
 
+def test_parquet_without_rows_has_no_scans(read):
+    with pytest.raises(vf.InputError, match="no scans"):
+        read(_parquet({"AP1": pa.array([], pa.int8())}))
+
+
 class Pipe(io.BytesIO):
     def seekable(self):
         return False

@@ -86,6 +86,22 @@ FILES = {
     "two lists": in_cells("room,bssids,rssi", lambda s: f'{list(s)}","{list(s.values())}'),
     "a pivot table": wide(",,rssi,rssi,rssi,rssi\nbssid,,{}\nscan,room,,,,", "{n},{room},{}"),
     "a label of any name": wide("Ambiente,{}", "{room},{}"),
+    "rows numbered by R": wide("room,{}", "#{n},{room},{}")
+    .replace("#3", "4")
+    .replace("#2", "3")
+    .replace("#1", "2")
+    .replace("#0", "1"),
+    "an AP's own position": wide(f"room,{{}},{A}_x,{A}_y", "{room},{},-25,3"),
+    "JSON arrays": json.dumps([list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]),
+    "JSON with two lists": json.dumps(
+        each(lambda n, r, s: {"room": r, "macs": list(s), "dbm": list(s.values())})
+    ),
+    "JSON triples": json.dumps(
+        each(lambda n, r, s: {"room": r, "seen": [["net", *pair] for pair in s.items()]})
+    ),
+    "JSON values": json.dumps(
+        each(lambda n, r, s: {"room": r, "aps": [{"mac": a, "value": v} for a, v in s.items()]})
+    ),
     "JSON lists": json.dumps(COLUMNS),
     "JSON columns": json.dumps({key: dict(enumerate(cells)) for key, cells in COLUMNS.items()}),
     "JSON rows": json.dumps(
@@ -141,6 +157,9 @@ def test_two_devices_in_turn_stay_apart(read):
         (f'room,wifi\nlab,"{A} -50 {B} -60"\nlab,"{A} {B} -60"\n', "line 3 lists 2 MACs and 1"),
         (f"{A},-50,{B},-60,{C},-70\n{A},-51,{B},-61\n", "no header"),
         ("Survey,,\n,,\nlab,-50,-60\nlab,-51,-61\nhall,-70,-40\n", "no header"),
+        (f"room,bssid,rssi1,rssi2\nlab,{A},-50,-51\nlab,{B},-70,-71\n", "unclear which name APs"),
+        (json.dumps({"aps": [{"mac": A, "rssi": [-50, -51]}]}), "where a JSON object should"),
+        ("[[-50, -60], [-51, -61]]", "where a JSON object should"),
         (f"time,mac,rssi\n1,{A},-50\n1,{B},weak\n", "'weak' is not a number$"),
         ("room,AP1\nKüche,-50\n".encode("cp1252"), "--encoding"),
     ],
@@ -159,6 +178,7 @@ def test_cells_in_percent_say_so(read):
     [
         long("time,room,device,rssi", "{t},{room},{ap},{dbm}"),
         long("time,room,wlan.sa,pwr", "{t},{room},{ap},{dbm}"),
+        f"room,mac1,rssi1,mac2,rssi2,mac3,rssi3\na,{A},-50,{B},-60,{C},-70\nb,{B},-51,{D},-61,{A},-71",
         "label,kitchen,living_room\na,-50,-60\nb,-70,-40",
         "room,AP1,AP2,Mx,My\na,-50,-60,-20.5,-30.5\nb,-70,-40,-21.5,-31.5",
     ],
@@ -193,3 +213,76 @@ def test_a_date_shows_its_own_form(read, typed):
 def test_a_short_year_in_front_is_not_taken_for_a_day(read):
     with pytest.warns(vf.SurveyWarning, match="--time-format"):
         assert read("time,AP1\n24-03-04,-50\n24-03-05,-50\n").time is None
+
+
+def _readings(survey):
+    return [sorted(survey.scan(row).values()) for row in range(len(survey))]
+
+
+READINGS = [sorted(scan.values()) for scan in SCANS]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        long("time,uuid,major,minor,rssi,txPower", "{t},f7,1,{of_ap},{dbm},-59"),
+        long("time,uuid,major,minor,rssi", "{t},f7,{of_ap},1,{dbm}"),
+        long("time,sensor_id,rssi", "{t},s{of_ap},{dbm}"),
+        long("", "{t},02:00:00:00:00:ee,{ap},{dbm}"),
+        json.dumps(
+            [{"beacons": [{"minor": MACS.index(a), "rssi": s[a]} for a in s]} for s in SCANS]
+        ),
+        json.dumps([{"rssi": [scan.get(ap, 100) for ap in MACS]} for scan in SCANS]),
+    ],
+)
+def test_aps_may_be_beacons_receivers_or_places_in_a_list(read, text):
+    survey = read(text)
+    assert (len(survey.aps), _readings(survey)) == (4, READINGS)
+
+
+def _grid(header, row, unheard=100):
+    """Four places, with four scans each."""
+    cells = [",".join(str(scan.get(ap, unheard)) for ap in MACS) for scan in SCANS]
+    rows = (
+        row.format(each, x=at % 2 + 1, y=at // 2 + 1, at=at) for at in range(4) for each in cells
+    )
+    return "\n".join([header, *rows]).lstrip()
+
+
+@pytest.mark.parametrize(
+    ("text", "field", "last"),
+    [
+        (_grid("", "{x},{y},{}"), "xy", [2, 2]),
+        (_grid("", "{},{x}.5,{y}"), "xy", [2.5, 2]),
+        (_grid("row,col,a,b,c,d", "{y},1{x},{}"), "xy", [12, 2]),
+        (_grid("V1,V2,V3,V4,V5", "{},{at}"), "label", 3),
+    ],
+)
+def test_whole_numbers_may_give_the_place(text, field, last):
+    survey, _ = read_with_layout(io.BytesIO(text.encode()))
+    assert (_readings(survey), getattr(survey, field).tolist()[-1]) == (READINGS * 4, last)
+
+
+@pytest.mark.parametrize("marker", [1, 99, -500, "nil"])
+def test_a_number_that_abounds_and_is_no_reading_means_unheard(read, marker):
+    assert _readings(read(_grid("room,AP1,AP2,AP3,AP4", "r{at},{}", marker))) == READINGS * 4
+
+
+def test_columns_that_only_say_whether_a_beacon_is_near_are_no_aps(read):
+    assert read(f"home,cafe,{A},{B}\n-50,,0,0\n-60,-70,1,0\n").aps == ("home", "cafe")
+
+
+def test_a_mannheim_trace(read, described):
+    start = "t=19000000{0:02}000;id=02:00:00:00:00:ee;pos={0}.5,2.0,0.0;degree=90.1"
+    rows = each(lambda n, _, s: start.format(n) + "".join(f";{a}={s[a]},2437000000,3" for a in s))
+    found = described(read("\n".join(["# timestamp=2030-03-17 17:46:40", *rows, start.format(4)])))
+    assert (found["scans"], found["xy"][1], found["time"][1]) == (
+        [*SCANS, {}],
+        [1.5, 2],
+        1900000001,
+    )
+
+
+@pytest.mark.parametrize("names", [["1", "2"], [f"AP{n}" for n in range(1200)]])
+def test_even_records_may_have_any_keys(read, names):
+    assert read(json.dumps([dict.fromkeys(names, -50)] * 2)).aps == tuple(names)

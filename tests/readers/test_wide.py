@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+import threading
 
 import numpy as np
 import pytest
@@ -333,12 +334,27 @@ def test_a_blank_row_is_a_scan_only_where_blanks_are_the_marker(stream):
     assert stream("AP1,AP2\n-50,100\n,\n100,-60\n") == [{"AP1": -50}, {"AP2": -60}]
 
 
-def test_line_numbers_hold_across_blocks_and_quoted_line_breaks(read, monkeypatch):
+@pytest.mark.parametrize("threads", [1, 3])
+def test_line_numbers_hold_across_blocks_and_quoted_line_breaks(read, monkeypatch, threads):
+    monkeypatch.setattr(delimited, "thread_count", lambda _: threads)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
     text = "room,AP1\n" + '"two\nlines",-50\n\n' * 9000
     assert read(text).label.tolist() == ["two\nlines"] * 9000
     with pytest.raises(vf.InputError, match="line 27002:"):
         read(text + "lab,50\n")
+
+
+def test_blocks_that_are_parsed_on_threads_keep_their_order_and_lines(read, monkeypatch):
+    monkeypatch.setattr(delimited, "thread_count", lambda _: 3)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
+    rows = [f"{n},{-30 - n % 60}\n" + "\n" * (n == 4000) for n in range(9000)]
+    running = threading.active_count()
+    survey = read(text := "label,AP1\n" + "".join(rows))
+    assert survey.label.tolist() == list(range(9000))
+    assert survey.rss[:, 0].tolist() == [-30 - n % 60 for n in range(9000)]
+    assert threading.active_count() == running
+    with pytest.raises(vf.InputError, match="line 7003: 'weak'"):
+        read(text.replace("\n7000,-70", "\n7000,weak"))
 
 
 def test_layout(tmp_path):

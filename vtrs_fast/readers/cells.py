@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, count
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +18,10 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.readers.options import option
 from vtrs_fast.text import quoted
 
-_T = TypeVar("_T")
-
 # What stands for a missing number.
 BLANKS = ("", "-", "--", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
 
-_FOLDED_BLANKS = {blank.casefold() for blank in BLANKS}
+_FOLDED_BLANKS = {"nil", *map(str.casefold, BLANKS)}
 SHEET_ERRORS = {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 _DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"))
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
@@ -31,10 +29,6 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d
 
 class CellError(Exception):
     """A cell that cannot be read. The message follows the cell's value in a sentence."""
-
-
-def place(column: str, line: int) -> str:
-    return f"column {quoted(column)}, line {line}"
 
 
 def text(cell: object) -> str:
@@ -105,22 +99,19 @@ class Column:
     lines: Ints
 
     @classmethod
-    def of(cls, name: str, cells: Sequence[Any] | Array, lines: Ints) -> "Column":
-        values = cells if isinstance(cells, np.ndarray) else list(cells)
-        if isinstance(values, list):
+    def of(cls, name: str, cells: list[Any] | Array, lines: Ints) -> "Column":
+        if isinstance(cells, list):
             code_of: dict[Any, int] = defaultdict(count().__next__)
             with suppress(TypeError):  # JSON's lists and objects
-                codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+                codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
                 return cls(name, list(code_of), codes, lines)
-        return cls(name, values, np.arange(len(values), dtype=np.int32), lines)
+        return cls(name, cells, np.arange(len(cells), dtype=np.int32), lines)
 
     @classmethod
     def join(cls, parts: Sequence["Column"], lines: Ints) -> "Column":
-        values: list[Any] | Array
-        if all(isinstance(part.values, np.ndarray) for part in parts):
-            values = np.concatenate([part.values for part in parts])
-        else:
-            values = list(chain.from_iterable(part.cells() for part in parts))
+        are_plain = all(isinstance(part.values, np.ndarray) for part in parts)
+        cells = chain.from_iterable(map(cls.cells, parts))
+        values = np.concatenate([part.values for part in parts]) if are_plain else list(cells)
         starts = np.cumsum([0] + [len(part.values) for part in parts[:-1]]).tolist()
         codes = [part.codes + start for part, start in zip(parts, starts, strict=True)]
         return cls(parts[0].name, values, np.concatenate(codes), lines)
@@ -130,25 +121,22 @@ class Column:
 
     def take(self, rows: Array) -> "Column":
         codes, values = self.codes[rows], self.values
-        used = np.zeros(len(values), bool)
-        used[codes] = True
-        kept = np.flatnonzero(used)
+        kept = np.flatnonzero(used := np.bincount(codes, minlength=len(values)) > 0)
         values = [values[i] for i in kept.tolist()] if isinstance(values, list) else values[kept]
         return Column(self.name, values, (used.cumsum(dtype=np.int32) - 1)[codes], self.lines[rows])
 
-    def convert(self, read: Callable[[Any], _T], remedy: str = "") -> list[_T]:
+    def convert(self, read: Callable[[Any], Any], remedy: str = "") -> list[Any]:
         """`read` of each of the values, not of each row."""
-        converted: list[_T] = []
+        converted: list[Any] = []
         try:
             converted.extend(map(read, self.cells()))
         except CellError as error:
-            raise self.fault(self.codes == len(converted), f"{error}{remedy}") from None
+            self.refuse(self.codes == len(converted), f"{error}{remedy}")
         return converted
 
     def numbers(self, style: NumberStyle, remedy: str = "") -> Floats:
         """Each row's number, NaN where it is blank."""
-        is_plain = isinstance(self.values, np.ndarray)
-        numbers = self.values if is_plain else self.convert(style.read, remedy)
+        numbers = self.convert(style.read, remedy) if type(self.values) is list else self.values
         return np.asarray(numbers, np.float64).take(self.codes)
 
     def texts(self) -> list[str]:
@@ -170,10 +158,11 @@ class Column:
         return np.where(codes == names.index(""), -1, codes) if "" in names else codes
 
     def place(self, row: int) -> str:
-        return place(self.name, self.lines[row])
+        return f"column {quoted(self.name)}, line {self.lines[row]}"
 
-    def fault(self, rows: Bools, cause: str) -> InputError:
-        """An error about the first of the rows that a mask marks."""
-        cell = self.cells()[self.codes[row := int(np.argmax(rows))]]
-        shown = "the cell" if cell in (None, "") or cell != cell else quoted(cell)
-        return InputError(f"{self.place(row)}: {shown} {cause}")
+    def refuse(self, rows: Bools, cause: str) -> None:
+        """An error about the first of the rows that a mask marks, if it marks any."""
+        if rows.any():
+            cell = self.cells()[self.codes[row := int(np.argmax(rows))]]
+            shown = "the cell" if cell in (None, "") or cell != cell else quoted(cell)
+            raise InputError(f"{self.place(row)}: {shown} {cause}") from None

@@ -38,15 +38,12 @@ class Chunk:
             return parts[0]
         lines = np.concatenate([part.lines for part in parts])
         names = {role: column.name for part in parts for role, column in part.columns.items()}
-        columns = {
-            role: Column.join([part._column(role, name) for part in parts], lines)
-            for role, name in names.items()
-        }
+        columns = {}
+        for role, name in names.items():  # JSON records may lack a key that later ones have
+            found = ((part.columns.get(role), part.lines) for part in parts)
+            filled = [column or Column.of(name, [None] * len(at), at) for column, at in found]
+            columns[role] = Column.join(filled, lines)
         return cls(Readings.concatenate([p.readings for p in parts]), parts[-1].aps, lines, columns)
-
-    def _column(self, role: str, name: str) -> Column:
-        """JSON records may lack a key that later ones have."""
-        return self.columns.get(role) or Column.of(name, [None] * len(self.lines), self.lines)
 
     def take(self, kept: Bools) -> "Chunk":
         readings = self.readings.where(np.repeat(kept, self.readings.counts))
@@ -69,8 +66,8 @@ Chunks = Iterator[Chunk]
 class Packets:
     """Reads APs and strengths that stand side by side, each pair as a scan of its own."""
 
-    def __init__(self, options: ReadOptions, layout: Layout) -> None:
-        self._layout, self.signal = layout, Signal(options, layout, has_blanks=True)
+    def __init__(self, options: ReadOptions, layout: Layout, has_blanks: bool = True) -> None:
+        self._layout, self.signal = layout, Signal(options, layout, has_blanks)
         self.forget_aps()
 
     def forget_aps(self) -> None:
@@ -84,12 +81,11 @@ class Packets:
         heard, rss = self.signal.heard(values, place)
         numbers = names.convert(lambda n: self._number(n) if type(n) is str else self._add(n))
         aps = np.array(numbers, np.int32).take(names.codes)
-        # A hidden network has no name to go by.
-        if (unnamed := heard & (aps == _UNNAMED)).any() and "bssid" not in self._layout.guessed:
-            raise names.fault(unnamed, "is blank, but the row has a reading")
+        if "bssid" not in self._layout.guessed:  # a hidden network has no name to go by
+            names.refuse(heard & (aps == _UNNAMED), "is blank, but the row has a reading")
         heard &= aps >= 0
         if ages is not None and (odd := heard & ((ages < 0) | (ages > OLDEST))).any():
-            raise names.fault(odd, f"has the age {ages[odd][0]:g}, which cannot be seconds ago")
+            names.refuse(odd, f"has the age {ages[odd][0]:g}, which cannot be seconds ago")
         seconds = None if ages is None else np.fmax(ages, 0).astype(np.float32)
         offsets = np.arange(len(aps) + 1) if starts is None else np.append(starts, len(aps))
         return Readings(offsets, aps, rss, len(self.aps.names), ages=seconds).where(heard)

@@ -4,7 +4,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain, islice, repeat
 from typing import Any, BinaryIO
 
@@ -12,33 +11,40 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from vtrs_fast.errors import InputError, NoScansError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import NumberStyle
-from vtrs_fast.readers.header import SEARCHED_ROWS, find_header
+from vtrs_fast.readers.header import NUMBERS, SEARCHED_ROWS, find_header
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, option
+from vtrs_fast.readers.text import Source, refusing
 from vtrs_fast.readers.vocabulary import meaning
-from vtrs_fast.text import printable, some_of
+from vtrs_fast.text import some_of
 
 # zipfile has no one error for a damaged archive.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _FILLED_CELL = re.compile(rb" r=[\"']([A-Z]{1,7})(\d{1,12})[\"'][^>/]{0,60}>")
 _FAR_CELL = re.compile(rb" r=[\"'](?:[A-Z]{2}|[A-Z]\d{7})")
 
-_Rows = Iterator[list[Any]]
 
-
-def sheet_rows(file: BinaryIO, options: ReadOptions, layout: Layout) -> _Rows:
+def sheet_rows(source: Source, options: ReadOptions, layout: Layout) -> Iterator[Any]:
     """The sheet that the caller names, or else the one visible sheet that holds readings."""
-    with _as_input_errors():
-        if file.read(2) == b"PK":
+    with refusing("the workbook cannot be read: {}", CalamineError, *_ZIP_ERRORS):
+        file = source.whole()
+        if source.magic.startswith(b"PK"):
             _refuse_bombs(file)
         file.seek(0)
         workbook = CalamineWorkbook.from_filelike(file)
-        names = _sheets_to_try(workbook, options.sheet)
-        found: dict[str, _Rows] = {}
+        names, wanted = workbook.sheet_names, options.sheet
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
+        if wanted is None:
+            shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+            names = [s.name for s in workbook.sheets_metadata if (s.typ, s.visible) == shown]
+        elif wanted in names or str(wanted) in numbered:
+            names = [str(wanted) if wanted in names else numbered[str(wanted)]]
+        else:
+            cause = "is neither a sheet's name nor its number, counted from 1; the workbook has"
+            raise InputError(f"{option('sheet', wanted)} {cause} {some_of(names)}")
+        found: dict[str, Iterator[Any]] = {}
         for name in names:
-            rows = _rows(workbook, name)
-            head = list(islice(rows, SEARCHED_ROWS))
+            head = list(islice(rows := _rows(workbook, name), SEARCHED_ROWS))
             if len(names) == 1 or _has_readings(head, options):
                 found[name] = chain(head, rows)
             if len(found) > 1:
@@ -53,36 +59,19 @@ def sheet_rows(file: BinaryIO, options: ReadOptions, layout: Layout) -> _Rows:
     return rows
 
 
-def _sheets_to_try(workbook: CalamineWorkbook, wanted: str | int | None) -> list[str]:
-    names = workbook.sheet_names
-    if wanted is None:
-        shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-        return [each.name for each in workbook.sheets_metadata if (each.typ, each.visible) == shown]
-    numbered = {str(number): name for number, name in enumerate(names, 1)}
-    name = wanted if wanted in names else numbered.get(str(wanted))
-    if not isinstance(name, str):
-        raise InputError(
-            f"{option('sheet', wanted)} is neither a sheet's name nor its number, counted from 1; "
-            f"the workbook has {some_of(names)}"
-        )
-    return [name]
-
-
-def _rows(workbook: CalamineWorkbook, name: str) -> _Rows:
+def _rows(workbook: CalamineWorkbook, name: str) -> Iterator[Any]:
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-    if sheet.start is None:
-        return iter(())
     limits.require_within(sheet.height * sheet.width, limits.SHEET_CELLS, "cells in a sheet")
-    rows: _Rows = islice(sheet.iter_rows(preserve_errors=True), sheet.start[0], None)
-    return chain(repeat([], sheet.start[0]), rows)
+    if sheet.start is not None:
+        yield from repeat([], sheet.start[0])
+        yield from islice(sheet.iter_rows(preserve_errors=True), sheet.start[0], None)
 
 
 def _has_readings(head: list[list[Any]], options: ReadOptions) -> bool:
     rows = [(line, list(map(str, cells))) for line, cells in enumerate(head, 1) if cells]
     if (header := find_header(rows, options)) is None:
         return False
-    cells = (cell for _, cells in rows[header.rows_above :] for cell in cells)
-    numbers = NumberStyle(stated=True).numbers_in(cells)
+    numbers = NUMBERS.numbers_in(cell for _, cells in rows[header.rows_above :] for cell in cells)
     is_named = any(meaning(name)[0] in ("ap", "rssi") for name in header.names)
     signs = (-1, 1) if is_named or options.units else (-1,)  # the minus may have been dropped
     return sum(20 <= sign * n <= 200 for n in numbers if n for sign in signs) > 1 - is_named
@@ -111,16 +100,3 @@ def _refuse_bombs(file: BinaryIO) -> None:
             columns = sum((c - 64) * 26**at for at, c in enumerate(letters.strip()[::-1]))
             remedy = "delete stray cells far from the table, or save it as CSV"
             limits.require_within(height * columns, limits.SHEET_CELLS, "cells in a sheet", remedy)
-
-
-@contextmanager
-def _as_input_errors() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except BaseException as error:
-        is_panic = type(error).__name__ == "PanicException"  # Rust's, which cannot be imported
-        if not (is_panic or isinstance(error, (CalamineError, *_ZIP_ERRORS))):
-            raise
-        raise InputError(f"the workbook cannot be read: {printable(error)}") from None

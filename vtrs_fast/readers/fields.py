@@ -15,7 +15,6 @@ from vtrs_fast.readers.chunk import Chunk
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.times import read_times
-from vtrs_fast.readers.vocabulary import says_degrees
 from vtrs_fast.runtime.memory import require_memory
 from vtrs_fast.survey.fields import LOWEST_STOREY, MAX_COORDINATE, storeys
 from vtrs_fast.survey.names import MAX_TEXT
@@ -34,13 +33,12 @@ def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
     """A column that is blank throughout counts as absent."""
     columns, style = chunk.columns, NumberStyle(layout.decimal, options.decimal is not None)
     filled = {role: column for role, column in columns.items() if _has_values(column)}
-    if "label2" in filled and not _varies(filled.get("label")) and _varies(filled["label2"]):
+    if _varies(filled.get("label2")) and not _varies(filled.get("label")):
         filled["label"], filled["label2"] = filled["label2"], columns["label"]
         layout.roles |= {role: filled[role].name for role in ("label", "label2")}
     if "device" in layout.guessed and not _varies(filled.get("device")):
         filled.pop("device", None)  # a user's name serves only to tell scans apart
-    fields: dict[str, Any] = {}
-    faults = {"time": ""}
+    fields, faults = dict[str, Any](), dict[str, str]()
 
     @contextmanager
     def reading(*roles: str) -> Iterator[None]:
@@ -57,17 +55,16 @@ def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
             for role in roles:
                 filled.pop(role, None)
 
-    for role in ("label", "floor", "building", "device"):
-        if role in filled:
-            with reading(role):
-                fields[role] = _names(role, filled[role], style, layout)
+    for role in filter(filled.__contains__, ("label", "floor", "building", "device")):
+        with reading(role):
+            fields[role] = _names(role, filled[role], style, layout)
     if "x" in filled or "y" in filled:
         with reading("x", "y"):
             fields["xy"] = _positions(filled, style)
     if "xy" in fields:
         known = options.coordinates or layout.coordinates
-        layout.coordinates = known or _coordinates(fields["xy"], filled, layout)
-        fields["coordinates"] = layout.coordinates
+        known = known or _coordinates(fields["xy"], filled, layout)
+        fields["coordinates"] = layout.coordinates = known
     if "z" in filled and "floor" not in fields:
         with reading("z"):
             fields["floor"] = _storeys(filled["z"], style, layout)
@@ -77,12 +74,12 @@ def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
             if "date" in filled and not (times > _DAY).any():
                 times = times + read_times(filled["date"], style, options.time_format)
             fields["time"] = times
-    for role in (columns.keys() - filled.keys() | {"label2", "z"}) & layout.roles.keys():
+    for role in sorted((columns.keys() - filled.keys() | {"label2", "z"}) & layout.roles.keys()):
         layout.ignored.append(layout.roles.pop(role))
     # With the file's marker, a locator also takes rows of the file as they stand.
     marker = layout.unheard[0] if len(layout.unheard) == 1 and layout.units == "dbm" else None
     survey = Survey(chunk.readings, chunk.aps if layout.named else None, unheard=marker, **fields)
-    vars(survey)["time_fault"] = faults["time"]
+    vars(survey)["time_fault"] = faults.get("time", "")
     return survey
 
 
@@ -100,9 +97,7 @@ def _storeys(column: Column, style: NumberStyle, layout: Layout) -> Array | None
 
 
 def _has_values(column: Column) -> bool:
-    if isinstance(column.values, list):
-        return any(cell is not None and str(cell).strip() for cell in column.values)
-    return bool((column.values == column.values).any())
+    return any(cell is not None and cell == cell and str(cell).strip() for cell in column.values)
 
 
 def _names(role: str, column: Column, style: NumberStyle, layout: Layout) -> Array:
@@ -110,10 +105,9 @@ def _names(role: str, column: Column, style: NumberStyle, layout: Layout) -> Arr
     if layout.saved:
         return saved_names(column.cells(), layout.format)[column.codes]
     names, codes = column.distinct()
-    if (errors := np.array([name in SHEET_ERRORS for name in names])[codes]).any():
-        raise column.fault(errors, "is a spreadsheet's error; correct it")
-    if (too_long := np.array([len(name) > MAX_TEXT for name in names])[codes]).any():
-        raise column.fault(too_long, f"is longer than the limit of {MAX_TEXT} characters")
+    errors, too_long = np.array([(n in SHEET_ERRORS, len(n) > MAX_TEXT) for n in names]).T
+    column.refuse(errors[codes], "is a spreadsheet's error; correct it")
+    column.refuse(too_long[codes], f"is longer than the limit of {MAX_TEXT} characters")
     if role == "floor":  # a quantity, so 01, 1.0 and 1 are one floor
         names = [name if (n := style.read_or_none(name)) is None else text(n) for name in names]
     elif not "".join(names).isascii():
@@ -123,28 +117,22 @@ def _names(role: str, column: Column, style: NumberStyle, layout: Layout) -> Arr
     if len(integers) + len(gaps) < len(names) or not integers:  # among words, "NA" is a word
         gaps = [code for code in gaps if not names[code]]
     if gaps and role != "device":
-        cause = _LACKING.format(role, option("ignore", column.name))
-        raise column.fault(np.isin(codes, gaps), cause)
+        column.refuse(np.isin(codes, gaps), _LACKING.format(role, option("ignore", column.name)))
     for code in codes[-_FOOTER_ROWS:] if role == "label" else ():
         if names[code].casefold() in _SUMMARIES and (is_it := codes == code).sum() == 1:
-            raise column.fault(is_it, "sums up the rows above it, and is no scan; delete it")
+            column.refuse(is_it, "sums up the rows above it, and is no scan; delete it")
     if len(integers) == len(names):
         return np.array(integers, np.int64)[codes]
     if role == "floor" and None not in (numbers := [style.read_or_none(name) for name in names]):
         return np.array(numbers, np.float64)[codes]
-    _warn_of_twins(names, column, layout)
+    first_of = {normalize("NFKC", name).casefold().rstrip("."): name for name in reversed(names)}
+    for twin in sorted({*names} - {*first_of.values()})[:1]:
+        first = first_of[normalize("NFKC", twin).casefold().rstrip(".")]
+        both = f"column {quoted(column.name)} has both {quoted(first)} and {quoted(twin)}"
+        layout.warn(f"{both}, which are read as different names")
     size = 2 * np.dtype("U1").itemsize * max(map(len, names)) * len(codes)  # Survey copies it
     require_memory(size, f"column {quoted(column.name)}", "shorten its longest names")
     return np.array(names, np.str_)[codes]
-
-
-def _warn_of_twins(names: list[str], column: Column, layout: Layout) -> None:
-    first_of: dict[str, str] = {}
-    for name in names:
-        first = first_of.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
-        if first != name:
-            both = f"column {quoted(column.name)} has both {quoted(first)} and {quoted(name)}"
-            return layout.warn(f"{both}, which are read as different names")
 
 
 def _positions(columns: dict[str, Column], style: NumberStyle) -> Floats:
@@ -156,24 +144,19 @@ def _positions(columns: dict[str, Column], style: NumberStyle) -> Floats:
                 f"column {quoted(name)} gives {other}, but none gives {axis}; name it with "
                 f"{option(axis)}, or use {option('ignore', name)} or {option('label', name)}"
             )
-        axes.append(values := columns[axis].numbers(style))
-        if np.isnan(values).any():
-            cause = _LACKING.format("position", option("ignore", columns[axis].name))
-            raise columns[axis].fault(np.isnan(values), cause)
-        if (far := np.abs(values) > MAX_COORDINATE).any():
-            raise columns[axis].fault(far, f"is past the limit of {MAX_COORDINATE:g}")
+        axes.append(values := (column := columns[axis]).numbers(style))
+        column.refuse(np.isnan(values), _LACKING.format("position", option("ignore", column.name)))
+        column.refuse(np.abs(values) > MAX_COORDINATE, f"is past the limit of {MAX_COORDINATE:g}")
     return np.column_stack(axes)
 
 
 def _coordinates(xy: Floats, columns: dict[str, Column], layout: Layout) -> str:
     """Degrees need both a name and values that say so. One without the other is ambiguous."""
     x, y = columns["x"].name, columns["y"].name
-    named = says_degrees(x) and says_degrees(y)
-    if layout.saved:
-        return "lonlat" if named else "planar"
+    named = all(re.search("lon|lng|lat|deg|°|[经纬]度", name.lower()) for name in (x, y))
     largest = np.array([np.abs(axis).max() for axis in xy.T])
-    if largest.max() > 360:
-        return "planar"
+    if layout.saved or largest.max() > 360:
+        return "lonlat" if layout.saved and named else "planar"
     points = np.unique(xy[:: 1 + len(xy) // 2000].copy().view(np.complex128))
     points = points[points != 0] if len(points) > 1 else points  # (0, 0) is a failed fix
     # Neighbouring places are thousandths of a degree apart, but tenths of a metre or more.
@@ -196,8 +179,7 @@ def _coordinates(xy: Floats, columns: dict[str, Column], layout: Layout) -> str:
         return "planar"
     lonlat = option("coordinates", "lonlat")
     advice = [f"For metres, use {option('coordinates', 'planar')}."]
-    if on_the_globe:
-        advice.append(f"If {quoted(x)} is the longitude, use {lonlat}.")
+    advice += [f"If {quoted(x)} is the longitude, use {lonlat}."] * bool(on_the_globe)
     if largest[0] <= 90 and largest[1] <= 180 and not (named and on_the_globe):
         swapped = f"{option('x', y)}, {option('y', x)} and {lonlat}"
         advice.append(f"If {quoted(x)} is the latitude, use {swapped}.")

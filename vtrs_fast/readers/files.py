@@ -3,10 +3,10 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import filterfalse, zip_longest
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,11 +15,12 @@ import numpy as np
 from vtrs_fast.arrays import Array
 from vtrs_fast.errors import InputError, NoScansError, SurveyWarning
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.chunk import Chunk
+from vtrs_fast.readers.chunk import Chunk, Chunks
 from vtrs_fast.readers.fields import survey_of
 from vtrs_fast.readers.formats import position_chunks, scan_chunks
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import FIELD_ROLES, STREAMED_ROLES, File, ReadOptions, option
+from vtrs_fast.readers.text import BAD_GZIP, NOT_TEXT, refusing
 from vtrs_fast.survey.names import MAX_TEXT
 from vtrs_fast.survey.survey import Survey, joined
 from vtrs_fast.survey.waypoints import placed
@@ -27,6 +28,7 @@ from vtrs_fast.survey.windows import Windows
 from vtrs_fast.text import counted, printable
 
 _NO_DATA = {".png", ".jpg", ".jpeg", ".svg", ".pdf", ".md", ".html", ".py", ".ipynb", ".vtrs"}
+_HIDDEN = re.compile(r"(^|/)([._]|~\$)").search
 _MOST_WARNINGS = 8
 
 
@@ -34,22 +36,12 @@ def read_survey(path: File | Sequence[File], **options: Any) -> Survey:
     """Read a table (CSV, Excel, Parquet), JSON, a walk log or a scanner's output as a survey.
 
     `path` may be a binary file object, a folder or a list. No option is needed unless a file is
-    ambiguous, and then the error names the one to give:
-
-    - `x`, `y`, `floor`, `building`, `label`, `device`, `time`: the column that has this role.
-    - `scan`, `bssid`, `rssi`: the same, for a table with a row for each reading.
-    - `aps`, `ignore`: the AP columns, and columns to leave out; `AP1..AP7` and `*` work.
-    - `columns`: a name for each column of a file that has no header.
-    - `positions`: a second file with the scans' positions, or with waypoints and their times.
-    - `window`: the seconds of packets that make a scan.
-    - `unheard`: the number or numbers that mean unheard; NaN if only blank cells do.
-    - `units`: "dbm", "unsigned" or "percent". `coordinates`: "planar" or "lonlat".
-    - `decimal`: "." or ",". `time_format`: as for `strptime`.
-    - `sheet`: its name, or its number from 1. `encoding`: for text that is not Unicode.
+    ambiguous, and then the error names the one to give. They name columns (`x`, `label`, `bssid`,
+    `aps`, `ignore` and so on), say how cells are written (`unheard`, `units`, `decimal`), or add
+    `positions` from a second file. docs/input-formats.md lists them all.
     """
     survey, layout = read_with_layout(path, **options)
-    for warning in layout.warnings:
-        warnings.warn(warning, SurveyWarning, stacklevel=2)
+    _warn(layout, set())
     return survey
 
 
@@ -62,13 +54,11 @@ def read_with_layout(path: File | Sequence[File], **options: Any) -> tuple[Surve
     parts: list[tuple[str, Survey, Layout]] = []
     notes: list[str] = []
     scans = readings = 0
-    for at, (file, is_found) in enumerate(files):
-        with _skipping(notes.append, is_found):
-            survey, ids = _read(file, stated, layout := Layout())
-            if len(positions) == len(files):
-                survey = _with_positions(survey, ids, positions[at], stated, layout)
-            parts.append((_name(file), survey, layout))
-            notes += [f"{_name(file)}: " * (len(files) > 1) + each for each in layout.warnings]
+    for (each, is_found), own in zip_longest(files, positions * (len(positions) == len(files))):
+        with _opened(each, notes if is_found else None) as file:
+            chunks = scan_chunks(file, _name(each), stated, layout := Layout())
+            parts.append((_name(each), survey := _read(chunks, own, stated, layout), layout))
+            notes += [f"{_name(each)}: " * (len(files) > 1) + note for note in layout.warnings]
             scans, readings = scans + len(survey), readings + len(survey.readings.rss)
             limits.require_fit(scans, readings)
     if not parts:
@@ -90,18 +80,22 @@ def iter_scans(path: File | Sequence[File], **options: Any) -> Iterator[Survey]:
     scan id, or else its time.
     """
     stated = ReadOptions(**options)
-    for file, is_found in _files_in(path):
-        layout, warned = Layout(streamed=True), 0
-        with _skipping(layout.warn, is_found), _chunks(file, stated, layout) as chunks:
-            chunks = chain(list(islice(chunks, 1)), chunks)  # the first shows the format
+    for each, is_found in _files_in(path):
+        layout, told = Layout(streamed=True), set[str]()
+        with _opened(each, layout.warnings if is_found else None) as file:
+            chunks = scan_chunks(file, _name(each), stated, layout)
             surveys = (_unplaced(chunk, stated, layout) for chunk in chunks if len(chunk.lines))
             window = stated.window or layout.window
             for survey in Windows(window).stream(surveys) if window else surveys:
-                for warning in layout.warnings[warned : (warned := len(layout.warnings))]:
-                    warnings.warn(warning, SurveyWarning, stacklevel=2)
+                _warn(layout, told)
                 yield survey
-        for warning in layout.warnings[warned:]:
-            warnings.warn(warning, SurveyWarning, stacklevel=2)
+        _warn(layout, told)
+
+
+def _warn(layout: Layout, told: set[str]) -> None:
+    for warning in filterfalse(told.__contains__, layout.warnings):
+        warnings.warn(warning, SurveyWarning, stacklevel=3)
+        told.add(warning)
 
 
 def _unplaced(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
@@ -113,19 +107,25 @@ def _unplaced(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
     return survey.replace(label=_scan_ids(chunk)) if has_ids else survey
 
 
-def _read(path: File, options: ReadOptions, layout: Layout) -> tuple[Survey, Array | None]:
-    """One file's survey, and its scans' ids if a second file may need them."""
-    with _chunks(path, options, layout) as chunks:
-        whole = _whole(chunks)
-        if layout.format == "json" and layout.roles.get("label") == "l":
-            whole = _training_scans(whole, layout)
-        survey = survey_of(whole, options, layout)
-        if window := options.window or layout.window:
-            survey = Windows(window).scans(survey)
-        if layout.waypoints is not None and options.positions is None:
-            survey = placed(survey, layout.waypoints, layout.warn)
-        has_ids = options.positions and "scan" in layout.roles and not window
-        return survey, _scan_ids(whole) if has_ids else None
+def _read(chunks: Chunks, positions: File | None, options: ReadOptions, layout: Layout) -> Survey:
+    whole = _whole(chunks)
+    # FIND3's scans without a location are for tracking, and teach nothing.
+    is_find3 = layout.format == "json" and layout.roles.get("label") == "l"
+    if is_find3 and 0 < (lost := whole.columns["label"].numbered() < 0).sum() < len(lost):
+        layout.warn(
+            f"left out {counted(int(lost.sum()), 'tracking scan')} with no location 'l', first on "
+            f"line {whole.lines[lost.argmax()]}; iter_scans and `vtrs locate` take all "
+            f"{len(lost):,} scans, and so does {option('ignore', 'l')}"
+        )
+        whole = whole.take(~lost)
+    survey = survey_of(whole, options, layout)
+    if window := options.window or layout.window:
+        survey = Windows(window).scans(survey)
+    if positions is not None:
+        ids = _scan_ids(whole) if "scan" in layout.roles and not window else None
+        return _with_positions(survey, ids, positions, options, layout)
+    marks = layout.waypoints
+    return survey if marks is None or options.positions else placed(survey, marks, layout.warn)
 
 
 def _with_positions(
@@ -151,12 +151,8 @@ def _files_in(path: Any) -> list[tuple[File, bool]]:
         raise TypeError(f"path must be a path or a binary file, not {type(path).__name__}")
     if hasattr(path, "read") or not os.path.isdir(path):
         return [(path, False)]
-    found = [
-        str(file)
-        for file in Path(path).rglob("*")
-        if file.is_file() and file.suffix.lower() not in _NO_DATA
-        if not any(part.startswith((".", "_", "~$")) for part in file.relative_to(path).parts)
-    ]
+    data = (f for f in Path(path).rglob("*") if f.is_file() and f.suffix.lower() not in _NO_DATA)
+    found = [str(f) for f in data if not _HIDDEN(f.relative_to(path).as_posix())]
     found.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
     return [(file, True) for file in found]
 
@@ -167,34 +163,20 @@ def _name(path: File) -> str:
 
 
 @contextmanager
-def _skipping(warn: Callable[[str], object], is_found: bool) -> Iterator[None]:
+def _opened(path: Any, skipped: list[str] | None = None) -> Iterator[BinaryIO]:
+    """The open file, whose name then starts each error's message. It may be `skipped` instead."""
     try:
-        yield
-    except NoScansError as error:
-        if not is_found:
-            raise
-        warn(f"skipped {error}")
-
-
-@contextmanager
-def _opened(path: Any) -> Iterator[BinaryIO]:
-    """The open file, whose name then starts each error's message."""
-    try:
-        with nullcontext(path) if hasattr(path, "read") else open(path, "rb") as file:
+        opened = nullcontext(path) if hasattr(path, "read") else open(path, "rb")  # noqa: SIM115
+        with opened as file, refusing(*NOT_TEXT), refusing(*BAD_GZIP):
             yield file
     except InputError as error:
         error.args = (f"{_name(path)}: {error}",) if _name(path) else error.args
-        raise
+        if skipped is None or not isinstance(error, NoScansError):
+            raise
+        skipped.append(f"skipped {error}")
 
 
-@contextmanager
-def _chunks(path: File, options: ReadOptions, layout: Layout) -> Iterator[Any]:
-    walk = Path(_name(path).removesuffix(".gz")).stem.replace("<stdin>", "")
-    with _opened(path) as file, closing(scan_chunks(file, walk, options, layout)) as chunks:
-        yield chunks
-
-
-def _whole(chunks: Iterable[Chunk]) -> Chunk:
+def _whole(chunks: Chunks) -> Chunk:
     kept, scans, readings = [], 0, 0
     for chunk in chunks:
         kept.append(chunk)
@@ -210,15 +192,3 @@ def _scan_ids(chunk: Chunk) -> Array | None:
         return None
     names, codes = chunk.columns["scan"].distinct()
     return np.array([name[:MAX_TEXT] for name in names])[codes]
-
-
-def _training_scans(whole: Chunk, layout: Layout) -> Chunk:
-    """FIND3's scans with a location. Those without are for tracking, and teach nothing."""
-    if (tracking := whole.columns["label"].numbered() < 0).all() or not tracking.any():
-        return whole
-    layout.warn(
-        f"left out {counted(int(tracking.sum()), 'tracking scan')} with no location 'l', first on "
-        f"line {whole.lines[tracking.argmax()]}; iter_scans and `vtrs locate` take all "
-        f"{len(tracking):,} scans, and so does {option('ignore', 'l')}"
-    )
-    return whole.take(~tracking)

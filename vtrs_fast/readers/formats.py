@@ -5,7 +5,6 @@ Arrow and calamine load only when a table needs them.
 
 import json
 import re
-from collections.abc import Generator, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -17,9 +16,9 @@ from vtrs_fast.readers.chunk import Chunk, Chunks
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import LONG_ROLES, ReadOptions
 from vtrs_fast.readers.records import RecordReader, is_json, json_records, table_rows
-from vtrs_fast.readers.roles import assign_roles, kind_of
+from vtrs_fast.readers.roles import assign_roles
 from vtrs_fast.readers.scanners import TOOLS, scanner_chunk, which_scanner
-from vtrs_fast.readers.text import Lines, Source
+from vtrs_fast.readers.text import NOT_TEXT, Lines, Source, refusing
 from vtrs_fast.readers.vocabulary import GUESS, NAMING_ROLES, meaning
 from vtrs_fast.survey import saving
 from vtrs_fast.survey.survey import Survey
@@ -35,33 +34,34 @@ _ARRAY_FILES = {
 }
 # Anyplace has the latitude under X, and may state its unheard marker.
 _ANYPLACE = re.compile(r"(?:# NaN (-\d+)\s*\n)?# (?:Timestamp, )?X, Y, HEADING, .*\n(.*)")
+_MANNHEIM = re.compile(r"(?m)^t=(\d+);id=[\w:]*;pos=([-\d.]+),([-\d.]+),([-\d.]+);degree=[^;\n]*;?")
 _WORDY = (*NAMING_ROLES, "time")
 _BARE_POSITIONS = ("label", "x y", "x y z", "x y floor building", "x y z floor building")
 
 
-def scan_chunks(
-    file: BinaryIO, name: str, options: ReadOptions, layout: Layout
-) -> Generator[Chunk, None, None]:
-    source = _opened(file, options, layout)
-    if not isinstance(source, Lines):
-        yield from _table_chunks(source, options, layout)
-    elif is_json(source.opening):
-        yield from _json_chunks(source, options, layout)
-    elif walks.SIGN.search(source.opening, 0, 8000):
-        yield walks.walk_chunk(source, name, layout)
-    elif tool := which_scanner(source.opening):
-        yield scanner_chunk(tool, source.rest("split the file"), layout)
-    else:
-        if source.opening.startswith("WigleWifi") and not (options.scan or options.columns):
-            options = replace(options, scan="FirstSeen")  # it may log only the APs that are new
-        if found := _ANYPLACE.match(source.opening):
-            if found[1] and options.unheard is None:
-                options = replace(options, unheard=float(found[1]))
-            if re.search(r"(\d\.\d{5,},? -?\d*){2}", found[2]) and not (options.x or options.y):
-                options, layout.coordinates = replace(options, x="Y", y="X"), "lonlat"
-        yield from _table_chunks(_delimited(source, options, layout), options, layout)
+def scan_chunks(file: BinaryIO, name: str, options: ReadOptions, layout: Layout) -> Chunks:
+    if not isinstance(source := _opened(file, options, layout), Lines):
+        return _table_chunks(source, options, layout)
+    if is_json(source.opening):
+        return _json_chunks(source, options, layout)
+    if walks.SIGN.search(source.opening, 0, 8000):
+        return iter([walks.walk_chunk(source, name, layout)])
+    if tool := which_scanner(source.opening):
+        return iter([scanner_chunk(tool, source.whole("split the file"), layout)])
+    if source.opening.startswith("WigleWifi") and not (options.scan or options.columns):
+        options = replace(options, scan="FirstSeen")  # it may log only the APs that are new
+    if _MANNHEIM.search(source.opening, 0, 2000) and not options.columns:
+        source = source.replaced(_MANNHEIM, r"\1\t\2\t\3\t\4\t")
+        options = replace(options, columns="time,x,y,z,scan")
+    if found := _ANYPLACE.match(source.opening):
+        if found[1] and options.unheard is None:
+            options = replace(options, unheard=float(found[1]))
+        if re.search(r"(\d\.\d{5,},? -?\d*){2}", found[2]) and not (options.x or options.y):
+            options, layout.coordinates = replace(options, x="Y", y="X"), "lonlat"
+    return _table_chunks(source, options, layout)
 
 
+@refusing(*NOT_TEXT)
 def parse_scan(text: str | bytes, *, units: str | None = None) -> dict[str, float]:
     """`{bssid: dBm}` from JSON, or the output of `iw`, `nmcli`, `netsh` and their like.
 
@@ -76,7 +76,7 @@ def parse_scan(text: str | bytes, *, units: str | None = None) -> dict[str, floa
     # A phone lists what it heard, so its 100 is a percentage and no marker.
     options = ReadOptions(units=units, unheard=None if str(units).lower() == "percent" else ())
     if is_json(text):
-        chunks = list(_json_chunks(Lines(iter([text])), options, Layout(streamed=True)))
+        chunks = list(_json_chunks(Lines(lambda _: "", text), options, Layout(streamed=True)))
     elif tool := which_scanner(text):
         chunks = [scanner_chunk(tool, text, Layout())]
     elif text.strip():
@@ -90,7 +90,8 @@ def parse_scan(text: str | bytes, *, units: str | None = None) -> dict[str, floa
     return {chunks[0].aps[ap]: dbm for ap, dbm in zip(aps.tolist(), rss.tolist(), strict=True)}
 
 
-def _opened(file: BinaryIO, options: ReadOptions, layout: Layout) -> "Table | Lines":
+def _opened(file: BinaryIO, options: ReadOptions, layout: Layout) -> Any:
+    """Text as `Lines`, a sheet as its rows, and Parquet as it is."""
     source, layout.decimal = Source(file), options.decimal or "."
     for magic, kind in _ARRAY_FILES.items():
         if re.match(magic, source.magic, re.DOTALL):
@@ -99,41 +100,32 @@ def _opened(file: BinaryIO, options: ReadOptions, layout: Layout) -> "Table | Li
     if source.magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from vtrs_fast.readers.excel import sheet_rows
 
-        return _delimited(sheet_rows(source.whole(), options, layout), options, layout)
-    if source.magic.startswith(b"PAR1"):
-        from vtrs_fast.readers.table import parquet_table
+        return sheet_rows(source, options, layout)
+    return source if source.magic.startswith(b"PAR1") else source.lines(options.encoding)
 
+
+def _table(source: Any, options: ReadOptions, layout: Layout) -> "Table":
+    from vtrs_fast.readers import delimited, table
+
+    if isinstance(source, Source):
         layout.format = "parquet"
-        return parquet_table(source.whole(), options, layout.streamed)
-    return Lines(source.text(options.encoding))
-
-
-def _delimited(rows: Lines | Iterable[list[Any]], options: ReadOptions, layout: Layout) -> "Table":
-    """Rows of values are read as the CSV that they would be saved as, so that all read alike."""
-    from vtrs_fast.readers.delimited import delimited_table, rows_as_lines
-
-    lines = rows if isinstance(rows, Lines) else rows_as_lines(rows, layout.decimal)
-    return delimited_table(lines, options, layout, int(layout.format != "json"))
+        return table.parquet_table(source.whole(), options, layout.streamed)
+    return delimited.delimited_table(source, options, layout)
 
 
 def _json_chunks(lines: Lines, options: ReadOptions, layout: Layout) -> Chunks:
     reader = RecordReader(json_records(lines), options, layout)
-    if reader.rows is None:
-        return reader.chunks()
-    return _table_chunks(_delimited(reader.rows, options, layout), options, layout)
+    return _table_chunks(reader.rows, options, layout) if reader.rows else reader.chunks()
 
 
-def _table_chunks(table: "Table", options: ReadOptions, layout: Layout) -> Chunks:
-    from vtrs_fast.readers.long import long_chunks
-    from vtrs_fast.readers.wide import wide_chunks
+def _table_chunks(source: Any, options: ReadOptions, layout: Layout) -> Chunks:
+    from vtrs_fast.readers import long, wide
 
-    def kind(at: int) -> str:
-        return kind_of(table.sample(at), table.style, options)
-
-    names = table.names
-    if not any(names):
-        layout.named, names[:] = False, (f"AP{number + 1}" for number in range(len(names)))
-    elif saving.is_saved(names) and options.bssid is None:
+    table = _table(source, options, layout)
+    if not any(table.names):
+        layout.named, table.names[:] = False, (f"AP{at + 1}" for at in range(len(table.names)))
+    names, kind = table.names.copy(), table.kind  # which then say what the values show
+    if saving.is_saved(names) and options.bssid is None:
         layout.saved, layout.named = True, saving.AP_NAME in names
         marks = table.sample(names.index(saving.UNHEARD)) if saving.UNHEARD in names else []
         unheard = [n for n in table.style.numbers_in(marks) if n is not None]
@@ -153,33 +145,30 @@ def _table_chunks(table: "Table", options: ReadOptions, layout: Layout) -> Chunk
         # Where receivers hear one tag, its MAC is the device and theirs are the APs.
         macs = [at for at in range(min(len(names), 40)) if kind(at) == "bssid"]
         if len(tags := [at for at in macs if len(table.sample(at)) == 1]) == 1 < len(macs):
-            names = ["badge" if at in tags else name for at, name in enumerate(names)]
+            names[tags[0]] = "badge"
     # A column called `scan` or `wifi_rssi` may hold a whole scan in each cell.
     held = [at for at, name in enumerate(names[:40]) if meaning(name)[0] in LONG_ROLES]
-    if not layout.saved and (held := [at for at in held if kind(at) in ("scan", "list")]):
-        names = ["?" if at in held else name for at, name in enumerate(names)]
-    roles = assign_roles(names, options, layout, kind)
-    layout.roles = {role: table.names[at] for role, at in roles.of.items()}
-    return (long_chunks if roles.is_long else wide_chunks)(table, roles, options, layout)
+    for at in (at for at in held if not layout.saved and kind(at) in ("scan", "list")):
+        names[at] = "?"
+    roles = assign_roles(names, options, layout, table)
+    return (long.chunks if "bssid" in roles.of else wide.chunks)(table, roles, options, layout)
 
 
 def position_chunks(file: BinaryIO, options: ReadOptions, layout: Layout) -> Chunks:
     """The rows of a table of positions, as scans that heard nothing."""
-    table = _opened(file, options, layout)
-    if isinstance(table, Lines):
-        layout.format = "json" if is_json(table.opening) else ""
-        rows = table_rows(json_records(table)) if layout.format else table
-        table = _delimited(rows, options, layout)
+    if isinstance(source := _opened(file, options, layout), Lines) and is_json(source.opening):
+        layout.format, source = "json", table_rows(json_records(source))
+    table = _table(source, options, layout)
     if not any(table.names):  # the usual orders, as in the `crd` files of public data
         first, width = table.sample(0), len(table.names)
-        timed = ["time"] * (width > 2 and kind_of(first, table.style, options) == "time")
+        timed = ["time"] * (width > 2 and table.kind(0) == "time")
         counts = [str(n) for n in range(len(first) + 1)]
         if width > 5 or (width > 2 < len(first) - 2 and first in (counts[1:], counts[:-1])):
             raise InputError("no header names the columns; add one, such as `time,x,y,floor`")
         table.names[:] = timed + _BARE_POSITIONS[width - len(timed) - 1].split()
-    roles = assign_roles(table.names, options, layout).of
+    layout.record(table.names, roles := assign_roles(table.names, options, layout).of, "wide")
     if not roles.keys() & {"x", "y", "label"}:
         raise InputError("no column gives a position or a label; name them in a header")
     for batch in table.batches():
         nothing = Survey(np.empty((len(batch.lines), 0))).readings
-        yield Chunk(nothing, (), batch.lines, batch.columns(roles))
+        yield Chunk(nothing, (), batch.lines, batch.columns(roles, "time"))

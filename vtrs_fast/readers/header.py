@@ -15,7 +15,7 @@ from vtrs_fast.text import some_of
 
 SEARCHED_ROWS = 50
 _WEIGHED_CELLS = 200
-_NUMBERS = NumberStyle(stated=True)
+NUMBERS = NumberStyle(stated=True)
 _UNIT = re.compile(r"[(\[]?(dbm?|[cm]?m|met(er|re)s?|deg(rees)?|°|m?s|%|-|units?)?[)\]]?", re.I)
 
 Row = tuple[int, list[str]]  # a line number and its cells
@@ -76,7 +76,7 @@ def _are_units(cells: list[str], names: list[str]) -> bool:
     roles = [meaning(name)[0] for name in names]
     if not any(cells) or not all(map(_UNIT.fullmatch, set(cells))):
         pairs = zip(cells, roles, strict=False)
-        worded = (_NUMBERS.read_or_none(c) is None if role == "ap" else not c for c, role in pairs)
+        worded = (NUMBERS.read_or_none(c) is None if role == "ap" else not c for c, role in pairs)
         return roles.count("ap") in range(2, len(roles)) and all(worded)
     if set(cells) <= {"", "-"}:  # under APs alone, that is a scan that heard nothing
         return any(role in FIELD_ROLES for role in roles)
@@ -88,21 +88,25 @@ def _implied(rows: Sequence[Row], options: ReadOptions) -> tuple[list[str], bool
     """Names for a table that has none, as far as its values show them, and whether they do."""
     width = max((_width(cells) for _, cells in rows), default=0)
     columns = list(zip(*(cells[:width] for _, cells in rows if len(cells) >= width), strict=True))
-    kinds = [kind_of(list(set(cells)), _NUMBERS, options) for cells in columns]
+    kinds = [kind_of(list(set(cells)), NUMBERS, options) for cells in columns]
     is_paired = options.positions is not None and not {"bssid", "scan", "text"} & set(kinds)
     if kinds and (is_paired or set(kinds) - {"silent"} == {"rssi"}):
         return [""] * width, True
-    names, unclear, aps = [f"other{at + 1}" for at in range(width)], [], 0
+    names, unclear, steady, aps = [f"other{at + 1}" for at in range(width)], [], [], 0
     for at, (kind, cells) in enumerate(zip(kinds, columns, strict=True)):
         # A network's name changes from row to row, and its frequency is in MHz.
         is_own = kind in ("text", "whole") and 3 * sum(map(ne, cells, cells[1:])) > len(cells) > 5
         if kind in ("rssi", "silent") and "bssid" not in kinds and "rssi" in kinds:
             names[at] = f"AP{(aps := aps + 1)}"
+        elif kind == "bssid" and len({*cells}) < 2 == kinds.count(kind) and "tag" not in names:
+            names[at] = "tag"  # which the other column's receivers hear
         elif kind in ("bssid", "rssi", "time", "scan") and kind not in names:
             names[at] = kind
         elif "bssid" not in kinds or not (is_own or re.fullmatch(r"24\d\d|5\d{3}", cells[0])):
             unclear.append(at)
+            steady += [at] * (kind in ("fraction", "whole") and not is_own and len(cells) > 5)
     axes = [at for at in unclear if kinds[at] == "fraction"]
+    axes = steady if len(steady) == 2 else axes  # whole numbers too, on a grid of places
     if len(axes) in (2, 3) and axes[-1] - axes[0] < len(axes):
         names[axes[0] : axes[-1] + 1] = "xyz"[: len(axes)]
         unclear = [at for at in unclear if at not in axes]
@@ -127,11 +131,10 @@ def no_header(rows: Sequence[Row], options: ReadOptions) -> InputError:
     if options.columns is not None:
         given = f"{option('columns')} has {len(options.names('columns'))} names"
         return InputError(f"{given}, but line {line} has {len(names)} cells")
+    hint = ", with a role such as x or y for each `other` that has one" * ("other" in str(names))
     return (InputError if {"rssi", "AP1", "scan"} & set(names) else NoScansError)(
         f"no header names the columns; line {line} holds {some_of(cells)}. Add a header, or name "
-        f"all {len(names)} columns in order, as in {as_columns(names)}"
-        + ", with a role such as x or y for each `other` that has one"
-        * ("other" in str(names))
+        f"all {len(names)} columns in order, as in {as_columns(names)}{hint}"
     )
 
 
@@ -139,7 +142,7 @@ def _could_be_header(cells: list[str]) -> bool:
     """It holds no numbers, unless they count the APs beside a column such as "x"."""
     distinct, numbered = set(cells), False
     for cell in distinct:
-        number = None if cell[:1].isalpha() else _NUMBERS.read_or_none(cell)
+        number = None if cell[:1].isalpha() else NUMBERS.read_or_none(cell)
         if number is not None and number == number:
             if number < 0 or not number.is_integer():
                 return False

@@ -1,6 +1,5 @@
 """The account of how a file was understood."""
 
-from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,8 +42,10 @@ class Layout:
     def warn(self, warning: str) -> None:
         self.warnings += [warning] * (warning not in self.warnings)
 
-    def ignore_others(self, names: Sequence[str], used: set[int]) -> None:
-        self.ignored = [name for column, name in enumerate(names) if column not in used]
+    def record(self, names: list[str], roles: dict[str, int], shape: str, aps: Any = ()) -> None:
+        self.roles, used = {role: names[at] for role, at in roles.items()}, {*roles.values(), *aps}
+        self.shape, self.aps = shape, [names[at] for at in aps]
+        self.ignored = [name for at, name in enumerate(names) if at not in used]
 
     def __str__(self) -> str:
         source = (

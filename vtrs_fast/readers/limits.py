@@ -28,11 +28,8 @@ def require_within(size: int, limit: int, what: str, remedy: str = "") -> None:
 
 
 def require_plausible_packing(unpacked: int, packed: int) -> None:
-    if unpacked > max(EXPANSION_FREE_BYTES, EXPANSION * packed):
-        raise LimitError(
-            f"the file unpacks to more than {EXPANSION} times its size, which is the limit; "
-            "if it is a real survey, save it as plain CSV"
-        )
+    what = f"bytes unpacked from {packed:,}; if it is a real survey, save it as plain CSV"
+    require_within(unpacked, max(EXPANSION_FREE_BYTES, EXPANSION * packed), what)
 
 
 def require_fit(scans: int, readings: int) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from vtrs_fast.readers.chunk import Chunk, Chunks, Packets
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.roles import READING_ROLES, Roles
-from vtrs_fast.readers.table import Batch, Table
+from vtrs_fast.readers.table import SAMPLED_ROWS, Batch, Table
 from vtrs_fast.readers.times import times_or_none
 from vtrs_fast.readers.vocabulary import says_percent, ticks_a_second
 from vtrs_fast.survey.cuts import Rows, count, refined
@@ -27,11 +27,10 @@ _PLACES = ("x", "y", "z", "floor", "building", "label", "label2")
 _NAME_THE_SCAN = f"name a column that is the same for all rows of one scan with {option('scan')}"
 
 
-def long_chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
-    for head in () if layout.saved else table.first_rows():
-        _settle_roles(head, roles, options)
-    layout.shape, layout.roles = "long", {role: table.names[at] for role, at in roles.of.items()}
-    layout.ignore_others(table.names, set(roles.of.values()))
+def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
+    for head in () if layout.saved else table.head[:1]:
+        _settle_roles(head.take(np.arange(min(len(head.lines), SAMPLED_ROWS))), roles, options)
+    layout.record(table.names, roles.of, "long")
     shown = map(str, [layout.roles["rssi"], *table.sample(roles.of["rssi"])[:3]])
     layout.units = options.units or ("percent" if any(map(says_percent, shown)) else "dbm")
     parts = _runs(table, roles.of, options, layout)
@@ -45,17 +44,16 @@ def long_chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout
         size += max(len(part.lines), len(part.readings.aps))
         limits.require_within(size, limits.LONG_ROWS, "rows of a long table at once")
         if layout.streamed and part.lines[-1] + part.readings.counts[-1] > last + WINDOW_ROWS:
-            grouping = Grouping(Chunk.join(held), options, layout)
+            grouping = Grouping(held, options, layout)
             runs, scans = grouping.runs, grouping.scans
-            last = runs.lines[-1] + runs.readings.counts[-1]
-            done = scans[runs.lines + runs.readings.counts >= last - WINDOW_ROWS // 4].min()
+            last = (ends := runs.lines + runs.readings.counts)[-1]
+            done = scans[ends >= last - WINDOW_ROWS // 4].min()
             held, chunk = [runs.take(scans >= done)], grouping.chunk()
             size, chunk = len(held[0].readings.aps), chunk.take(np.arange(len(chunk.lines)) < done)
             finished = _require_new(chunk, finished) if grouping.by_key else finished
             yield chunk
     if held:
-        runs, held = Chunk.join(held), []
-        chunk = (grouping := Grouping(runs, options, layout)).chunk()
+        chunk = (grouping := Grouping(held, options, layout)).chunk()
         if len(finished) and grouping.by_key:
             _require_new(chunk, finished)
         yield chunk
@@ -66,8 +64,7 @@ def _settle_roles(head: Batch, roles: Roles, options: ReadOptions) -> None:
     of = roles.of
 
     def runs(columns: Iterable[int]) -> Indices:
-        starts = head.run_starts(columns)
-        return np.searchsorted(starts[1:], np.arange(len(head.lines)), "right").astype(np.int32)
+        return np.asarray(head.run_starts(columns).cumsum() - 1, np.int32)
 
     def codes(role: str) -> Indices:
         return refined(np.zeros(len(head.lines), np.int32), head.column(of[role]).numbered())
@@ -96,17 +93,17 @@ def _runs(table: Table, roles: dict[str, int], options: ReadOptions, layout: Lay
     for batch in table.batches():
         if "radio" in roles:
             radios = batch.column(roles["radio"])
-            is_tower = np.array([str(cell).strip().lower() in _TOWERS for cell in radios.cells()])
-            if is_tower.all():
+            is_wifi = np.array([str(cell).strip().lower() not in _TOWERS for cell in radios.values])
+            if not is_wifi.any():
                 continue
-            batch = batch.take(~is_tower[radios.codes]) if is_tower.any() else batch
+            batch = batch if is_wifi.all() else batch.take(np.flatnonzero(is_wifi[radios.codes]))
         names, values = batch.column(roles["bssid"]), batch.numbers([roles["rssi"]], False)
-        starts, place = batch.run_starts(fields.values()), replace(names, name=rssi_name).place
+        cuts, place = batch.run_starts(fields.values()), replace(names, name=rssi_name).place
         if not fields.keys() & {"scan", "time"}:  # blank lines may stand between the scans
-            starts = np.union1d(starts, 1 + np.flatnonzero(np.diff(batch.lines) > 1))
-        readings = packets.read(names, values, _ages(batch, roles, options), place, starts)
-        columns = batch.columns(fields, starts)
-        yield Chunk(readings, list(packets.aps.names), batch.lines[starts], columns)
+            cuts[1:] |= np.diff(batch.lines) > 1
+        ages, firsts = _ages(batch, roles, options), batch.take(starts := np.flatnonzero(cuts))
+        readings = packets.read(names, values, ages, place, starts)
+        yield Chunk(readings, list(packets.aps.names), firsts.lines, firsts.columns(fields))
 
 
 def _ages(batch: Batch, roles: dict[str, int], options: ReadOptions) -> Floats | None:
@@ -138,7 +135,8 @@ class Grouping:
     Where that would merge scans or tear them, the readings' order and times must settle it.
     """
 
-    def __init__(self, rows: Chunk, options: ReadOptions, layout: Layout) -> None:
+    def __init__(self, held: list[Chunk], options: ReadOptions, layout: Layout) -> None:
+        held[:] = [rows := Chunk.join(held)]  # which frees the parts
         self.runs, self._options, self._layout = rows, options, layout
         self._codes = {role: column.numbered() for role, column in rows.columns.items()}
         self._id = next((role for role in ("scan", "time") if role in rows.columns), None)
@@ -169,9 +167,7 @@ class Grouping:
 
     def _keys(self, roles: Iterable[str], keys: Indices | None = None) -> Indices:
         keys = np.zeros(len(self.runs.lines), np.int32) if keys is None else keys
-        for role in roles:
-            keys = refined(keys, self._codes[role])
-        return keys
+        return reduce(refined, map(self._codes.__getitem__, roles), keys)
 
     def _key_names(self) -> str:
         roles = (*self._owners, self._id, *self._places)
@@ -207,11 +203,11 @@ class Grouping:
 
     def _by_key(self) -> Indices:
         columns = self.runs.columns
-        if self._id and (blank := self._codes[self._id] < 0).any():
-            raise columns[self._id].fault(blank, "is blank, so the row is in no scan")
-        ids = self._keys([*self._owners, *filter(None, [self._id])])
-        keys = self._keys(self._places, ids)
-        if not self._id or count(keys) == count(ids):
+        if not self._id:
+            return self._keys(self._owners + self._places)
+        columns[self._id].refuse(self._codes[self._id] < 0, "is blank, so the row is in no scan")
+        keys = self._keys(self._places, ids := self._keys([*self._owners, self._id]))
+        if count(keys) == count(ids):
             return keys
         if self._is_scattered(keys):  # a position of its own in each row, if it moved as it scanned
             return keys if self._is_scattered(ids) or self._grouped(ids).repeats() else ids
@@ -226,12 +222,11 @@ class Grouping:
             torn &= (codes[1:] < 0) | (codes[:-1] < 0) | (not restarts)
             if torn.any() and self._layout.streamed:
                 return ids
-            if torn.any():
-                raise columns[role].fault(
-                    np.append(False, torn),
-                    "differs from the row above, in the same scan; make them agree or, if they "
-                    f"are two scans, confirm it with {option('scan', columns[self._id].name)}",
-                )
+            columns[role].refuse(
+                np.append(False, torn),
+                "differs from the row above, in the same scan; make them agree or, if they are "
+                f"two scans, confirm it with {option('scan', columns[self._id].name)}",
+            )
         return keys
 
     def _mend_own_times(self) -> None:
@@ -239,8 +234,7 @@ class Grouping:
         if not 2 < len(self.runs.readings.aps) < 5 * count(self.scans) or self._times is None:
             return
         rows, times = self._grouped(keys := self._keys(self._owners + self._places)), self._times
-        rounds = rows.at_repeats()
-        are_slivers = rows.repeats() and count(self.scans) > 3 * count(rounds)
+        are_slivers = rows.repeats() and count(self.scans) > 3 * count(rows.at_repeats())
         if not (are_slivers or self._is_scattered(self.scans)):
             return
         if not rows.repeats():
@@ -293,11 +287,11 @@ class Grouping:
         spaced = refined(rows.groups, self._each(gaps.cumsum()))
         if not (self._id or replace(rows, groups=spaced).repeats()) and rows.is_settled_by(spaced):
             return spaced
-        if (scans := rows.by_order(self.runs.aps)) is not None:
+        if (scans := rows.by_order(self.runs.aps)) is not None or not harmless:
             return scans
-        if harmless and not self._id and (scans := rows.by_turn()) is not None:
+        if not self._id and (scans := rows.by_turn()) is not None:
             return scans
-        if not (harmless and rows.are_rounds(scans := rows.at_repeats(self._id == "time"))):
+        if not rows.are_rounds(scans := rows.at_repeats(self._id == "time")):
             return None
         self._layout.warn("no column tells all scans apart, so each ends where an AP repeats")
         return scans

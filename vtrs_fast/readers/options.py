@@ -65,11 +65,9 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         for keyword in (*FIELD_ROLES, *LONG_ROLES, *_CHOICES, "time_format", "encoding"):
-            value = getattr(self, keyword)
-            if value is not None and not isinstance(value, str):
+            if not isinstance(value := getattr(self, keyword), str | None):
                 raise TypeError(f"{keyword} must be a string, not {type(value).__name__}")
-        for keyword, choices in _CHOICES.items():
-            if (value := getattr(self, keyword)) is not None:
+            if value is not None and (choices := _CHOICES.get(keyword)):
                 if value.lower() not in choices:
                     raise InputError(f"{keyword} must be one of {choices}, not {value!r}")
                 object.__setattr__(self, keyword, value.lower())
@@ -78,11 +76,8 @@ class ReadOptions:
 
     def names(self, keyword: str) -> list[str]:
         """The names under `aps`, `ignore` or `columns`, with `AP1..AP7` spelled out."""
-        given = getattr(self, keyword)
-        if given is None:
-            return []
-        names: list[str] = []
-        for name in given.split(",") if isinstance(given, str) else given:
+        given, names = getattr(self, keyword), list[str]()
+        for name in given.split(",") if isinstance(given, str) else () if given is None else given:
             if not isinstance(name, str):
                 raise TypeError(f"{keyword} must hold column names, not {type(name).__name__}")
             if numbered := _NUMBERED_RANGE.fullmatch(name.strip()):

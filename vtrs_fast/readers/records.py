@@ -13,33 +13,34 @@ import orjson
 from vtrs_fast.arrays import Floats, Ints
 from vtrs_fast.errors import InputError, NoScansError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import CellError, Column, NumberStyle
+from vtrs_fast.readers.cells import Column, NumberStyle
 from vtrs_fast.readers.chunk import Chunk, Packets
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import ReadOptions, option
-from vtrs_fast.readers.roles import assign_roles
+from vtrs_fast.readers.options import LONG_ROLES, ReadOptions, option
+from vtrs_fast.readers.roles import assign_roles, find_macs
 from vtrs_fast.readers.signal import are_readings
-from vtrs_fast.readers.text import Lines, utf8
+from vtrs_fast.readers.text import Lines
 from vtrs_fast.readers.vocabulary import GUESS, meaning, subject_of, ticks_a_second
 from vtrs_fast.survey.cuts import Rows
 from vtrs_fast.survey.fields import in_seconds
-from vtrs_fast.survey.names import MAC, ap_key
+from vtrs_fast.survey.names import ap_key
 from vtrs_fast.text import printable, quoted
 
 Record = tuple[int, Any]  # its line, or its position in an array, and its value
 Found = tuple[dict[str, Any], Any]  # what stands beside a scan, and its mapping or list of entries
+_Scan = tuple[int, dict[str, Any], Any]  # the same, after its line
 
 is_json = re.compile(r"\s*(//.*\n|```.*\n)?(\{|\[\s*[{\]\[])").match
 _SCAN_KEYS = ("wifiAccessPoints", "scan", "wifi", "aps", "rss", "rssi", "readings", "fingerprint")
 _NOT_SCANS = {"considerIp", "cellTowers", "bluetoothBeacons", "radioType", "carrier", "ages"}
 _POSITION_KEYS = ("pos", "position", "location", "coords", "coordinates", "xy")
+_NAME_KEYS = ("ssid", "id", "name", "minor")  # for an AP without a MAC
 _NOT_WIFI = re.compile(r"(?i)(ble|bt|bluetooth|i?beacons?)(_?scans?|_.*)?").fullmatch
+_STRENGTH = re.compile("(?i)rss|signal|^(value|power|pwr)$").search
 _PYTHONS_NAN = re.compile(r'(?:(?<=": )|(?<=\d, ))NaN(?=[,}\]\n])').sub
 _SCANS_AT_ONCE, _PARTS_A_CHUNK = 160, 25  # few scans live at once, so that they stay in the cache
 _SAMPLED_ROWS = 4000
 _ANDROID_KEYS = {"frequency_mhz", "capabilities"}  # whose `timestamp` is microseconds since boot
-
-_Scan = tuple[int, dict[str, Any], Any]  # its line, what stands beside it, and its readings
 
 
 def json_records(lines: Lines) -> Iterator[Record]:
@@ -48,16 +49,15 @@ def json_records(lines: Lines) -> Iterator[Record]:
     is_whole = first[:1] + first.rstrip()[-1:] in ("{}", "[]") or first[:1] == others[:1] == "{"
     texts: Iterable[str]
     if is_whole and others.lstrip()[:1] in ("{", "["):
-        blocks = iter(lambda: lines.block(1 << 18), "")
-        texts = (line for block in blocks for line in block.removesuffix("\n").split("\n"))
+        texts = (t for block in lines.blocks(1 << 18) for t in block.removesuffix("\n").split("\n"))
     else:
-        texts = re.split(r"(?<=[\]}])\n(?=\n*[\[{])", lines.rest("write one JSON value a line"))
+        texts = re.split(r"(?<=[\]}])\n(?=\n*[\[{])", lines.whole("write one JSON value a line"))
     line = 1
     for text in texts:
         try:
             yield line, orjson.loads(_PYTHONS_NAN("null", text) if "NaN" in text else text)
         except orjson.JSONDecodeError as error:
-            if utf8(text).strip():
+            if text.encode().strip():  # which refuses a code page
                 place = f"line {line + error.lineno - 1}, character {error.colno}"
                 raise InputError(f"{place} is not valid JSON: {error.msg}") from None
         line += 1 + text.count("\n")
@@ -81,35 +81,37 @@ def flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return fields
 
 
-def _by_row(document: Any) -> Any:
-    """A table that is written column by column, or as names and rows, as a list of records."""
+def _grid(document: Any) -> list[Any]:
+    """The rows of a table that is written as lists of cells, or column by column; else none."""
     if type(document) is not dict:
-        return document
+        rows = document if type(document) is list else []
+        is_flat = (type(row) is list and {dict, list}.isdisjoint(map(type, row)) for row in rows)
+        return rows if all(is_flat) and max(map(len, rows), default=0) > 2 else []
     if type(names := document.get("columns")) is list and type(document.get("data")) is list:
-        rows = document["data"]
-        return [dict(zip(map(str, names), r, strict=False)) if type(r) is list else r for r in rows]
+        return [names, *(row if type(row) is list else [row] for row in document["data"])]
     cells = list(document.values())
     if all(type(c) is dict and "".join(c).isdecimal() and list(c) == list(cells[0]) for c in cells):
         cells = [list(each.values()) for each in cells]
     is_even = all(type(c) is list and len(c) == len(cells[0]) > 0 for c in cells)
     is_table = is_even and len(cells) > 1 and not any(type(c[0]) in (dict, list) for c in cells)
-    if is_table and any(meaning(key)[0] in ("ap", "rssi", "x", "label") for key in document):
-        return [dict(zip(document, row, strict=True)) for row in zip(*cells, strict=True)]
-    return document
+    is_table &= any(meaning(key)[0] in ("ap", "rssi", "x", "label") for key in document)
+    return [list(document), *zip(*cells, strict=True)] if is_table else []
 
 
-def _is_fraction(value: Any) -> bool:
-    return type(value) is float and not value.is_integer()
-
-
-def _are_readings(records: list[Any]) -> bool:
-    """Whether two records are like rows of a table, with one reading each or none."""
-    if list(map(type, records)) != [dict, dict] or records[0].keys() != records[1].keys():
+def _are_rows(records: list[Any]) -> bool:
+    """Whether a file's first records are rows of a table, rather than scans that list any APs."""
+    if list(map(type, records[:2])) != [dict, dict] or (keys := {*records[0]}) != {*records[1]}:
         return False
-    cells, roles = [*records[0].values(), *records[1].values()], [meaning(k)[0] for k in records[0]]
+    cells, roles = [*records[0].values(), *records[1].values()], {meaning(key)[0] for key in keys}
+    macs = len(find_macs(text := str(cells)))
+    if not {dict, list}.isdisjoint(map(type, cells)):  # such as lists of MACs and of readings
+        return macs > 2 and "{" not in text and "ap" not in roles
     readings = sum(type(cell) in (int, float) and -200 < cell < -10 for cell in cells)
-    is_flat = {dict, list}.isdisjoint(map(type, cells)) and readings <= 2 and "ap" not in roles
-    return is_flat and bool({"rssi", "bssid"} & {*roles} or re.search(f"(?i){MAC}", str(cells)))
+    is_long = readings <= 2 and "ap" not in roles and bool(macs or {"rssi", "bssid"} & roles)
+    is_even = all(type(each) is dict and each.keys() == keys for each in records)
+    is_named = len(keys) <= limits.RECORD_KEYS and not any(map(str.isdecimal, keys))
+    is_seen = macs > 4 or len(records) < _SAMPLED_ROWS  # or else other APs may follow
+    return is_long or (readings > 0 and is_even and is_named and is_seen)
 
 
 def _by_sample(scan: dict[str, Any]) -> list[Any]:
@@ -143,26 +145,24 @@ class Unfolder:
     def _entry_keys(self, keys: tuple[str, ...]) -> dict[str, str]:
         """The key of each role, in an entry such as `{"bssid": ..., "rssi": ...}`."""
         key_of = {meaning(key)[0]: key for key in sorted(keys, key=lambda key: -meaning(key)[1])}
-        stated = {role: getattr(self._options, role) for role in ("bssid", "rssi", "scan")}
-        key_of |= {role: key for role, key in stated.items() if key in keys}
+        key_of |= {r: key for r in LONG_ROLES if (key := getattr(self._options, r)) in keys}
         if "level" in key_of and ("bssid" in key_of or "ssid" in map(str.lower, keys)):
             key_of.setdefault("rssi", key_of["level"])
-        names = (key for word in ("ssid", "id", "name") for key in keys if key.lower() == word)
-        worded = (key for key in keys if "bssid" in key_of and re.search("rss|signal", key, re.I))
+        names = (key for word in _NAME_KEYS for key in keys if key.lower() == word)
+        worded = (key for key in keys if "bssid" in key_of and _STRENGTH(key))
         return {"bssid": next(names, ""), "rssi": next(worded, "")} | key_of
 
     def are_entries(self, values: list[Any]) -> bool:
-        for value in (value for value in values[:4] if type(value) is dict and len(value) < 40):
-            keys = self.entry_keys(tuple(value))
-            if keys["bssid"] and type(value.get(keys["rssi"], [])) not in (dict, list):
-                return True
-        return False
+        small = (value for value in values[:4] if type(value) is dict and len(value) < 40)
+        keyed = ((value, self.entry_keys(tuple(value))) for value in small)
+        return any(k["bssid"] and type(v.get(k["rssi"], [])) not in (dict, list) for v, k in keyed)
 
     def scans(self, line: int, record: Any) -> list[Found]:
-        if found := self._within(record if type(record) is list else an_object(line, record), 0):
+        if found := self._within(record, 0):
             self.has_scans = True
             return found
-        record = record if type(record) is dict else {}
+        is_list = type(record) is list and {*map(type, record)} <= {dict}
+        record = {} if is_list else an_object(line, record)
         if failure := record.get("API_ERROR") or record.get("error"):
             raise InputError(f"line {line}: the scanner failed, with {printable(failure)[:200]!r}")
         self.has_scans |= not record or not _NOT_SCANS.isdisjoint(record)
@@ -193,6 +193,8 @@ class Unfolder:
             if type(scan := value.get(key)) in (dict, list):
                 del value[key]
                 nests = type(scan) is list or type(next(iter(scan.values()), 0)) in (dict, list)
+                if nests and {int, float} & {*map(type, scan)} and not find_macs(str(value)):
+                    scan, nests = {f"AP{at}": dbm for at, dbm in enumerate(scan, 1)}, False
                 found = (nests and self._within(scan, depth + 1)) or [({}, scan)]
                 return [(value | fields, each) for fields, each in found]
         if aps := self._aps_of(value):
@@ -207,12 +209,12 @@ class Unfolder:
         return [(beside | labels[k] | fields, scan) for k in holders for fields, scan in parts[k]]
 
     def _aps_of(self, record: dict[str, Any]) -> list[str]:
-        kinds = list(zip(record, map(self._kind, record), strict=True))
-        aps = [key for key, kind in kinds if kind == "ap"]
+        aps = [key for key in record if self._kind(key) == "ap"]
         loudest, numbers, options = -20 if aps else -10, NumberStyle().numbers_in, self._options
-        new = [key for key, kind in kinds if kind == "free" and key not in self._heard]
-        if aps and new and not any(_is_fraction(record[key]) for key in aps):
-            new = [key for key in new if not _is_fraction(record[key])]  # another sensor's
+        new = [key for key in record if key not in self._heard and self._kind(key) == "free"]
+        fractional = {k for k in new and aps + new if type(record[k]) is float and record[k] % 1}
+        if aps and fractional.isdisjoint(aps):
+            new = [key for key in new if key not in fractional]  # those are another sensor's
         self._heard |= {k for k in new if are_readings(numbers([record[k]]), options, loudest)}
         return aps + [key for key in record if key in self._heard]
 
@@ -235,19 +237,17 @@ class RecordReader:
         self._style = NumberStyle(layout.decimal, options.decimal is not None)
         layout.format, layout.units = "json", options.units or "dbm"
         self._keys: dict[str, None] = {}
-        self.rows: Iterator[list[Any]] | None = None
-        if len(head := list(islice(records, 2))) == 1:
-            head = [(head[0][0], _by_row(head[0][1]))]
+        head = list(islice(records, _SAMPLED_ROWS))
         values, records = [value for _, value in head], chain(head, records)
+        self.rows: Iterable[Any] = _grid(values[0] if len(head) == 1 else None)
         if len(head) == 1 and type(values[0]) is list and not self._unfolder.are_entries(values[0]):
-            values, records = values[0][:2], enumerate(values[0] or [[]], 1)
-        if self._unfolder.are_entries(values[:1]) or _are_readings(values):
-            self.rows = table_rows(records)
+            values, records = values[0][:_SAMPLED_ROWS], enumerate(values[0] or [[]], 1)
+        if self.rows or self._unfolder.are_entries(values[:1]) or _are_rows(values):
+            self.rows = self.rows or table_rows(records)
             return
         scans = ((n, *found) for n, each in records for found in self._unfolder.scans(n, each))
-        first = list(islice(scans, 1))
-        self._scans: Iterator[_Scan] = chain(first, scans)
-        if any(type(scan) is list and self._are_rows(line, scan) for line, _, scan in first):
+        self._scans: Iterator[_Scan] = chain(first := list(islice(scans, 1)), scans)
+        if any(type(scan) is list and self._is_long(line, scan) for line, _, scan in first):
             merged = ((n, f | an_object(n, e)) for n, f, entries in self._scans for e in entries)
             self.rows = table_rows(merged)
 
@@ -255,7 +255,7 @@ class RecordReader:
         keys = tuple(dict.fromkeys(key for entry in entries for key in an_object(line, entry)))
         return self._unfolder.entry_keys(keys), not _ANDROID_KEYS.isdisjoint(keys)
 
-    def _are_rows(self, line: int, entries: list[Any]) -> bool:
+    def _is_long(self, line: int, entries: list[Any]) -> bool:
         """Whether a list of entries is a long table, and not one scan."""
         keys, is_android = self._roles(line, entries)
         aps, times = (len({str(e.get(keys.get(r))) for e in entries}) for r in ("bssid", "time"))
@@ -264,8 +264,7 @@ class RecordReader:
         return repeats or shares_times or bool(keys.keys() & {"scan", "x", "label", "device"})
 
     def chunks(self) -> Iterator[Chunk]:
-        packets, heard = Packets(self._options, self._layout), False
-        packets.signal.has_blanks = False
+        packets, heard = Packets(self._options, self._layout, has_blanks=False), False
         parts = iter(lambda: list(islice(self._scans, _SCANS_AT_ONCE)), [])
         while chunks := [self._chunk(scans, packets) for scans in islice(parts, _PARTS_A_CHUNK)]:
             heard |= bool(len((chunk := Chunk.join(chunks)).readings.rss))
@@ -306,13 +305,9 @@ class RecordReader:
     def _numbers(self, cells: list[Any], place: Callable[[int], str]) -> Floats:
         if set(map(type, cells)) <= {int, float}:
             return np.fromiter(cells, np.float64, len(cells))
-        numbers: list[float] = []
-        try:
-            numbers.extend(map(self._style.read, cells))
-        except CellError as error:
-            remedy = f"correct it or, if the key is no AP, use {option('ignore')}"
-            at = len(numbers)
-            raise InputError(f"{place(at)}: {quoted(cells[at])} {error}; {remedy}") from None
+        if None in (numbers := list(map(self._style.read_or_none, cells))):
+            cause = f"is not a number; correct it or, if the key is no AP, use {option('ignore')}"
+            raise InputError(f"{place(at := numbers.index(None))}: {quoted(cells[at])} {cause}")
         return np.array(numbers, np.float64)
 
     def _listed(self, line: int, fields: dict[str, Any], scan: Any) -> tuple[Any, Any, Any]:
@@ -324,7 +319,7 @@ class RecordReader:
             return an_object(line, scan), scan.values(), given
         keys, is_android = self._roles(line, scan)
         ap, strength, clock = keys["bssid"], keys["rssi"], keys.get("seen", keys.get("time"))
-        entries = [entry for entry in scan if entry.get(ap) and entry.get(strength) is not None]
+        entries = [e for e in scan if e.get(ap) not in (None, "") and e.get(strength) is not None]
         if is_request := ap == "macAddress":  # 0 is unknown, and an owner may have opted out
             entries = [e for e in entries if e[strength] and str(e.get("ssid"))[-6:] != "_nomap"]
         if scan and not strength and self._options.unheard == ():
@@ -352,8 +347,7 @@ class RecordReader:
             own = {"label": options.label or "l", "device": options.device or "d"}
             own = {role: key for role, key in own.items() if key in keys and key not in ignored}
             options = replace(options, ignore=ignored, **own)  # type: ignore[arg-type]
-        roles = assign_roles(keys, options, self._layout).of
-        self._layout.ignore_others(keys, set(roles.values()))
+        self._layout.record(keys, roles := assign_roles(keys, options, self._layout).of, "scans")
         cells = {role: [record.get(keys[at]) for record in records] for role, at in roles.items()}
         if self._unfolder.is_find3 and "time" in cells:  # 0 stands for the server's own time
             cells["time"] = [moment or None for moment in cells["time"]]

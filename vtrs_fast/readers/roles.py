@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers.cells import NumberStyle
@@ -15,17 +14,20 @@ from vtrs_fast.readers.vocabulary import GUESS, axis_of, meaning, subject_of, wo
 from vtrs_fast.survey.names import MAC, find_mac
 from vtrs_fast.text import some_of
 
+if TYPE_CHECKING:
+    from vtrs_fast.readers.table import Table
+
 READING = r"(-\d{2,3}(?:\.\d+)?)\b"
 # A MAC and the first negative number after it, however a cell that holds a scan writes the two.
 PAIR = re.compile(rf"(?is)({MAC})(?:(?!{MAC}).){{0,200}}?(?<![\w.-]){READING}")
+find_macs = re.compile(f"(?i){MAC}").findall
 _SIGNS: dict[str, Callable[[str], Any]] = {"scan": PAIR.search, "bssid": find_mac}
 _SIGNS["list"] = re.compile(rf"(?i)\W*({MAC}\W+{MAC}|{READING}[^\w.]+{READING}[^\w.])").match
 _SIGNS["time"] = re.compile(r"\d{4}-\d\d-\d\d").match
 READING_ROLES = ("bssid", "rssi", "age", "seen", "radio")
 # What else may tell APs apart, the most telling first.
-_AP_WORDS = ("minor", "node", "anchor", "gateway", "ssid", "essid", "network", "name")
+_AP_WORDS = "minor node anchor gateway ssid essid network name major uuid sensor receiver router"
 
-_Kind = Callable[[int], str]
 _Found = dict[str, list[tuple[int, int]]]  # role -> ranks and columns
 
 
@@ -45,30 +47,25 @@ def kind_of(cells: list[Any], style: NumberStyle, options: ReadOptions) -> str:
     return "text" if texts else "fraction" if any(n and n % 1 for n in numbers) else "whole"
 
 
-@dataclass
-class Roles:
+class Roles(NamedTuple):
     """Columns by their position in the header."""
 
     of: dict[str, int]  # role -> column; `label2` stands in for a label that never varies
     aps: list[int]  # as the caller states them
     rest: list[int]  # those with no role, less the ones to ignore
 
-    @property
-    def is_long(self) -> bool:
-        return "bssid" in self.of and "rssi" in self.of
-
 
 def assign_roles(
-    names: Sequence[str], options: ReadOptions, layout: Layout, kind: _Kind | None = None
+    names: Sequence[str], options: ReadOptions, layout: Layout, table: "Table | None" = None
 ) -> Roles:
-    """`kind` tells what a column holds. Without it, the names stand beside the readings."""
+    """Without a `table` to show what the columns hold, the names stand beside the readings."""
     placed = not layout.streamed  # if not, rivals for a position or a label are no error
     needed = placed and options.positions is None  # or the column may be the other file's
     stated = {
         role: column
         for role in (*FIELD_ROLES, *LONG_ROLES)
         if (name := getattr(options, role)) is not None
-        for column in _find(names, name, role, bool(kind) if role in LONG_ROLES else needed)
+        for column in _find(names, name, role, bool(table) if role in LONG_ROLES else needed)
     }
     if len(set(stated.values())) < len(stated):
         raise InputError(f"one column is given two roles, among {some_of(stated)}")
@@ -76,9 +73,8 @@ def assign_roles(
     # A time that is stated as the scan's id is still the time.
     own = {at for role, at in stated.items() if (role, meaning(names[at])[0]) != ("scan", "time")}
     taken = {*own, *_find_all(names, options.names("ignore"), "ignore", required=False)}
-    aps = [
-        at for at in _find_all(names, options.names("aps"), "aps", bool(kind)) if at not in taken
-    ]
+    listed = _find_all(names, options.names("aps"), "aps", bool(table))
+    aps = [column for column in listed if column not in taken]
     free = sorted(set(range(len(names))) - taken - set(aps))
 
     found: _Found = {role: [(-1, column)] for role, column in stated.items()}
@@ -89,17 +85,19 @@ def assign_roles(
     named_aps = [column for _, column in found.pop("ap", ())]
     if not found.keys() & {"x", "y"}:
         axes = _paired_axes(names, unclear)  # but "Hall X" and "Hall Y" may be networks
-        found |= {} if kind and all(kind(each[0][1]) == "rssi" for each in axes.values()) else axes
+        found |= (
+            {} if table and all(table.kind(at[0][1]) == "rssi" for at in axes.values()) else axes
+        )
     has_bssid, says_long = "bssid" in found, bool(stated.keys() & {"bssid", "rssi"})
     levels, is_long = found.pop("level", None), False
-    if kind and not aps and (says_long or len(named_aps) < 2):
+    if table and not aps and (says_long or len(named_aps) < 2):
         signals = found.get("rssi", []) + (levels or [])
-        in_dbm = [each for each in signals if each[0] < 0 or kind(each[1]) == "rssi"]
+        in_dbm = [each for each in signals if each[0] < 0 or table.kind(each[1]) == "rssi"]
         if in_dbm or (signals and has_bssid):  # of `Quality` and `Signal`, the one in dBm
             found["rssi"] = in_dbm or signals
             levels = [each for each in levels or () if each != min(found["rssi"])]
         if not {"bssid", "rssi"} <= found.keys() and len(unclear) <= 40:
-            _by_values(found, names, unclear + named_aps, kind)
+            _by_values(found, names, unclear + named_aps, table)
         is_long = {"bssid", "rssi"} <= found.keys()
         if not is_long and (says_long or ("rssi" in found and not named_aps)):
             raise half_a_long_table(names)
@@ -126,7 +124,6 @@ def assign_roles(
             raise InputError(f"{doubt}; rename one, or choose with {option(role, rivals[0])}")
         if len(rivals) > 1 and placed and role in FIELD_ROLES and best != 2 * GUESS:
             layout.warn(f"{doubt}, and the first is taken; choose with {option(role, rivals[0])}")
-    layout.roles = {role: names[column] for role, column in of.items()}
     return Roles(of, aps, [column for column in free if column not in of.values()])
 
 
@@ -140,20 +137,20 @@ def _paired_axes(names: Sequence[str], columns: list[int]) -> _Found:
     return {axis: [p[axis][0] for p in whole if axis in p] for axis in (whole[0] if whole else ())}
 
 
-def _by_values(found: _Found, names: Sequence[str], columns: list[int], kind: _Kind) -> None:
+def _by_values(found: _Found, names: Sequence[str], columns: list[int], table: "Table") -> None:
     """A table with one column of readings is long if another column tells its APs apart."""
-    readings = [(GUESS, column) for column in columns if kind(column) == "rssi"]
-    readings = [each for each in readings if subject_of(names[each[1]])[1] < 2] or readings
-    macs = [(0, column) for column in columns if kind(column) == "bssid"]
+    readings = [(GUESS, column) for column in columns if table.kind(column) == "rssi"]
+    plain = [each for each in readings if subject_of(names[each[1]])[1] < 2]
+    readings = plain if plain or "rssi" in found else readings
+    macs = [(0, column) for column in columns if table.kind(column) == "bssid"]
     if "rssi" in found and not readings and not macs:
-        worded = (at for word in _AP_WORDS for at in columns if word in words_of(names[at]))
-        macs = [(GUESS, column) for column in worded][:1]
-        devices = [at for rank, at in found.get("device", ()) if rank >= 0 and kind(at) == "bssid"]
+        worded = [at for word in _AP_WORDS.split() for at in columns if word in words_of(names[at])]
+        macs = [(GUESS, at) for at in sorted(worded, key=lambda at: len(table.sample(at)) < 2)[:1]]
+        devices = [at for n, at in found.get("device", ()) if n >= 0 and table.kind(at) == "bssid"]
         if devices and not macs and "bssid" not in found:  # Bluetooth's word for what it hears
             macs = [(GUESS, found.pop("device")[0][1])]
     if ("bssid" in found or macs) and ("rssi" in found or len(readings) == 1):
-        found.setdefault("bssid", macs)
-        found.setdefault("rssi", readings)
+        found |= {"bssid": macs, "rssi": readings} | found
 
 
 def half_a_long_table(names: Sequence[str]) -> InputError:
@@ -175,12 +172,9 @@ def _find(names: Sequence[str], wanted: str, keyword: str, required: bool) -> li
     folded = wanted.strip().casefold()
     columns = [column for column, name in enumerate(names) if name == wanted]
     columns = columns or [column for column, name in enumerate(names) if name.casefold() == folded]
-    several_allowed = keyword in ("aps", "ignore")
-    if not columns and several_allowed:
+    if (several_allowed := keyword in ("aps", "ignore")) and not columns:
         columns = [i for i, name in enumerate(names) if fnmatchcase(name.casefold(), folded)]
     if (required and not columns) or (len(columns) > 1 and not several_allowed):
-        raise InputError(
-            f"{option(keyword, wanted)} names {len(columns) or 'no'} columns; "
-            f"the file has {some_of(names, 20)}"
-        )
+        cause = f"names {len(columns) or 'no'} columns; the file has {some_of(names, 20)}"
+        raise InputError(f"{option(keyword, wanted)} {cause}")
     return columns

@@ -122,21 +122,17 @@ def scanner_chunk(tool: str, text: str, layout: Layout) -> Chunk:
         raise InputError(f"this output has no BSSIDs with signals; run `{TOOLS[tool].command}`")
     if listed and all(entry.mac.replace("-", ":").startswith("00:01:02:00:") for entry in listed):
         raise InputError("NetworkManager on iwd invents these BSSIDs; run `sudo iw dev wlan0 scan`")
-    rss, faults = np.full(len(entries), np.nan), []
-    for at, entry in enumerate(entries):
-        try:
-            rss[at] = _dbm(entry.signal or "0", tool)
-        except ValueError as error:  # one odd neighbour does not end a scan
-            faults.append(f"line {entry.line}: the signal {quoted(entry.signal)} {error}")
-    if faults and np.isnan(rss).all():
-        raise InputError(faults[0])
+    signals = [_dbm(entry.signal or "0", tool) for entry in entries]
+    rss = np.array([np.nan if isinstance(each, str) else each for each in signals], np.float64)
+    for entry, fault in zip(entries, signals, strict=True) if np.isnan(rss).all() else ():
+        if isinstance(fault, str):  # but one odd neighbour does not end a scan
+            raise InputError(f"line {entry.line}: the signal {quoted(entry.signal)} {fault}")
 
     lines, ages = np.array([e.line for e in entries], np.int64), np.array([e.age for e in entries])
     packets = Packets(ReadOptions(unheard=()), layout)
     macs = Column.of("BSSID", [entry.mac for entry in entries], lines)
     readings = packets.read(macs, rss, None if np.isnan(ages).all() else ages, macs.place)
-    scans = np.cumsum([not entry.mac for entry in entries], dtype=np.int32)
-    scans -= scans[:1].sum(dtype=np.int32)
+    scans = np.cumsum([at and not entry.mac for at, entry in enumerate(entries)], dtype=np.int32)
     if len(listed) == len(entries):
         heard = readings.counts > 0
         gaps = np.diff(np.cumsum([entry.follows_gap for entry in entries])[heard], prepend=0) > 0
@@ -149,25 +145,23 @@ def _appended(rows: Rows, gaps: Bools, packets: Packets) -> Indices:
     """The scans of a tool that prints no heading."""
     if rows.repeats() and 1 < count(spaced := rows.cut(gaps)) <= len(spaced) / 1.5:
         return spaced
-    if rows.repeats() < max(2, len(rows.aps) / 6):
-        return rows.groups
-    if (ordered := rows.by_order(packets.aps.names)) is None:
+    are_few = rows.repeats() < max(2, len(rows.aps) / 6)
+    if (scans := rows.groups if are_few else rows.by_order(packets.aps.names)) is None:
         raise InputError("most BSSIDs repeat, so there are several scans; put empty lines between")
-    return ordered
+    return scans
 
 
-def _dbm(signal: str, tool: str) -> float:
-    """NaN for an AP that is listed, but was never heard."""
+def _dbm(signal: str, tool: str) -> float | str:
+    """NaN for an AP that is listed, but was never heard; or what is wrong with the signal."""
     own = {"nmcli": r"|(\d+)", "iwlist": r"|(\d+)/100"}.get(tool, "")
     if found := re.fullmatch(r"(\d{1,9}) ?%|% ?(\d{1,9})" + own, signal[:20]):
         if (percent := int(found[found.lastindex or 0]) or np.nan) > 100:
-            raise ValueError("is not a percentage from 0 to 100")
+            return "is not a percentage from 0 to 100"
         # NetworkManager maps -100 to -40 dBm onto 0 to 100, and Windows -100 to -50.
         return (3 * percent - 500) / 5 if tool == "nmcli" else percent / 2 - 100
     found = re.fullmatch(r"(-?\d{1,9})(?:[.,]-?(\d{1,9}))? ?(?:dBm)?", signal)
-    if not found or not is_dbm(dbm := float(f"{found[1]}.{found[2] or 0}")):
-        raise ValueError("is not in dBm")
-    return dbm or np.nan
+    dbm = float(f"{found[1]}.{found[2] or 0}") if found else np.nan
+    return (dbm or np.nan) if is_dbm(dbm) else "is not in dBm"
 
 
 def _entries(tool: _Tool, lines: list[str]) -> Iterator[_Heard]:

@@ -44,17 +44,15 @@ class Signal:
     If it `has_blanks`, the format has no need of a marker, so none is expected.
     """
 
-    def __init__(self, options: ReadOptions, layout: Layout, has_blanks: bool = False) -> None:
-        self._layout = layout
-        self._percent = layout.units == "percent"
+    def __init__(self, options: ReadOptions, layout: Layout, has_blanks: bool) -> None:
+        self._layout, self._percent = layout, layout.units == "percent"
         stated = options.markers()
         self._infers = stated is None and not self._percent
         self._markers = {0.0} if stated is None and self._percent else stated or set()
         self.has_blanks = has_blanks
         self.doubts = True  # one record is too little to doubt a reading by
         # Readings so far by dB below zero: those of exactly that value, and all that round to it.
-        self._exact = np.zeros(201, np.int64)
-        self._rounded = np.zeros(201, np.int64)
+        self._exact, self._rounded = np.zeros((2, 201), np.int64)
         layout.unheard = sorted(self._markers)
 
     def filler_in(self, cells: Floats, void: int) -> float:
@@ -77,48 +75,41 @@ class Signal:
         if self._infers:
             self._learn(found, outside, locate)
         self._layout.unheard = sorted(self._markers)
-        heard: Bools = found == found
-        for marker in self._markers:
-            heard &= found != marker
-        if (outside := outside & heard).any():
-            raise self._out_of_range(found[heard], found[at := int(outside.argmax())], locate(at))
+        heard: Bools = (found == found) & ~np.isin(found, self._layout.unheard)
+        for at in np.flatnonzero(outside & heard)[:1].tolist():
+            raise InputError(f"{locate(at)}: {found[at]:g} {self._fault(found[heard])}")
         # Percent follows the scale of Windows, as most tools do.
         return heard, found / 2 - 100 if self._percent else found
 
     def _learn(self, found: Floats, outside: Bools, locate: Locate) -> None:
         read_before = self._exact > 0
         if tally(found, self._exact, self._rounded):
-            strangers = set(np.unique(found[outside]).tolist())
-            self._markers |= strangers & USUAL_MARKERS
-            if strangers - USUAL_MARKERS:  # that error says more than any doubt about a marker
+            strangers = set(np.unique(found[outside]).tolist()) - self._markers
+            odd = list(strangers - USUAL_MARKERS)
+            # One number that comes again and again among readings is no slip either.
+            if len(odd) == 1 and self._rounded[20:].any() and np.isfinite(odd[0]):
+                odd = odd * bool((found == odd[0]).sum() < max(5, len(found) / 50))
+            self._markers |= strangers - set(odd)
+            if odd:  # that error says more than any doubt about a marker
                 return
-        for marker in self._markers:
-            if is_dbm(marker):
-                self._exact[int(-marker)] = self._rounded[int(-marker)] = 0
-
         for judge in (self._judge_weakest, self._judge_strongest):
+            marked = [int(-marker) for marker in self._markers if is_dbm(marker)]
+            self._exact[marked] = self._rounded[marked] = 0
             level, is_marker = judge()
-            if is_marker is None and not self.doubts:
-                continue
-            if is_marker is None or (is_marker and read_before[level]):
+            if (is_marker is None and self.doubts) or (is_marker and read_before[level]):
                 place = locate(int(np.argmax(found == -level)))
                 raise InputError(
                     f"{place}: {-level} may be a reading or may mean unheard. List what means "
                     f"unheard with {option('unheard')}: {-level} if it does, and else the file's "
                     "other marker, or nan for blank cells alone"
                 )
-            if is_marker:
-                self._markers.add(float(-level))
-                self._exact[level] = self._rounded[level] = 0
+            self._markers |= {float(-level)} if is_marker else set()
 
     def _judge_strongest(self) -> tuple[int, bool | None]:
         """Whether 0, or else -1, is a marker; None where that cannot be told."""
-        level = 0 if self._exact[0] else 1
-        count = self._exact[level]
-        if not count:
-            return level, False
-        share = count / self._rounded.sum()
-        stands_apart = not self._rounded[level + 1 : 11].any()
+        count = self._exact[level := 0 if self._exact[0] else 1]
+        share = count / max(self._rounded.sum(), 1)
+        stands_apart = count and not self._rounded[level + 1 : 11].any()
         if self._markers:
             return level, None if share == 1 or (count >= 5 and share > 0.1) else False
         if not self.has_blanks and (stands_apart or share > 0.5):
@@ -127,8 +118,7 @@ class Signal:
 
     def _judge_weakest(self) -> tuple[int, bool | None]:
         """Whether the weakest value is a marker. Real readings thin out toward the weak end."""
-        level = int(np.flatnonzero(self._rounded).max(initial=0))
-        if level < 90:
+        if (level := int(np.flatnonzero(self._rounded).max(initial=0))) < 90:
             return level, False
         count, just_above = self._exact[level], self._rounded[level - 5 : level].sum()
         piles_up = count >= 3 and count > just_above
@@ -142,12 +132,12 @@ class Signal:
             return level, None if abounds else False
         return level, bool(piles_up)
 
-    def _out_of_range(self, found: Floats, value: float, place: str) -> InputError:
+    def _fault(self, found: Floats) -> str:
         remedy = f"correct it or, if it means unheard, list it in {option('unheard')}"
         if self._percent:
-            return InputError(f"{place}: {value:g} is not a percentage from 0 to 100; {remedy}")
+            return f"is not a percentage from 0 to 100; {remedy}"
         if np.abs(found).max() <= _LARGEST_SCALED and (found % 1).any():
-            return InputError(f"{place}: {value:g} is not in dBm; {SCALED}")
+            return f"is not in dBm; {SCALED}"
         if found.min() >= 0 and found.max() < 200 and not self._rounded[1:].any():
-            return InputError(f"{place}: {value:g} is not in dBm, which are negative. {POSITIVE}")
-        return InputError(f"{place}: {value:g} is outside -200 < dBm <= 0; {remedy}")
+            return f"is not in dBm, which are negative. {POSITIVE}"
+        return f"is outside -200 < dBm <= 0; {remedy}"

@@ -40,19 +40,14 @@ def read_times(column: Column, style: NumberStyle, time_format: str | None) -> F
     if time_format and not is_other and (type(first) is str or re.fullmatch("(%.)+", time_format)):
         return np.array(column.convert(lambda cell: _as_stated(cell, time_format)))[column.codes]
     if style.read_or_none(first) is not None:
-        if np.isinf(numbers := column.numbers(style)).any():
-            raise column.fault(np.isinf(numbers), "is no time")
+        column.refuse(np.isinf(numbers := column.numbers(style)), "is no time")
         return in_seconds(numbers, ticks_a_second(column.name))
-    names, codes = column.texts(), column.codes
-    is_filled = np.ones(len(names), np.bool_)
-    if not set(BLANKS).isdisjoint(names):
-        is_filled = np.array([name not in BLANKS for name in names])
-        names = list(compress(names, is_filled.tolist()))
-    seconds = np.full(len(is_filled), np.nan)
-    seconds[is_filled], advice = _dates(names)
-    if advice:
-        raise column.fault((np.isnan(seconds) & is_filled)[codes], advice)
-    return seconds[codes]
+    names = column.texts()
+    is_filled = ~np.fromiter(map(set(BLANKS).__contains__, names), np.bool_)
+    seconds = np.full(len(names), np.nan)
+    seconds[is_filled], advice = _dates(list(compress(names, is_filled.tolist())))
+    column.refuse((np.isnan(seconds) & is_filled)[column.codes], advice)
+    return seconds[column.codes]
 
 
 def times_or_none(column: Column, style: NumberStyle, time_format: str | None) -> Floats | None:
@@ -74,18 +69,21 @@ def _as_stated(cell: Any, time_format: str) -> float:
 
 
 def _dates(texts: list[str]) -> tuple[Floats, str]:
-    """Seconds, or NaN for what is unclear together with the advice for it."""
+    """Seconds, with NaN for what is unclear, and the advice for any that is."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from vtrs_fast.readers.table import from_numpy, from_texts, to_numpy
+    from vtrs_fast.readers.table import from_numpy, to_numpy
 
     def parsed(cells: Any, form: str) -> Floats:
         found = to_numpy(pc.strptime(cells, form, "s", error_is_null=True).view(pa.int64()))
         return np.where(found > -1e9, found, np.nan)  # or `24` would pass for a whole year
 
     is_clock = ":" in texts[0][:3] and not re.search(r" \d+[/.-]\d", texts[0])
-    array = from_texts([f"1970-01-01 {each}" for each in texts] if is_clock else texts)
+    dated = [f"1970-01-01 {each}" for each in texts] if is_clock else texts
+    ends = np.cumsum([0, *map(len, dated)], dtype="i8")
+    data = "".join(dated).encode("ascii", "replace")
+    array = pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(ends), pa.py_buffer(data))
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
             array.slice(0, 1).cast(kind)  # to fail early
@@ -111,10 +109,9 @@ def _dates(texts: list[str]) -> tuple[Floats, str]:
     if "%y" in forms[0] and texts[0][:6] == texts[-1][:6] and texts[0][:8] != texts[-1][:8]:
         return np.full(len(texts), np.nan), _UNKNOWN  # the year may be first, as in 24-03-05
     either = " or ".join(option("time_format", form) for form in tried)
-    if whole and (unclear := whole[0] != whole[-1]).any():
-        return np.where(unclear, np.nan, 0), f"may have the day or the month first; use {either}"
     if whole:
-        return whole[0] + fractions, ""
+        seconds = np.where(whole[0] == whole[-1], whole[0] + fractions, np.nan)
+        return seconds, f"may have the day or the month first; use {either}"
     advice = f"has a zone whose name is not unique; to read it as UTC, use {either}"
     advice = advice if re.search(" [A-Z]{3,5}( |$)", forms[0]) else _UNKNOWN
     return min(tried.values(), key=lambda seconds: np.isnan(seconds).sum()), advice

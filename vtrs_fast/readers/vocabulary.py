@@ -9,6 +9,7 @@ from vtrs_fast.survey.names import find_mac
 
 NAMING_ROLES = ("floor", "level", "building", "label", "device", "owner")
 GUESS = 100  # from this rank on, a name only suggests its role
+TICKS_A_SECOND = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e3, "millis": 1e3, "us": 1e6, "ns": 1e9}
 
 _ID = "(id|name|no|nr|num|number|label|index|idx|code)?"
 _OF = (
@@ -21,50 +22,47 @@ _RADIO = "(ap|wifi|wlan|ble|bt|beacon|router|network)?"
 
 # Each role's names, as lower-case letters and digits. An earlier line wins over a later one.
 _ROLE_NAMES = [
-    (role, re.compile(pattern))
-    for role, pattern in (
-        ("x", f"x{_UNIT}"),
-        ("y", f"y{_UNIT}"),
-        ("x", f"{_OF}(x|east|easting){_OF}{_UNIT}|ecoord|px"),
-        ("y", f"{_OF}(y|north|northing){_OF}{_UNIT}|ncoord|py"),
-        ("x", f"{_OF}(lon|lng|long|longitud|longitude|longitudine|经度){_UNIT}"),
-        ("y", f"{_OF}(lat|latitud|latitude|latitudine|纬度){_UNIT}"),
-        ("z", f"{_OF}z{_OF}{_UNIT}"),
-        ("floor", f"(floor|storey|story){_ID}|floorlevel"),
-        ("floor", "etage|stockwerk|geschoss|planta|piso|andar|piano|этаж|楼层|lantai"),
-        ("building", f"(building|bldg){_ID}"),
-        ("building", "gebaude|batiment|edificio|predio|здание|корпус|建筑|楼栋"),
-        ("label", "labels?|lable"),
-        ("label", f"(id)?(location|loc|place){_ID}"),
-        ("label", f"(id)?room{_ID}"),
-        ("label", f"(id)?(rp|(ref|reference)?point|spot){_ID}"),
-        ("label", f"(zone|area|region|cell|class|target|position|pos){_ID}"),
-        ("label", "raum|zimmer|ort|piece|salle|lieu|sala|habitacion|ubicacion|stanza"),
-        ("label", "комната|位置|房间|lokasi|ruangan"),
-        ("device", f"(device|phone|smartphone|handset){_ID}"),
-        ("device", "(device|phone)?model|did"),
-        ("owner", f"(user|badge|tag|person|client|subject|surveyor|participant){_ID}|imei"),
-        ("time", f"scan(timestamp|datetime|time|ts){_CLOCK_UNIT}"),  # beside each AP's own
-        ("time", f"(unix)?(timestamp|datetime){_CLOCK_UNIT}"),
-        ("time", f"(unix)?(time|epoch|ts|t){_CLOCK_UNIT}|millis"),
-        ("time", "firstseen|zeit|uhrzeit|zeitstempel|heure|hora|tiempo|время|时间"),
-        ("date", "date|datum|fecha|дата|日期"),
-        ("age", f"(reading)?age{_CLOCK_UNIT}"),
-        ("seen", f"lastseen(time|timestamp|ts)?{_CLOCK_UNIT}"),
-        ("scan", f"(id)?(scan|fingerprint)({_ID}|count|counter)"),
-        ("scan", f"(sample|measurement|observation){_ID}"),
-        ("bssid", f"{_RADIO}bssid|macbssid"),
-        ("bssid", f"{_RADIO}mac(id|addr|address|adresse|адрес|地址)?|(adresse|direccion)mac"),
-        ("bssid", f"(w?ap|accesspoint|beacon){_ID}"),
-        ("bssid", "(device|bt|ble)?addr(ess)?"),
-        ("rssi", f"{_RADIO}rssi?(dbm?|value|level)?|dbm"),
-        ("rssi", "(signal(strength|level|quality)?|strength|quality)(dbm|percent|pct)?"),
-        ("rssi", "signalstarke|senal|sinal|segnale|сигнал|信号强度"),
-        ("level", f"level{_ID}"),  # Android's word for a reading, and many people's for a floor
-        ("radio", "(radio|network|signal)?type|technology"),
-    )
+    ("x", f"x{_UNIT}"),
+    ("y", f"y{_UNIT}"),
+    ("x", f"{_OF}(x|east|easting){_OF}{_UNIT}|ecoord|px"),
+    ("y", f"{_OF}(y|north|northing){_OF}{_UNIT}|ncoord|py"),
+    ("x", f"{_OF}(lon|lng|long|longitud|longitude|longitudine|经度){_UNIT}"),
+    ("y", f"{_OF}(lat|latitud|latitude|latitudine|纬度){_UNIT}"),
+    ("z", f"{_OF}z{_OF}{_UNIT}"),
+    ("floor", f"(floor|storey|story){_ID}|floorlevel"),
+    ("floor", "etage|stockwerk|geschoss|planta|piso|andar|piano|этаж|楼层|lantai"),
+    ("building", f"(building|bldg){_ID}"),
+    ("building", "gebaude|batiment|edificio|predio|здание|корпус|建筑|楼栋"),
+    ("label", "labels?|lable"),
+    ("label", f"(id)?(location|loc|place){_ID}"),
+    ("label", f"(id)?room{_ID}"),
+    ("label", f"(id)?(rp|(ref|reference)?point|spot){_ID}"),
+    ("label", f"(zone|area|region|cell|class|target|position|pos){_ID}"),
+    ("label", "raum|zimmer|ort|piece|salle|lieu|sala|habitacion|ubicacion|stanza"),
+    ("label", "комната|位置|房间|lokasi|ruangan"),
+    ("device", f"(device|phone|smartphone|handset){_ID}"),
+    ("device", "(device|phone)?model|did"),
+    ("owner", f"(user|badge|tag|person|client|subject|surveyor|participant){_ID}|imei"),
+    ("time", f"scan(timestamp|datetime|time|ts){_CLOCK_UNIT}"),  # beside each AP's own
+    ("time", f"(unix)?(timestamp|datetime){_CLOCK_UNIT}"),
+    ("time", f"(unix)?(time|epoch|ts|t){_CLOCK_UNIT}|millis"),
+    ("time", "firstseen|zeit|uhrzeit|zeitstempel|heure|hora|tiempo|время|时间"),
+    ("date", "date|datum|fecha|дата|日期"),
+    ("age", f"(reading)?age{_CLOCK_UNIT}"),
+    ("seen", f"lastseen(time|timestamp|ts)?{_CLOCK_UNIT}"),
+    ("scan", f"(id)?(scan|fingerprint)({_ID}|count|counter)"),
+    ("scan", f"(sample|measurement|observation){_ID}"),
+    ("bssid", f"{_RADIO}bssid|macbssid"),
+    ("bssid", f"{_RADIO}mac(id|addr|address|adresse|адрес|地址)?|(adresse|direccion)mac"),
+    ("bssid", f"(w?ap|accesspoint|beacon|transmitter){_ID}"),
+    ("bssid", "(device|bt|ble)?addr(ess)?"),
+    ("rssi", f"{_RADIO}rssi?(dbm?|value|level)?|dbm"),
+    ("rssi", "(signal(strength|level|quality)?|strength|quality)(dbm|percent|pct)?"),
+    ("rssi", "signalstarke|senal|sinal|segnale|сигнал|信号强度"),
+    ("level", f"level{_ID}"),  # Android's word for a reading, and many people's for a floor
+    ("radio", "(radio|network|signal)?type|technology"),
 ]
-_ANY_ROLE = re.compile("|".join(pattern.pattern for _, pattern in _ROLE_NAMES))
+_ROLE = re.compile("|".join(f"(?P<_{at}>{names})" for at, (_, names) in enumerate(_ROLE_NAMES)))
 # A role that a name's last word suggests, as in `wall_time` or `ground_truth_cell`.
 _LAST_WORDS = {
     **dict.fromkeys("time timestamp ts datetime stamp at millis epoch".split(), "time"),
@@ -72,7 +70,7 @@ _LAST_WORDS = {
     "floor": "floor",
 }
 _AXES = {"x": "x", "y": "y", "z": "z", "lon": "x", "lng": "x", "longitude": "x"}
-_AXES |= {"lat": "y", "latitude": "y"}
+_AXES |= {"lat": "y", "latitude": "y", "col": "x", "column": "x", "row": "y"}
 _PLAIN_AP = re.compile(r"(w?ap|mac|rssi?|signal|dbm)[ _-]?\d+", re.IGNORECASE)
 _NUMBERED_AP = re.compile(r"(w?ap|mac|bssid|beacon|router|wifi|access ?point)[ _#-]?\d+(?![^\W_])")
 _BRACKETED = re.compile(r"[(\[][^()\[\]]*[)\]]")
@@ -87,6 +85,7 @@ _SENSORS = frozenset(
     pressure humidity battery error rsrp rsrq sinr lte gsm std stdev sd var variance count outliers
     min max filtered smoothed kalman""".split()
 )
+_MEASURES = _SENSORS | {*"xyz"}  # of an AP
 _AVERAGES = frozenset("mean avg average median".split())
 _NOT_PLACES = frozenset("est estimate estimated pred predicted ap beacon anchor a g m v".split())
 _BOOKKEEPING = frozenset(
@@ -115,14 +114,12 @@ def meaning(name: str) -> tuple[str, int]:
     if found := find_mac(name):
         return "ap", GUESS if found[1].strip() else 0
     folded = _BRACKETED.sub("", unicodedata.normalize("NFKD", name).casefold())  # accents come off
-    if _ANY_ROLE.fullmatch(bare := re.sub(r"[\W_]", "", folded)):
-        for rank, (role, pattern) in enumerate(_ROLE_NAMES):
-            if pattern.fullmatch(bare):
-                is_code = role in NAMING_ROLES and bare.endswith("id")  # `zoneName` says more
-                return role, 2 * rank + is_code + GUESS * (role in ("owner", "z"))
-    if numbered := _NUMBERED_AP.match(name.lower()):
-        rest = name[numbered.end() :].strip()
-        return "ap", 0 if rest[:1] in ("", ":") else GUESS  # "AP1: its network's name"
+    if known := _ROLE.fullmatch(bare := re.sub(r"[\W_]", "", folded)):
+        role = _ROLE_NAMES[rank := int(str(known.lastgroup)[1:])][0]
+        is_code = role in NAMING_ROLES and bare.endswith("id")  # `zoneName` says more
+        return role, 2 * rank + is_code + GUESS * (role in ("owner", "z"))
+    if numbered := _NUMBERED_AP.match(name.lower()):  # "AP1", or "AP1: its network's name"
+        return "ap", 0 if name[numbered.end() :].strip()[:1] in ("", ":") else GUESS
     words = words_of(_BRACKETED.sub("", name))
     measures = not _SENSORS.isdisjoint(words)
     if "." in name and not measures:  # a nested field, such as `pose.floor`
@@ -157,14 +154,10 @@ def subject_of(name: str) -> tuple[str, int]:
     """
     found = find_mac(name)
     words = words_of(found[1] if found else name)
-    is_measure = not _SENSORS.isdisjoint(words) and meaning(name)[0] != "unknown"  # "Home Max"
+    is_measure = not _MEASURES.isdisjoint(words) and meaning(name)[0] != "unknown"  # "Home Max"
     distance = 2 if is_measure else int(not _AVERAGES.isdisjoint(words))
-    aside = _SENSORS | _AVERAGES | _READING_WORDS
+    aside = _MEASURES | _AVERAGES | _READING_WORDS
     return found[0] if found else " ".join(w for w in words if w not in aside), distance
-
-
-def says_degrees(name: str) -> bool:
-    return re.search("lon|lng|lat|deg|°|[经纬]度", name.lower()) is not None
 
 
 def says_percent(name: str) -> bool:
@@ -173,5 +166,4 @@ def says_percent(name: str) -> bool:
 
 def ticks_a_second(name: str) -> float | None:
     """The unit of time that a name ends in, if any."""
-    units = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e3, "millis": 1e3, "us": 1e6, "ns": 1e9}
-    return units.get((words_of(name) or [""])[-1])
+    return TICKS_A_SECOND.get((words_of(name) or [""])[-1])

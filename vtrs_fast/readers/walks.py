@@ -1,6 +1,7 @@
 """Walk logs: the traces of the Indoor Location Competition 2.0, and GetSensorData's."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,12 +41,12 @@ def _fields(kind: str, cells: list[str]) -> tuple[str, tuple[Any, ...]]:
     return "marks" if latitude or longitude else "", (time, longitude, latitude, floor, building)
 
 
-def walk_chunk(lines: Lines, device: str, layout: Layout) -> Chunk:
+def walk_chunk(lines: Lines, name: str, layout: Layout) -> Chunk:
     """A walk's Wi-Fi scans or, if it has none, its beacons' packets."""
     details = dict(re.findall(r"\t(FloorName|SiteID):([^\t\n]+)", lines.opening))
     walk: dict[str, list[Any]] = {"wifi": [], "beacons": [], "waypoints": [], "marks": [], "": []}
     line, layout.format = 1, "competition trace" if "\tTYPE_" in lines.opening else "GetSensorData"
-    while block := lines.block(1 << 20):
+    for block in lines.blocks(1 << 20):
         start = 0
         for found in _WANTED.finditer(block):
             line, start = line + block.count("\n", start, found.start()), found.start()
@@ -68,21 +69,17 @@ def walk_chunk(lines: Lines, device: str, layout: Layout) -> Chunk:
         known = dict(zip(("floor", "building"), levels, strict=False), xy=np.c_[x, y], time=time)
         layout.waypoints = Survey(np.empty((len(x), 0)), coordinates=layout.coordinates, **known)
 
-    numbers, moments, macs, dbm, seen = zip(*heard, strict=True)
+    numbers, moments, macs, dbm, seen = map(list, zip(*heard, strict=True))
     at, times, lags = np.array(numbers), np.array(moments), np.subtract(seen, moments)
     _, firsts, scans = np.unique(times if walk["wifi"] else at, True, True)
     if layout.format == "GetSensorData":  # its clock starts at boot, and the freshest AP sets it
-        clocks = np.full(len(firsts), -np.inf)
-        np.fmax.at(clocks, scans, lags)
+        np.fmax.at(clocks := np.full(len(firsts), -np.inf), scans, lags)
         lags -= np.maximum.accumulate(clocks)[scans]
     packets, names = Packets(ReadOptions(unheard=(0, 100, 127)), layout), Column.of("MAC", macs, at)
     readings = packets.read(names, np.array(dbm), np.clip(-lags, 0, 1e6).round(3), names.place)
-    names_of = {
-        "device": device,
-        "floor": details.get("FloorName"),
-        "building": details.get("SiteID"),
-    }
-    texts = {role: [printable(name)] * len(firsts) for role, name in names_of.items() if name}
+    device = Path(name.removesuffix(".gz")).stem.replace("<stdin>", "")
+    of = {"device": device, "floor": details.get("FloorName"), "building": details.get("SiteID")}
+    texts = {role: [printable(text)] * len(firsts) for role, text in of.items() if text}
     columns = {role: Column.of(role, each, at[firsts]) for role, each in texts.items()}
     columns["time"] = Column.of("time_s", times[firsts], at[firsts])
     return Chunk(readings.gathered(scans, len(firsts)), packets.aps.names, at[firsts], columns)

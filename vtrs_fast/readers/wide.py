@@ -6,81 +6,74 @@ from collections import Counter
 import numpy as np
 
 from vtrs_fast.errors import InputError, NoScansError
-from vtrs_fast.readers.cells import Column, place
+from vtrs_fast.readers.cells import Column
 from vtrs_fast.readers.chunk import Chunk, Chunks, Packets
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import STREAMED_ROLES, ReadOptions, option
-from vtrs_fast.readers.roles import PAIR, READING, Roles, half_a_long_table, kind_of
+from vtrs_fast.readers.roles import PAIR, READING, Roles, find_macs, half_a_long_table
 from vtrs_fast.readers.signal import POSITIVE, SCALED, Signal, are_readings, markers_of
-from vtrs_fast.readers.table import Batch, Table, as_list
+from vtrs_fast.readers.table import Batch, Table
 from vtrs_fast.readers.vocabulary import GUESS, meaning, says_percent, subject_of
 from vtrs_fast.survey._encode import encode_dense
-from vtrs_fast.survey.names import MAC, ApNames, bare_name
+from vtrs_fast.survey.names import ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import some_of
 
 _NO_NETWORKS = ("ap", "other", "owner", "x", "y", "z")
-_MACS = re.compile(f"(?i){MAC}").findall
 _READINGS = re.compile(rf"(?<![\w.-]){READING}").findall
 _KEYED = re.compile(r"(?i)(?:rssi?|level|signal|strength)['\"]?[:=][ '\"]*(-?\d+\.?\d*)").findall
 
 
-def wide_chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
+def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
     names = table.names
-    listing = [] if roles.aps else _listing_columns(table, roles, options)
+    listing = [] if roles.aps else _listing_columns(table, roles)
     columns = listing or roles.aps or _ap_columns(table, roles, options, layout)
     if not (roles.of.keys() & {"x", "y", "label"} or layout.streamed or options.positions):
-        spare = (at for at in {*roles.rest} - {*columns} if meaning(names[at])[0] == "unknown")
-        worded = [at for at in spare if kind_of(table.sample(at), table.style, options) == "text"]
+        spare = [at for at in {*roles.rest} - {*columns} if meaning(names[at])[0] == "unknown"]
+        worded = [at for at in spare if table.kind(at) == "text"]
+        if not worded and (last := len(names) - 1) in spare and table.kind(last) == "whole":
+            worded = [last] * (1 < len(table.sample(last)) < min(len(table.head[0].lines) / 3, 99))
         if len(worded) == 1:  # nothing else says where the scans were taken
-            roles.of["label"], layout.roles["label"] = worded[0], (name := names[worded[0]])
+            roles.of["label"], name = worded[0], names[worded[0]]
             layout.guessed.add("label")
             layout.warn(f"{name!r} is taken for the label; if not, use {option('ignore', name)}")
-    layout.shape, layout.aps = "wide", [names[column] for column in columns]
-    layout.ignore_others(table.names, {*columns, *roles.of.values()})
+    layout.record(names, roles.of, "wide", columns)
     layout.units = options.units or ("percent" if all(map(says_percent, layout.aps)) else "dbm")
     fields = {r: at for r, at in roles.of.items() if r in STREAMED_ROLES or not layout.streamed}
-    if listing:
-        packets = Packets(options, layout)
-        in_cells = kind_of(table.sample(listing[0])[:4], table.style, options) != "bssid"
-        for batch in table.batches():
-            readings = _listed(batch, listing, in_cells, packets)
-            yield Chunk(readings, list(packets.aps.names), batch.lines, batch.columns(fields))
-        return
-    signal, aps = Signal(options, layout), ApNames()
+    packets = Packets(options, layout, has_blanks=bool(listing))
     # Two columns may have one MAC, but not one name.
-    numbers = np.array([aps.add(bare_name(name)) for name in ApNames(layout.aps).names], np.int32)
-    for batch in table.batches(with_void=not roles.of):
-        readings = _spread(batch, columns, layout.aps, signal).merged(numbers, len(aps.names))
-        chunk = Chunk(readings, aps.names, batch.lines, batch.columns(fields))
+    aps, own = packets.aps, [] if listing else ApNames(layout.aps).names
+    numbers = np.array([aps.add(bare_name(name)) for name in own], np.int32)
+    for batch in table.batches(with_void=not (roles.of or listing)):
+        if listing:
+            readings = _listed(batch, listing, table.kind(listing[0], 4) != "bssid", packets)
+        else:
+            readings = _spread(batch, columns, packets.signal).merged(numbers, len(aps.names))
+        chunk = Chunk(readings, list(aps.names), batch.lines, batch.columns(fields, "time"))
         # In a file that has a marker, a row of empty cells is no scan that heard nothing.
         yield chunk.take(~batch.void) if batch.void is not None and layout.unheard else chunk
 
 
-def _spread(batch: Batch, columns: list[int], names: list[str], signal: Signal) -> Readings:
-    cells, width, lines = batch.numbers(columns), len(columns), batch.lines
+def _spread(batch: Batch, columns: list[int], signal: Signal) -> Readings:
+    cells, width = batch.numbers(columns), len(columns)
     filler = signal.filler_in(cells, 0 if batch.void is None else width * batch.void.sum())
     offsets, slots, values = encode_dense(cells.reshape(width, -1).T, filler, None)
     heard, rss = signal.heard(
-        values, lambda at: place(names[slots[at]], lines[offsets.searchsorted(at, "right") - 1])
+        values, lambda at: batch.column(columns[slots[at]]).place(sum(offsets[1:] <= at))
     )
     return Readings(offsets, slots, rss, width).where(heard)
 
 
-def _listing_columns(table: Table, roles: Roles, options: ReadOptions) -> list[int]:
+def _listing_columns(table: Table, roles: Roles) -> list[int]:
     """The columns that list MACs with their readings, in one cell or in cells by turns."""
-
-    def kinds(columns: list[int]) -> dict[int, str]:
-        return {at: kind_of(table.sample(at)[:4], table.style, options) for at in columns}
-
     # Pairs may be named MAC1 and RSSI1, as APs are.
     unnamed = [at for at in roles.rest[:24] if meaning(table.names[at]) != ("ap", 0)]
-    first = kinds(roles.rest[:2] + unnamed)
+    first = {at: table.kind(at, 4) for at in roles.rest[:2] + unnamed}
     cells = [at for at, kind in first.items() if kind == "scan"][:1]
     cells = cells or [at for at, kind in first.items() if kind == "list"][:2]
     if cells and "rssi" not in first.values() and PAIR.search(str([*map(table.sample, cells)])):
         return cells
-    every = kinds(roles.rest) if "bssid" in first.values() else {}
+    every = {at: table.kind(at, 4) for at in roles.rest} if "bssid" in first.values() else {}
     macs, values = ([at for at in every if every[at] == kind] for kind in ("bssid", "rssi"))
     return macs + values if len(macs) == len(values) else []
 
@@ -91,7 +84,7 @@ def _listed(batch: Batch, columns: list[int], in_cells: bool, packets: Packets) 
         macs = Column.join(list(map(batch.column, columns[:half])), batch.lines[rows])
         values = batch.numbers(columns[half:])
     else:
-        cells = zip(*(as_list(batch.arrays[at]) for at in columns), strict=True)
+        cells = zip(*(batch.arrays[at].to_pylist() for at in columns), strict=True)
         scans = list(map(_pairs, (" ".join(map(str, each)) for each in cells), batch.lines))
         rows = np.repeat(np.arange(len(scans)), list(map(len, scans)))
         names = [mac for scan in scans for mac, _ in scan]
@@ -102,7 +95,7 @@ def _listed(batch: Batch, columns: list[int], in_cells: bool, packets: Packets) 
 
 def _pairs(cell: str, line: int) -> list[tuple[str, str]]:
     """The nth MAC has the nth reading. Among other numbers, it has the first one after it."""
-    macs = _MACS(cell)
+    macs = find_macs(cell)
     for values in (_KEYED(cell), _READINGS(cell)):
         if len(values) == len(macs):
             return list(zip(macs, values, strict=True))
@@ -138,14 +131,16 @@ def _ap_columns(table: Table, roles: Roles, options: ReadOptions, layout: Layout
         free = {at for at in free if names[at] and not named}
     if blank := [at + 1 for at in free if not names[at]]:
         raise InputError(f"column {min(blank)} holds readings, but the header does not name it")
+    shown = {at: table.style.numbers_in(table.sample(at)) for at in (named if free else ())}
+    if {0, 1} in shown.values():  # columns that only say whether a beacon is near
+        named -= {at for at in shown if shown[at] <= {0, 1}}
     if named and free & fractional:
-        cells = (cell for at in sorted(named)[:24] for cell in table.sample(at))
-        known = table.style.numbers_in(cells) - markers
+        known = {n for at in named for n in shown[at]} - markers
         free -= fractional if known and not any(n and n % 1 for n in known) else set()
-    others = [at for at in seen if None in seen[at]] if free and not named else []
-    has_macs = any(kind_of(table.sample(at), table.style, options) == "bssid" for at in others)
-    has_macs |= any(meaning(names[at])[0] == "bssid" for at in seen)  # and so a row for each AP
-    if free and not named and (has_macs or len(free | quiet) == 1 < len(names)):
+    # A column of MACs means a row for each AP, and then `rssi1, rssi2` are its several scans.
+    macs = (at for at in seen if meaning(names[at])[0] == "bssid" or table.kind(at) == "bssid")
+    are_samples = "bssid" in map(str.lower, names) and all(names[at][0] in "rR" for at in named)
+    if are_samples if named else free and (len(free | quiet) == 1 < len(names) or [*macs]):
         raise half_a_long_table(names)
     if odd := sorted(free if named else heard - fractional - free if free else ()):
         doubt = f"ignored for their names; if they are APs, list all APs in {option('aps')}"

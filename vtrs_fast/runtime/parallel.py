@@ -1,10 +1,12 @@
 """Spreading serial kernels over the cores, safely across fork and Ctrl-C."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain, islice
 from threading import Lock, Thread
 from time import perf_counter
 from typing import TypeVar
@@ -17,6 +19,7 @@ _SERIAL_SECONDS = 0.0005  # less work than this does not repay a thread's start
 _GROWTH = 16  # a few cheap rows must not set the size of a huge block
 
 _T = TypeVar("_T")
+_Item = TypeVar("_Item")
 
 
 def thread_count(threads: int | None) -> int:
@@ -52,6 +55,33 @@ def on_new_thread(work: Callable[[], _T]) -> Iterator[Future[_T]]:
     finally:
         if thread.ident:
             thread.join()
+
+
+def map_ahead(work: Callable[[_Item], _T], items: Iterable[_Item], threads: int) -> Iterator[_T]:
+    """`map`, with the next few items under way meanwhile. `work` should release the GIL."""
+    items = iter(items)
+    first = list(islice(items, 2 * (threads > 1)))
+    if len(first) < 2:
+        yield from map(work, chain(first, items))
+        return
+    running: deque[tuple[ExitStack, Future[_T]]] = deque()
+
+    def oldest() -> _T:
+        thread, outcome = running.popleft()
+        thread.close()
+        return outcome.result()
+
+    try:
+        for item in chain(first, items):
+            thread = ExitStack()
+            running.append((thread, thread.enter_context(on_new_thread(partial(work, item)))))
+            if len(running) > threads:
+                yield oldest()
+        while running:
+            yield oldest()
+    finally:
+        for thread, _ in running:
+            thread.close()
 
 
 class _Blocks:
