@@ -3,7 +3,6 @@
 import hmac
 import secrets
 from collections.abc import Collection
-from hashlib import sha256
 
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -30,20 +29,19 @@ def new_token() -> str:
 
 
 class Token:
-    """Holds only digests, so a comparison takes the same time whatever the lengths."""
+    """A comparison takes the same time however much of a guess is right."""
 
     def __init__(self, token: str) -> None:
-        text = checked_token(token).encode()
-        self._exact, self._folded = sha256(text).digest(), sha256(text.lower()).digest()
+        self._text = checked_token(token).encode()
 
     def is_bearer(self, header: bytes) -> bool:
         scheme, _, given = header.partition(b" ")
-        is_right = hmac.compare_digest(sha256(given.strip()).digest(), self._exact)
+        is_right = hmac.compare_digest(given.strip(), self._text)
         return is_right and scheme.lower() == b"bearer"
 
     def is_family(self, family: str) -> bool:
         given = family.strip().encode(errors="replace").lower()
-        return hmac.compare_digest(sha256(given).digest(), self._folded)
+        return hmac.compare_digest(given, self._text.lower())
 
 
 class Guard:
