@@ -127,3 +127,7 @@ def test_the_site_has_each_storeys_places_rooms_and_plan(client_of, locator, sur
         client_of(locator, plans=[vf.Plan(plan.data, (40, 25), floor=7)])
     with pytest.raises(vf.InputError, match="positions"):
         client_of(vf.fit(survey.replace(xy=None), "wknn"), plans=[plan])
+
+
+def test_the_age_of_a_network_with_no_name_does_not_count(client, scan):
+    assert post(client, "a", scan, ages={"": 3}).json() == post(client, "b", scan).json()

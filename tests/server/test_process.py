@@ -17,6 +17,17 @@ import pytest
 from benchmarks.serving import running
 
 VTRS = "from vtrs_fast.cli import main; main()"
+# No schema can say that two lists are equally long, or that a state is one that the service gave.
+SCHEMATHESIS = """
+import re, schemathesis, schemathesis.cli
+
+@schemathesis.hook
+def filter_failure(context, failure, case, response):
+    beyond_schemas = re.search(r"entries, for \\d+ scans|the state is damaged", response.text)
+    return not (beyond_schemas and type(failure).__name__ == "RejectedPositiveData")
+
+schemathesis.cli.schemathesis()
+"""
 
 
 def connect(server):
@@ -87,7 +98,7 @@ def test_nothing_about_a_scan_is_logged(server, scans):
 @pytest.mark.slow
 def test_the_openapi_page_tells_the_truth(server, tmp_path):
     pytest.importorskip("schemathesis")
-    command = [sys.executable, "-c", "from schemathesis.cli import schemathesis as s; s()", "run"]
+    command = [sys.executable, "-c", SCHEMATHESIS, "run"]
     options = ["--checks=all", "--max-examples=40", "--seed=1", "--suppress-health-check=all"]
     run = subprocess.run(
         [*command, f"{server.url}/openapi.json", *options],
@@ -97,7 +108,7 @@ def test_the_openapi_page_tells_the_truth(server, tmp_path):
         timeout=300,
     )
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "Tested: 4" in run.stdout
+    assert "Tested: 5" in run.stdout
 
 
 @pytest.mark.slow

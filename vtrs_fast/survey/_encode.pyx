@@ -473,6 +473,7 @@ cdef class Encoder:
             return ages
         from vtrs_fast.survey.names import ApNames
 
+        ages = {name: age for name, age in (<dict>ages).items() if str(name).strip()}
         names = ApNames(ages)
         seconds = [to_age(age, name) for name, age in (<dict>ages).items()] + [0]
         return {name: seconds[names.find(name)] for name in scan}
