@@ -227,6 +227,8 @@ READINGS = [sorted(scan.values()) for scan in SCANS]
     [
         long("time,uuid,major,minor,rssi,txPower", "{t},f7,1,{of_ap},{dbm},-59"),
         long("time,uuid,major,minor,rssi", "{t},f7,{of_ap},1,{dbm}"),
+        long("time,DeviceName,rssi", "{t},b{of_ap},{dbm}"),
+        long("", "{t},{ap},{dbm},[ESS]"),
         long("time,sensor_id,rssi", "{t},s{of_ap},{dbm}"),
         long("", "{t},02:00:00:00:00:ee,{ap},{dbm}"),
         json.dumps(
@@ -237,7 +239,7 @@ READINGS = [sorted(scan.values()) for scan in SCANS]
 )
 def test_aps_may_be_beacons_receivers_or_places_in_a_list(read, text):
     survey = read(text)
-    assert (len(survey.aps), _readings(survey)) == (4, READINGS)
+    assert (len(survey.aps), _readings(survey), survey.label) == (4, READINGS, None)
 
 
 def _grid(header, row, unheard=100):
@@ -254,11 +256,18 @@ def _grid(header, row, unheard=100):
     [
         (_grid("", "{x},{y},{}"), "xy", [2, 2]),
         (_grid("", "{},{x}.5,{y}"), "xy", [2.5, 2]),
+        (
+            "\n".join(f"{n},{row}" for n, row in enumerate(_grid("", "{x}.5,{y}.5,{}").split())),
+            "xy",
+            [2.5, 2.5],
+        ),
+        (_grid("", "10:00:0{at},{}"), "time", 36003),
+        (_grid("xcor,ycor,a,b,c,d", "{x},{y},{}"), "xy", [2, 2]),
         (_grid("row,col,a,b,c,d", "{y},1{x},{}"), "xy", [12, 2]),
         (_grid("V1,V2,V3,V4,V5", "{},{at}"), "label", 3),
     ],
 )
-def test_whole_numbers_may_give_the_place(text, field, last):
+def test_columns_with_odd_names_or_none_get_their_roles(text, field, last):
     survey, _ = read_with_layout(io.BytesIO(text.encode()))
     assert (_readings(survey), getattr(survey, field).tolist()[-1]) == (READINGS * 4, last)
 

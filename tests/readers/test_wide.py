@@ -244,6 +244,11 @@ def test_two_likely_markers_are_ambiguous(read, cells):
     assert read(_with_cells(cells), unheard=cells[1] or np.nan).rss[0, 1] == cells[0]
 
 
+def test_an_empty_column_does_not_turn_the_marker_into_a_reading(read):
+    text = _with_cells([-100, -70, -71, -72]).replace("\n", ",\n").replace("AP2,", "AP2,AP3")
+    assert (read(text).unheard, read(text).scan(0)) == (-100, {"AP1": -40})
+
+
 def test_a_marker_that_changes_late_in_a_file_is_not_read_as_a_signal(read, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
     with pytest.raises(vf.InputError, match="0 may be a reading"):

@@ -16,6 +16,7 @@ from vtrs_fast.text import some_of
 SEARCHED_ROWS = 50
 _WEIGHED_CELLS = 200
 NUMBERS = NumberStyle(stated=True)
+_OF_A_NETWORK = r"24\d\d|5\d{3}|\[.*\]"  # its MHz, or its capabilities
 _UNIT = re.compile(r"[(\[]?(dbm?|[cm]?m|met(er|re)s?|deg(rees)?|°|m?s|%|-|units?)?[)\]]?", re.I)
 
 Row = tuple[int, list[str]]  # a line number and its cells
@@ -94,7 +95,7 @@ def _implied(rows: Sequence[Row], options: ReadOptions) -> tuple[list[str], bool
         return [""] * width, True
     names, unclear, steady, aps = [f"other{at + 1}" for at in range(width)], [], [], 0
     for at, (kind, cells) in enumerate(zip(kinds, columns, strict=True)):
-        # A network's name changes from row to row, and its frequency is in MHz.
+        # A network's name changes from row to row.
         is_own = kind in ("text", "whole") and 3 * sum(map(ne, cells, cells[1:])) > len(cells) > 5
         if kind in ("rssi", "silent") and "bssid" not in kinds and "rssi" in kinds:
             names[at] = f"AP{(aps := aps + 1)}"
@@ -102,14 +103,15 @@ def _implied(rows: Sequence[Row], options: ReadOptions) -> tuple[list[str], bool
             names[at] = "tag"  # which the other column's receivers hear
         elif kind in ("bssid", "rssi", "time", "scan") and kind not in names:
             names[at] = kind
-        elif "bssid" not in kinds or not (is_own or re.fullmatch(r"24\d\d|5\d{3}", cells[0])):
+        elif "bssid" not in kinds or not (is_own or re.fullmatch(_OF_A_NETWORK, cells[0])):
             unclear.append(at)
             steady += [at] * (kind in ("fraction", "whole") and not is_own and len(cells) > 5)
     axes = [at for at in unclear if kinds[at] == "fraction"]
     axes = steady if len(steady) == 2 else axes  # whole numbers too, on a grid of places
     if len(axes) in (2, 3) and axes[-1] - axes[0] < len(axes):
         names[axes[0] : axes[-1] + 1] = "xyz"[: len(axes)]
-        unclear = [at for at in unclear if at not in axes]
+        is_index = len(set(columns[0])) == len(columns[0]) > 5 and kinds[0] == "whole"
+        unclear = [at for at in unclear if at not in axes and (at or not is_index)]
     left = [kinds[at] for at in unclear]
     if left == ["text"] or (left == ["whole"] and aps and not axes):
         names[unclear[0]] = "label"

@@ -23,7 +23,7 @@ PAIR = re.compile(rf"(?is)({MAC})(?:(?!{MAC}).){{0,200}}?(?<![\w.-]){READING}")
 find_macs = re.compile(f"(?i){MAC}").findall
 _SIGNS: dict[str, Callable[[str], Any]] = {"scan": PAIR.search, "bssid": find_mac}
 _SIGNS["list"] = re.compile(rf"(?i)\W*({MAC}\W+{MAC}|{READING}[^\w.]+{READING}[^\w.])").match
-_SIGNS["time"] = re.compile(r"\d{4}-\d\d-\d\d").match
+_SIGNS["time"] = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d\d?:\d\d:\d\d(?!:)").match
 READING_ROLES = ("bssid", "rssi", "age", "seen", "radio")
 # What else may tell APs apart, the most telling first.
 _AP_WORDS = "minor node anchor gateway ssid essid network name major uuid sensor receiver router"
@@ -101,8 +101,7 @@ def assign_roles(
         is_long = {"bssid", "rssi"} <= found.keys()
         if not is_long and (says_long or ("rssi" in found and not named_aps)):
             raise half_a_long_table(names)
-    if levels:
-        found.setdefault("floor", levels)
+    found |= {"floor": levels} if levels and "floor" not in found else {}
     if not is_long:
         found = {role: found[role] for role in found if role not in (*READING_ROLES, "owner")}
     for role, stand_in in (("device", "owner"), ("time", "date")):
@@ -146,9 +145,10 @@ def _by_values(found: _Found, names: Sequence[str], columns: list[int], table: "
     if "rssi" in found and not readings and not macs:
         worded = [at for word in _AP_WORDS.split() for at in columns if word in words_of(names[at])]
         macs = [(GUESS, at) for at in sorted(worded, key=lambda at: len(table.sample(at)) < 2)[:1]]
-        devices = [at for n, at in found.get("device", ()) if n >= 0 and table.kind(at) == "bssid"]
-        if devices and not macs and "bssid" not in found:  # Bluetooth's word for what it hears
-            macs = [(GUESS, found.pop("device")[0][1])]
+        rank, at = min(found.get("device", [(-1, 0)]))  # Bluetooth's word for what it hears
+        are_aps = table.kind(at) == "bssid" or words_of(names[at]) == ["device", "name"]
+        if rank >= 0 and are_aps and not macs and "bssid" not in found:
+            macs = [(GUESS, min(found.pop("device"))[1])]
     if ("bssid" in found or macs) and ("rssi" in found or len(readings) == 1):
         found |= {"bssid": macs, "rssi": readings} | found
 

@@ -55,12 +55,12 @@ class Signal:
         self._exact, self._rounded = np.zeros((2, 201), np.int64)
         layout.unheard = sorted(self._markers)
 
-    def filler_in(self, cells: Floats, void: int) -> float:
+    def filler_in(self, cells: Floats, used: int) -> float:
         """A number that surely means unheard among a wide table's cells, as most are; else NaN.
 
-        `void` of them are in rows with nothing else, and so do not show that blanks are in use.
+        `used` of them are in no empty row or column, and only those show that blanks are in use.
         """
-        self.has_blanks = self.has_blanks or int(np.count_nonzero(cells != cells)) > void
+        self.has_blanks = self.has_blanks or int(np.count_nonzero(cells == cells)) < used
         filler = min(self._markers, default=100.0 if self._infers else np.nan)
         if filler not in self._markers and filler in cells:
             self._markers.add(filler)

@@ -13,7 +13,7 @@ TICKS_A_SECOND = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e3, "millis": 1e3, "us"
 
 _ID = "(id|name|no|nr|num|number|label|index|idx|code)?"
 _OF = (
-    "(pos|position|posicion|coords?|coordinates?|coordenada|coordonnee|koordinate|loc|location"
+    "(pos|position|posicion|coo?rd?s?|coordinates?|coordenada|coordonnee|koordinate|loc|location"
     "|true|real|ref|gt|rp|utm|local|map|gps|current|坐标){0,2}"
 )
 _UNIT = "(m|cm|mm|ft|px|meters?|metres?|deg|degrees?|axis)?"
@@ -24,8 +24,8 @@ _RADIO = "(ap|wifi|wlan|ble|bt|beacon|router|network)?"
 _ROLE_NAMES = [
     ("x", f"x{_UNIT}"),
     ("y", f"y{_UNIT}"),
-    ("x", f"{_OF}(x|east|easting){_OF}{_UNIT}|ecoord|px"),
-    ("y", f"{_OF}(y|north|northing){_OF}{_UNIT}|ncoord|py"),
+    ("x", f"{_OF}(x|east|easting){_OF}{_UNIT}|ecoord|[pc]x"),
+    ("y", f"{_OF}(y|north|northing){_OF}{_UNIT}|ncoord|[pc]y"),
     ("x", f"{_OF}(lon|lng|long|longitud|longitude|longitudine|经度){_UNIT}"),
     ("y", f"{_OF}(lat|latitud|latitude|latitudine|纬度){_UNIT}"),
     ("z", f"{_OF}z{_OF}{_UNIT}"),
@@ -54,7 +54,7 @@ _ROLE_NAMES = [
     ("scan", f"(sample|measurement|observation){_ID}"),
     ("bssid", f"{_RADIO}bssid|macbssid"),
     ("bssid", f"{_RADIO}mac(id|addr|address|adresse|адрес|地址)?|(adresse|direccion)mac"),
-    ("bssid", f"(w?ap|accesspoint|beacon|transmitter){_ID}"),
+    ("bssid", f"(w?ap|accesspoint|beacon|transmitter|reader){_ID}"),
     ("bssid", "(device|bt|ble)?addr(ess)?"),
     ("rssi", f"{_RADIO}rssi?(dbm?|value|level)?|dbm"),
     ("rssi", "(signal(strength|level|quality)?|strength|quality)(dbm|percent|pct)?"),

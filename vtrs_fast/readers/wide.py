@@ -55,8 +55,9 @@ def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> 
 
 
 def _spread(batch: Batch, columns: list[int], signal: Signal) -> Readings:
-    cells, width = batch.numbers(columns), len(columns)
-    filler = signal.filler_in(cells, 0 if batch.void is None else width * batch.void.sum())
+    cells, width, rows = batch.numbers(columns), len(columns), len(batch.lines)
+    used = sum(batch.arrays[at].null_count < rows for at in columns)
+    filler = signal.filler_in(cells, used * (rows if batch.void is None else sum(~batch.void)))
     offsets, slots, values = encode_dense(cells.reshape(width, -1).T, filler, None)
     heard, rss = signal.heard(
         values, lambda at: batch.column(columns[slots[at]]).place(sum(offsets[1:] <= at))
