@@ -180,7 +180,7 @@ class _Body:
 
     def _above_footer(self, text: str) -> str:
         """The text less a footer: phrases alone in the first column, below a blank row."""
-        rows, blank = text[-4000:].removesuffix("\n").split("\n"), f' "{self.mark}'
+        rows, blank = text[-4000:].rstrip("\n").split("\n"), f' "{self.mark}'
         note, end = re.compile(_NOTE.format(self.mark.strip() or "\t")), len(rows)
         for at in range(len(rows) - 1, 0, -1):
             row = rows[at].rstrip(f" {self.mark}")
