@@ -13,10 +13,14 @@ if TYPE_CHECKING:
     from vtrs_fast.errors import MissingExtraError as MissingExtraError
     from vtrs_fast.errors import ModelFileError as ModelFileError
     from vtrs_fast.errors import SurveyWarning as SurveyWarning
-    from vtrs_fast.evaluation import Comparison as Comparison
-    from vtrs_fast.evaluation import Report as Report
-    from vtrs_fast.evaluation import compare as compare
-    from vtrs_fast.evaluation import evaluate as evaluate
+    from vtrs_fast.evaluation.auditing import Audit as Audit
+    from vtrs_fast.evaluation.auditing import audit as audit
+    from vtrs_fast.evaluation.comparing import compare as compare
+    from vtrs_fast.evaluation.comparison import Comparison as Comparison
+    from vtrs_fast.evaluation.report import Report as Report
+    from vtrs_fast.evaluation.scoring import evaluate as evaluate
+    from vtrs_fast.evaluation.scoring import score as score
+    from vtrs_fast.evaluation.site_report import site_report as site_report
     from vtrs_fast.locator.explanation import Explanation as Explanation
     from vtrs_fast.locator.fixes import Candidates as Candidates
     from vtrs_fast.locator.fixes import Fix as Fix
@@ -63,10 +67,14 @@ _HOMES = {
     "MissingExtraError": "errors",
     "ModelFileError": "errors",
     "SurveyWarning": "errors",
-    "Comparison": "evaluation",
-    "Report": "evaluation",
-    "compare": "evaluation",
-    "evaluate": "evaluation",
+    "Audit": "evaluation.auditing",
+    "audit": "evaluation.auditing",
+    "Comparison": "evaluation.comparison",
+    "compare": "evaluation.comparing",
+    "Report": "evaluation.report",
+    "evaluate": "evaluation.scoring",
+    "score": "evaluation.scoring",
+    "site_report": "evaluation.site_report",
     "Explanation": "locator.explanation",
     "Candidates": "locator.fixes",
     "Fix": "locator.fixes",

@@ -7,6 +7,7 @@ from functools import partial
 import click
 
 from vtrs_fast import __version__
+from vtrs_fast.cli.audit import audit
 from vtrs_fast.cli.collect import collect
 from vtrs_fast.cli.compare import compare
 from vtrs_fast.cli.convert import convert
@@ -17,7 +18,9 @@ from vtrs_fast.cli.fit import fit
 from vtrs_fast.cli.inspect import inspect
 from vtrs_fast.cli.live import live
 from vtrs_fast.cli.locate import locate
+from vtrs_fast.cli.report import report
 from vtrs_fast.cli.rules import rules
+from vtrs_fast.cli.score import score
 from vtrs_fast.cli.serve import serve
 from vtrs_fast.cli.track import track
 
@@ -34,11 +37,14 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
         collect,
         inspect,
         convert,
+        audit,
         fit,
         locate,
         track,
         evaluate,
+        score,
         compare,
+        report,
         rules,
         serve,
         live,

@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from vtrs_fast.cli import files, options
-from vtrs_fast.cli.console import ProgressBar, show, show_json
+from vtrs_fast.cli import files, options, verdicts
+from vtrs_fast.cli.console import ProgressBar, show, show_json, tell
+from vtrs_fast.cli.score import ANSWERS, scored
 from vtrs_fast.errors import InputError
 
 SPLITS = ("auto", "place", "later", "time", "device")
@@ -13,7 +14,7 @@ SPLITS = ("auto", "place", "later", "time", "device")
 
 def _method_names(context: click.Context, parameter: click.Parameter, typed: Any) -> list[str]:
     choice = click.Choice(options.METHODS, case_sensitive=False)
-    names = [name.strip() for each in typed for name in each.split(",")] or options.METHODS
+    names = [name.strip() for each in typed for name in each.split(",")]
     return list(dict.fromkeys(choice.convert(name, parameter, context) for name in names))
 
 
@@ -28,7 +29,8 @@ def _method_names(context: click.Context, parameter: click.Parameter, typed: Any
     multiple=True,
     callback=_method_names,
     metavar="NAMES",
-    help=f"Which of {', '.join(options.METHODS)} to run, with commas.  [default: all]",
+    help=f"Which of {', '.join(options.METHODS)} to run, with commas.  "
+    "[default: all, unless --answers or --model is given]",
 )
 @click.option(
     "--by",
@@ -41,6 +43,21 @@ def _method_names(context: click.Context, parameter: click.Parameter, typed: Any
     metavar="SHARE",
     help="How much to hold out.  [default: 0.2]",
 )
+@click.option(
+    "--folds", type=click.IntRange(2), metavar="N", help="Test on each of N parts in turn."
+)
+@click.option("--repeats", type=click.IntRange(1), metavar="N", help="Run it all with N seeds.")
+@click.option(
+    "--answers", multiple=True, type=ANSWERS, metavar="FILE", help="Answers for TEST, as for score."
+)
+@click.option("--model", "models", multiple=True, type=options.MODEL, help="A fitted model to add.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["markdown", "latex", "csv"], case_sensitive=False),
+    help="Print the table alone, in this form.",
+)
+@verdicts.unit_option
 @click.option("--plot", metavar="PICTURE", help="Draw the error CDFs to a PNG, SVG or PDF file.")
 @options.tracking_options
 @options.json_option
@@ -56,24 +73,47 @@ def compare(
     near copies fall on both sides. A setting goes to each method that takes it.
     """
     import vtrs_fast as vf
+    from vtrs_fast.evaluation.entrants import entrants_of
 
-    if test is not None and options.given(flags, ["by", "test_share"]):
-        raise click.UsageError("--by and --test-share split SURVEY, so they do not go with TEST")
+    if test is not None and options.given(flags, ["by", "test_share", "folds"]):
+        raise click.UsageError(
+            "--by, --test-share and --folds split SURVEY: they do not go with TEST"
+        )
+    if flags["folds"] and flags["test_share"]:
+        raise click.UsageError("--folds sets the share that is held out: drop --test-share")
+    if test is None and (flags["answers"] or flags["models"]):
+        raise click.UsageError("--answers and --model need TEST, the scans to score them on")
+    if as_json and flags["form"]:
+        raise click.UsageError("choose one of --json and --format")
+    if not (methods or flags["answers"] or flags["models"]):
+        methods = list(options.METHODS)
     typed = options.given(flags, options.SETTINGS.keys() - {"seed"})
-    entrants = list(zip(methods, options.settings_for(methods, typed), strict=True))
+    entrants: Any = list(zip(methods, options.settings_for(methods, typed), strict=True))
     paths = [survey] if test is None else [survey, test]
     files.check_picture(plot, inputs=paths)
     train, *others = (files.read_survey(path, flags) for path in paths)
+    entrants += [scored(path, others[0], train, flags) for path in flags["answers"]]
+    if flags["models"]:
+        entrants = {name: each[:2] for name, each in entrants_of(entrants).items()}
+        entrants |= {path: vf.load(path) for path in flags["models"]}
     with ProgressBar() as bar:
         comparison = vf.compare(
             train,
             others[0] if others else None,
             entrants,
             progress=bar,
-            **options.given(flags, ["by", "test_share", "seed", "threads", "track", "smooth"]),
+            **options.given(flags, ["by", "test_share", "folds", "repeats", "seed", "unit"]),
+            **options.given(flags, ["threads", "track", "smooth"]),
         )
     if as_json:
         show_json(comparison.to_dict())
+    elif flags["form"]:
+        skipped = (
+            f"{name} was skipped: {t.skipped}" for name, t in comparison.items() if t.skipped
+        )
+        for warning in (*comparison.warnings, *skipped):
+            tell(f"Warning: {warning}")
+        click.echo(getattr(comparison, f"to_{flags['form']}")(), nl=False)
     else:
         show(comparison)
     if not comparison.reports:

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from vtrs_fast.cli import files, options
-from vtrs_fast.cli.console import ProgressBar, show, show_json, tell
+from vtrs_fast.cli import files, options, verdicts
+from vtrs_fast.cli.console import ProgressBar
 
 
 @click.command(cls=options.Command)
@@ -16,12 +16,11 @@ from vtrs_fast.cli.console import ProgressBar, show, show_json, tell
 @click.option("--plot-walk", metavar="PICTURE", help="Draw one device's true and tracked path.")
 @click.option("--walk", metavar="DEVICE", help="The device to draw.  [default: the busiest]")
 @options.plan_option
+@verdicts.judging_options
 @options.json_option
 @options.threads_option
 @options.with_flags(options.READING)
-def evaluate(
-    model: str, test: str, plot: str | None, as_json: bool, threads: int | None, **flags: Any
-) -> None:
+def evaluate(model: str, test: str, plot: str | None, threads: int | None, **flags: Any) -> None:
     """Measure a model's errors on scans whose places are known.
 
     If TEST has labels but no positions, each label's position comes from MODEL.
@@ -37,18 +36,13 @@ def evaluate(
     if plot is not None and plot == flags["plot_walk"]:
         raise click.UsageError("--plot and --plot-walk need different names")
     locator = vf.load(model)
+    verdicts.check_targets(flags, locator.coordinates)
     survey = files.read_survey(test, flags)
     with ProgressBar() as bar:
         bar("locating", 0)
-        report = vf.evaluate(
-            locator, survey, threads=threads, track=flags["track"], smooth=flags["smooth"]
-        )
-    if as_json:
-        for warning in report.warnings:
-            tell(f"Warning: {warning}")
-        show_json(report.to_dict())
-    else:
-        show(report)
+        asked = options.given(flags, ["track", "smooth", "unit"])
+        report = vf.evaluate(locator, survey, threads=threads, **asked)
+    judged = verdicts.show_judged(report, report, flags)
     if plot is not None:
         report.plot(plot, plans=flags["plans"])
     if flags["plot_walk"] is not None:
@@ -62,3 +56,4 @@ def evaluate(
             smooth=flags["smooth"],
             plans=flags["plans"],
         )
+    verdicts.exit_if_missed(judged)

@@ -23,6 +23,7 @@ class Exit(IntEnum):
     SYSTEM = 4
     MISSING_EXTRA = 5
     TOO_LARGE = 6
+    MISSED = 7
     INTERRUPTED = 130  # as shells report SIGINT and SIGPIPE
     BROKEN_PIPE = 141
 
@@ -36,6 +37,7 @@ Exit codes:
     {Exit.SYSTEM:d}  a file, port or scanner cannot be used
     {Exit.MISSING_EXTRA:d}  an optional extra is not installed
     {Exit.TOO_LARGE:d}  the input is past a limit, or memory ran out
+    {Exit.MISSED:d}  a --target was missed
   {Exit.INTERRUPTED:d}  interrupted
   {Exit.BROKEN_PIPE:d}  the reader of the output went away
 """

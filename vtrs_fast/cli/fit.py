@@ -13,15 +13,7 @@ from vtrs_fast.cli.summaries import model_fields
 @click.command(cls=options.Command)
 @click.argument("surveys", metavar="SURVEY...", type=options.INPUT, nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The model file to write.")
-@click.option(
-    "-m",
-    "--method",
-    type=click.Choice(options.METHODS, case_sensitive=False),
-    default=options.METHODS[0],
-    metavar="NAME",
-    help=f"One of {', '.join(options.METHODS)}.",
-    show_default=True,
-)
+@options.method_option
 @click.option("--force", is_flag=True, help="Replace MODEL even if it is some other kind of file.")
 @options.json_option
 @options.threads_option

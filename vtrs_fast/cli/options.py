@@ -103,6 +103,15 @@ SETTINGS = {
 
 _SECTIONS = {"Method settings": SETTINGS, "Reading files (inferred unless given)": READING}
 
+method_option = click.option(
+    "-m",
+    "--method",
+    type=click.Choice(METHODS, case_sensitive=False),
+    default=METHODS[0],
+    metavar="NAME",
+    help=f"One of {', '.join(METHODS)}.",
+    show_default=True,
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 threads_option = click.option(
     "--threads", type=click.IntRange(1), metavar="N", help="Threads to use.  [default: all cores]"

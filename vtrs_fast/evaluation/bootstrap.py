@@ -14,6 +14,7 @@ _TAIL = 0.025
 # Past this many, groups are dealt at random into bundles that are resampled whole. The bundles are
 # as independent as the groups, so the intervals keep their width, and the cost stops growing.
 _BUNDLES = 400
+_STEPS = 2000  # in which a resample's own quantile is found
 
 Interval = tuple[float, float]
 
@@ -25,6 +26,12 @@ def independent_groups(test: Survey) -> Grouping:
     if whole.kind == "walk" and (len(sizes) < MIN_GROUPS or 2 * sizes.max() > len(test)):
         return grouping(test)
     return whole
+
+
+def middle(values: Floats) -> Interval:
+    """Where 95% of the resamples' values lie."""
+    low, high = np.quantile(values, [_TAIL, 1 - _TAIL]).tolist()
+    return low, high
 
 
 class Resamples:
@@ -48,9 +55,16 @@ class Resamples:
         return totals
 
     def mean(self, values: Array) -> Interval:
-        means = self._totals(self._bundle, values) / self._scans
-        low, high = np.quantile(means, [_TAIL, 1 - _TAIL]).tolist()
-        return low, high
+        return middle(self._totals(self._bundle, values) / self._scans)
+
+    def each_quantile(self, values: Floats, share: float) -> Floats:
+        """A quantile in each resample, for pairing with another method's."""
+        order, steps = np.argsort(values), min(_STEPS, len(values))
+        step = np.arange(len(values)) * steps // len(values)
+        counts = np.bincount(self._bundle[order] * steps + step, minlength=self._bundles * steps)
+        through = self._draws @ counts.reshape(self._bundles, steps).cumsum(axis=1)
+        reached = (through > share * (self._scans[:, None] - 1)).argmax(axis=1)
+        return np.asarray(values[order[np.searchsorted(step, reached)]])
 
     def quantiles(self, values: Floats) -> Callable[[float], Interval]:
         """A function from a share, such as 0.75, to the interval of that quantile."""
@@ -61,12 +75,12 @@ class Resamples:
             # Bisect for the least value that this share of the resamples have at `rank` or later.
             low, high, below = 0, len(order) - 1, np.zeros(_RESAMPLES)
             while low < high:
-                middle = (low + high) // 2
-                through = below + self._totals(bundle[low : middle + 1])
+                half = (low + high) // 2
+                through = below + self._totals(bundle[low : half + 1])
                 if np.mean(through > rank) >= share_of_resamples:
-                    high = middle
+                    high = half
                 else:
-                    low, below = middle + 1, through
+                    low, below = half + 1, through
             return float(values[order[low]])
 
         def interval(share: float) -> Interval:

@@ -1,13 +1,28 @@
-"""Tables of text, for a terminal and for a notebook."""
+"""Tables of text, for a terminal, a notebook, a paper and a spreadsheet."""
 
+import csv
 import html
+import io
+import re
 import textwrap
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from vtrs_fast.text import printable
+from vtrs_fast.text import printable, spreadsheet_safe
 
 _WIDTH = 88
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # at the start of a row, these would be taken for the line break's arguments
+    "*": "{*}",
+}
+
+Table = Sequence[Sequence[str]]  # with its header first
 
 HELD_OUT = {
     "given": "from the test survey",
@@ -16,6 +31,7 @@ HELD_OUT = {
     "stop": "from held-out stops",
     "place": "from held-out places",
     "later": "held out as each place's later scans",
+    "burst": "from held-out runs of each room's scans",
     "time": "held out as the latest scans",
     "device": "from held-out devices",
 }
@@ -26,7 +42,7 @@ class Page(NamedTuple):
 
     warnings: Sequence[str]
     title: str
-    tables: Sequence[Sequence[Sequence[str]]]
+    tables: Sequence[Table]
     notes: Sequence[str]
 
     def text(self) -> str:
@@ -38,22 +54,32 @@ class Page(NamedTuple):
         ]
         return "\n\n".join(filter(None, blocks))
 
-    def html(self) -> str:
+    def html(self, more: str = "") -> str:
         parts = [
-            *(f"<p><strong>Warning:</strong> {_escaped(text)}</p>" for text in self.warnings),
-            f"<p>{_escaped(self.title)}</p>",
-            *map(_html_table, self.tables),
-            *(f"<p><small>{_escaped(text)}</small></p>" for text in self.notes),
+            *(f"<p><strong>Warning:</strong> {escaped(text)}</p>" for text in self.warnings),
+            f"<p>{escaped(self.title)}</p>",
+            *map(html_table, self.tables),
+            *(f"<p><small>{escaped(text)}</small></p>" for text in self.notes),
         ]
         # Notebooks typeset what stands between dollar signs, unless these classes say not to.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}{more}</div>'
+
+
+def listed_text(title: str, items: Sequence[object]) -> str:
+    lines = (_wrapped(f"{number}. {item}") for number, item in enumerate(items, 1))
+    return "\n".join([title, *lines] if items else [title, "None found."])
+
+
+def listed_html(title: str, items: Sequence[object]) -> str:
+    lines = "".join(f"<li>{escaped(str(item))}</li>" for item in items)
+    return f"<p>{escaped(title)}</p>" + (f"<ol>{lines}</ol>" if items else "<p>None found.</p>")
 
 
 def _wrapped(text: str) -> str:
     return textwrap.fill(printable(text), _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
 
 
-def _aligned(table: Sequence[Sequence[str]]) -> str:
+def _aligned(table: Table) -> str:
     rows = [list(map(printable, row)) for row in table]
     first, *rest = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
@@ -61,13 +87,13 @@ def _aligned(table: Sequence[Sequence[str]]) -> str:
     )
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return html.escape(printable(text))
 
 
-def _html_table(table: Sequence[Sequence[str]]) -> str:
+def html_table(table: Table) -> str:
     def row(cells: Sequence[str], tag: str) -> str:
-        first, *rest = map(_escaped, cells)
+        first, *rest = map(escaped, cells)
         others = "".join(f'<{tag} style="text-align:right">{cell}</{tag}>' for cell in rest)
         return f'<tr><{tag} style="text-align:left">{first}</{tag}>{others}</tr>'
 
@@ -75,14 +101,41 @@ def _html_table(table: Sequence[Sequence[str]]) -> str:
     return f"<table><thead>{row(table[0], 'th')}</thead><tbody>{body}</tbody></table>"
 
 
-def unit_of(coordinates: str) -> str:
-    """The unit of errors and radii."""
-    return "metres" if coordinates == "lonlat" else "survey units"
+def markdown_table(table: Table) -> str:
+    header, *rows = (
+        [re.sub(r"[\\`*_<>\[\]|$&~]", r"\\\g<0>", printable(cell)) for cell in row] for row in table
+    )
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 
 
-def unit_note(unit: str) -> str:
-    own = "the survey's own unit of length (metres, if its x and y are)"
-    return f"Errors are horizontal, in {unit if unit == 'metres' else own}."
+def latex_table(table: Table) -> str:
+    """A `tabular`, which needs no package."""
+    header, *rows = (
+        " & ".join(printable(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
+        for row in table
+    )
+    start = rf"\begin{{tabular}}{{l{'r' * (len(table[0]) - 1)}}}"
+    return "\n".join([start, r"\hline", header, r"\hline", *rows, r"\hline", "\\end{tabular}\n"])
+
+
+def csv_table(records: Sequence[dict[str, Any]]) -> str:
+    """Numbers with every digit, and text that a spreadsheet will not run."""
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, str):
+            return spreadsheet_safe(printable(value))
+        return value if value == value else None
+
+    text = io.StringIO()
+    names = list(dict.fromkeys(name for record in records for name in record))
+    rows = ([cell(record.get(name)) for name in names] for record in records)
+    csv.writer(text, lineterminator="\n").writerows([names, *rows])
+    return text.getvalue()
+
+
+def span(ends: Sequence[float | None] | None, shown: Callable[[Any], str]) -> str:
+    return "-" if not ends or None in ends else " to ".join(map(shown, ends))
 
 
 def length(value: float | None) -> str:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MAX_PANELS = 36
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' text stays text
-_MARKERS = 3000  # in a panel; more would hide each other
+MARKERS = 3000  # in a panel; more would hide each other
 _DPI = 130
 
 
@@ -80,9 +80,9 @@ def floor_panels(
         title = ", ".join(_level_names(places, first[at]))
         # In random order, so that no kind of value lies on top of the others.
         rows = np.random.default_rng(0).permutation(np.flatnonzero(drawn & (level == at)))
-        if len(rows) > _MARKERS:
-            title = f"{title}\n{_MARKERS:,} of {len(rows):,} places".strip()
-        return Panel(title, rows[:_MARKERS], corners, plan_of(plans, *storeys[at]))
+        if len(rows) > MARKERS:
+            title = f"{title}\n{MARKERS:,} of {len(rows):,} places".strip()
+        return Panel(title, rows[:MARKERS], corners, plan_of(plans, *storeys[at]))
 
     return [panel(at) for at in levels]
 
@@ -102,11 +102,11 @@ def _level_names(places: Whereabouts, row: int) -> Iterator[str]:
             yield f"{field} {short(names[row], 20)}"
 
 
-def _stretch(panels: list[Panel], coordinates: str) -> float:
+def stretch_at(y: float, coordinates: str) -> float:
     """How much longer a unit of y is than a unit of x."""
     if coordinates == "planar":
         return 1.0
-    return float(1 / max(np.cos(np.radians(panels[0].corners[0, 1])), 0.01))
+    return float(1 / max(np.cos(np.radians(y)), 0.01))
 
 
 def plan_figure(
@@ -114,7 +114,7 @@ def plan_figure(
 ) -> tuple[list[Any], Any]:
     """A new figure's axes for each panel, and one across the top if `banner` gives its inches."""
     width, height = np.median([np.ptp(panel.corners, axis=0) for panel in panels], axis=0)
-    height *= _stretch(panels, coordinates)
+    height *= stretch_at(panels[0].corners[0, 1], coordinates)
     shape = float(np.clip(height / width if width else 1, 0.35, 1.3))
     columns = int(np.clip(round(np.sqrt(1.8 * shape * len(panels))), 1, len(panels)))
     rows = -(-len(panels) // columns)
@@ -134,7 +134,7 @@ def prepare_plans(axes: list[Any], panels: list[Panel], coordinates: str) -> Non
     """Name each panel's axes, make them true to scale, and lay its image under it."""
     if len(axes) < len(panels):
         raise InputError(f"one ax cannot hold {len(panels)} floors: choose a floor and building")
-    lonlat, stretch = coordinates == "lonlat", _stretch(panels, coordinates)
+    lonlat, stretch = coordinates == "lonlat", stretch_at(panels[0].corners[0, 1], coordinates)
     x, y = ("longitude", "latitude") if lonlat else ("x", "y")
     for each, panel in zip(axes, panels, strict=True):
         if panel.plan is not None:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats
+from vtrs_fast.arrays import Floats
 from vtrs_fast.errors import InputError
+from vtrs_fast.evaluation.curves import axis_end, error_curve, errors_at_places
 from vtrs_fast.evaluation.layout import (
     PLAIN,
     add_key,
@@ -39,7 +40,6 @@ if TYPE_CHECKING:
 
     from vtrs_fast.evaluation.report import Report
 
-_CDF_POINTS = 2000
 _LINES = 300  # from truth to fix, in a panel; more would hide the places
 _GREY = "0.55"
 
@@ -52,23 +52,20 @@ def plot_cdf(
     Scans that got no position keep a curve below 100%.
     """
     named = reports if isinstance(reports, Mapping) else {reports.method: reports}
-    curves = {name: _measured(report) for name, report in named.items()}
+    curves = {name: error_curve(report) for name, report in named.items()}
     if not curves:
         raise InputError("there is no report to draw")
     if len(units := {report.unit for report in named.values()}) > 1:
-        raise InputError("some reports are in metres and some in survey units: draw them apart")
+        raise InputError(f"the reports are in {' and '.join(sorted(units))}: draw them apart")
     if ax is None:
         ax = new_figure(6.4, 4.2).subplots()
-    # The last few errors would squeeze every curve against the axis.
-    right = 1.05 * max(np.quantile(errors, 0.98) or errors[-1] for errors in curves.values()) or 1
+    right = axis_end(named.values())
     caveats = {name: _caveat(report) for name, report in named.items()}
     common = next(iter(caveats.values())) if len(set(caveats.values())) == 1 else ""
     lines, titles = [], []
-    for (name, errors), style in zip(curves.items(), cycle(("-", "--", "-.")), strict=False):
+    for (name, (x, y)), style in zip(curves.items(), cycle(("-", "--", "-.")), strict=False):
         report = named[name]
-        rows = np.unique(np.linspace(0, len(errors) - 1, _CDF_POINTS).astype(int))
-        shares = 100 * (rows + 1) / (len(errors) + report.unlocated)
-        x, y = np.r_[0, errors[rows], max(right, errors[-1])], np.r_[0, shares, shares[-1]]
+        x, y = np.r_[x, max(right, x[-1])], 100 * np.r_[y, y[-1]]
         lines += ax.step(x, y, where="post", linestyle=style, linewidth=1.7)
         lost = f", {report.unlocated:,} unlocated" if report.unlocated else ""
         caveat = "" if common else caveats[name]
@@ -118,24 +115,15 @@ def _draw_errors(
     report: "Report", floor: Any, building: Any, plans: Any, ax: Any, banner: float
 ) -> tuple[Any, Any]:
     """The first panel's axes, and the empty banner's."""
-    _measured(report)
-    outcomes = report.outcomes
-    xy, place, errors, fixed = outcomes.truth.xy, outcomes.place, report.errors, outcomes.fixes.xy
+    errors, fixed, p75 = report.errors, report.outcomes.fixes.xy, report.p75
+    at_places = errors_at_places(report)
+    places, place, means, astray = at_places
+    outcomes, xy, measured = report.outcomes, places.xy, ~np.isnan(means)
     assert xy is not None
     assert errors is not None
     assert fixed is not None
-    assert report.p75 is not None
-
-    def at_places(values: Array) -> Array:
-        return np.bincount(place, values, len(xy))
-
-    measured = ~np.isnan(errors)
-    counts = at_places(measured)
-    means = at_places(np.where(measured, errors, 0)) / np.maximum(counts, 1)
-    right_level = outcomes.right.get("floor", outcomes.right.get("building", measured))
-    astray = 2 * at_places(measured & ~right_level) > counts
-    panels = floor_panels(outcomes.truth, xy, floor, building, plans)
-    top = np.quantile(means[counts > 0], 0.97) or means.max() or 1
+    assert p75 is not None
+    panels, top = floor_panels(places, xy, floor, building, plans), at_places.usual_top
     keys, style = {}, markers(panels)
     axes, above = [ax], None
     if ax is None:
@@ -150,16 +138,16 @@ def _draw_errors(
         ends = np.stack([xy[place[scans]], fixed[scans], np.full((len(scans), 2), np.nan)], axis=1)
         line = Line2D(*ends.reshape(-1, 2).T, color="0.7", lw=0.6, zorder=1)
         keys["truth to fix"] = each.add_artist(line)  # so that a stray fix does not shrink the plan
-        each.update_datalim(fixed[scans[errors[scans] <= report.p75]])
-        shown = rows[counts[rows] > 0]
+        each.update_datalim(fixed[scans[errors[scans] <= p75]])
+        shown = rows[measured[rows]]
         dots = each.scatter(*xy[shown].T, c=means[shown], cmap="viridis", vmin=0, vmax=top, **style)
         if len(off := rows[astray[rows]]):
             ring = {**style, "s": 2.2 * style["s"], "facecolors": "none", "linewidths": 1}
             keys["mostly a wrong floor"] = each.scatter(*xy[off].T, edgecolors="crimson", **ring)
-        if len(lost := rows[counts[rows] == 0]):
+        if len(lost := rows[~measured[rows]]):
             cross = {**style, "marker": "x", "linewidths": 1.2}
             keys["no position"] = each.scatter(*xy[lost].T, color="crimson", **cross)
-    extend = "max" if means.max() > top else "neither"
+    extend = "max" if np.nanmax(means) > top else "neither"
     colour_bar(dots, axes, f"mean error ({report.unit})", extend)
     add_key(axes, keys, own_figure=ax is None)
     return axes[0], above
@@ -228,10 +216,3 @@ def _caveat(report: "Report") -> str:
     if not report.mostly_leaked:
         return ""
     return f"\n{report.leaked:,} of {report.scans:,} scans are training scans"
-
-
-def _measured(report: "Report") -> Floats:
-    """The report's errors, sorted."""
-    if report.errors is None or report.mean is None:
-        raise InputError("there are no errors to draw: no scan has both a fix and a true position")
-    return np.sort(report.errors[~np.isnan(report.errors)])

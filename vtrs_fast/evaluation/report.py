@@ -1,36 +1,47 @@
-"""`evaluate`, and the `Report` that sums up its outcomes."""
+"""The `Report` that sums up a test's outcomes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices
+from vtrs_fast.arrays import Array, Bools, Floats, Indices
 from vtrs_fast.errors import InputError, import_extra
 from vtrs_fast.evaluation import plots
 from vtrs_fast.evaluation.bootstrap import MIN_GROUPS, Interval, Resamples, independent_groups
-from vtrs_fast.evaluation.display import HELD_OUT, Page, length, percent, unit_note, unit_of
-from vtrs_fast.evaluation.outcomes import Outcomes, judge, tracking_of
+from vtrs_fast.evaluation.display import HELD_OUT, Page, Table, length, percent
+from vtrs_fast.evaluation.outcomes import Outcomes
+from vtrs_fast.evaluation.targets import Verdict, read_target
+from vtrs_fast.evaluation.units import METRES, UNNAMED, symbol_of, unit_note
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES
-from vtrs_fast.locator.locator import Locator
 from vtrs_fast.runtime.files import StrPath
+from vtrs_fast.scalars import real_number
 from vtrs_fast.survey.grouping import Grouping
-from vtrs_fast.survey.survey import Survey, require_survey
-from vtrs_fast.text import counted
+from vtrs_fast.survey.places import ranked
+from vtrs_fast.text import counted, quoted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+BREAKDOWNS = ("building", "floor", "label", "device")
 _EXACT = 1e-6  # a smaller error is rounding
 _IPIN_SHARE = 0.75
-_QUANTILES = {"median": 0.5, "p75": 0.75, "p90": 0.9, "p95": 0.95}
-_RATES = {
+QUANTILES = {"median": 0.5, "p75": 0.75, "p90": 0.9, "p95": 0.95}
+RATES = {
     "hit_rate": "label",
     "place_rate": "place",
     "floor_rate": "floor",
     "building_rate": "building",
+}
+MAIN_FIGURES = {
+    "mean": ("mean", length),
+    "median": ("median", length),
+    "p75": ("P75", length),
+    "p90": ("P90", length),
+    "hit_rate": ("label", percent),
+    "floor_rate": ("floor", percent),
 }
 _LENGTH_TITLES = {
     "mean": "mean error",
@@ -54,7 +65,7 @@ _SHARE_TITLES = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
-    """How a locator did on a test survey. A figure that the data cannot give is None.
+    """How a method did on a test survey. A figure that the data cannot give is None.
 
     Errors are horizontal, over the scans that have both a fix and a true position. Rates and
     `statuses` are shares of all the scans.
@@ -65,7 +76,7 @@ class Report:
     places: int
     unlocated: int  # scans that got no fix
     unmeasured: int  # scans with a fix, whose label tells no true position
-    leaked: int  # scans that equal a training scan of the same place
+    leaked: int | None  # scans that equal a training scan of the same place, if those are known
     statuses: dict[str, float]
     unit: str
     warnings: tuple[str, ...]
@@ -100,21 +111,86 @@ class Report:
     @property
     def mostly_leaked(self) -> bool:
         """Whether the figures measure recall of the training set, rather than accuracy."""
-        return _most(self.leaked, self.scans)
+        return _most(self.leaked or 0, self.scans)
 
     @cached_property
     def intervals(self) -> dict[str, Interval]:
         """95% bootstrap intervals by figure, over `resampled`. Under five there are none."""
-        return _intervals(self.outcomes, self._groups.of_scan)
+        return _intervals(self.outcomes, self.groups.of_scan)
 
     @property
     def resampled(self) -> str:
         """What the intervals resample, such as "115 walks"."""
-        return f"{self._groups.of_scan.max() + 1:,} {self._groups.words}"
+        return f"{len(np.unique(self.groups.of_scan)):,} {self.groups.words}"
 
     @cached_property
-    def _groups(self) -> Grouping:
-        return independent_groups(self.outcomes.test)
+    def groups(self) -> Grouping:
+        """Each scan's walk, stop or place."""
+        whole = independent_groups(self.outcomes.survey)
+        return whole._replace(of_scan=whole.of_scan[self.outcomes.rows])
+
+    def within(self, distance: float, *, any_floor: bool = False) -> float | None:
+        """The share of all scans that are on the right floor and within this distance.
+
+        It is None without errors or, unless `any_floor`, if the test has several floors and the
+        answers name none.
+        """
+        near = self._near(real_number("distance", distance, 0, np.inf), any_floor)
+        return None if near is None else float(near.mean())
+
+    def _near(self, distance: float, any_floor: bool = False) -> Bools | None:
+        outcomes = self.outcomes
+        if outcomes.errors is None or (outcomes.floor_unanswered and not any_floor):
+            return None
+        near = outcomes.errors <= distance * (1 + 1e-9)  # an error of just that may round up
+        return near if any_floor else near & outcomes.on_right_storey
+
+    def meets(self, target: str) -> Verdict:
+        """Pass or fail on "90% within 5 m", "95% right floor", "80% right label" and the like.
+
+        A test whose scans mostly stand in the training set never passes.
+        """
+        text, least, distance, named = read_target(target, self.unit)
+        met = self.outcomes.right.get(named or "") if distance is None else self._near(distance)
+        if met is None:
+            lacking = named or ("position" if self.errors is None else "floor")
+            raise InputError(
+                f"{quoted(text)} cannot be judged: it needs the {lacking} in both the answers "
+                "and the test survey"
+            )
+        share, resamples = float(met.mean()), Resamples(self.groups.of_scan)
+        ends = resamples.mean(met) if resamples.groups >= MIN_GROUPS else None
+        enough, close = share >= least - 1e-12, ends is not None and ends[0] < least <= ends[1]
+        caveat = ", but most of them are training scans" * (enough and self.mostly_leaked)
+        return Verdict(text, enough and not caveat, share, ends, close, caveat)
+
+    def by(self, field: str) -> dict[Any, "Report"]:
+        """A report for each true "floor", "building", "label" or "device", in their order."""
+        if field not in BREAKDOWNS:
+            raise InputError(
+                f"a report breaks down by {', '.join(BREAKDOWNS)}, not {quoted(field)}"
+            )
+        if (values := self.column(field)) is None:
+            raise InputError(f"the test survey has no {field}s")
+        distinct, codes = ranked(values)
+        parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        names = [name if name == name and name != "" else None for name in distinct.tolist()]
+        return {name: self.part(rows) for name, rows in zip(names, parts, strict=True)}
+
+    def part(self, rows: Array) -> "Report":
+        """The report on the scans that row numbers or a mask picks."""
+        outcomes = self.outcomes.take(rows)
+        if not len(outcomes):
+            raise InputError("rows picks no scan")
+        return summed_up(outcomes, self.method, self.unit, self.tracking, self.split)
+
+    def column(self, field: str) -> Array | None:
+        """Each scan's true floor, building or label, or its device or time."""
+        outcomes = self.outcomes
+        if field not in ("device", "time"):
+            return outcomes.truth.fields().get(field)
+        values: Array | None = getattr(outcomes.survey, field)
+        return None if values is None else values[outcomes.rows]
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure under its field's name, and `intervals`, in JSON's types."""
@@ -131,17 +207,19 @@ class Report:
         return import_extra("pandas", "pandas", "to_frame").DataFrame([flat_figures(self)])
 
     def per_scan(self) -> Any:
-        """A pandas DataFrame with each test scan's fix, truth, error and whether it leaked."""
+        """A pandas DataFrame with each test scan's fix, truth, error, leak, device and time."""
         outcomes = self.outcomes
-        columns = {name: each[outcomes.place] for name, each in outcomes.truth.fields().items()}
-        if "xy" in columns:
-            x, y = columns.pop("xy").T
-            columns = {"x": x, "y": y, **columns}
-        return outcomes.fixes.to_frame().assign(
-            **{f"true_{name}": column for name, column in columns.items()},
-            **({} if outcomes.errors is None else {"error": outcomes.errors}),
-            leaked=outcomes.leaked,
-        )
+        truth = outcomes.truth.fields()
+        if "xy" in truth:
+            x, y = truth.pop("xy").T
+            truth = {"x": x, "y": y, **truth}
+        columns = {f"true_{name}": column for name, column in truth.items()} | {
+            "error": outcomes.errors,
+            "leaked": outcomes.leaked,
+            **{name: self.column(name) for name in ("device", "time")},
+        }
+        present = {name: column for name, column in columns.items() if column is not None}
+        return outcomes.fixes.to_frame().assign(**present).set_axis(outcomes.rows)
 
     def plot(self, path: StrPath | None = None, **options: Any) -> "Figure":
         """Draw `plot_cdf` above `plot_errors`, and save the picture if `path` is given."""
@@ -156,59 +234,49 @@ class Report:
         return plots.plot_errors(self, path, **options)
 
     def __repr__(self) -> str:
-        return _page(self).text()
+        return page_of(self).text()
 
     def _repr_html_(self) -> str:
-        return _page(self).html()
+        return page_of(self).html()
 
 
-def evaluate(
-    locator: Locator,
-    test_survey: Survey,
-    *,
-    threads: int | None = None,
-    track: bool = False,
-    smooth: bool = False,
+def summed_up(
+    outcomes: Outcomes, method: str, unit: str, tracking: str | None = None, split: str = "given"
 ) -> Report:
-    """Locate a survey's scans and score the answers against its positions, floors and labels.
-
-    If the survey has labels but no positions, each label's position comes from the model.
-    With `track` or `smooth`, the answers are those of `Locator.track`.
-    """
-    if not isinstance(locator, Locator):
-        raise TypeError(f"locator must be a Locator, not {type(locator).__name__}: see fit, load")
-    require_scans("test_survey", test_survey)
-    tracking = tracking_of(track, smooth)
-    outcomes = judge(locator, test_survey, threads, tracking)
-    scans, errors = len(test_survey), outcomes.errors
+    if unit not in (METRES, UNNAMED):  # the penalty for a floor is in metres
+        outcomes = replace(outcomes, ipin_errors=None)
+    scans, errors = len(outcomes), outcomes.errors
     counts = {status: int(np.sum(outcomes.fixes.status == status)) for status in STATUSES}
-    unlocated, leaked = counts[NO_KNOWN_AP], int(outcomes.leaked.sum())
+    unlocated = counts[NO_KNOWN_AP]
+    leaked = None if outcomes.leaked is None else int(outcomes.leaked.sum())
     figures = _error_figures(outcomes)
-    for name, kind in _RATES.items():
+    for name, kind in RATES.items():
         if kind in outcomes.right:
             figures[name] = float(outcomes.right[kind].mean())
     warnings = []
-    if _most(leaked, scans):
+    if _most(leaked or 0, scans):
         warnings.append(
             f"{leaked:,} of {counted(scans, 'test scan')} also stand in the training set, so these "
             "figures measure recall of the training set, not accuracy. Test on other scans."
         )
     if unlocated:
         warnings.append(
-            f"{unlocated:,} of {counted(scans, 'test scan')} heard no known AP and got no "
-            "position. The rates count them as wrong; the errors cannot include them."
+            f"{unlocated:,} of {counted(scans, 'test scan')} heard no known AP, or got no "
+            "answer for another reason. The rates count them as wrong; the errors cannot "
+            "include them."
         )
     return Report(
-        method=locator.method,
+        method=method,
         scans=scans,
-        places=len(test_survey.places),
+        places=len(np.unique(outcomes.place)),
         unlocated=unlocated,
         unmeasured=0 if errors is None else int(np.isnan(errors).sum()) - unlocated,
         leaked=leaked,
         statuses={status: count / scans for status, count in counts.items()},
-        unit=unit_of(locator.coordinates),
+        unit=unit,
         warnings=(*warnings, *outcomes.warnings),
         outcomes=outcomes,
+        split=split,
         tracking=tracking,
         **figures,
     )
@@ -218,27 +286,22 @@ def _most(count: int, scans: int) -> bool:
     return 2 * count > scans
 
 
-def require_scans(name: str, survey: Survey) -> None:
-    require_survey(name, survey)
-    if not len(survey):
-        raise InputError(f"{name} has no scans")
-
-
 def _error_figures(outcomes: Outcomes) -> dict[str, Any]:
-    if outcomes.errors is None or outcomes.fixes.radius is None:
+    if outcomes.errors is None:
         return {}
     measured = ~np.isnan(outcomes.errors)
     if not measured.any():
         return {}
-    errors, radius = outcomes.errors[measured], outcomes.fixes.radius[measured]
+    errors = outcomes.errors[measured]
     figures = {
         "mean": errors.mean(),
         "rms": np.sqrt(np.mean(errors**2)),
         "max": errors.max(),
-        **dict(zip(_QUANTILES, np.quantile(errors, list(_QUANTILES.values())), strict=True)),
-        "median_radius": np.median(radius),
-        "coverage": np.mean(errors <= radius),
+        **dict(zip(QUANTILES, np.quantile(errors, list(QUANTILES.values())), strict=True)),
     }
+    if outcomes.fixes.radius is not None:
+        radius = outcomes.fixes.radius[measured]
+        figures |= {"median_radius": np.median(radius), "coverage": np.mean(errors <= radius)}
     if outcomes.ipin_errors is not None:
         figures["ipin"] = np.quantile(outcomes.ipin_errors[measured], _IPIN_SHARE)
     off = errors > _EXACT
@@ -257,10 +320,10 @@ def _intervals(outcomes: Outcomes, group: Indices) -> dict[str, Interval]:
     everywhere = Resamples(group)
     if everywhere.groups < MIN_GROUPS:
         return found
-    for name, kind in _RATES.items():
+    for name, kind in RATES.items():
         if kind in outcomes.right:
             found[name] = everywhere.mean(outcomes.right[kind])
-    if outcomes.errors is None or outcomes.fixes.radius is None:
+    if outcomes.errors is None:
         return found
     measured = ~np.isnan(outcomes.errors)
     resamples = everywhere if measured.all() else Resamples(group[measured])
@@ -269,9 +332,10 @@ def _intervals(outcomes: Outcomes, group: Indices) -> dict[str, Interval]:
     errors: Array = outcomes.errors[measured]
     low, high = resamples.mean(errors**2)
     found |= {"mean": resamples.mean(errors), "rms": (low**0.5, high**0.5)}
-    found["coverage"] = resamples.mean(errors <= outcomes.fixes.radius[measured])
+    if outcomes.fixes.radius is not None:
+        found["coverage"] = resamples.mean(errors <= outcomes.fixes.radius[measured])
     quantile = resamples.quantiles(errors)
-    found |= {name: quantile(share) for name, share in _QUANTILES.items()}
+    found |= {name: quantile(share) for name, share in QUANTILES.items()}
     if outcomes.ipin_errors is not None:
         found["ipin"] = resamples.quantiles(outcomes.ipin_errors[measured])(_IPIN_SHARE)
     return found
@@ -287,7 +351,22 @@ def flat_figures(report: Report) -> dict[str, Any]:
     return {name: np.nan if value is None else value for name, value in figures.items()}
 
 
-def _page(report: Report) -> Page:
+def figures_table(title: str, reports: Mapping[Any, Report], distances: Sequence[float]) -> Table:
+    """A row for each report, with the main figures that any of them has."""
+    columns: dict[str, list[str]] = {"scans": [f"{each.scans:,}" for each in reports.values()]}
+    for name, (heading, shown) in MAIN_FIGURES.items():
+        heading = f"right {heading}" if name in RATES else heading
+        columns[heading] = [shown(getattr(each, name)) for each in reports.values()]
+    symbol = symbol_of(next(iter(reports.values())).unit)
+    for distance in distances:
+        shares = (each.within(distance) for each in reports.values())
+        columns[f"within {distance:.4g} {symbol}".rstrip()] = list(map(percent, shares))
+    columns = {heading: cells for heading, cells in columns.items() if set(cells) != {"-"}}
+    names = ["(none)" if name is None else str(name) for name in reports]
+    return [[title, *columns], *zip(names, *columns.values(), strict=True)]
+
+
+def page_of(report: Report) -> Page:
     def rows(titles: dict[str, str], shown: Callable[[float], str]) -> list[list[str]]:
         return [
             [title, shown(value), " to ".join(map(shown, report.intervals.get(name, ())))]
@@ -304,7 +383,8 @@ def _page(report: Report) -> Page:
     counts = {
         f"status {name}": round(share * report.scans) for name, share in report.statuses.items()
     }
-    counts["also in the training set"] = report.leaked
+    if report.leaked is not None:
+        counts["also in the training set"] = report.leaked
     if report.unmeasured:
         counts["true position unknown"] = report.unmeasured
     shares = [[title, f"{n:,}", percent(n / report.scans)] for title, n in counts.items()]
@@ -316,14 +396,16 @@ def _page(report: Report) -> Page:
     notes = []
     if report.mean is not None:
         notes.append(unit_note(report.unit))
-        if report.outcomes.positions_from_labels:
+        if report.outcomes.survey.xy is None:
             notes.append("A scan's true position is its label's median position in the model.")
         if report.ipin is None:
-            notes.append("There is no IPIN score: it needs numbered floors on both sides.")
+            notes.append(
+                "There is no IPIN score: it needs metres, and numbered floors on both sides."
+            )
     if report.intervals:
         notes.append(f"Intervals resample the {report.resampled}.")
     else:
-        notes.append(f"Intervals need scans from {MIN_GROUPS} {report._groups.words} or more.")
+        notes.append(f"Intervals need scans from {MIN_GROUPS} {report.groups.words} or more.")
     title = (
         f"{report.method} on {counted(report.scans, 'scan')} at {counted(report.places, 'place')}"
     )

@@ -1,38 +1,88 @@
 """What a test survey says about its scans, in the terms of the model under test."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.locator.locator import Locator
+from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, group_rows
+from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import some_of
 
 _SPREADER = np.uint64(0x9E3779B97F4A7C15)  # odd, so distinct places get distinct multiples
 
 
+class Taught(NamedTuple):
+    """What is known of the survey that a method learnt from."""
+
+    places: Whereabouts
+    classes: Whereabouts
+    coordinates: str
+    scan_hashes: Array
+    scan_places: Indices
+    encode: Callable[[Survey], Readings]  # as the hashed scans were
+
+    @classmethod
+    def of_locator(cls, locator: Locator) -> "Taught":
+        model = locator.model
+        scans = model.scan_hashes, model.scan_places
+        return cls(model.places, model.classes, locator.coordinates, *scans, locator.encode)
+
+    @classmethod
+    def of_survey(cls, train: Survey) -> "Taught":
+        def encode(test: Survey) -> Readings:
+            return in_columns_of(train, test)
+
+        hears = train.readings.counts > 0
+        scans = train.readings.hashes()[hears], train.places.of_scan[hears]
+        return cls(train.places, train.classes, train.coordinates, *scans, encode)
+
+
+def in_columns_of(train: Survey, test: Survey) -> Readings:
+    """The test scans' readings of the training survey's APs, in its order."""
+    if not (train.named and test.named):
+        if len(test.aps) != len(train.aps):
+            raise InputError(
+                f"the test scans have {len(test.aps):,} APs and the training scans "
+                f"{len(train.aps):,}: name the APs of both"
+            )
+        return test.readings
+    columns = ApNames(train.aps).match(test.aps)
+    if (columns < 0).all():
+        raise InputError(
+            f"the test scans share no AP with the training scans: they have {some_of(test.aps)}, "
+            f"not {some_of(train.aps)}"
+        )
+    return test.readings.renumber(columns, len(train.aps))
+
+
 @dataclass(frozen=True, eq=False)
 class Truth:
     """A row for each test place. A field is there only if the model answers it too."""
 
-    of_scan: Indices
     xy: Floats | None  # NaN where a label does not tell the position
     names: dict[str, Array]  # spelt as the model spells them
     known: dict[str, Bools]  # false where the model has no such name, and `names` has a filler
     floor_number: Floats | None  # NaN for a floor whose name is no number
-    leaked: Bools  # for each scan
+    leaked: Bools | None  # for each scan
     warnings: tuple[str, ...]
 
 
-def find_truth(locator: Locator, test: Survey) -> Truth:
-    model, places = locator.model, test.places
-    ours, theirs = model.places.fields(), places.fields()
-    _require_comparable(locator, test)
+def find_truth(model: Taught | None, test: Survey) -> Truth:
+    places, theirs = test.places, test.places.fields()
+    if model is None:
+        told = {field: theirs[field] for field in NAME_FIELDS if field in theirs}
+        everywhere = dict.fromkeys(told, np.ones(len(places), np.bool_))
+        numbers = None if places.floor is None else as_numbers(places.floor)
+        return Truth(places.xy, told, everywhere, numbers, None, ())
+    ours = model.places.fields()
     names, known, warnings = {}, {}, []
     for field in NAME_FIELDS:
         if field in ours and field in theirs:
@@ -46,7 +96,7 @@ def find_truth(locator: Locator, test: Survey) -> Truth:
     all_known = np.logical_and.reduce([np.ones(len(places), np.bool_), *known.values()])
     xy = places.xy if "xy" in ours else None
     stated = names if xy is None else {**names, "xy": xy}
-    leaked = _leaked(locator, test, stated, all_known)
+    leaked = _leaked(model, test, stated, all_known)
 
     floors = theirs.get("floor")
     if "label" in names and xy is None:
@@ -66,22 +116,23 @@ def find_truth(locator: Locator, test: Survey) -> Truth:
                 names[field], known[field] = classes[field][row], all_known
             floors = names.get("floor") if floors is None else floors
 
-    for field in ("floor", "building"):
-        for side, other, fields in (
-            ("model", "test survey", ours),
-            ("test survey", "model", theirs),
-        ):
-            if field not in names and varies(fields.get(field)):
-                warnings.append(
-                    f"The {side} has several {field}s but the {other} has none, so a wrong {field} "
-                    "goes unnoticed."
-                )
     floor_number = None if floors is None else as_numbers(floors)
-    return Truth(places.of_scan, xy, names, known, floor_number, leaked, tuple(warnings))
+    return Truth(xy, names, known, floor_number, leaked, tuple(warnings))
 
 
 def varies(names: Array | None) -> bool:
-    return names is not None and bool((names != names[0]).any())
+    return names is not None and bool((names != names[:1]).any())
+
+
+def same_names(field: str, answers: Any, truth: Array) -> Bools:
+    """Which of the masked answers are the true names, however each side spells its numbers."""
+    right: Bools = ~np.ma.getmaskarray(answers)
+    given, truth = answers.data[right], truth[right]
+    known: Any = True
+    if len(given) and (given.dtype.kind == "U") != (truth.dtype.kind == "U"):
+        truth, known = _respelt(field, truth, given)
+    right[right] = len(given) and known & (given == truth)
+    return right
 
 
 def _distinct(names: Array) -> tuple[Array, Indices]:
@@ -98,21 +149,24 @@ def _scans(count: Any) -> str:
     return "1 test scan has" if count == 1 else f"{count:,} test scans have"
 
 
-def _require_comparable(locator: Locator, test: Survey) -> None:
-    ours, theirs = locator.model.places.fields(), test.places.fields()
+def require_comparable(model: Taught | None, test: Survey) -> None:
+    theirs = test.places.fields()
     if not theirs:
         raise InputError(
             "the test survey has no positions, labels or floors, so nothing says where its scans "
             "were taken: add them, or locate the scans instead"
         )
+    if model is None:
+        return
+    ours = model.places.fields()
     if not ours.keys() & theirs.keys():
         raise InputError(
             f"there is nothing to compare: the test survey has only {', '.join(theirs)}, "
             f"and the model only {', '.join(ours)}"
         )
-    if "xy" in ours and "xy" in theirs and locator.coordinates != test.coordinates:
+    if "xy" in ours and "xy" in theirs and model.coordinates != test.coordinates:
         raise InputError(
-            f"the model's positions are {locator.coordinates} but the test survey's are "
+            f"the model's positions are {model.coordinates} but the test survey's are "
             f"{test.coordinates}: give both in the same coordinates"
         )
 
@@ -186,14 +240,14 @@ def _unplaced(labels: Array, sizes: Ints, unplaced: Bools) -> list[str]:
     ]
 
 
-def _leaked(locator: Locator, test: Survey, stated: dict[str, Array], known: Bools) -> Bools:
+def _leaked(model: Taught, test: Survey, stated: dict[str, Array], known: Bools) -> Bools:
     """Which test scans equal a training scan of a place that agrees on all the stated fields."""
-    model, of_scan = locator.model, test.places.of_scan
+    of_scan = test.places.of_scan
     ours, theirs = (
         codes.astype(np.uint64) * _SPREADER for codes in _joint_codes(model.places, stated)
     )
     trained = np.sort(model.scan_hashes + ours[model.scan_places])
-    tested = locator.encode(test).hashes() + theirs[of_scan]
+    tested = model.encode(test).hashes() + theirs[of_scan]
     order = np.argsort(tested)  # a search in order stays in the cache
     found = np.zeros(len(test), np.bool_)
     if len(trained):

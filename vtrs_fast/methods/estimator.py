@@ -11,6 +11,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays
 from vtrs_fast.errors import InputError, ModelFileError, import_extra
 from vtrs_fast.methods.candidates import Targets
+from vtrs_fast.methods.matching import match_all
 from vtrs_fast.methods.neighbors import WKNN
 from vtrs_fast.methods.protocol import (
     FLOOR_SHARE,
@@ -40,7 +41,8 @@ MAX_SCANS = 500_000
 MAX_CELLS = 200_000_000  # scans times APs, and for a classifier scans times classes
 
 _BLOCK_SCANS, _BLOCK_CELLS = 4096, 1 << 22  # `predict` has a high cost a call
-_OWN_SHARE = 0.75  # of the candidates; `wknn` has the rest, as a tree is sure of every answer
+# Of a classifier's candidates. The places around have the rest, as a tree is sure of every answer.
+_OWN_SHARE = 0.75
 _FIRST_PROCESS = os.getpid()
 
 
@@ -50,6 +52,15 @@ def _fork_safely(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
     with on_new_thread(lambda: function(*arguments)) as outcome:
         return outcome.result()
+
+
+def _within(estimator: Any, threads: int) -> Any:
+    """The estimator, with no `n_jobs` that asks for more threads."""
+    settings = estimator.get_params().items()
+    jobs = {name: n for name, n in settings if name.rpartition("__")[2] == "n_jobs" and n}
+    return estimator.set_params(
+        **{name: threads for name, n in jobs.items() if not 0 < n <= threads}
+    )
 
 
 def _fall_back(lost: Bools, xy: Floats, nearby: Floats) -> None:
@@ -71,22 +82,50 @@ def _best_of(places: Array, shares: Array, count: int) -> tuple[Array, Array]:
     )
 
 
+class _Site:
+    """The surveyed places, in a space where storeys lie far apart."""
+
+    def __init__(self, survey: Survey) -> None:
+        from scipy.spatial import cKDTree
+
+        xy, _, storey, *_ = Targets.of(survey, survey.places)
+        self._heights = storey * (2 * np.ptp(xy, axis=0).sum() + 1)
+        self._extent = xy.min(axis=0), xy.max(axis=0)
+        self._tree = cKDTree(np.column_stack([xy, self._heights]))
+
+    def nearest(self, xy: Floats, matches: Floats, count: int) -> tuple[Floats, Indices]:
+        """The distances and places nearest to these positions, on their matches' storeys."""
+        height = self._heights[matches[:, PLACE].astype(np.intp)]
+        points = np.column_stack([xy.clip(*self._extent), height])
+        apart, places = self._tree.query(points, np.arange(min(count, len(self._heights))) + 1)
+        return np.where(self._heights[places] == height[:, None], apart, np.inf), places
+
+    def around(self, matches: Floats, count: int) -> tuple[Array, Floats]:
+        """The places around each answer, in a bell as wide as its spread."""
+        apart, places = self.nearest(matches[:, [X, Y]], matches, count)
+        width = np.hypot(matches[:, [SPREAD]], apart[:, :1]) + 1e-9
+        bell = np.exp(-((apart / width) ** 2))
+        return places, bell / bell.sum(axis=1, keepdims=True)
+
+
 @dataclass(frozen=True, eq=False)
 class _Classifier:
     """Names a class, and answers with its position."""
 
     estimator: Any  # None if there is one class only, which many classifiers refuse
     classes: Targets
+    site: _Site | None  # None without positions
 
     @classmethod
     def fit(cls, estimator: Any, survey: Survey, table: Floats) -> "_Classifier":
         classes = Targets.of(survey, survey.classes)
+        site = None if survey.xy is None else _Site(survey)
         if len(survey.classes) == 1:
-            return cls(None, classes)
+            return cls(None, classes, site)
         with warnings.catch_warnings():  # one scan a place is usual, and no sign of a regression
             warnings.filterwarnings("ignore", "The number of unique classes is greater")
             estimator.fit(table, survey.classes.of_scan.astype(np.int64))
-        return cls(estimator, classes)
+        return cls(estimator, classes, site)
 
     def predict(self, table: Floats, nearby: Floats) -> tuple[Floats, Indices]:
         named = np.zeros(len(table)) if self.estimator is None else self.estimator.predict(table)
@@ -98,7 +137,13 @@ class _Classifier:
         places[lost] = nearby[lost, PLACE]
         return xy, places
 
-    def candidates(self, table: Floats, matches: Floats, count: int) -> tuple[Array, Floats]:
+    def candidates(self, table: Floats, matches: Floats, count: int) -> tuple[Array, Array]:
+        named, chances = self._likeliest(table, matches, count)
+        near, bell = (named, chances) if self.site is None else self.site.around(matches, count)
+        both = np.hstack([_OWN_SHARE * chances, (1 - _OWN_SHARE) * bell])
+        return _best_of(np.hstack([named, near]), both, count)
+
+    def _likeliest(self, table: Floats, matches: Floats, count: int) -> tuple[Array, Floats]:
         if not hasattr(self.estimator, "predict_proba"):
             return matches[:, [PLACE]].astype(np.int32), np.ones((len(table), 1))
         chances = np.nan_to_num(self.estimator.predict_proba(table))
@@ -112,13 +157,10 @@ class _Regressor:
 
     estimator: Any
     centre: Floats  # learners that start from 0 would never reach projected coordinates
-    heights: Floats  # of each place, in a space where storeys lie far apart
-    extent: tuple[Floats, Floats]
-    tree: Any
+    site: _Site
 
     @classmethod
     def fit(cls, estimator: Any, survey: Survey, table: Floats) -> "_Regressor":
-        from scipy.spatial import cKDTree
         from sklearn.multioutput import MultiOutputRegressor
         from sklearn.utils import get_tags
 
@@ -127,25 +169,15 @@ class _Regressor:
             estimator = MultiOutputRegressor(estimator)
         centre = survey.xy.mean(axis=0)
         estimator.fit(table, survey.xy - centre)
-        xy, _, storey, *_ = Targets.of(survey, survey.places)
-        heights = storey * (2 * np.ptp(xy, axis=0).sum() + 1)
-        extent = (xy.min(axis=0), xy.max(axis=0))
-        return cls(estimator, centre, heights, extent, cKDTree(np.column_stack([xy, heights])))
+        return cls(estimator, centre, _Site(survey))
 
     def predict(self, table: Floats, nearby: Floats) -> tuple[Floats, Indices]:
         xy = self.estimator.predict(table) + self.centre
         _fall_back(~np.isfinite(xy).all(axis=1), xy, nearby)
-        height = self.heights[nearby[:, PLACE].astype(np.intp)]
-        return xy, self.tree.query(np.column_stack([xy.clip(*self.extent), height]))[1]
+        return xy, self.site.nearest(xy, nearby, 1)[1][:, 0]
 
-    def candidates(self, table: Floats, matches: Floats, count: int) -> tuple[Array, Floats]:
-        """The places around the answer, in a bell as wide as its spread."""
-        height = self.heights[matches[:, PLACE].astype(np.intp)]
-        points = np.column_stack([matches[:, [X, Y]].clip(*self.extent), height])
-        apart, places = self.tree.query(points, np.arange(min(count, len(self.heights))) + 1)
-        width = np.hypot(matches[:, [SPREAD]], apart[:, :1]) + 1e-9
-        bell = np.exp(-((apart / width) ** 2)) * (self.heights[places] == height[:, None])
-        return places, bell / bell.sum(axis=1, keepdims=True)
+    def candidates(self, table: Floats, matches: Floats, count: int) -> tuple[Array, Array]:
+        return self.site.around(matches, count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,6 +189,15 @@ class EstimatorMatcher:
     unheard_dbm: float
 
     weighs_ages = False
+
+    @property
+    def classifies(self) -> bool:
+        """Whether the floor, building and label are the estimator's own."""
+        return isinstance(self.learner, _Classifier)
+
+    def declines(self, scans: Readings) -> Bools:
+        """Which scans the estimator has no answer for."""
+        return np.asarray(np.isinf(match_all(self.runner(), scans, 1)[:, MISMATCH]))
 
     def runner(self) -> Runner:
         find_nearest = self.nearest_means.runner()
@@ -175,15 +216,14 @@ class EstimatorMatcher:
             rows = np.flatnonzero(np.diff(offsets))
             if not len(rows):
                 return
-            find_nearest(offsets, aps, rss, ages, matches, places, shares, release_gil=release_gil)
+            find_nearest(offsets, aps, rss, ages, matches, *NO_CANDIDATES, release_gil=release_gil)
             heard = slice(offsets[0], offsets[-1])
             scans = Readings(np.unique(offsets) - offsets[0], aps[heard], rss[heard], self.n_aps)
             table = scans.dense(self.unheard_dbm)
             matches[rows] = own = self._overrule(table, matches[rows])
             if count := places.shape[1]:
                 named, chances = _fork_safely(self.learner.candidates, table, own, count)
-                both = np.hstack([_OWN_SHARE * chances, (1 - _OWN_SHARE) * shares[rows]])
-                places[rows], shares[rows] = _best_of(np.hstack([named, places[rows]]), both, count)
+                places[rows, : named.shape[1]], shares[rows, : named.shape[1]] = named, chances
 
         vars(run)["block_scans"] = max(1, min(_BLOCK_SCANS, _BLOCK_CELLS // self.n_aps))
         return run
@@ -237,7 +277,9 @@ class EstimatorMethod:
         training.progress("training", 0.0)
         fit = _Classifier.fit if self._classifies else _Regressor.fit
         table = survey.readings.dense(level)
-        learner = _fork_safely(fit, self._clone(self._estimator), survey, table)
+        learner = _fork_safely(
+            fit, _within(self._clone(self._estimator), training.threads), survey, table
+        )
         # Some estimators, such as k-NN with too few scans, object only when they predict.
         _fork_safely(learner.predict, table[:1], np.zeros((1, MATCH_COLUMNS)))
         training.progress("training", 1.0)

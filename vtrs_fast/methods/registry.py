@@ -31,12 +31,23 @@ METHODS = tuple(_ENTRIES)
 DEFAULT_METHOD = "graded"
 
 
+def is_plain_object(method: Any) -> bool:
+    """Whether it has its own `fit(survey)` and `predict(scans)`, which only `compare` calls."""
+    learns = hasattr(method, "fit") and hasattr(method, "predict")
+    return learns and not isinstance(method, type) and not hasattr(method, "__sklearn_tags__")
+
+
 def find_method(method: Any) -> Method:
     """The method with this name, or the one that wraps this scikit-learn estimator."""
     if not isinstance(method, str):
         if not (hasattr(method, "fit") and hasattr(method, "predict")) or isinstance(method, type):
             raise TypeError(
                 f"method must be a name or a scikit-learn estimator instance, not {quoted(method)}"
+            )
+        if is_plain_object(method):
+            raise TypeError(
+                f"{type(method).__name__} is no scikit-learn estimator, so it makes no locator: "
+                "compare runs it, and score takes its answers"
             )
         return cast(Method, import_module("vtrs_fast.methods.estimator").EstimatorMethod(method))
     if method not in _ENTRIES:

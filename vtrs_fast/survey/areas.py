@@ -80,15 +80,11 @@ def weak_areas(
         around = [[at] for at in range(cell.max() + 1)]
     else:
         storey = group_rows((told.get("building"), told.get("floor")), len(rows))[0]
-        plane = on_plane(xy, coordinates)
-        cell, around = _neighbourhoods(plane, storey, radius)
+        cell, around = _neighbourhoods(on_plane(xy, coordinates), storey, radius)
     usual = min(float(values.mean()), above)
     areas = []
     for members in _worst_first(cell, around, values, usual, above, least_scans):
-        x = y = None
-        if xy is not None:  # a scan's own position, since a mean may lie inside a wall
-            middle = np.hypot(*(plane[members] - plane[members].mean(axis=0)).T).argmin()
-            x, y = xy[members[middle]].round(1 if coordinates == "planar" else 6).tolist()
+        x, y = central(xy, members, coordinates)
         floor, building, label = (commonest(told.get(name), members) for name in NAME_FIELDS)
         scans, size = frozen(rows[members]), None if xy is None else float(radius)
         mean = float(values[members].mean())
@@ -98,10 +94,20 @@ def weak_areas(
     return areas
 
 
+def central(xy: Floats | None, rows: Ints, coordinates: str) -> tuple[float | None, float | None]:
+    """The middle one of these positions, rounded for people. Their mean may lie inside a wall."""
+    if xy is None:
+        return None, None
+    plane = on_plane(xy[rows], coordinates)
+    middle = rows[np.hypot(*(plane - plane.mean(axis=0)).T).argmin()]
+    x, y = xy[middle].round(1 if coordinates == "planar" else 6).tolist()
+    return x, y
+
+
 def commonest(names: Array | None, rows: Ints) -> Any:
     if names is None:
         return None
-    distinct, counts = np.unique(names[rows], return_counts=True)
+    distinct, counts = np.unique(np.ma.getdata(names)[rows], return_counts=True)
     return distinct[counts.argmax()].item()
 
 

@@ -39,13 +39,14 @@ class Plan:
     extent: tuple[float, float, float, float]
     floor: Any
     building: Any
+    path: str | None = field(compare=False)  # of the image, if it was read from a file
 
     def __init__(
         self, image: Any, extent: Any = None, floor: Any = None, building: Any = None
     ) -> None:
         if not isinstance(image, bytes | str | os.PathLike):
             raise TypeError(f"a plan's image is a path or bytes, not {type(image).__name__}")
-        name, beside = "the plan", {}
+        name, beside, path = "the plan", {}, None
         if not isinstance(image, bytes):
             path = Path(image)
             name, beside = f"the plan {path}", _described(path)
@@ -58,6 +59,7 @@ class Plan:
             raise InputError(f"{name} is not a PNG, JPEG, GIF or WebP image: export it as one")
         vars(self).update(
             data=image,
+            path=path and str(path),
             media_type=kinds[0],
             extent=_edges(name, beside.get("extent") if extent is None else extent),
             floor=beside.get("floor") if floor is None else floor,
@@ -111,7 +113,7 @@ def read_plans(sources: Any) -> tuple[Plan, ...]:
     if isinstance(sources, Plan | str | os.PathLike):
         sources = [sources]
     plans = tuple(plan for source in sources for plan in _plans_in(source))
-    storeys = [(_key(plan.building), _key(plan.floor)) for plan in plans]
+    storeys = [storey_key(plan.floor, plan.building) for plan in plans]
     if len(set(storeys)) < len(storeys):
         twice = next(plan for at, plan in enumerate(plans) if storeys[at] in storeys[:at])
         raise InputError(f"two plans are for {_storey(twice)}: give each its floor and building")
@@ -162,6 +164,10 @@ def require_some_plan(plans: Iterable[Plan], storeys: Iterable[tuple[Any, Any]])
 def _suits(plan: Plan, floor: Any, building: Any) -> bool:
     pairs = ((plan.floor, floor), (plan.building, building))
     return all(own is None or asked is None or _key(own) == _key(asked) for own, asked in pairs)
+
+
+def storey_key(floor: Any, building: Any) -> tuple[str | None, str | None]:
+    return _key(floor), _key(building)
 
 
 def _key(name: Any) -> str | None:

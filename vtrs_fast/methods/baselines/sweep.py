@@ -92,10 +92,12 @@ def sweep(
     )
     ranked = max(rule.neighbors, MOST_CANDIDATES)
     work = Work(
-        *[Scratch(means.n_aps, zeroed=True)] * 2,
+        Scratch(means.n_aps, zeroed=True),
+        Scratch(means.n_aps, zeroed=True),
         Scratch(means.n_aps + 1, np.uint64),
         Scratch(ranked, np.int64),
-        *[Scratch(ranked)] * 2,
+        Scratch(ranked),
+        Scratch(ranked),
     )
     return "vtrs_fast.methods.baselines.kernels:match_scans", (rule, table, work)
 

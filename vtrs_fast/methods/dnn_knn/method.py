@@ -119,8 +119,7 @@ def fit(
     require_within("dnn-knn", len(survey.aps), MAX_APS, "APs")
     require_within("dnn-knn", len(survey.places), MAX_PLACES, "places")
     zone_of_scan, zone, place = find_zones(training, zones, border)
-    for module in ("torch", "threadpoolctl"):
-        import_extra(module, "dnn", "fitting dnn-knn")
+    import_extra("torch", "dnn", "fitting dnn-knn")
     from vtrs_fast.methods.dnn_knn.training import train
 
     network = train(survey.readings, zone_of_scan, dropout, seed, training.progress)

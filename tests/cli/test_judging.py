@@ -1,0 +1,199 @@
+"""`score`, `audit` and `report`, and the flags that judge."""
+
+import base64
+import json
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import vtrs_fast as vf
+
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
+
+
+def printed(result):
+    return json.loads(result.stdout, parse_constant=pytest.fail)
+
+
+def test_a_missed_target_sets_the_exit_code(vtrs, locator, later):
+    command = ("evaluate", "site.vtrs", "test.csv", "--by", "floor", "--within", 3, "--target")
+    assert "PASS: 50% within 9 m" in vtrs(*command, "50% within 9 m").stdout
+    figures = printed(vtrs(*command, "99% within 1 m", "--json", code=7))
+    report = vf.evaluate(locator, later)
+    assert figures["within"] == {"3": report.within(3)}
+    assert figures["verdicts"][0]["share"] == report.within(1)
+    assert {part["floor"]: part["mean"] for part in figures["by"]["floor"]} == pytest.approx(
+        {floor: part.mean for floor, part in report.by("floor").items()}
+    )
+
+
+@pytest.mark.parametrize("form", [(), ("--json",), ("--jsonl",)])
+def test_score_reads_what_locate_writes(vtrs, form, survey, later):
+    names = {label: f"={label}" for label in {*survey.label, *later.label}}
+    vf.fit(survey.replace(label=[names[each] for each in survey.label]), "wknn").save("site.vtrs")
+    deaf = vf.Survey(
+        np.full((1, 20), np.nan),
+        later.aps,
+        later.xy[0],
+        0,
+        0,
+        label="x",
+        device=later.device[0],
+        time=0,
+    )
+    later.replace(label=[names[each] for each in later.label]).join(deaf).save("deaf.csv")
+    vtrs("locate", "site.vtrs", "deaf.csv", "-o", "wknn.out", *form)
+    scored = printed(vtrs("score", "deaf.csv", "wknn.out", "--json"))
+    evaluated = printed(vtrs("evaluate", "site.vtrs", "deaf.csv", "--json"))
+    for name in ("method", "mean", "coverage", "floor_rate", "hit_rate", "statuses", "intervals"):
+        assert scored[name] == evaluated[name]
+    assert scored["unlocated"] == 1
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("\ufeffX ; Y (m);Floor\r", "{x};{y};{floor}\r"),
+        ("x,y,floor,pred_x,pred_y,pred_floor", "0,0,9,{x},{y},{floor}.0"),
+        ("# x\ty\tfloor", "{x}\t{y}\t{floor}"),
+    ],
+)
+def test_answers_as_people_save_them(vtrs, later, header, row):
+    answers = zip(later.xy.tolist(), later.floor.tolist(), strict=True)
+    text = "\n".join([header, *(row.format(x=x + 3, y=y + 4, floor=f) for (x, y), f in answers)])
+    Path("mine.csv").write_bytes((text.replace(".", ",") if ";" in row else text).encode())
+    figures = printed(vtrs("score", "test.csv", "mine.csv", "--json"))
+    assert (figures["mean"], figures["floor_rate"]) == pytest.approx((5, 1))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y\n1,2\n", "1 answer for 40 test scans"),
+        ("a,b\n" + "1,2\n" * 40, "no column is x"),
+        ("x,y\n" + "1,2\n" * 39 + "1,far\n", "answer 40: 'far' is not a number"),
+        ("x,y\n" + "1,5,2,5\n" * 40, "answer 1 has 4 cells"),
+        ("[1, 2]", "is not UTF-8 CSV, JSON with an object a scan"),
+    ],
+)
+def test_a_bad_file_of_answers(vtrs, text, message):
+    Path("mine.csv").write_text(text)
+    assert message in vtrs("score", "test.csv", "mine.csv", code=1).stderr
+
+
+def test_sorted_answers_are_refused(vtrs, later):
+    later.replace(time=range(40)).save("timed.csv")
+    Path("mine.csv").write_text("x,y,time\n" + "".join(f"1,2,{39 - at}\n" for at in range(40)))
+    assert (
+        "keep the answers in the test's order"
+        in vtrs("score", "timed.csv", "mine.csv", code=1).stderr
+    )
+
+
+def test_compare_takes_answers_and_models(vtrs):
+    vtrs("locate", "site.vtrs", "test.csv", "-o", "mine.csv")
+    extra = ("--answers", "mine.csv", "--model", "site.vtrs", "--format", "markdown")
+    rows = vtrs("compare", "survey.csv", "test.csv", "-m", "wknn", *extra).stdout.splitlines()[2:]
+    names, means = zip(*(row.split(" | ")[:2] for row in rows), strict=True)
+    assert (names, len(set(means))) == (("| wknn", "| mine", "| site.vtrs"), 1)
+    assert (
+        printed(vtrs("compare", "survey.csv", "-m", "knn", "--folds", 2, "--repeats", 2, "--json"))[
+            "runs"
+        ]
+        == 4
+    )
+
+
+def test_audit(vtrs, survey):
+    figures = printed(vtrs("audit", "survey.csv", "-m", "knn", "--unit", "ft", "--json"))
+    assert figures["report"]["mean"] == pytest.approx(vf.audit(survey, "knn").report.mean)
+    assert (figures["report"]["unit"], figures["suspects"]) == ("feet", [])
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(Path(path).read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_page_is_whole_and_users_text_stays_text(vtrs):
+    evil = '"><script>alert(1)</script>'
+    for name, visit in (("walks.csv", 0), ("later.csv", 1)):
+        walks = vf.simulate(walks_per_floor=6, visit=visit, labels=True)
+        names = ("floor", "label", "device")
+        walks.replace(**{n: [f"{each}{evil}" for each in getattr(walks, n)] for n in names}).save(
+            name
+        )
+    Path("plan.png").write_bytes(PNG)
+    flags = (
+        "--plan",
+        "plan.png,32,32",
+        "--title",
+        evil,
+        "--unit",
+        "<u>",
+        "--target",
+        "99% within 1",
+    )
+    vtrs("report", "walks.csv", "later.csv", "-o", "page.html", "-m", "wknn", *flags, code=7)
+    page = Page("page.html")
+    assert not {"script", "u", "link"} & {tag for tag, _ in page.tags}
+    links = [each["href"] for _, each in page.tags if "href" in each]
+    assert links == [f"data:image/png;base64,{base64.b64encode(PNG).decode()}", *["#plan0"] * 4]
+    for words in (
+        f"Floor 1{evil}",
+        "Fail: 99% within 1",
+        "smoothed tracks",
+        "later.csv: 360 scans",
+    ):
+        assert words in page.text
+
+
+@pytest.mark.parametrize("extent", [(0, 40, 0, 20), (0, 40, 20, 0)])
+def test_places_lie_where_the_plan_has_them(small_site, extent):
+    html = vf.site_report(*small_site, plans=vf.Plan(PNG, extent)).html()
+    width, _, _, height, left, top = map(float, re.search(r"matrix\((.*?)\)", html)[1].split())
+    dots = re.search(r'class="dots"[^>]* d="(.*?)"', html)[1]
+    drawn = (np.array(re.findall(r"M(\S+) (\S+?)h", dots), float) - (left, top)) / (width, height)
+    expected = (small_site[0].places.xy - (0, extent[3])) / (40, extent[2] - extent[3])
+    np.testing.assert_allclose(drawn, expected, atol=0.002)
+    assert (width, height) == (1000, 500)
+
+
+@pytest.fixture
+def small_site():
+    site = {"floors": 1, "size": (40, 20), "places_per_floor": 12}
+    return vf.fit(vf.simulate(**site), "knn"), vf.simulate(visit=1, **site)
+
+
+def test_a_page_without_a_test_or_without_positions(vtrs, survey):
+    vtrs("report", "survey.csv", "-o", "page.html", "-m", "knn")
+    assert "every scan of the survey, from held-out places" in Page("page.html").text
+    survey.replace(xy=None).save("rooms.csv")
+    vtrs("report", "rooms.csv", "-o", "page.html", "-m", "knn")
+    assert "get the right label" in Page("page.html").text
+
+
+def test_report_replaces_only_a_report(vtrs):
+    Path("index.html").write_text("<!doctype html>mine")
+    Path("plan.png").write_bytes(PNG)
+    command = ("report", "site.vtrs", "test.csv", "-o")
+    assert "is not a report" in vtrs(*command, "index.html", code=2).stderr
+    assert (
+        "also an input"
+        in vtrs(*command, "plan.png", "--plan", "plan.png,1,1", "--force", code=2).stderr
+    )
+    vtrs(*command, "index.html", "--force")
+    vtrs(*command, "index.html")
