@@ -5,7 +5,6 @@
 
 #include <thread>
 
-#include "crowd.hpp"
 #include "granules.hpp"
 #include "reduction.hpp"
 
@@ -214,34 +213,27 @@ py::tuple around(const Granules& granules, const Array<double>& scan) {
     return py::make_tuple(rows, Array<double>(rows.size(), granule.degrees.data()));
 }
 
-template <class Column, class Join>
-py::tuple list_pairs(const Join& join, const Buffer<std::int64_t>& offsets, const Budget& budget) {
+template <class Column>
+py::tuple list_pairs(const Granules& granules, const Buffer<std::int64_t>& offsets,
+                     const Budget& budget) {
     const auto pairs = static_cast<size_t>(offsets.end()[-1]);
     Array<double> degrees = new_array<double>(pairs);
     Array<Column> columns = new_array<Column>(pairs), starts = new_array<Column>(offsets.size());
     std::transform(offsets.begin(), offsets.end(), starts.mutable_data(),
                    [](std::int64_t offset) { return static_cast<Column>(offset); });
     run(budget, [&, to = columns.mutable_data(), of = degrees.mutable_data()](Team& team) {
-        join.list_pairs(offsets.data(), to, of, team);
+        granules.list_pairs(offsets.data(), to, of, team);
     });
     return py::make_tuple(degrees, columns, starts);
 }
 
-template <class Join>
-py::tuple relation_by(const Join& join, size_t rows, const py::function& is_wide,
-                      const Budget& budget) {
-    Buffer<std::int64_t> offsets(rows + 1);
-    run(budget, [&](Team& team) { join.count_pairs(offsets.data(), team); });
-    const std::int64_t pairs = offsets[rows];
-    return call(is_wide, pairs).cast<bool>() || pairs > std::numeric_limits<std::int32_t>::max()
-               ? list_pairs<std::int64_t>(join, offsets, budget)
-               : list_pairs<std::int32_t>(join, offsets, budget);
-}
-
 py::tuple relation(const Granules& granules, const py::function& is_wide, const Budget& budget) {
-    const Crowd crowd{granules};
-    return crowd.suits() ? relation_by(crowd, granules.rows(), is_wide, budget)
-                         : relation_by(granules, granules.rows(), is_wide, budget);
+    Buffer<std::int64_t> offsets(granules.rows() + 1);
+    run(budget, [&](Team& team) { granules.count_pairs(offsets.data(), team); });
+    const std::int64_t pairs = offsets[granules.rows()];
+    return call(is_wide, pairs).cast<bool>() || pairs > std::numeric_limits<std::int32_t>::max()
+               ? list_pairs<std::int64_t>(granules, offsets, budget)
+               : list_pairs<std::int32_t>(granules, offsets, budget);
 }
 
 py::tuple judge(const Granules& granules, const Array<Id>& class_of_row, const Budget& budget) {

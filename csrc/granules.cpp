@@ -7,7 +7,16 @@
 
 namespace vtrs {
 
-static_assert(GranuleSorter::kAtOnce <= Members::kPadding);
+namespace {
+
+void collect(const Members& members, Row row, Search& search, GranuleSorter& sorter) {
+    search.weigh(row, [&](Id v, double degree) {
+        if (degree > 0)
+            std::for_each(members.begin(v), members.end(v), [&](Id i) { sorter.add(i, degree); });
+    });
+}
+
+}  // namespace
 
 Distinct distinct_rows(const Table& table, Team& team) {
     const size_t column_size = table.sparse() ? sizeof(Id) : 0;
@@ -40,11 +49,11 @@ Granule Granules::around(Row row, Team& team) const {
     Granule granule;
     team.share(1, 1, [&](Worker& worker) {
         GranuleSorter sorter(rows());
-        Search(index, worker).weigh(row, [&](Id v, double degree) {
-            if (degree > 0) sorter.add(members.begin(v), members.count(v), degree);
+        Search search(index, worker);
+        collect(members, row, search, sorter);
+        sorter.drain([&](size_t i, double degree) {
+            granule.rows.push_back(static_cast<Id>(i)), granule.degrees.push_back(degree);
         });
-        granule = {std::vector<Id>(sorter.size()), std::vector<double>(sorter.size())};
-        sorter.drain(granule.rows.data(), granule.degrees.data(), worker);
     });
     return granule;
 }
@@ -95,12 +104,13 @@ void Granules::list_pairs(const std::int64_t* offsets, Column* columns, double* 
         Search search(index, worker);
         GranuleSorter sorter(rows());
         const auto list = [&](size_t u) {
-            search.weigh(search.own_row(u), [&](Id v, double degree) {
-                sorter.add(members.begin(v), (degree > 0) * members.count(v), degree);
-            });
-            const size_t size = sorter.size();
+            collect(members, search.own_row(u), search, sorter);
             const std::int64_t first = offsets[*members.begin(u)];
-            sorter.drain(columns + first, degrees + first, worker);
+            size_t size = 0;
+            sorter.drain([&](size_t i, double degree) {
+                columns[first + size] = static_cast<Column>(i);
+                degrees[first + size++] = degree;
+            });
             for (const Id* i = members.begin(u) + 1; i != members.end(u); ++i) {
                 std::copy_n(columns + first, size, columns + offsets[*i]);
                 std::copy_n(degrees + first, size, degrees + offsets[*i]);

@@ -77,11 +77,8 @@ Distinct find_distinct(size_t items, size_t item_cost, Hash hash, Equal equal, T
 // The items of each group, ascending.
 class Members {
   public:
-    static constexpr size_t kPadding = 4;  // so that they can be copied a few at a time
-
     Members(const Id* group_of, size_t items, size_t groups, Team& team)
-        : starts_(groups + 2, 0), items_(items + kPadding) {
-        std::fill_n(items_.data() + items, kPadding, 0);
+        : starts_(groups + 2, 0), items_(items) {
         team.in_order(items, [&](size_t i) { ++starts_[group_of[i] + size_t{2}]; });
         team.in_order(groups, [&](size_t group) { starts_[group + 2] += starts_[group + 1]; });
         team.in_order(items, [&](size_t i) {

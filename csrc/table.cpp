@@ -86,79 +86,33 @@ Buffer<double> find_background(const Source& source, Team& team) {
     return suits_sparse(sampled, width, entries) ? std::move(background) : Buffer<double>();
 }
 
-// List the places in which a line of cells departs from `level(place)`, and count them.
-template <class Level>
-size_t departures(const Buffer<double>& line, size_t size, Level level, Id* places) {
-    size_t count = 0;
-    for (size_t at = 0; at < size; ++at) {
-        places[count] = static_cast<Id>(at);
-        count += std::memcmp(&line[at], level(at), sizeof(double)) != 0;
-    }
-    return count;
-}
-
-Piece read_by_rows(const Source& part, const Buffer<double>& background, Id* sizes) {
-    Piece piece;
-    Buffer<double> line(part.width);
-    Buffer<Id> columns(part.width);
-    for (size_t i = 0; i < part.rows; ++i) {
-        part.load(part, i, 1, line.data());
-        const size_t count =
-            departures(line, part.width, [&](size_t j) { return &background[j]; }, columns.data());
-        piece.columns.insert(piece.columns.end(), columns.data(), columns.data() + count);
-        for (size_t n = 0; n < count; ++n) piece.values.push_back(line[columns[n]]);
-        sizes[i] = static_cast<Id>(count);
-    }
-    return piece;
-}
-
-// For a source whose columns are contiguous, as a data frame's are.
-Piece read_by_columns(const Source& part, const Buffer<double>& background, Id* sizes,
-                      Worker& worker) {
-    struct Entry {
-        Id row, column;
-        double value;
-    };
-    const Source turned{part.data,          part.width,      part.rows,
-                        part.column_stride, part.row_stride, part.load};
-    std::vector<Entry> entries;
-    Buffer<double> line(part.rows);
-    Buffer<Id> rows(part.rows);
-    std::fill_n(sizes, part.rows, 0);
-    for (size_t j = 0; j < part.width; ++j) {
-        turned.load(turned, j, 1, line.data());
-        const size_t count =
-            departures(line, part.rows, [&](size_t) { return &background[j]; }, rows.data());
-        for (size_t n = 0; n < count; ++n) {
-            entries.push_back({rows[n], static_cast<Id>(j), line[rows[n]]});
-            ++sizes[rows[n]];
-        }
-        worker.spent(part.rows);
-    }
-    Buffer<size_t> next(part.rows);
-    for (size_t i = 0, total = 0; i < part.rows; total += sizes[i++]) next[i] = total;
-    Piece piece{std::vector<double>(entries.size()), std::vector<Id>(entries.size())};
-    for (const Entry& entry : entries) {
-        piece.values[next[entry.row]] = entry.value;
-        piece.columns[next[entry.row]++] = entry.column;
-    }
-    return piece;
-}
-
 Table read_sparse(const Source& source, const Buffer<double>& background, Team& team) {
+    const size_t width = source.width;
+    // A data frame's columns are contiguous, so its rows are best read some at a time.
     const bool by_columns = std::abs(source.row_stride) < std::abs(source.column_stride);
-    const size_t rows_a_piece = by_columns ? 1024 : grain_for(source.width / 8);
+    const size_t at_once = by_columns ? std::min<size_t>(source.rows, 32) : 1;
+    const size_t rows_a_piece = at_once * grain_for(at_once * width / 8);
     std::vector<Piece> pieces((source.rows + rows_a_piece - 1) / rows_a_piece);
     Buffer<Id> sizes(source.rows);
     team.share(pieces.size(), 1, [&](Worker& worker) {
+        Buffer<double> lines(at_once * width);
+        Buffer<Id> columns(width);
         worker.each([&](size_t n) {
-            const size_t first = n * rows_a_piece;
-            Source part = source;
-            part.data += static_cast<std::ptrdiff_t>(first) * source.row_stride;
-            part.rows = std::min(rows_a_piece, source.rows - first);
-            pieces[n] = by_columns ? read_by_columns(part, background, &sizes[first], worker)
-                                   : read_by_rows(part, background, &sizes[first]);
-            require_finite(pieces[n].values.data(), pieces[n].values.size());
+            Piece& piece = pieces[n];
+            const size_t stop = std::min(source.rows, (n + 1) * rows_a_piece);
+            for (size_t i = n * rows_a_piece; i < stop; ++i) {
+                double* const line = &lines[i % at_once * width];
+                if (i % at_once == 0) source.load(source, i, std::min(at_once, stop - i), line);
+                size_t count = 0;
+                for (size_t j = 0; j < width; ++j) {
+                    columns[count] = static_cast<Id>(j);
+                    count += std::memcmp(line + j, &background[j], sizeof(double)) != 0;
+                }
+                piece.columns.insert(piece.columns.end(), columns.data(), columns.data() + count);
+                for (size_t at = 0; at < count; ++at) piece.values.push_back(line[columns[at]]);
+                sizes[i] = static_cast<Id>(count);
+            }
+            require_finite(piece.values.data(), piece.values.size());
         });
     });
     return join(pieces, rows_a_piece, sizes, background, team);

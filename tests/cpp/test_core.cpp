@@ -4,7 +4,6 @@
 #include <string>
 #include <thread>
 
-#include "crowd.hpp"
 #include "reduction.hpp"
 #include "search.hpp"
 
@@ -110,15 +109,6 @@ void check_against_every_pair(const Case& shape, int threads) {
     std::vector<Id> columns(offsets[rows]);
     std::vector<double> degrees(offsets[rows]), lower(rows), upper(rows), credibility(rows);
     granules.list_pairs(offsets.data(), columns.data(), degrees.data(), team);
-    if (!table.sparse() && rows < 5000) {
-        std::vector<std::int64_t> all_offsets(rows + 1);
-        std::vector<Id> all_columns(columns.size());
-        std::vector<double> all_degrees(degrees.size());
-        Crowd{granules}.count_pairs(all_offsets.data(), team);
-        CHECK(all_offsets == offsets);
-        Crowd{granules}.list_pairs(offsets.data(), all_columns.data(), all_degrees.data(), team);
-        CHECK(all_columns == columns && all_degrees == degrees);
-    }
     granules.judge(sample.labels.data(), {lower.data(), credibility.data(), support.data()}, team);
     granules.upper_membership(sample.labels.data(), 3, upper.data(), team);
     CHECK(granules.estimate_pairs(false, team) <= 2 * offsets[rows]);
