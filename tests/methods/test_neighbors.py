@@ -24,7 +24,7 @@ def check(survey, scans, neighbors, level=-105):
         expected = brute_force(survey, scans, neighbors, method == "wknn", level)
         fixes = locator.locate_many(scans)
         np.testing.assert_allclose(fixes.xy, expected, atol=1e-7)
-        assert list(fixes) == list(map(locator.locate, scans))  # a sweep, and walks of the tree
+        assert list(fixes) == list(map(locator.locate, scans))
 
 
 @settings(max_examples=80)
@@ -69,12 +69,6 @@ def test_empty_scans_in_a_batch_disturb_no_other():
     locator, scans = vf.fit(random_survey(rng, 90, 6), "wknn"), random_scans(rng, 200, 6, 0.7)
     scans[rng.random(200) < 0.3] = scans[90:160] = np.nan
     assert list(locator.locate_many(scans)) == list(map(locator.locate, scans))
-
-
-def test_more_classes_than_a_sweep_takes(monkeypatch):
-    monkeypatch.setattr("vtrs_fast.methods.neighbors.index._MOST_SWEPT", 50)
-    rng = np.random.default_rng(4)
-    check(random_survey(rng, 90, 6), random_scans(rng, 80, 6), 3)
 
 
 def test_an_unheard_ap_counts_in_the_mean():

@@ -1,4 +1,4 @@
-"""Two layouts of the class means: a tree for one scan at a time, and a list for 32 at once."""
+"""The class means in a tree of boxes."""
 
 import math
 from typing import Any, NamedTuple
@@ -20,8 +20,6 @@ from vtrs_fast.runtime.memory import aligned
 from vtrs_fast.survey.readings import Readings
 
 MOST_RUNS = 8  # of 32 classes, in one leaf
-SWEPT_TOGETHER = 4  # classes; their sums for 32 scans fill the multipliers
-_MOST_SWEPT = 1 << 15  # a sweep holds every class's score for 32 scans
 
 
 class Tree(NamedTuple):
@@ -40,32 +38,20 @@ class Tree(NamedTuple):
     norms: Array  # in lanes, each child's least squared norm; infinite if there is no such child
 
 
-class Sweep(NamedTuple):
-    """The classes in tiles of `SWEPT_TOGETHER`; none if they are too many to sweep."""
-
-    members: Indices
-    spans: Ints
-    aps: Array
-    cells: Array
-    norms: Array
-
-
 class Search(NamedTuple):
     """All that the kernel reads."""
 
     known: KernelArrays
     means: Floats
     tree: Tree
-    sweep: Sweep
     neighbors: int
     rivals: int  # how many of the nearest shape a match
     weighted: bool
     unheard_dbm: float
-    sweep_row_cost: int
 
 
 class Work(NamedTuple):
-    """The kernel's scratch. The last three serve the sweep, so one scan leaves them untouched."""
+    """The kernel's scratch."""
 
     scan: Any  # dense, in dB above the unheard level; all 0 between scans
     rough: Any  # the same in single precision
@@ -73,13 +59,9 @@ class Work(NamedTuple):
     best: Any
     distances: Any
     weights: Any
-    table: Any
-    links: Any
-    words: Any
 
     @classmethod
-    def of(cls, n_aps: int, ranked: int, sweep: Sweep) -> "Work":
-        classes = sweep.norms.size
+    def of(cls, n_aps: int, ranked: int) -> "Work":
         return cls(
             Scratch(n_aps, zeroed=True),
             Scratch(n_aps, np.float32, zeroed=True),
@@ -87,24 +69,12 @@ class Work(NamedTuple):
             Scratch(ranked, np.int64),
             Scratch(ranked),
             Scratch(ranked),
-            Scratch((n_aps + classes + ranked, WIDTH), np.float32),
-            Scratch((2, classes * WIDTH), np.int32),
-            Scratch(classes, np.int64),
         )
 
 
-def build(means: Readings, targets: Targets, ranked: int) -> tuple[Tree, Sweep]:
-    """Layouts that can find the `ranked` nearest means."""
-    rows, norms = _first_copies(means, ranked), squared_norms(means)
-    swept = (rows if len(rows) <= _MOST_SWEPT else rows[:0]).astype(np.int32)
-    return _tree(means, norms, rows, targets), Sweep(
-        swept,
-        *tile(means, swept, np.float32, SWEPT_TOGETHER),
-        in_lanes(norms[swept], np.inf, np.float32, SWEPT_TOGETHER),
-    )
-
-
-def _tree(means: Readings, squares: Floats, rows: Ints, targets: Targets) -> Tree:
+def build(means: Readings, targets: Targets, ranked: int) -> Tree:
+    """A tree that can find the `ranked` nearest means."""
+    rows, squares = _first_copies(means, ranked), squared_norms(means)
     runs = math.ceil(len(rows) / WIDTH)
     width = WIDTH * math.ceil(runs / math.ceil(runs / MOST_RUNS))  # leaves of one size, and full
     members = alike_together(means, rows, targets.xy, targets.storey, width)

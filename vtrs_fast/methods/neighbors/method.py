@@ -30,17 +30,13 @@ class NearestMeans(RankingMatcher):
     unheard_dbm: float
 
     def _prepare(self) -> tuple[str, tuple[Any, ...]]:
-        from vtrs_fast.runtime.loading import processor
-
         ranked = max(self.neighbors, self.targets.ranking.rivals)
-        tree, sweep = index.build(self.means, self.targets, ranked)
-        # In cycles. Without AVX-512, a sweep's sums do not all fit in the registers.
-        sweep_row_cost = 1 if "+avx512f" in processor()[1] else 3
+        tree = index.build(self.means, self.targets, ranked)
         known = kernel_arrays(self.targets, self.means)
-        settings = self.neighbors, ranked, self.weighted, self.unheard_dbm, sweep_row_cost
+        settings = self.neighbors, ranked, self.weighted, self.unheard_dbm
         return "vtrs_fast.methods.neighbors.kernels:match_scans", (
-            index.Search(known, self.means.rss, tree, sweep, *settings),
-            index.Work.of(self.means.n_aps, max(ranked, MOST_CANDIDATES), sweep),
+            index.Search(known, self.means.rss, tree, *settings),
+            index.Work.of(self.means.n_aps, max(ranked, MOST_CANDIDATES)),
         )
 
     def _note(self, places: int) -> str:

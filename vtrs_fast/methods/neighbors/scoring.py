@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Ints
-from vtrs_fast.methods.neighbors.index import SWEPT_TOGETHER, Sweep
 from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
-from vtrs_fast.runtime.jit import inline_step, unpack
+from vtrs_fast.runtime.jit import inline_step
 
 
 @inline_step
@@ -60,37 +59,6 @@ def score_leaf(
         lanes.store(out, other, b)
         lowest = lanes.smaller(lowest, lanes.smaller(a, b))
     return lowest
-
-
-@inline_step
-def score_all(sweep: Sweep, scans: Array, out: Array, lowest: Array) -> None:
-    """Score every class against 32 scans, which have a lane each and a row an AP.
-
-    The rows of `lowest` get each scan's least scores, in order.
-    """
-    _, spans, aps, cells, norms = unpack(sweep)
-    lowest[:] = np.inf
-    for group in range(len(norms)):
-        a = b = c = d = lanes.zeros(scans)
-        for row in range(np.uint64(spans[group]), np.uint64(spans[group + 1])):
-            strengths = lanes.load(scans, aps[row])
-            a += strengths * cells[row, 0]
-            b += strengths * cells[row, 1]
-            c += strengths * cells[row, 2]
-            d += strengths * cells[row, 3]
-        a, b = norms[group, 0] - a * 2, norms[group, 1] - b * 2
-        c, d = norms[group, 2] - c * 2, norms[group, 3] - d * 2
-        lanes.store(out, SWEPT_TOGETHER * group, a)
-        lanes.store(out, SWEPT_TOGETHER * group + 1, b)
-        lanes.store(out, SWEPT_TOGETHER * group + 2, c)
-        lanes.store(out, SWEPT_TOGETHER * group + 3, d)
-        for rank in range(len(lowest)):
-            held = lanes.load(lowest, rank)
-            held, a = lanes.smaller(held, a), lanes.larger(held, a)
-            held, b = lanes.smaller(held, b), lanes.larger(held, b)
-            held, c = lanes.smaller(held, c), lanes.larger(held, c)
-            held, d = lanes.smaller(held, d), lanes.larger(held, d)
-            lanes.store(lowest, rank, held)
 
 
 @inline_step
