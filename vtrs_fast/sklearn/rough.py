@@ -1,14 +1,15 @@
-"""scikit-learn estimators over `build_rules`, `reduct` and `fit`. See docs/integrations.md."""
+"""Rough sets as a classifier and as a feature selector."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, frozen
-from vtrs_fast.errors import InputError, import_extra
-from vtrs_fast.locator.locator import Locator, fit
-from vtrs_fast.methods.registry import DEFAULT_METHOD
+from vtrs_fast.errors import InputError
 from vtrs_fast.roughset import checks
 from vtrs_fast.roughset.columns import Columns, read
 from vtrs_fast.roughset.conditions import Conditions, is_auto
@@ -17,42 +18,8 @@ from vtrs_fast.roughset.native import budget
 from vtrs_fast.roughset.reducts import reduction
 from vtrs_fast.roughset.rules import DISTANCES, RuleBase
 from vtrs_fast.roughset.tuning import best_thresholds, follows_deviations
-from vtrs_fast.survey._encode import WEAKEST
-from vtrs_fast.survey.geo import in_one_piece, within_180
-from vtrs_fast.survey.scales import range_unless_dbm
-from vtrs_fast.survey.survey import Survey
-from vtrs_fast.survey.tables import numbers, unheard_marker
+from vtrs_fast.sklearn.checks import checked, unmasked
 from vtrs_fast.text import quoted
-
-import_extra("sklearn", "sklearn", "vtrs_fast.sklearn")
-
-from scipy.sparse import issparse  # noqa: E402
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
-from sklearn.feature_selection import SelectorMixin  # noqa: E402
-from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data  # noqa: E402
-
-__all__ = ["FingerprintRegressor", "ReductSelector", "VTRSClassifier"]
-
-_USUAL_DBM = (-100.0, -30.0)
-_SCAN_CHECKS = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
-
-
-def _unmasked(X: Any) -> Any:
-    """NaN for what is masked. scikit-learn would read the values under the mask."""
-    return numbers(X, "X") if isinstance(X, np.ma.MaskedArray) else X
-
-
-def _checked(estimator: Any, X: Any, fitted: str, **options: Any) -> Any:
-    """A table for `predict`. A plain array skips scikit-learn's checks, which cost more."""
-    state = vars(estimator)
-    plain = type(X) is np.ndarray and X.dtype == np.float64 and X.size
-    if plain and fitted in state and "feature_names_in_" not in state:
-        allowed = ~np.isinf(X) if options.get("ensure_all_finite") else np.isfinite(X)
-        if X.shape[1:] == (estimator.n_features_in_,) and allowed.all():
-            return X
-    check_is_fitted(estimator, fitted)
-    return validate_data(estimator, _unmasked(X), reset=False, **options)
 
 
 def _training(estimator: Any, X: Any, y: Any) -> tuple[Columns, Array, Array, Indices]:
@@ -63,7 +30,7 @@ def _training(estimator: Any, X: Any, y: Any) -> tuple[Columns, Array, Array, In
         validate_data(estimator, X, y, skip_check_array=True)
         y = column_or_1d(y, warn=True)
     else:
-        cells, y = validate_data(estimator, _unmasked(X), y, dtype=np.float64)
+        cells, y = validate_data(estimator, unmasked(X), y, dtype=np.float64)
         names = getattr(estimator, "feature_names_in_", None)
         columns = Columns(range(cells.shape[1]) if names is None else tuple(names), {})
     if not np.isfinite(cells).all():
@@ -155,7 +122,7 @@ class VTRSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if np.ndim(X) != 2:
                 raise InputError("X must be 2-D: for a single row, pass a table of one row")
             return validate_data(self, X, reset=False, skip_check_array=True)
-        return _checked(self, X, "rules_", dtype=np.float64)
+        return checked(self, X, "rules_", dtype=np.float64)
 
 
 class ReductSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -206,91 +173,3 @@ class ReductSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self, "order_")
         return np.isin(np.arange(self.n_features_in_), self.order_)
-
-
-class FingerprintRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A locator as a regressor from scans (a column per AP) to positions.
-
-    A table that is plainly not in dBm, such as a scaler's output, is mapped linearly onto the
-    usual dBm range. A scan that hears no known AP gets the mean training position.
-
-    Random folds flatter it. Use `GroupKFold`, with `groups=vf.groups(vf.Survey(X, xy=y))`.
-
-    Parameters
-    ----------
-    method : a name or a scikit-learn estimator
-    settings : dict or None
-        The method's settings, as keywords for `fit`.
-    unheard : number or None
-        What marks an unheard AP, beside NaN and the gaps of a sparse matrix.
-    coordinates : "planar" or "lonlat"
-    threads : int or None
-
-    Attributes
-    ----------
-    locator_ : the `Locator` of the first two targets, which also gives a radius and a status.
-    locators_ : one for each pair of targets.
-    input_range_ : the training values mapped to -100 and -30 dBm; None for a table in dBm.
-    """
-
-    def __init__(
-        self,
-        method: Any = DEFAULT_METHOD,
-        settings: Mapping[str, Any] | None = None,
-        unheard: float | None = None,
-        coordinates: str = "planar",
-        threads: int | None = None,
-    ):
-        self.method = method
-        self.settings = settings
-        self.unheard = unheard
-        self.coordinates = coordinates
-        self.threads = threads
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.multi_output = True
-        return tags
-
-    def fit(self, X: Any, y: Any) -> "FingerprintRegressor":
-        X, y = validate_data(
-            self, _unmasked(X), y, **_SCAN_CHECKS, multi_output=True, y_numeric=True
-        )
-        self.input_range_ = range_unless_dbm(X, unheard_marker(self.unheard))
-        self.mean_ = y.mean(axis=0, dtype=np.float64)
-        if self.coordinates == "lonlat" and y.shape[1:] == (2,):
-            self.mean_ = within_180(in_one_piece(y).mean(axis=0, dtype=np.float64))
-        survey = Survey(
-            self._dbm(X),
-            getattr(self, "feature_names_in_", None),
-            unheard=self.unheard if self.input_range_ is None else None,
-            coordinates=self.coordinates,
-        )
-        targets = np.column_stack([y, np.zeros((len(y), self.mean_.size % 2))])
-        self.locators_ = [
-            fit(survey.replace(xy=xy), self.method, threads=self.threads, **(self.settings or {}))
-            for xy in np.hsplit(targets, targets.shape[1] // 2)
-        ]
-        return self
-
-    @property
-    def locator_(self) -> Locator:
-        return self.locators_[0]
-
-    def predict(self, X: Any) -> Floats:
-        scans = self._dbm(_checked(self, X, "locators_", **_SCAN_CHECKS))
-        pairs: list[Any] = [each.locate_many(scans, self.threads).xy for each in self.locators_]
-        found = np.hstack(pairs)[:, : self.mean_.size].reshape(-1, *self.mean_.shape)
-        return np.where(np.isnan(found), self.mean_, found)
-
-    def _dbm(self, X: Any) -> Any:
-        if self.input_range_ is None:
-            return X
-        (low, high), (weak, strong) = self.input_range_, _USUAL_DBM
-        X = X.astype(np.float64)
-        values = X.data if issparse(X) else X
-        values[values == unheard_marker(self.unheard)] = np.nan
-        values[...] = np.clip(
-            weak + (values - low) / (high - low) * (strong - weak), WEAKEST + 1, 0
-        )
-        return X
