@@ -15,17 +15,20 @@ Reduction::Reduction(const Table& table, const Id* class_of_row, Buffer<double> 
         Tally& tally = tally_at[distinct.first_of[i]];
         tally.label = tally.rows++ && tally.label != class_of_row[i] ? kMixed : class_of_row[i];
     });
-    Buffer<Id>& firsts = distinct.firsts;
-    std::stable_sort(firsts.begin(), firsts.end(),
-                     [&](Id a, Id b) { return tally_at[a].label < tally_at[b].label; });
-    for (const Id first : firsts) tallies_.push_back(tally_at[first]);
+    Buffer<Id> group_of(distinct.firsts.size());
+    for (size_t u = 0; u < group_of.size(); ++u)
+        group_of[u] = tally_at[distinct.firsts[u]].label - kMixed;
+    const Members by_class(group_of.data(), group_of.size(),
+                           *std::max_element(group_of.begin(), group_of.end()) + size_t{1}, team);
+    const auto first_row = [&](size_t u) { return distinct.firsts[by_class.begin(0)[u]]; };
+    team.in_order(group_of.size(), [&](size_t u) { tallies_.push_back(tally_at[first_row(u)]); });
 
     const size_t size = patterns() * width();
     team.reserve(size * (2 * sizeof(double) + sizeof(Id)));
     cells_ = Buffer<double>(size), degrees_ = Buffer<double>(size), rivals_ = Buffer<Id>(size);
     team.each(patterns(), grain_for(4 * width()), [&](size_t u) {
         double* const row = &degrees_[u * width()];  // spare until the rivals are found
-        table.expand(firsts[u], row);
+        table.expand(first_row(u), row);
         for (size_t j = 0; j < width(); ++j) cells_[j * patterns() + u] = row[j];
     });
     team.share(width(), grain_for(32 * patterns()), [&](Worker& worker) {

@@ -1,7 +1,10 @@
-"""Algorithm 1 behind one interface, in C++ and in plain Python. Classes are known by number."""
+"""Algorithm 1 behind one interface, in C++ and in plain Python. Classes are known by number.
+
+Both classes have the same methods, which `Native` documents.
+"""
 
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -13,38 +16,6 @@ from vtrs_fast.runtime.memory import require_memory
 
 _MAX_NARROW_OFFSET = 2**31 - 1
 _SURELY_SMALL = 2000  # rows whose relation fits anywhere
-
-
-class Backend(Protocol):
-    def __init__(self, table: core.Table, k: Floats, threads: int | None) -> None: ...
-
-    def relation(self) -> Any: ...
-
-    def around(self, scan: Floats) -> tuple[Ints, Floats]:
-        """The rows related to a scan, ascending, and their degrees."""
-
-    def judge(self, class_of_row: Indices) -> tuple[Floats, Ints]:
-        """Each rule's credibility and support."""
-
-    def own_membership(self, class_of_row: Indices) -> Floats:
-        """Each row's lower membership in its own class."""
-
-    def lower(self, class_of_row: Indices, wanted: int) -> Ints: ...
-
-    def upper(self, class_of_row: Indices, wanted: int) -> Ints: ...
-
-    def lower_membership(self, class_of_row: Indices, wanted: int) -> Floats: ...
-
-    def upper_membership(self, class_of_row: Indices, wanted: int) -> Floats: ...
-
-    def distinct_rows(self) -> Indices:
-        """Rows among which every row has an equal."""
-
-    @staticmethod
-    def dependencies(
-        table: core.Table, k: Floats, class_of_row: Indices, chosen: list[int], threads: int | None
-    ) -> Iterator[Floats]:
-        """The dependency on `chosen` and each other column. Append one between steps."""
 
 
 def _csr(degrees: Floats, columns: Any, offsets: Any) -> Any:
@@ -81,9 +52,11 @@ class Native:
         return _csr(*self.granules.relation(_reserve_pairs, terms))
 
     def around(self, scan: Floats) -> tuple[Ints, Floats]:
+        """The rows related to a scan, ascending, and their degrees."""
         return self.granules.around(scan)
 
     def judge(self, class_of_row: Indices) -> tuple[Floats, Ints]:
+        """Each rule's credibility and support."""
         judged = self.granules.judge(class_of_row, budget(self._threads))
         self._own_membership = judged[0]
         return judged[1:]
@@ -108,12 +81,14 @@ class Native:
         return self.granules.upper_membership(class_of_row, wanted, budget(self._threads))
 
     def distinct_rows(self) -> Indices:
+        """Rows among which every row has an equal."""
         return self.granules.index.rows
 
     @staticmethod
     def dependencies(
         table: core.Table, k: Floats, class_of_row: Indices, chosen: list[int], threads: int | None
     ) -> Iterator[Floats]:
+        """The dependency on `chosen` and each other column. Append one between steps."""
         reduction = core.Reduction(table, class_of_row, k, budget(threads))
         while True:
             yield reduction.dependencies(budget(threads))
@@ -174,7 +149,7 @@ class Reference:
             yield np.array([reference.dependency(*given, [*chosen, j]) for j in range(len(k))])
 
 
-def backend_named(name: str) -> type[Backend]:
+def backend_named(name: str) -> type[Native] | type[Reference]:
     return (
         Native if checks.choice("backend", name, ("native", "reference")) == "native" else Reference
     )

@@ -19,13 +19,12 @@ from vtrs_fast.roughset.vectors import (
     busy_words,
     everyone,
     find_cells,
-    lane_degree,
     narrowed,
     spill,
 )
 from vtrs_fast.runtime.build import core
 from vtrs_fast.runtime.jit import inline_step, on_stack
-from vtrs_fast.runtime.lanes import first_lane
+from vtrs_fast.runtime.lanes import first_lane, larger, least, loader
 
 _MAX_KEYS = core.MAX_KEYS
 _BOUNDS = 2 * _MAX_KEYS  # the lows of the keys, and then their highs
@@ -36,6 +35,7 @@ _PENDING_WORDS = _PENDING * WORDS
 _TINY, _HUGE, _EPSILON = sys.float_info.min, sys.float_info.max, sys.float_info.epsilon
 
 at: Any = np.uint64  # an unsigned index is not checked for being negative
+_load = loader(LANES, stride=1)
 
 
 @inline_step
@@ -83,6 +83,13 @@ def _sift(state: State, node: Any, bounds: Floats, ends: Array, words: Array, st
 
 
 @inline_step
+def _lane_degree(cells: Floats, k: Floats, values: Floats, row: int, column: int) -> float:
+    """Eq. 1 and 2 over LANES columns from `column` on, against the rule at `values[row:]`."""
+    own, other, limit = _load(cells, column), _load(values, row + column), _load(k, column)
+    return float(least((limit - larger(own - other, other - own)) / limit))
+
+
+@inline_step
 def _relation(state: State, rule: int, cells: Floats, columns: Array) -> float:
     """R(scan, rule) if they are related, and otherwise a number that is not positive."""
     k, values, degree = state.k, state.values, 1.0
@@ -93,8 +100,8 @@ def _relation(state: State, rule: int, cells: Floats, columns: Array) -> float:
                 degree = min(degree, (k[j] - abs(cells[j] - values[at(rule * width + j)])) / k[j])
             return degree
         while True:  # the last lanes overlap the ones before, which a minimum does not mind
-            first = lane_degree(cells, k, values, rule * width, min(j, width - LANES))
-            second = lane_degree(cells, k, values, rule * width, min(j + LANES, width - LANES))
+            first = _lane_degree(cells, k, values, rule * width, min(j, width - LANES))
+            second = _lane_degree(cells, k, values, rule * width, min(j + LANES, width - LANES))
             degree = min(degree, first, second)
             j += 2 * LANES
             if j >= width or degree <= 0:

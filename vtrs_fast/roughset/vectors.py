@@ -8,13 +8,13 @@ from numba.extending import models, register_model
 
 from vtrs_fast.runtime.build import core
 from vtrs_fast.runtime.internals import vector_at
-from vtrs_fast.runtime.jit import call_llvm, intrinsic
+from vtrs_fast.runtime.jit import intrinsic
 
 WORDS, LANES = core.WORDS, core.LANES
 GRID = 6 * LANES  # the numbers in a Grid
 _WORD = ir.IntType(64)
 _WORDS = ir.VectorType(_WORD, WORDS)
-_DOUBLES, _INTS = (ir.VectorType(kind, LANES) for kind in (ir.DoubleType(), ir.IntType(32)))
+_INTS = ir.VectorType(ir.IntType(32), LANES)
 
 
 class _MaskType(types.Type):  # type: ignore[misc]
@@ -58,26 +58,6 @@ def find_cells(_: Any, grids: Any, grid: Any, bounds: Any, cells: Any, key: Any)
         return builder.icmp_unsigned("!=", builder.bitcast(apart, lanes), lanes(0))
 
     return types.boolean(grids, types.int64, bounds, cells, types.int64), emit
-
-
-@intrinsic
-def lane_degree(_: Any, cells: Any, k: Any, values: Any, row: Any, column: Any) -> Any:
-    """Eq. 1 and 2 over LANES columns from `column` on, against the rule at `values[row:]`."""
-
-    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        starts = (given[4], given[4], builder.add(given[3], given[4]))
-        own, limit, other = (
-            builder.load(vector_at(context, builder, kind, array, start, LANES), align=8)
-            for kind, array, start in zip(signature.args, given, starts, strict=False)
-        )
-        gap = call_llvm(builder, f"llvm.fabs.v{LANES}f64", _DOUBLES, builder.fsub(own, other))
-        degrees = builder.fdiv(builder.fsub(limit, gap), limit)
-        for half in (LANES // 2, LANES // 4):
-            order = ir.Constant(_INTS, [lane ^ half for lane in range(LANES)])
-            degrees = _pick(builder, "<", degrees, builder.shuffle_vector(degrees, degrees, order))
-        return builder.extract_element(degrees, _WORD(0))
-
-    return types.float64(cells, k, values, types.int64, types.int64), emit
 
 
 @intrinsic
