@@ -7,16 +7,16 @@ namespace {
 
 // The patterns of its own class that a pattern is related to.
 // If they are few, keeping them spares it a second search.
-struct Kin {
+struct Classmates {
     static constexpr Id kKept = 15;
     Id count, patterns[kKept];
 };
 
 }  // namespace
 
-Buffer<Tally> Granules::tally(const Id* class_of_row, Team& team) const {
+Buffer<Tally> Granules::tally(const Id* class_of_row, Executor& executor) const {
     Buffer<Tally> tallies(patterns());
-    team.each(patterns(), grain_for(8), [&](size_t u) {
+    executor.each(patterns(), grain_for(8), [&](size_t u) {
         const Id label = class_of_row[*members.begin(u)];
         const bool pure = std::all_of(members.begin(u) + 1, members.end(u),
                                       [&](Id i) { return class_of_row[i] == label; });
@@ -27,16 +27,16 @@ Buffer<Tally> Granules::tally(const Id* class_of_row, Team& team) const {
 
 // A row's lower membership in a class other than its own is 0, since R(u, u) = 1. So Eq. 6 needs
 // only the closest row of another class, and Eq. 9 only that and the related rows of its own.
-void Granules::judge(const Id* class_of_row, Judgement out, Team& team) const {
-    const Buffer<Tally> tallies = tally(class_of_row, team);
+void Granules::judge(const Id* class_of_row, Judgement out, Executor& executor) const {
+    const Buffer<Tally> tallies = tally(class_of_row, executor);
     Buffer<double> membership(patterns()), credibility(patterns());
     Buffer<Id> support(patterns());
-    Buffer<Kin> kin(patterns());
-    search_each(index, patterns(), team, [&](Search& search, size_t u) {
+    Buffer<Classmates> classmates(patterns());
+    search_each(index, patterns(), executor, [&](Search& search, size_t u) {
         const Row row = search.own_row(u);
         const Id label = tallies[u].label;
         double closest_other = label == kMixed, enough_room = label == kMixed ? DBL_MAX : 0;
-        Id size = 0, count = 0, kept[2 * Kin::kKept];
+        Id size = 0, count = 0, kept[2 * Classmates::kKept];
         search.candidates(row, 1, [&](Found found) {
             Id own[Search::kMostFound], others[Search::kMostFound];
             double rooms[Search::kMostFound];
@@ -58,16 +58,17 @@ void Granules::judge(const Id* class_of_row, Judgement out, Team& team) const {
             }
             const double* degrees = search.measure(row, {others, rivals});
             for (size_t n = 0; n < rivals; ++n) closest_other = greater(closest_other, degrees[n]);
-            if (count + owns <= Kin::kKept) std::memcpy(kept + count, own, sizeof(Kin::patterns));
+            if (count + owns <= Classmates::kKept)
+                std::memcpy(kept + count, own, sizeof(Classmates::patterns));
             count += static_cast<Id>(owns);
         });
         membership[u] = 1 - closest_other;
         support[u] = size;
-        kin[u].count = count;
-        std::memcpy(kin[u].patterns, kept, sizeof(Kin::patterns));
+        classmates[u].count = count;
+        std::memcpy(classmates[u].patterns, kept, sizeof(Classmates::patterns));
     });
 
-    search_each(index, patterns(), team, [&](Search& search, size_t u) {
+    search_each(index, patterns(), executor, [&](Search& search, size_t u) {
         const Row row = search.own_row(u);
         double least = membership[u];
         const auto weigh = [&](Found found) {
@@ -81,15 +82,15 @@ void Granules::judge(const Id* class_of_row, Judgement out, Team& team) const {
             for (size_t n = 0; n < count; ++n)
                 least = lesser(least, greater(1 - degrees[n], membership[weaker[n]]));
         };
-        if (kin[u].count <= Kin::kKept) {
-            weigh({kin[u].patterns, static_cast<size_t>(kin[u].count)});
+        if (classmates[u].count <= Classmates::kKept) {
+            weigh({classmates[u].patterns, static_cast<size_t>(classmates[u].count)});
         } else if (least > 0) {
             search.candidates(row, std::min(1.0, least + 1e-9), weigh);  // 1 - R < least
         }
         credibility[u] = least;
     });
 
-    team.each(rows(), grain_for(4), [&](size_t i) {
+    executor.each(rows(), grain_for(4), [&](size_t i) {
         const Id u = pattern_of[i];
         out.membership[i] = membership[u];
         out.credibility[i] = credibility[u];
@@ -98,22 +99,23 @@ void Granules::judge(const Id* class_of_row, Judgement out, Team& team) const {
 }
 
 void Granules::upper_membership(const Id* class_of_row, Id wanted, double* membership,
-                                Team& team) const {
+                                Executor& executor) const {
     std::vector<std::atomic<double>> best(patterns());
     std::vector<Id> inside;
-    team.in_order(rows(), [&](size_t i) {
+    executor.in_order(rows(), [&](size_t i) {
         if (class_of_row[i] != wanted || best[pattern_of[i]].load() == 1) return;
         best[pattern_of[i]].store(1, std::memory_order_relaxed);
         inside.push_back(pattern_of[i]);
     });
-    search_each(index, inside.size(), team, [&](Search& search, size_t n) {
+    search_each(index, inside.size(), executor, [&](Search& search, size_t n) {
         search.weigh(index.table.row(inside[n]), [&](Id v, double degree) {
             double seen = best[v].load(std::memory_order_relaxed);
             while (degree > seen && !best[v].compare_exchange_weak(seen, degree)) {
             }
         });
     });
-    team.each(rows(), grain_for(2), [&](size_t i) { membership[i] = best[pattern_of[i]].load(); });
+    executor.each(rows(), grain_for(2),
+                  [&](size_t i) { membership[i] = best[pattern_of[i]].load(); });
 }
 
 }  // namespace vtrs

@@ -72,7 +72,7 @@ class WithoutGil {
     PyThreadState* state_;
 };
 
-// Return `work(team)`, run without the GIL.
+// Return `work(executor)`, run without the GIL.
 template <class Work>
 auto run(const Budget& budget, Work work) {
     const WithoutGil released;
@@ -87,8 +87,8 @@ auto run(const Budget& budget, Work work) {
             });
         };
     }
-    Team team(budget.threads, std::move(host));
-    return work(team);
+    Executor executor(budget.threads, std::move(host));
+    return work(executor);
 }
 
 template <class T>
@@ -98,11 +98,11 @@ size_t length(const Array<T>& array) {
 }
 
 template <class T>
-Buffer<T> copy_of(const T* items, size_t size, Team& team) {
+Buffer<T> copy_of(const T* items, size_t size, Executor& executor) {
     constexpr size_t kBlock = 1 << 16;
-    team.reserve(size * sizeof(T));
+    executor.reserve(size * sizeof(T));
     Buffer<T> copy(size);
-    team.each((size + kBlock - 1) / kBlock, 1, [&](size_t n) {
+    executor.each((size + kBlock - 1) / kBlock, 1, [&](size_t n) {
         std::copy_n(items + n * kBlock, std::min(kBlock, size - n * kBlock), &copy[n * kBlock]);
     });
     return copy;
@@ -164,7 +164,7 @@ Table dense_table(const py::array& cells, bool adapt, const Budget& budget) {
                    std::uint64_t, std::uint32_t, std::uint16_t, std::uint8_t>(cells)};
     require(source.rows <= kMaxId && source.width <= kMaxId && cells.size() < (1ll << 56),
             "the table is too large");
-    return run(budget, [&](Team& team) { return read_table(source, adapt, team); });
+    return run(budget, [&](Executor& executor) { return read_table(source, adapt, executor); });
 }
 
 Table sparse_table(const Array<std::int64_t>& offsets, const Array<Id>& columns,
@@ -173,15 +173,15 @@ Table sparse_table(const Array<std::int64_t>& offsets, const Array<Id>& columns,
     const size_t rows = length(offsets) - 1, width = length(background), entries = length(values);
     require(rows <= kMaxId && width - 1 < kMaxId && length(columns) == entries,
             "the parts of the sparse table do not fit");
-    return run(budget, [&](Team& team) {
+    return run(budget, [&](Executor& executor) {
         Table table{rows,
                     width,
-                    copy_of(values.data(), entries, team),
-                    copy_of(offsets.data(), rows + 1, team),
-                    copy_of(columns.data(), entries, team),
-                    copy_of(background.data(), width, team)};
-        check_sparse(table, team);
-        if (adapt && !suits_sparse(rows, width, entries)) return table.densified(team);
+                    copy_of(values.data(), entries, executor),
+                    copy_of(offsets.data(), rows + 1, executor),
+                    copy_of(columns.data(), entries, executor),
+                    copy_of(background.data(), width, executor)};
+        check_sparse(table, executor);
+        if (adapt && !suits_sparse(rows, width, entries)) return table.densified(executor);
         return table;
     });
 }
@@ -190,7 +190,8 @@ Table means(const Table& table, const Array<Id>& class_of_row, size_t classes,
             const Budget& budget) {
     require(length(class_of_row) == table.rows && classes > 0, "expected a class for each row");
     const Buffer<Id> checked = checked_ids(class_of_row, classes);
-    return run(budget, [&](Team& team) { return table.means(checked.data(), classes, team); });
+    return run(budget,
+               [&](Executor& executor) { return table.means(checked.data(), classes, executor); });
 }
 
 py::tuple around(const Granules& granules, const Array<double>& scan) {
@@ -205,9 +206,9 @@ py::tuple around(const Granules& granules, const Array<double>& scan) {
         values.push_back(value);
         columns.push_back(static_cast<Id>(j));
     }
-    Team team(1);
+    Executor executor(1);
     const Granule granule =
-        granules.around(Row{values.data(), columns.data(), values.size()}, team);
+        granules.around(Row{values.data(), columns.data(), values.size()}, executor);
     Array<std::int64_t> rows = new_array<std::int64_t>(granule.rows.size());
     std::copy(granule.rows.begin(), granule.rows.end(), rows.mutable_data());
     return py::make_tuple(rows, Array<double>(rows.size(), granule.degrees.data()));
@@ -221,15 +222,15 @@ py::tuple list_pairs(const Granules& granules, const Buffer<std::int64_t>& offse
     Array<Column> columns = new_array<Column>(pairs), starts = new_array<Column>(offsets.size());
     std::transform(offsets.begin(), offsets.end(), starts.mutable_data(),
                    [](std::int64_t offset) { return static_cast<Column>(offset); });
-    run(budget, [&, to = columns.mutable_data(), of = degrees.mutable_data()](Team& team) {
-        granules.list_pairs(offsets.data(), to, of, team);
+    run(budget, [&, to = columns.mutable_data(), of = degrees.mutable_data()](Executor& executor) {
+        granules.list_pairs(offsets.data(), to, of, executor);
     });
     return py::make_tuple(degrees, columns, starts);
 }
 
 py::tuple relation(const Granules& granules, const py::function& is_wide, const Budget& budget) {
     Buffer<std::int64_t> offsets(granules.rows() + 1);
-    run(budget, [&](Team& team) { granules.count_pairs(offsets.data(), team); });
+    run(budget, [&](Executor& executor) { granules.count_pairs(offsets.data(), executor); });
     const std::int64_t pairs = offsets[granules.rows()];
     return call(is_wide, pairs).cast<bool>() || pairs > std::numeric_limits<std::int32_t>::max()
                ? list_pairs<std::int64_t>(granules, offsets, budget)
@@ -243,7 +244,7 @@ py::tuple judge(const Granules& granules, const Array<Id>& class_of_row, const B
     Array<std::int64_t> support = new_array<std::int64_t>(rows);
     const Judgement out{membership.mutable_data(), credibility.mutable_data(),
                         support.mutable_data()};
-    run(budget, [&](Team& team) { granules.judge(class_of_row.data(), out, team); });
+    run(budget, [&](Executor& executor) { granules.judge(class_of_row.data(), out, executor); });
     return py::make_tuple(membership, credibility, support);
 }
 
@@ -251,8 +252,8 @@ Array<double> upper_membership(const Granules& granules, const Array<Id>& class_
                                const Budget& budget) {
     require(length(class_of_row) == granules.rows(), "expected a class for each row");
     Array<double> membership = new_array<double>(granules.rows());
-    run(budget, [&, out = membership.mutable_data()](Team& team) {
-        granules.upper_membership(class_of_row.data(), wanted, out, team);
+    run(budget, [&, out = membership.mutable_data()](Executor& executor) {
+        granules.upper_membership(class_of_row.data(), wanted, out, executor);
     });
     return membership;
 }
@@ -264,14 +265,14 @@ py::tuple distinct_items(const Array<std::uint8_t>& items, const Budget& budget)
                size = static_cast<size_t>(items.shape(1));
     Array<Id> kinds = new_array<Id>(count);
     const Buffer<Id> firsts = run(budget, [&, bytes = items.data(),
-                                           kind = kinds.mutable_data()](Team& team) {
+                                           kind = kinds.mutable_data()](Executor& executor) {
         Distinct distinct = find_distinct(
             count, 1 + size / 8, [&](size_t i) { return hash_bytes(bytes + i * size, size); },
             [&](Id a, Id b) { return std::memcmp(bytes + a * size, bytes + b * size, size) == 0; },
-            team);
-        team.in_order(distinct.firsts.size(),
-                      [&](size_t n) { kind[distinct.firsts[n]] = static_cast<Id>(n); });
-        team.in_order(count, [&](size_t i) { kind[i] = kind[distinct.first_of[i]]; });
+            executor);
+        executor.in_order(distinct.firsts.size(),
+                          [&](size_t n) { kind[distinct.firsts[n]] = static_cast<Id>(n); });
+        executor.in_order(count, [&](size_t i) { kind[i] = kind[distinct.first_of[i]]; });
         return std::move(distinct.firsts);
     });
     return py::make_tuple(Array<Id>(static_cast<py::ssize_t>(firsts.size()), firsts.data()), kinds);
@@ -298,7 +299,7 @@ void bind_table(py::module_& module) {
                  return cells;
              })
         .def("densified", [](const Table& table, const Budget& budget) {
-            return run(budget, [&](Team& team) { return table.densified(team); });
+            return run(budget, [&](Executor& executor) { return table.densified(executor); });
         });
 }
 
@@ -308,8 +309,8 @@ void bind_index(py::module_& module) {
                          const Budget& budget) {
             Buffer<Id> chosen = checked_ids(rows, table.rows);
             Buffer<double> thresholds = checked_thresholds(k, table);
-            return run(budget, [&](Team& team) {
-                return Index(table, std::move(chosen), std::move(thresholds), team);
+            return run(budget, [&](Executor& executor) {
+                return Index(table, std::move(chosen), std::move(thresholds), executor);
             });
         }))
         .def_readonly("table", &Index::table)
@@ -333,8 +334,8 @@ void bind_granules(py::module_& module) {
         .def(py::init([](const Table& table, const Array<double>& k, const Budget& budget) {
             require(table.rows > 0, "the table has no rows");
             Buffer<double> thresholds = checked_thresholds(k, table);
-            return run(budget, [&](Team& team) {
-                return Granules::of(table, std::move(thresholds), team);
+            return run(budget, [&](Executor& executor) {
+                return Granules::of(table, std::move(thresholds), executor);
             });
         }))
         .def_readonly("index", &Granules::index)
@@ -343,8 +344,9 @@ void bind_granules(py::module_& module) {
         .def(
             "estimate_pairs",
             [](const Granules& granules, bool of_patterns, const Budget& budget) {
-                return run(budget,
-                           [&](Team& team) { return granules.estimate_pairs(of_patterns, team); });
+                return run(budget, [&](Executor& executor) {
+                    return granules.estimate_pairs(of_patterns, executor);
+                });
             },
             "of_patterns"_a, "budget"_a)
         .def("relation", relation)
@@ -360,21 +362,21 @@ void bind_reduction(py::module_& module) {
                     "expected a class for each row");
             const Buffer<Id> classes = checked_ids(class_of_row, kMaxId);
             Buffer<double> thresholds = checked_thresholds(k, table);
-            return run(budget, [&](Team& team) {
-                return Reduction(table, classes.data(), std::move(thresholds), team);
+            return run(budget, [&](Executor& executor) {
+                return Reduction(table, classes.data(), std::move(thresholds), executor);
             });
         }))
         .def("dependencies",
              [](const Reduction& reduction, const Budget& budget) {
                  Array<double> found = new_array<double>(reduction.width());
-                 run(budget, [&, out = found.mutable_data()](Team& team) {
-                     reduction.dependencies(out, team);
+                 run(budget, [&, out = found.mutable_data()](Executor& executor) {
+                     reduction.dependencies(out, executor);
                  });
                  return found;
              })
         .def("choose", [](Reduction& reduction, size_t column, const Budget& budget) {
             require(column < reduction.width(), "no such column");
-            run(budget, [&](Team& team) { reduction.choose(column, team); });
+            run(budget, [&](Executor& executor) { reduction.choose(column, executor); });
         });
 }
 

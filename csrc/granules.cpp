@@ -18,7 +18,7 @@ void collect(const Members& members, Row row, Search& search, GranuleSorter& sor
 
 }  // namespace
 
-Distinct distinct_rows(const Table& table, Team& team) {
+Distinct distinct_rows(const Table& table, Executor& executor) {
     const size_t column_size = table.sparse() ? sizeof(Id) : 0;
     const auto hash = [&](size_t i) {
         const Row row = table.row(i);
@@ -31,23 +31,24 @@ Distinct distinct_rows(const Table& table, Team& team) {
         return std::equal(u.values, u.values + u.size, v.values, v.values + v.size) &&
                (!table.sparse() || std::equal(u.columns, u.columns + u.size, v.columns));
     };
-    return find_distinct(table.rows, table.row_cost(), hash, equal, team);
+    return find_distinct(table.rows, table.row_cost(), hash, equal, executor);
 }
 
-Granules Granules::of(const Table& table, Buffer<double> k, Team& team) {
-    Distinct distinct = distinct_rows(table, team);
-    Index index(table, std::move(distinct.firsts), std::move(k), team);
+Granules Granules::of(const Table& table, Buffer<double> k, Executor& executor) {
+    Distinct distinct = distinct_rows(table, executor);
+    Index index(table, std::move(distinct.firsts), std::move(k), executor);
     Buffer<Id> pattern_of(table.rows);
-    team.in_order(index.rows.size(),
-                  [&](size_t u) { pattern_of[index.rows[u]] = static_cast<Id>(u); });
-    team.in_order(table.rows, [&](size_t i) { pattern_of[i] = pattern_of[distinct.first_of[i]]; });
-    Members members(pattern_of.data(), table.rows, index.rows.size(), team);
+    executor.in_order(index.rows.size(),
+                      [&](size_t u) { pattern_of[index.rows[u]] = static_cast<Id>(u); });
+    executor.in_order(table.rows,
+                      [&](size_t i) { pattern_of[i] = pattern_of[distinct.first_of[i]]; });
+    Members members(pattern_of.data(), table.rows, index.rows.size(), executor);
     return {std::move(index), std::move(pattern_of), std::move(members)};
 }
 
-Granule Granules::around(Row row, Team& team) const {
+Granule Granules::around(Row row, Executor& executor) const {
     Granule granule;
-    team.share(1, 1, [&](Worker& worker) {
+    executor.share(1, 1, [&](Worker& worker) {
         GranuleSorter sorter(rows());
         Search search(index, worker);
         collect(members, row, search, sorter);
@@ -58,13 +59,13 @@ Granule Granules::around(Row row, Team& team) const {
     return granule;
 }
 
-double Granules::estimate_pairs(bool of_patterns, Team& team) const {
+double Granules::estimate_pairs(bool of_patterns, Executor& executor) const {
     // Even steps through the index's order meet each clump in proportion to its size. The largest
     // finds count as the next largest, lest a small clump be taken for a thirtieth of the table.
     const size_t items = of_patterns ? patterns() : rows();
     const size_t sampled = std::min<size_t>(items, 128), capped = sampled / 32;
     std::vector<double> sizes(sampled);
-    search_each(index, sampled, team, [&](Search& search, size_t n) {
+    search_each(index, sampled, executor, [&](Search& search, size_t n) {
         const size_t item = (2 * n + 1) * items / (2 * sampled);
         const size_t u = of_patterns ? item : pattern_of[members.begin(0)[item]];
         constexpr double kMiss = 0.25, kNode = 4;  // their costs, in related pairs
@@ -82,9 +83,9 @@ double Granules::estimate_pairs(bool of_patterns, Team& team) const {
     return std::accumulate(sizes.begin(), sizes.end(), 0.0) * items / sampled;
 }
 
-void Granules::count_pairs(std::int64_t* offsets, Team& team) const {
+void Granules::count_pairs(std::int64_t* offsets, Executor& executor) const {
     Buffer<Id> sizes(patterns());
-    search_each(index, patterns(), team, [&](Search& search, size_t u) {
+    search_each(index, patterns(), executor, [&](Search& search, size_t u) {
         Id size = 0;
         const Row row = search.own_row(u);
         search.candidates(row, 1, [&](Found found) {
@@ -94,13 +95,14 @@ void Granules::count_pairs(std::int64_t* offsets, Team& team) const {
         sizes[u] = size;
     });
     offsets[0] = 0;
-    team.in_order(rows(), [&](size_t i) { offsets[i + 1] = offsets[i] + sizes[pattern_of[i]]; });
+    executor.in_order(rows(),
+                      [&](size_t i) { offsets[i + 1] = offsets[i] + sizes[pattern_of[i]]; });
 }
 
 template <class Column>
 void Granules::list_pairs(const std::int64_t* offsets, Column* columns, double* degrees,
-                          Team& team) const {
-    share_searches(patterns(), team, [&](Worker& worker) {
+                          Executor& executor) const {
+    share_searches(patterns(), executor, [&](Worker& worker) {
         Search search(index, worker);
         GranuleSorter sorter(rows());
         const auto list = [&](size_t u) {
@@ -121,7 +123,7 @@ void Granules::list_pairs(const std::int64_t* offsets, Column* columns, double* 
     });
 }
 
-template void Granules::list_pairs(const std::int64_t*, std::int32_t*, double*, Team&) const;
-template void Granules::list_pairs(const std::int64_t*, std::int64_t*, double*, Team&) const;
+template void Granules::list_pairs(const std::int64_t*, std::int32_t*, double*, Executor&) const;
+template void Granules::list_pairs(const std::int64_t*, std::int64_t*, double*, Executor&) const;
 
 }  // namespace vtrs

@@ -33,35 +33,36 @@ struct Judgement {
 
 class Granules {
   public:
-    static Granules of(const Table& table, Buffer<double> k, Team& team);
+    static Granules of(const Table& table, Buffer<double> k, Executor& executor);
 
     size_t rows() const { return pattern_of.size(); }
     size_t patterns() const { return index.table.rows; }
 
     // Eq. 3, for a row of the table or for any other in its layout.
-    Granule around(Row row, Team& team) const;
+    Granule around(Row row, Executor& executor) const;
 
     // From a sample, and on the low side: the related pairs of rows, or the work of joining the
     // patterns, in comparisons of two related ones.
-    double estimate_pairs(bool of_patterns, Team& team) const;
+    double estimate_pairs(bool of_patterns, Executor& executor) const;
 
     // The relation as CSR: first its rows() + 1 offsets, then the rest.
-    void count_pairs(std::int64_t* offsets, Team& team) const;
+    void count_pairs(std::int64_t* offsets, Executor& executor) const;
     template <class Column>
     void list_pairs(const std::int64_t* offsets, Column* columns, double* degrees,
-                    Team& team) const;
+                    Executor& executor) const;
 
-    Buffer<Tally> tally(const Id* class_of_row, Team& team) const;
-    void judge(const Id* class_of_row, Judgement out, Team& team) const;
+    Buffer<Tally> tally(const Id* class_of_row, Executor& executor) const;
+    void judge(const Id* class_of_row, Judgement out, Executor& executor) const;
 
     // Eq. 7, for every row.
-    void upper_membership(const Id* class_of_row, Id wanted, double* membership, Team& team) const;
+    void upper_membership(const Id* class_of_row, Id wanted, double* membership,
+                          Executor& executor) const;
 
     Index index;            // of the patterns; `index.rows` has the first row of each
     Buffer<Id> pattern_of;  // each row
     Members members;        // the rows of each pattern
 };
 
-Distinct distinct_rows(const Table& table, Team& team);
+Distinct distinct_rows(const Table& table, Executor& executor);
 
 }  // namespace vtrs

@@ -5,7 +5,7 @@
 
 #include "buffer.hpp"
 #include "cpu.hpp"
-#include "team.hpp"
+#include "executor.hpp"
 
 namespace vtrs {
 
@@ -25,17 +25,17 @@ struct Distinct {
 };
 
 template <class Hash, class Equal>
-Distinct find_distinct(size_t items, size_t item_cost, Hash hash, Equal equal, Team& team) {
+Distinct find_distinct(size_t items, size_t item_cost, Hash hash, Equal equal, Executor& executor) {
     Buffer<std::uint32_t> hashes(items);
     Buffer<Id> first_of(items);
-    team.each(items, grain_for(item_cost), [&](size_t i) {
+    executor.each(items, grain_for(item_cost), [&](size_t i) {
         hashes[i] = static_cast<std::uint32_t>(hash(i) >> 32);
         first_of[i] = static_cast<Id>(i);
     });
 
     // Each thread takes the items whose hashes fall in its shard, in order.
-    const size_t shards = items < 8192 ? 1 : team.threads();
-    team.share(shards, 1, [&](Worker& worker) {
+    const size_t shards = items < 8192 ? 1 : executor.threads();
+    executor.share(shards, 1, [&](Worker& worker) {
         worker.each([&](size_t shard) {
             const auto is_mine = [&](std::uint64_t bits) { return (bits * shards >> 32) == shard; };
             const auto count = std::count_if(hashes.begin(), hashes.end(), is_mine);
@@ -66,7 +66,7 @@ Distinct find_distinct(size_t items, size_t item_cost, Hash hash, Equal equal, T
 
     Buffer<Id> firsts(items);
     size_t kinds = 0;
-    team.in_order(items, [&](size_t i) {
+    executor.in_order(items, [&](size_t i) {
         firsts[kinds] = static_cast<Id>(i);
         kinds += first_of[i] == static_cast<Id>(i);
     });
@@ -77,11 +77,11 @@ Distinct find_distinct(size_t items, size_t item_cost, Hash hash, Equal equal, T
 // The items of each group, ascending.
 class Members {
   public:
-    Members(const Id* group_of, size_t items, size_t groups, Team& team)
+    Members(const Id* group_of, size_t items, size_t groups, Executor& executor)
         : starts_(groups + 2, 0), items_(items) {
-        team.in_order(items, [&](size_t i) { ++starts_[group_of[i] + size_t{2}]; });
-        team.in_order(groups, [&](size_t group) { starts_[group + 2] += starts_[group + 1]; });
-        team.in_order(items, [&](size_t i) {
+        executor.in_order(items, [&](size_t i) { ++starts_[group_of[i] + size_t{2}]; });
+        executor.in_order(groups, [&](size_t group) { starts_[group + 2] += starts_[group + 1]; });
+        executor.in_order(items, [&](size_t i) {
             items_[starts_[group_of[i] + size_t{1}]++] = static_cast<Id>(i);
         });
     }

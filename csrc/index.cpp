@@ -123,21 +123,21 @@ class NodeFiller {
 
 }  // namespace
 
-Index::Index(const Table& source, Buffer<Id> chosen, Buffer<double> thresholds, Team& team)
+Index::Index(const Table& source, Buffer<Id> chosen, Buffer<double> thresholds, Executor& executor)
     : k(std::move(thresholds)),
       k_ratio(*std::min_element(k.begin(), k.end()) / *std::max_element(k.begin(), k.end())),
-      keys(source, chosen, k.data(), team),
+      keys(source, chosen, k.data(), executor),
       rows(std::move(chosen)) {
     std::vector<std::vector<Span>> levels{
-        cut_into_leaves(source, rows, keys, k.data(), kFanOut, team)};
-    table = source.take(rows, team);
+        cut_into_leaves(source, rows, keys, k.data(), kFanOut, executor)};
+    table = source.take(rows, executor);
     while (levels.back().size() > 1)
         first_leaf += levels.emplace_back(gather(levels.back(), kBoxesANode)).size();
 
     // Nodes take their masks from the front, and the pages that are left are never touched.
     const size_t count = first_leaf + levels[0].size();
     const size_t most_masks = (count + first_leaf) * keys.count * (kMaxCells + 1);
-    team.reserve(most_masks * sizeof(Mask));
+    executor.reserve(most_masks * sizeof(Mask));
     nodes = Buffer<Node>(count);
     grids = Buffer<Grid>(count * grids_a_node());
     masks = Buffer<Mask>(most_masks);
@@ -146,7 +146,7 @@ Index::Index(const Table& source, Buffer<Id> chosen, Buffer<double> thresholds, 
     size_t below = count;  // the first node of the level below
     for (const std::vector<Span>& level : levels) {
         const size_t start = below - level.size(), children = below == count ? 0 : below;
-        team.share(level.size(), grain_for(2 * kFanOut * keys.count), [&](Worker& worker) {
+        executor.share(level.size(), grain_for(2 * kFanOut * keys.count), [&](Worker& worker) {
             NodeFiller filler(*this, masks_used);
             vectorized([&] {
                 worker.each([&](size_t n) {

@@ -69,7 +69,7 @@ struct Node {
 
 struct Index {
     // Index the `chosen` rows of `source`.
-    Index(const Table& source, Buffer<Id> chosen, Buffer<double> thresholds, Team& team);
+    Index(const Table& source, Buffer<Id> chosen, Buffer<double> thresholds, Executor& executor);
 
     size_t grids_a_node() const { return (keys.count + kLanes - 1) / kLanes; }
 

@@ -15,10 +15,10 @@ using Pairs = std::bitset<kPairs>;
 
 // Take the column that parts the most sampled pairs that those before it left together.
 std::vector<Id> selective_columns(const Table& table, const Buffer<Id>& rows, const double* k,
-                                  Team& team) {
+                                  Executor& executor) {
     std::vector<Pairs> parted(table.width);
     constexpr size_t kBlock = 64;
-    team.each((table.width + kBlock - 1) / kBlock, 2, [&](size_t block) {
+    executor.each((table.width + kBlock - 1) / kBlock, 2, [&](size_t block) {
         for (size_t pair = 0; pair < kPairs; ++pair) {
             const double* u = table.row(rows[pick(2 * pair, rows.size())]).values;
             const double* v = table.row(rows[pick(2 * pair + 1, rows.size())]).values;
@@ -32,7 +32,7 @@ std::vector<Id> selective_columns(const Table& table, const Buffer<Id>& rows, co
     size_t enough = kMaxKeys;
     while (chosen.size() < std::min(enough, table.width)) {
         size_t best = 0, most = 0;
-        team.in_order(table.width, [&](size_t j) {
+        executor.in_order(table.width, [&](size_t j) {
             const size_t score = taken[j] ? 0 : 1 + (parted[j] & together).count();
             if (score > most) best = j, most = score;
         });
@@ -66,7 +66,7 @@ Buffer<Id> dealt_columns(const Table& table, const Buffer<Id>& rows, size_t keys
 
 }  // namespace
 
-Keys::Keys(const Table& table, const Buffer<Id>& rows, const double* k, Team& team) {
+Keys::Keys(const Table& table, const Buffer<Id>& rows, const double* k, Executor& executor) {
     if (table.sparse()) {
         count = std::clamp<size_t>(table.row_cost(), 16, kMaxKeys);
         map = dealt_columns(table, rows, count);
@@ -75,12 +75,12 @@ Keys::Keys(const Table& table, const Buffer<Id>& rows, const double* k, Team& te
         map = Buffer<Id>(count);
         std::iota(map.begin(), map.end(), 0);
     } else {
-        const std::vector<Id> columns = selective_columns(table, rows, k, team);
+        const std::vector<Id> columns = selective_columns(table, rows, k, executor);
         count = columns.size();
         map = Buffer<Id>(columns.data(), columns.data() + count);
     }
     std::atomic<std::uint64_t> fractional{table.sparse() ? ~std::uint64_t{0} : 0};
-    team.share(table.sparse() ? 0 : rows.size(), grain_for(count), [&](Worker& worker) {
+    executor.share(table.sparse() ? 0 : rows.size(), grain_for(count), [&](Worker& worker) {
         std::uint64_t seen = 0;
         const auto look = [&](size_t i) {
             const double* values = table.row(rows[i]).values;

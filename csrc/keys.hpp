@@ -13,7 +13,7 @@ constexpr size_t kMaxKeys = 48;
 // its columns are dealt into groups, and a key is the largest departure from the background in a
 // group, in units of k: between related rows that maximum moves by less than 1, as each term does.
 struct Keys {
-    Keys(const Table& table, const Buffer<Id>& rows, const double* k, Team& team);
+    Keys(const Table& table, const Buffer<Id>& rows, const double* k, Executor& executor);
 
     size_t count = 0;
     Buffer<Id> map;  // dense: the column of each key; sparse: the key of each column

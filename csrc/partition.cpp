@@ -10,17 +10,17 @@ constexpr size_t kSample = 48;
 class Cutter {
   public:
     Cutter(const Table& table, const Buffer<Id>& rows, const Keys& keys, const double* k,
-           size_t capacity, Team& team)
+           size_t capacity, Executor& executor)
         : order(rows.size()), spare_(rows.size()), keys_(keys.count), capacity_(capacity) {
         const size_t size = rows.size();
-        team.reserve(size * keys_ * sizeof(float));
+        executor.reserve(size * keys_ * sizeof(float));
         values_ = Buffer<float>(size * keys_);
         // The cuts only guide the search, so single precision will do, once the keys are centred.
         double centre[kMaxKeys], scale[kMaxKeys];
         keys.of(table, table.row(rows[size / 2]), k, centre);
         for (size_t key = 0; key < keys_; ++key)
             scale[key] = table.sparse() ? 1 : lesser(1 / k[keys.map[key]], DBL_MAX);
-        team.each(size, grain_for(2 * keys_), [&](size_t i) {
+        executor.each(size, grain_for(2 * keys_), [&](size_t i) {
             double own[kMaxKeys];
             keys.of(table, table.row(rows[i]), k, own);
             for (size_t key = 0; key < keys_; ++key)
@@ -95,13 +95,13 @@ class Cutter {
 }  // namespace
 
 std::vector<Span> cut_into_leaves(const Table& table, Buffer<Id>& rows, const Keys& keys,
-                                  const double* k, size_t capacity, Team& team) {
+                                  const double* k, size_t capacity, Executor& executor) {
     std::vector<Span> open{{0, rows.size(), 0}}, leaves;
     if (rows.size() <= capacity) return open;
-    Cutter cutter(table, rows, keys, k, capacity, team);
+    Cutter cutter(table, rows, keys, k, capacity, executor);
     for (size_t depth = 1; !open.empty(); ++depth) {
         std::vector<Span> parts(2 * open.size());
-        team.share(open.size(), grain_for(4 * open[0].size()), [&](Worker& worker) {
+        executor.share(open.size(), grain_for(4 * open[0].size()), [&](Worker& worker) {
             worker.each([&](size_t n) {
                 const size_t middle = cutter.cut(open[n], worker);
                 parts[2 * n] = {open[n].start, middle, open[n].depth};
@@ -112,8 +112,8 @@ std::vector<Span> cut_into_leaves(const Table& table, Buffer<Id>& rows, const Ke
         for (const Span& part : parts) (part.size() > capacity ? open : leaves).push_back(part);
     }
     std::sort(leaves.begin(), leaves.end(), [](auto& a, auto& b) { return a.start < b.start; });
-    team.each(rows.size(), grain_for(1),
-              [&](size_t i) { cutter.order[i] = rows[cutter.order[i]]; });
+    executor.each(rows.size(), grain_for(1),
+                  [&](size_t i) { cutter.order[i] = rows[cutter.order[i]]; });
     rows = std::move(cutter.order);
     return leaves;
 }

@@ -16,7 +16,7 @@ struct Span {
 
 // Reorder `rows` into leaves of at most `capacity`. Within a leaf they keep their order.
 std::vector<Span> cut_into_leaves(const Table& table, Buffer<Id>& rows, const Keys& keys,
-                                  const double* k, size_t capacity, Team& team);
+                                  const double* k, size_t capacity, Executor& executor);
 
 // Parents of at most `capacity` children each, which part where the shallowest cuts do.
 std::vector<Span> gather(const std::vector<Span>& children, size_t capacity);

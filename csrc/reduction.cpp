@@ -7,11 +7,12 @@
 
 namespace vtrs {
 
-Reduction::Reduction(const Table& table, const Id* class_of_row, Buffer<double> k, Team& team)
+Reduction::Reduction(const Table& table, const Id* class_of_row, Buffer<double> k,
+                     Executor& executor)
     : k_(std::move(k)), rows_(table.rows) {
-    Distinct distinct = distinct_rows(table, team);
+    Distinct distinct = distinct_rows(table, executor);
     std::vector<Tally> tally_at(rows_, {0, 0});
-    team.in_order(rows_, [&](size_t i) {
+    executor.in_order(rows_, [&](size_t i) {
         Tally& tally = tally_at[distinct.first_of[i]];
         tally.label = tally.rows++ && tally.label != class_of_row[i] ? kMixed : class_of_row[i];
     });
@@ -19,19 +20,21 @@ Reduction::Reduction(const Table& table, const Id* class_of_row, Buffer<double> 
     for (size_t u = 0; u < group_of.size(); ++u)
         group_of[u] = tally_at[distinct.firsts[u]].label - kMixed;
     const Members by_class(group_of.data(), group_of.size(),
-                           *std::max_element(group_of.begin(), group_of.end()) + size_t{1}, team);
+                           *std::max_element(group_of.begin(), group_of.end()) + size_t{1},
+                           executor);
     const auto first_row = [&](size_t u) { return distinct.firsts[by_class.begin(0)[u]]; };
-    team.in_order(group_of.size(), [&](size_t u) { tallies_.push_back(tally_at[first_row(u)]); });
+    executor.in_order(group_of.size(),
+                      [&](size_t u) { tallies_.push_back(tally_at[first_row(u)]); });
 
     const size_t size = patterns() * width();
-    team.reserve(size * (2 * sizeof(double) + sizeof(Id)));
+    executor.reserve(size * (2 * sizeof(double) + sizeof(Id)));
     cells_ = Buffer<double>(size), degrees_ = Buffer<double>(size), rivals_ = Buffer<Id>(size);
-    team.each(patterns(), grain_for(4 * width()), [&](size_t u) {
+    executor.each(patterns(), grain_for(4 * width()), [&](size_t u) {
         double* const row = &degrees_[u * width()];  // spare until the rivals are found
         table.expand(first_row(u), row);
         for (size_t j = 0; j < width(); ++j) cells_[j * patterns() + u] = row[j];
     });
-    team.share(width(), grain_for(32 * patterns()), [&](Worker& worker) {
+    executor.share(width(), grain_for(32 * patterns()), [&](Worker& worker) {
         worker.each([&](size_t j) { find_rivals_along(j, worker); });
     });
 }
@@ -60,9 +63,9 @@ void Reduction::find_rivals_along(size_t j, Worker& worker) {
         degrees_[u * width() + j] = degrees[u], rivals_[u * width() + j] = rivals[u];
 }
 
-void Reduction::dependencies(double* with_column, Team& team) const {
+void Reduction::dependencies(double* with_column, Executor& executor) const {
     constexpr size_t kBlock = 32;
-    team.share(
+    executor.share(
         (width() + kBlock - 1) / kBlock, grain_for(kBlock * patterns()), [&](Worker& worker) {
             worker.each([&](size_t block) {
                 const size_t first = block * kBlock, count = std::min(kBlock, width() - first);
@@ -82,12 +85,12 @@ void Reduction::dependencies(double* with_column, Team& team) const {
 // One thread's share of bringing the rivals up to date, once a column has been chosen.
 class Reduction::RivalSearch {
   public:
-    // `chosen` is the relation on the chosen columns, and a *clump* is one of its patterns.
-    RivalSearch(Reduction& owner, const Granules& chosen, const Buffer<Tally>& clumps,
+    // `chosen` is the relation on the chosen columns, and a *group* is one of its patterns.
+    RivalSearch(Reduction& owner, const Granules& chosen, const Buffer<Tally>& groups,
                 Worker& worker)
         : owner_(owner),
           chosen_(chosen),
-          clumps_(clumps),
+          groups_(groups),
           worker_(worker),
           search_(chosen.index, worker) {}
 
@@ -132,17 +135,17 @@ class Reduction::RivalSearch {
             Id others[Search::kMostFound];
             size_t count = 0;
             for (size_t n = 0; n < found.count && !open_.empty(); ++n)
-                count += clumps_[others[count] = found.rows[n]].label != label;
+                count += groups_[others[count] = found.rows[n]].label != label;
             const double* const degrees = search_.measure(row, {others, count});
             for (size_t n = 0; n < count; ++n)
                 if (outer < degrees[n] && degrees[n] <= inner) meet(others[n], label, degrees[n]);
         });
     }
 
-    void meet(Id clump, Id label, double degree) {
+    void meet(Id group, Id label, double degree) {
         const auto is_own = [&](Id v) { return owner_.tallies_[v].label == label; };
-        const Id* const end = chosen_.members.end(clump);
-        for (const Id* v = chosen_.members.begin(clump); v != end && !open_.empty(); ++v) {
+        const Id* const end = chosen_.members.end(group);
+        for (const Id* v = chosen_.members.begin(group); v != end && !open_.empty(); ++v) {
             if (is_own(*v) && (v = std::partition_point(v, end, is_own)) == end) return;
             met_[met_count_++] = {*v, degree};
             if (met_count_ == kAtOnce) weigh_met(1);
@@ -174,7 +177,7 @@ class Reduction::RivalSearch {
 
     Reduction& owner_;
     const Granules& chosen_;
-    const Buffer<Tally>& clumps_;
+    const Buffer<Tally>& groups_;
     Worker& worker_;
     Search search_;
     size_t u_ = 0, met_count_ = 0;
@@ -184,7 +187,7 @@ class Reduction::RivalSearch {
     Met met_[kAtOnce];
 };
 
-void Reduction::choose(size_t added, Team& team) {
+void Reduction::choose(size_t added, Executor& executor) {
     chosen_cells_.insert(chosen_cells_.end(), column(added), column(added) + patterns());
     chosen_k_.push_back(k_[added]);
     const Source source{reinterpret_cast<const char*>(chosen_cells_.data()),
@@ -193,13 +196,14 @@ void Reduction::choose(size_t added, Team& team) {
                         sizeof(double),
                         static_cast<std::ptrdiff_t>(sizeof(double) * patterns()),
                         load_as<double>};
-    const Granules chosen = Granules::of(read_table(source, true, team),
-                                         {chosen_k_.data(), chosen_k_.data() + source.width}, team);
+    const Granules chosen =
+        Granules::of(read_table(source, true, executor),
+                     {chosen_k_.data(), chosen_k_.data() + source.width}, executor);
     Buffer<Id> labels(patterns());
-    team.in_order(patterns(), [&](size_t u) { labels[u] = tallies_[u].label; });
-    const Buffer<Tally> clumps = chosen.tally(labels.data(), team);
-    share_searches(patterns(), team, [&](Worker& worker) {
-        RivalSearch search(*this, chosen, clumps, worker);
+    executor.in_order(patterns(), [&](size_t u) { labels[u] = tallies_[u].label; });
+    const Buffer<Tally> groups = chosen.tally(labels.data(), executor);
+    share_searches(patterns(), executor, [&](Worker& worker) {
+        RivalSearch search(*this, chosen, groups, worker);
         // In the index's order, so that one search leaves in cache what the next one needs.
         const Id* const order = chosen.members.begin(0);
         vectorized([&] { worker.each([&](size_t n) { search.update(order[n], added); }); });

@@ -14,14 +14,14 @@ namespace vtrs {
 
 class Reduction {
   public:
-    Reduction(const Table& table, const Id* class_of_row, Buffer<double> k, Team& team);
+    Reduction(const Table& table, const Id* class_of_row, Buffer<double> k, Executor& executor);
 
     size_t width() const { return k_.size(); }
 
     // For each column not yet chosen, the dependency of the chosen ones and it.
-    void dependencies(double* with_column, Team& team) const;
+    void dependencies(double* with_column, Executor& executor) const;
 
-    void choose(size_t column, Team& team);
+    void choose(size_t column, Executor& executor);
 
   private:
     class RivalSearch;

@@ -28,10 +28,11 @@ class Search {
         queue_[0] = 0;
         size_t head = 0, tail = 1;
         for (; head < tail && static_cast<size_t>(queue_[head]) < index_.first_leaf; ++head)
-            tail += list(sift(queue_[head], 0), &queue_[tail]);
+            tail += list(mark_children(queue_[head], 0), &queue_[tail]);
         while (head < tail) {
             size_t words = 0;
-            while (head < tail && words + kWords <= kPending) words = sift(queue_[head++], words);
+            while (head < tail && words + kWords <= kPending)
+                words = mark_children(queue_[head++], words);
             const size_t count = list(words, rows_);
             visit(Found{rows_, count});
             worker_.spent(256 + count * cost_);
@@ -166,7 +167,7 @@ class Search {
     }
 
     // Add the words that mark a node's children in reach to those `pending`; return how many are.
-    size_t sift(Id number, size_t pending) {
+    size_t mark_children(Id number, size_t pending) {
         const size_t keys = index_.keys.count, grids = index_.grids_a_node();
         int first[kMaxKeys], last[kMaxKeys];
         bool outside = false;
@@ -223,14 +224,15 @@ class Search {
 };
 
 // Divide `items` searches among the threads.
-inline void share_searches(size_t items, Team& team, const std::function<void(Worker&)>& shift) {
-    team.share(items, std::clamp<size_t>(items / 64, 8, 256), shift, items < 4096);
+inline void share_searches(size_t items, Executor& executor,
+                           const std::function<void(Worker&)>& work) {
+    executor.share(items, std::clamp<size_t>(items / 64, 8, 256), work, items < 4096);
 }
 
 // Call `body(search, i)` for each i < items.
 template <class Body>
-void search_each(const Index& index, size_t items, Team& team, Body body) {
-    share_searches(items, team, [&](Worker& worker) {
+void search_each(const Index& index, size_t items, Executor& executor, Body body) {
+    share_searches(items, executor, [&](Worker& worker) {
         Search search(index, worker);
         vectorized([&] { worker.each([&](size_t i) { body(search, i); }); });
     });

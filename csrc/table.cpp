@@ -23,21 +23,22 @@ void require_finite(const double* values, size_t count) {
     if (carries >> 63) throw NotFinite();
 }
 
-Table dense_table(size_t rows, size_t width, Team& team) {
-    team.reserve(rows * width * sizeof(double));
+Table dense_table(size_t rows, size_t width, Executor& executor) {
+    executor.reserve(rows * width * sizeof(double));
     return {rows, width, Buffer<double>(rows * width), {}, {}, {}};
 }
 
 // A sparse table whose offsets are set, for rows of `size_of(i)` entries.
 template <class Size>
-Table sparse_table(size_t rows, const Buffer<double>& background, Size size_of, Team& team) {
+Table sparse_table(size_t rows, const Buffer<double>& background, Size size_of,
+                   Executor& executor) {
     Buffer<std::int64_t> offsets(rows + 1);
     offsets[0] = 0;
-    team.in_order(rows, [&](size_t i) {
+    executor.in_order(rows, [&](size_t i) {
         offsets[i + 1] = offsets[i] + static_cast<std::int64_t>(size_of(i));
     });
     const auto entries = static_cast<size_t>(offsets[rows]);
-    team.reserve(entries * kEntryBytes);
+    executor.reserve(entries * kEntryBytes);
     return {rows,
             background.size(),
             Buffer<double>(entries),
@@ -53,9 +54,10 @@ struct Piece {
 };
 
 Table join(const std::vector<Piece>& pieces, size_t rows_a_piece, const Buffer<Id>& sizes,
-           const Buffer<double>& background, Team& team) {
-    Table table = sparse_table(sizes.size(), background, [&](size_t i) { return sizes[i]; }, team);
-    team.each(pieces.size(), grain_for(rows_a_piece * table.row_cost()), [&](size_t n) {
+           const Buffer<double>& background, Executor& executor) {
+    Table table =
+        sparse_table(sizes.size(), background, [&](size_t i) { return sizes[i]; }, executor);
+    executor.each(pieces.size(), grain_for(rows_a_piece * table.row_cost()), [&](size_t n) {
         const auto start = table.offsets[n * rows_a_piece];
         std::copy(pieces[n].values.begin(), pieces[n].values.end(), table.values.data() + start);
         std::copy(pieces[n].columns.begin(), pieces[n].columns.end(), table.columns.data() + start);
@@ -64,15 +66,15 @@ Table join(const std::vector<Piece>& pieces, size_t rows_a_piece, const Buffer<I
 }
 
 // Each column's commonest value in a sample of the rows, or nothing if the table is better dense.
-Buffer<double> find_background(const Source& source, Team& team) {
+Buffer<double> find_background(const Source& source, Executor& executor) {
     const size_t width = source.width, sampled = std::min<size_t>(source.rows, 48);
     if (!suits_sparse(sampled, width, 0)) return {};
-    Table sample = dense_table(sampled, width, team);
+    Table sample = dense_table(sampled, width, executor);
     for (size_t n = 0; n < sampled; ++n)
         source.load(source, n * source.rows / sampled, 1, &sample.values[n * width]);
     Buffer<double> background(width);
     size_t entries = 0;
-    team.in_order(width, [&](size_t j) {
+    executor.in_order(width, [&](size_t j) {
         double leader = 0;  // Boyer and Moore's majority vote
         for (size_t n = 0, lead = 0; n < sampled; ++n) {
             const double value = sample.values[n * width + j];
@@ -86,7 +88,7 @@ Buffer<double> find_background(const Source& source, Team& team) {
     return suits_sparse(sampled, width, entries) ? std::move(background) : Buffer<double>();
 }
 
-Table read_sparse(const Source& source, const Buffer<double>& background, Team& team) {
+Table read_sparse(const Source& source, const Buffer<double>& background, Executor& executor) {
     const size_t width = source.width;
     // A data frame's columns are contiguous, so its rows are best read some at a time.
     const bool by_columns = std::abs(source.row_stride) < std::abs(source.column_stride);
@@ -94,7 +96,7 @@ Table read_sparse(const Source& source, const Buffer<double>& background, Team& 
     const size_t rows_a_piece = at_once * grain_for(at_once * width / 8);
     std::vector<Piece> pieces((source.rows + rows_a_piece - 1) / rows_a_piece);
     Buffer<Id> sizes(source.rows);
-    team.share(pieces.size(), 1, [&](Worker& worker) {
+    executor.share(pieces.size(), 1, [&](Worker& worker) {
         Buffer<double> lines(at_once * width);
         Buffer<Id> columns(width);
         worker.each([&](size_t n) {
@@ -115,13 +117,13 @@ Table read_sparse(const Source& source, const Buffer<double>& background, Team& 
             require_finite(piece.values.data(), piece.values.size());
         });
     });
-    return join(pieces, rows_a_piece, sizes, background, team);
+    return join(pieces, rows_a_piece, sizes, background, executor);
 }
 
-Table dense_means(const Table& table, const Members& members, size_t groups, Team& team) {
+Table dense_means(const Table& table, const Members& members, size_t groups, Executor& executor) {
     const size_t width = table.width;
-    Table means = dense_table(groups, width, team);
-    team.share(groups, grain_for(table.values.size() / groups), [&](Worker& worker) {
+    Table means = dense_table(groups, width, executor);
+    executor.share(groups, grain_for(table.values.size() / groups), [&](Worker& worker) {
         Buffer<Sum> sums(width);
         worker.each([&](size_t group) {
             std::fill(sums.begin(), sums.end(), Sum{});
@@ -137,12 +139,12 @@ Table dense_means(const Table& table, const Members& members, size_t groups, Tea
     return means;
 }
 
-Table sparse_means(const Table& table, const Members& members, size_t groups, Team& team) {
+Table sparse_means(const Table& table, const Members& members, size_t groups, Executor& executor) {
     const Buffer<double>& background = table.background;
     const size_t groups_a_piece = grain_for(4 * table.values.size() / groups + 16);
     std::vector<Piece> pieces((groups + groups_a_piece - 1) / groups_a_piece);
     Buffer<Id> sizes(groups);
-    team.share(pieces.size(), 1, [&](Worker& worker) {
+    executor.share(pieces.size(), 1, [&](Worker& worker) {
         Buffer<Sum> sums(table.width, Sum{});
         Buffer<Id> counts(table.width, 0);
         const auto add_mean = [&](size_t group, Piece& piece) {
@@ -171,7 +173,7 @@ Table sparse_means(const Table& table, const Members& members, size_t groups, Te
                 add_mean(group, pieces[n]);
         });
     });
-    return join(pieces, groups_a_piece, sizes, background, team);
+    return join(pieces, groups_a_piece, sizes, background, executor);
 }
 
 }  // namespace
@@ -180,23 +182,24 @@ bool suits_sparse(size_t rows, size_t width, size_t entries) {
     return width > 32 && 4 * entries < rows * width;
 }
 
-Table read_table(const Source& source, bool adapt, Team& team) {
+Table read_table(const Source& source, bool adapt, Executor& executor) {
     if (adapt) {
-        const Buffer<double> background = find_background(source, team);
-        if (background.size()) return read_sparse(source, background, team);
+        const Buffer<double> background = find_background(source, executor);
+        if (background.size()) return read_sparse(source, background, executor);
     }
-    Table table = dense_table(source.rows, source.width, team);
+    Table table = dense_table(source.rows, source.width, executor);
     const size_t block = std::max<size_t>(8, 4096 / source.width);
-    team.each((source.rows + block - 1) / block, grain_for(block * source.width), [&](size_t n) {
-        const size_t first = n * block, count = std::min(block, source.rows - first);
-        double* cells = &table.values[first * source.width];
-        source.load(source, first, count, cells);
-        require_finite(cells, count * source.width);
-    });
+    executor.each((source.rows + block - 1) / block, grain_for(block * source.width),
+                  [&](size_t n) {
+                      const size_t first = n * block, count = std::min(block, source.rows - first);
+                      double* cells = &table.values[first * source.width];
+                      source.load(source, first, count, cells);
+                      require_finite(cells, count * source.width);
+                  });
     return table;
 }
 
-void check_sparse(const Table& table, Team& team) {
+void check_sparse(const Table& table, Executor& executor) {
     const auto require = [](bool holds) {
         if (!holds) throw std::invalid_argument("the sparse rows are out of order or of range");
     };
@@ -204,7 +207,7 @@ void check_sparse(const Table& table, Team& team) {
     require(table.offsets.size() == table.rows + 1 && table.columns.size() == table.values.size());
     require(table.offsets[0] == 0 && table.offsets[table.rows] == entries);
     require_finite(table.background.data(), table.width);
-    team.each(table.rows, grain_for(table.row_cost()), [&](size_t i) {
+    executor.each(table.rows, grain_for(table.row_cost()), [&](size_t i) {
         const std::int64_t start = table.offsets[i], stop = table.offsets[i + 1];
         require(0 <= start && start <= stop && stop <= entries);
         const Row row = table.row(i);
@@ -223,11 +226,11 @@ void Table::expand(size_t i, double* cells) const {
         for (size_t at = 0; at < source.size; ++at) cells[source.columns[at]] = source.values[at];
 }
 
-Table Table::take(const Buffer<Id>& chosen, Team& team) const {
+Table Table::take(const Buffer<Id>& chosen, Executor& executor) const {
     const auto size_of = [&](size_t i) { return row(chosen[i]).size; };
-    Table taken = sparse() ? sparse_table(chosen.size(), background, size_of, team)
-                           : dense_table(chosen.size(), width, team);
-    team.each(chosen.size(), grain_for(row_cost()), [&](size_t i) {
+    Table taken = sparse() ? sparse_table(chosen.size(), background, size_of, executor)
+                           : dense_table(chosen.size(), width, executor);
+    executor.each(chosen.size(), grain_for(row_cost()), [&](size_t i) {
         const Row source = row(chosen[i]);
         const size_t start = sparse() ? static_cast<size_t>(taken.offsets[i]) : i * width;
         std::copy_n(source.values, source.size, taken.values.data() + start);
@@ -236,15 +239,15 @@ Table Table::take(const Buffer<Id>& chosen, Team& team) const {
     return taken;
 }
 
-Table Table::densified(Team& team) const {
-    Table dense = dense_table(rows, width, team);
-    team.each(rows, grain_for(width), [&](size_t i) { expand(i, &dense.values[i * width]); });
+Table Table::densified(Executor& executor) const {
+    Table dense = dense_table(rows, width, executor);
+    executor.each(rows, grain_for(width), [&](size_t i) { expand(i, &dense.values[i * width]); });
     return dense;
 }
 
-Table Table::means(const Id* group_of_row, size_t groups, Team& team) const {
-    const Members members(group_of_row, rows, groups, team);
-    return (sparse() ? sparse_means : dense_means)(*this, members, groups, team);
+Table Table::means(const Id* group_of_row, size_t groups, Executor& executor) const {
+    const Members members(group_of_row, rows, groups, executor);
+    return (sparse() ? sparse_means : dense_means)(*this, members, groups, executor);
 }
 
 }  // namespace vtrs

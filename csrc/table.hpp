@@ -9,7 +9,7 @@
 
 #include "buffer.hpp"
 #include "cpu.hpp"
-#include "team.hpp"
+#include "executor.hpp"
 
 namespace vtrs {
 
@@ -38,11 +38,11 @@ struct Table {
     }
 
     void expand(size_t i, double* cells) const;
-    Table take(const Buffer<Id>& chosen, Team& team) const;
-    Table densified(Team& team) const;
+    Table take(const Buffer<Id>& chosen, Executor& executor) const;
+    Table densified(Executor& executor) const;
 
     // The mean of each of `groups` sets of rows, laid out as this table is.
-    Table means(const Id* group_of_row, size_t groups, Team& team) const;
+    Table means(const Id* group_of_row, size_t groups, Executor& executor) const;
 };
 
 // Somebody else's 2-D array, of any strides.
@@ -85,10 +85,10 @@ struct NotFinite : std::invalid_argument {
 bool suits_sparse(size_t rows, size_t width, size_t entries);
 
 // Copy a source, into the layout that suits it or else a dense one. Throws NotFinite.
-Table read_table(const Source& source, bool adapt, Team& team);
+Table read_table(const Source& source, bool adapt, Executor& executor);
 
 // Throw std::invalid_argument unless the parts of a sparse table fit together.
-void check_sparse(const Table& table, Team& team);
+void check_sparse(const Table& table, Executor& executor);
 
 inline double lesser(double a, double b) { return a < b ? a : b; }
 inline double greater(double a, double b) { return a > b ? a : b; }

@@ -62,18 +62,18 @@ struct Sample {
         for (size_t j = 0; j < width; ++j) k.push_back(shape.k + shape.k_step * (j % 3));
     }
 
-    Table table(Team& team, bool by_columns = false) const {
+    Table table(Executor& executor, bool by_columns = false) const {
         const auto across = static_cast<std::ptrdiff_t>(by_columns ? 8 * rows : 8);
         const auto down = static_cast<std::ptrdiff_t>(by_columns ? 8 : 8 * width);
         std::vector<double> laid_out(cells.size());
         for (size_t at = 0; at < cells.size(); ++at)
             laid_out[by_columns ? at % width * rows + at / width : at] = cells[at];
         const auto* data = reinterpret_cast<const char*>(laid_out.data());
-        return read_table({data, rows, width, down, across, load_as<double>}, true, team);
+        return read_table({data, rows, width, down, across, load_as<double>}, true, executor);
     }
 
-    Granules granules(const Table& table, Team& team) const {
-        return Granules::of(table, Buffer<double>(k.data(), k.data() + width), team);
+    Granules granules(const Table& table, Executor& executor) const {
+        return Granules::of(table, Buffer<double>(k.data(), k.data() + width), executor);
     }
 
     Granule granule(size_t u) const {
@@ -100,18 +100,19 @@ struct Sample {
 void check_against_every_pair(const Case& shape, int threads) {
     const Sample sample(shape);
     const size_t rows = sample.rows;
-    Team team(threads);
-    const Table table = sample.table(team, threads == 1);
+    Executor executor(threads);
+    const Table table = sample.table(executor, threads == 1);
     CHECK(table.sparse() == (shape.heard < 1));
-    const Granules granules = sample.granules(table, team);
+    const Granules granules = sample.granules(table, executor);
     std::vector<std::int64_t> offsets(rows + 1), support(rows);
-    granules.count_pairs(offsets.data(), team);
+    granules.count_pairs(offsets.data(), executor);
     std::vector<Id> columns(offsets[rows]);
     std::vector<double> degrees(offsets[rows]), lower(rows), upper(rows), credibility(rows);
-    granules.list_pairs(offsets.data(), columns.data(), degrees.data(), team);
-    granules.judge(sample.labels.data(), {lower.data(), credibility.data(), support.data()}, team);
-    granules.upper_membership(sample.labels.data(), 3, upper.data(), team);
-    CHECK(granules.estimate_pairs(false, team) <= 2 * offsets[rows]);
+    granules.list_pairs(offsets.data(), columns.data(), degrees.data(), executor);
+    granules.judge(sample.labels.data(), {lower.data(), credibility.data(), support.data()},
+                   executor);
+    granules.upper_membership(sample.labels.data(), 3, upper.data(), executor);
+    CHECK(granules.estimate_pairs(false, executor) <= 2 * offsets[rows]);
 
     for (size_t u = 0; u < rows; u += 1 + rows / 100) {
         const Granule expected = sample.granule(u);
@@ -119,7 +120,7 @@ void check_against_every_pair(const Case& shape, int threads) {
         CHECK(expected.rows == std::vector<Id>(columns.data() + start, columns.data() + stop));
         CHECK(expected.degrees ==
               std::vector<double>(degrees.data() + start, degrees.data() + stop));
-        CHECK(expected.rows == granules.around(table.row(u), team).rows);
+        CHECK(expected.rows == granules.around(table.row(u), executor).rows);
         CHECK(support[u] == stop - start);
         CHECK(lower[u] == sample.lower_membership(expected, sample.labels[u]));
         double least = 1, most = 0;
@@ -136,8 +137,9 @@ void check_against_every_pair(const Case& shape, int threads) {
 
 void check_means(double heard) {
     const Sample sample({300, 50, 20, 1, heard, 2, 0});
-    Team team(2);
-    const Table means = sample.table(team).means(sample.labels.data(), 4, team).densified(team);
+    Executor executor(2);
+    const Table means =
+        sample.table(executor).means(sample.labels.data(), 4, executor).densified(executor);
     for (Id label = 0; label < 4; ++label) {
         for (size_t j = 0; j < sample.width; ++j) {
             double sum = 0, count = 0;
@@ -150,14 +152,14 @@ void check_means(double heard) {
 
 void check_reduction(double heard) {
     const Sample sample({700, 36, 9, 1, heard, 3, 0.5});
-    Team team(3);
-    Reduction reduction(sample.table(team), sample.labels.data(),
-                        {sample.k.data(), sample.k.data() + sample.width}, team);
+    Executor executor(3);
+    Reduction reduction(sample.table(executor), sample.labels.data(),
+                        {sample.k.data(), sample.k.data() + sample.width}, executor);
     Sample narrow = sample;  // in which only the chosen columns tell rows apart
     std::fill(narrow.k.begin(), narrow.k.end(), 1e300);
     std::vector<double> with_column(sample.width);
-    for (size_t j = 0; j < sample.width; reduction.choose(j++, team)) {
-        reduction.dependencies(with_column.data(), team);
+    for (size_t j = 0; j < sample.width; reduction.choose(j++, executor)) {
+        reduction.dependencies(with_column.data(), executor);
         narrow.k[j] = sample.k[j];
         if (j % 17 > 1) continue;
         double sum = 0;
@@ -168,41 +170,41 @@ void check_reduction(double heard) {
 }
 
 void check_an_empty_index(double heard) {
-    Team team(1);
-    const Table table = Sample({60, 40, 9, 1, heard, 1, 0}).table(team);
-    const Index index(table, Buffer<Id>(0), Buffer<double>(40, 1.0), team);
-    search_each(index, 1, team, [&](Search& search, size_t) {
+    Executor executor(1);
+    const Table table = Sample({60, 40, 9, 1, heard, 1, 0}).table(executor);
+    const Index index(table, Buffer<Id>(0), Buffer<double>(40, 1.0), executor);
+    search_each(index, 1, executor, [&](Search& search, size_t) {
         search.weigh(table.row(0), [](Id, double) { CHECK(false); });
     });
 }
 
 void check_refusals() {
-    Team team(2);
+    Executor executor(2);
     for (const double heard : {0.1, 1.0}) {
         Sample sample({3000, 40, 9, 1, heard, 1, 0});
         sample.cells.back() = std::nan("");
-        CHECK(throws<NotFinite>([&] { sample.table(team); }));
+        CHECK(throws<NotFinite>([&] { sample.table(executor); }));
     }
-    Table table = Sample({60, 40, 9, 1, 0.1, 1, 0}).table(team);
-    check_sparse(table, team);
+    Table table = Sample({60, 40, 9, 1, 0.1, 1, 0}).table(executor);
+    check_sparse(table, executor);
     table.offsets[7] = 1 << 30;
-    CHECK(throws<std::invalid_argument>([&] { check_sparse(table, team); }));
+    CHECK(throws<std::invalid_argument>([&] { check_sparse(table, executor); }));
 }
 
 void check_that_the_host_can_stop_endless_work() {
     struct Interrupt {};
     const auto caller = std::this_thread::get_id();
-    Team team(3, {[&] {
-                      CHECK(std::this_thread::get_id() == caller);
-                      throw Interrupt{};
-                  },
-                  {}});
+    Executor executor(3, {[&] {
+                              CHECK(std::this_thread::get_id() == caller);
+                              throw Interrupt{};
+                          },
+                          {}});
     const auto endless = [](Worker& worker) {
         worker.each([&](size_t) {
             for (;;) worker.spent(1000);
         });
     };
-    CHECK(throws<Interrupt>([&] { team.share(2, 1, endless); }));
+    CHECK(throws<Interrupt>([&] { executor.share(2, 1, endless); }));
 }
 
 void check_fork() {

@@ -151,7 +151,7 @@ def test_a_million_identical_rows():
         vf.relation(X, 2)
 
 
-def test_a_hopeless_relation_is_refused_without_counting_it():
+def test_a_huge_relation_is_refused_without_counting_it():
     with pytest.raises(vf.LimitError, match="more than"):
         vf.relation(np.random.default_rng(0).random((1_000_000, 2)), 10)
 

@@ -68,7 +68,7 @@ class State(NamedTuple):
     labels: Array
     credibility: Floats
     class_support: Floats
-    favourites: Array  # the classes with the largest class support
+    best_supported: Array  # the classes with the largest class support
     weights: Floats
     widest_gaps: Floats
     mean_offsets: Array
@@ -194,7 +194,7 @@ class Classifier:
     def bound(self) -> tuple[State, Work]:
         """What the kernels are bound to."""
         index, table, classes = self._index, self._index.table, self.means.rows
-        favourites = np.flatnonzero(self._class_support == self._class_support.max())
+        best_supported = np.flatnonzero(self._class_support == self._class_support.max())
         state = State(
             index.k,
             index.key_count,
@@ -210,7 +210,7 @@ class Classifier:
             _unsigned(self.rules.labels),
             self.rules.credibility,
             self._class_support,
-            favourites.astype(np.uint32),
+            best_supported.astype(np.uint32),
             *self._metric,
             *_parts(self.means),
             *_by_column(self.means, self._metric.weights),

@@ -36,9 +36,9 @@ def decide(
                 labels[at(rivals)] = label
                 rivals += 1
     else:
-        rivals = len(state.favourites)
+        rivals = len(state.best_supported)
         for n in range(rivals):
-            labels[n] = state.favourites[n]
+            labels[n] = state.best_supported[n]
     if rivals == 1:
         return int(np.int64(labels[0])), tied > 0
     return nearest_of(state, labels[:rivals], cells, columns, work.numbers), tied > 0

@@ -30,7 +30,7 @@ _MAX_KEYS = core.MAX_KEYS
 _BOUNDS = 2 * _MAX_KEYS  # the lows of the keys, and then their highs
 # The best rule is mostly within this share of k, where there are far fewer rules to look at.
 _FIRST_SHARE = 0.6
-_PENDING = 7  # leaves sifted before their rules are read, so that one loop serves them all
+_PENDING = 7  # leaves marked before their rules are read, so that one loop serves them all
 _PENDING_WORDS = _PENDING * WORDS
 _TINY, _HUGE, _EPSILON = sys.float_info.min, sys.float_info.max, sys.float_info.epsilon
 
@@ -64,7 +64,9 @@ def _find_bounds(state: State, cells: Floats, columns: Array, share: float, boun
 
 
 @inline_step
-def _sift(state: State, node: Any, bounds: Floats, ends: Array, words: Array, start: int) -> int:
+def _mark_children(
+    state: State, node: Any, bounds: Floats, ends: Array, words: Array, start: int
+) -> int:
     """Mark a node's children in reach, in `words` from `start`; return which words have any."""
     grids = (state.keys + LANES - 1) // LANES
     outside = False
@@ -134,12 +136,14 @@ def _search(
     queue[0] = 0
     while head < tail:
         # The queue runs level after level, so the leaves come last.
-        leaves, busy, sifted = queue[at(head)] >= state.first_leaf, 0, 0
-        while head < tail and sifted < (_PENDING if leaves else 1):
+        leaves, busy, marked = queue[at(head)] >= state.first_leaf, 0, 0
+        while head < tail and marked < (_PENDING if leaves else 1):
             node = np.int64(queue[at(head)])
-            busy |= _sift(state, node, bounds, ends, words, sifted * WORDS) << sifted * WORDS
-            firsts[at(sifted)] = np.int64(state.nodes[at(3 * node)]) - 64 * WORDS * sifted
-            head, sifted = head + 1, sifted + 1
+            busy |= (
+                _mark_children(state, node, bounds, ends, words, marked * WORDS) << marked * WORDS
+            )
+            firsts[at(marked)] = np.int64(state.nodes[at(3 * node)]) - 64 * WORDS * marked
+            head, marked = head + 1, marked + 1
         while busy:
             word = first_lane(busy)
             bits, slot = words[at(word)], np.int64(at(word) // at(WORDS))

@@ -1,4 +1,4 @@
-#include "team.hpp"
+#include "executor.hpp"
 
 #include <cstdlib>
 #include <exception>
@@ -62,16 +62,16 @@ int max_threads() {
 #endif
 }
 
-Team::Team(int threads, Host host)
+Executor::Executor(int threads, Host host)
     : threads_(usable(threads)),
       host_(std::move(host)),
       polled_(std::chrono::steady_clock::now()) {}
 
-void Team::reserve(size_t bytes) const {
+void Executor::reserve(size_t bytes) const {
     if (bytes > kLargeStep && host_.reserve) host_.reserve(bytes);
 }
 
-void Team::poll() {
+void Executor::poll() {
     if (!host_.poll || std::chrono::steady_clock::now() - polled_ < kPollPeriod) return;
     host_.poll();
     polled_ = std::chrono::steady_clock::now();
@@ -83,19 +83,19 @@ void Worker::check() {
     if (polled_) polled_->poll();
 }
 
-void Team::share(size_t items, size_t grain, const std::function<void(Worker&)>& shift,
-                 bool maybe_brief) {
+void Executor::share(size_t items, size_t grain, const std::function<void(Worker&)>& work,
+                     bool maybe_brief) {
     Worker::Loop loop{items, grain};
     const bool alone = threads_ == 1 || items < 2 * grain;
     if (alone || maybe_brief) {
         Worker worker(loop, this);
         if (!alone) worker.until_ = std::chrono::steady_clock::now() + kBrief;
-        shift(worker);
+        work(worker);
         if (alone || loop.next >= items) return;
     }
     std::exception_ptr failure;
     std::atomic<int> at_work{0};
-    // Always the whole team: libgomp ends and restarts threads whenever its size changes.
+    // Always all the threads: libgomp ends and restarts them whenever their number changes.
 #ifdef _OPENMP
 #pragma omp parallel num_threads(static_cast<int>(threads_))
 #endif
@@ -104,7 +104,7 @@ void Team::share(size_t items, size_t grain, const std::function<void(Worker&)>&
         Worker worker(loop, calling ? this : nullptr);
         at_work += !calling;
         try {
-            shift(worker);
+            work(worker);
             // Nobody would poll the host while this thread sat at OpenMP's barrier.
             while (calling && at_work > 0) {
                 worker.check();

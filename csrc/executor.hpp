@@ -22,18 +22,18 @@ struct Host {
 
 class Worker;
 
-class Team {
+class Executor {
   public:
-    explicit Team(int threads, Host host = {});
+    explicit Executor(int threads, Host host = {});
 
     size_t threads() const { return threads_; }
     void reserve(size_t bytes) const;
 
-    // Run `shift` on each thread. They divide `items` by calling `Worker::each`, `grain` at a time.
+    // Run `work` on each thread. They divide `items` by calling `Worker::each`, `grain` at a time.
     // A loop that is `maybe_brief` starts on the calling thread, and calls the others in if it
     // lasts:
     // waking them can take milliseconds, beside another library's OpenMP threads.
-    void share(size_t items, size_t grain, const std::function<void(Worker&)>& shift,
+    void share(size_t items, size_t grain, const std::function<void(Worker&)>& work,
                bool maybe_brief = false);
 
     // Call `body(i)` for each i < items, in any order.
@@ -81,24 +81,24 @@ class Worker {
     }
 
   private:
-    friend class Team;
+    friend class Executor;
     struct Loop {
         size_t items, grain;
         std::atomic<size_t> next{0};
         std::atomic<bool> stopped{false};
     };
 
-    Worker(Loop& loop, Team* polled) : loop_(loop), polled_(polled) {}
+    Worker(Loop& loop, Executor* polled) : loop_(loop), polled_(polled) {}
     void check();
 
     Loop& loop_;
-    Team* polled_;  // null except on the calling thread
+    Executor* polled_;  // null except on the calling thread
     size_t steps_ = 0;
     std::chrono::steady_clock::time_point until_ = std::chrono::steady_clock::time_point::max();
 };
 
 template <class Body>
-void Team::each(size_t items, size_t grain, Body body) {
+void Executor::each(size_t items, size_t grain, Body body) {
     share(items, grain, [&](Worker& worker) { worker.each(body); });
 }
 
