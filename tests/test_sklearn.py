@@ -248,3 +248,10 @@ def test_the_regressor_is_tuned_behind_a_scaler(site):
     search.fit(frame(train), train.xy, groups=train.places.of_scan)
     assert search.best_index_ == 1
     assert search.score(frame(test), test.xy) > 0.7
+
+
+@pytest.mark.parametrize("kind", [VTRSClassifier, ReductSelector])
+@pytest.mark.parametrize("y", [[0, 1, np.nan], ["a", "b", None]])
+def test_a_missing_label_beside_a_data_frame_is_refused(kind, y):
+    with pytest.raises(ValueError, match=r"y (contains NaN|has a missing label)"):
+        kind().fit(pd.DataFrame({"a": [1, 2, 3]}), pd.Series(y))

@@ -117,5 +117,7 @@ def sentence(columns: Columns, k: Floats, rule: Floats) -> str:
 
 
 def _worded(value: Any, k: float = 0) -> str:
-    text = f"{value:.10g}" if isinstance(value, float) else quoted(value)
+    if isinstance(value, str):
+        return quoted(value)
+    text = f"{value:.10g}" if isinstance(value, float) else printable(value)
     return f"{text} +/- {k:.3g}" if k else text

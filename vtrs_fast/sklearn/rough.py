@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d, validate_data
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, frozen
 from vtrs_fast.errors import InputError
@@ -29,6 +29,8 @@ def _training(estimator: Any, X: Any, y: Any) -> tuple[Columns, Array, Array, In
         columns, cells = read(X, estimator.categorical)
         validate_data(estimator, X, y, skip_check_array=True)
         y = column_or_1d(y, warn=True)
+        if y.dtype != object:
+            assert_all_finite(y, input_name="y")
     else:
         cells, y = validate_data(estimator, unmasked(X), y, dtype=np.float64)
         names = getattr(estimator, "feature_names_in_", None)
