@@ -1,8 +1,8 @@
 """A bounded load on `vtrs live`, on loopback: `python -m benchmarks.live`.
 
 Each device keeps a connection, and sends its next scan on time whether or not others are answered.
-Rounds in which the scans go to the tracker take turns with rounds in which the same bodies go to
-an empty endpoint. Viewers read the events throughout.
+Rounds in which the scans go to our route, to FIND3's, and to an empty endpoint take turns. Viewers
+read the events throughout.
 """
 
 import argparse
@@ -26,8 +26,8 @@ from benchmarks.serving import running
 from benchmarks.sites import DATA, site
 
 TOKEN = "onlyforthisbenchmark"
-DEVICES = "/v1/devices/"
-TITLES = {DEVICES: "`/v1/devices/{name}`", BARE: "empty bare ASGI route"}
+DEVICES, FIND3 = "/v1/devices/", "/data"
+TITLES = {DEVICES: "`/v1/devices/{name}`", FIND3: "FIND3's `/data`", BARE: "empty bare ASGI route"}
 _BODIES = 2000  # distinct ones, which the devices go through in the log's order
 _MEGABYTE = 1e6
 
@@ -56,9 +56,18 @@ def _head(method, path):
 class _Device:
     def __init__(self, number, connection):
         self.number, self.connection, self.received = number, connection, b""
-        self.heads = {DEVICES: _head("POST", f"{DEVICES}d{number}"), BARE: _head("POST", BARE)}
+        record = f'{{"f":"{TOKEN}","d":"d{number}","s":{{"wifi":%b}}}}'.encode()
+        self.forms = {
+            DEVICES: (_head("POST", f"{DEVICES}d{number}"), b'{"scan":%b}'),
+            FIND3: (_head("POST", FIND3), record),
+            BARE: (_head("POST", BARE), b'{"scan":%b}'),
+        }
         self.waiting = deque()  # each request that is due, with its time; the first has been sent
         self.answers = []  # of the first device only
+
+    def request(self, path, scan):
+        head, form = self.forms[path]
+        return b"%bContent-Length: %d\r\n\r\n%b" % (head, len(body := form % scan), body)
 
 
 class _Viewer:
@@ -67,7 +76,7 @@ class _Viewer:
 
 
 class Crowd:
-    def __init__(self, stack, port, devices, viewers, bodies, interval):
+    def __init__(self, stack, port, devices, viewers, scans, interval):
         def connect():
             return stack.enter_context(socket.create_connection(("127.0.0.1", port)))
 
@@ -78,8 +87,7 @@ class Crowd:
             self.selector.register(each.connection, selectors.EVENT_READ, each)
         for viewer in self.viewers:
             viewer.connection.sendall(_head("GET", "/v1/events") + b"\r\n")
-        self.tails = [b"Content-Length: %d\r\n\r\n%b" % (len(body), body) for body in bodies]
-        self.interval, self.turns = interval, dict.fromkeys(TITLES, 0)
+        self.scans, self.interval, self.turns = scans, interval, dict.fromkeys(TITLES, 0)
 
     def round(self, path, turns):
         """Each device sends this many scans. Gives the seconds that each took, once due."""
@@ -88,7 +96,7 @@ class Crowd:
         while len(latencies) < turns * count:
             while sent < turns * count and began + sent * step <= time.perf_counter():
                 turn, device = self.turns[path] + sent // count, self.devices[sent % count]
-                request = device.heads[path] + self.tails[(device.number + turn) % len(self.tails)]
+                request = device.request(path, self.scans[(device.number + turn) % len(self.scans)])
                 device.waiting.append((time.perf_counter(), request))
                 if len(device.waiting) == 1:
                     device.connection.sendall(request)
@@ -111,6 +119,7 @@ class Crowd:
         if (body := body_of(client.received)) is not None:
             latencies.append(time.perf_counter() - client.waiting.popleft()[0])
             client.received = b""
+            assert path != FIND3 or b'"success":true' in body, body
             if path == DEVICES and client.number == 0:
                 client.answers.append(json.loads(body))
             if client.waiting:
@@ -120,17 +129,18 @@ class Crowd:
 def measure(locator, log, devices, viewers, interval, rounds, turns):
     """Each endpoint's rate, p50, p99 and CPU; each round's memory; the share of fixes seen."""
     rows = range(min(len(log), _BODIES))
-    bodies = [json.dumps({"scan": log.scan(row)}, separators=(",", ":")).encode() for row in rows]
+    scans = [json.dumps(log.scan(row), separators=(",", ":")).encode() for row in rows]
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, devices + viewers + 1024), most))
     latencies, spent = {path: [] for path in TITLES}, {path: np.zeros(2) for path in TITLES}
     code = "import sys, benchmarks.live as b; b.serve_with_an_empty_endpoint(*sys.argv[1:])"
     with TemporaryDirectory() as folder, ExitStack() as stack:
+        locator.warmup(tracking=True)  # or the server would compile, and keep that memory
         locator.save(model := Path(folder, "model.vtrs"))
         server = stack.enter_context(running(code, model, devices))
         process = psutil.Process(server.process.pid)
         memory = [process.memory_info().rss]
-        crowd = Crowd(stack, server.port, devices, viewers, bodies, interval)
+        crowd = Crowd(stack, server.port, devices, viewers, scans, interval)
 
         def clocks():
             return np.array([time.perf_counter(), sum(process.cpu_times()[:2])])
@@ -153,7 +163,8 @@ def measure(locator, log, devices, viewers, interval, rounds, turns):
         )
         for path, times in latencies.items()
     }
-    seen = min(viewer.events for viewer in crowd.viewers) / (crowd.turns[DEVICES] * devices)
+    fixes = (crowd.turns[DEVICES] + crowd.turns[FIND3]) * devices
+    seen = min(viewer.events for viewer in crowd.viewers) / fixes
     return timings, memory, seen
 
 
@@ -165,7 +176,7 @@ def main(arguments=None):
     parser.add_argument(
         "--interval", type=float, default=2, help="seconds between a device's scans"
     )
-    parser.add_argument("--rounds", type=int, default=8, help="for each endpoint")
+    parser.add_argument("--rounds", type=int, default=6, help="for each endpoint")
     parser.add_argument("--turns", type=int, default=5, help="scans of each device in a round")
     options = vars(parser.parse_args(arguments))
     if (name := options.pop("site")) == "simulated":

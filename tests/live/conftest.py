@@ -28,7 +28,7 @@ def survey():
 
 @pytest.fixture(scope="session")
 def locator(survey):
-    return vf.fit(survey, "wknn")
+    return vf.fit(survey, "wknn").warmup(tracking=True)  # so that no limit counts the compiling
 
 
 @pytest.fixture(scope="session")

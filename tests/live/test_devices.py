@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import weakref
 from urllib.parse import quote
@@ -84,6 +85,35 @@ def test_what_is_refused_makes_no_device(client, scan):
     assert client.post("/v1/devices/a", content=b"{").status_code == 400
     assert client.post("/v1/devices/a", content=b" " * 300_000).status_code == 413
     assert everyone(client) == {}
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        '"scan": {"a": -50, "a": -60}',
+        '"scan": {"a": -50}, "scan": {"a": -60}',
+        '"scan": {"a": -50}, "time": 1, "time": null',
+        '"scan": {"a": -50}, "ages": {"a": 1, "a": 2}',
+    ],
+)
+def test_a_repeated_key_is_refused(client, members):
+    assert "duplicate key" in client.post("/v1/devices/a", content=f"{{{members}}}").text
+
+
+def test_scans_that_come_together_keep_their_order_and_their_own_faults():
+    from vtrs_fast.live.turns import Turns
+
+    async def take():
+        turns, done = Turns(), []
+        first, bad, left, last = (
+            turns.run(lambda n: done.append(n) or 6 // n, n) for n in (1, 0, 2, 3)
+        )
+        left.cancel()
+        assert (await first, await last, done) == (6, 2, [1, 0, 3])
+        assert isinstance(bad.exception(), ZeroDivisionError)
+        assert await turns.run(abs, -4) == 4
+
+    asyncio.run(take())
 
 
 def test_a_full_server_refuses_only_new_devices(client_of, locator, scan):

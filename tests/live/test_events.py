@@ -47,9 +47,10 @@ def devices(locator):
 
 
 @pytest.fixture
-def events(devices):
+def events(devices, monkeypatch):
     from vtrs_fast.live.events import Events
 
+    monkeypatch.setattr("vtrs_fast.live.events.STALL_SECONDS", 3600)
     return Events(devices)
 
 
@@ -82,6 +83,23 @@ def test_a_stalled_viewer_holds_up_nobody_and_then_gets_only_the_latest(devices,
         slow.reads.set()
         await slow.sees('"time":499')
         assert len(slow.fixes()) == 1
+        events.close()
+        await asyncio.gather(slow.task, quick.task)
+
+    asyncio.run(watch())
+
+
+def test_a_viewer_that_fell_behind_is_told_the_true_age(devices, events, scan):
+    async def watch():
+        devices.clock = lambda: 100
+        slow, quick = Viewer(events, stalls=True), Viewer(events)
+        await quick.sees("alive")
+        devices.update("a", scan)
+        await quick.sees('"age"')
+        devices.clock = lambda: 107
+        slow.reads.set()
+        await slow.sees('"age"')
+        assert [fix["age"] for fix in quick.fixes() + slow.fixes()] == [0, 7]
         events.close()
         await asyncio.gather(slow.task, quick.task)
 

@@ -53,3 +53,12 @@ def test_made_up_names_never_match_another_numbering(tmp_path):
         locator.locate({"AP0": -50, "AP1": -80})
     with pytest.raises(vf.InputError, match=r"'AP0'.*as an array"):
         locator.locate_many(vf.Survey([[-50, -80]], ["AP0", "AP1"]))
+
+
+def test_each_of_many_macs_keeps_its_own_column():
+    numbers = [0, 2**48 - 1, *range(1, 1000), *range(1 << 36, 1 << 48, 1 << 37)]
+    names = [number.to_bytes(6).hex(":") for number in numbers]
+    scan = {name: -20 - at / 64 for at, name in enumerate(names)}
+    assert vf.Survey.from_scans([scan, dict(reversed(scan.items()))]).scan(1) == scan
+    locator = vf.fit(vf.Survey.from_scans([dict.fromkeys(names[::2], -50)], label=["a"]), "wknn")
+    assert locator.locate(scan).unknown_aps == len(names[1::2])

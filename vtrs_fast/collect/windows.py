@@ -3,10 +3,8 @@
 import ctypes
 from typing import Any
 
-_LIST_HEADER, _INTERFACE = (
-    8,
-    532,
-)  # bytes in WLAN_INTERFACE_INFO_LIST; an entry starts with its GUID
+# Bytes in WLAN_INTERFACE_INFO_LIST. An entry starts with its GUID.
+_LIST_HEADER, _INTERFACE = 8, 532
 
 
 def start_scan(wlan: Any = None) -> None:

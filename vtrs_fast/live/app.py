@@ -1,7 +1,7 @@
 """The routes of `vtrs live`, in front of those of `vtrs serve`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -20,18 +20,18 @@ from vtrs_fast.live import find3, site
 from vtrs_fast.live.devices import IDLE_SECONDS, MAX_DEVICES, Devices
 from vtrs_fast.live.events import Events, in_parts
 from vtrs_fast.live.guard import Guard, Token
+from vtrs_fast.live.turns import Turns
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.server import create_app
-from vtrs_fast.server.endpoint import Endpoint, log_failure, runner_for
+from vtrs_fast.server.endpoint import Endpoint, log_failure
 from vtrs_fast.server.metrics import Metrics
 from vtrs_fast.server.parsing import parse_own_step
 from vtrs_fast.server.schema import MAX_SCAN_BYTES, Fix, Limits
 from vtrs_fast.survey.plans import Plan, require_some_plan
 
-Job = Callable[
-    [Devices], Coroutine[Any, Any, None]
-]  # runs beside the routes until the server stops
+# It runs beside the routes until the server stops.
+Job = Callable[[Devices], Coroutine[Any, Any, None]]
 
 _OWN, _LEAFLET = Path(__file__).with_name("static"), Path(leaflet.BASE_DIR)
 _FILES = {
@@ -47,6 +47,7 @@ _MEDIA = {
 }
 # FIND3's app appends its paths to an address that may end in a slash.
 _DATA, _WS, _PASSIVE = ("/data", "//data"), ("/ws", "//ws"), "/passive"
+_DEVICES = "/v1/devices/"
 _JSON = "application/json"
 
 
@@ -55,14 +56,16 @@ class DeviceEndpoint(Endpoint):
 
     def __init__(self, devices: Devices, limits: Limits, metrics: Metrics) -> None:
         super().__init__(limits, metrics)
-        self._devices = devices
+        self._devices, self._turns = devices, Turns()
 
     async def _understood(self, body: bytes, scope: Scope) -> tuple[str, Any]:
-        step = await runner_for(body)(parse_own_step, body)
-        return "device", (scope["path_params"]["name"], *step)
+        return "device", (scope["path"].removeprefix(_DEVICES), body)
 
     async def _answer(self, form: str, request: Any) -> bytes:
-        fix: Any = self._devices.update(*request)
+        return await self._turns.run(self._tracked, *request)
+
+    def _tracked(self, name: str, body: bytes) -> bytes:
+        fix: Any = self._devices.update(name, *parse_own_step(body))
         self._metrics.fixes[fix.status].inc()
         return encode(Fix(*(*fix, fix.floor_probability, fix.label_probability)))
 
@@ -94,11 +97,10 @@ class Live:
         self.events, sockets = Events(devices), find3.Sockets(key)
         limits, metrics = Limits(MAX_SCAN_BYTES), service.state.metrics if service else Metrics()
         data = find3.DataEndpoint(devices, key, sockets, file, limits, metrics)
-        device = "/v1/devices/{name:path}"
+        self._tracking = DeviceEndpoint(devices, limits, metrics)
         routes: list[BaseRoute] = [  # tried in order, so the busy ones go first
-            Route(device, DeviceEndpoint(devices, limits, metrics), methods=["POST"]),
             *(Route(path, data, methods=["POST"]) for path in _DATA),
-            Route(device, self._one, methods=["GET", "DELETE"]),
+            Route(_DEVICES + "{name:path}", self._one, methods=["GET", "DELETE"]),
             Route("/v1/devices", self._all),
             Route("/v1/events", self.events, methods=["GET"]),
             Route("/v1/site", self._site),
@@ -110,10 +112,15 @@ class Live:
         ]
         self.router = Router(routes, False, service, lifespan=self._running)
         # FIND3's routes look for the token themselves, in the family.
-        self._app = Guard(self.router, key, [*_FILES, "/healthz", *_DATA, *_WS, _PASSIVE])
+        self._app = Guard(self._route, key, [*_FILES, "/healthz", *_DATA, *_WS, _PASSIVE])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self._app(scope, receive, send)
+
+    def _route(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        """Nearly every request is a scan, and is spared the router's work."""
+        is_scan = scope.get("method") == "POST" and scope["path"].startswith(_DEVICES)
+        return (self._tracking if is_scan else self.router)(scope, receive, send)
 
     @asynccontextmanager
     async def _running(self, app: object) -> AsyncIterator[None]:

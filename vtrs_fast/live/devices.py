@@ -29,10 +29,11 @@ class DeviceFix(schema.Fix, gc=False):
 
 
 class Device:
-    __slots__ = ("fix", "seen", "text", "tracker", "trail")
+    __slots__ = ("event", "fix", "seen", "text", "tracker", "trail")
     fix: DeviceFix
     seen: float  # by our clock
     text: bytes  # the fix in JSON, made once for all viewers and left open at its end
+    event: bytes  # what a viewer that keeps up is sent
 
     def __init__(self) -> None:
         self.tracker: Tracker | None = None
@@ -53,11 +54,9 @@ class Devices:
         locator: Callable[[], Locator | None],
         max_devices: int = MAX_DEVICES,
         idle_seconds: float = IDLE_SECONDS,
-        clock: Callable[
-            [], float
-        ] = time.time,  # a monotonic one stands still while a laptop sleeps
     ) -> None:
-        self.max_devices, self.idle_seconds, self.clock = max_devices, idle_seconds, clock
+        self.max_devices, self.idle_seconds = max_devices, idle_seconds
+        self.clock = time.time  # a monotonic one stands still while a laptop sleeps
         self.by_name: OrderedDict[str, Device] = OrderedDict()  # the longest silent first
         self._source, self._locator = locator, locator()
         self._watchers: dict[int, set[str]] = {}
@@ -98,6 +97,7 @@ class Devices:
         device.text = encode(device.fix)[:-1]
         if fix.x is not None:
             device.trail.append(encode((fix.x, fix.y)))
+        device.event = b"data: %b\n\n" % device.json(now)
         self._changed(name)
         return fix
 

@@ -13,6 +13,7 @@ from vtrs_fast.live.devices import Devices
 MAX_VIEWERS = 64
 STALL_SECONDS = 30  # a viewer that takes nothing for this long loses its place
 _TICK_SECONDS, _TICKS_A_BEAT = 0.1, 100
+_FRESH_SECONDS = 0.25  # an age that may be given as 0
 _DEVICES_AT_ONCE = 250  # between which scans get their turn
 _HEADERS = [(b"content-type", b"text/event-stream"), (b"x-accel-buffering", b"no")]
 
@@ -66,12 +67,14 @@ class Events:
         find = self._devices.by_name.get
         for part in in_parts(names):
             now = self._devices.clock()
-            events = [
-                b"data: %b\n\n" % device.json(now, with_trails)
-                if (device := find(name))
-                else b"event: gone\ndata: %b\n\n" % encode({"device": name})
-                for name in part
-            ]
+            events = []
+            for name in part:
+                if (device := find(name)) is None:
+                    events.append(b"event: gone\ndata: %b\n\n" % encode({"device": name}))
+                elif with_trails or now - device.seen > _FRESH_SECONDS:
+                    events.append(b"data: %b\n\n" % device.json(now, with_trails))
+                else:
+                    events.append(device.event)
             await _write(send, b"".join(events))
             await asyncio.sleep(0)
 

@@ -5,7 +5,7 @@ import logging
 from codecs import BOM_UTF8
 from collections import deque
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import parse_qs
 
 from anyio import to_thread
@@ -18,12 +18,13 @@ from vtrs_fast.collect.survey_file import SurveyFile, checked_name
 from vtrs_fast.errors import InputError
 from vtrs_fast.live.devices import MAX_NAME, Devices, in_seconds
 from vtrs_fast.live.guard import Token
+from vtrs_fast.live.turns import Turns
 from vtrs_fast.locator.fixes import Fix
-from vtrs_fast.server.endpoint import Endpoint, runner_for
+from vtrs_fast.server.endpoint import Endpoint
 from vtrs_fast.server.metrics import Metrics
 from vtrs_fast.server.parsing import MalformedError
 from vtrs_fast.server.schema import Limits
-from vtrs_fast.survey.readings import is_dbm
+from vtrs_fast.survey._encode import WEAKEST
 
 MAX_SOCKETS = 1000  # each phone that shows the app holds one
 _BACKLOG = 16  # pushes that a slow socket may have waiting
@@ -52,6 +53,22 @@ def _decoded(body: bytes) -> _Record:
         raise MalformedError(f"{_SHAPE}. {error}") from None
 
 
+def _in_dbm(heard: dict[str, Any]) -> dict[str, float]:
+    """A driver that does not know a strength gives 0, or a number out of range."""
+    with suppress(TypeError, ValueError):  # a quick look, which does for nearly every scan
+        if WEAKEST < min(heard.values()) <= max(heard.values()) < 0:
+            return heard
+    return {ap: dbm for ap, dbm in heard.items() if type(dbm) in (int, float) and WEAKEST < dbm < 0}
+
+
+class _Upload(NamedTuple):
+    name: str
+    label: str  # empty, but for a learning scan
+    moment: float
+    scan: dict[str, float]
+    sensors: dict[str, dict[str, Any] | None]  # as they came
+
+
 class _Socket:
     def __init__(self, family: str) -> None:
         self.family, self.wake = family, asyncio.Event()
@@ -65,13 +82,14 @@ class Sockets:
         self._token, self.count = token, 0
         self._by_device: dict[str, set[_Socket]] = {}
 
-    def push(self, record: _Record, name: str, label: str, moment: float, fix: Fix | None) -> None:
+    def push(self, upload: _Upload, fix: Fix | None) -> None:
+        name, label, moment, _, given = upload
         sockets = [*self._by_device.get(name, ())]
         sockets += self._by_device.get(_EVERY_DEVICE, ()) if name != _EVERY_DEVICE else ()
         if not sockets:
             return
         # The app fails without both sensors, and shows nothing unless the time is its own.
-        heard = {sensor: (record.s or {}).get(sensor) or {} for sensor in ("wifi", "bluetooth")}
+        heard = {sensor: given.get(sensor) or {} for sensor in ("wifi", "bluetooth")}
         sensors = {"t": round(moment * 1000), "d": name, "l": label, "s": heard}
         guesses = []
         if fix is not None and fix.label is not None:
@@ -126,45 +144,56 @@ class DataEndpoint(Endpoint):
     ) -> None:
         super().__init__(limits, metrics)
         self._devices, self._token, self._sockets, self._survey = devices, token, sockets, survey
-        self._last_warning = ""
+        self._turns, self._last_warning = Turns(), ""
 
     def _refusal(self, code: int, cause: str) -> tuple[int, bytes]:
         return 200 if code in (422, 429) else code, encode({"success": False, "message": cause})
 
     async def _understood(self, body: bytes, scope: Scope) -> tuple[str, Any]:
-        record = await runner_for(body)(_decoded, body)
-        if not self._token.is_family(record.f or ""):
-            raise InputError("the family must be the token of `vtrs live`")
-        return "find3", (record, b"justsave=1" in scope["query_string"].split(b"&"))
+        return "find3", (body, b"justsave=1" in scope["query_string"].split(b"&"))
 
     async def _answer(self, form: str, request: Any) -> bytes:
-        record, only_saves = request
-        name = checked_name("device's name", (record.d or "").lower(), MAX_NAME)
-        if (record.t or 0) < 0:
-            raise InputError("the time is negative")
-        if not any((record.s or {}).values()):
-            raise InputError("there is no reading of any sensor")
-        moment = in_seconds(record.t) if record.t else self._devices.clock()
-        # A driver that does not know a strength gives 0, or a number out of range.
-        heard = (record.s.get("wifi") or {}).items()
-        scan = {ap: dbm for ap, dbm in heard if type(dbm) in (int, float) and dbm and is_dbm(dbm)}
-        fix = None
-        if label := (record.l or "").strip().lower():
-            await self._learn(scan, checked_name("location", label), name, moment)
+        body, only_saves = request
+        if upload := await self._turns.run(self._tracked_unless_learning, body, only_saves):
+            await self._learn(upload)
+            fix = None
             with suppress(InputError):  # the scan is saved, and the answer must say so
-                fix = None if only_saves else self._devices.update(name, scan, None, moment)
-        elif only_saves:
-            raise InputError("only learning scans are saved, and this one has no location")
-        elif scan:
-            fix = self._devices.update(name, scan, None, moment)
-        elif heard:
-            raise InputError("no Wi-Fi reading is a number of dBm")
-        if fix is not None:
-            self._metrics.fixes[fix.status].inc()
-        self._sockets.push(record, name, label, moment, fix)
+                fix = None if only_saves else self._track(upload)
+            self._sockets.push(upload, fix)
         return _INSERTED
 
-    async def _learn(self, scan: dict[str, float], label: str, name: str, moment: float) -> None:
+    def _tracked_unless_learning(self, body: bytes, only_saves: bool) -> _Upload | None:
+        """Gives back a learning scan, which must wait for the disk."""
+        upload = self._checked(_decoded(body))
+        if upload.label:
+            return upload
+        if only_saves:
+            raise InputError("only learning scans are saved, and this one has no location")
+        if upload.sensors.get("wifi") and not upload.scan:
+            raise InputError("no Wi-Fi reading is a number of dBm")
+        self._sockets.push(upload, self._track(upload) if upload.scan else None)
+        return None
+
+    def _checked(self, record: _Record) -> _Upload:
+        if not self._token.is_family(record.f or ""):
+            raise InputError("the family must be the token of `vtrs live`")
+        name = checked_name("device's name", (record.d or "").lower(), MAX_NAME)
+        if label := (record.l or "").strip().lower():
+            checked_name("location", label)
+        if (record.t or 0) < 0:
+            raise InputError("the time is negative")
+        if not (record.s and any(record.s.values())):
+            raise InputError("there is no reading of any sensor")
+        moment = in_seconds(record.t) if record.t else self._devices.clock()
+        return _Upload(name, label, moment, _in_dbm(record.s.get("wifi") or {}), record.s)
+
+    def _track(self, upload: _Upload) -> Fix:
+        fix = self._devices.update(upload.name, upload.scan, None, upload.moment)
+        self._metrics.fixes[fix.status].inc()
+        return fix
+
+    async def _learn(self, upload: _Upload) -> None:
+        name, label, moment, scan, _ = upload
         if not scan:
             raise InputError("the learning scan was not saved, as it has no Wi-Fi reading")
         try:

@@ -87,8 +87,10 @@ class Publisher:
         self._say("is connected", logging.INFO)
         client.subscribe(f"{self._discovery}/status")
         client.publish(self._status, "online", retain=True)
+        self._is_up = (
+            True  # first, or what the fresh start calls for could be dropped as unsendable
+        )
         self._fresh_starts += 1
-        self._is_up = True
 
     def _on_disconnect(self, client: Any, _: Any, __: Any, reason: Any, ___: Any) -> None:
         if reason.is_failure and not self._said.startswith("refuses"):
@@ -117,9 +119,7 @@ class Publisher:
 
     async def _publish_changes(self, devices: Devices, changed: set[str]) -> None:
         announced: set[str] = set()
-        again: dict[
-            str, int
-        ] = {}  # the tick at which to repeat a state that may have come too soon
+        again: dict[str, int] = {}  # the tick at which to repeat a state that may have been early
         fresh_starts = tick = 0
         while True:
             await asyncio.sleep(_TICK_SECONDS)

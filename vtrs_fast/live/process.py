@@ -14,6 +14,7 @@ from vtrs_fast.live.app import Live
 from vtrs_fast.server.process import check_address, settings
 
 _KEEP_ALIVE_SECONDS = 30  # longer than a phone waits between scans
+_OBJECTS_A_COLLECTION = 20_000  # more than a batch of requests holds, so that it sets off none
 _MOST_FILES = 1 << 16
 
 
@@ -26,6 +27,7 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         if self.started:
             gc.freeze()  # or each full collection walks through every module, while scans wait
+            gc.set_threshold(_OBJECTS_A_COLLECTION)
             self._ready(self.servers[0].sockets[0].getsockname()[1])
 
     async def shutdown(self, sockets: list[socket] | None = None) -> None:

@@ -4,9 +4,10 @@ import json
 import re
 from codecs import BOM_UTF8
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
-from msgspec import DecodeError, Raw, ValidationError
+from msgspec import DecodeError, Raw, Struct, ValidationError
 from msgspec.json import Decoder
 
 from vtrs_fast.errors import InputError, LimitError
@@ -42,6 +43,15 @@ _STEP = {"time": Decoder(Time).decode, "state": Decoder(State | None).decode}
 _OWN_STEP = {"time": Decoder(Time | None).decode}
 
 
+class _OwnStep(Struct, forbid_unknown_fields=True):
+    scan: Scan
+    time: Time | None = None
+    ages: Ages | None = None
+
+
+_own_step = Decoder(_OwnStep).decode
+
+
 class MalformedError(InputError):
     """A body that is not JSON."""
 
@@ -74,6 +84,12 @@ def parse_step(body: bytes) -> tuple[Any, ...]:
 
 def parse_own_step(body: bytes) -> tuple[Any, ...]:
     """The scan, ages and time, which may be None, of one step of a track that the server holds."""
+    with suppress(ValueError, DecodeError):  # one pass does for a good body; `_step` names a fault
+        step = _own_step(body)
+        keys = 1 + len(step.scan) + (step.time is not None)
+        keys += 0 if step.ages is None else 1 + len(step.ages)
+        if body.count(b'"') == 2 * keys and len(body) <= MAX_SCAN_BYTES:  # so none is repeated
+            return step.scan, step.ages, step.time
     return _step(body, _OWN_STEP_SHAPE, {ONE}, _OWN_STEP)
 
 

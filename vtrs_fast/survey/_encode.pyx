@@ -5,12 +5,10 @@ cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
-from cython.operator cimport dereference
 from libc.math cimport NAN, isnan
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.algorithm cimport sort
-from libcpp.unordered_map cimport unordered_map
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
@@ -404,6 +402,44 @@ cdef cnp.ndarray as_array(const vector[float]& ages):
     return array
 
 
+cdef packed struct Slot:
+    int64_t mac  # -1 in a free one
+    int32_t column
+
+
+@cython.final
+@cython.internal
+cdef class MacColumns:
+    """An open hash table. std::unordered_map misses the cache three times for each look-up."""
+
+    cdef vector[Slot] slots
+    cdef size_t used
+
+    def __cinit__(self):
+        self.slots.assign(16, Slot(-1, UNKNOWN))
+
+    cdef inline Slot* slot(self, int64_t mac) noexcept:
+        """The MAC's own, or the free one that it would take."""
+        cdef size_t last = self.slots.size() - 1
+        cdef size_t at = (<uint64_t>mac * 0x9E3779B97F4A7C15ULL) >> 32 & last
+        while self.slots[at].mac != mac and self.slots[at].mac >= 0:
+            at = (at + 1) & last
+        return &self.slots[at]
+
+    cdef int put(self, int64_t mac, int32_t column) except -1:
+        cdef vector[Slot] others
+        cdef Slot each
+        if 2 * self.used >= self.slots.size():
+            others.assign(2 * self.slots.size(), Slot(-1, UNKNOWN))
+            others.swap(self.slots)
+            for each in others:
+                if each.mac >= 0:
+                    self.slot(each.mac)[0] = each
+        self.used += self.slot(mac).mac < 0
+        self.slot(mac)[0] = Slot(mac, column)
+        return 0
+
+
 @cython.final
 cdef class Encoder:
     """Encodes scans whose APs come by name, or in the order of `names`.
@@ -414,7 +450,7 @@ cdef class Encoder:
     """
 
     cdef dict aliases
-    cdef unordered_map[int64_t, int32_t] macs
+    cdef MacColumns macs
     cdef object names, resolve
     cdef vector[int32_t] columns
     cdef double unheard
@@ -423,14 +459,14 @@ cdef class Encoder:
     def __init__(self, names, dict aliases, resolve, columns, double unheard, bint growing=False):
         self.names, self.resolve, self.columns = names, resolve, columns
         self.unheard, self.growing = unheard, growing
-        self.aliases = {}
+        self.aliases, self.macs = {}, MacColumns()
         for name, column in aliases.items():
             self.remember(name, column)
 
     cdef int remember(self, str name, int32_t column) except -1:
         cdef int64_t mac = mac_number(name)
         if mac >= 0:
-            self.macs[mac] = column
+            self.macs.put(mac, column)
         else:
             self.aliases[name] = column
         return 0
@@ -438,18 +474,16 @@ cdef class Encoder:
     cdef int32_t column_of(self, object name) except -3:
         cdef int32_t column = ASK
         cdef int64_t mac
-        cdef unordered_map[int64_t, int32_t].iterator found
+        cdef Slot* found
         if type(name) is not str:
             return self.resolve(name)
         mac = mac_number(<str>name)
         if mac < 0:
             column = self.aliases.get(name, ASK_RESOLVER)
         else:
-            found = self.macs.find(mac)
-            if found != self.macs.end():
-                column = dereference(found).second
-            elif not self.growing:
-                column = UNKNOWN
+            found = self.macs.slot(mac)
+            if found.mac >= 0 or not self.growing:
+                column = found.column
         if column == ASK:
             column = self.resolve(name)
             if self.growing:
