@@ -8,7 +8,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.candidates import KernelArrays
 from vtrs_fast.methods.neighbors.index import MOST_RUNS, Search, Work
-from vtrs_fast.methods.neighbors.scoring import child_bounds, reached_by, score_leaf, within
+from vtrs_fast.methods.neighbors.scoring import child_bounds, reached_by, score_leaf
 from vtrs_fast.methods.protocol import MISMATCH
 from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
@@ -42,8 +42,7 @@ def _nearest(search: Search, work: Work, aps: Indices, norm: float, ranked: int)
     known, means, rough, rows = search.known, search.means, work.rough, work.rows
     members, first_child, spans, node_aps, cells, boxes, norms = unpack(search.tree)
     path, waiting = on_stack(_DEPTH, np.int64), on_stack(_PATH_LANES, np.float32)
-    scores, close = on_stack(_LEAF_LANES, np.float32), on_stack(_LEAF_LANES, np.int64)
-    words = on_stack(MOST_RUNS, np.int64)
+    scores = on_stack(_LEAF_LANES, np.float32)
     leaves, runs = len(members), members.shape[1] // WIDTH
     rounding = _ROUNDING * (len(aps) + 8)
     found = depth = 0
@@ -61,9 +60,11 @@ def _nearest(search: Search, work: Work, aps: Indices, norm: float, ranked: int)
             if lanes.at_most(lowest, limit):
                 score = reached_by(lowest, ranked)
                 limit = min(limit, score + 2 * rounding * (score + 2 * norm))
-                for at in range(within(scores, runs, limit, words, close)):
-                    if found < ranked or scores[close[at]] <= limit:
-                        member = members[node, close[at]]
+                for run in range(runs):
+                    close = lanes.at_most(lanes.load(scores, run), limit)
+                    while close:
+                        member = members[node, run * WIDTH + lanes.first_lane(close)]
+                        close &= close - 1
                         found = _measure(known, means, member, norm, work, found, ranked)
                         if found == ranked:
                             worst = work.distances[ranked - 1]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Ints
+from vtrs_fast.arrays import Array
 from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
 from vtrs_fast.runtime.jit import inline_step
@@ -67,21 +67,3 @@ def reached_by(scores: Any, count: int) -> float:
     for _ in range(min(count - 1, WIDTH)):
         scores = lanes.if_at_most(scores, lanes.least(scores), np.inf, scores)
     return float(lanes.least(scores))
-
-
-@inline_step
-def within(scores: Array, runs: int, limit: Any, words: Ints, out: Ints) -> int:
-    """List the scores that are within the limit, with no branch that depends on where they are."""
-    filled = count = 0
-    for run in range(runs):
-        bits = lanes.at_most(lanes.load(scores, run), limit)
-        words[filled] = bits + (run << WIDTH)
-        filled += bits != 0
-        count += lanes.count(bits)
-    word = 0
-    for at in range(count):
-        bits = words[word]
-        out[at] = (bits >> WIDTH) * WIDTH + lanes.first_lane(bits)
-        words[word] = bits = bits & (bits - 1)
-        word += bits & ((1 << WIDTH) - 1) == 0
-    return count

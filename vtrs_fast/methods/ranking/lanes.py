@@ -3,7 +3,6 @@
 from vtrs_fast.methods.ranking.layout import WIDTH
 from vtrs_fast.runtime.lanes import (
     at_most,
-    count,
     first_lane,
     if_at_most,
     larger,
@@ -17,7 +16,6 @@ from vtrs_fast.runtime.lanes import (
 
 __all__ = [
     "at_most",
-    "count",
     "first_lane",
     "if_at_most",
     "larger",
