@@ -60,12 +60,14 @@ def test_score_reads_what_locate_writes(vtrs, form, survey, later):
     [
         ("\ufeffX ; Y (m);Floor\r", "{x};{y};{floor}\r"),
         ("x,y,floor,pred_x,pred_y,pred_floor", "0,0,9,{x},{y},{floor}.0"),
+        ("x,y,floor\n  ", "{x}, {y}, {floor}"),
         ("# x\ty\tfloor", "{x}\t{y}\t{floor}"),
     ],
 )
 def test_answers_as_people_save_them(vtrs, later, header, row):
     answers = zip(later.xy.tolist(), later.floor.tolist(), strict=True)
     text = "\n".join([header, *(row.format(x=x + 3, y=y + 4, floor=f) for (x, y), f in answers)])
+    text += "\n,,\n" * ("," in header and "pred" not in header)
     Path("mine.csv").write_bytes((text.replace(".", ",") if ";" in row else text).encode())
     figures = printed(vtrs("score", "test.csv", "mine.csv", "--json"))
     assert (figures["mean"], figures["floor_rate"]) == pytest.approx((5, 1))

@@ -22,9 +22,8 @@ def scored(path: str, test: "Survey", train: "Survey | None", flags: Mapping[str
     from vtrs_fast.evaluation.answer_files import read_answers
 
     piped = path == files.STANDARD
-    answers = read_answers(
-        path, sys.stdin.buffer.read() if piped else Path(path).read_bytes(), test
-    )
+    data = sys.stdin.buffer.read() if piped else Path(path).read_bytes()
+    answers = read_answers(path, data, test, flags["decimal"])
     name = flags.get("name") or ("answers" if piped else Path(path).stem)
     given = {role: column for role, column in answers.items() if column is not None}
     return vf.score(test, given, name=name, train=train, unit=flags["unit"])

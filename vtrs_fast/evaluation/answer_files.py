@@ -24,19 +24,24 @@ _ALIASES = {"lon": "x", "lng": "x", "longitude": "x", "lat": "y", "latitude": "y
 _NO_NAME = ("", "nan", "NaN", "<NA>", "#N/A")
 
 
-def read_answers(path: str, data: bytes, test: Survey) -> dict[str, Any]:
+def read_answers(
+    path: str, data: bytes, test: Survey, decimal: str | None = None
+) -> dict[str, Any]:
     """The columns that `score` takes. `path` is only for messages."""
     try:
-        header, rows, decimal = _table(data)
+        header, rows, seen_decimal = _table(data)
+        roles = _roles(header)
+        while len(rows) > len(test) and not any(rows[-1]):  # a spreadsheet's empty rows
+            rows.pop()
         if len(rows) != len(test):
             raise InputError(
                 f"it has {counted(len(rows), 'answer')} for {counted(len(test), 'test scan')}: "
                 "give a header, and a row for each scan, in order, with empty cells for no answer"
             )
-        style = NumberStyle(decimal)
+        style = NumberStyle(decimal or seen_decimal, decimal is not None)
         columns = {
             role: _cells(role, header[at], [row[at] for row in rows], style)
-            for role, at in _roles(header).items()
+            for role, at in roles.items()
         }
         _check_order(columns.pop("device", None), columns.pop("time", None), test)
     except InputError as error:
@@ -70,9 +75,8 @@ def _table(data: bytes) -> tuple[list[str], list[Any], str]:
 def _delimited(content: str) -> tuple[list[str], list[Any], str]:
     mark = max(",;\t", key=content.lstrip().partition("\n")[0].count)
     lines = csv.reader(io.StringIO(content, newline=""), delimiter=mark, skipinitialspace=True)
-    header, *rows = [
-        row for row in lines if len(row) > 1 or row[:1] == [""] or "".join(row).strip()
-    ] or [[]]
+    header, *rows = [row for row in lines if row] or [[]]
+    rows = [row for row in rows if row != [""] or len(header) == 1]  # a line of spaces is no row
     header[:1] = [name.removeprefix("# ") for name in header[:1]]  # as NumPy writes it
     for number, row in enumerate(rows, 1):
         if any(row[len(header) :]) or any(header[len(row) :]):

@@ -27,6 +27,7 @@ _REACH_ERRORS, _REACH_FADINGS = 10.0, 1.25
 _BESIDE = 0.35  # of the reach; a scan recorded this near should sound alike
 _ASTRAY = 0.6  # of a group's scans must be located out of reach, for it to be examined
 _EXAMINED, _SAMPLED = 256, 24  # groups at most, and scans of each
+_MANY = 30_000  # scans, past which fewer are tried to learn what is usual
 _NOISE = 0.02  # of a likeness
 _COUNTED = 40  # more scans add no certainty
 _FLOOR_DOUBT = 8.0  # where the other scans often get a wrong floor, one more shows little
@@ -56,7 +57,7 @@ class Suspect:
 
     @property
     def which(self) -> str:
-        whose = "" if self.device is None else f" of {self.device}"
+        whose = "" if self.device is None else f" of device {self.device}"
         return f"{self.kind}{whose} ({counted(len(self.scans), 'scan')} from scan {self.scans[0]})"
 
     def to_dict(self) -> dict[str, Any]:
@@ -84,7 +85,10 @@ class _Evidence:
         if error and survey.xy is not None:
             self._xy = on_plane(survey.xy, survey.coordinates)
         tried = probes(np.arange(len(survey)))
-        best = [self._matches(row)[0].max(initial=0) for row in tried]
+        best = [
+            self._matches(row)[0].max(initial=0)
+            for row in tried[:: 1 if len(survey) < _MANY else 4]
+        ]
         self._fair, usual = np.quantile(best, [0.25, 0.5])
         self.reach = np.inf
         if error:

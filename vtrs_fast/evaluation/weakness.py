@@ -11,7 +11,6 @@ from vtrs_fast.evaluation.units import shown_length
 from vtrs_fast.survey.areas import WeakArea, commonest, weak_areas
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.geo import on_plane
-from vtrs_fast.survey.grouping import holds_out_places
 from vtrs_fast.survey.places import Whereabouts, group_rows
 from vtrs_fast.text import counted
 
@@ -22,6 +21,7 @@ _WEAK, _WORST, _RADIUS = 2.0, 6.0, 3.0
 _WIDE_GAP = 1.5  # times the usual distance to the nearest training scan
 _GAP_EXPLAINS = 0.25  # a gap under this share of the error is not its cause
 _FEW_APS, _FAINT_DB = 0.7, 8.0  # against the usual scan's
+_FEW_PLACES = 10  # with fewer, positions stand for rooms
 _WEAK_ROOM, _THIN_ROOM = 0.15, 0.5  # its share of wrong answers; of the usual room's scans
 
 
@@ -53,7 +53,8 @@ def find_weak_areas(report: Report, gaps: Floats, labels: Array | None) -> list[
     truth, coordinates = outcomes.truth, outcomes.coordinates
     if skipped.all():
         return []
-    if "place" in outcomes.right and not holds_out_places(outcomes.survey):
+    has_points = report.mean is not None and report.places >= _FEW_PLACES
+    if "place" in outcomes.right and not has_points:
         wrong = np.where(skipped, np.nan, ~outcomes.right["place"])
         rooms = Whereabouts(None, truth.floor, truth.building, truth.label)
         above = max(_WEAK_ROOM, min(1.5 * np.nanmean(wrong), 0.5))

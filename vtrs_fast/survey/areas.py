@@ -61,7 +61,7 @@ def weak_areas(
     least_scans: int = 3,
     most: int = 10,
 ) -> list[WeakArea]:
-    """The areas whose scans' mean badness is clearly over `above`, worst first. None overlap.
+    """The areas whose scans' mean badness is clearly over `above`, worst first, sharing none.
 
     `where` has a row for each scan, true or located. A scan whose position or badness is NaN is
     left out. `explain` gives the cause and the reason of the area that has these rows.
