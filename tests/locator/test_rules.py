@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -70,3 +73,12 @@ def test_the_command_writes_what_python_does_and_spares_other_files(model, tmp_p
     other.write_text("x,y\n")
     assert (run("-o", other).exit_code, other.read_text()) == (2, "x,y\n")
     assert (run("-o", other, "--force").exit_code, other.read_bytes()) == (0, written)
+
+
+@pytest.mark.slow
+def test_a_closed_pipe_ends_the_command_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "vtrs_fast", "rules", FOLDER / "v1-vtrs.vtrs"]
+    with open(writer, "wb") as pipe:
+        assert subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE).stderr == b""

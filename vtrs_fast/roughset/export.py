@@ -1,7 +1,7 @@
 """Rules as the paper's Table 3: a row for each, in memory or in a CSV file."""
 
+import codecs
 import csv
-import io
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO, NamedTuple
@@ -30,19 +30,12 @@ class RuleTable(NamedTuple):
 
     def write(self, file: BinaryIO, names: Sequence[str] | None = None) -> None:
         """As CSV. Text that a spreadsheet would run gets an apostrophe before it."""
-        headings = self._headings(names)
-        text = io.TextIOWrapper(file, "utf-8", newline="")
-        try:
-            writer = csv.writer(text)
-            writer.writerow(map(_safe, headings))
-            outcomes = (map(_safe, column.tolist()) for column in self.outcomes.values())
-            for i, outcome in enumerate(zip(*outcomes, strict=True)):
-                cells = self.columns.shown(self.conditions.row(i))
-                writer.writerow(
-                    (i, *(map(_safe, cells) if self.columns.codes else cells), *outcome)
-                )
-        finally:
-            text.detach()
+        writer = csv.writer(codecs.getwriter("utf-8")(file))
+        writer.writerow(map(_safe, self._headings(names)))
+        outcomes = (map(_safe, column.tolist()) for column in self.outcomes.values())
+        for i, outcome in enumerate(zip(*outcomes, strict=True)):
+            cells = self.columns.shown(self.conditions.row(i))
+            writer.writerow((i, *(map(_safe, cells) if self.columns.codes else cells), *outcome))
 
     def _headings(self, names: Sequence[str] | None) -> list[str]:
         width, taken = self.conditions.width, {"rule", *self.outcomes}
