@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import weakref
+from contextlib import suppress
 from urllib.parse import quote
 
 import pytest
@@ -72,6 +73,11 @@ def test_names_stay_as_they_are(client, scan, name):
     assert client.get(f"/v1/devices/{quote(name, safe='')}").status_code == 404
 
 
+def test_spaces_around_a_name_do_not_count(client, scan):
+    post(client, " a ", scan)
+    assert client.get("/v1/devices/%20a%20").json()["device"] == "a"
+
+
 def test_what_is_refused_makes_no_device(client, scan):
     for name in ("", " ", "x" * 129, "a\x1b[2J"):
         assert post(client, name, scan).status_code == 422
@@ -114,6 +120,22 @@ def test_scans_that_come_together_keep_their_order_and_their_own_faults():
         assert await turns.run(abs, -4) == 4
 
     asyncio.run(take())
+
+
+def test_a_refused_body_is_freed_without_a_collection(request):
+    from vtrs_fast.live.turns import Turns
+
+    async def refuse():
+        kept = weakref.ref(body := set())
+        with suppress(TypeError):
+            await Turns().run(lambda given: given + 1, body)
+        del body
+        await asyncio.sleep(0)
+        assert kept() is None
+
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    asyncio.run(refuse())
 
 
 def test_a_full_server_refuses_only_new_devices(client_of, locator, scan):

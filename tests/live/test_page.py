@@ -1,6 +1,7 @@
 """The page in headless Chromium."""
 
 import io
+from functools import partial
 from urllib.parse import quote
 
 import numpy as np
@@ -82,6 +83,7 @@ def test_floors_search_pan_and_zoom(started, visit, expect, model_file, survey, 
         expect(page.locator("#devices b")).to_have_text([MARKUP, "upstairs"])
         expect(page.locator("#floor option")).to_have_text(["floor 0 (1)", "floor 1 (1)"])
         assert page.locator("img").count() == 0
+        assert page.evaluate("short('phone-of-the-night-shift-12')") == "phone-of-t…hift-12"
 
         ((name, point),) = drawn(page).items()
         assert name == MARKUP
@@ -160,6 +162,18 @@ def test_a_device_stands_on_its_spot_of_the_plan(
         shot = image.open(io.BytesIO(page.screenshot())).convert("RGB")
         own = page.evaluate("devices.get('a').colour")
         assert "#" + bytes(shot.getpixel((round(x), round(y)))).hex() == own
+
+
+def test_a_restart_with_another_plan_shows_that_plan(
+    started, visit, model_file, tmp_path, eventually
+):
+    image, page, port = pytest.importorskip("PIL.Image"), None, 0
+    for width in (40, 50):
+        image.new("RGB", (width, 8)).save(plan := tmp_path / "plan.png")
+        with started("live", model_file, "--plan", f"{plan},{width},40", port=port) as (server, _):
+            page, port = page or visit(server), server.port
+            is_shown = f"document.querySelector('#map img')?.naturalWidth === {width}"
+            eventually(partial(page.evaluate, is_shown))
 
 
 def test_the_mall_with_its_plans(started, visit, expect, data_dir, tmp_path, eventually):

@@ -173,5 +173,6 @@ def installed(tool: str | None = None, interface: str | None = None) -> list[Sca
     names = ", ".join(kind.name for kind in kinds)
     raise ScannerError(
         f"found no Wi-Fi scanner on the PATH, where it looked for {names}. Install one (on Debian, "
-        f"apt install iw; in Termux, pkg install termux-api), or {_OTHER_WAYS}"
+        f"apt install iw, which only sudo finds; in Termux, pkg install termux-api), "
+        f"or {_OTHER_WAYS}"
     )

@@ -133,7 +133,8 @@ class Live:
         await asyncio.wait(tasks)
 
     async def _one(self, request: Request) -> Response:
-        if not (device := self.devices.by_name.get(name := request.path_params["name"])):
+        name = request.path_params["name"].strip()
+        if not (device := self.devices.by_name.get(name)):
             return JSONResponse({"detail": "there is no such device"}, 404)
         if request.method == "DELETE":
             self.devices.forget(name)

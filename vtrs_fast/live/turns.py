@@ -34,3 +34,4 @@ class Turns:
                     outcome.set_result(work(*arguments))
                 except Exception as error:
                     outcome.set_exception(error)
+        del waiting, outcome  # or an error and this frame would keep each other, and every body

@@ -137,6 +137,7 @@ async function loadSite(signal) {
   loaded.storeys.forEach((each) => (each.key = keyOf(each)));
   if (JSON.stringify(loaded) === JSON.stringify(site)) return; // the view stays as it was left
   site = loaded;
+  plans.clear(); // after a restart, a number may stand for another image
   $("floor").replaceChildren(...site.storeys.map((each) => new Option(nameOf(each), each.key)));
   $("view").hidden = !site.coordinates || !site.storeys.some((each) => each.rooms.length);
   showsRooms = !site.coordinates || (showsRooms && !$("view").hidden);

@@ -5,6 +5,9 @@
 const ROOM_A_DEVICE = 12000;
 const ROOM_A_LABEL = 4000;
 
+// Serial numbers and MACs differ at their ends.
+const short = (name) => name.replace(/^(.{10}).{2,}(.{7})$/u, "$1…$2");
+
 class FloorMap {
   constructor(element, onPick) {
     this.map = L.map(element, {
@@ -159,7 +162,6 @@ class FloorMap {
       pen.strokeText(text, x, y);
       pen.fillText(text, x, y);
     };
-    const short = (name) => ([...name].length > 18 ? [...name].slice(0, 17).join("") + "…" : name);
     Object.assign(pen, { globalAlpha: 1, lineWidth: 3, strokeStyle: paper, textAlign: "center" });
     Object.assign(pen, { font: "bold 13px system-ui, sans-serif", fillStyle: colour("--ink") });
     for (const { device, x, y } of isCrowd ? chosen : [...chosen, ...others]) {
