@@ -93,8 +93,8 @@ def started(eventually, monkeypatch):
     monkeypatch.setenv("VTRS_TOKEN", TOKEN)
 
     @contextmanager
-    def start(*arguments, port=0):
-        with running(VTRS, *arguments, "--port", port) as server:
+    def start(*arguments, port=0, first=""):
+        with running(first + VTRS, *arguments, "--port", port) as server:
             eventually(lambda: "Map:" in server.log.read_text())
             printed = re.search(r"Token: (\S+)", server.log.read_text())
             headers = {"Authorization": f"Bearer {printed[1] if printed else TOKEN}"}

@@ -86,6 +86,25 @@ def test_a_stop_ends_the_viewers_streams_in_good_order(started, model_file, scan
 
 
 @slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux closes it")
+def test_a_viewer_that_reads_nothing_loses_its_connection(
+    started, model_file, scan, token, eventually
+):
+    hasty = "import vtrs_fast.live.events as events; events.STALL_SECONDS = 1; "
+    with started("live", model_file, first=hasty) as (server, client), socket.socket() as viewer:
+        for number in range(100):
+            client.post(f"/v1/devices/{number}", json={"scan": scan})
+        viewer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        viewer.connect(("127.0.0.1", server.port))
+        head = f"GET /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n\r\n"
+        viewer.sendall(head.encode())
+        assert viewer.recv(12, socket.MSG_WAITALL) == b"HTTP/1.1 200"
+        connections = psutil.Process(server.process.pid).net_connections
+        eventually(lambda: viewer.getsockname() not in [each.raddr for each in connections()])
+        assert len(names(client)) == 100
+
+
+@slow
 def test_a_replay_and_this_computer(started, model_file, walks, scan, tmp_path, eventually):
     walks.replace(device=["a"] * 30 + ["b"] * 30).save(log := tmp_path / "log.csv")
     (tmp_path / "scan.json").write_text(json.dumps(scan))

@@ -1,16 +1,17 @@
 """Running the live app on uvicorn."""
 
 import gc
+import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from logging import LogRecord
-from socket import socket
 from typing import Any
 
 import uvicorn
 
 from vtrs_fast.live.app import Live
+from vtrs_fast.live.events import STALL_SECONDS
 from vtrs_fast.server.process import check_address, settings
 
 _KEEP_ALIVE_SECONDS = 30  # longer than a phone waits between scans
@@ -23,14 +24,16 @@ class _Server(uvicorn.Server):
         super().__init__(config)
         self._ready = ready
 
-    async def startup(self, sockets: list[socket] | None = None) -> None:
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started:
+            for listener in self.servers[0].sockets:
+                _drop_stalled_connections(listener)
             gc.freeze()  # or each full collection walks through every module, while scans wait
             gc.set_threshold(_OBJECTS_A_COLLECTION)
             self._ready(self.servers[0].sockets[0].getsockname()[1])
 
-    async def shutdown(self, sockets: list[socket] | None = None) -> None:
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.config.app.events.close()  # type: ignore[union-attr]
         await super().shutdown(sockets)
 
@@ -54,6 +57,13 @@ def _is_news(record: LogRecord) -> bool:
     """uvicorn tells of each websocket, with its address, and of each viewer that is dropped."""
     chatter = ('"WebSocket ', "connection open", "connection closed", "connection rejected")
     return not any(words in str(record.msg) for words in (*chatter, "without completing response"))
+
+
+def _drop_stalled_connections(listener: socket.socket) -> None:
+    """Or one that is never read stays open for good, and a phone that left keeps its place."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, STALL_SECONDS * 1000)
 
 
 def _allow_connections() -> None:
