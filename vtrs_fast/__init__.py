@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from vtrs_fast.locator.rules import rule_table as rule_table
     from vtrs_fast.locator.tracker import Tracker as Tracker
     from vtrs_fast.locator.tracker import Trackers as Trackers
+    from vtrs_fast.locator.upkeep.changes import Changes as Changes
     from vtrs_fast.readers import iter_scans as iter_scans
     from vtrs_fast.readers import parse_scan as parse_scan
     from vtrs_fast.readers import read_survey as read_survey
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from vtrs_fast.runtime.build import build_info as build_info
     from vtrs_fast.survey.diagnosis import diagnose as diagnose
     from vtrs_fast.survey.plans import Plan as Plan
+    from vtrs_fast.survey.ranking import rank_aps as rank_aps
     from vtrs_fast.survey.simulate import simulate as simulate
     from vtrs_fast.survey.splits import groups as groups
     from vtrs_fast.survey.splits import split as split
@@ -86,6 +88,7 @@ _HOMES = {
     "rule_table": "locator.rules",
     "Tracker": "locator.tracker",
     "Trackers": "locator.tracker",
+    "Changes": "locator.upkeep.changes",
     "iter_scans": "readers",
     "parse_scan": "readers",
     "read_survey": "readers",
@@ -98,6 +101,7 @@ _HOMES = {
     "build_info": "runtime.build",
     "diagnose": "survey.diagnosis",
     "Plan": "survey.plans",
+    "rank_aps": "survey.ranking",
     "simulate": "survey.simulate",
     "groups": "survey.splits",
     "split": "survey.splits",

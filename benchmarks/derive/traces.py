@@ -6,8 +6,9 @@ import numpy as np
 
 from benchmarks.derive.tasks import Task
 from vtrs_fast.methods.graded import tiles as t
+from vtrs_fast.methods.graded.binding import Trace, ages_of, runner_of
 from vtrs_fast.methods.graded.learning import learn
-from vtrs_fast.methods.graded.matcher import GradedMatcher, Trace, ages_of, runner_of
+from vtrs_fast.methods.graded.matcher import GradedMatcher
 from vtrs_fast.methods.graded.model import CLUES
 from vtrs_fast.methods.graded.tuning import radius_context, tune
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, X, Y

@@ -46,7 +46,7 @@ def use(locator, scans):
 
 def fuzz(model, rounds, seed):
     # Faults are written in the model's own version, so that an old one goes through its migration.
-    container.FORMAT_VERSION, header, arrays = container.read(model)
+    container.FORMAT_VERSION, header, arrays, _ = container.read(model)
     rng = np.random.default_rng(seed)
     scans = rng.uniform(-100, 0, (20, len(header["aps"]))).round()
     scans[1:][rng.random(scans[1:].shape) < 0.5] = np.nan

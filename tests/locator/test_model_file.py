@@ -107,7 +107,7 @@ def spoilt(array):
 
 
 def open_every_spoilt_form(path):
-    _, header, arrays = container.read(path)
+    _, header, arrays, _ = container.read(path)
     loud = np.full((1, len(TEST.aps)), -1.0)
     scans = np.vstack([TEST.rss[::5], loud, loud - 198])
     for name, array in arrays.items():
@@ -181,7 +181,7 @@ def test_arrays_that_overflow_together_give_an_error_and_no_position(path, monke
 
 @pytest.mark.parametrize("value", ["1e999", "[" * 400 + "]" * 400])
 def test_a_setting_that_cannot_be_copied_or_shown_is_refused(path, value):
-    _, header, arrays = container.read(path)
+    _, header, arrays, _ = container.read(path)
     filler = "?" * len(value)
     container.write(path, {**header, "chosen": {"k": filler}}, arrays)
     path.write_bytes(
@@ -195,7 +195,7 @@ def test_a_setting_that_cannot_be_copied_or_shown_is_refused(path, value):
     "extra", [{"plane": np.array([0, 0, 1e-320])}, {"nothing": np.zeros((2**39, 0))}]
 )
 def test_absurd_sizes_are_refused(path, extra):
-    _, header, arrays = container.read(path)
+    _, header, arrays, _ = container.read(path)
     container.write(path, header, {**arrays, **extra})
     with pytest.raises(vf.ModelFileError, match="damaged"):
         vf.load(path)

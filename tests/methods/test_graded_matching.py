@@ -9,7 +9,8 @@ from vtrs_fast.arrays import StoredArrays
 from vtrs_fast.methods import graded
 from vtrs_fast.methods.graded import learning, learnt, reference
 from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded.matcher import GradedMatcher, ages_of
+from vtrs_fast.methods.graded.binding import ages_of
+from vtrs_fast.methods.graded.matcher import GradedMatcher
 from vtrs_fast.methods.matching import match_all, match_with_candidates
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH, PLACE, SPREAD, X, Y
 from vtrs_fast.survey.readings import Readings

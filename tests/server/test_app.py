@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import hashlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,6 +17,8 @@ def test_the_model_and_the_limits_are_described(client_of, locator):
     client = client_of(locator, max_scans=7)
     assert client.get("/healthz").json() == {"status": "ok"}
     assert client.get("/v1/model").json() == {
+        "checksum": locator.checksum,
+        "reload_warning": None,
         **locator.info(),
         "modified": None,
         "reload_error": None,
@@ -129,6 +132,26 @@ def test_metrics_count_requests_under_fixed_labels(client_of, locator, scans, co
     )
     assert counts(text, "vtrs_fixes_total") == {"no_known_ap": 4}
     assert "odd" not in text.lower()
+
+
+def test_the_live_model_is_named_and_a_stranger_is_flagged(
+    client_of, model_file, moved, eventually, caplog
+):
+    client = client_of(model_file)
+    stranger = moved.rename_aps({ap: f"other {n}" for n, ap in enumerate(moved.aps)})
+    for locator, warning in ((moved, None), (stranger, "shares 0 of its 20 APs"), (stranger, None)):
+        locator.save(model_file)
+        checksum = hashlib.sha256(model_file.read_bytes()).hexdigest()
+
+        def is_live(checksum=checksum, warning=warning):
+            told = client.get("/v1/model").json()
+            flagged = told["reload_warning"]
+            return told["checksum"] == checksum and (
+                warning in (flagged or "") if warning else not flagged
+            )
+
+        eventually(is_live)
+    assert caplog.text.count("shares 0 of its 20 APs") == 1
 
 
 def test_a_bad_file_leaves_the_old_model(client_of, model_file, moved, scans, counts, eventually):

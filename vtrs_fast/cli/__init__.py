@@ -23,6 +23,7 @@ from vtrs_fast.cli.rules import rules
 from vtrs_fast.cli.score import score
 from vtrs_fast.cli.serve import serve
 from vtrs_fast.cli.track import track
+from vtrs_fast.cli.upkeep import changes, update
 
 __all__ = ["main"]
 
@@ -41,6 +42,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
         fit,
         locate,
         track,
+        changes,
+        update,
         evaluate,
         score,
         compare,

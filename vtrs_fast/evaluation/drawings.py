@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from vtrs_fast.arrays import Floats
+from vtrs_fast.drawing.layout import MARKERS, stretch_at
 from vtrs_fast.evaluation.curves import axis_end, error_curve
 from vtrs_fast.evaluation.display import escaped
-from vtrs_fast.evaluation.layout import MARKERS, stretch_at
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.targets import Target
 from vtrs_fast.evaluation.units import symbol_of

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Floats
+from vtrs_fast.drawing.layout import storeys_at
 from vtrs_fast.evaluation.curves import errors_at_places
 from vtrs_fast.evaluation.display import escaped
 from vtrs_fast.evaluation.drawings import FloorMap, plan_images, round_down
-from vtrs_fast.evaluation.layout import storeys_at
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.units import symbol_of
 from vtrs_fast.survey.areas import WeakArea, described

@@ -12,9 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vtrs_fast.arrays import Floats
-from vtrs_fast.errors import InputError
-from vtrs_fast.evaluation.curves import axis_end, error_curve, errors_at_places
-from vtrs_fast.evaluation.layout import (
+from vtrs_fast.drawing.layout import (
     PLAIN,
     add_key,
     colour_bar,
@@ -26,6 +24,8 @@ from vtrs_fast.evaluation.layout import (
     prepare_plans,
     short,
 )
+from vtrs_fast.errors import InputError
+from vtrs_fast.evaluation.curves import axis_end, error_curve, errors_at_places
 from vtrs_fast.evaluation.walk_plot import plot_walk as plot_walk
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.runtime.files import StrPath

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast.drawing.layout import storeys_at
 from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation import client_page
 from vtrs_fast.evaluation.auditing import Audit, audit_with_tracks, can_be_audited
-from vtrs_fast.evaluation.layout import storeys_at
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.scoring import evaluate, require_scans
 from vtrs_fast.evaluation.targets import Verdict, read_target

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, Ints
-from vtrs_fast.errors import InputError
-from vtrs_fast.evaluation.layout import (
+from vtrs_fast.drawing.layout import (
     add_key,
     finished,
     floor_panels,
@@ -14,6 +13,7 @@ from vtrs_fast.evaluation.layout import (
     prepare_plans,
     short,
 )
+from vtrs_fast.errors import InputError
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.locator.tracks import whose_and_when
 from vtrs_fast.runtime.files import StrPath

@@ -7,7 +7,7 @@ import os
 import re
 import struct
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,13 @@ _ALIGNMENT = 64
 _MAX_HEADER_BYTES = 1 << 29
 _STEP = 1 << 24  # bytes between two looks at Ctrl-C
 _DTYPES = re.compile(r"\|[biu]1|<[iu][248]|<f[48]|<U[1-9][0-9]{0,2}")
+
+
+class Content(NamedTuple):
+    version: int
+    header: dict[str, Any]
+    arrays: dict[str, Array]
+    checksum: str
 
 
 def _steps(data: Any) -> Iterator[memoryview]:
@@ -65,14 +72,28 @@ def write(path: StrPath, header: Mapping[str, Any], arrays: Mapping[str, Array])
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 
 
+def checksum(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:
+    """The SHA-256 of the file that `write` would make."""
+    digest = hashlib.sha256()
+    for piece in _pieces(header, arrays):
+        digest.update(piece)
+    return _of_whole_file(digest)
+
+
+def _of_whole_file(digest: Any) -> str:
+    """From the digest of a file's content, with which the file ends."""
+    digest.update(digest.digest())
+    return str(digest.hexdigest())
+
+
 def is_model_file(path: StrPath) -> bool:
     """Whether a file starts as a model file does."""
     with open(path, "rb") as file:
         return file.read(len(MAGIC)) == MAGIC
 
 
-def read(path: StrPath) -> tuple[int, dict[str, Any], dict[str, Array]]:
-    """The version, header and arrays. They are copied, as a mapped file could be truncated."""
+def read(path: StrPath) -> Content:
+    """The arrays are copied, as a mapped file could be truncated."""
     with open(os.fspath(path), "rb") as file:
         if not file.seekable():
             raise InputError(f"cannot load {os.fspath(path)}: it is not a regular file")
@@ -91,7 +112,8 @@ def read(path: StrPath) -> tuple[int, dict[str, Any], dict[str, Array]]:
     start = _PREAMBLE.size + header_size
     try:
         header = json.loads(content[_PREAMBLE.size : start].tobytes(), parse_constant=int)
-        return version, header, dict(_arrays(header.pop("arrays"), frozen(content[start:])))
+        arrays = dict(_arrays(header.pop("arrays"), frozen(content[start:])))
+        return Content(version, header, arrays, _of_whole_file(digest))
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise ModelFileError(f"the model is damaged: its header is wrong ({error})") from None
 

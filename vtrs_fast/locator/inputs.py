@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -126,6 +127,22 @@ class ScanInputs:
         readings = tables.encode_table(table, self._aps.names, self._unheard)
         return self._renumbered(with_ages(readings, self._aps, ages))
 
+    def survey(self, scans: Any) -> Survey:
+        """Any form that `many` takes, with all of its APs, and by name."""
+        if (names := self._names(scans)) is not None:
+            aps = list(compress(names, self._ap_columns(scans, names, self._aps.match(names))))
+            table = tables.as_table(tables.pick_columns(scans, aps), "scans")
+            scans = Survey(tables.encode_table(table, aps, self._unheard), aps)
+        elif isinstance(scans, list) and all(map(_is_mapping, scans)):
+            scans = Survey.from_scans(scans, self._unheard)
+        elif not isinstance(scans, Survey):
+            self.many(scans, strict=False)  # for its errors
+            scans = Survey(scans, self._aps.names, unheard=self._unheard)
+        if not scans.named:
+            self.many(scans[:0])
+        marked = scans.readings.without(self._unheard if scans.unheard is None else np.nan)
+        return Survey.with_readings(scans, marked, scans.aps if scans.named else self._aps.names)
+
     def _names(self, table: Any) -> list[Any] | None:
         """A table's column names. 0, 1, 2 are positions, unless the model's APs are so named."""
         names = tables.column_names(table)
@@ -173,16 +190,20 @@ class ScanInputs:
 
     def _aged_frame(self, frame: Any, names: list[Any], found: Indices, ages: Any) -> Encoded:
         """The unknown APs are encoded too, since their ages say whether they count."""
-        is_ap = found >= 0
-        is_ap[~is_ap] = [
-            np.any(self._heard_if_ap(frame[names[at]])) for at in np.flatnonzero(~is_ap)
-        ]
+        is_ap = self._ap_columns(frame, names, found)
         aps = [name for name, wanted in zip(names, is_ap, strict=True) if wanted]
         if isinstance(ages, np.ndarray) and ages.shape[1:] == is_ap.shape:
             ages = ages[:, is_ap]
         table = tables.as_table(tables.pick_columns(frame, aps), "scans")
         readings = with_ages(tables.encode_table(table, aps, self._unheard), aps, ages)
         return self._renumbered(readings, found[is_ap])
+
+    def _ap_columns(self, frame: Any, names: list[Any], found: Indices) -> Bools:
+        is_ap = found >= 0
+        is_ap[~is_ap] = [
+            np.any(self._heard_if_ap(frame[names[at]])) for at in np.flatnonzero(~is_ap)
+        ]
+        return is_ap
 
     def _heard_if_ap(self, column: Any) -> Bools | bool:
         """Which scans hear an unknown column's AP, unless it holds something else, such as time."""

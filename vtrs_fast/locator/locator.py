@@ -2,8 +2,9 @@
 
 import copy
 import os
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from itertools import compress
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator import container
 from vtrs_fast.locator._answers import Answers
+from vtrs_fast.locator.eras import eras
 from vtrs_fast.locator.explanation import Explanation, explain
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES, Candidates, Fix, Fixes
 from vtrs_fast.locator.inputs import Encoded, OneScan, ScanInputs, fresh_scan
@@ -32,7 +34,12 @@ from vtrs_fast.survey.survey import Survey, require_survey
 from vtrs_fast.tracking import layout
 from vtrs_fast.tracking.following import Devices, Log, by_device, follow_all
 
+if TYPE_CHECKING:
+    from vtrs_fast.locator.upkeep.changes import Changes
+    from vtrs_fast.locator.upkeep.site import Site
+
 _NO_NUMBER = -(2**31)  # what lies under a mask, so that it cannot pass for a floor
+_GUESSES = 8  # candidates for each scan of a log
 _STATUS_NAMES = np.array(STATUSES)
 
 
@@ -85,6 +92,16 @@ class Locator:
     def aps(self) -> tuple[str, ...]:
         """The survey's APs, in the order that an array of readings follows."""
         return tuple(self.model.aps.names)
+
+    @lazy
+    def aps_in_use(self) -> tuple[str, ...]:
+        return tuple(compress(self.aps, self.model.kept))
+
+    @lazy
+    def checksum(self) -> str | None:
+        """The SHA-256 of the file that it came from, or that `save` writes, if it can."""
+        saves = isinstance(self.model.method, str)
+        return container.checksum(*self.model.stored()) if saves else None
 
     @property
     def places(self) -> Whereabouts:
@@ -177,7 +194,12 @@ class Locator:
         is a Survey, or any form that `locate_many` takes with a `time` and `device` for each scan.
         """
         encoded = self._inputs.many(scans, True, ages)
-        device, time = whose_and_when(scans, len(encoded.readings), device, time)
+        return self._tracked(scans, encoded, smooth, threads, device, time).fixes
+
+    def _tracked(
+        self, scans: Any, encoded: Encoded, smooth: bool, threads: int | None, *told: Any
+    ) -> Candidates:
+        device, time = whose_and_when(scans, len(encoded.readings), *told)
         devices = by_device(device, time)
         tracks = np.zeros((len(devices.starts) - 1, layout.TRACK_SIZE))
         return self._followed(encoded, time, tracks, devices, smooth, threads)
@@ -231,10 +253,10 @@ class Locator:
         devices: Devices,
         smooth: bool,
         threads: int | None,
-    ) -> Fixes:
+    ) -> Candidates:
         matched = scans if self.model.matcher.weighs_ages else scans.fresh()
         answered, ranked, shares = self._answered(matched, layout.CANDIDATES, threads)
-        xy, radius, rows, status, of_floor, of_label = answered
+        xy, radius, rows, _, of_floor, of_label = answered
         x, y = (None, None) if xy is None else xy.T
         columns = x, y, radius, rows, of_floor, of_label
         answers = np.ones((len(times), layout.ANSWER_COLUMNS))
@@ -247,7 +269,7 @@ class Locator:
         follow_all(self._tracking.follow, tracks, devices, log, smooth, threads)
         for own, revised in present:
             own[:] = revised
-        return self._fixes(scans.unknown, xy, radius, rows, status, of_floor, of_label)
+        return Candidates(self._fixes(scans.unknown, *answered), ranked, shares)
 
     def _fixes(self, unknown: Ints, *answered: Any) -> Fixes:
         xy, radius, rows, status, of_floor, of_label = answered
@@ -267,6 +289,37 @@ class Locator:
         status = _STATUS_NAMES.take(status)
         return Fixes(xy, floor, building, label, radius, status, unknown, of_floor, of_label)
 
+    def changes(self, scans: Any, threads: int | None = None) -> "Changes":
+        """Which APs are gone, new or moved, going by any scans that `update` takes."""
+        from vtrs_fast.locator.upkeep import changes, updating
+
+        return changes.changes_of(updating.studied(self._site(threads), scans)[0])
+
+    def update(self, scans: Any, threads: int | None = None) -> "Locator":
+        """A new locator that has learnt from these scans which APs are gone, new or moved.
+
+        They are a Survey, a table, mappings, or any number of such parts, as from `iter_scans`.
+        Those with positions or labels also join the model, in place of older ones from there.
+        """
+        from vtrs_fast.locator.upkeep import updating
+
+        return Locator(updating.updated(self._site(threads), scans))
+
+    def _site(self, threads: int | None) -> "Site":
+        from vtrs_fast.locator.upkeep.site import Site
+
+        def guess(scans: Survey, encoded: Encoded, tracked: bool) -> Candidates:
+            if tracked:
+                return self._tracked(scans, encoded, True, threads)
+            matched = encoded if self.model.matcher.weighs_ages else encoded.fresh()
+            return self._candidates(matched, _GUESSES, threads)
+
+        return Site(self.model, guess, self._inputs.survey, thread_count(threads))
+
+    def rename_aps(self, names: Mapping[str, str]) -> "Locator":
+        """A new locator whose APs have other names, as `{old: new}`: each replaced the other."""
+        return Locator(self.model.renamed(names))
+
     def refit(self, survey: Survey, **changes: Any) -> "Locator":
         """Fit this locator's method and settings, less any changes, to another survey.
 
@@ -278,7 +331,7 @@ class Locator:
         marker = model.unheard
         if survey.unheard is None and marker is not None and not survey.readings.holds(marker):
             survey = survey.replace(unheard=marker)
-        return fit(survey, model.method, **carried_over(model, survey, changes))
+        return _fit(survey, model.method, self, **carried_over(model, survey, changes))
 
     def save(self, path: StrPath) -> None:
         """Write the model file. If that fails, a file already there stays whole."""
@@ -304,12 +357,36 @@ def fit(
     the APs that no place hears in that share of its scans. `progress(stage, share_done)` is called
     as the work goes.
     """
+    return _fit(survey, method, None, threads=threads, progress=progress, **settings)
+
+
+def _fit(
+    survey: Survey,
+    method: Any,
+    earlier: Locator | None,
+    /,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Locator:
+    require_survey("survey", survey)
+    model = None if earlier is None else earlier.model
+    if method == DEFAULT_METHOD and (era := eras(survey, model)).any():
+        from vtrs_fast.locator.upkeep.visits import in_step
+
+        def site_of(old: Survey) -> "Site":
+            return Locator(build_model(old, method, settings, threads, None))._site(threads)
+
+        survey = in_step(survey, era, site_of, None if earlier is None else earlier._site(threads))
     return Locator(build_model(survey, method, settings, threads, progress))
 
 
 def load(path: StrPath) -> Locator:
     """Open a model file. Nothing that later happens to the file affects the locator."""
     try:
-        return Locator(migrated(*container.read(path)))
+        version, header, arrays, checksum = container.read(path)
+        locator = Locator(migrated(version, header, arrays))
     except ModelFileError as error:
         raise ModelFileError(f"{os.fspath(path)}: {error}") from None
+    vars(locator)["checksum"] = checksum
+    return locator

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
 from vtrs_fast.survey.radio_map import RadioMap
 from vtrs_fast.survey.readings import Readings
-from vtrs_fast.text import quoted
+from vtrs_fast.text import quoted, some_of
 from vtrs_fast.tracking.pace import Pace
 
 _SETTINGS_DEPTH = 4
@@ -54,6 +54,17 @@ class Model:
         # Through the stored form, so that a copy's arrays are checked and read-only again.
         foreign = None if isinstance(self.method, str) else self.matcher
         return restore, (*self.stored(), foreign)
+
+    def renamed(self, names: Mapping[str, str]) -> "Model":
+        found = self.aps.match(list(names))
+        if absent := [name for name, at in zip(names, found, strict=True) if at < 0]:
+            raise InputError(f"the model has no AP {some_of(absent)}")
+        new_name = dict(zip(found.tolist(), names.values(), strict=True))
+        aps = ApNames()
+        for at, name in enumerate(self.aps.names):
+            if aps.add(new_name.get(at, name)) != at:
+                raise InputError(f"two APs would have the name {quoted(new_name.get(at, name))}")
+        return replace(self, aps=aps, named=True)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         header = {

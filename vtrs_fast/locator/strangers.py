@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import StoredArrays
+from vtrs_fast.arrays import Array, Bools, StoredArrays
 from vtrs_fast.survey.readings import Readings
 
 _SELDOM = 0.05  # the share of the survey's own scans that may count as hearing few APs
@@ -23,6 +23,11 @@ class Strangers(NamedTuple):
     def learn(cls, fresh: Readings) -> "Strangers":
         seldom, usual = np.quantile(fresh.counts, [_SELDOM, 0.5]).tolist()
         return cls(max(min(seldom, usual / 2), min(usual, 2.0)), _PER_KNOWN, _SPARE)
+
+    def foreign(self, known: Array, unknown: Array) -> Bools:
+        return np.asarray(
+            (known < self.few_known) & (unknown > self.per_known * known + self.spare)
+        )
 
     @classmethod
     def restore(cls, stored: StoredArrays) -> "Strangers":

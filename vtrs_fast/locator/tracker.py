@@ -108,7 +108,7 @@ class Trackers:
             track[:] = self._tracks.get(name, 0)
         last = np.where(tracks[:, STARTED], tracks[:, TIME], -np.inf).repeat(np.diff(starts))
         encoded = self._locator._inputs.many(scans, strict=False)
-        fixes = self._locator._followed(encoded, time, tracks, devices, False, threads)
+        fixes = self._locator._followed(encoded, time, tracks, devices, False, threads).fixes
         self._tracks.update(zip(names, map(np.copy, tracks), strict=True))
         self.late += int(np.count_nonzero(in_seconds(time[rows]) < last))
         return fixes

@@ -92,6 +92,16 @@ def iter_scans(path: File | Sequence[File], **options: Any) -> Iterator[Survey]:
         _warn(layout, told)
 
 
+def tells_where(path: File | Sequence[File], **options: Any) -> bool:
+    """Whether `read_survey` would find positions or labels, going by the first rows."""
+    stated = ReadOptions(**options)
+    for each, is_found in [] if stated.positions else _files_in(path):
+        with _opened(each, [] if is_found else None) as file:
+            for chunk in scan_chunks(file, _name(each), stated, layout := Layout()):
+                return bool(layout.waypoints or {"x", "label"} & chunk.columns.keys())
+    return bool(stated.positions)
+
+
 def _warn(layout: Layout, told: set[str]) -> None:
     for warning in filterfalse(told.__contains__, layout.warnings):
         warnings.warn(warning, SurveyWarning, stacklevel=3)
@@ -104,7 +114,7 @@ def _unplaced(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
     aside = replace(layout, warnings=[], ignored=[], roles={}, guessed=set())
     survey = survey_of(replace(chunk, columns=wanted), options, aside)
     has_ids = layout.shape == "long" and not options.window
-    return survey.replace(label=_scan_ids(chunk)) if has_ids else survey
+    return survey.with_ids(_scan_ids(chunk)) if has_ids else survey
 
 
 def _read(chunks: Chunks, positions: File | None, options: ReadOptions, layout: Layout) -> Survey:

@@ -69,8 +69,9 @@ async def _watch_from_the_start(app: FastAPI) -> AsyncIterator[None]:
 
 def _model(request: Request) -> Response:
     state = request.app.state
-    locator, modified = state.source.current()
-    file = {"modified": modified, "reload_error": state.source.reload_error}
+    locator, modified, warning = state.source.current()
+    file = {"checksum": locator.checksum, "modified": modified, "reload_warning": warning}
+    file["reload_error"] = state.source.reload_error
     info = convert(locator.info() | file | vars(state.limits), ModelInfo)
     return Response(encode(info), media_type="application/json")
 

@@ -84,6 +84,8 @@ class ModelInfo(Struct):
     floors: list[Name] | None
     buildings: list[Name] | None
     labels: int | None
+    checksum: Annotated[str | None, Meta(description="The SHA-256 of its file.")]
+    reload_warning: Annotated[str | None, Meta(description="Why it may be another site's.")]
     modified: Annotated[str | None, Meta(description="When its file was written, in ISO 8601.")]
     reload_error: Annotated[str | None, Meta(description="Why the file now there is not in use.")]
     max_body_bytes: int

@@ -12,14 +12,17 @@ from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator.locator import Locator, load
 from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.server.metrics import Metrics
+from vtrs_fast.survey.names import ap_key
 
 _POLL_SECONDS = 0.25
+_FEW_SHARED = 0.1
 _log = logging.getLogger(__name__)
 
 
 class Loaded(NamedTuple):
     locator: Locator
     modified: str | None = None
+    warning: str | None = None
 
 
 class ModelSource:
@@ -58,7 +61,9 @@ class ModelSource:
             return False
         modified = datetime.fromtimestamp(status.st_mtime, UTC).isoformat()
         try:
-            self._loaded = Loaded(load(self._path).warmup(tracking=True), modified)
+            locator = load(self._path).warmup(tracking=True)
+            last = self._loaded if hasattr(self, "_loaded") else None
+            self._loaded = Loaded(locator, modified, last and _estranged(last.locator, locator))
         except ModelFileError:  # after any other error the file may be fine, so it is tried again
             self._seen = version
             raise
@@ -72,6 +77,8 @@ class ModelSource:
                 self._metrics.loaded.inc()
                 self.reload_error = None
                 _log.info("Loaded the new model in %s", self._path)
+                if self._loaded.warning:
+                    _log.warning("%s: %s", self._path, self._loaded.warning)
         except Exception as error:
             if isinstance(error, OSError):
                 self._seen = None  # the same file may come back, as when a link is restored
@@ -85,6 +92,14 @@ class ModelSource:
         if isinstance(error, InputError):
             return str(error).removeprefix(f"{self._path}: ")
         return getattr(error, "strerror", None) or type(error).__name__
+
+
+def _estranged(last: Locator, new: Locator) -> str | None:
+    """A warning, if the new model may be another site's."""
+    ours, theirs = ({ap_key(ap) for ap in each.aps_in_use} for each in (last, new))
+    if (shared := len(ours & theirs)) > _FEW_SHARED * min(len(ours), len(theirs)):
+        return None
+    return f"this model shares {shared:,} of its {len(theirs):,} APs with the one before it"
 
 
 def _watch(reference: "weakref.ref[ModelSource]") -> None:

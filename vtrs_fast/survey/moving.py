@@ -22,7 +22,7 @@ _FEW_APS, _FEW_ROOMS, _FEW_PLACES = 3, 3, 5
 _FAINT_SHARE, _PEAK_SHARE, _PEAK_READINGS = 0.1, 0.05, 5
 _PEAK_DB = 5.0  # an AP's peak is where it is this close to its loudest
 _NEVER_FAINT_DB = 12.0  # below a scan's usual loudest reading
-_STEADY_DB = 18.0  # from faint to peak, for a phone that goes from hand to pocket
+STEADY_DB = 18.0  # from faint to peak, for a phone that goes from hand to pocket
 _FADE_DB = 21.0  # where the usual AP fades less, the site is too small to tell
 _INDOOR_SHARE = 0.4  # of the APs, the loudest, are taken to be in the site, at least
 _SPREAD_SHARE = 0.75
@@ -60,7 +60,7 @@ def moving_aps(survey: Survey) -> Bools:
     share = 1 - np.maximum(_PEAK_SHARE, (_PEAK_READINGS - 1) / sizes)
     faint, peak = group_quantiles(heard.rss, heard.ap, sizes, _FAINT_SHARE, share)
     steady = faint >= np.maximum(loud - _NEVER_FAINT_DB, np.median(some.rss))
-    steady &= peak - faint <= _STEADY_DB
+    steady &= peak - faint <= STEADY_DB
     if survey.xy is None:
         moving[aps] = steady & _comes_and_goes(survey, heard, strides)
     else:

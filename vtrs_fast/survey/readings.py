@@ -133,13 +133,14 @@ class Readings:
             block.reshape(-1)[row_starts + self.aps[heard]] = self.rss[heard]
         return table
 
-    def sparse(self) -> Any:
-        """A SciPy `csr_array` of the heard readings, which shares their memory."""
+    def sparse(self, values: Array | None = None) -> Any:
+        """A SciPy `csr_array` of the heard readings, or of a value for each. It shares memory."""
         from scipy.sparse import csr_array
 
         narrow = len(self.aps) < 2**31  # with wide offsets, SciPy would copy the indices
         offsets = self.offsets.astype(np.int32) if narrow else self.offsets
-        return csr_array((self.rss, self.aps, offsets), shape=(len(self), self.n_aps))
+        data = self.rss if values is None else values
+        return csr_array((data, self.aps, offsets), shape=(len(self), self.n_aps))
 
     def gathered(self, scans: Array, n_scans: int) -> "Readings":
         """Scan i as a part of scan `scans[i]`. Of repeats, the freshest wins, then the loudest."""
@@ -158,6 +159,20 @@ class Readings:
             return self.renumber(columns, n_aps)
         mixed = Readings(self.offsets, columns[self.aps], self.rss, n_aps, ages=self.ages)
         return mixed.gathered(np.arange(len(self)), len(self))
+
+    def spread(self, sources: Array) -> "Readings":
+        """The same scans with AP j as a copy of `sources[j]`, or unheard if that is negative."""
+        indexed = replace(self, n_aps=self.n_aps + 1).sparse(np.arange(len(self.rss)))
+        table = indexed[:, np.where(sources < 0, self.n_aps, sources)]
+        table.sort_indices()
+        offsets, aps = table.indptr.astype(np.int64), table.indices.astype(np.int32, copy=False)
+        ages = None if self.ages is None else self.ages[table.data]
+        return Readings(offsets, aps, self.rss[table.data], len(sources), ages=ages)
+
+    def beside(self, other: "Readings") -> "Readings":
+        """The same scans, each with the readings of the other's too."""
+        scans = np.tile(np.arange(len(self)), 2)
+        return Readings.concatenate([self, other]).gathered(scans, len(self))
 
     @staticmethod
     def concatenate(parts: Sequence["Readings"]) -> "Readings":

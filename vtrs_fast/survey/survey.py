@@ -45,6 +45,7 @@ class Survey:
     unheard: float | None
     coordinates: str
     time_fault: str = ""  # why a file's times were left unread, and how to read them
+    label_is_id: bool = False  # as `iter_scans` gives it for a long table: it names no room
 
     def __init__(
         self,
@@ -151,6 +152,15 @@ class Survey:
         vars(survey).update(self.__getstate__(), **changes)
         return survey
 
+    def with_readings(self, readings: Readings, aps: Iterable[str] | None = None) -> "Survey":
+        """The same rows, with other readings and, if given, other APs."""
+        names = {} if aps is None else {"aps": tuple(aps), "named": True}
+        return self._with(readings=readings, **names)
+
+    def with_ids(self, ids: Any) -> "Survey":
+        """The same scans, with labels that only tell them apart."""
+        return self.replace(label=ids)._with(label_is_id=True)
+
     def replace(self, **changes: Any) -> "Survey":
         """The same scans with other values, or None, for some fields.
 
@@ -166,7 +176,9 @@ class Survey:
             raise TypeError(f"replace takes {', '.join(_FIELDS)}, not {some_of(unknown)}")
         if coordinates != self.coordinates:
             changes.setdefault("xy", self.xy)
-        return self._with(coordinates=coordinates, **_checked(changes, len(self), coordinates))
+        checked = _checked(changes, len(self), coordinates)
+        is_id = self.label_is_id and "label" not in changes
+        return self._with(coordinates=coordinates, label_is_id=is_id, **checked)
 
     def save(self, path: StrPath) -> None:
         """Write a `.csv`, `.csv.gz` or `.parquet` file, from which `read_survey` gives this survey.

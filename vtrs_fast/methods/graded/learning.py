@@ -4,7 +4,7 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen
 from vtrs_fast.methods.graded import _packing
-from vtrs_fast.methods.graded.matcher import Ear, ages_of
+from vtrs_fast.methods.graded.binding import Ear, ages_of
 from vtrs_fast.methods.graded.model import (
     FULL_WEIGHT,
     Constants,
@@ -45,11 +45,11 @@ def learn(survey: Survey, threads: int) -> tuple[Knowledge, Ints]:
     rows = np.flatnonzero(copies)
     radio_of_ap, noise_floor = frozen(find_radios(survey)), _noise_floor(readings.rss)
     time = np.zeros(len(rows)) if survey.time is None else np.nan_to_num(survey.time[rows])
-    heard_radios = _hear(readings, rows, Ear.of(radio_of_ap, noise_floor, constants), threads)
+    heard_radios = hear_rows(readings, rows, Ear.of(radio_of_ap, noise_floor, constants), threads)
     scans = Scans._make(map(frozen, (*heard_radios, spot[rows], copies[rows], time)))
     spots = _spots(survey, merged)
     whole_rooms = float(spots.room.max() + 1 == len(spots.room))
-    site = Site(noise_floor, _strength_scale(scans), 1.0, _USUAL_RULE, 1.0, whole_rooms)
+    site = Site(noise_floor, strength_scale(scans), 1.0, _USUAL_RULE, 1.0, whole_rooms)
     return Knowledge(
         radio_of_ap, scans, spots, site, constants, Weights.learnt(0, rooms=False)
     ), rows
@@ -67,7 +67,7 @@ def _spots(survey: Survey, merged: Survey) -> Spots:
     return Spots._make(map(frozen, (place, xy, building, storey, room, log_prior)))
 
 
-def _hear(
+def hear_rows(
     readings: Readings, rows: Ints, ear: Ear, threads: int
 ) -> tuple[Ints, Indices, Array, Array]:
     """These scans as offsets, radios, levels and weights."""
@@ -93,7 +93,7 @@ def _noise_floor(rss: Floats) -> float:
     return min(_USUAL_FLOOR, np.floor(faint) - _UNDER_THE_FAINT)
 
 
-def _strength_scale(scans: Scans) -> float:
+def strength_scale(scans: Scans) -> float:
     """As large as leaves room for nearly every strength, and for the fullest scan's sum."""
     some = slice(None, None, 1 + len(scans.levels) // _SAMPLE)
     strengths = scans.weights[some] / FULL_WEIGHT * scans.levels[some].astype(np.float64) ** 2

@@ -8,7 +8,7 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.graded import learnt
-from vtrs_fast.methods.graded.matcher import Trace, ages_of, runner_of
+from vtrs_fast.methods.graded.binding import Trace, ages_of, runner_of
 from vtrs_fast.methods.graded.model import MEDIAN_STEPS, SIGNS, Constants, Knowledge, Weights
 from vtrs_fast.methods.graded.tiles import Tiles, find_cells, pack
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH, MOST_EXCUSED, PLACE, Margins

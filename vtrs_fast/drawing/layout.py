@@ -36,7 +36,7 @@ def short(text: object, most: int = 48) -> str:
 
 def new_figure(width: float, height: float) -> "Figure":
     import_extra("matplotlib", "plot", "plotting")
-    from vtrs_fast.evaluation.canvas import Picture
+    from vtrs_fast.drawing.canvas import Picture
 
     return Picture(figsize=(width, height), dpi=_DPI, layout="constrained")
 

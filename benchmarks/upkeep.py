@@ -1,0 +1,208 @@
+"""How well a model is kept up to date. Prints the tables of docs/upkeep.md."""
+
+import time
+import warnings
+
+import numpy as np
+
+import vtrs_fast as vf
+from benchmarks.markdown import table
+from benchmarks.sites import DATA, NO_DATA, REVISITED, SITES, site, visits
+from vtrs_fast.survey.siblings import find_radios
+
+RENAMED = ("tampere", "tau", "ujiindoorloc", "library")
+FLOORED = ("ujiindoorloc", "tampere", "tau", "mall", "wifine")
+RANKED = ("ujiindoorloc", "tampere", "tau", "dsi")
+PLANTED = (*FLOORED, "dsi", "sod-cetc331", "sod-hcxy")
+YEAR = 3e7
+
+
+def blind(scans):
+    return scans.replace(xy=None, floor=None, building=None, label=None)
+
+
+def error(locator, test):
+    return vf.evaluate(locator, test).mean
+
+
+def log_and_test(name):
+    """A log from 70% of the test places, and the scans of the others."""
+    test = site(name)[1]
+    logged = (np.random.default_rng(0).random(len(test.places)) < 0.7)[test.places.of_scan]
+    return blind(test[logged]), test[~logged]
+
+
+def renamed(scans, aps):
+    return scans.rename_aps({ap: f"new {number}, {ap[::-1]}" for number, ap in enumerate(aps)})
+
+
+def lots(name):
+    """A random number for each AP of the test scans, which the BSSIDs of one radio share."""
+    train, test = site(name)
+    radio = np.append(find_radios(train), np.arange(len(train.aps), len(test.aps)))
+    return np.random.default_rng(1).random(len(radio))[radio]
+
+
+def ratios(title, names, trial):
+    """A row: the geometric mean of a trial's first figure, its range, and the others' ranges."""
+    values, *others = np.array([trial(name) for name in names]).T
+    cells = [f"{np.exp(np.log(values).mean()):.3f}", f"{values.min():.2f} to {values.max():.2f}"]
+    return [title, *cells, *(f"{each.min():.0%} to {each.max():.0%}" for each in others)]
+
+
+def outcome(locator, test, first):
+    report = vf.evaluate(locator, test)
+    return report.mean / first, report.coverage, report.statuses.get("ok", 0)
+
+
+def revisited(name):
+    (survey, _), *later = visits(name)
+    stale = locator = vf.fit(survey)
+    reports = []
+    for survey, test in later:
+        locator = locator.update(blind(survey))
+        reports.append([vf.evaluate(each, test) for each in (stale, locator, vf.fit(survey))])
+    means = np.mean([[report.mean for report in row] for row in reports[-5:]], axis=0)
+    updated = [(row[1].coverage, row[1].statuses["ok"]) for row in reports[-5:]]
+    shares = (f"{share:.0%}" for share in np.mean(updated, axis=0))
+    return [name, *(f"{mean:.2f}" for mean in means), f"{means[1] / means[0]:.3f}", *shares]
+
+
+def all_renamed(name):
+    locator, (log, test) = vf.fit(site(name)[0]), log_and_test(name)
+    first = error(locator, test)
+    for quarter in np.array_split(np.random.default_rng(1).permutation(test.aps), 4):
+        log, test = (renamed(each, quarter.tolist()) for each in (log, test))
+        locator = locator.update(log)
+    return outcome(locator, test, first)
+
+
+def all_rehung(name):
+    """The site has half of its radios, and in four steps comes to have the other half."""
+    train, (log, test), lot = site(name)[0], log_and_test(name), lots(name)
+    locator = vf.fit(train.select(aps=lot[: len(train.aps)] < 0.5))
+    first = error(locator, test)
+    for start in (0.125, 0.25, 0.375, 0.5):
+        locator = locator.update(log.select(aps=(lot >= start) & (lot < start + 0.5)))
+    return outcome(locator, test.select(aps=lot >= 0.5), first)
+
+
+def unchanged(name):
+    locator, (log, test) = vf.fit(site(name)[0]), log_and_test(name)
+    first = error(locator, test)
+    for _ in range(10):
+        locator = locator.update(log)
+    return outcome(locator, test, first)
+
+
+def resurveyed(name):
+    """The other floors' floor rate, with half of the APs renamed, and with a third rehung."""
+    train, test = site(name)
+    train = train.replace(time=3.0 * np.arange(len(train))) if train.time is None else train
+    floor, lot = np.unique(train.floor)[1], lots(name)
+    again = train.select(floor=floor)
+    again, elsewhere = again.replace(time=again.time + YEAR), test.drop(floor=floor)
+
+    half = np.random.default_rng(0).permutation(train.aps)[::2].tolist()
+    stale, joined = vf.fit(train), train.drop(floor=floor).join(renamed(again, half))
+    locators = stale, stale.update(renamed(again, half)), stale.refit(joined), vf.fit(joined)
+    rates = [vf.evaluate(each, renamed(elsewhere, half)).floor_rate for each in locators]
+
+    stale = vf.fit(train.select(aps=lot[: len(train.aps)] < 2 / 3))
+    updated = stale.update(again.select(aps=lot[: len(train.aps)] > 1 / 3))
+    rates += [
+        vf.evaluate(each, elsewhere.select(aps=lot > 1 / 3)).floor_rate for each in (stale, updated)
+    ]
+    return [name, *(f"{rate:.1%}" for rate in rates)]
+
+
+def planted(name):
+    """For gone, new and moved: the planted APs found, all planted, and the others reported.
+
+    A moved AP takes the readings of another, which the model never knew. What is reported without
+    the planted changes too may be real, and is counted apart.
+    """
+    train, test = site(name)
+    loud = []
+    for readings in (train.readings.fresh(), test.readings.fresh()):
+        times = np.bincount(
+            readings.aps, readings.rss > np.quantile(readings.rss, 0.75), len(test.aps)
+        )
+        loud.append(times >= 8)
+    picked = np.random.default_rng(0).permutation(np.flatnonzero(loud[0] & loud[1]))
+    picked = picked[np.sort(np.unique(lots(name)[picked], return_index=True)[1])]
+    count = max(2, len(picked) // 16)
+    gone, new, moved, twins = np.array(train.aps)[picked[: 4 * count]].reshape(4, -1).tolist()
+    locator, log = vf.fit(train.drop(aps=new + twins)), blind(test)
+    before = locator.changes(log.drop(aps=new + twins))
+    after = locator.changes(
+        log.drop(aps=gone + moved).rename_aps(dict(zip(twins, moved, strict=True)))
+    )
+    rows = []
+    for kind, truth in (("gone", gone), ("new", new), ("moved", moved)):
+        found, anyway = set(getattr(after, kind)), set(getattr(before, kind))
+        rows.append([len(found & set(truth)), count, len(found - anyway - set(truth)), len(anyway)])
+    return rows
+
+
+def ranked(name):
+    train, test = site(name)
+    most_heard = np.array(train.aps)[np.argsort(-train.readings.times_heard())].tolist()
+    quarters = (aps[: len(aps) // 4] for aps in (vf.rank_aps(train), most_heard))
+    return [
+        error(vf.fit(train.select(aps=aps)), test) / error(vf.fit(train), test) for aps in quarters
+    ]
+
+
+def seconds(work):
+    times = []
+    for _ in range(4):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def cost(name):
+    train, test = site(name)
+    locator, log = vf.fit(train), renamed(blind(test), test.aps[::4])
+    fitting, cells = seconds(lambda: vf.fit(train[:])), []
+    for scans in (log[:200], log, log[np.arange(200_000) % len(log)], renamed(test, test.aps[::4])):
+        allowed = fitting + 2 * seconds(lambda scans=scans: locator.locate_many(scans))
+        taken = seconds(lambda scans=scans: locator.update(scans))
+        cells.append(f"{taken * 1e3:,.0f} ms, {taken / allowed:.2f}")
+    return [name, *cells]
+
+
+def main():
+    if not DATA.exists():
+        raise SystemExit(NO_DATA)
+    warnings.simplefilter("ignore", vf.SurveyWarning)
+    honest = ["Within the radius", "`ok`"]
+    head = ["Site", "Stale", "Updated", "Fresh", "Updated over stale", *honest]
+    print(table(head, map(revisited, REVISITED)))
+    trials = (
+        ratios("every AP renamed", RENAMED, all_renamed),
+        ratios("every AP rehung", RENAMED, all_rehung),
+        ratios("nothing changed", SITES, unchanged),
+    )
+    print(table(["Trial", "Error over the first", "Range", *honest], trials))
+    head = ["Site", "Stale", "`update`", "`refit`", "`fit`", "Rehung: stale", "`update`"]
+    print(table(head, map(resurveyed, FLOORED)))
+    rows = [
+        [kind, total, f"{hits / total:.0%}", f"{hits / (hits + others):.0%}", anyway]
+        for kind, (hits, total, others, anyway) in zip(
+            ("gone", "new", "moved"), np.sum([planted(name) for name in PLANTED], 0), strict=True
+        )
+    ]
+    print(table(["Kind", "Planted", "Recall", "Precision", "Reported anyway"], rows))
+    (first, _), *later = visits("library-months")
+    print("library-months:", [vf.fit(first).changes(blind(log)).summary for log, _ in later])
+    ours, theirs = np.exp(np.log([ranked(name) for name in RANKED]).mean(0))
+    print(f"The first quarter of rank_aps: {ours:.3f}. The most-heard quarter: {theirs:.3f}\n")
+    head = ["Site", "200 scans", "The test scans", "200,000 scans", "With positions"]
+    print(table(head, map(cost, ("library", "ujiindoorloc", "tau", "wifine", "mall"))))
+
+
+if __name__ == "__main__":
+    main()

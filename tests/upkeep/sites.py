@@ -1,0 +1,47 @@
+"""A simulated site, and ways for it to change."""
+
+from functools import cache
+
+import numpy as np
+
+import vtrs_fast as vf
+
+SITE = {"floors": 3, "aps_per_floor": 16, "places_per_floor": 120, "scans_per_place": 3, "seed": 4}
+YEAR = 3e7
+
+
+@cache
+def visit(number, **changes):
+    return vf.simulate(**SITE | changes, visit=number)
+
+
+@cache
+def model(**changes):
+    return vf.fit(visit(0, **changes))
+
+
+def blind(scans):
+    return scans.replace(xy=None, floor=None, building=None, label=None)
+
+
+def error(locator, test):
+    return vf.evaluate(locator, test).mean
+
+
+def renamed(scans, aps):
+    return scans.rename_aps({ap: f"new {ap.replace(':', '')[::-1]}x" for ap in aps})
+
+
+def later(scans, years=1):
+    return scans.replace(time=years * YEAR + 3.0 * np.arange(len(scans)))
+
+
+def with_hotspot(scans, level=-42.0, rows=slice(None)):
+    column = np.full(len(scans), np.nan)
+    column[rows] = np.random.default_rng(0).normal(level, 3, len(scans)).round()[rows]
+    fields = {name: getattr(scans, name) for name in ("xy", "floor", "device", "time")}
+    return vf.Survey(np.column_stack([scans.rss, column]), [*scans.aps, "hotspot"], **fields)
+
+
+def same_answers(one, other, test):
+    return np.array_equal(one.locate_many(test).xy, other.locate_many(test).xy)

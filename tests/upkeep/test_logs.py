@@ -1,0 +1,213 @@
+"""Updates from logs that have no positions."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import vtrs_fast as vf
+from tests.locator.saved import unpack
+from tests.upkeep.sites import (
+    SITE,
+    blind,
+    error,
+    model,
+    renamed,
+    same_answers,
+    visit,
+    with_hotspot,
+)
+
+APS = visit(0).aps
+SHUFFLED = np.random.default_rng(0).permutation(APS).tolist()
+
+
+def test_every_ap_is_renamed_a_quarter_at_a_time():
+    locator, log, test = model(), blind(visit(1)), visit(2)
+    first = error(locator, test)
+    for quarter in range(4):
+        log, test = renamed(log, APS[quarter::4]), renamed(test, APS[quarter::4])
+        locator = locator.update(log)
+    assert not set(locator.aps) & set(APS)
+    report = vf.evaluate(locator, test)
+    assert report.mean < 1.1 * first
+    assert report.coverage > 0.85
+    assert report.statuses["ok"] > 0.9
+
+
+def test_aps_in_new_spots_are_learnt_and_then_carry_the_site():
+    old, new = list(APS[::3] + APS[1::3]), list(APS[2::3])
+    stale = vf.fit(visit(0).select(aps=old))
+    updated = stale.update(blind(visit(1)))
+    assert set(new) <= set(updated.aps_in_use)
+    assert error(updated, visit(2)) < 1.05 * error(stale, visit(2))
+    fewer = visit(2).drop(aps=list(APS[::3]))
+    assert error(updated.update(blind(visit(3).drop(aps=list(APS[::3])))), fewer) < 0.9 * error(
+        stale, fewer
+    )
+
+
+def test_moved_aps_are_mended():
+    swap = dict(zip(APS[:6], APS[40:46], strict=True))
+    swap |= {new: old for old, new in swap.items()}
+    log, test = (visit(n).rename_aps(swap) for n in (1, 2))
+    assert error(model(), test) > 1.3 * error(model(), visit(2))
+    assert error(model().update(blind(log)), test) < 1.15 * error(model(), visit(2))
+
+
+def test_a_change_of_power_is_followed():
+    log, test = (visit(n) for n in (1, 2))
+    offsets = np.where(np.arange(len(APS)) % 4, 0, -8)
+    log, test = (vf.Survey(s.rss + offsets, APS, xy=s.xy, floor=s.floor) for s in (log, test))
+    assert error(model().update(blind(log)), test) < 0.95 * error(model(), test)
+
+
+def test_ten_updates_where_nothing_has_changed_do_not_drift():
+    locator = model()
+    for number in range(3, 13):
+        locator = locator.update(blind(visit(number)))
+    assert locator.aps == APS
+    assert error(locator, visit(2)) < 1.02 * error(model(), visit(2))
+
+
+@pytest.mark.parametrize("part", ["floor", "corner", "few scans", "one scan"])
+def test_a_partial_log_forgets_nothing(part):
+    log = visit(1)
+    rows = {
+        "floor": log.floor == 0,
+        "corner": (log.xy < np.quantile(log.xy, 0.3, axis=0)).all(1),
+        "few scans": slice(None, None, 100),
+        "one scan": [0],
+    }
+    updated = model().update(blind(log[rows[part]]))
+    assert updated.aps_in_use == APS
+    assert error(updated, visit(2)) < 1.02 * error(model(), visit(2))
+
+
+@pytest.mark.parametrize("same_names", [False, True])
+def test_another_sites_log_changes_nothing(same_names):
+    other = blind(vf.simulate(**SITE | {"seed": 9}))
+    if same_names:
+        other = other.rename_aps(dict(zip(other.aps, SHUFFLED, strict=True)))
+    with pytest.warns(vf.SurveyWarning, match="do not match this site"):
+        updated = model().update(other)
+    assert same_answers(updated, model(), visit(2))
+
+
+@pytest.mark.parametrize(
+    ("level", "rows"), [(-42, slice(None)), (-45, slice(200)), (-75, slice(None))]
+)
+def test_a_carried_hotspot_is_not_learnt(level, rows):
+    log = blind(with_hotspot(visit(1), level, rows))
+    assert "hotspot" not in model().update(log).aps
+    assert model().changes(log).hotspots == ["hotspot"]
+
+
+def test_an_ap_that_falls_silent_during_the_log_is_gone():
+    log = visit(1).join(visit(3).drop(aps=APS[20]))
+    log = blind(log.replace(time=60.0 * np.arange(len(log))))
+    assert APS[20] not in model().update(log).aps
+
+
+def test_every_form_of_a_log_gives_the_same_model(tmp_path):
+    pd = pytest.importorskip("pandas")
+    log = blind(renamed(visit(1), APS[::4])).replace(time=None, device=None)
+    log.save(tmp_path / "log.csv")
+    scans = [log.scan(row) for row in range(len(log))]
+    expected, test = model().update(log), renamed(visit(2), APS[::4])
+    frame = pd.DataFrame(log.rss, columns=log.aps).assign(note="x")
+    for form in (
+        scans,
+        iter(scans),
+        frame,
+        [log[:500], log[500:]],
+        vf.iter_scans(tmp_path / "log.csv"),
+    ):
+        updated = model().update(form)
+        assert set(updated.aps) == set(expected.aps)
+        assert error(updated, test) == pytest.approx(error(expected, test), rel=0.01)
+
+
+def test_a_long_tables_scan_ids_are_no_rooms(tmp_path):
+    locator, log = model(labels=True), visit(1)
+    rows = (f"{n},{ap},{dbm}" for n in range(len(log)) for ap, dbm in log.scan(n).items())
+    (tmp_path / "log.csv").write_text("\n".join(["scan,bssid,rssi", *rows]))
+    updated = locator.update(vf.iter_scans(tmp_path / "log.csv"))
+    assert updated.info()["labels"] == locator.info()["labels"]
+
+
+def test_columns_that_count_by_position_keep_it():
+    survey = visit(0)
+    locator = vf.fit(vf.Survey(survey.rss, xy=survey.xy, floor=survey.floor))
+    table = visit(1).rss.copy()
+    table[:, 5] = np.nan
+    updated = locator.update(table)
+    assert updated.aps == locator.aps
+    assert set(updated.aps) - set(updated.aps_in_use) == {"AP6"}
+    assert updated.locate(table[0]).status == "ok"
+
+
+@pytest.mark.parametrize("kind", ["walked", "rooms", "degrees"])
+def test_other_kinds_of_site(kind, tmp_path):
+    changes = {"walks_per_floor": 20, "siblings": 2} if kind == "walked" else {"labels": True}
+    survey, log, test = (visit(n, **changes) for n in range(3))
+    if kind == "rooms":
+        survey, test = survey.replace(xy=None), test.replace(xy=None)
+    if kind == "degrees":
+        survey, test = (s.replace(xy=s.xy / 1e5 + 20, coordinates="lonlat") for s in (survey, test))
+    locator, half = vf.fit(survey), survey.aps[: len(survey.aps) // 2 : 2] + survey.aps[1::4]
+    locator.update(blind(renamed(log, half))).save(tmp_path / "new.vtrs")
+    before = vf.evaluate(locator, test)
+    after = vf.evaluate(vf.load(tmp_path / "new.vtrs"), renamed(test, half))
+    assert (
+        after.hit_rate > before.hit_rate - 0.05
+        if kind == "rooms"
+        else after.mean < 1.1 * before.mean
+    )
+    assert after.statuses["ok"] > before.statuses["ok"] - 0.05
+
+
+def test_memory_does_not_grow_with_the_log(monkeypatch):
+    from vtrs_fast.locator.upkeep import sample
+
+    monkeypatch.setattr(sample, "_BLOCK", 2048)
+    monkeypatch.setattr(sample, "_MOST", 2000)
+    log, peaks = blind(renamed(visit(1), APS[::4])), []
+    for parts in (8, 8, 64):
+        tracemalloc.start()
+        updated = model().update(log for _ in range(parts))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.3 * peaks[1]
+    assert not set(APS[::4]) & set(updated.aps)
+
+
+@pytest.mark.parametrize("name", ["buildings", "degrees", "rooms"])
+def test_a_model_of_format_1_is_updated(name, tmp_path):
+    saved = unpack(name, "graded", tmp_path)
+    locator = vf.load(saved.path)
+    old = saved.test.aps[int(saved.test.readings.times_heard().argmax())]
+    scans = saved.test.rename_aps({old: "new"})
+    for given in (blind(scans), scans):
+        locator.update(given).save(tmp_path / "new.vtrs")
+        updated = vf.load(tmp_path / "new.vtrs")
+        assert set(updated.aps_in_use) ^ set(locator.aps_in_use) >= {old, "new"}
+        assert (updated.locate_many(scans).status == "ok").mean() > 0.9
+
+
+def test_an_empty_log_changes_nothing():
+    assert same_answers(model().update([]), model(), visit(2))
+    assert model().changes([]).aps == []
+
+
+@pytest.mark.parametrize("method", ["knn", "vtrs"])
+@pytest.mark.filterwarnings("ignore::vtrs_fast.SurveyWarning")
+def test_other_methods_name_refit(method):
+    with pytest.raises(vf.InputError, match=f"{method} .* use refit"):
+        vf.fit(visit(0)[:200], method).update(visit(1))
+
+
+@pytest.mark.parametrize("scans", ["log.csv", {"a": -50}, 7, [[-50, -60]]])
+def test_what_is_no_log_is_refused(scans):
+    with pytest.raises((TypeError, vf.InputError)):
+        model().update(scans)

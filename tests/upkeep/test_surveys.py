@@ -1,0 +1,128 @@
+"""Updates from scans with positions or labels, and fits of old and new scans joined."""
+
+import numpy as np
+import pytest
+
+import vtrs_fast as vf
+from benchmarks.sites import DATA, NO_DATA, site
+from tests.upkeep.sites import SITE, error, later, model, renamed, same_answers, visit
+
+APS = visit(0).aps
+SHUFFLED = np.random.default_rng(0).permutation(APS).tolist()
+
+
+def mend(how, locator, old, again):
+    if how == "update":
+        return locator.update(again)
+    return locator.refit((old if how == "join" else old.drop(floor=1)).join(again))
+
+
+@pytest.mark.parametrize("how", ["update", "join", "drop and join"])
+def test_a_resurveyed_floor_gains_and_the_others_do_not_lose(how):
+    old = later(visit(0), 1)
+    stale, test = vf.fit(old), renamed(visit(2), APS[::2])
+    mended = mend(how, stale, old, later(renamed(visit(1).select(floor=1), APS[::2]), 2))
+    there, elsewhere = test.select(floor=1), test.drop(floor=1)
+    assert error(mended, there) < 0.85 * error(stale, there)
+    before, after = (vf.evaluate(each, elsewhere) for each in (stale, mended))
+    assert after.floor_rate >= before.floor_rate - 0.01
+    assert after.mean < before.mean
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not DATA.exists(), reason=NO_DATA)
+@pytest.mark.parametrize("how", ["update", "drop and join"])
+def test_the_same_on_ujiindoorloc(how):
+    old, test = site("ujiindoorloc")
+    again = renamed(old.select(floor=1), old.aps[::2])
+    stale, elsewhere = vf.fit(old), renamed(test.drop(floor=1), old.aps[::2])
+    mended = mend(how, stale, old, again.replace(time=again.time + 3e7))
+    assert vf.evaluate(mended, elsewhere).floor_rate >= vf.evaluate(stale, elsewhere).floor_rate
+
+
+def test_a_plain_fit_of_two_visits_keeps_up_with_the_later():
+    joined = later(visit(0), 1).join(later(renamed(visit(1).select(floor=1), APS[::2]), 2))
+    elsewhere = renamed(visit(2).drop(floor=1), APS[::2])
+    timed, untimed = vf.fit(joined), vf.fit(joined.replace(time=None))
+    assert timed.aps == joined.aps
+    assert (
+        vf.evaluate(timed, elsewhere).floor_rate > 0.97 > vf.evaluate(untimed, elsewhere).floor_rate
+    )
+
+
+def test_visits_between_which_nothing_changed_are_fitted_as_they_are():
+    joined = later(visit(0), 1).join(later(visit(1), 2))
+    assert vf.fit(joined).info()["scans"] == len(joined)
+
+
+def test_surveying_again_and_again_grows_nothing():
+    locator, sizes = model(), []
+    for _ in range(4):
+        locator = locator.update(visit(1))
+        sizes.append(locator.info()["scans"])
+    assert sizes[0] <= 2 * len(visit(0))
+    assert sizes[-1] <= 1.05 * sizes[0]
+    report = vf.evaluate(locator, visit(2))
+    assert report.mean < error(model(), visit(2))
+    assert report.coverage > 0.85
+
+
+def test_a_few_scans_do_not_displace_many():
+    updated = model().update(visit(0)[[0]])
+    assert updated.info()["scans"] == len(visit(0))
+    assert error(updated, visit(2)) == pytest.approx(error(model(), visit(2)), rel=0.03)
+
+
+def test_a_new_floor_is_added():
+    updated = vf.fit(visit(0).drop(floor=2)).update(visit(0).select(floor=2))
+    assert error(updated, visit(2)) < 1.05 * error(model(), visit(2))
+
+
+def test_rooms_take_their_newer_names():
+    survey = visit(0, labels=True)
+    one, other = np.unique(survey.label)[[0, -1]].tolist()
+    for old in (survey, survey.replace(xy=None)):
+        again = old.select(label=[one, other])
+        names = {one: "lab"} if old.xy is not None else {one: other, other: one}
+        if old.xy is None:
+            old, again = old.replace(floor=None), again.replace(floor=None)
+        again = again.relabel(names)
+        updated = vf.fit(old).update(again)
+        assert (updated.locate_many(again).label == again.label).mean() > 0.9
+
+
+def test_what_the_scans_leave_out_comes_from_the_model():
+    locator, again = model(labels=True), visit(1, labels=True).select(floor=0)
+    unlabelled = locator.update(again.replace(label=None))
+    assert unlabelled.info()["places"] > locator.info()["places"]
+    assert set(unlabelled.places.label) <= set(locator.places.label)
+    # A room's name says too little of a position to add a place, but it guides the log.
+    guided = locator.update(renamed(again.replace(xy=None), APS[:4]))
+    assert guided.info()["places"] == locator.info()["places"]
+    assert not set(APS[:4]) & set(guided.aps)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"floor": None}, "give each scan's floor"),
+        ({"building": [0, 1] * 5}, "several buildings"),
+        ({"coordinates": "lonlat"}, "coordinates are lonlat"),
+        ({"xy": None, "label": "attic"}, "no room 'attic'"),
+        ({"floor": 9, "label": None}, "need them too"),
+    ],
+)
+def test_scans_that_cannot_be_placed_are_refused(changes, message):
+    locator = vf.fit(visit(0, labels=True).replace(building=None))
+    with pytest.raises(vf.InputError, match=message):
+        locator.update(visit(1, labels=True)[:10].replace(**{"building": None} | changes))
+
+
+@pytest.mark.parametrize("same_names", [False, True])
+def test_another_sites_survey_changes_nothing(same_names):
+    other = vf.simulate(**SITE | {"seed": 9})
+    if same_names:
+        other = other.rename_aps(dict(zip(other.aps, SHUFFLED, strict=True)))
+    with pytest.warns(vf.SurveyWarning, match="do not match this site"):
+        updated = model().update(other)
+    assert same_answers(updated, model(), visit(2))

@@ -1,0 +1,131 @@
+"""What a log heard, held against what the model expects where each of its scans was taken."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from vtrs_fast.arrays import Array, Bools, Floats
+from vtrs_fast.locator.upkeep.placing import Placed
+from vtrs_fast.locator.upkeep.site import Site
+from vtrs_fast.runtime.lazy import lazy
+from vtrs_fast.survey.radio_map import QUIET_DBM, strengths
+from vtrs_fast.survey.readings import Readings
+
+_FAINT_SHARE = 0.05  # of the log's readings lie under what its phones can be trusted to hear
+_USUAL_RATE = 0.2  # a place that hears an AP less often than this does not expect a level
+_WIDEST_GAP = 24.0  # dB, in a mean
+_BY_READING = "scan", "rate", "expected", "foreseen", "rss", "gap"
+_RARE = 0.05  # a reading with a smaller chance is not due
+_A_VISIT = 0.25  # of a scan
+_GAIN_DOUBT = 2  # imaginary readings that vote for no gain
+
+
+class Evidence:
+    """`log` has fresh readings, and numbers the model's APs in use first.
+
+    Arrays named `due_*` have an entry for each AP that a scan could have heard where it was.
+    """
+
+    def __init__(self, site: Site, log: Readings, placed: Placed, trusted: Bools) -> None:
+        self.site, self.placed, self.n_known = site, placed, len(site.aps)
+        self.trusted = trusted = trusted & placed.shares.any(1)
+        self.log = log = log.where(np.repeat(trusted, log.counts))
+        self.scan = log.rows()
+        self.faint = float(np.quantile(log.rss, _FAINT_SHARE)) if len(log.rss) else QUIET_DBM
+
+        radio_map = site.model.radio_map
+        means = replace(radio_map.means, n_aps=log.n_aps)
+        # One product gives both the rate, as the real part, and the level times that.
+        both = means.sparse(radio_map.detection() * (1 + 1j * means.rss))
+        due = placed.table(trusted, site.n_places) @ both
+        due.data[due.data.real < _RARE] = 0
+        due.eliminate_zeros()
+        due = due.tocsc().tocsr()  # the quickest way to sort its rows
+        offsets, aps = due.indptr.astype(np.int64), due.indices.astype(np.int32)
+        self.due = Readings(offsets, aps, due.data.imag / due.data.real, log.n_aps)
+        self.due_scan, self.due_rate = self.due.rows(), due.data.real
+
+        keys, asked = self.due_scan * log.n_aps + aps, self.scan * log.n_aps + log.aps
+        at = np.searchsorted(keys, asked)
+        met = np.append(keys, -1)[at] == asked
+        self.due_heard = np.zeros(len(keys), np.bool_)
+        self.due_heard[at[met]] = True
+        self.rate = np.append(self.due_rate, 0)[at] * met  # for each reading of the log
+        self.expected: Floats = np.where(met, np.append(self.due.rss, 0)[at], self.faint)
+        self.foreseen = self.rate >= _USUAL_RATE
+
+        gaps = np.clip(log.rss - self.expected, -_WIDEST_GAP, _WIDEST_GAP) * self.foreseen
+        self.gain = self.by_scan(gaps) / (self.by_scan(self.foreseen) + _GAIN_DOUBT)
+        self.rss: Floats = log.rss - self.gain[self.scan]  # as the survey's phones would read it
+        self.gap: Floats = self.rss - self.expected
+
+    def narrowed(self, scans: Bools) -> "Evidence":
+        """The same, trusting only these of its scans."""
+        if not (self.trusted & ~scans).any():
+            return self
+        other = object.__new__(Evidence)
+        heard, due = scans[self.scan], scans[self.due_scan]
+        vars(other).update(
+            {name: vars(self)[name] for name in ("site", "placed", "n_known", "faint", "gain")},
+            **{name: vars(self)[name][heard] for name in _BY_READING},
+            **{name: vars(self)[name][due] for name in ("due_scan", "due_rate", "due_heard")},
+            trusted=self.trusted & scans,
+            log=self.log.where(heard),
+            due=self.due.where(due),
+        )
+        return other
+
+    @lazy
+    def weight(self) -> Floats:
+        """Of each scan. Those at one place repeat each other."""
+        place = self.placed.places[:, 0]
+        return np.asarray(self.trusted / np.sqrt(np.bincount(place, self.trusted)[place].clip(1)))
+
+    @lazy
+    def _weights(self) -> tuple[Floats, Floats]:
+        return self.weight[self.scan], self.due_rate * self.weight[self.due_scan]
+
+    @property
+    def mean_gain(self) -> float:
+        gaps = (self.log.rss - self.expected)[self.foreseen].clip(-_WIDEST_GAP, _WIDEST_GAP)
+        return float(gaps.sum() / max(len(gaps), 1))
+
+    def by_scan(self, values: Array) -> Floats:
+        return np.bincount(self.scan, values, len(self.log)).astype(np.float64)
+
+    def by_ap(self, values: Array | float = 1.0) -> Floats:
+        """The weighted sum over each AP's readings."""
+        return np.bincount(self.log.aps, values * self._weights[0], self.log.n_aps).astype(float)
+
+    def due_by_ap(self, values: Array | float = 1.0) -> Floats:
+        """The same over the readings that were due, each by its chance."""
+        return np.bincount(self.due.aps, values * self._weights[1], self.log.n_aps).astype(float)
+
+    @lazy
+    def visits(self) -> Floats:
+        """For each place, how many trusted scans were taken in its patch."""
+        patch, shares = self.site.patch, self.placed.shares * self.trusted[:, None]
+        visits = np.bincount(patch[self.placed.places.ravel()], shares.ravel(), len(patch))
+        return visits[patch].astype(np.float64)
+
+    @property
+    def covered(self) -> Bools:
+        return self.visits >= _A_VISIT
+
+    @lazy
+    def reached(self) -> Floats:
+        """For each AP, the share of its map's strength that lies in covered patches; 1 if none."""
+        means = self.site.model.radio_map.means
+        mapped = strengths(means.rss)
+        whole, apart = (
+            np.bincount(means.aps, each, self.log.n_aps)
+            for each in (mapped, mapped * ~self.covered[means.rows()])
+        )
+        return np.asarray(1 - apart / whole.clip(1))
+
+    def fields(self) -> tuple[Any, Any]:
+        """Each AP's strength at each scan, as expected and as heard: a row for each AP."""
+        root = np.sqrt(self.weight)
+        due = self.due.sparse(self.due_rate * strengths(self.due.rss) * root[self.due_scan])
+        return due.T.tocsr(), self.log.sparse(strengths(self.rss) * root[self.scan]).T.tocsr()

@@ -1,0 +1,94 @@
+"""From what has changed to how the old scans are mended."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from vtrs_fast.arrays import Array, Bools, Indices
+from vtrs_fast.locator.upkeep.mending import Donors, Mending
+from vtrs_fast.locator.upkeep.study import Study
+from vtrs_fast.methods.matching import match_with_candidates
+from vtrs_fast.methods.protocol import Revisable
+from vtrs_fast.survey.radio_map import strengths
+from vtrs_fast.survey.readings import Readings
+
+_REPLACED = 1.0  # an AP that has a successor is forgotten once it was missed this often
+_CLEAR_DB, _CLEAR_READINGS = (
+    5.0,
+    3.0,
+)  # an AP is worth learning if often this far above the faintest
+_UNDER_THE_FAINT_DB = 3.0
+# Where the known APs still give the detail, a learnt one had better be smooth than noisy.
+_FEW_DONORS, _MANY_DONORS = 8, 32
+_UNREACHED = 0.4  # of the maps of the known APs that are heard beside it
+_AT_HOME_DB = 8.0  # above a scan's usual loudest reading
+
+
+def remedy(found: Study, surveyed: bool) -> Mending:
+    """`surveyed` scans will join the old ones, which must then get every AP that those hear.
+
+    Else a scan that hears one would be drawn to the new scans, wherever it was taken.
+    """
+    evidence, verdicts = found.evidence, found.verdicts
+    own = np.arange(evidence.log.n_aps)
+    known, heard = own < evidence.n_known, evidence.log.times_heard() > 0
+    source = np.where(known & ~(verdicts.gone | verdicts.moved), own, -1)
+    replaced = found.predecessor[found.predecessor >= 0]
+    source[replaced[verdicts.missed[replaced] >= _REPLACED]] = -1
+
+    sound = np.flatnonzero(known & heard & ~(verdicts.silent | verdicts.strayed))
+    known_bssid = np.full(len(own), -1)
+    known_bssid[found.radio[sound]] = sound
+    source = np.where(verdicts.new, known_bssid[found.radio], source)
+    source = np.where(found.predecessor >= 0, found.predecessor, source)
+
+    log = found.log.readings.fresh() if surveyed else evidence.log
+    if surveyed and found.substantial:
+        wanted = ~known & (log.times_heard() > 0) & ~found.carried
+    else:
+        clear = evidence.by_ap(evidence.rss > evidence.faint + _CLEAR_DB) >= _CLEAR_READINGS
+        wanted = verdicts.new & (clear | found.substantial)
+    wanted &= source < 0
+    withheld = (wanted & _at_home_elsewhere(found, log)) | found.carried
+    learnt = (wanted & ~withheld) | (verdicts.strayed & (found.predecessor < 0))
+    # Levels are kept in half decibels, and no rounding must build up.
+    gain, shift = (np.round(2 * each) / 2 for each in (np.float64(found.gain), verdicts.shift))
+    log = replace(log, rss=np.minimum(log.rss - evidence.gain[log.rows()] + gain, 0))
+    matcher = cast(Revisable, evidence.site.model.matcher)
+    radios = np.where(source < 0, -1 - found.radio, matcher.radios()[source])
+    donors = _donors(found, log, (source >= 0) & ~learnt, radios) if learnt.any() else None
+    return Mending(source, gain + shift, learnt, withheld, radios, donors)
+
+
+def _at_home_elsewhere(found: Study, log: Readings) -> Bools:
+    """The APs that are never loud, and may be so in a part nearby that the log did not reach.
+
+    Learnt from here alone, one would draw that part's scans here.
+    """
+    known = log.sparse(strengths(log.rss) * (log.aps < found.evidence.n_known))
+    unreached = known @ (1 - found.evidence.reached) / known.sum(1).clip(1)
+    scan = log.rows()
+    loudest, peak = np.full(len(log), -np.inf), np.full(log.n_aps, -np.inf)
+    np.maximum.at(loudest, scan, log.rss)
+    np.maximum.at(peak, log.aps, log.rss)
+    exposed = np.bincount(log.aps, unreached[scan], log.n_aps) > _UNREACHED * log.times_heard()
+    usual = np.median(loudest[log.counts > 0]) if len(log.rss) else 0
+    return np.asarray(exposed & (peak < usual + _AT_HOME_DB))
+
+
+def _donors(found: Study, log: Readings, common: Bools, radios: Array) -> Donors | None:
+    site, shared = found.evidence.site, log.where(common[log.aps])
+    if not len(rows := np.flatnonzero(shared.counts)):
+        return None
+    place = found.evidence.placed.places[rows, 0]
+    matcher = cast(Revisable, site.model.matcher)
+    run = matcher.among(shared.take(rows), radios, place, site.threads).runner()
+
+    count = _FEW_DONORS if found.substantial else _MANY_DONORS
+
+    def search(scans: Readings) -> tuple[Indices, Array]:
+        return match_with_candidates(run, scans, count, site.threads)[1:]
+
+    faint = found.evidence.faint if len(found.evidence.log.rss) else np.quantile(log.rss, 0.05)
+    return Donors(log.take(rows), search, float(faint) - _UNDER_THE_FAINT_DB)

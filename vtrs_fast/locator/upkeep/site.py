@@ -1,0 +1,116 @@
+"""What upkeep reads of a model, whatever its method."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.locator.fixes import Candidates
+from vtrs_fast.locator.inputs import Encoded
+from vtrs_fast.locator.model import Model
+from vtrs_fast.runtime.lazy import lazy
+from vtrs_fast.survey.fields import as_text
+from vtrs_fast.survey.nearby import squares
+from vtrs_fast.survey.places import Whereabouts, group_rows, storeys
+from vtrs_fast.survey.readings import columns_of
+from vtrs_fast.survey.survey import Survey
+
+ANYWHERE = 1e7  # a reach, in usual errors
+_ERRORS_A_RADIUS, _ERRORS_A_PATCH = 2.0, 2.0
+
+
+Guess = Callable[[Survey, Encoded, bool], Candidates]
+"""A locator's candidates for some scans, and its fixes: single, or of smoothed tracks."""
+
+
+class Site:
+    """A model's APs in use, its places on a plane, and the way to locate scans among them."""
+
+    def __init__(
+        self, model: Model, guess: Guess, as_survey: Callable[[Any], Survey], threads: int
+    ) -> None:
+        self.model, self._guess, self.as_survey, self.threads = model, guess, as_survey, threads
+        self.aps = list(compress(model.aps.names, model.kept))
+        self.n_places = len(model.radio_map.scans)
+        self.xy = None if model.places.xy is None else self.on_plane(model.places.xy)
+        self.coordinates = "planar" if model.plane is None else "lonlat"
+        self.error = model.pace.usual_radius / _ERRORS_A_RADIUS
+
+    def in_step(self, scans: Survey) -> Survey:
+        """The scans with the APs in use first, and then any others that they hear."""
+        at = self.model.aps.match(scans.aps)
+        columns = np.append(columns_of(self.model.kept), -1)[at].astype(np.int32)
+        others = (columns < 0) & (scans.readings.times_heard() > 0)
+        columns[others] = len(self.aps) + np.arange(np.count_nonzero(others))
+        aps = [*self.aps, *compress(scans.aps, others)]
+        return scans.with_readings(scans.readings.renumber(columns, len(aps)), aps)
+
+    def guess(self, log: Survey, tracked: bool, without: Array | None = None) -> Candidates:
+        """For scans that are `in_step`, and that may be taken not to hear some APs."""
+        used = np.arange(len(log.aps)) < len(self.aps)
+        known = log.readings.where((used if without is None else used & ~without)[log.readings.aps])
+        fresh = log.readings.fresh()
+        unknown = np.diff(np.append(0, np.cumsum(~used[fresh.aps]))[fresh.offsets])
+        return self._guess(log, Encoded(replace(known, n_aps=len(self.aps)), unknown), tracked)
+
+    def on_plane(self, xy: Floats) -> Floats:
+        return xy if self.model.plane is None else self.model.plane.to_metres(xy)
+
+    @lazy
+    def storey(self) -> Indices:
+        return storeys(self.model.places, self.n_places)
+
+    @lazy
+    def patch(self) -> Indices:
+        """For each place, its room or its square of a grid: a part that is covered or not."""
+        if self.xy is None:
+            return np.arange(self.n_places, dtype=np.int32)
+        return squares(self.xy, self.storey, _ERRORS_A_PATCH * self.error)[0]
+
+    def numbered(self, rows: Whereabouts, *fields: str) -> tuple[Indices, Indices]:
+        """One numbering of the places' and these rows' values for some fields."""
+        count = len(next(iter(rows.fields().values())))
+        keys = [
+            _joined_names(own, np.ma.getdata(getattr(rows, field)))
+            for field in fields
+            if (own := getattr(self.model.places, field)) is not None
+        ]
+        numbers = group_rows(keys, self.n_places + count)[0]
+        return numbers[: self.n_places], numbers[self.n_places :]
+
+    def near(self, rows: Whereabouts, count: int, reach: float) -> tuple[Floats, Ints]:
+        """Each row's nearest places on its storey, and how far they are, in errors, up to `reach`.
+
+        In a survey of rooms that is its own room. Where there is none, the distance is infinite.
+        """
+        if self.xy is None or rows.xy is None:
+            ours, theirs = self.numbered(rows, "building", "floor", "label")
+            place = np.full(max(ours.max(), theirs.max()) + 1, -1)
+            place[ours] = np.arange(self.n_places)
+            found = place[theirs, None]
+            return np.where(found < 0, np.inf, 0), found.clip(0)
+        ours, theirs = self.numbered(rows, "building", "floor")
+        return within(self.xy, ours, self.on_plane(rows.xy), theirs, self.error, count, reach)
+
+
+def _joined_names(ours: Array, theirs: Array) -> Array:
+    if (ours.dtype.kind == "U") != (theirs.dtype.kind == "U"):
+        ours, theirs = as_text(ours), as_text(theirs)
+    return np.concatenate([ours, theirs])
+
+
+def within(
+    xy: Floats, storey: Array, at: Floats, on: Array, unit: float, count: int, reach: float
+) -> tuple[Floats, Ints]:
+    """The points of `xy` nearest to each of `at` on its storey, and their distances in units."""
+    points, asked = (
+        np.column_stack([(each - xy[0]) / unit, 2 * reach * number])
+        for each, number in ((xy, storey), (at, on))
+    )
+    tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
+    away, found = tree.query(asked, np.arange(1, count + 1), distance_upper_bound=reach)
+    return away, np.where(np.isfinite(away), found, 0)

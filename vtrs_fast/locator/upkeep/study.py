@@ -1,0 +1,152 @@
+"""From a log to what has changed at its site."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vtrs_fast.arrays import Array, Bools, Indices, Ints
+from vtrs_fast.locator.upkeep import placing
+from vtrs_fast.locator.upkeep.evidence import Evidence
+from vtrs_fast.locator.upkeep.site import Site
+from vtrs_fast.locator.upkeep.successors import predecessors
+from vtrs_fast.locator.upkeep.verdicts import Verdicts, judge, strays
+from vtrs_fast.survey.moving import STEADY_DB, moving_aps
+from vtrs_fast.survey.places import group_quantiles, group_rows, in_order
+from vtrs_fast.survey.radio_map import strengths
+from vtrs_fast.survey.readings import Readings, columns_of
+from vtrs_fast.survey.siblings import find_radios
+from vtrs_fast.survey.survey import Survey
+
+# A log that hears the site's APs is yet another site's if few scans match, or much signal strays.
+_LEAST_SOUND, _MOST_ASTRAY = 0.25, 0.5
+_WIDE = 0.5  # a log that covers this share of the site speaks for all of it
+_LEAST_GAIN, _MOST_GAIN = 0.75, 5.0  # dB; more is one odd phone, which locating allows for
+_ODD_DB, _DEFIANT = 10.0, 0.6  # a gap, and the share of a scan's known signal that has such gaps
+_DEFYING_SCANS = 2.5
+_YARDSTICKS = 40
+_FLAT_DB, _FAR_PATCHES = 10.0, 4
+_MUCH, _FEW_SCANS = 0.1, 0.02  # shares
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The arrays have an entry for each AP of the log."""
+
+    log: Survey  # in time order. Its APs are the model's in use, and then any others
+    evidence: Evidence
+    verdicts: Verdicts
+    predecessor: Ints  # the AP whose place it took, or -1
+    radio: Indices  # a number that the BSSIDs of one radio share
+    carried: Bools  # unknown, and likely a hotspot
+    local: Bools  # for each scan, whether it hears enough known APs to be from here
+    gain: float  # dB that the log's phones read above the survey's, if the log can tell
+    foreign: bool  # whether the log is from another site, and so taught nothing
+
+    @cached_property
+    def substantial(self) -> bool:
+        """Whether much has changed of the signal that is heard, or of that which was due."""
+        log, evidence = self.log.readings.fresh(), self.evidence
+        log = log.where(self.local[log.rows()])
+        heard = np.bincount(log.aps, strengths(log.rss), log.n_aps)
+        due = evidence.due_by_ap(strengths(evidence.due.rss))
+        unknown = (np.arange(log.n_aps) >= evidence.n_known) & ~self.carried
+        appeared = heard[unknown | self.verdicts.moved].sum() > _MUCH * heard.sum()
+        vanished = due[self.verdicts.gone].sum() > _MUCH * due.sum()
+        return not self.foreign and bool(appeared or vanished or self.defied.any())
+
+    @cached_property
+    def defied(self) -> Bools:
+        """The model's places where several scans were surveyed, and most defy the map."""
+        placed, agrees = self.evidence.placed, self.evidence.trusted
+        against, behind = (
+            placed.table(placed.sound & each, self.evidence.site.n_places).sum(0)
+            for each in (~agrees, agrees)
+        )
+        return np.asarray((against >= _DEFYING_SCANS) & (against > 2 * behind))
+
+
+def study(site: Site, scans: Survey, surveyed: bool) -> Study:
+    """`surveyed` scans say where they were taken."""
+    log = site.in_step(scans if scans.time is None else scans[in_order(len(scans), scans.time)])
+    fresh, timed = log.readings.fresh(), log.time is not None
+    heard = np.bincount(fresh.rows(), fresh.aps < len(site.aps), len(log))
+    local = (heard > 0) & ~site.model.strangers.foreign(heard, fresh.counts - heard)
+    evidence, foreign = (_of_a_survey if surveyed else _of_a_log)(site, log, fresh, local)
+    evidence = evidence.narrowed(evidence.placed.sound & (not foreign))
+    verdicts = judge(evidence, timed)
+
+    unknown = (np.arange(fresh.n_aps) >= len(site.aps)) & (evidence.log.times_heard() > 0)
+    carried = _steady(evidence, unknown)
+    vanished, appeared = verdicts.silent | verdicts.moved, unknown | verdicts.moved
+    predecessor = predecessors(evidence, vanished, appeared, carried)
+    radio = np.arange(fresh.n_aps, dtype=np.int32)
+    if ((verdicts.new | verdicts.moved) & (predecessor < 0)).any():
+        # Hotspots are judged against some known APs, as all would take long.
+        heard = evidence.log.times_heard() * (np.arange(fresh.n_aps) < len(site.aps))
+        judged = verdicts.new.copy()
+        judged[np.argsort(-heard)[: 2 * _YARDSTICKS : 2]] = True
+        place = evidence.placed.places[:, 0]
+        radio = find_radios(Survey(evidence.log, label=place))
+        some = evidence.log.renumber(columns_of(judged), int(judged.sum()))
+        carried[judged] |= unknown[judged] & moving_aps(_at_places(site, some, place))
+    carried &= predecessor < 0
+    verdicts = verdicts._replace(new=verdicts.new & ~carried)
+    gain = evidence.mean_gain
+    gain *= bool(evidence.covered.mean() >= _WIDE and _LEAST_GAIN <= abs(gain) <= _MOST_GAIN)
+    return Study(log, evidence, verdicts, predecessor, radio, carried, local, gain, foreign)
+
+
+def _of_a_log(site: Site, log: Survey, fresh: Readings, local: Bools) -> tuple[Evidence, bool]:
+    """The evidence, and whether the scans are from another site."""
+    evidence = Evidence(site, fresh, placing.located(site, log), local)
+    strayed, heard = strays(evidence), strengths(evidence.log.rss)
+    astray = evidence.by_scan(heard * strayed[evidence.log.aps])
+    if _seldom(evidence.placed.sound & local, local) or astray.sum() > _MOST_ASTRAY * heard.sum():
+        return evidence, True
+    if (astray > _MUCH * evidence.by_scan(heard)).mean() > _FEW_SCANS:
+        # An AP that has moved draws scans after it, so they are placed again without it.
+        evidence = Evidence(site, fresh, placing.located(site, log, without=strayed), local)
+    return evidence, False
+
+
+def _of_a_survey(site: Site, log: Survey, fresh: Readings, local: Bools) -> tuple[Evidence, bool]:
+    """A scan that defies most of the map shows that its spot has changed, and not the APs."""
+    placed = placing.surveyed(site, log)
+    evidence = Evidence(site, fresh, placed, placed.sound)
+    known = strengths(evidence.log.rss) * (evidence.log.aps < evidence.n_known)
+    odd = evidence.by_scan(known * ((np.abs(evidence.gap) > _ODD_DB) | (evidence.rate == 0)))
+    defies = odd > _DEFIANT * evidence.by_scan(known)
+    foreign = False
+    if ((defies | ~local) & placed.sound).sum() > _LEAST_SOUND * placed.sound.sum():
+        # They may yet sound like some other part of this site.
+        sound = placing.located(site, log.replace(label=None)).sound & local
+        foreign = _seldom(sound & placed.sound, placed.sound)
+    return evidence.narrowed(~(defies & local)), foreign
+
+
+def _seldom(these: Bools, among: Bools) -> bool:
+    return bool(np.count_nonzero(these) <= _LEAST_SOUND * np.count_nonzero(among))
+
+
+def _at_places(site: Site, log: Readings, place: Array) -> Survey:
+    hears = log.counts > 0
+    log, place = log.take(hears), place[hears]
+    if site.xy is None:
+        return Survey(log, label=place)
+    return Survey(log, xy=site.xy[place], floor=site.storey[place])
+
+
+def _steady(evidence: Evidence, judged: Bools) -> Bools:
+    """A fixed AP fades as its hearers walk off. One that never does may be in their pocket."""
+    log, patch = evidence.log, evidence.site.patch[evidence.placed.places[:, 0]]
+    steady, own = np.zeros(log.n_aps, np.bool_), log.where(judged[log.aps])
+    if len(own.aps):
+        aps, group, sizes = np.unique(own.aps, return_inverse=True, return_counts=True)
+        faint, peak = group_quantiles(own.rss, group, sizes, 0.1, 0.95)
+        patches = np.bincount(group[group_rows((group, patch[own.rows()]), len(group))[1]])
+        everywhere = 2 * sizes > np.count_nonzero(log.counts)
+        steady[aps] = (faint >= np.median(log.rss)) & (peak - faint <= STEADY_DB)
+        steady[aps] |= everywhere & (peak - faint <= _FLAT_DB)
+        steady[aps] &= patches >= min(_FAR_PATCHES, len(np.unique(patch[evidence.trusted])))
+    return steady

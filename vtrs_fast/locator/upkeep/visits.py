@@ -1,0 +1,66 @@
+"""A survey that joins visits from different times, between which the site changed."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from vtrs_fast.arrays import Bools, Ints
+from vtrs_fast.locator.upkeep.mending import mended
+from vtrs_fast.locator.upkeep.placing import surveyed
+from vtrs_fast.locator.upkeep.remedy import remedy
+from vtrs_fast.locator.upkeep.sample import sampled
+from vtrs_fast.locator.upkeep.site import Site
+from vtrs_fast.locator.upkeep.study import Study, study
+from vtrs_fast.locator.upkeep.superseding import superseded
+from vtrs_fast.survey.names import ApNames
+from vtrs_fast.survey.nearby import probes
+from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.survey import Survey
+
+_MOSTLY = 0.8
+
+
+def in_step(
+    survey: Survey, era: Ints, site_of: Callable[[Survey], Site], earlier: Site | None
+) -> Survey:
+    """The survey with its earlier eras mended by each later one, where the site has changed.
+
+    An `earlier` model may know places of the latest era that the survey's older scans lack.
+    """
+    for later in range(1, last := int(era.max()) + 1):
+        old, new = survey[era < later], survey[era == later]
+        if not (old.readings.fresh().counts.any() and new.readings.fresh().counts.any()):
+            continue
+        site = earlier if later + 1 == last and earlier and _knows(earlier, old) else site_of(old)
+        found = study(site, sampled(site, [new]), surveyed=True)
+        if found.substantial:
+            survey = _with_mended(survey, era < later, found)
+            stays, so_far = np.ones(len(survey), np.bool_), era <= later
+            stays[so_far] = ~superseded(survey[so_far], era[so_far] == later, found)
+            survey, era = survey[stays], era[stays]
+    return survey
+
+
+def _knows(site: Site, old: Survey) -> bool:
+    """Whether the model seems to have been made from these scans."""
+    some = old[probes(np.arange(len(old)))]
+    if some.places.fields().keys() != site.model.places.fields().keys():
+        return False
+    if some.coordinates != site.coordinates:
+        return False
+    known = (ApNames(site.aps).match(some.aps) >= 0)[some.readings.aps]
+    return bool(known.sum() > _MOSTLY * len(known) and surveyed(site, some).sound.mean() > _MOSTLY)
+
+
+def _with_mended(survey: Survey, is_old: Bools, found: Study) -> Survey:
+    old, n_aps = survey.readings.take(is_old), len(survey.aps)
+    columns = ApNames(survey.aps).match(found.log.aps)
+    # An AP that the old scans hear and the model does not use stays as it is.
+    theirs = (np.arange(len(columns)) >= found.evidence.n_known) & (old.times_heard()[columns] > 0)
+    columns[theirs] = -1
+    mending = remedy(found, surveyed=True)
+    ours = mended(old.spread(columns), survey.places.of_scan[is_old], mending)
+    old = ours.renumber(columns, n_aps).beside(old.where(~np.isin(old.aps, columns)))
+    new = mending.without_withheld(survey[~is_old], found.log.aps).readings
+    rows = np.argsort(np.argsort(~is_old, kind="stable"))
+    return survey.with_readings(Readings.concatenate([old, new]).take(rows))

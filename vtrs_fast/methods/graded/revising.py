@@ -1,0 +1,53 @@
+"""From what `graded` keeps back to scans, and from other scans to the same model again."""
+
+import numpy as np
+
+from vtrs_fast.arrays import Array, Indices, frozen
+from vtrs_fast.methods.graded.binding import Ear
+from vtrs_fast.methods.graded.learning import hear_rows, strength_scale
+from vtrs_fast.methods.graded.model import FULL_WEIGHT, LEVELS_A_DB, Knowledge, Scans, Spots
+from vtrs_fast.methods.protocol import Memory
+from vtrs_fast.survey.readings import Readings
+
+
+def memory(known: Knowledge) -> Memory:
+    """The reverse of `hear`: each of a radio's BSSIDs gets its level, and an age for its weight."""
+    scans, constants = known.scans, known.constants
+    sizes = np.bincount(known.radio_of_ap)
+    rss = np.clip(scans.levels / LEVELS_A_DB + known.site.noise_floor, -199.5, 0)
+    freshness = scans.weights / (FULL_WEIGHT * sizes**0.25).astype(np.float32)[scans.radios]
+    ages = None
+    if freshness.min() < 0.99:
+        ages = constants.age_reach * np.sqrt(1 - np.sqrt(np.minimum(freshness, 1)))
+        ages = np.minimum(ages, constants.fresh_seconds).astype(np.float32)
+    radios = Readings(scans.offsets, scans.radios, rss, len(sizes), ages=ages)
+    place, xy = known.spots.place[scans.spot], known.spots.xy[scans.spot]
+    readings = radios.spread(known.radio_of_ap)
+    return Memory(readings, place, xy, scans.copies, scans.time)
+
+
+def among(
+    known: Knowledge, readings: Readings, radios: Array, place: Indices, threads: int
+) -> Knowledge:
+    """Each scan is a room of its own, and lies at its place, so that alike scans share tiles."""
+    spot_of_place = np.zeros(max(place.max(), known.spots.place.max()) + 1, np.int32)
+    spot_of_place[known.spots.place] = np.arange(len(known.spots.place))
+    own, ones = np.arange(len(place), dtype=np.int32), np.ones(len(place))
+    near = Spots._make(each[spot_of_place[place]] for each in known.spots)
+    room = np.argsort(np.argsort(near.room, kind="stable")).astype(np.int32)
+    known = known._replace(
+        spots=near._replace(place=own, room=room, building=0 * own),
+        scans=known.scans._replace(spot=own, copies=ones, time=ones),
+    )
+    return revised(known, readings, radios, threads)
+
+
+def revised(known: Knowledge, readings: Readings, radios: Array, threads: int) -> Knowledge:
+    """With these readings for its scans, of which those that now hear nothing go."""
+    rows, site, old = np.flatnonzero(readings.counts), known.site, known.scans
+    radio_of_ap = frozen(np.unique(radios, return_inverse=True)[1].astype(np.int32))
+    ear = Ear.of(radio_of_ap, site.noise_floor, known.constants)
+    told = old.spot[rows], old.copies[rows], old.time[rows]
+    scans = Scans._make(map(frozen, (*hear_rows(readings, rows, ear, threads), *told)))
+    site = site._replace(strength_scale=strength_scale(scans))
+    return known._replace(radio_of_ap=radio_of_ap, scans=scans, site=site)
