@@ -9,11 +9,32 @@ namespace vtrs {
 
 namespace {
 
+// A granule of one row in this many is quicker to pick out of all the rows than to sort.
+constexpr size_t kSweptShare = 6;
+
 void collect(const Members& members, Row row, Search& search, GranuleSorter& sorter) {
     search.weigh(row, [&](Id v, double degree) {
         if (degree > 0)
             std::for_each(members.begin(v), members.end(v), [&](Id i) { sorter.add(i, degree); });
     });
+}
+
+// Write out the `size` rows whose patterns have a positive degree. A miss is written over.
+template <class Column>
+void pick_related(const double* degree_of, const Id* pattern_of, size_t size, Column* columns,
+                  double* degrees) {
+    size_t i = 0, at = 0;
+    const auto pick_next = [&] {
+        const double degree = degree_of[pattern_of[i]];
+        columns[at] = static_cast<Column>(i++), degrees[at] = degree;
+        at += degree > 0;
+    };
+    constexpr size_t kLine = 8, kAhead = 128;  // the relation is far larger than the cache
+    while (at + kAhead < size) {
+        prefetch(columns + at + kAhead), prefetch(degrees + at + kAhead);
+        for (size_t n = 0; n < kLine; ++n) pick_next();
+    }
+    while (at < size) pick_next();
 }
 
 }  // namespace
@@ -84,15 +105,32 @@ double Granules::estimate_pairs(bool of_patterns, Executor& executor) const {
 }
 
 void Granules::count_pairs(std::int64_t* offsets, Executor& executor) const {
-    Buffer<Id> sizes(patterns());
-    search_each(index, patterns(), executor, [&](Search& search, size_t u) {
-        Id size = 0;
-        const Row row = search.own_row(u);
-        search.candidates(row, 1, [&](Found found) {
-            search.test(row, found,
-                        [&](Id v, double room) { size += (room > 0) * members.count(v); });
-        });
-        sizes[u] = size;
+    // The relation is symmetric, so a pair is compared once, and counts for both of its patterns.
+    std::vector<std::atomic<Id>> sizes(patterns());
+    share_searches(patterns(), executor, [&](Worker& worker) {
+        Search search(index, worker);
+        Buffer<Id> own_sizes(patterns(), 0);
+        const auto count = [&](size_t u) {
+            const Row row = search.own_row(u);
+            const Id self = static_cast<Id>(u), copies = members.count(u);
+            const auto meet = [&](Found found) {
+                const Id* const end = found.rows + found.count;
+                const Id* const later =
+                    std::find_if(found.rows, end, [&](Id v) { return v > self; });
+                Id size = 0;
+                search.test(row, {later, static_cast<size_t>(end - later)},
+                            [&, copies](size_t v, double room) {
+                                size += (room > 0) * members.count(v);
+                                own_sizes[v] += (room > 0) * copies;
+                            });
+                own_sizes[u] += size;
+            };
+            own_sizes[u] += copies;
+            search.candidates(row, 1, meet, u);
+        };
+        vectorized([&] { worker.each(count); });
+        for (size_t u = 0; u < patterns(); ++u)
+            if (own_sizes[u]) sizes[u] += own_sizes[u];
     });
     offsets[0] = 0;
     executor.in_order(rows(),
@@ -105,14 +143,23 @@ void Granules::list_pairs(const std::int64_t* offsets, Column* columns, double* 
     share_searches(patterns(), executor, [&](Worker& worker) {
         Search search(index, worker);
         GranuleSorter sorter(rows());
+        Buffer<double> degree_of(patterns());
         const auto list = [&](size_t u) {
-            collect(members, search.own_row(u), search, sorter);
+            const Row row = search.own_row(u);
             const std::int64_t first = offsets[*members.begin(u)];
-            size_t size = 0;
-            sorter.drain([&](size_t i, double degree) {
-                columns[first + size] = static_cast<Column>(i);
-                degrees[first + size++] = degree;
-            });
+            const auto size = static_cast<size_t>(offsets[*members.begin(u) + 1] - first);
+            if (size < rows() / kSweptShare) {
+                std::int64_t at = first;
+                collect(members, row, search, sorter);
+                sorter.drain([&](size_t i, double degree) {
+                    columns[at] = static_cast<Column>(i), degrees[at++] = degree;
+                });
+            } else {
+                std::fill(degree_of.begin(), degree_of.end(), 0);
+                search.weigh(row, [&](size_t v, double degree) { degree_of[v] = degree; });
+                pick_related(degree_of.data(), pattern_of.data(), size, columns + first,
+                             degrees + first);
+            }
             for (const Id* i = members.begin(u) + 1; i != members.end(u); ++i) {
                 std::copy_n(columns + first, size, columns + offsets[*i]);
                 std::copy_n(degrees + first, size, degrees + offsets[*i]);

@@ -1,14 +1,31 @@
 // Walking the index. The Numba matcher does the same in vtrs_fast/roughset/search.py.
 #pragma once
 
+#include <numeric>
+
 #include "index.hpp"
 
 namespace vtrs {
 
 // Rows that a search has found, a few hundred at a time: loops over them have no other branch.
 struct Found {
-    const Id* rows;
+    const Id* rows;  // ascending
     size_t count;
+
+    // Call `visit(n, rows[n])` for each. Over a run of consecutive rows it compiles to vector code.
+    template <class Visit>
+    void each(Visit visit) const {
+        constexpr size_t kRun = 32;
+        for (size_t n = 0; n < count;) {
+            const size_t first = rows[n], stop = std::min(n + kRun, count);
+            if (static_cast<size_t>(rows[stop - 1]) == first + kRun - 1 && stop - n == kRun) {
+                VTRS_LANES
+                for (size_t step = 0; step < kRun; ++step) visit(n + step, first + step);
+                n = stop;
+            }
+            for (; n < stop; ++n) visit(n, static_cast<size_t>(rows[n]));
+        }
+    }
 };
 
 // One thread's searches.
@@ -21,18 +38,18 @@ class Search {
           cost_(index.table.row_cost()) {}
 
     // Call `visit(Found)` with the rows whose gaps from u are all under `share` of k, and a few
-    // more.
+    // more, ascending. Most of those before row `from` are left out.
     template <class Visit>
-    void candidates(Row u, double share, Visit visit) {
+    void candidates(Row u, double share, Visit visit, size_t from = 0) {
         index_.keys.bounds(index_.table, u, index_.k.data(), share, lows_, highs_);
         queue_[0] = 0;
         size_t head = 0, tail = 1;
         for (; head < tail && static_cast<size_t>(queue_[head]) < index_.first_leaf; ++head)
-            tail += list(mark_children(queue_[head], 0), &queue_[tail]);
+            tail += list(mark_children(queue_[head], 0, 0), &queue_[tail]);
         while (head < tail) {
             size_t words = 0;
             while (head < tail && words + kWords <= kPending)
-                words = mark_children(queue_[head++], words);
+                words = mark_children(queue_[head++], words, from);
             const size_t count = list(words, rows_);
             visit(Found{rows_, count});
             worker_.spent(256 + count * cost_);
@@ -55,7 +72,7 @@ class Search {
     void weigh(Row u, Visit visit) {
         candidates(u, 1, [&](Found found) {
             measure(u, found);
-            for (size_t n = 0; n < found.count; ++n) visit(found.rows[n], degrees_[n]);
+            found.each([&](size_t n, size_t v) { visit(v, degrees_[n]); });
         });
     }
 
@@ -64,7 +81,7 @@ class Search {
     template <class Visit>
     void test(Row u, Found found, Visit visit) {
         compare<false>(u, found);
-        for (size_t n = 0; n < found.count; ++n) visit(found.rows[n], degrees_[n]);
+        found.each([&](size_t n, size_t v) { visit(v, degrees_[n]); });
     }
 
     // The degrees of rows that were found, until the next call.
@@ -101,16 +118,12 @@ class Search {
                 spread(u);
             for (size_t n = 0; n < found.count; ++n)
                 degrees_[n] = sparse_degree<kDivide>(table.row(found.rows[n]));
-        } else if (width < kLanes) {  // a column may count twice
-            const size_t b = width / 2, c = width - 1;
-            const double own[] = {u.values[0], u.values[b], u.values[c]},
-                         limits[] = {k[0], k[b], k[c]};
-            for (size_t n = 0; n < found.count; ++n) {
-                const double* v = values + found.rows[n] * width;
-                degrees_[n] = lesser(room<kDivide>(own[0], v[0], limits[0]),
-                                     lesser(room<kDivide>(own[1], v[b], limits[1]),
-                                            room<kDivide>(own[2], v[c], limits[2])));
-            }
+        } else if (width == 1) {
+            compare_narrow<kDivide, 1>(u, found);
+        } else if (width == 2) {
+            compare_narrow<kDivide, 2>(u, found);
+        } else if (width == 3) {
+            compare_narrow<kDivide, 3>(u, found);
         } else if (width <= 2 * kLanes) {
             const LanePair own(u.values, 0, width), limits(k, 0, width);
             for (size_t n = 0; n < found.count; ++n)
@@ -121,6 +134,19 @@ class Search {
                 degrees_[n] =
                     dense_degree<kDivide>(u.values, values + found.rows[n] * width, k, width);
         }
+    }
+
+    // A row narrower than a vector shares it with the next.
+    template <bool kDivide, size_t kWidth>
+    void compare_narrow(Row u, Found found) {
+        double own[kWidth], k[kWidth];
+        std::copy_n(u.values, kWidth, own), std::copy_n(index_.k.data(), kWidth, k);
+        found.each([&, values = index_.table.values.data()](size_t n, size_t v) {
+            double degree = room<kDivide>(own[0], values[v * kWidth], k[0]);
+            for (size_t j = 1; j < kWidth; ++j)
+                degree = lesser(degree, room<kDivide>(own[j], values[v * kWidth + j], k[j]));
+            degrees_[n] = degree;
+        });
     }
 
     // Lay a sparse row out by column, in place of the one before.
@@ -167,7 +193,9 @@ class Search {
     }
 
     // Add the words that mark a node's children in reach to those `pending`; return how many are.
-    size_t mark_children(Id number, size_t pending) {
+    size_t mark_children(Id number, size_t pending, size_t from) {
+        const Node& node = index_.nodes[number];
+        if (node.first + kFanOut <= from) return pending;
         const size_t keys = index_.keys.count, grids = index_.grids_a_node();
         int first[kMaxKeys], last[kMaxKeys];
         bool outside = false;
@@ -178,7 +206,6 @@ class Search {
             index_.grids[number * grids + n].cells(highs_ + key, last + key);
         }
         if (outside) return pending;
-        const Node& node = index_.nodes[number];
         const Mask* begun = index_.masks.data() + node.begun + 1;
         const Mask* ended = index_.masks.data() + node.ended;
         Mask left = begun[last[0]];
@@ -189,7 +216,7 @@ class Search {
         for (size_t w = 0; w < kWords; ++w) {
             words_[pending] = left.words[w];
             firsts_[pending] = static_cast<Id>(node.first + 64 * w);
-            pending += left.words[w] != 0;
+            pending += (left.words[w] != 0) & (node.first + 64 * (w + 1) > from);
         }
         return pending;
     }
@@ -201,6 +228,11 @@ class Search {
             std::uint64_t word = words_[n];
             const Id first = firsts_[n];
             Id* next = children + count;
+            if (word == ~std::uint64_t{0}) {
+                std::iota(next, next + 64, first);
+                count += 64;
+                continue;
+            }
             count += bit_count(word);
             do {
                 for (size_t spare = 0; spare < kSpare; ++spare, word &= word - 1)

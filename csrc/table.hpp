@@ -118,12 +118,35 @@ double lane_degree(LanePair u, LanePair v, LanePair k) {
     return lesser(lesser(lanes[0], lanes[2]), lesser(lanes[1], lanes[3]));
 }
 
+template <bool kDivide, size_t kColumns>
+double stretch_degree(const double* u, const double* v, const double* k) {
+    double lanes[kLanes];
+    VTRS_LANES
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+        double least = room<kDivide>(u[lane], v[lane], k[lane]);
+        for (size_t step = kLanes; step < kColumns; step += kLanes)
+            least = lesser(least, room<kDivide>(u[lane + step], v[lane + step], k[lane + step]));
+        lanes[lane] = least;
+    }
+    return lesser(lesser(lanes[0], lanes[2]), lesser(lanes[1], lanes[3]));
+}
+
 // Eq. 2, for kLanes columns or more: R(u, v) if it is positive, and otherwise a number that is not.
 template <bool kDivide>
 double dense_degree(const double* u, const double* v, const double* k, size_t width) {
+    constexpr size_t kStep = 2 * kLanes, kStretch = 4 * kStep;
     double degree = std::numeric_limits<double>::max();
-    for (size_t j = 0; j < width && degree > 0; j += 2 * kLanes)
-        degree = lesser(degree, lane_degree<kDivide>({u, j, width}, {v, j, width}, {k, j, width}));
+    for (size_t j = 0; j < width && degree > 0;) {
+        // Rows that have agreed for a stretch are likely to agree for another.
+        if (j >= kStretch && j + kStretch <= width) {
+            degree = lesser(degree, stretch_degree<kDivide, kStretch>(u + j, v + j, k + j));
+            j += kStretch;
+        } else {
+            degree =
+                lesser(degree, lane_degree<kDivide>({u, j, width}, {v, j, width}, {k, j, width}));
+            j += kStep;
+        }
+    }
     return degree;
 }
 
