@@ -255,3 +255,28 @@ def test_the_regressor_is_tuned_behind_a_scaler(site):
 def test_a_missing_label_beside_a_data_frame_is_refused(kind, y):
     with pytest.raises(ValueError, match=r"y (contains NaN|has a missing label)"):
         kind().fit(pd.DataFrame({"a": [1, 2, 3]}), pd.Series(y))
+
+
+def test_the_selector_checks_names_that_are_not_text():
+    X = pd.DataFrame({450: [0.0, 1, 8, 9], 550: 7.0})
+    selector = ReductSelector(size=1).fit(X, [0, 0, 1, 1])
+    for given in (X, X.to_numpy()):
+        assert selector.transform(given).ravel().tolist() == [0, 1, 8, 9]
+    with pytest.raises(vf.InputError, match="in the order"):
+        selector.transform(X[[550, 450]])
+    with pytest.raises(vf.InputError, match="lacks 550"):
+        selector.transform(X.rename(columns={550: 650}))
+
+
+def test_automatic_thresholds_scale_the_distance_on_standardised_columns():
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = StandardScaler().fit_transform(rng.normal(size=(30, 6)))
+        assert VTRSClassifier().fit(X, X[:, 0] > 0).rules_.distance == "scaled"
+
+
+def test_a_classifier_pickled_by_the_first_release_is_refused():
+    model = VTRSClassifier().fit([[0], [1], [8], [9]], list("aabb"))
+    del model.categorical, model.distance
+    with pytest.raises(vf.InputError, match="fit a new one"):
+        pickle.loads(pickle.dumps(model))

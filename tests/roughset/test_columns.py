@@ -134,3 +134,31 @@ def test_rules_and_explanations_speak_in_the_table_s_terms(tmp_path):
     assert why.columns[:2] == [("kg", 27, 28, 4, 0.75), ("coat", "long", "long", 0, 1)]
     assert "beside rule 4" in str(why)
     assert "column 'kg' is 50, against 29 +/- 4" in str(rules.explain([50, "long", 1]))
+
+
+@pytest.mark.parametrize("table", [X, X.assign(weight=list("uuvvw"))])
+@pytest.mark.parametrize("rows", [[2, 4], [0, 2, 4]])
+def test_a_dict_of_columns_and_a_list_of_named_rows_go_by_name(table, rows):
+    rules, turned = vf.build_rules(table, Y, K), table.iloc[rows, ::-1]
+    series = [row for _, row in turned.iterrows()]
+    for scans in (turned.to_dict("list"), turned.to_dict("records"), series):
+        assert_array_equal(rules.scores(scans), rules.scores(table.iloc[rows]))
+
+
+def test_a_repeated_name_stands_for_all_its_columns_and_is_no_answer():
+    twins = X.set_axis(["size", "size"], axis=1)
+    assert (vf.relation(twins, 99, categorical="size").toarray() == np.eye(5)).all()
+    with pytest.raises(vf.InputError, match="more than one column named 'size'"):
+        vf.reduct(twins, Y)
+
+
+def test_a_table_is_no_threshold():
+    with pytest.raises(TypeError, match="not a table"):
+        vf.build_rules(X, Y, pd.DataFrame([K]))
+
+
+def test_words_for_a_new_category_and_for_no_condition():
+    stranger = {"kg": 4, "coat": "curly", "class": 1}
+    said = repr(vf.build_rules(PETS, KINDS, 3).explain(stranger))
+    assert "'coat' is a category that no rule has" in said
+    assert vf.build_rules(PETS[["class"]], KINDS, "auto").rule(0).startswith("if anything then")

@@ -46,9 +46,13 @@ class Columns:
         """
         names = names_of(scans)
         order = None if names is None else self.order(name, names, isinstance(scans, Mapping))
+        as_array = _with_objects if self.codes else _numbers
         if isinstance(scans, Mapping):
-            scans = list(scans.values())
-        given = _with_objects(name, scans) if self.codes else _numbers(name, scans)
+            given = as_array(name, list(scans.values())).T  # each value may be a whole column
+        elif isinstance(scans, list) and scans and names_of(scans[0]) is not None:
+            return self._stacked(name, scans)
+        else:
+            given = as_array(name, scans)
         if given.ndim not in (1, 2):
             raise InputError(f"{name} must be 1-D or 2-D, not of shape {given.shape}")
         if (width := given.shape[-1]) != len(self.names):
@@ -86,6 +90,10 @@ class Columns:
             f"{name} names {some_of(given)}, and must name each column of the table once: "
             f"it {fault or 'repeats a name, or the table does'}"
         )
+
+    def _stacked(self, name: str, rows: list[Any]) -> Array:
+        """A list of rows that each have their own names."""
+        return np.vstack([self.cells(name, row) for row in rows])
 
     def _encoded(self, name: str, given: Any) -> Floats:
         cells = np.empty(given.shape, order="F")
@@ -160,15 +168,16 @@ def _column_reader(given: Any) -> Callable[[int], Array]:
 
 
 def _positions(categorical: Any, names: Sequence[Any]) -> Iterable[int]:
-    if isinstance(categorical, str | Integral):
+    if np.isscalar(categorical):
         categorical = [categorical]
     chosen = [] if categorical is None else list(categorical)
     if any(isinstance(each, bool | np.bool_) for each in chosen):
         raise TypeError("categorical must list columns by name or number, not as a mask")
-    place = {**{j: j for j in range(len(names))}, **{name: j for j, name in enumerate(names)}}
-    if unknown := [each for each in chosen if each not in place]:
+    numbers = set(chosen) - set(names)
+    if unknown := [each for each in chosen if each in numbers and each not in range(len(names))]:
         raise InputError(f"categorical has {some_of(unknown)}, and X has no such column")
-    return [place[each] for each in chosen]
+    named = set(chosen) - numbers
+    return [j for j, name in enumerate(names) if name in named or j in numbers]
 
 
 def _holds_categories(name: Any, dtype: Any, column: Array) -> bool:

@@ -47,6 +47,8 @@ def is_auto(k: Any) -> bool:
 def thresholds(k: Any, columns: Columns) -> Floats:
     """A threshold for each column, from one number, a list, or a mapping or Series by name."""
     width = len(columns.names)
+    if hasattr(k, "columns"):
+        raise TypeError("k must be a number, a list, a dict or a Series, not a table")
     if (names := names_of(k)) is not None:
         values = list(k.values()) if isinstance(k, Mapping) else k.to_numpy().tolist()
         if by_name := isinstance(k, Mapping) or names != list(range(len(names))):

@@ -109,14 +109,17 @@ def compared(columns: Columns, k: Floats, scan: Floats, other: Floats) -> list[C
 def sentence(columns: Columns, k: Floats, rule: Floats) -> str:
     """A rule's conditions in words."""
     parts = zip(columns.headings(), columns.shown(rule), k * ~columns.categorical, strict=True)
-    return " and ".join(
+    conditions = (
         f"{printable(name)} is {_worded(value, within)}"
         for name, value, within in parts
         if within < np.inf
     )
+    return " and ".join(conditions) or "anything"
 
 
 def _worded(value: Any, k: float = 0) -> str:
+    if value is None:
+        return "a category that no rule has"
     if isinstance(value, str):
         return quoted(value)
     text = f"{value:.10g}" if isinstance(value, float) else printable(value)

@@ -1,6 +1,7 @@
 """Attribute reduction: how much a table's classes depend on its columns, and on which."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -8,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Indices
+from vtrs_fast.errors import InputError
 from vtrs_fast.roughset import checks
 from vtrs_fast.roughset.backends import backend_named
 from vtrs_fast.roughset.conditions import Conditions
 from vtrs_fast.roughset.native import budget
 from vtrs_fast.scalars import whole_number
+from vtrs_fast.text import some_of
 
 TIE = 1e-12  # dependencies this close are equal: rounding must not choose a column
 
@@ -49,8 +52,13 @@ def reduct(
     A data frame gives names, and an array column numbers.
     """
     conditions, labels = _problem(X, y, k, categorical, threads)
-    steps = reduction(conditions, labels, size, backend, threads)
-    return [conditions.columns.names[column] for column, _ in steps]
+    names = conditions.columns.names
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"X has more than one column named {some_of(repeated)}, so a name would not say which "
+            "was chosen: rename them, or pass X.to_numpy()"
+        )
+    return [names[column] for column, _ in reduction(conditions, labels, size, backend, threads)]
 
 
 def reduction(

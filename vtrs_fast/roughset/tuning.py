@@ -18,6 +18,7 @@ _GAP_ROWS, _GAP_CELLS = 48, 4e6  # measure from this many rows, or from more if 
 _TRIAL_ROWS, _TRIAL_ANSWERS = 4000, 800
 _WORTH_MATCHING = 0.05  # the accuracy that a trial may lose, as chance would, to let rules answer
 _PAST_THE_BEST = 0.93
+_ROUNDING = 1e-9  # the deviations of standardised columns differ in their last bits
 _APART = 1e100  # standard deviations between two categories
 
 
@@ -51,7 +52,7 @@ def follows_deviations(k: Floats, columns: Columns, cells: Array) -> bool:
     deviation = deviations(cells)
     used = (deviation < np.inf) & (k < np.inf) & ~columns.categorical
     own = np.log(deviation[used])
-    return bool(used.any() and 2 * np.ptp(own - np.log(k[used])) <= np.ptp(own))
+    return bool(used.any() and 2 * np.ptp(own - np.log(k[used])) <= np.ptp(own) + _ROUNDING)
 
 
 def _times(deviation: Floats, factor: float) -> Floats:

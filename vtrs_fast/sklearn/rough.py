@@ -11,7 +11,7 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, frozen
 from vtrs_fast.errors import InputError
 from vtrs_fast.roughset import checks
-from vtrs_fast.roughset.columns import Columns, read
+from vtrs_fast.roughset.columns import Columns, names_of, read
 from vtrs_fast.roughset.conditions import Conditions, is_auto
 from vtrs_fast.roughset.explanation import RuleExplanation
 from vtrs_fast.roughset.native import budget
@@ -100,6 +100,11 @@ class VTRSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.center_, self.scale_ = np.zeros(len(self.k_)), np.ones(len(self.k_))
         return self
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "distance" not in state:  # its rules are in other units and classes
+            raise InputError("this VTRSClassifier was pickled by vtrs_fast 0.1.0: fit a new one")
+        super().__setstate__(state)
+
     def predict(self, X: Any) -> Any:
         X = self._rows(X)
         return self.rules_.classify(X, no_match=self.no_match, threads=self.threads)
@@ -169,8 +174,16 @@ class ReductSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         steps = reduction(conditions, labels, self.size, "native", self.threads)
         self.order_ = np.array([column for column, _ in steps], np.int64)
         self.dependencies_ = np.array([reached for _, reached in steps])
-        self.k_ = conditions.k.copy()
+        self.k_, self._columns = conditions.k.copy(), Columns(columns.names, {})
         return self
+
+    def transform(self, X: Any) -> Any:
+        check_is_fitted(self, "order_")
+        # scikit-learn checks only names that are text, and takes any others by position.
+        names = None if hasattr(self, "feature_names_in_") else names_of(X)
+        if names is not None and self._columns.order("X", names, strict=False) is not None:
+            raise InputError("X must have its columns in the order that they had in fit")
+        return super().transform(X)
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self, "order_")
