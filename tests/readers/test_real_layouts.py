@@ -195,6 +195,13 @@ def test_a_scan_that_heard_nothing_keeps_its_row(stream, text):
     assert sorted(map(bool, stream(text))) == [False, True, True]
 
 
+@pytest.mark.parametrize(("mac", "dbm"), [("hw", "pwr"), ("mac", "q"), ("m", "rssi")])
+def test_json_entries_read_whatever_their_keys(read, mac, dbm):
+    entries = ([{mac: ap, dbm: level} for ap, level in scan.items()] for scan in SCANS)
+    survey = read(json.dumps([{"room": "lab", "items": each} for each in entries]))
+    assert [survey.scan(row) for row in range(len(survey))] == SCANS
+
+
 def test_ages_in_json_and_from_a_time_last_seen(read):
     request = [{"macAddress": A, "signalStrength": -50, "age": 1500}]
     for text in (

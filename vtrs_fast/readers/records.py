@@ -131,6 +131,7 @@ class Unfolder:
         self._kind = lru_cache(limits.COLUMNS)(self._kind_of_key)
         self.entry_keys = lru_cache(256)(self._entry_keys)
         self._heard: set[str] = set()  # free names that have had a reading
+        self._shown: dict[str, str] = {}  # the keys of roles that only their values show
 
     def _kind_of_key(self, key: str) -> str:
         role, rank = meaning(key)
@@ -145,6 +146,7 @@ class Unfolder:
     def _entry_keys(self, keys: tuple[str, ...]) -> dict[str, str]:
         """The key of each role, in an entry such as `{"bssid": ..., "rssi": ...}`."""
         key_of = {meaning(key)[0]: key for key in sorted(keys, key=lambda key: -meaning(key)[1])}
+        key_of = {role: key for role, key in self._shown.items() if key in keys} | key_of
         key_of |= {r: key for r in LONG_ROLES if (key := getattr(self._options, r)) in keys}
         if "level" in key_of and ("bssid" in key_of or "ssid" in map(str.lower, keys)):
             key_of.setdefault("rssi", key_of["level"])
@@ -153,7 +155,15 @@ class Unfolder:
         return {"bssid": next(names, ""), "rssi": next(worded, "")} | key_of
 
     def are_entries(self, values: list[Any]) -> bool:
-        small = (value for value in values[:4] if type(value) is dict and len(value) < 40)
+        small = [value for value in values[:4] if type(value) is dict and len(value) < 40]
+        if len(small) > 1 and not self.has_scans:  # whatever its keys, an entry has its own MAC
+            cells = {key: [each.get(key) for each in small] for key in small[0]}
+            macs = [key for key, own in cells.items() if find_macs(str(own))]
+            dbm = [key for key, own in cells.items() if all(c in range(-120, -10) for c in own)]
+            dbm = [key for key in dbm if self._kind(key) == "free" or meaning(key)[0] == "rssi"]
+            if len(macs) == len(dbm) == 1 and {*map(type, cells[macs[0]])} == {str}:
+                self._shown = {"bssid": macs[0], "rssi": dbm[0]}
+                self.entry_keys.cache_clear()
         keyed = ((value, self.entry_keys(tuple(value))) for value in small)
         return any(k["bssid"] and type(v.get(k["rssi"], [])) not in (dict, list) for v, k in keyed)
 
