@@ -23,6 +23,18 @@ def frozen(array: _A) -> _A:
     return array
 
 
+def distinct_values(values: Any) -> Array:
+    """`np.unique`. Without counts, it aborts a process that exits while a daemon is in it."""
+    return np.asarray(np.unique(values, return_counts=True)[0])
+
+
+def is_among(values: Any, wanted: Any) -> Bools:
+    """`np.isin`, which calls `np.unique` so."""
+    if not len(wanted := distinct_values(wanted)):
+        return np.zeros(np.shape(values), np.bool_)
+    return np.asarray(wanted[np.searchsorted(wanted[:-1], values)] == values)
+
+
 class StoredArrays:
     """Named arrays that may hold anything. Each accessor returns one only if it fits."""
 

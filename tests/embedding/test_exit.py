@@ -43,6 +43,17 @@ def test_a_daemon_thread_may_be_in_the_core(host):
     host(leave_the_core_busy)
 
 
+def leave_numpy_busy():
+    from vtrs_fast.arrays import distinct_values, is_among
+
+    values = np.random.default_rng(0).integers(1 << 40, size=100_000)
+    leave_behind(partial(distinct_values, values), partial(is_among, values, values))
+
+
+def test_a_daemon_thread_may_be_finding_distinct_values(host):
+    host(leave_numpy_busy)
+
+
 def leave_a_callback_busy():
     from vtrs_fast.runtime.build import core
 

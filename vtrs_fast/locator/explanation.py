@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Floats, Indices
+from vtrs_fast.arrays import Floats, Indices, distinct_values
 from vtrs_fast.locator.fixes import Fix
 from vtrs_fast.locator.model import Model
 from vtrs_fast.methods.matching import Matched
@@ -101,7 +101,7 @@ def explain(model: Model, fix: Fix, aps: Indices, rss: Floats, matched: Matched)
             float(level[ap] / detection[ap]) if detection[ap] else None,
             float(detection[ap]),
         )
-        for ap in np.union1d(aps, np.flatnonzero(detection >= 0.5)).tolist()
+        for ap in distinct_values(np.append(aps, np.flatnonzero(detection >= 0.5))).tolist()
     ]
     evidence.sort(key=lambda ap: -max(dbm for dbm in (ap.rss, ap.expected) if dbm is not None))
     return Explanation(fix, places, evidence, note)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Bools, Floats, Indices, Ints
+from vtrs_fast.arrays import Bools, Floats, Indices, Ints, distinct_values
 from vtrs_fast.locator.calibration import Calibration, calibrate
 from vtrs_fast.methods.matching import match_all
 from vtrs_fast.methods.protocol import (
@@ -70,7 +70,7 @@ def hold_out(
         matches.append(match_all(matcher.runner(), scans, training.threads)[answered])
         in_survey = survey.places.of_scan[train[part.survey.places.first_scan]]
         matches[-1][:, PLACE] = in_survey[matches[-1][:, PLACE].astype(np.intp)]
-        seen += len(np.unique(groups.of_scan[test]))
+        seen += len(distinct_values(groups.of_scan[test]))
         if seen >= enough:
             break
     training.progress("calibrating", 1.0)

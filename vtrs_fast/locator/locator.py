@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Ints
+from vtrs_fast.arrays import Array, Floats, Ints, distinct_values
 from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator import container
 from vtrs_fast.locator._answers import Answers
@@ -120,6 +120,10 @@ class Locator:
     def info(self) -> dict[str, Any]:
         """A summary made of JSON's types. `chosen` holds what the method tuned for itself."""
         model, places = self.model, self.model.places
+        floors, buildings, labels = (
+            None if names is None else distinct_values(names).tolist()
+            for names in (places.floor, places.building, places.label)
+        )
         return {
             "method": self.method,
             "settings": self.settings,
@@ -129,9 +133,9 @@ class Locator:
             "aps": len(self.aps),
             "aps_in_use": model.radio_map.means.n_aps,
             "coordinates": None if places.xy is None else self.coordinates,
-            "floors": None if places.floor is None else np.unique(places.floor).tolist(),
-            "buildings": None if places.building is None else np.unique(places.building).tolist(),
-            "labels": None if places.label is None else len(np.unique(places.label)),
+            "floors": floors,
+            "buildings": buildings,
+            "labels": labels and len(labels),
         }
 
     @lazy

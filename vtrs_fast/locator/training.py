@@ -134,7 +134,7 @@ def _check_ages(readings: Readings, fresh: Readings) -> None:
     )
     if not left:
         raise InputError(fault)
-    warnings.warn(fault, SurveyWarning, stacklevel=4)
+    warnings.warn(fault, SurveyWarning, stacklevel=5)
 
 
 def _usable_aps(survey: Survey, min_detection: Any) -> Bools:
@@ -166,7 +166,7 @@ def _warn_if_zero_is_a_marker(rss: Floats) -> None:
             f"{zero.mean():.0%} of the readings are exactly 0 dBm, and count as very loud: "
             "if 0 marks an unheard AP, give the survey unheard=0",
             SurveyWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
 
 
@@ -177,5 +177,5 @@ def _warn_if_unmatched(matches: Floats) -> None:
             f"{unmatched / len(matches):.0%} of held-out training scans match no rule, so most "
             'fixes will be poor_match: use a wider k, or the default method, "graded"',
             SurveyWarning,
-            stacklevel=5,
+            stacklevel=6,
         )

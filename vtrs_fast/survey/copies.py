@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vtrs_fast.arrays import Bools, Floats, Indices, Ints
+from vtrs_fast.arrays import Bools, Floats, Indices, Ints, is_among
 from vtrs_fast.survey import _summarise
 from vtrs_fast.survey.nearby import LOOKED_AT
 from vtrs_fast.survey.places import components, group_rows, in_order
@@ -35,7 +35,7 @@ def copy_groups(survey: Survey, *links: Links) -> Indices:
     place = np.where(readings.counts >= APS_PAST_CHANCE, 0, survey.places.of_scan + 1)
     keys = readings.hashes() + place.astype(np.uint64)
     ordered = np.sort(keys)
-    rows = np.flatnonzero(np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]]))
+    rows = np.flatnonzero(is_among(keys, ordered[1:][ordered[1:] == ordered[:-1]]))
     equal, first = group_rows((keys[rows],), len(rows))
     ends = zip(*links, (rows, rows[first[equal]]), strict=True)
     return components(len(survey), *map(np.concatenate, ends))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Ints
+from vtrs_fast.arrays import Array, Floats, Ints, distinct_values
 from vtrs_fast.survey.copies import APS_PAST_CHANCE
 from vtrs_fast.survey.geo import distances
 from vtrs_fast.survey.moving import moving_aps
@@ -78,10 +78,10 @@ def _has_places(survey: Survey) -> bool:
 
 def _summary(survey: Survey) -> dict[str, Any]:
     def distinct(values: Array | None) -> Any:
-        return None if values is None else np.unique(values).tolist()
+        return None if values is None else distinct_values(values).tolist()
 
     def how_many(values: Array | None) -> int | None:
-        return None if values is None else len(np.unique(values))
+        return None if values is None else len(distinct_values(values))
 
     def span(values: Array | None, with_median: bool = False) -> dict[str, Any] | None:
         if values is None or not len(values):
@@ -201,7 +201,7 @@ def _other_origins(survey: Survey) -> Iterator[Finding]:
     """Whole parts of the site that lie far from the rest of it."""
     places, parts = survey.places, site_parts(survey)
     if len(rows := np.flatnonzero(parts.own_origin[places.of_scan])):
-        shown = np.unique(parts.of_place[parts.own_origin])[:_EXAMPLES]
+        shown = distinct_values(parts.of_place[parts.own_origin])[:_EXAMPLES]
         examples = " and ".join(_point(_middle(survey, parts.of_place == part)) for part in shown)
         yield Finding(
             "other_origin",

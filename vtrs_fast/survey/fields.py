@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, frozen
+from vtrs_fast.arrays import Array, Floats, distinct_values, frozen
 from vtrs_fast.errors import InputError, LimitError
 from vtrs_fast.survey.names import MAX_TEXT
 from vtrs_fast.survey.tables import as_array, numbers
@@ -121,7 +121,7 @@ def storeys(heights: Floats) -> Floats | None:
     """Floors, from heights that fall into levels a storey apart, or that count the storeys."""
     if not np.isfinite(heights).all():
         return None
-    steps = np.diff(levels := np.unique(heights))
+    steps = np.diff(levels := distinct_values(heights))
     are_numbers = not (levels % 1).any() and steps.min(initial=2) == 1 and len(levels) <= 30
     cuts = levels[1:][steps >= (1 if are_numbers else LOWEST_STOREY)]
     if not (0 < len(cuts) < 200 and steps.max() <= _HIGHEST_STOREY):

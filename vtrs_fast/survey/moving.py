@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, frozen
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, distinct_values, frozen
 from vtrs_fast.survey import _summarise
 from vtrs_fast.survey.memo import once_a_survey
 from vtrs_fast.survey.nearby import place_points, probes
@@ -136,7 +136,7 @@ def _roams(
     # Over a shorter way, it takes scans nearby that missed it: a fixed AP would reach them.
     hearers, scans = np.bincount(heard.ap) * strides, survey.places.sizes
     doubtful = np.flatnonzero(steady & enough & ~roams & (spread > _MOVED * usual))
-    for each in np.unique(home[doubtful]):
+    for each in distinct_values(home[doubtful]):
         there = np.flatnonzero(storey == each)
         for ap in doubtful[home[doubtful] == each]:
             around = there[np.hypot(*(xy[there] - centre[ap]).T) <= spread[ap] + reach]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen
+from vtrs_fast.arrays import Array, Floats, Indices, Ints, distinct_values, frozen
 from vtrs_fast.survey.geo import in_one_piece, within_180
 
 NAME_FIELDS = ("floor", "building", "label")
@@ -48,7 +48,7 @@ def ranked(values: Array) -> tuple[Array, Array]:
         return np.unique(values, return_inverse=True)
     # Sorting text is slow enough to keep Ctrl-C waiting, unless it goes in blocks.
     blocks = np.array_split(values, len(values) // _TEXT_BLOCK)
-    distinct = np.unique(np.concatenate([np.unique(block) for block in blocks]))
+    distinct = distinct_values(np.concatenate([distinct_values(block) for block in blocks]))
     return distinct, np.concatenate([np.searchsorted(distinct, block) for block in blocks])
 
 

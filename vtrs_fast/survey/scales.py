@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from vtrs_fast.arrays import Floats
+from vtrs_fast.arrays import Floats, distinct_values
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey._encode import WEAKEST
 
@@ -43,7 +43,7 @@ def range_unless_dbm(X: Any, unheard: float) -> tuple[float, float] | None:
     values = heard(X.data if issparse(X) else X)
     if not len(values):
         return None
-    distinct = np.unique(values).astype(np.float64)
+    distinct = distinct_values(values).astype(np.float64)
     if len(distinct) > _FEW_VALUES:
         _refuse_stray_columns(columns)
         _refuse_marker(distinct)

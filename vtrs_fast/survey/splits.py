@@ -5,7 +5,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.arrays import Array, Floats, Indices, Ints, is_among
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey.grouping import grouping, holds_out_places, place_groups
 from vtrs_fast.survey.parts import misplaced_scans
@@ -82,7 +82,7 @@ def folds(
         held = fold_of == fold
         train = np.flatnonzero(~held)
         if bursts is not None:  # a burst may run on into the next room
-            held &= ~np.isin(bursts, bursts[train])
+            held &= ~is_among(bursts, bursts[train])
         if len(train) and held.any():
             yield train, np.flatnonzero(held)
         fold = fold_of.min(where=fold_of > fold, initial=np.inf)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Floats, Ints, frozen
+from vtrs_fast.arrays import Array, Bools, Floats, Ints, frozen, is_among
 from vtrs_fast.errors import InputError, LimitError
 from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.survey import fields, saving, tables
@@ -292,7 +292,7 @@ class Survey:
         wanted = [wanted] if np.isscalar(wanted) else list(wanted)
         if absent := [value for value in wanted if value not in code_of]:
             raise InputError(f"no scan has {name} {some_of(absent)}; there are {some_of(code_of)}")
-        return np.isin(codes, [code_of[value] for value in wanted])
+        return is_among(codes, [code_of[value] for value in wanted])
 
     def _passing(self, filters: Mapping[str, Any]) -> Bools:
         passing = np.ones(len(self), np.bool_)
@@ -311,7 +311,7 @@ class Survey:
         columns = ApNames(self.aps).match(wanted)
         if absent := [name for name, column in zip(wanted, columns, strict=True) if column < 0]:
             raise InputError(f"the survey has no AP {some_of(absent)}; it has {some_of(self.aps)}")
-        return np.isin(np.arange(len(self.aps)), columns)
+        return is_among(np.arange(len(self.aps)), columns)
 
     def _keep_aps(self, kept: Bools) -> "Survey":
         aps = tuple(name for name, keep in zip(self.aps, kept, strict=True) if keep)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, distinct_values
 from vtrs_fast.survey.copies import likeness
 from vtrs_fast.survey.memo import once_a_survey
 from vtrs_fast.survey.nearby import LOOKED_AT, nearest, place_points, probes, squares
@@ -180,7 +180,7 @@ def _from_readings(site: _Site) -> Walks | None:
     everyone = np.arange(len(site.xy))
     some = np.argsort(site.survey.places.of_scan, kind="stable")[:LOOKED_AT]
     tried = probes(np.arange(len(some)))
-    if 2 * len(np.unique(_sharing(site, some, tried)[0])) < len(tried):
+    if 2 * len(distinct_values(_sharing(site, some, tried)[0])) < len(tried):
         return None
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import reverse_cuthill_mckee

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Floats
+from vtrs_fast.arrays import Array, Bools, Floats, distinct_values
 from vtrs_fast.errors import InputError, NoScansError
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.survey import Survey
@@ -38,7 +38,7 @@ def placed(
 
 
 def _are_unique(names: Array) -> bool:
-    return len(np.unique(names)) == len(names)
+    return len(distinct_values(names)) == len(names)
 
 
 def _by_name(kind: str, wanted: Array, names: Array) -> Array:
@@ -87,11 +87,11 @@ def _by_time(scans: Survey, marks: Survey, warn: Callable[[str], None]) -> Surve
 
 
 def _each_device(scans: Survey, marks: Survey) -> list[tuple[Bools, Bools]]:
-    if scans.device is None and marks.device is not None and len(np.unique(marks.device)) > 1:
+    if scans.device is None and marks.device is not None and len(distinct_values(marks.device)) > 1:
         raise InputError(
             "the positions are of several devices; name the scans' with device= (--device)"
         )
     if scans.device is None or marks.device is None:
         return [(np.ones(len(scans), np.bool_), np.ones(len(marks), np.bool_))]
     mine, theirs = as_text(scans.device), as_text(marks.device)
-    return [(mine == device, theirs == device) for device in np.unique(theirs)]
+    return [(mine == device, theirs == device) for device in distinct_values(theirs)]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.arrays import Array, Floats, Indices, Ints, distinct_values
 from vtrs_fast.methods.graded import _packing
 from vtrs_fast.methods.graded.model import CLUES, FULL_WEIGHT, Knowledge
 from vtrs_fast.runtime.memory import aligned
@@ -186,7 +186,7 @@ def _areas(known: Knowledge, cells: Cells, slot: Ints, threads: int | None) -> t
     near = np.full((slots, int(known.constants.neighbors) + 1), -1, np.int32)
     shares, density = np.zeros(near.shape, np.float32), np.empty(len(slot))
     # Whole storeys, in parts that are small enough to work on side by side.
-    ends = np.unique([*np.searchsorted(storey, storey[::_CELLS_A_PART]), len(storey)])
+    ends = distinct_values([*np.searchsorted(storey, storey[::_CELLS_A_PART]), len(storey)])
 
     def blend(first: int, stop: int) -> None:
         for part in map(slice, ends[first:stop], ends[first + 1 : stop + 1]):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.arrays import Array, Floats, Indices, Ints, distinct_values
 from vtrs_fast.methods.graded import learnt
 from vtrs_fast.methods.graded.binding import Trace, ages_of, runner_of
 from vtrs_fast.methods.graded.model import MEDIAN_STEPS, SIGNS, Constants, Knowledge, Weights
@@ -158,7 +158,7 @@ def _packed(
 
 
 def _count_groups(survey: Survey, rows: Ints) -> int:
-    return len(np.unique(grouping(survey).of_scan[rows]))
+    return len(distinct_values(grouping(survey).of_scan[rows]))
 
 
 def _try(survey: Survey, known: Knowledge, folds: Iterable[Fold]) -> Trials:
@@ -226,7 +226,7 @@ def _sharpness(survey: Survey, known: Knowledge, trials: Trials) -> float:
     powers = (sharpness_of(each, closeness) for each in _SHARPNESS.tolist())
     means = np.array([np.minimum(misses(shares**each), 10).mean() for each in powers])
     # A walk says more than one place does, and less than all of its places.
-    places = len(np.unique(survey.places.of_scan[trials.rows]))
+    places = len(distinct_values(survey.places.of_scan[trials.rows]))
     pull = _PULL + _PULL_OF_FEW / np.sqrt(places * _count_groups(survey, trials.rows))
     return float(_SHARPNESS[np.argmin(np.log(means + 1e-9) + pull * np.log(_SHARPNESS) ** 2)])
 
