@@ -1,17 +1,19 @@
 """The places and APs behind an answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Floats, Indices, distinct_values
+from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.locator.fixes import Fix
 from vtrs_fast.locator.model import Model
 from vtrs_fast.methods.matching import Matched
 from vtrs_fast.text import printable
 
 _SHOWN_PLACES, _SHOWN_APS = 5, 12
+_NONE = np.array(None)
 _LEAST_SHARE = 1e-3  # a candidate with less is no evidence
 
 
@@ -68,7 +70,10 @@ def _described(row: Any) -> str:
     )
 
 
-def explain(model: Model, fix: Fix, aps: Indices, rss: Floats, matched: Matched) -> Explanation:
+def explain(
+    model: Model, names: Sequence[str], fix: Fix, aps: Indices, rss: Floats, matched: Matched
+) -> Explanation:
+    """`names` are those of the APs in use."""
     if not len(aps):
         return Explanation(fix, [], [], "The scan hears no AP that the model uses.")
     note, rows, weights = model.matcher.evidence(aps, rss)
@@ -85,23 +90,22 @@ def explain(model: Model, fix: Fix, aps: Indices, rss: Floats, matched: Matched)
     listed = [[None] * len(rows) if each is None else each[rows].tolist() for each in columns]
     places = list(map(PlaceEvidence._make, zip(*listed, weights.tolist(), strict=True)))
 
-    radio_map = model.radio_map
-    detection, level = np.zeros((2, radio_map.means.n_aps))
-    for row, weight in zip(rows, weights / (weights.sum() or 1), strict=True):
-        entries = slice(*radio_map.means.offsets[row : row + 2])
-        share = weight * radio_map.heard[entries] / radio_map.scans[row]
-        detection[radio_map.means.aps[entries]] += share
-        level[radio_map.means.aps[entries]] += share * radio_map.means.rss[entries]
-    heard = dict(zip(aps.tolist(), rss.tolist(), strict=True))
-    names = np.flatnonzero(model.kept)
-    evidence = [
-        ApEvidence(
-            model.aps.names[names[ap]],
-            heard.get(ap),
-            float(level[ap] / detection[ap]) if detection[ap] else None,
-            float(detection[ap]),
-        )
-        for ap in distinct_values(np.append(aps, np.flatnonzero(detection >= 0.5))).tolist()
-    ]
-    evidence.sort(key=lambda ap: -max(dbm for dbm in (ap.rss, ap.expected) if dbm is not None))
+    means, heard_by, scans = model.radio_map.means, model.radio_map.heard, model.radio_map.scans
+    starts = means.offsets[rows]
+    counts = means.offsets[rows + 1] - starts
+    entries = np.arange(counts.sum()) + (starts - counts.cumsum() + counts).repeat(counts)
+    shares = (weights / (weights.sum() or 1) / scans[rows]).repeat(counts) * heard_by[entries]
+    detection, level = (
+        np.bincount(means.aps[entries], each, means.n_aps).astype(np.float64, copy=False)
+        for each in (shares, shares * means.rss[entries])
+    )
+    heard = np.full(means.n_aps, -np.inf)
+    heard[aps] = rss
+    shown = ((heard > -np.inf) | (detection >= 0.5)).nonzero()[0]
+    heard, detection = heard[shown], detection[shown]
+    expected = np.divide(level[shown], detection, np.full(len(shown), -np.inf), where=detection > 0)
+    order = np.argsort(-np.maximum(heard, expected), kind="stable")
+    levels = (np.where(each > -np.inf, each, _NONE)[order].tolist() for each in (heard, expected))
+    named = map(names.__getitem__, shown[order].tolist())
+    evidence = list(map(ApEvidence, named, *levels, detection[order].tolist()))
     return Explanation(fix, places, evidence, note)

@@ -227,7 +227,8 @@ class Locator:
         matched = match_with_candidates(self._run, own, MOST_CANDIDATES, 1)
         _, aps, rss, heard, _, _ = fresh_scan(encoded)
         fix = self._answers.one(self._run, encoded)
-        return explain(self.model, fix, aps[:heard].copy(), rss[:heard].copy(), matched)
+        aps, rss = aps[:heard].copy(), rss[:heard].copy()
+        return explain(self.model, self.aps_in_use, fix, aps, rss, matched)
 
     def _one(self, scan: Any, ages: Any) -> OneScan:
         encoded = self._inputs.one(scan, ages)
