@@ -1,15 +1,16 @@
-"""The default method beside Faiss, scikit-learn's 5-NN and a random forest."""
+"""The default method beside the fastest searches, and its fit beside a random forest's."""
 
-import faiss
+from functools import cache
+
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.neighbors import KNeighborsRegressor
 
 import vtrs_fast as vf
-from benchmarks.sites import STANDING, site
+from benchmarks.searches import Searches
+from benchmarks.sites import SITES, site
 
-_SINGLE_SCANS = 25
+_SINGLE_SCANS = 100
 
 
 def filled(rss, dtype=np.float64):
@@ -17,78 +18,47 @@ def filled(rss, dtype=np.float64):
 
 
 def mean_error(xy, truth):
-    return np.hypot(*(np.asarray(xy) - truth).T).mean()
+    return np.nanmean(np.hypot(*(np.asarray(xy) - truth).T))
 
 
-def scikit_learn(train):
-    return KNeighborsRegressor(5, weights="distance").fit(filled(train.rss), train.xy)
-
-
-def faiss_index(train):
-    index = faiss.IndexFlatL2(len(train.aps))
-    index.add(filled(train.rss, np.float32))
-    return index
-
-
-@pytest.mark.parametrize("name", STANDING)
-def test_a_batch(race, data_dir, name):
-    """The peers get their table with the unheard APs already filled in."""
+@cache
+def rivals(name):
+    """Our locator, the searches, and the error of each, which the table gives beside its name."""
     train, test = site(name)
-    locator, knn, table = vf.fit(train).warmup(), scikit_learn(train), filled(test.rss)
-    ours, peers = race(
-        f"`locate_many`, {name}",
-        lambda: locator.locate_many(test.rss),
-        {"scikit-learn 5-NN": lambda: knn.predict(table)},
-        target=1,
+    locator, searches = vf.fit(train).warmup(), Searches(train)
+    found = {peer: search() for peer, search in searches.of(searches.prepared(test)).items()}
+    errors = {peer: mean_error(searches.positions(each), test.xy) for peer, each in found.items()}
+    return locator, searches, errors, mean_error(locator.locate_many(test).xy, test.xy)
+
+
+@pytest.mark.parametrize("name", SITES)
+def test_a_batch(race, data_dir, name):
+    test, (locator, searches, errors, error) = site(name)[1], rivals(name)
+    peers = searches.of(searches.prepared(test))
+    race(
+        f"`locate_many`, {name} ({error:.2f} m)",
+        lambda: locator.locate_many(test),
+        {f"{peer} ({errors[peer]:.2f} m)": search for peer, search in peers.items()},
+        target=2,
         per=len(test),
     )
-    assert mean_error(ours.xy, test.xy) < mean_error(peers["scikit-learn 5-NN"], test.xy)
+    assert error < min(errors.values())
 
 
-@pytest.mark.parametrize("name", STANDING)
+@pytest.mark.parametrize("name", SITES)
 def test_one_scan(race, data_dir, name):
-    train, test = site(name)
-    scans = test.rss[:: len(test) // _SINGLE_SCANS]
-    locator, knn, tables = vf.fit(train).warmup(), scikit_learn(train), filled(scans)[:, None]
-    ours, peers = race(
+    test, (locator, searches, errors, _) = site(name)[1], rivals(name)
+    test = test[:: len(test) // _SINGLE_SCANS]
+    scans = [(test.scan(row), test.ages(row)) for row in range(len(test))]
+    calls = [searches.of(row, threads=None) for row in searches.prepared(test)[:, None]]
+    ours, _ = race(
         f"`locate`, {name}",
-        lambda: [locator.locate(scan) for scan in scans],
-        {"scikit-learn 5-NN": lambda: [knn.predict(table) for table in tables]},
-        target=10,
+        lambda: [locator.locate(scan, ages) for scan, ages in scans],
+        {peer: lambda peer=peer: [each[peer]() for each in calls] for peer in errors},
+        target=2,
         per=len(scans),
     )
-    assert [[fix.x, fix.y] for fix in ours] == locator.locate_many(scans).xy.tolist()
-    assert np.isfinite(peers["scikit-learn 5-NN"]).all()
-
-
-def test_a_batch_beside_faiss(race, data_dir):
-    train, test = site("ujiindoorloc")
-    locator, index, table = vf.fit(train).warmup(), faiss_index(train), filled(test.rss, np.float32)
-    ours, peers = race(
-        "`locate_many`, ujiindoorloc",
-        lambda: locator.locate_many(test.rss),
-        {"Faiss `IndexFlatL2`": lambda: index.search(table, 5)[1]},
-        target=5,
-        per=len(test),
-    )
-    theirs = train.xy[peers["Faiss `IndexFlatL2`"]].mean(axis=1)
-    assert mean_error(ours.xy, test.xy) < mean_error(theirs, test.xy) < 10
-
-
-def test_one_scan_beside_faiss(race, data_dir):
-    train, test = site("ujiindoorloc")
-    test = test[:: len(test) // (2 * _SINGLE_SCANS)]
-    locator, index = vf.fit(train).warmup(), faiss_index(train)
-    tables = filled(test.rss, np.float32)[:, None]
-    ours, peers = race(
-        "`locate`, ujiindoorloc",
-        lambda: [locator.locate(scan) for scan in test.rss],
-        {"Faiss `IndexFlatL2`": lambda: [index.search(table, 5)[1][0] for table in tables]},
-        target=40,
-        per=len(test),
-    )
-    theirs = train.xy[np.array(peers["Faiss `IndexFlatL2`"])].mean(axis=1)
-    assert mean_error([fix[:2] for fix in ours], test.xy) < mean_error(theirs, test.xy) < 15
+    assert [[fix.x, fix.y] for fix in ours] == locator.locate_many(test).xy.tolist()
 
 
 def test_fit(race, data_dir):

@@ -1,22 +1,14 @@
 """Tracking beside single fixes, and beside Faiss's HNSW search with a filterpy step."""
 
-import faiss
 import numpy as np
 import pytest
 from filterpy.kalman import KalmanFilter
 
 import vtrs_fast as vf
-from benchmarks.peers import Task
+from benchmarks.searches import HNSW, Searches
 from benchmarks.sites import WALKED, site
 
 _SCANS = 200
-
-
-def prepared(task, rss):
-    """Powed and normalised, which is not timed."""
-    table = ((rss / -task.low) ** np.e).astype(np.float32)
-    faiss.normalize_L2(table)
-    return table
 
 
 def constant_velocity(start):
@@ -32,10 +24,9 @@ def test_an_update(race, data_dir, name):
     """Ours is the whole job. The peer only searches and steps, and averages five positions."""
     train, test = site(name)
     test = test[np.lexsort((test.time, test.device))[:_SCANS]].fresh()
-    locator, task = vf.fit(train).warmup(tracking=True), Task(train.fresh())
-    index = faiss.IndexHNSWFlat(int(task.heard.sum()), 32)
-    index.add(prepared(task, task.rss))
-    scans, rows = list(map(test.scan, range(_SCANS))), prepared(task, task.scans(test))[:, None]
+    locator, searches = vf.fit(train).warmup(tracking=True), Searches(train)
+    scans, rows = list(map(test.scan, range(_SCANS))), searches.prepared(test)[:, None]
+    index = searches.indexes[HNSW]
 
     def ours():
         update = vf.Tracker(locator).update
