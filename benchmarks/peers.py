@@ -59,12 +59,15 @@ class Task:
         return vf.fit(survey, method, unheard_dbm=self.low, **settings)
 
     def answers(self, test, method, **settings):
-        """A baseline's. A scan that hears nothing is taken for the faintest training scan."""
+        """A baseline's. A scan that hears nothing is put amid the training scans that hear least.
+
+        They are its nearest, since dead spots are few. Any one of them may be a stray.
+        """
         fixes = self.fit(method, **settings).locate_many(test)
-        lost = np.isnan(fixes.xy[:, 0])
-        faintest = self.survey.readings.counts.argmin()
-        xy = np.where(lost[:, None], self.survey.xy[faintest], fixes.xy)
-        return Answers(xy, fixes.floor.filled(self.storey[faintest]))
+        lost, counts = np.isnan(fixes.xy[:, 0]), self.survey.readings.counts
+        faintest = counts == counts.min()
+        xy = np.where(lost[:, None], np.median(self.survey.xy[faintest], axis=0), fixes.xy)
+        return Answers(xy, fixes.floor.filled(np.bincount(self.storey[faintest]).argmax()))
 
     def right_storey(self, storey, test):
         right = np.ones(len(test), bool)
