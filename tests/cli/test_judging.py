@@ -88,6 +88,11 @@ def test_a_bad_file_of_answers(vtrs, text, message):
     assert message in vtrs("score", "test.csv", "mine.csv", code=1).stderr
 
 
+def test_within_says_what_it_lacks(vtrs, later):
+    np.savetxt("xy.csv", later.xy, delimiter=",", header="x,y")
+    assert "--within needs the floor" in vtrs("score", "test.csv", "xy.csv", "--within", "5").stdout
+
+
 def test_sorted_answers_are_refused(vtrs, later):
     later.replace(time=range(40)).save("timed.csv")
     Path("mine.csv").write_text("x,y,time\n" + "".join(f"1,2,{39 - at}\n" for at in range(40)))
@@ -172,6 +177,31 @@ def test_places_lie_where_the_plan_has_them(small_site, extent):
     expected = (small_site[0].places.xy - (0, extent[3])) / (40, extent[2] - extent[3])
     np.testing.assert_allclose(drawn, expected, atol=0.002)
     assert (width, height) == (1000, 500)
+
+
+def test_a_site_across_180_degrees_is_drawn_as_elsewhere():
+    def dots(longitude):
+        def moved(visit):
+            survey = vf.simulate(floors=1, size=(40, 20), places_per_floor=12, visit=visit)
+            xy = (survey.xy / 111_195 + (longitude + 180, 0)) % 360 - (180, 0)
+            return survey.replace(xy=xy, coordinates="lonlat")
+
+        html = vf.site_report(vf.fit(moved(0), "knn"), moved(1)).html()
+        path = re.search(r'class="dots"[^>]* d="(.*?)"', html)[1]
+        return sorted(re.findall(r"M(\S+) (\S+?)h", path))
+
+    assert dots(179.9998) == dots(10)
+
+
+def test_a_device_on_the_wrong_floor_is_the_worst():
+    survey = vf.simulate(walks_per_floor=8)
+    test = vf.simulate(walks_per_floor=8, visit=1)
+    locator = vf.fit(survey, "wknn")
+    parts = vf.evaluate(locator, test).by("device")
+    best = min(parts, key=lambda device: parts[device].mean)
+    test = test.replace(floor=np.where(test.device == best, 1 - test.floor, test.floor))
+    table = vf.site_report(locator, test).html().partition("The worst 12 of 16 devices")[2]
+    assert re.search(r"<td[^>]*>(.*?)<", table)[1] == str(best)
 
 
 @pytest.fixture

@@ -85,6 +85,32 @@ def test_rooms_that_sound_alike_are_weak():
     assert audit.suspects == []
 
 
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_a_corner_that_sounds_like_the_next_room_is_no_suspect(seed):
+    survey = vf.simulate(places_per_floor=60, seed=seed)
+    room = 100 * survey.floor + (survey.xy // 20).astype(int) @ (10, 1)
+    audit = vf.audit(survey.replace(xy=None, label=room))
+    assert audit.report.hit_rate < 0.95
+    assert audit.suspects == []
+
+
+def test_a_run_under_another_rooms_name_is_a_suspect():
+    rng = np.random.default_rng(0)
+    rooms = np.repeat(rng.uniform(-85, -40, (6, 8)), 100, axis=0)
+    label = np.repeat(list("abcdef"), 100)
+    label[100:125] = "a"
+    (suspect,) = vf.audit(vf.Survey(rooms + rng.normal(0, 3, rooms.shape), label=label)).suspects
+    assert (suspect.label, suspect.located["label"]) == ("a", "b")
+    assert suspect.scans.tolist() == list(range(100, 125))
+
+
+@pytest.mark.parametrize(("scans", "folds"), [(30_000, 8), (45_000, 5), (90_000, 4)])
+def test_a_large_survey_takes_fewer_fits(scans, folds):
+    stop = np.arange(scans) // 100
+    survey = vf.Survey(np.full((scans, 1), -50), xy=np.column_stack([stop, stop]))
+    assert len(set(auditing._folds(survey, stop))) == folds
+
+
 def test_labels_that_name_single_stops_get_no_rate(building):
     survey = building[0].replace(label=building[0].places.of_scan)
     report = vf.audit(survey, "knn").report

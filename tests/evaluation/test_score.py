@@ -28,6 +28,24 @@ def test_a_report_worked_by_hand(mine):
     assert [mine.within(d) for d in (0, 4, 5, 100)] == [1 / 6, 2 / 6, 3 / 6, 4 / 6]
 
 
+def test_a_scan_without_a_fix_earns_no_floor():
+    report = vf.score(TEST, XY, floor=TEST.floor, label=TEST.label)
+    assert (report.unlocated, report.floor_rate, report.hit_rate) == (1, 5 / 6, 5 / 6)
+
+
+@pytest.mark.parametrize(
+    "names", [("Y", "X", "Floor"), ("lat", "lon", "floor"), ("pred_y", "pred_x", "pred_floor")]
+)
+def test_a_frames_columns_are_named_as_a_files(names):
+    pandas = pytest.importorskip("pandas")
+    columns = dict(zip(names, (XY[:, 1], XY[:, 0], TEST.floor), strict=True))
+    report = vf.score(TEST, pandas.DataFrame(columns | {"label": None, "time": 0, "note": ""}))
+    assert (report.mean, report.floor_rate, report.hit_rate) == (3.4, 5 / 6, None)
+    assert vf.score(TEST, pandas.DataFrame(XY)).mean == 3.4
+    rooms = pandas.DataFrame({"x": np.nan, "y": np.nan, "Room": TEST.label})
+    assert vf.score(TEST, rooms).hit_rate == 1
+
+
 def test_what_was_not_given_is_none():
     positions, labels = vf.score(TEST, xy=XY), vf.score(TEST, label=list("abbbc") + [""])  # noqa: RUF005
     assert positions.floor_rate is positions.coverage is positions.ipin is None
@@ -107,6 +125,7 @@ def test_breakdowns(mine):
     ("target", "unit", "share", "passed"),
     [
         ("50% within 5 m", None, 3 / 6, True),
+        ("50% of the scans within 5 m.", None, 3 / 6, True),
         ("50.1 %  within 5", None, 3 / 6, False),
         ("50% within 4,5m", "m", 2 / 6, False),
         ("50% within 1 m", "ft", 2 / 6, False),

@@ -75,6 +75,9 @@ def show_judged(result: Any, report: "Report", flags: Mapping[str, Any]) -> list
     show(result)
     tables = [figures_table(field, each, flags["within"]) for field, each in parts.items()]
     notes = [f"Within {distance}: {percent(share)}" for distance, share in shares(report).items()]
+    if None in shares(report).values():
+        lacking = "position" if report.errors is None else "floor"
+        notes.append(f"--within needs the {lacking} in both the answers and the test survey.")
     if more := Page((), "", tables, [*notes, *map(str, verdicts)]).text():
         show(f"\n{more}")
     return verdicts

@@ -10,17 +10,12 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.errors import InputError
+from vtrs_fast.evaluation.answers import ANSWERING, column_roles
 from vtrs_fast.readers.cells import CellError, NumberStyle, text
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import counted, printable, quoted, some_of, spreadsheet_safe
 
-_SAYS_ANSWER = r"[ _]?(?:pred(?:icted)?|est(?:imated?)?)[ _]?"
-_COLUMN = re.compile(
-    rf"({_SAYS_ANSWER})?(x|y|lon|lng|longitude|lat|latitude|floor|building|label|room|radius|status"
-    rf"|device|time)({_SAYS_ANSWER})? ?(?:[(\[]\w+[)\]])?"
-)
-_ALIASES = {"lon": "x", "lng": "x", "longitude": "x", "lat": "y", "latitude": "y", "room": "label"}
 _NO_NAME = ("", "nan", "NaN", "<NA>", "#N/A")
 
 
@@ -30,7 +25,11 @@ def read_answers(
     """The columns that `score` takes. `path` is only for messages."""
     try:
         header, rows, seen_decimal = _table(data)
-        roles = _roles(header)
+        roles = column_roles(header)
+        if roles.keys().isdisjoint(ANSWERING):
+            raise InputError(
+                f"no column is x, y, floor, building or label; it has {some_of(header)}"
+            )
         while len(rows) > len(test) and not any(rows[-1]):  # a spreadsheet's empty rows
             rows.pop()
         if len(rows) != len(test):
@@ -83,24 +82,6 @@ def _delimited(content: str) -> tuple[list[str], list[Any], str]:
             raise InputError(f"answer {number} has {len(row)} cells for {len(header)} columns")
     has_commas = mark != "," and re.search(r"\d,\d", content) and not re.search(r"\d\.\d", content)
     return header, rows, "," if has_commas else "."
-
-
-def _roles(header: list[str]) -> dict[str, int]:
-    """Each role's column. Beside one such as `pred_x`, a plain name may well hold the truth."""
-    named = [
-        (at, m) for at, name in enumerate(header) if (m := _COLUMN.fullmatch(name.strip().lower()))
-    ]
-    if marked := [(at, found) for at, found in named if found[1] or found[3]]:
-        spare = ("radius", "status", "device", "time")
-        named = marked + [(at, found) for at, found in named if found[0] in spare]
-    roles: dict[str, int] = {}
-    for at, found in named:
-        role = _ALIASES.get(found[2], found[2])
-        if roles.setdefault(role, at) != at:
-            raise InputError(f"{some_of([header[roles[role]], header[at]])} both give the {role}")
-    if not roles.keys() & {"x", "y", "floor", "building", "label"}:
-        raise InputError(f"no column is x, y, floor, building or label; it has {some_of(header)}")
-    return roles
 
 
 def _cells(role: str, column: str, cells: list[Any], style: NumberStyle) -> Any:

@@ -1,5 +1,6 @@
 """Answers from anywhere, as `Fixes` that hold only what the method itself said."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -18,6 +19,13 @@ from vtrs_fast.text import some_of
 
 _OK, _POOR_MATCH, _ = STATUSES
 _KEYWORDS = ("xy", *NAME_FIELDS, "radius", "status")
+ANSWERING = ("x", "y", *NAME_FIELDS)
+_SAYS_ANSWER = r"[ _]?(?:pred(?:icted)?|est(?:imated?)?)[ _]?"
+_COLUMN = re.compile(
+    rf"({_SAYS_ANSWER})?(x|y|lon|lng|longitude|lat|latitude|floor|building|label|room|radius|status"
+    rf"|device|time)({_SAYS_ANSWER})? ?(?:[(\[]\w+[)\]])?"
+)
+_ALIASES = {"lon": "x", "lng": "x", "longitude": "x", "lat": "y", "latitude": "y", "room": "label"}
 
 
 def tracking_of(track: bool, smooth: bool) -> str | None:
@@ -46,15 +54,38 @@ def own_answers(locator: Locator, scans: Survey, fixes: Fixes) -> Fixes:
     return replace(as_fixes(len(scans), "planar", xy, *masked), unknown_aps=fixes.unknown_aps)
 
 
+def column_roles(header: list[str]) -> dict[str, int]:
+    """Each role's column. Beside one such as `pred_x`, a plain name may well hold the truth."""
+    named = [
+        (at, m) for at, name in enumerate(header) if (m := _COLUMN.fullmatch(name.strip().lower()))
+    ]
+    if marked := [(at, found) for at, found in named if found[1] or found[3]]:
+        spare = ("radius", "status", "device", "time")
+        named = marked + [(at, found) for at, found in named if found[0] in spare]
+    roles: dict[str, int] = {}
+    for at, found in named:
+        role = _ALIASES.get(found[2], found[2])
+        if roles.setdefault(role, at) != at:
+            raise InputError(f"{some_of([header[roles[role]], header[at]])} both give the {role}")
+    return roles
+
+
 def as_keywords(answers: Any) -> dict[str, Any]:
     """`as_fixes`'s keywords, from `Fixes`, a mapping, a DataFrame or a bare table of positions."""
     if isinstance(answers, Fixes):
         return {name: getattr(answers, name) for name in _KEYWORDS}
-    is_frame = not set(getattr(answers, "columns", ())).isdisjoint(FIELDS)
-    if not (is_frame or isinstance(answers, Mapping)):
+    roles = column_roles([str(name) for name in getattr(answers, "columns", ())])
+    if not roles.keys().isdisjoint(ANSWERING):
+        columns = {role: answers[answers.columns[at]] for role, at in roles.items()}
+        answers = {
+            role: column
+            for role, column in columns.items()
+            if role in FIELDS and not _is_blank(column)
+        }
+    if not isinstance(answers, Mapping):
         return {"xy": answers}
-    names = list(answers.columns if is_frame else answers)
-    if not is_frame and (unknown := set(names) - {*_KEYWORDS, *FIELDS}):
+    names = list(answers)
+    if unknown := set(names) - {*_KEYWORDS, *FIELDS}:
         raise InputError(f"answers have {', '.join(_KEYWORDS)}; not {some_of(unknown)}")
     given = {name: answers[name] for name in _KEYWORDS if name in names}
     if "x" in names or "y" in names:
@@ -62,6 +93,11 @@ def as_keywords(answers: Any) -> dict[str, Any]:
             raise InputError("the answers have only one of x and y")
         given["xy"] = np.column_stack([numbers(answers[axis], axis) for axis in "xy"])
     return given
+
+
+def _is_blank(column: Any) -> bool:
+    """As `vtrs locate` writes what a survey lacks."""
+    return hasattr(column, "isna") and bool(column.isna().all())
 
 
 def as_fixes(
@@ -80,7 +116,9 @@ def as_fixes(
     if xy is not None:
         xy = _positions(xy, scans, coordinates)
         lost = np.isnan(xy[:, 0])
-    elif masks := [each.mask for each in names if each is not None]:
+        # Whole numbers cannot be NaN, so the floor of a scan without a fix is often a filler.
+        names = [None if each is None else np.ma.masked_where(lost, each) for each in names]
+    elif masks := [np.ma.getmaskarray(each) for each in names if each is not None]:
         lost = np.logical_and.reduce(masks)
     else:
         raise InputError("there are no answers: give xy, floor, building or label")

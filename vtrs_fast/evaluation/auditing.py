@@ -26,7 +26,8 @@ from vtrs_fast.survey.places import Whereabouts, group_rows, storeys
 from vtrs_fast.survey.splits import groups
 from vtrs_fast.survey.survey import Survey
 
-_FOLDS = 8
+# A large survey loses little by a thicker fold, and locating all of it costs as much as five fits.
+_MOST_FOLDS, _LEAST_FOLDS, _SCANS_TIMES_FOLDS = 8, 4, 240_000
 _SHOWN = 10
 _PULL = 3.0  # median errors
 
@@ -73,7 +74,7 @@ def audit(
 ) -> Audit:
     """Locate every scan without its own walk or stop, and say where the survey is weak or wrong.
 
-    It takes eight fits of the method, with these settings. `unit` names the survey's.
+    It takes up to eight fits of the method, with these settings. `unit` names the survey's.
     """
     return audit_with_tracks(survey, method, settings, unit, threads, progress)[0]
 
@@ -167,7 +168,8 @@ def _folds(survey: Survey, group: Indices) -> Indices:
     """Deal the groups out in the order of their places, so that neighbours are seldom both away."""
     first = group_rows((group,), len(survey))[1]
     turn = np.argsort(np.argsort(survey.places.of_scan[first], kind="stable"))
-    return (turn % _FOLDS).astype(np.int32)[group]
+    folds = np.clip(_SCANS_TIMES_FOLDS // len(survey), _LEAST_FOLDS, _MOST_FOLDS)
+    return (turn % int(folds)).astype(np.int32)[group]
 
 
 def _fair(outcomes: Outcomes, group: Indices) -> Outcomes:

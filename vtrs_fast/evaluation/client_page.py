@@ -189,7 +189,7 @@ def _breakdowns(report: Report, distances: list[float]) -> Iterator[str]:
         if len(parts) <= _SHOWN_ROWS or field in ("floor", "building"):
             yield _table(figures_table(field, parts, distances))
             continue
-        worst = sorted(parts.items(), key=lambda item: _merit(item[1]))
+        worst = sorted(parts.items(), key=lambda item: _merit(item[1], report.p90 or 0.0))
         header, *rows = figures_table(field, dict(worst[:_MOST_ROWS]), distances)
         yield _note(f"The worst {_SHOWN_ROWS} of {counted(len(parts), field)}:")
         yield _table([header, *rows[:_SHOWN_ROWS]])
@@ -197,5 +197,7 @@ def _breakdowns(report: Report, distances: list[float]) -> Iterator[str]:
         yield f"<details><summary>The next {len(rows) - _SHOWN_ROWS:,}</summary>{rest}</details>"
 
 
-def _merit(report: Report) -> float:
-    return -report.mean if report.mean is not None else (report.hit_rate or -np.inf)
+def _merit(part: Report, distance: float) -> tuple[float, float]:
+    """The mean alone would pass over wrong floors, and scans with no fix."""
+    share = part.within(distance, any_floor=part.floor_rate is None)
+    return (part.hit_rate or 0.0) if share is None else share, -(part.mean or 0.0)

@@ -12,7 +12,7 @@ from vtrs_fast.evaluation.display import escaped
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.targets import Target
 from vtrs_fast.evaluation.units import symbol_of
-from vtrs_fast.survey.geo import distances
+from vtrs_fast.survey.geo import distances, in_one_piece
 from vtrs_fast.survey.plans import Plan
 
 _SIDE = 1000  # a map's longer side
@@ -87,7 +87,9 @@ class FloorMap:
     ) -> None:
         if plan is not None:
             xy = np.concatenate([xy, np.reshape(plan.extent, (2, 2)).T])
-        low, high = xy.min(axis=0), xy.max(axis=0)
+        whole = in_one_piece(xy) if coordinates == "lonlat" else xy
+        self._across_180 = whole is not xy
+        low, high = whole.min(axis=0), whole.max(axis=0)
         stretch = np.array([1, stretch_at(low[1], coordinates)])
         longest = float(((high - low) * stretch).max()) or 1.0
         # The picture stays as its maker drew it, even if the survey's y grows downwards.
@@ -105,6 +107,8 @@ class FloorMap:
             self._under = f'<use href="#plan{number}" opacity=".55" transform="matrix({matrix})"/>'
 
     def _on_page(self, xy: Floats) -> Floats:
+        if self._across_180:
+            xy = np.column_stack([xy[:, 0] % 360, xy[:, 1]])
         return np.asarray((xy - self._middle) * self._scale)
 
     def dots(self, xy: Floats, colour: str, width: float) -> str:

@@ -30,7 +30,7 @@ _EXAMINED, _SAMPLED = 256, 24  # groups at most, and scans of each
 _MANY = 30_000  # scans, past which fewer are tried to learn what is usual
 _NOISE = 0.02  # of a likeness
 _COUNTED = 40  # more scans add no certainty
-_FLOOR_DOUBT = 8.0  # where the other scans often get a wrong floor, one more shows little
+_DOUBT = 8.0  # where the other scans often get a wrong floor or room, one more shows little
 _LEAST_SCORE = 2.1
 _NOUNS = {"stretch": "stretch of a walk", "place": "stop", "burst": "run of scans"}
 
@@ -130,18 +130,18 @@ def find_suspects(report: Report, held: Grouping, gaps: Floats) -> list[Suspect]
     if holds_out_places(outcomes.survey) and report.max:
         error = float(np.quantile(errors[errors > 0], 0.25))
     evidence = _Evidence(outcomes.survey, group, error)
-    wrong_floor = located & ~outcomes.on_right_storey
     if error is None and "place" in outcomes.right:
-        astray = located & ~outcomes.right["place"]
+        astray = misnamed = located & ~outcomes.right["place"]
     else:
-        astray = wrong_floor | (errors > (evidence.reach if error else 0))
+        misnamed = located & ~outcomes.on_right_storey
+        astray = misnamed | (errors > (evidence.reach if error else 0))
     strays = np.bincount(group, astray)
     shares = strays / np.maximum(np.bincount(group, located), 1)
     order, suspects = np.argsort(-shares * np.sqrt(strays), kind="stable"), []
     for number in order[shares[order] >= _ASTRAY][:_EXAMINED]:
         own = group == number
         heard = np.flatnonzero(own & located)
-        doubt = 1 + _FLOOR_DOUBT * wrong_floor[heard].mean() * wrong_floor[~own].mean()
+        doubt = 1 + _DOUBT * misnamed[heard].mean() * misnamed[~own].mean()
         score = float(evidence.lead(heard, gaps) * min(len(heard), _COUNTED) ** 0.5 / doubt)
         if score >= _LEAST_SCORE:
             kind, rows = _NOUNS.get(held.kind, held.kind), np.flatnonzero(own)

@@ -12,7 +12,7 @@ from vtrs_fast.text import printable, quoted
 
 _NUMBER = r"\d+(?:\.\d*|,\d\d?(?!\d))?|\.\d+"
 _TARGET = re.compile(
-    rf"({_NUMBER}) ?% ?(?:(?:within|<=?|@) ?({_NUMBER}) ?([^\d\s.,].*)?"
+    rf"({_NUMBER}) ?% ?(?:of (?:\w+ ){{1,2}})?(?:(?:within|<=?|≤|@) ?({_NUMBER}) ?([^\d\s.,].*)?"
     r"|(?:(?:on|in) the )?right (floor|building|label|room))",
     re.IGNORECASE,
 )
@@ -26,7 +26,7 @@ class Target(NamedTuple):
 
 
 def read_target(text: str, unit: str) -> Target:
-    found = _TARGET.fullmatch(" ".join(str(text).split()))
+    found = _TARGET.fullmatch(" ".join(str(text).split()).removesuffix("."))
     if not found or not 0 < (share := float(found[1].replace(",", ".")) / 100) <= 1:
         raise InputError(
             f'a target reads "90% within 5 m", "95% right floor" or "80% right label", '
