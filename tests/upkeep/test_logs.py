@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
+from benchmarks.sites import DATA, NO_DATA, site
 from tests.locator.saved import unpack
 from tests.upkeep.sites import (
     SITE,
@@ -119,6 +120,7 @@ def test_every_form_of_a_log_gives_the_same_model(tmp_path):
     for form in (
         scans,
         iter(scans),
+        pd.Series(scans),
         frame,
         [log[:500], log[500:]],
         vf.iter_scans(tmp_path / "log.csv"),
@@ -211,3 +213,22 @@ def test_other_methods_name_refit(method):
 def test_what_is_no_log_is_refused(scans):
     with pytest.raises((TypeError, vf.InputError)):
         model().update(scans)
+
+
+def test_a_device_that_stays_in_an_aps_shadow_forgets_nothing():
+    desks = vf.simulate(**SITE | {"places_per_floor": 2, "scans_per_place": 500}, visit=5)
+    desk = blind(desks[:500])
+    loudest = max(scan := desk.scan(0), key=scan.get)
+    for log in (desk, desk[[0] * 500]):
+        updated = model().update(log.drop(aps=loudest))
+        assert updated.aps_in_use == APS
+        assert same_answers(updated, model(), visit(2))
+
+
+@pytest.mark.skipif(not DATA.exists(), reason=NO_DATA)
+def test_one_spot_of_a_small_site_does_not_set_its_level():
+    train, test = site("hunan")
+    locator = vf.fit(train)
+    for place in (30, 35, 130):
+        updated = locator.update(blind(test[test.places.of_scan == place]))
+        assert error(updated, test) < 1.02 * error(locator, test)

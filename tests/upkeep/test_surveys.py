@@ -5,7 +5,7 @@ import pytest
 
 import vtrs_fast as vf
 from benchmarks.sites import DATA, NO_DATA, site
-from tests.upkeep.sites import SITE, error, later, model, renamed, same_answers, visit
+from tests.upkeep.sites import SITE, YEAR, error, later, model, renamed, same_answers, visit
 
 APS = visit(0).aps
 SHUFFLED = np.random.default_rng(0).permutation(APS).tolist()
@@ -126,3 +126,47 @@ def test_another_sites_survey_changes_nothing(same_names):
     with pytest.warns(vf.SurveyWarning, match="do not match this site"):
         updated = model().update(other)
     assert same_answers(updated, model(), visit(2))
+
+
+def test_surveys_at_ever_new_points_do_not_pile_up():
+    locator, small = model(floors=1), {"floors": 1}
+    for number in range(3, 15):
+        locator = locator.update(visit(number, **small))
+    assert locator.info()["scans"] < 4 * len(visit(0, **small))
+    assert error(locator, visit(2, **small)) < error(model(**small), visit(2, **small))
+
+
+@pytest.mark.parametrize("part", ["wing", "building"])
+def test_a_part_that_was_surveyed_weeks_later_is_no_change(part):
+    shape = {"size": (240, 10)} if part == "wing" else {"size": (80, 10), "buildings": 2}
+    survey, test = (visit(number, floors=1, **shape) for number in (0, 2))
+    is_late = (
+        survey.xy[:, 0] > np.median(survey.xy[:, 0]) if part == "wing" else survey.building > 0
+    )
+    if part == "building":  # both hear a mast
+        rss = np.column_stack([survey.rss, np.full((len(survey), 8), -80)])
+        aps = [*survey.aps, *"stuvwxyz"]
+        survey = vf.Survey(rss, aps, xy=survey.xy, building=survey.building, time=survey.time)
+    in_two_visits = survey.replace(time=survey.time + is_late * YEAR)
+    assert same_answers(vf.fit(in_two_visits), vf.fit(survey), test)
+
+
+def test_a_room_that_changed_displaces_no_scans_of_the_others():
+    old, again = (later(visit(number, labels=True), number + 1) for number in (0, 1))
+    old, again = (each.replace(xy=None, floor=None) for each in (old, again))
+    one, other = np.unique(old.label)[[0, -1]].tolist()
+    joined = old.join(again.relabel({one: other, other: one}))
+    dropped = len(joined) - vf.fit(joined).info()["scans"]
+    assert 0 < dropped <= len(old.select(label=[one, other]))
+
+
+@pytest.mark.parametrize("axes", [[[100, 0], [0, 100]], [[0, 1], [1, 0]]])
+def test_positions_in_another_frame_are_pointed_out(axes):
+    with pytest.warns(vf.SurveyWarning, match="origin, axes and unit"):
+        model().update(visit(1).replace(xy=visit(1).xy @ np.array(axes)))
+
+
+def test_an_empty_part_says_nothing_of_the_others():
+    assert same_answers(
+        model().update([visit(1)[:0], visit(1)]), model().update(visit(1)), visit(2)
+    )

@@ -133,8 +133,8 @@ class ScanInputs:
             aps = list(compress(names, self._ap_columns(scans, names, self._aps.match(names))))
             table = tables.as_table(tables.pick_columns(scans, aps), "scans")
             scans = Survey(tables.encode_table(table, aps, self._unheard), aps)
-        elif isinstance(scans, list) and all(map(_is_mapping, scans)):
-            scans = Survey.from_scans(scans, self._unheard)
+        elif _holds_mappings(scans) or (isinstance(scans, list) and all(map(_is_mapping, scans))):
+            scans = Survey.from_scans(list(scans), self._unheard)
         elif not isinstance(scans, Survey):
             self.many(scans, strict=False)  # for its errors
             scans = Survey(scans, self._aps.names, unheard=self._unheard)

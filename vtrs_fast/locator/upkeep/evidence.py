@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from vtrs_fast.arrays import Array, Bools, Floats
 from vtrs_fast.locator.upkeep.placing import Placed
@@ -18,6 +19,7 @@ _WIDEST_GAP = 24.0  # dB, in a mean
 _BY_READING = "scan", "rate", "expected", "foreseen", "rss", "gap"
 _RARE = 0.05  # a reading with a smaller chance is not due
 _A_VISIT = 0.25  # of a scan
+_FEW_PATCHES, _MOST_OF_A_MAP = 2.5, 0.6
 _GAIN_DOUBT = 2  # imaginary readings that vote for no gain
 
 
@@ -78,9 +80,11 @@ class Evidence:
 
     @lazy
     def weight(self) -> Floats:
-        """Of each scan. Those at one place repeat each other."""
+        """Of each scan. Those at one place repeat each other, and a phone's copies add nothing."""
         place = self.placed.places[:, 0]
-        return np.asarray(self.trusted / np.sqrt(np.bincount(place, self.trusted)[place].clip(1)))
+        _, scan, copies = np.unique(self.log.hashes(), return_inverse=True, return_counts=True)
+        own = self.trusted / copies[scan]
+        return np.asarray(own / np.sqrt(np.bincount(place, own)[place].clip(1)))
 
     @lazy
     def _weights(self) -> tuple[Floats, Floats]:
@@ -123,6 +127,20 @@ class Evidence:
             for each in (mapped, mapped * ~self.covered[means.rows()])
         )
         return np.asarray(1 - apart / whole.clip(1))
+
+    @lazy
+    def witnessed(self) -> Bools:
+        """The APs that were heard or due in several patches, or on most of their map.
+
+        One spot may lie in an AP's shadow, however long a device stays there.
+        """
+        patch, count = self.site.patch[self.placed.places[:, 0]], len(self.log)
+        by_patch = csr_array((self.weight, (patch, np.arange(count))), (self.site.n_places, count))
+        mass = (by_patch @ self.due.sparse(self.due_rate)).maximum(
+            by_patch @ self.log.sparse(np.ones(len(self.scan)))
+        )
+        several = mass.sum(0) ** 2 > _FEW_PATCHES * mass.power(2).sum(0)
+        return np.asarray(several | (self.reached >= _MOST_OF_A_MAP))
 
     def fields(self) -> tuple[Any, Any]:
         """Each AP's strength at each scan, as expected and as heard: a row for each AP."""

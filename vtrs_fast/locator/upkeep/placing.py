@@ -16,6 +16,7 @@ _CANDIDATES = 8
 _REACH = 2.0  # in usual errors: a farther place says nothing about a scan at a known position
 _SAME_SPOT = 0.25
 _NEGLIGIBLE = 0.01  # a share
+_CHECKED, _SURE, _FAR_RADII = 128, 1.5, 2.0
 _OFF_TRACK = 1e-3  # the factor on a candidate that lies on another floor than its track
 
 
@@ -51,6 +52,17 @@ def surveyed(site: Site, scans: Survey) -> Placed:
     where = Whereabouts(scans.xy, scans.floor, scans.building, scans.label)
     away, places = site.near(where, _CANDIDATES, _REACH)
     return _placed(places, 1 / (away + _SAME_SPOT) ** 2, np.ones(len(scans), np.bool_), where)
+
+
+def misplaced(site: Site, scans: Survey) -> float:
+    """The share of these surveyed scans that match the model well, but far from their positions."""
+    some = scans[:: 1 + len(scans) // _CHECKED]
+    fixes = site.guess(some, False).fixes
+    if some.xy is None or fixes.xy is None or fixes.radius is None:
+        return 0.0
+    away = np.hypot(*(site.on_plane(fixes.xy) - site.on_plane(some.xy)).T)
+    familiar = (fixes.status == "ok") & (fixes.radius <= _SURE * site.model.pace.usual_radius)
+    return float(np.mean(familiar & (away > _FAR_RADII * fixes.radius)))
 
 
 def _placed(places: Array, weights: Floats, sound: Bools, where: Whereabouts) -> Placed:

@@ -18,12 +18,12 @@ _MAPPINGS_AT_ONCE = 1 << 14
 
 def gathered(site: Site, scans: Any) -> tuple[Survey, bool]:
     """The scans, and whether they say where they were taken. Of those that do not, a sample."""
-    parts = map(site.as_survey, _parts(scans))
+    parts = filter(len, map(site.as_survey, _parts(scans)))
     first = list(islice(parts, 1))
     placed = bool(first) and _tells_where(site, first[0])
 
     def alike(part: Survey) -> Survey:
-        if len(part) and _tells_where(site, part) != placed:
+        if _tells_where(site, part) != placed:
             raise InputError("only some of the scans say where they were taken: give them in turn")
         return part
 
@@ -50,7 +50,7 @@ def _tells_where(site: Site, part: Survey) -> bool:
     places = site.model.places
     has_rooms = part.label is not None and not part.label_is_id
     by_position = part.xy is not None and places.xy is not None
-    return len(part) > 0 and (by_position or (has_rooms and places.label is not None))
+    return by_position or (has_rooms and places.label is not None)
 
 
 def _in_the_models_terms(site: Site, scans: Survey) -> tuple[Survey, bool]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import cKDTree
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.locator.fixes import Candidates
 from vtrs_fast.locator.inputs import Encoded
 from vtrs_fast.locator.model import Model
@@ -95,6 +95,13 @@ class Site:
             return np.where(found < 0, np.inf, 0), found.clip(0)
         ours, theirs = self.numbered(rows, "building", "floor")
         return within(self.xy, ours, self.on_plane(rows.xy), theirs, self.error, count, reach)
+
+    def above_or_below(self, scans: Survey) -> Bools:
+        """The scans that may lie on another floor of a surveyed part, and not away from all."""
+        if self.xy is None or scans.xy is None:
+            return np.ones(len(scans), np.bool_)
+        at, reach = self.on_plane(scans.xy), _ERRORS_A_PATCH * self.error
+        return np.asarray(cKDTree(self.xy).query(at, distance_upper_bound=reach)[0] <= reach)
 
 
 def _joined_names(ours: Array, theirs: Array) -> Array:

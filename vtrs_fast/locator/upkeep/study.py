@@ -20,13 +20,14 @@ from vtrs_fast.survey.survey import Survey
 
 # A log that hears the site's APs is yet another site's if few scans match, or much signal strays.
 _LEAST_SOUND, _MOST_ASTRAY = 0.25, 0.5
-_WIDE = 0.5  # a log that covers this share of the site speaks for all of it
+_WIDE, _MANY_PLACES = 0.5, 16  # a log that covers this much of the site speaks for all of it
 _LEAST_GAIN, _MOST_GAIN = 0.75, 5.0  # dB; more is one odd phone, which locating allows for
 _ODD_DB, _DEFIANT = 10.0, 0.6  # a gap, and the share of a scan's known signal that has such gaps
 _DEFYING_SCANS = 2.5
 _YARDSTICKS = 40
 _FLAT_DB, _FAR_PATCHES = 10.0, 4
-_MUCH, _FEW_SCANS = 0.1, 0.02  # shares
+_MUCH, _MUCH_ON_ANOTHER_FLOOR, _FEW_SCANS = 0.1, 0.25, 0.02  # shares
+_COMPARABLE = 10  # scans
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +46,23 @@ class Study:
 
     @cached_property
     def substantial(self) -> bool:
+        return self.aps_changed or bool(self.defied.any())
+
+    @cached_property
+    def aps_changed(self) -> bool:
         """Whether much has changed of the signal that is heard, or of that which was due."""
         log, evidence = self.log.readings.fresh(), self.evidence
-        log = log.where(self.local[log.rows()])
+        # A part that was never surveyed has APs of its own, which are no change.
+        telling, much = evidence.placed.shares.any(1), _MUCH
+        if telling.sum() < min(_COMPARABLE, len(log) / 2):
+            telling, much = evidence.site.above_or_below(self.log), _MUCH_ON_ANOTHER_FLOOR
+        log = log.where((self.local & telling)[log.rows()])
         heard = np.bincount(log.aps, strengths(log.rss), log.n_aps)
         due = evidence.due_by_ap(strengths(evidence.due.rss))
         unknown = (np.arange(log.n_aps) >= evidence.n_known) & ~self.carried
-        appeared = heard[unknown | self.verdicts.moved].sum() > _MUCH * heard.sum()
+        appeared = heard[unknown | self.verdicts.moved].sum() > much * heard.sum()
         vanished = due[self.verdicts.gone].sum() > _MUCH * due.sum()
-        return not self.foreign and bool(appeared or vanished or self.defied.any())
+        return not self.foreign and bool(appeared or vanished)
 
     @cached_property
     def defied(self) -> Bools:
@@ -93,7 +102,7 @@ def study(site: Site, scans: Survey, surveyed: bool) -> Study:
     carried &= predecessor < 0
     verdicts = verdicts._replace(new=verdicts.new & ~carried)
     gain = evidence.mean_gain
-    gain *= bool(evidence.covered.mean() >= _WIDE and _LEAST_GAIN <= abs(gain) <= _MOST_GAIN)
+    gain *= _is_wide(evidence) and _LEAST_GAIN <= abs(gain) <= _MOST_GAIN
     return Study(log, evidence, verdicts, predecessor, radio, carried, local, gain, foreign)
 
 
@@ -123,6 +132,13 @@ def _of_a_survey(site: Site, log: Survey, fresh: Readings, local: Bools) -> tupl
         sound = placing.located(site, log.replace(label=None)).sound & local
         foreign = _seldom(sound & placed.sound, placed.sound)
     return evidence.narrowed(~(defies & local)), foreign
+
+
+def _is_wide(evidence: Evidence) -> bool:
+    """At a small site one spot's scans stray into most patches, so places are counted too."""
+    mass = np.bincount(evidence.placed.places[:, 0], evidence.weight)
+    many = min(_MANY_PLACES, _WIDE * evidence.site.n_places)
+    return bool(evidence.covered.mean() >= _WIDE and mass.sum() ** 2 >= many * (mass**2).sum())
 
 
 def _seldom(these: Bools, among: Bools) -> bool:

@@ -14,6 +14,7 @@ from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.strangers import Strangers
 from vtrs_fast.locator.training import build_model
 from vtrs_fast.locator.upkeep.mending import Mending, mended
+from vtrs_fast.locator.upkeep.placing import misplaced
 from vtrs_fast.locator.upkeep.remedy import remedy
 from vtrs_fast.locator.upkeep.sample import sampled
 from vtrs_fast.locator.upkeep.scans import gathered
@@ -25,6 +26,8 @@ from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.radio_map import RadioMap, radio_map
 from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.survey.survey import Survey, joined
+
+_MOST_MISPLACED = 0.6
 
 
 def revisable(model: Model) -> Revisable:
@@ -61,6 +64,13 @@ def updated(site: Site, scans: Any) -> Model:
     old = mended(replace(memory.readings, n_aps=len(found.log.aps)), memory.place, mending)
     if surveyed is None:
         return _revised(site, memory, old, found.log.aps, mending)
+    if (share := misplaced(site, found.log)) > _MOST_MISPLACED:
+        warnings.warn(
+            f"{share:.0%} of the scans sound like places far from their positions, and now draw "
+            "fixes there: check that they have the model's origin, axes and unit",
+            SurveyWarning,
+            stacklevel=3,
+        )
     new = mending.without_withheld(surveyed, found.log.aps)
     return _refitted(found, _survey(site, memory, old, found.log.aps), new)
 

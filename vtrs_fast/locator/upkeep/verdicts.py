@@ -39,12 +39,11 @@ def judge(evidence: Evidence, timed: bool) -> Verdicts:
     missed, silent = _missed(evidence, timed)
     shift = _shift(evidence)
     surprise, strayed, stayed = _surprise(evidence, shift)
-    strayed &= ~silent
+    strayed &= ~silent & evidence.witnessed
+    shift *= ~(strayed | silent) & evidence.witnessed
     new = ~known & (evidence.by_ap() >= _NEW) & (evidence.log.times_heard() >= _NEW_READINGS)
-    gone, moved = silent & (missed >= _GONE), strayed & ~stayed
-    return Verdicts(
-        missed, silent, gone, surprise, strayed, moved, shift * ~(strayed | silent), new
-    )
+    gone, moved = silent & (missed >= _GONE) & evidence.witnessed, strayed & ~stayed
+    return Verdicts(missed, silent, gone, surprise, strayed, moved, shift, new)
 
 
 def strays(evidence: Evidence) -> Bools:

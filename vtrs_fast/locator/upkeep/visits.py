@@ -11,7 +11,7 @@ from vtrs_fast.locator.upkeep.remedy import remedy
 from vtrs_fast.locator.upkeep.sample import sampled
 from vtrs_fast.locator.upkeep.site import Site
 from vtrs_fast.locator.upkeep.study import Study, study
-from vtrs_fast.locator.upkeep.superseding import superseded
+from vtrs_fast.locator.upkeep.superseding import contradicted, superseded
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.nearby import probes
 from vtrs_fast.survey.readings import Readings
@@ -33,10 +33,12 @@ def in_step(
             continue
         site = earlier if later + 1 == last and earlier and _knows(earlier, old) else site_of(old)
         found = study(site, sampled(site, [new]), surveyed=True)
-        if found.substantial:
+        if found.aps_changed:
             survey = _with_mended(survey, era < later, found)
+        if found.substantial:
+            outdated = superseded if found.aps_changed else contradicted
             stays, so_far = np.ones(len(survey), np.bool_), era <= later
-            stays[so_far] = ~superseded(survey[so_far], era[so_far] == later, found)
+            stays[so_far] = ~outdated(survey[so_far], era[so_far] == later, found)
             survey, era = survey[stays], era[stays]
     return survey
 
