@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Floats, Indices
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, distinct_values
 from vtrs_fast.errors import InputError, import_extra
 from vtrs_fast.evaluation import plots
 from vtrs_fast.evaluation.bootstrap import MIN_GROUPS, Interval, Resamples, independent_groups
@@ -121,7 +121,7 @@ class Report:
     @property
     def resampled(self) -> str:
         """What the intervals resample, such as "115 walks"."""
-        return f"{len(np.unique(self.groups.of_scan)):,} {self.groups.words}"
+        return f"{len(distinct_values(self.groups.of_scan)):,} {self.groups.words}"
 
     @cached_property
     def groups(self) -> Grouping:
@@ -268,7 +268,7 @@ def summed_up(
     return Report(
         method=method,
         scans=scans,
-        places=len(np.unique(outcomes.place)),
+        places=len(distinct_values(outcomes.place)),
         unlocated=unlocated,
         unmeasured=0 if errors is None else int(np.isnan(errors).sum()) - unlocated,
         leaked=leaked,

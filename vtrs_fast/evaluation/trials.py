@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from vtrs_fast.arrays import Ints
+from vtrs_fast.arrays import Ints, is_among
 from vtrs_fast.errors import MissingExtraError
 from vtrs_fast.evaluation.answers import answers_of
 from vtrs_fast.evaluation.comparison import Trial
@@ -142,7 +142,7 @@ def _one_by_one(locator: Locator, tracking: str | None) -> Callable[[Any], objec
 def _rehearse(fitted: Callable[[Survey], Locator], train: Survey) -> None:
     """Fit a small part first, so that the timed fit finds everything imported and compiled."""
     places = train.places
-    rows = np.flatnonzero(np.isin(places.of_scan, _spread(len(places), _REHEARSAL_PLACES)))
+    rows = np.flatnonzero(is_among(places.of_scan, _spread(len(places), _REHEARSAL_PLACES)))
     try:
         fitted(train[rows[_spread(len(rows), _REHEARSAL_SCANS)]])
     except ValueError:  # the settings may suit only the whole survey

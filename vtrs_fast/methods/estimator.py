@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, distinct_values
 from vtrs_fast.errors import InputError, ModelFileError, import_extra
 from vtrs_fast.methods.candidates import Targets
 from vtrs_fast.methods.matching import match_all
@@ -218,7 +218,9 @@ class EstimatorMatcher:
                 return
             find_nearest(offsets, aps, rss, ages, matches, *NO_CANDIDATES, release_gil=release_gil)
             heard = slice(offsets[0], offsets[-1])
-            scans = Readings(np.unique(offsets) - offsets[0], aps[heard], rss[heard], self.n_aps)
+            scans = Readings(
+                distinct_values(offsets) - offsets[0], aps[heard], rss[heard], self.n_aps
+            )
             table = scans.dense(self.unheard_dbm)
             matches[rows] = own = self._overrule(table, matches[rows])
             if count := places.shape[1]:

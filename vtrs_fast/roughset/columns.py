@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Floats
+from vtrs_fast.arrays import Array, Bools, Floats, is_among
 from vtrs_fast.errors import InputError
 from vtrs_fast.roughset import checks
 from vtrs_fast.runtime.lazy import lazy
@@ -27,7 +27,7 @@ class Columns:
 
     @lazy
     def categorical(self) -> Bools:
-        return np.isin(np.arange(len(self.names)), list(self.codes))
+        return is_among(np.arange(len(self.names)), list(self.codes))
 
     def headings(self) -> list[str]:
         return [f"x{name}" if isinstance(name, Integral) else str(name) for name in self.names]

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices
+from vtrs_fast.arrays import Array, Floats, Indices, is_among
 from vtrs_fast.roughset.columns import Columns
 from vtrs_fast.roughset.conditions import Conditions, deviations
 from vtrs_fast.roughset.native import budget
@@ -32,7 +32,11 @@ def best_thresholds(columns: Columns, cells: Array, labels: Indices) -> Floats:
     gap = _neighbour_gap(columns, cells[sample], deviation)
     parts = np.array_split(sample, 10 if len(sample) < _TRIAL_ANSWERS else 5)
     parts = parts[: -(-_TRIAL_ANSWERS // len(parts[0]))]
-    folds = [(np.setdiff1d(sample, test), test) for test in parts if 0 < len(test) < len(sample)]
+    folds = [
+        (np.sort(sample[~is_among(sample, test)]), test)
+        for test in parts
+        if 0 < len(test) < len(sample)
+    ]
     trials = []
     for width in _WIDTHS if folds else ():
         k = _times(deviation, width * gap)

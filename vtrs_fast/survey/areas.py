@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen
+from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen, is_among
 from vtrs_fast.survey.geo import on_plane
 from vtrs_fast.survey.nearby import squares
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, group_rows
@@ -134,4 +134,4 @@ def _worst_first(
     for at in weak[np.argsort(-merit[weak], kind="stable")]:
         if not taken[around[at]].any():
             taken[around[at]] = True
-            yield np.flatnonzero(np.isin(cell, around[at]))
+            yield np.flatnonzero(is_among(cell, around[at]))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.arrays import Array, Floats, Indices, Ints, distinct_values, is_among
 from vtrs_fast.methods.candidates import KernelArrays, Targets
 from vtrs_fast.methods.ranking.layout import (
     WIDTH,
@@ -109,9 +109,9 @@ def _first_copies(means: Readings, most: int) -> Ints:
     sums = of_rows(means, lambda _, values: values, np.add)  # the hashes leave out the signs
     hashes = means.hashes() ^ sums.view(np.uint64)
     order = np.argsort(hashes)
-    copied = np.unique(hashes[order[most:]][hashes[order[most:]] == hashes[order[:-most]]])
+    copied = distinct_values(hashes[order[most:]][hashes[order[most:]] == hashes[order[:-most]]])
     kept = np.ones(len(means), np.bool_)
-    rows = np.flatnonzero(np.isin(hashes, copied))
+    rows = np.flatnonzero(is_among(hashes, copied))
     rows = rows[np.argsort(hashes[rows], kind="stable")]
     kept[rows[most:]] = hashes[rows[most:]] != hashes[rows[:-most]]
     return np.flatnonzero(kept)

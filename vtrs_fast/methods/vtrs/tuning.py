@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Floats
+from vtrs_fast.arrays import Floats, distinct_values
 from vtrs_fast.errors import LimitError
 from vtrs_fast.methods.matching import match_all
 from vtrs_fast.methods.protocol import NO_RULE, PLACE, Training, X, Y
@@ -68,7 +68,7 @@ def _splits(survey: Survey) -> Iterator[tuple[Survey, Survey]]:
         sample = np.sort(rng.permutation(test)[:_MOST_SCANS])
         yield survey[train], survey[sample]
         scans += len(sample)
-        seen += len(np.unique(group[sample]))
+        seen += len(distinct_values(group[sample]))
         if scans >= _ENOUGH_SCANS and seen >= min(_ENOUGH_GROUPS, group.max() + 1):
             return
 
