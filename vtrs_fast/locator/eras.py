@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vtrs_fast.arrays import Ints
+from vtrs_fast.arrays import Ints, distinct_values
 from vtrs_fast.locator.model import Model
 from vtrs_fast.methods.protocol import Revisable
 from vtrs_fast.survey.survey import Survey
@@ -25,7 +25,7 @@ def eras(survey: Survey, earlier: Model | None) -> Ints:
     if last - first < _PAUSE and surveyed_until is None:
         return np.zeros(len(survey), np.int64)
     time = np.nan_to_num(in_seconds(survey.time), nan=first)
-    moments = np.unique(time)
+    moments = distinct_values(time)
     pauses = np.diff(moments)
     if surveyed_until is not None:
         after = np.searchsorted(moments, in_seconds(np.array(surveyed_until)) + _BREAK)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast.arrays import distinct_values
 from vtrs_fast.errors import InputError
 from vtrs_fast.locator.upkeep.sample import sampled
 from vtrs_fast.locator.upkeep.site import ANYWHERE, Site
@@ -58,7 +59,7 @@ def _in_the_models_terms(site: Site, scans: Survey) -> tuple[Survey, bool]:
     places = site.model.places
     for name in ("floor", "building"):
         if getattr(places, name) is None and (told := getattr(scans, name)) is not None:
-            if len(np.unique(told)) > 1:
+            if len(distinct_values(told)) > 1:
                 raise InputError(
                     f"the scans have several {name}s, and the model has none: refit it"
                 )
@@ -72,7 +73,7 @@ def _in_the_models_terms(site: Site, scans: Survey) -> tuple[Survey, bool]:
         raise InputError(f"the scans' coordinates are {theirs}, but the model's are {ours}")
     for name in ("building", "floor"):
         if (own := getattr(places, name)) is not None and getattr(scans, name) is None:
-            if len(np.unique(own)) > 1:
+            if len(distinct_values(own)) > 1:
                 raise InputError(f"the model has several {name}s: give each scan's {name} too")
             scans = scans.replace(**{name: own[0]})
     if places.label is not None and scans.label is None:
@@ -95,7 +96,7 @@ def _by_label(site: Site, scans: Survey) -> tuple[Survey, bool]:
     sizes = np.bincount(ours, minlength=theirs.max() + 1)[theirs]
     if not sizes.all():
         assert scans.label is not None
-        rooms = some_of(np.unique(scans.label[sizes == 0]).tolist())
+        rooms = some_of(distinct_values(scans.label[sizes == 0]).tolist())
         needed = " and ".join("position" if name == "xy" else name for name in lacking)
         raise InputError(f"the model has no room {rooms}: give those scans' {needed} too")
     if (sizes > 1).any():

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Indices, Ints
+from vtrs_fast.arrays import Array, Bools, Indices, Ints, distinct_values
 from vtrs_fast.locator.upkeep import placing
 from vtrs_fast.locator.upkeep.evidence import Evidence
 from vtrs_fast.locator.upkeep.site import Site
@@ -164,5 +164,5 @@ def _steady(evidence: Evidence, judged: Bools) -> Bools:
         everywhere = 2 * sizes > np.count_nonzero(log.counts)
         steady[aps] = (faint >= np.median(log.rss)) & (peak - faint <= STEADY_DB)
         steady[aps] |= everywhere & (peak - faint <= _FLAT_DB)
-        steady[aps] &= patches >= min(_FAR_PATCHES, len(np.unique(patch[evidence.trusted])))
+        steady[aps] &= patches >= min(_FAR_PATCHES, len(distinct_values(patch[evidence.trusted])))
     return steady

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Floats, Ints
+from vtrs_fast.arrays import Array, Bools, Floats, Ints, distinct_values, is_among
 from vtrs_fast.locator.upkeep.site import within
 from vtrs_fast.locator.upkeep.study import Study
 from vtrs_fast.survey.nearby import place_points, squares
@@ -26,11 +26,11 @@ def superseded(both: Survey, is_new: Bools, found: Study) -> Bools:
     outdated = contradicted(both, is_new, found)
     if both.xy is None:
         return np.asarray(~is_new & (outdated | _displaced(both, is_new, place)))
-    (xy, storey), new = place_points(both), np.unique(place[is_new])
+    (xy, storey), new = place_points(both), distinct_values(place[is_new])
     away = within(xy[new], storey[new], xy, storey, site.error, 1, _BESIDE)[0][place, 0]
     if both.label is not None:
         # A name that no new scan has, at a point that one has, is a room's old name.
-        outdated |= (away < _SAME_POINT) & ~np.isin(both.label, both.label[is_new])
+        outdated |= (away < _SAME_POINT) & ~is_among(both.label, both.label[is_new])
     spot, area = (squares(xy, storey, size * site.error)[0][place] for size in (_SPOT, _AREA))
     out = ~is_new & (outdated | _displaced(both, is_new, spot))
     return np.asarray(out | _crowded_out(is_new, out, area, away))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from vtrs_fast.arrays import Bools, Ints
+from vtrs_fast.arrays import Bools, Ints, is_among
 from vtrs_fast.locator.upkeep.mending import mended
 from vtrs_fast.locator.upkeep.placing import surveyed
 from vtrs_fast.locator.upkeep.remedy import remedy
@@ -62,7 +62,7 @@ def _with_mended(survey: Survey, is_old: Bools, found: Study) -> Survey:
     columns[theirs] = -1
     mending = remedy(found, surveyed=True)
     ours = mended(old.spread(columns), survey.places.of_scan[is_old], mending)
-    old = ours.renumber(columns, n_aps).beside(old.where(~np.isin(old.aps, columns)))
+    old = ours.renumber(columns, n_aps).beside(old.where(~is_among(old.aps, columns)))
     new = mending.without_withheld(survey[~is_old], found.log.aps).readings
     rows = np.argsort(np.argsort(~is_old, kind="stable"))
     return survey.with_readings(Readings.concatenate([old, new]).take(rows))
