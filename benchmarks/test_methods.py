@@ -159,7 +159,7 @@ def test_dnn_knn(race, size, batch):
         rows = np.flatnonzero(matcher.zone == zone)
         means = torch.tensor(matcher.means.take(rows).dense(0).T, dtype=torch.float32)
         aps = means.any(1).nonzero()[:, 0]
-        zones.append((aps, means[aps], torch.tensor(matcher.candidates.xy[rows])))
+        zones.append((aps, means[aps], torch.tensor(matcher.targets.xy[rows])))
 
     @torch.inference_mode()
     def with_torch(rows):

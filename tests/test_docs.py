@@ -32,9 +32,11 @@ def anchors(page):
     return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name
-)
+def case(page):
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name != "README.md"))
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if any(examples(page))])
 def test_the_examples_run(page, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(examples(page)), "utf-8")
     run = subprocess.run(

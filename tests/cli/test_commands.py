@@ -41,6 +41,7 @@ def test_demo_says_that_it_is_simulated(vtrs, folder):
     assert set(folder.iterdir()) == before
 
 
+@pytest.mark.slow
 def test_the_first_papers_case_1(vtrs, data_dir):
     k = "1.97,1.98,1.96,1.95,1.99"
     hunan = data_dir / "hunan"

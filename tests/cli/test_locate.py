@@ -116,6 +116,7 @@ def test_another_sites_file_is_an_error_with_names_from_both_sides(vtrs, later, 
     assert result.stdout == ""
 
 
+@pytest.mark.slow
 def test_a_long_stretch_elsewhere_does_not_stop_a_stream(vtrs, later):
     away = find3([{STRANGER: -50}]) * 120_000
     result = vtrs("locate", "site.vtrs", "-", "--json", input=away + find3([later.scan(0)]) + away)

@@ -64,6 +64,7 @@ def try_every_input(folder):
         assert not imported, (name, imported)
 
 
+@pytest.mark.slow
 def test_after_warmup_no_input_compiles_or_imports(host, models):
     host(try_every_input, models)
 
@@ -176,5 +177,6 @@ def locate_and_then_fit(folder):
     assert not {name for name, _ in loaded.keys() - kernels} & {name for name, _ in kernels}
 
 
+@pytest.mark.slow
 def test_a_fitted_model_and_a_loaded_one_share_their_code(host, models):
     host(locate_and_then_fit, models)

@@ -82,6 +82,7 @@ def fork_beside_busy_threads(folder):
 
 
 @forks
+@pytest.mark.slow
 def test_forking_is_safe_while_other_threads_locate(host, models):
     host(fork_beside_busy_threads, models)
 
@@ -186,6 +187,7 @@ def fork_a_served_app(folder):
 
 
 @forks
+@pytest.mark.slow
 def test_preloaded_apps_reload_and_count_in_a_forked_worker(host, models, tmp_path):
     pytest.importorskip("vtrs_fast.server", reason="needs the server extra", exc_type=ImportError)
     host(fork_a_served_app, models, PROMETHEUS_MULTIPROC_DIR=tmp_path)

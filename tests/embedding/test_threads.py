@@ -45,6 +45,7 @@ def share_cold_models(folder):
         assert together(work) == [work(number) for number in range(THREADS)], name
 
 
+@pytest.mark.slow
 def test_many_threads_share_a_model_from_its_first_call(host, models):
     host(share_cold_models, models)
 
@@ -89,6 +90,7 @@ def watch_the_gil(folder):
     done.set()
 
 
+@pytest.mark.slow
 def test_one_scan_keeps_the_gil_and_a_batch_releases_it(host, models):
     host(watch_the_gil, models)
 

@@ -31,6 +31,7 @@ def test_no_fit_sees_the_walk_that_it_locates(monkeypatch):
 
 @pytest.mark.parametrize("coordinates", ["planar", "lonlat"])
 @pytest.mark.parametrize(("shift", "floors"), [(0, 1), (60, 0), (0, 7)])
+@pytest.mark.slow
 def test_a_misplaced_walk_is_the_only_suspect(shift, floors, coordinates):
     rows = np.arange(30, 60)
     xy, floor = WALKED.xy.copy(), WALKED.floor.copy()

@@ -30,6 +30,7 @@ def test_whole_readings_with_repeats_ties_and_gaps_equal_to_k(case):
 
 
 @given(cases(st.integers(-20, 20).map(lambda n: n / 10), st.sampled_from([0.1, 0.3, 0.7, 2.2])))
+@pytest.mark.slow
 def test_tenths_whose_gaps_round_to_either_side_of_k(case):
     agreed_rules(*case)
 
@@ -78,6 +79,7 @@ def test_large_and_small_magnitudes(scale, shift):
 
 @pytest.mark.parametrize("heard", [0.04, 1])
 @pytest.mark.parametrize("width", [1, 2, 4, 7, 8, 13, 33, 130, 1000])
+@pytest.mark.slow
 def test_narrow_to_wide_tables_dense_and_sparse(width, heard):
     rng = np.random.default_rng(width)
     centres = np.where(rng.random((5, width)) < heard, rng.integers(-103, -40, (5, width)), -105)

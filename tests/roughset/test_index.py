@@ -52,6 +52,7 @@ def all_degrees(scans, X, k):
 
 
 @pytest.mark.parametrize("name", TABLES)
+@pytest.mark.slow
 def test_against_every_pair(name):
     rng = np.random.default_rng(0)
     X, k = TABLES[name](rng)
