@@ -92,9 +92,9 @@ def explain(
 
     means, heard_by, scans = model.radio_map.means, model.radio_map.heard, model.radio_map.scans
     starts = means.offsets[rows]
-    counts = means.offsets[rows + 1] - starts
-    entries = np.arange(counts.sum()) + (starts - counts.cumsum() + counts).repeat(counts)
-    shares = (weights / (weights.sum() or 1) / scans[rows]).repeat(counts) * heard_by[entries]
+    sizes = means.offsets[rows + 1] - starts
+    entries = np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)
+    shares = (weights / (weights.sum() or 1) / scans[rows]).repeat(sizes) * heard_by[entries]
     detection, level = (
         np.bincount(means.aps[entries], each, means.n_aps).astype(np.float64, copy=False)
         for each in (shares, shares * means.rss[entries])
