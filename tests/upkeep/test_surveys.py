@@ -40,6 +40,20 @@ def test_the_same_on_ujiindoorloc(how):
     assert vf.evaluate(mended, elsewhere).floor_rate >= vf.evaluate(stale, elsewhere).floor_rate
 
 
+def test_refit_knows_its_own_scans_without_times():
+    old = visit(0).replace(time=None)
+    again = renamed(visit(1).select(floor=1), APS[::2]).replace(time=None)
+    stale, elsewhere = vf.fit(old), renamed(visit(2).drop(floor=1), APS[::2])
+    report = vf.evaluate(stale.refit(old.drop(floor=1).join(again)), elsewhere)
+    assert report.mean < error(stale, elsewhere)
+    assert report.statuses["ok"] > 0.9
+
+
+def test_refit_with_fewer_aps_keeps_every_scan():
+    old = visit(0).replace(time=None)
+    assert vf.fit(old).refit(old.drop(aps=list(APS[:12]))).info()["scans"] == len(old)
+
+
 def test_a_plain_fit_of_two_visits_keeps_up_with_the_later():
     joined = later(visit(0), 1).join(later(renamed(visit(1).select(floor=1), APS[::2]), 2))
     elsewhere = renamed(visit(2).drop(floor=1), APS[::2])

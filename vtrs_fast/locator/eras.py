@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from vtrs_fast.arrays import Ints, distinct_values
+from vtrs_fast.arrays import Ints, distinct_values, is_among
 from vtrs_fast.locator.model import Model
 from vtrs_fast.methods.protocol import Revisable
+from vtrs_fast.survey.readings import columns_of
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.tracking.pace import in_seconds
 
@@ -18,7 +19,7 @@ def eras(survey: Survey, earlier: Model | None) -> Ints:
     A scan with no time is among the earliest.
     """
     if survey.time is None or np.isnan(survey.time).all():
-        return np.zeros(len(survey), np.int64)
+        return _added_to(survey, earlier)
     matcher = earlier and earlier.matcher
     surveyed_until = matcher.latest_time() if isinstance(matcher, Revisable) else None
     first, last = in_seconds(np.array([np.nanmin(survey.time), np.nanmax(survey.time)]))
@@ -33,3 +34,17 @@ def eras(survey: Survey, earlier: Model | None) -> Ints:
             pauses[after - 1] = np.inf
     longest = np.argsort(-pauses, kind="stable")[: _MOST_ERAS - 1]
     return np.searchsorted(np.sort(moments[longest[pauses[longest] >= _PAUSE]]), time)
+
+
+def _added_to(survey: Survey, earlier: Model | None) -> Ints:
+    """Without times, the scans that a model was made from come before the others."""
+    if earlier is None or not isinstance(earlier.matcher, Revisable):
+        return np.zeros(len(survey), np.int64)
+    column = dict(zip(earlier.aps.names, columns_of(earlier.kept).tolist(), strict=True))
+    columns = np.array([column.get(ap, -1) for ap in survey.aps], np.int32)
+    if np.count_nonzero(columns >= 0) < (n_aps := int(earlier.kept.sum())):
+        return np.zeros(len(survey), np.int64)  # with an AP dropped, its hearers would seem new
+    known = survey.readings.renumber(columns, n_aps)
+    hears = survey.readings.fresh().counts > 0
+    added = hears & ~is_among(known.hashes(), earlier.scan_hashes)
+    return (added & (hears & ~added).any()).astype(np.int64)
