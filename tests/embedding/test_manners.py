@@ -35,6 +35,8 @@ HEAVY = {"numba", "pandas", "sklearn", "torch", "matplotlib"}
 
 
 def test_importing_loading_and_a_warm_start_pull_in_nothing_heavy(host, models):
+    first_start = "import sys, vtrs_fast as vf\n[vf.load(path).warmup() for path in sys.argv[1:]]"
+    host(first_start, *models.iterdir())
     host(
         "import sys, vtrs_fast as vf\n"
         f"assert not (found := {HEAVY | {'scipy', 'pyarrow'}} & set(sys.modules)), found\n"
