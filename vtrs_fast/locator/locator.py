@@ -235,8 +235,10 @@ class Locator:
         return encoded if self.model.matcher.weighs_ages else fresh_scan(encoded)
 
     def _many(self, scans: Any, strict: bool = True, ages: Any = None) -> Encoded:
-        encoded = self._inputs.many(scans, strict, ages)
-        return encoded if self.model.matcher.weighs_ages else encoded.fresh()
+        return self._as_matched(self._inputs.many(scans, strict, ages))
+
+    def _as_matched(self, scans: Encoded) -> Encoded:
+        return scans if self.model.matcher.weighs_ages else scans.fresh()
 
     def _candidates(self, scans: Encoded, count: int, threads: int | None) -> Candidates:
         answered, ranked, shares = self._answered(scans, count, threads)
@@ -259,7 +261,7 @@ class Locator:
         smooth: bool,
         threads: int | None,
     ) -> Candidates:
-        matched = scans if self.model.matcher.weighs_ages else scans.fresh()
+        matched = self._as_matched(scans)
         answered, ranked, shares = self._answered(matched, layout.CANDIDATES, threads)
         xy, radius, rows, _, of_floor, of_label = answered
         x, y = (None, None) if xy is None else xy.T
@@ -316,8 +318,7 @@ class Locator:
         def guess(scans: Survey, encoded: Encoded, tracked: bool) -> Candidates:
             if tracked:
                 return self._tracked(scans, encoded, True, threads)
-            matched = encoded if self.model.matcher.weighs_ages else encoded.fresh()
-            return self._candidates(matched, _GUESSES, threads)
+            return self._candidates(self._as_matched(encoded), _GUESSES, threads)
 
         return Site(self.model, guess, self._inputs.survey, thread_count(threads))
 
