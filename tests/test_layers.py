@@ -1,6 +1,10 @@
-"""Imports run one way, as docs/architecture.md lays them out."""
+"""Imports run one way, as docs/architecture.md lays them out, and never in a circle.
+
+Those inside functions, and those for type checking alone, count too.
+"""
 
 import re
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -14,37 +18,64 @@ LAYERS = [
     *("methods", "tracking", "locator", "evaluation"),
     *("server", "collect", "live", "sklearn", "dask", "cli", "__main__"),
 ]
+SOURCES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in (*ROOT.rglob("*.py"), *ROOT.rglob("*.pyx"))
+    if path != ROOT / "__init__.py"
+}
+STILL_TO_MEND = {
+    ("runtime.loading", "runtime.jit"),
+    ("runtime.loading", "runtime.kernels"),
+    ("survey._encode", "survey.names"),
+    ("readers.roles", "readers.table"),
+}
 
 
-def layers_imported(source):
-    found = set(re.findall(r"^\s*(?:from|c?import) vtrs_fast\.(\w+)", source, re.M))
-    for names in re.findall(r"^\s*from vtrs_fast c?import (\([^)]*\)|.*)", source, re.M):
-        for name in re.findall(r"(?:^|[(,])\s*(\w+)", names):
-            found.add(vtrs_fast._HOMES.get(name, name).partition(".")[0])
+def imported(source):
     assert not re.search(r"^\s*from \.", source, re.M), "imports are absolute"
+    found = set(re.findall(r"^\s*c?import vtrs_fast\.([\w.]+)", source, re.M))
+    statement = r"^\s*from vtrs_fast\.?([\w.]*) c?import (\([^)]*\)|.*)"
+    for module, names in re.findall(statement, source, re.M):
+        for name in re.findall(r"(?:^|[(,])\s*(\w+)", names):
+            inner = f"{module}.{name}"
+            found.add(inner if inner in SOURCES else module or vtrs_fast._HOMES.get(name, name))
     return found - {"__version__"}
 
 
+IMPORTS = {module: imported(path.read_text("utf-8")) for module, path in SOURCES.items()}
+
+
+def circle(imports):
+    try:
+        TopologicalSorter(imports).prepare()
+    except CycleError as error:
+        return error.args[1]
+
+
 @pytest.mark.parametrize(
-    "line",
+    ("line", "module"),
     [
-        "import vtrs_fast.readers.files",
-        "    from vtrs_fast.readers import files",
-        "from vtrs_fast import readers",
-        "from vtrs_fast import __version__, readers as reading",
-        "from vtrs_fast import (\n    read_survey,\n)",
+        ("import vtrs_fast.survey.splits", "survey.splits"),
+        ("    from vtrs_fast.survey import splits", "survey.splits"),
+        ("from vtrs_fast.survey.splits import groups, split", "survey.splits"),
+        ("from vtrs_fast import __version__, readers as reading", "readers"),
+        ("from vtrs_fast import (\n    split,\n)", "survey.splits"),
     ],
 )
-def test_every_form_of_import_is_seen(line):
-    assert layers_imported(line) == {"readers"}
+def test_every_form_of_import_is_seen(line, module):
+    assert imported(line) == {module}
 
 
 def test_no_layer_imports_a_later_one():
-    imports = {
-        (source.relative_to(ROOT).parts[0].partition(".")[0], imported)
-        for source in (*ROOT.rglob("*.py"), *ROOT.rglob("*.pyx"))
-        if source != ROOT / "__init__.py"
-        for imported in layers_imported(source.read_text("utf-8"))
-    }
-    assert ("locator", "methods") in imports
-    assert [pair for pair in imports if LAYERS.index(pair[0]) < LAYERS.index(pair[1])] == []
+    def rank(module):
+        return LAYERS.index(module.partition(".")[0])
+
+    assert "methods.registry" in IMPORTS["locator.locator"]
+    assert [(a, b) for a in IMPORTS for b in IMPORTS[a] if rank(a) < rank(b)] == []
+
+
+def test_no_modules_import_each_other():
+    assert (
+        circle({a: {b for b in IMPORTS[a] if (a, b) not in STILL_TO_MEND} for a in IMPORTS}) is None
+    )
+    assert circle(IMPORTS | {"errors": {"locator.locator"}})

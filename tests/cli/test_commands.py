@@ -22,8 +22,6 @@ def strict(result):
 
 
 def test_the_flags_keep_step_with_the_library():
-    assert options.METHODS == registry.METHODS
-    assert options.METHODS[0] == registry.DEFAULT_METHOD
     assert SPLITS == splits.SPLITS
     assert set(options.READING) == {field.name for field in fields(ReadOptions)}
     settings = {name for method in registry.METHODS for name in registry.default_settings(method)}

@@ -39,7 +39,7 @@ def test_both_give_the_same_answers(name, visit, monkeypatch):
         locator.track(rough(walks, np.random.default_rng(seed)))
         log, tracking = logs.pop(), locator._tracking
         single = log.answers.copy()
-        expected = Reference(tracking.site).follow(log, smooth)
+        expected = Reference(tracking.ground).follow(log, smooth)
         as_given = Devices(np.array([0, 400]), np.arange(400))
         follow_all(tracking.follow, np.zeros((1, TRACK_SIZE)), as_given, log, smooth, 1)
         revised.append((expected != single).any(axis=1).mean())

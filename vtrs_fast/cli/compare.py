@@ -8,12 +8,13 @@ from vtrs_fast.cli import files, options, verdicts
 from vtrs_fast.cli.console import ProgressBar, show, show_json, tell
 from vtrs_fast.cli.score import ANSWERS, scored
 from vtrs_fast.errors import InputError
+from vtrs_fast.methods.registry import METHODS
 
 SPLITS = ("auto", "place", "later", "time", "device")
 
 
 def _method_names(context: click.Context, parameter: click.Parameter, typed: Any) -> list[str]:
-    choice = click.Choice(options.METHODS, case_sensitive=False)
+    choice = click.Choice(METHODS, case_sensitive=False)
     names = [name.strip() for each in typed for name in each.split(",")]
     return list(dict.fromkeys(choice.convert(name, parameter, context) for name in names))
 
@@ -29,7 +30,7 @@ def _method_names(context: click.Context, parameter: click.Parameter, typed: Any
     multiple=True,
     callback=_method_names,
     metavar="NAMES",
-    help=f"Which of {', '.join(options.METHODS)} to run, with commas.  "
+    help=f"Which of {', '.join(METHODS)} to run, with commas.  "
     "[default: all, unless --answers or --model is given]",
 )
 @click.option(
@@ -86,7 +87,7 @@ def compare(
     if as_json and flags["form"]:
         raise click.UsageError("choose one of --json and --format")
     if not (methods or flags["answers"] or flags["models"]):
-        methods = list(options.METHODS)
+        methods = list(METHODS)
     typed = options.given(flags, options.SETTINGS.keys() - {"seed"})
     entrants: Any = list(zip(methods, options.settings_for(methods, typed), strict=True))
     paths = [survey] if test is None else [survey, test]

@@ -5,20 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
+from vtrs_fast.methods.registry import DEFAULT_METHOD, METHODS, default_settings
 from vtrs_fast.text import flag
-
-# The registry knows these too, but importing it brings NumPy.
-METHODS = (
-    "graded",
-    "vtrs",
-    "dnn-knn",
-    "knn",
-    "wknn",
-    "mahalanobis",
-    "scan-knn",
-    "scan-wknn",
-    "horus",
-)
 
 INPUT = click.Path(exists=True, allow_dash=True)
 MODEL = click.Path(exists=True, dir_okay=False)
@@ -107,7 +95,7 @@ method_option = click.option(
     "-m",
     "--method",
     type=click.Choice(METHODS, case_sensitive=False),
-    default=METHODS[0],
+    default=DEFAULT_METHOD,
     metavar="NAME",
     help=f"One of {', '.join(METHODS)}.",
     show_default=True,
@@ -177,8 +165,6 @@ def given(values: Mapping[str, Any], keywords: Iterable[str]) -> dict[str, Any]:
 
 def settings_for(methods: Sequence[str], settings: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Each method's share of the settings. One that none of them takes is a slip."""
-    from vtrs_fast.methods.registry import default_settings
-
     shares = [given(settings, default_settings(method)) for method in methods]
     for name in settings:
         if not any(name in share for share in shares):

@@ -54,7 +54,7 @@ def check_targets(flags: Mapping[str, Any], coordinates: str) -> None:
 def show_judged(result: Any, report: "Report", flags: Mapping[str, Any]) -> list["Verdict"]:
     """Print a report, or an audit around one, with what the judging options ask for."""
     from vtrs_fast.evaluation.display import Page, percent
-    from vtrs_fast.evaluation.report import figures_table
+    from vtrs_fast.evaluation.report_tables import figures_table
 
     verdicts = [report.meets(target) for target in flags["targets"]]
     parts = {field: report.by(field) for field in flags["breakdowns"]}

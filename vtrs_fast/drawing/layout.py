@@ -9,7 +9,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.errors import InputError, LimitError, import_extra
 from vtrs_fast.runtime.files import StrPath
-from vtrs_fast.survey.places import Whereabouts, group_rows
+from vtrs_fast.survey.places import Whereabouts, group_rows, storey_rows
 from vtrs_fast.survey.plans import Plan, plan_of, read_plans, require_some_plan
 from vtrs_fast.text import printable, quoted, some_of
 
@@ -61,30 +61,30 @@ def floor_panels(
                 there = some_of(np.unique(names[drawn]).tolist())
                 raise InputError(f"there is no {field} {quoted(wanted)} to draw; there are {there}")
             drawn = drawn & matching
-    level, first = group_rows((places.building, places.floor), len(drawn))
-    levels = np.unique(level[drawn])
+    storeys = storey_rows(places)
+    shown = drawn
     if of_interest is not None and (drawn & of_interest).any():
-        levels = np.unique(level[drawn & of_interest])
+        shown = drawn & of_interest
+    levels = {storey: rows[drawn[rows]] for storey, rows in storeys.items() if shown[rows].any()}
     if len(levels) > MAX_PANELS:
         raise LimitError(
             f"{len(levels):,} floors are too many for one picture, which holds {MAX_PANELS}: "
             "choose a building or a floor"
         )
-    plans, storeys = read_plans(plans), storeys_at(places, first)
-    require_some_plan(plans, storeys)
+    require_some_plan(plans := read_plans(plans), storeys)
     of_building = group_rows((places.building,), len(drawn))[0]
 
-    def panel(at: int) -> Panel:
-        outline = xy[drawn & (of_building == of_building[first[at]])]
+    def panel(storey: tuple[Any, Any], rows: Ints) -> Panel:
+        outline = xy[drawn & (of_building == of_building[rows[0]])]
         corners = np.array([outline.min(axis=0), outline.max(axis=0)])
-        title = ", ".join(_level_names(places, first[at]))
+        title = ", ".join(_level_names(places, rows[0]))
         # In random order, so that no kind of value lies on top of the others.
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(drawn & (level == at)))
+        rows = np.random.default_rng(0).permutation(rows)
         if len(rows) > MARKERS:
             title = f"{title}\n{MARKERS:,} of {len(rows):,} places".strip()
-        return Panel(title, rows[:MARKERS], corners, plan_of(plans, *storeys[at]))
+        return Panel(title, rows[:MARKERS], corners, plan_of(plans, *storey))
 
-    return [panel(at) for at in levels]
+    return [panel(*each) for each in levels.items()]
 
 
 def storeys_at(places: Whereabouts, rows: Ints) -> list[tuple[Any, Any]]:

@@ -11,7 +11,8 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation.answers import answers_of, own_answers
 from vtrs_fast.evaluation.display import Page, listed_html, listed_text
 from vtrs_fast.evaluation.outcomes import Outcomes, judge, pooled
-from vtrs_fast.evaluation.report import Report, page_of, summed_up
+from vtrs_fast.evaluation.report import Report, summed_up
+from vtrs_fast.evaluation.report_tables import page_of
 from vtrs_fast.evaluation.scoring import require_scans
 from vtrs_fast.evaluation.suspects import Suspect, find_suspects
 from vtrs_fast.evaluation.truth import Taught

@@ -2,24 +2,28 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from vtrs_fast import __version__
-from vtrs_fast.evaluation.display import HELD_OUT, Table, escaped, html_table, percent
+from vtrs_fast.evaluation.auditing import Audit
+from vtrs_fast.evaluation.display import HELD_OUT, Cells, escaped, html_table, percent
 from vtrs_fast.evaluation.drawings import error_cdf, round_down
 from vtrs_fast.evaluation.floor_maps import floor_sections
-from vtrs_fast.evaluation.report import BREAKDOWNS, Report, figures_table, page_of
-from vtrs_fast.evaluation.targets import read_target
+from vtrs_fast.evaluation.report import BREAKDOWNS, Report
+from vtrs_fast.evaluation.report_tables import figures_table, page_of
+from vtrs_fast.evaluation.targets import Verdict, read_target
 from vtrs_fast.evaluation.units import UNNAMED, shown_length, unit_note
+from vtrs_fast.locator.locator import Locator
+from vtrs_fast.runtime.files import StrPath, replacing
+from vtrs_fast.survey.areas import WeakArea
+from vtrs_fast.survey.plans import Plan
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import counted, quoted
-
-if TYPE_CHECKING:
-    from vtrs_fast.evaluation.site_report import SiteReport
 
 SIGNATURE = '<meta name="generator" content="vtrs_fast'
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -27,7 +31,46 @@ _SHOWN_ROWS, _MOST_ROWS = 12, 500
 _DATED = (1e9, 4e9)  # times in this range are seconds since 1970
 
 
-def page(site: "SiteReport") -> str:
+@dataclass(frozen=True, eq=False, repr=False)
+class SiteReport:
+    title: str
+    date: date
+    locator: Locator
+    survey: Survey | None  # None if a fitted locator was given
+    sources: Mapping[str, str]  # the names of the "survey" and the "test"
+    report: Report  # of the test survey, or else the audit's
+    tracks: list[Report]  # live and smoothed, if the test scans are walks with times
+    audit: Audit | None
+    weak_areas: list[WeakArea]
+    verdicts: list[Verdict]
+    plans: tuple[Plan, ...]
+
+    @property
+    def passed(self) -> bool:
+        """Whether single fixes meet every target."""
+        return all(self.verdicts)
+
+    def html(self) -> str:
+        """One page that loads nothing else and runs no script."""
+        return _page(self)
+
+    def save(self, path: StrPath) -> None:
+        """Write the page. If that fails, a file already there stays whole."""
+        with replacing(path) as file:
+            file.write(self.html().encode())
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the page rests on, in JSON's types."""
+        return {
+            "report": self.report.to_dict(),
+            "tracks": [each.to_dict() for each in self.tracks],
+            "verdicts": [each.to_dict() for each in self.verdicts],
+            "weak_areas": [each.to_dict() for each in self.weak_areas],
+            "suspects": self.audit and [each.to_dict() for each in self.audit.suspects],
+        }
+
+
+def _page(site: SiteReport) -> str:
     targets = [read_target(each.target, site.report.unit) for each in site.verdicts]
     distances = list(dict.fromkeys(each.distance for each in targets if each.distance))
     good = distances[0] if distances else None
@@ -81,7 +124,7 @@ def _note(text: str) -> str:
     return f'<p class="note">{escaped(text)}</p>'
 
 
-def _table(table: Table) -> str:
+def _table(table: Cells) -> str:
     return f'<div class="wide">{html_table(table)}</div>'
 
 
@@ -89,7 +132,7 @@ def _capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _verdict(site: "SiteReport") -> Iterator[str]:
+def _verdict(site: SiteReport) -> Iterator[str]:
     report = site.report
 
     def box(kind: str, headline: str, rest: str) -> str:
@@ -139,7 +182,7 @@ def _scans_of(name: str | None, survey: Survey) -> str:
     return f"{name}: {words}" if name else words
 
 
-def _facts(site: "SiteReport") -> Iterator[str]:
+def _facts(site: SiteReport) -> Iterator[str]:
     info, report = site.locator.info(), site.report
     settings = [f"{name}={quoted(x)}" for name, x in info["settings"].items() if x not in (None, 0)]
     facts = {
@@ -160,7 +203,7 @@ def _facts(site: "SiteReport") -> Iterator[str]:
     yield f"<dl>{''.join(f'<dt>{k}</dt><dd>{escaped(v)}</dd>' for k, v in facts.items())}</dl>"
 
 
-def _next_steps(site: "SiteReport") -> Iterator[str]:
+def _next_steps(site: SiteReport) -> Iterator[str]:
     def listed(items: list[tuple[str, str]]) -> str:
         lines = (f"<li><b>{escaped(_capital(a))}</b>: {escaped(b)}.</li>" for a, b in items)
         return f"<ol>{''.join(lines)}</ol>"

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 from vtrs_fast.errors import InputError, import_extra
 from vtrs_fast.evaluation import display, plots
 from vtrs_fast.evaluation.differences import Difference, difference
-from vtrs_fast.evaluation.display import HELD_OUT, Page, Table, duration, span
-from vtrs_fast.evaluation.report import MAIN_FIGURES, RATES, Report, flat_figures
+from vtrs_fast.evaluation.display import HELD_OUT, Cells, Page, duration, span
+from vtrs_fast.evaluation.report import Report
+from vtrs_fast.evaluation.report_tables import MAIN_FIGURES, flat_figures
+from vtrs_fast.evaluation.summary import RATES
 from vtrs_fast.evaluation.units import unit_note
 from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.text import counted, quoted, some_of
@@ -135,11 +137,11 @@ class Comparison(Mapping[str, Trial]):
     def _repr_html_(self) -> str:
         return self._page().html()
 
-    def _one_table(self) -> Table:
+    def _one_table(self) -> Cells:
         (main, doubts), split = (self._main_table(), self._doubts_table()), 2
         return [[*a[:split], *b[split:], *a[split:]] for a, b in zip(main, doubts, strict=True)]
 
-    def _main_table(self) -> Table:
+    def _main_table(self) -> Cells:
         columns = {at: MAIN_FIGURES[at] for at in self._figures}
         if any(report.unlocated for report in self.reports.values()):
             columns["unlocated"] = "unlocated", lambda count: "-" if count is None else f"{count:,}"
@@ -152,7 +154,7 @@ class Comparison(Mapping[str, Trial]):
             for name, trial in self.items()
         ]
 
-    def _doubts_table(self) -> Table:
+    def _doubts_table(self) -> Cells:
         """The main figure's interval, its spread over the runs, and its paired differences."""
         figure, differences = self._main_figure, self._against_first()
         title, shown = MAIN_FIGURES[figure]

@@ -1,35 +1,33 @@
 """The numbers behind the pictures of a report, for the plots and for the client's page."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Ints
 from vtrs_fast.errors import InputError
+from vtrs_fast.evaluation.summary import Summary
 from vtrs_fast.survey.places import Whereabouts
-
-if TYPE_CHECKING:
-    from vtrs_fast.evaluation.report import Report
 
 _CURVE_POINTS = 2000
 
 
-def _measured(report: "Report") -> Floats:
+def _measured(report: Summary) -> Floats:
     """The report's errors, sorted."""
     if report.errors is None or report.mean is None:
         raise InputError("there are no errors to draw: no scan has both a fix and a true position")
     return np.sort(report.errors[~np.isnan(report.errors)])
 
 
-def error_curve(report: "Report") -> tuple[Floats, Floats]:
+def error_curve(report: Summary) -> tuple[Floats, Floats]:
     """Errors from 0, and the share of scans within each. Unlocated scans keep it below 1."""
     errors = _measured(report)
     rows = np.unique(np.linspace(0, len(errors) - 1, _CURVE_POINTS).astype(int))
     return np.r_[0, errors[rows]], np.r_[0, (rows + 1) / (len(errors) + report.unlocated)]
 
 
-def axis_end(reports: Iterable["Report"]) -> float:
+def axis_end(reports: Iterable[Summary]) -> float:
     """Short of the last few errors, which would squeeze every curve against the axis."""
     ends = (np.quantile(errors, 0.98) or errors[-1] for errors in map(_measured, reports))
     return float(1.05 * max(ends)) or 1.0
@@ -49,7 +47,7 @@ class PlaceErrors(NamedTuple):
         return float(np.nanquantile(self.means, 0.97) or np.nanmax(self.means) or 1)
 
 
-def errors_at_places(report: "Report") -> PlaceErrors:
+def errors_at_places(report: Summary) -> PlaceErrors:
     _measured(report)
     outcomes, errors = report.outcomes, np.asarray(report.errors)
     _, first, place = np.unique(outcomes.place, return_index=True, return_inverse=True)

@@ -7,7 +7,8 @@ import numpy as np
 from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation.bootstrap import MIN_GROUPS, Interval, Resamples, middle
 from vtrs_fast.evaluation.outcomes import Outcomes
-from vtrs_fast.evaluation.report import QUANTILES, RATES, Report
+from vtrs_fast.evaluation.report import Report
+from vtrs_fast.evaluation.summary import QUANTILES, RATES
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import quoted

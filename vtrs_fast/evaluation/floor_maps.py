@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Floats
-from vtrs_fast.drawing.layout import storeys_at
 from vtrs_fast.evaluation.curves import errors_at_places
 from vtrs_fast.evaluation.display import escaped
 from vtrs_fast.evaluation.drawings import FloorMap, plan_images, round_down
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.units import symbol_of
 from vtrs_fast.survey.areas import WeakArea, described
-from vtrs_fast.survey.places import Whereabouts, group_rows
+from vtrs_fast.survey.places import Whereabouts, storey_rows
 from vtrs_fast.survey.plans import Plan, plan_of, storey_key
 
 _SURVEYED, _WRONG, _SUSPECT = "#1f5fa8", "#111", "#c2187c"
@@ -25,12 +24,8 @@ def _storeys(places: Whereabouts) -> dict[Any, Any]:
     """The rows of each storey that have a position."""
     if places.xy is None:
         return {}
-    storey, first = group_rows((places.building, places.floor), len(places.xy))
     placed = ~np.isnan(places.xy[:, 0])
-    return {
-        storey_key(*names): np.flatnonzero(placed & (storey == number))
-        for number, names in enumerate(storeys_at(places, first))
-    }
+    return {storey_key(*names): rows[placed[rows]] for names, rows in storey_rows(places).items()}
 
 
 def _key(entries: dict[str, str]) -> str:

@@ -26,6 +26,7 @@ from vtrs_fast.drawing.layout import (
 )
 from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation.curves import axis_end, error_curve, errors_at_places
+from vtrs_fast.evaluation.summary import Summary
 from vtrs_fast.evaluation.walk_plot import plot_walk as plot_walk
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.runtime.files import StrPath
@@ -38,14 +39,12 @@ from vtrs_fast.text import quoted, some_of
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from vtrs_fast.evaluation.report import Report
-
 _LINES = 300  # from truth to fix, in a panel; more would hide the places
 _GREY = "0.55"
 
 
 def plot_cdf(
-    reports: "Report | Mapping[str, Report]", path: StrPath | None = None, *, ax: Any = None
+    reports: Summary | Mapping[str, Summary], path: StrPath | None = None, *, ax: Any = None
 ) -> "Figure":
     """The share of scans within each error, for a report or for `{name: report}`.
 
@@ -82,7 +81,7 @@ def plot_cdf(
 
 
 def plot_errors(
-    report: "Report",
+    report: Summary,
     path: StrPath | None = None,
     *,
     floor: Any = None,
@@ -98,7 +97,7 @@ def plot_errors(
 
 
 def plot_report(
-    report: "Report",
+    report: Summary,
     path: StrPath | None = None,
     *,
     floor: Any = None,
@@ -112,7 +111,7 @@ def plot_report(
 
 
 def _draw_errors(
-    report: "Report", floor: Any, building: Any, plans: Any, ax: Any, banner: float
+    report: Summary, floor: Any, building: Any, plans: Any, ax: Any, banner: float
 ) -> tuple[Any, Any]:
     """The first panel's axes, and the empty banner's."""
     errors, fixed, p75 = report.errors, report.outcomes.fixes.xy, report.p75
@@ -211,7 +210,7 @@ def _levels(source: Survey | Locator, ap: str) -> tuple[str, Whereabouts, Floats
     return name, places, means.dense()[:, 0]
 
 
-def _caveat(report: "Report") -> str:
+def _caveat(report: Summary) -> str:
     """A picture travels without its report, so it carries the gravest warning itself."""
     if not report.mostly_leaked:
         return ""

@@ -1,74 +1,33 @@
 """`site_report`: all that a client is told of a site, worked out once."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
 import numpy as np
 
-from vtrs_fast.drawing.layout import storeys_at
 from vtrs_fast.errors import InputError
-from vtrs_fast.evaluation import client_page
-from vtrs_fast.evaluation.auditing import Audit, audit_with_tracks, can_be_audited
+from vtrs_fast.evaluation.auditing import audit_with_tracks, can_be_audited
+from vtrs_fast.evaluation.client_page import SiteReport
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.scoring import evaluate, require_scans
-from vtrs_fast.evaluation.targets import Verdict, read_target
+from vtrs_fast.evaluation.targets import read_target
 from vtrs_fast.evaluation.units import unit_of
 from vtrs_fast.evaluation.weakness import find_weak_areas, gaps_to
 from vtrs_fast.locator.locator import Locator, fit
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.registry import DEFAULT_METHOD
-from vtrs_fast.runtime.files import StrPath, replacing
 from vtrs_fast.survey.areas import WeakArea
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.geo import distances
 from vtrs_fast.survey.grouping import whole_groups
-from vtrs_fast.survey.places import group_rows
+from vtrs_fast.survey.places import storey_rows
 from vtrs_fast.survey.plans import Plan, read_plans, require_some_plan
 from vtrs_fast.survey.survey import Survey
 
 _MOST_AREAS = 10
 _VISIT = 3  # test scans
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SiteReport:
-    title: str
-    date: date
-    locator: Locator
-    survey: Survey | None  # None if a fitted locator was given
-    sources: Mapping[str, str]  # the names of the "survey" and the "test"
-    report: Report  # of the test survey, or else the audit's
-    tracks: list[Report]  # live and smoothed, if the test scans are walks with times
-    audit: Audit | None
-    weak_areas: list[WeakArea]
-    verdicts: list[Verdict]
-    plans: tuple[Plan, ...]
-
-    @property
-    def passed(self) -> bool:
-        """Whether single fixes meet every target."""
-        return all(self.verdicts)
-
-    def html(self) -> str:
-        """One page that loads nothing else and runs no script."""
-        return client_page.page(self)
-
-    def save(self, path: StrPath) -> None:
-        """Write the page. If that fails, a file already there stays whole."""
-        with replacing(path) as file:
-            file.write(self.html().encode())
-
-    def to_dict(self) -> dict[str, Any]:
-        """What the page rests on, in JSON's types."""
-        return {
-            "report": self.report.to_dict(),
-            "tracks": [each.to_dict() for each in self.tracks],
-            "verdicts": [each.to_dict() for each in self.verdicts],
-            "weak_areas": [each.to_dict() for each in self.weak_areas],
-            "suspects": self.audit and [each.to_dict() for each in self.audit.suspects],
-        }
 
 
 def site_report(
@@ -152,8 +111,7 @@ def _check_plans(plans: tuple[Plan, ...], survey: Survey | Locator) -> None:
         return
     if places.xy is None:
         raise InputError("a plan needs positions to draw on it, and the survey has none")
-    first = group_rows((places.building, places.floor), len(places.xy))[1]
-    require_some_plan(plans, storeys_at(places, first))
+    require_some_plan(plans, storey_rows(places))
 
 
 def _as_walks(scans: Survey) -> Survey | None:

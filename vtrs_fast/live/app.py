@@ -28,6 +28,7 @@ from vtrs_fast.server.endpoint import Endpoint, log_failure
 from vtrs_fast.server.metrics import Metrics
 from vtrs_fast.server.parsing import parse_own_step
 from vtrs_fast.server.schema import MAX_SCAN_BYTES, Fix, Limits
+from vtrs_fast.survey.places import storey_rows
 from vtrs_fast.survey.plans import Plan, require_some_plan
 
 # It runs beside the routes until the server stops.
@@ -93,7 +94,7 @@ class Live:
         if plans:
             if devices.locator is None or devices.locator.places.xy is None:
                 raise InputError("a plan needs a model with positions, as from `collect --at X,Y`")
-            require_some_plan(plans, site.storeys_of(devices.locator.places))
+            require_some_plan(plans, storey_rows(devices.locator.places))
         self.events, sockets = Events(devices), find3.Sockets(key)
         limits, metrics = Limits(MAX_SCAN_BYTES), service.state.metrics if service else Metrics()
         data = find3.DataEndpoint(devices, key, sockets, file, limits, metrics)

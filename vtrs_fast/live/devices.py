@@ -15,7 +15,7 @@ from vtrs_fast.locator.locator import Locator
 from vtrs_fast.locator.tracker import Tracker
 from vtrs_fast.server import schema
 from vtrs_fast.server.endpoint import BusyError
-from vtrs_fast.tracking.pace import TICKS
+from vtrs_fast.tracking.pace import moment_in_seconds
 
 MAX_DEVICES, MAX_NAME, TRAIL = 10_000, 128, 20
 IDLE_SECONDS = 600
@@ -79,7 +79,7 @@ class Devices:
         if known is None and len(self.by_name) >= self.max_devices:
             raise BusyError(f"there are {self.max_devices:,} devices already, which is the limit")
         device = known or Device()
-        moment = now if moment is None else in_seconds(moment)
+        moment = now if moment is None else moment_in_seconds(moment)
         tracker = device.tracker or Tracker(locator)
         fix = tracker.update(scan, moment, ages)
         if known:
@@ -126,10 +126,3 @@ class Devices:
     def _changed(self, name: str) -> None:
         for changed in self._watchers.values():
             changed.add(name)
-
-
-def in_seconds(moment: float) -> float:
-    for size, ticks in TICKS:
-        if abs(moment) >= size:
-            return moment / ticks
-    return moment

@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 
 from vtrs_fast.collect.survey_file import SurveyFile, checked_name
 from vtrs_fast.errors import InputError
-from vtrs_fast.live.devices import MAX_NAME, Devices, in_seconds
+from vtrs_fast.live.devices import MAX_NAME, Devices
 from vtrs_fast.live.guard import Token
 from vtrs_fast.live.turns import Turns
 from vtrs_fast.locator.fixes import Fix
@@ -25,6 +25,7 @@ from vtrs_fast.server.metrics import Metrics
 from vtrs_fast.server.parsing import MalformedError
 from vtrs_fast.server.schema import Limits
 from vtrs_fast.survey._encode import WEAKEST
+from vtrs_fast.tracking.pace import moment_in_seconds
 
 MAX_SOCKETS = 1000  # each phone that shows the app holds one
 _BACKLOG = 16  # pushes that a slow socket may have waiting
@@ -184,7 +185,7 @@ class DataEndpoint(Endpoint):
             raise InputError("the time is negative")
         if not (record.s and any(record.s.values())):
             raise InputError("there is no reading of any sensor")
-        moment = in_seconds(record.t) if record.t else self._devices.clock()
+        moment = moment_in_seconds(record.t) if record.t else self._devices.clock()
         return _Upload(name, label, moment, _in_dbm(record.s.get("wifi") or {}), record.s)
 
     def _track(self, upload: _Upload) -> Fix:

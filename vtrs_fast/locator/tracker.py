@@ -20,6 +20,7 @@ from vtrs_fast.tracking.layout import STARTED, TIME, TRACK_SIZE
 from vtrs_fast.tracking.pace import in_seconds
 
 _LATEST = 1e20  # nanoseconds since 1970 stay far below
+_PLAIN_TIMES = float, int, np.float64, np.int64
 _ONE_SCAN = np.arange(2), np.arange(1)  # as `Devices`
 
 
@@ -63,7 +64,7 @@ class Tracker:
         `time` is in seconds from any start, in milliseconds since 1970, or a datetime. A scan that
         is no later than the last gets the fix that `locate` gives, and leaves the track alone.
         """
-        if type(time) not in (float, int) or not -_LATEST < time < _LATEST:
+        if type(time) not in _PLAIN_TIMES or not -_LATEST < time < _LATEST:
             time = _moment(time)
         locator = self._locator
         heard = (ages is None and locator._inputs.quick(scan)) or locator._inputs.one(scan, ages)

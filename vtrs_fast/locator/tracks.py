@@ -14,7 +14,7 @@ from vtrs_fast.runtime.lazy import lazy
 from vtrs_fast.survey import fields
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.tracking.following import bind_filter
-from vtrs_fast.tracking.layout import TRACK_SIZE, Site, site_of
+from vtrs_fast.tracking.layout import TRACK_SIZE, Ground, ground_of
 from vtrs_fast.tracking.state import MARK_BYTES
 
 
@@ -25,15 +25,15 @@ class Tracking:
         self._model = model
 
     @lazy
-    def site(self) -> Site:
+    def ground(self) -> Ground:
         model, places = self._model, self._model.places
         if model.plane is not None and places.xy is not None:
             places = replace(places, xy=model.plane.to_metres(places.xy))
-        return site_of(places, len(model.radio_map.scans), model.pace)
+        return ground_of(places, len(model.radio_map.scans), model.pace)
 
     @lazy
     def follow(self) -> Kernel:
-        return bind_filter(self.site)
+        return bind_filter(self.ground)
 
     @lazy
     def mark(self) -> bytes:

@@ -7,6 +7,7 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen, grouped, scalars
 from vtrs_fast.methods.protocol import MOST_CANDIDATES
+from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey.fields import MAX_COORDINATE
 from vtrs_fast.survey.places import Groups, group_rows, in_order, storeys
 from vtrs_fast.survey.radio_map import radio_map
@@ -32,7 +33,7 @@ class Ranking(NamedTuple):
             stored.number("rivals", np.int64, 1, MOST_CANDIDATES),
             stored.number("sharpness", np.int64, 1, 64),
             stored.number("softening", np.float64, 1e-9, 1e9),
-            stored.number("quiet_dbm", np.float64, -200, 0),
+            stored.number("quiet_dbm", np.float64, WEAKEST, 0),
         )
 
 
@@ -140,7 +141,7 @@ def restore_means(stored: StoredArrays, rows: int, n_aps: int) -> Means:
     """No row is empty. Its APs are in range, but may repeat or be out of order."""
     own = stored.group("means")
     aps = own.indices("aps", None, n_aps)
-    values = own.get("values", np.float64, aps.shape, -200, 200)
+    values = own.get("values", np.float64, aps.shape, WEAKEST, -WEAKEST)
     powers = own.get("powers", np.float32, aps.shape, 0, QUIET_DBM**2)
     means = Means(own.offsets("offsets", rows, len(aps)), aps, values, n_aps, powers)
     own.require(means.counts.all(), "offsets", "has an empty row")

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from importlib import import_module
 from inspect import Parameter, signature
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from vtrs_fast.errors import InputError
-from vtrs_fast.methods.protocol import Method
 from vtrs_fast.text import quoted, some_of
+
+if TYPE_CHECKING:  # it brings NumPy, which `vtrs --help` need not wait for
+    from vtrs_fast.methods.protocol import Method
 
 
 class _Entry(NamedTuple):
@@ -37,7 +39,7 @@ def is_plain_object(method: Any) -> bool:
     return learns and not isinstance(method, type) and not hasattr(method, "__sklearn_tags__")
 
 
-def find_method(method: Any) -> Method:
+def find_method(method: Any) -> "Method":
     """The method with this name, or the one that wraps this scikit-learn estimator."""
     if not isinstance(method, str):
         if not (hasattr(method, "fit") and hasattr(method, "predict")) or isinstance(method, type):
@@ -49,12 +51,12 @@ def find_method(method: Any) -> Method:
                 f"{type(method).__name__} is no scikit-learn estimator, so it makes no locator: "
                 "compare runs it, and score takes its answers"
             )
-        return cast(Method, import_module("vtrs_fast.methods.estimator").EstimatorMethod(method))
+        return cast("Method", import_module("vtrs_fast.methods.estimator").EstimatorMethod(method))
     if method not in _ENTRIES:
         raise InputError(f"there is no method {quoted(method)}: choose from {', '.join(METHODS)}")
     entry = _ENTRIES[method]
     module = import_module(f"vtrs_fast.methods.{entry.module}")
-    return cast(Method, getattr(module, entry.attribute) if entry.attribute else module)
+    return cast("Method", getattr(module, entry.attribute) if entry.attribute else module)
 
 
 def default_settings(method: Any) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.times import read_times
 from vtrs_fast.runtime.memory import require_memory
-from vtrs_fast.survey.fields import LOWEST_STOREY, MAX_COORDINATE, storeys
+from vtrs_fast.survey.fields import LOWEST_STOREY, MAX_COORDINATE, floors_of_heights
 from vtrs_fast.survey.names import MAX_TEXT
 from vtrs_fast.survey.saving import saved_names
 from vtrs_fast.survey.survey import Survey
@@ -88,7 +88,7 @@ def _varies(column: Column | None) -> bool:
 
 
 def _storeys(column: Column, style: NumberStyle, layout: Layout) -> Array | None:
-    if (floors := storeys(heights := column.numbers(style))) is not None:
+    if (floors := floors_of_heights(heights := column.numbers(style))) is not None:
         layout.roles["floor"] = layout.roles.pop("z", column.name)
     elif not np.fmax.reduce(heights) < np.fmin.reduce(heights) + LOWEST_STOREY:
         advice = f"if its values are storeys, keep them apart with {option('floor', column.name)}"

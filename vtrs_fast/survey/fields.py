@@ -117,7 +117,7 @@ def in_seconds(numbers: Floats, ticks_a_second: float | None = None) -> Floats:
     return numbers / (1 if by_size == 1 else ticks_a_second or by_size or 1)
 
 
-def storeys(heights: Floats) -> Floats | None:
+def floors_of_heights(heights: Floats) -> Floats | None:
     """Floors, from heights that fall into levels a storey apart, or that count the storeys."""
     if not np.isfinite(heights).all():
         return None

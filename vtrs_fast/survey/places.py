@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -76,6 +77,21 @@ def group_rows(keys: Iterable[Array | None], rows: int) -> tuple[Indices, Ints]:
 def storeys(table: Whereabouts, rows: int) -> Indices:
     """A number for each row's building and floor."""
     return group_rows((table.building, table.floor), rows)[0]
+
+
+def rows_of_groups(group: Array) -> list[Ints]:
+    """The rows of each number, from 0."""
+    return np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
+
+
+def storey_rows(table: Whereabouts) -> dict[tuple[Any, Any], Ints]:
+    """The rows of each `(floor, building)`, by building and then by floor."""
+
+    def name(names: Array | None, rows: Ints) -> Any:
+        return None if names is None else names[rows[0]].item()
+
+    parts = rows_of_groups(storeys(table, len(next(iter(table.fields().values())))))
+    return {(name(table.floor, rows), name(table.building, rows)): rows for rows in parts}
 
 
 def components(nodes: int, a: Array, b: Array) -> Indices:

@@ -9,12 +9,12 @@ from vtrs_fast.survey import _summarise
 from vtrs_fast.survey.readings import Readings
 
 _SCANS_TO_JUDGE = 5  # fewer scans at a place say too little about an AP's stability
-QUIET_DBM = -107.0
+NOISE_DBM = -107.0
 
 
 def strengths(rss: Floats) -> Floats:
     """How much each reading says: the square of its height above the noise."""
-    return np.maximum(rss - QUIET_DBM, 1) ** 2
+    return np.maximum(rss - NOISE_DBM, 1) ** 2
 
 
 @dataclass(frozen=True, eq=False)

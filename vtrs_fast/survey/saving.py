@@ -3,21 +3,18 @@
 import gzip
 import os
 import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Array
 from vtrs_fast.errors import InputError
 from vtrs_fast.runtime.files import StrPath, replacing
+from vtrs_fast.survey.contents import Contents
 from vtrs_fast.text import quoted, spreadsheet_safe
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from vtrs_fast.survey.survey import Survey
 
 SUFFIXES = (".csv", ".csv.gz", ".parquet")
 SCAN, RSSI, UNHEARD = "scan_number", "rssi_dbm", "unheard_marker"
@@ -26,7 +23,7 @@ AP_NAME, AP_COLUMN = "ap_name", "ap_column"  # the second for APs that count by 
 _ROWS_AT_ONCE = 1 << 20
 
 
-def is_saved(names: "Sequence[str]") -> bool:
+def is_saved(names: Sequence[str]) -> bool:
     """Whether this is the header of a saved survey, in which nothing is left to infer."""
     return SCAN in names and RSSI in names and (AP_NAME in names or AP_COLUMN in names)
 
@@ -59,7 +56,7 @@ def saved_names(cells: list[Any], file_format: str) -> Array:
     return np.array([saved_text(text, file_format) for text in texts])
 
 
-def save(survey: "Survey", path: StrPath) -> None:
+def save(survey: Contents, path: StrPath) -> None:
     import pyarrow as pa
     from pyarrow import csv, parquet
 
@@ -89,13 +86,13 @@ def save(survey: "Survey", path: StrPath) -> None:
             out.close()
 
 
-def _has_accents(survey: "Survey") -> bool:
+def _has_accents(survey: Contents) -> bool:
     fields = (survey.floor, survey.building, survey.label, survey.device)
     texts = (set(each.tolist()) for each in fields if each is not None and each.dtype.kind == "U")
     return not all("".join(names).isascii() for names in (survey.aps, *texts))
 
 
-def _tables(pa: Any, survey: "Survey", is_text: bool) -> "Iterator[Any]":
+def _tables(pa: Any, survey: Contents, is_text: bool) -> Iterator[Any]:
     """A row for each reading. The first scan lists every AP, which keeps their order."""
 
     def arrow(values: Array) -> Any:

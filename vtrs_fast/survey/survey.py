@@ -7,23 +7,22 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Ints, frozen, is_among
-from vtrs_fast.errors import InputError, LimitError
+from vtrs_fast.errors import InputError
 from vtrs_fast.runtime.files import StrPath
-from vtrs_fast.survey import fields, saving, tables
+from vtrs_fast.survey import saving, tables
 from vtrs_fast.survey._encode import Encoder
 from vtrs_fast.survey.ages import per_scan, with_ages
-from vtrs_fast.survey.geo import COORDINATES
-from vtrs_fast.survey.names import MAX_APS, ApNames
+from vtrs_fast.survey.contents import FIELDS, Contents, checked, joined_field, named_readings
+from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import Groups, Whereabouts, find_classes, find_places, ranked
 from vtrs_fast.survey.readings import Readings, columns_of, is_dbm
 from vtrs_fast.text import quoted, some_of
 
-_FIELDS = ("xy", "floor", "building", "label", "device", "time")
 _PLACE_NOUNS = {"xy": "positions", "floor": "floors", "building": "buildings", "label": "labels"}
 _FILTERS = ("floor", "building", "label", "device", "place")
 
 
-class Survey:
+class Survey(Contents):
     """Wi-Fi scans in dBm, each with an optional position, floor, building, label, device and time.
 
     `rss` is a 2-D array or DataFrame with NaN (or `unheard`) where an AP was not heard, or a SciPy
@@ -32,20 +31,6 @@ class Survey:
 
     `ages` has the seconds since each AP was heard, as a table like `rss` or a list of mappings.
     """
-
-    readings: Readings
-    aps: tuple[str, ...]
-    named: bool  # False if the columns came without names, and so count by position
-    xy: Floats | None
-    floor: Array | None
-    building: Array | None
-    label: Array | None
-    device: Array | None
-    time: Floats | None
-    unheard: float | None
-    coordinates: str
-    time_fault: str = ""  # why a file's times were left unread, and how to read them
-    label_is_id: bool = False  # as `iter_scans` gives it for a long table: it names no room
 
     def __init__(
         self,
@@ -63,7 +48,7 @@ class Survey:
         ages: Any = None,
     ) -> None:
         marker = tables.unheard_marker(unheard)
-        readings, names, named = _encode(rss, aps, marker)
+        readings, names, named = named_readings(rss, aps, marker)
         vars(self).update(
             readings=with_ages(readings, names, ages),
             aps=names,
@@ -71,8 +56,8 @@ class Survey:
             unheard=None if np.isnan(marker) else marker,
             coordinates=coordinates,
         )
-        values = dict(zip(_FIELDS, (xy, floor, building, label, device, time), strict=True))
-        vars(self).update(_checked(values, len(readings), coordinates))
+        values = dict(zip(FIELDS, (xy, floor, building, label, device, time), strict=True))
+        vars(self).update(checked(values, len(readings), coordinates))
 
     @classmethod
     def from_scans(
@@ -89,16 +74,8 @@ class Survey:
         readings = Readings(*arrays, len(names.names), ages=seconds)
         return cls(readings, names.names, unheard=unheard, **known)
 
-    def __setattr__(self, name: str, value: object = None) -> None:
-        raise AttributeError(f"a survey never changes: use survey.replace({name}=...)")
-
-    __delattr__ = __setattr__
-
-    def __len__(self) -> int:
-        return len(self.readings)
-
     def __repr__(self) -> str:
-        known = ", ".join(name for name in _FIELDS if getattr(self, name) is not None)
+        known = ", ".join(name for name in FIELDS if getattr(self, name) is not None)
         return f"<Survey of {len(self):,} scans and {len(self.aps):,} APs{known and ': '}{known}>"
 
     @cached_property
@@ -138,15 +115,6 @@ class Survey:
         """The same scans, without their stale readings and without ages."""
         return self if self.readings.ages is None else self._with(readings=self.readings.fresh())
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in Survey.__annotations__}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        for name in _FIELDS:
-            if state[name] is not None:
-                frozen(state[name])
-
     def _with(self, **changes: Any) -> "Survey":
         survey = object.__new__(Survey)
         vars(survey).update(self.__getstate__(), **changes)
@@ -172,13 +140,13 @@ class Survey:
             marked = self._with(readings=self.readings.without(marker), unheard=unheard)
             return marked.replace(**changes)
         coordinates = changes.pop("coordinates", self.coordinates)
-        if unknown := changes.keys() - set(_FIELDS):
-            raise TypeError(f"replace takes {', '.join(_FIELDS)}, not {some_of(unknown)}")
+        if unknown := changes.keys() - set(FIELDS):
+            raise TypeError(f"replace takes {', '.join(FIELDS)}, not {some_of(unknown)}")
         if coordinates != self.coordinates:
             changes.setdefault("xy", self.xy)
-        checked = _checked(changes, len(self), coordinates)
+        values = checked(changes, len(self), coordinates)
         is_id = self.label_is_id and "label" not in changes
-        return self._with(coordinates=coordinates, label_is_id=is_id, **checked)
+        return self._with(coordinates=coordinates, label_is_id=is_id, **values)
 
     def save(self, path: StrPath) -> None:
         """Write a `.csv`, `.csv.gz` or `.parquet` file, from which `read_survey` gives this survey.
@@ -212,7 +180,7 @@ class Survey:
     def __getitem__(self, rows: Any) -> "Survey":
         """The scans that row numbers, a slice or a mask picks, in that order."""
         picked = self._rows(rows)
-        present = {name: value for name in _FIELDS if (value := getattr(self, name)) is not None}
+        present = {name: value for name in FIELDS if (value := getattr(self, name)) is not None}
         taken = {name: frozen(value[picked]) for name, value in present.items()}
         return self._with(readings=self.readings.take(picked), **taken)
 
@@ -264,7 +232,7 @@ class Survey:
         markers.sort(key=lambda marker: not is_dbm(marker))
         unheard = next((marker for marker in markers if not whole.holds(marker)), None)
         joined = self._with(readings=whole, aps=tuple(names.names), unheard=unheard)
-        return joined.replace(**{name: _joined(name, parts) for name in _FIELDS})
+        return joined.replace(**{name: joined_field(name, parts) for name in FIELDS})
 
     def _rows(self, rows: Any) -> Ints:
         if not isinstance(rows, slice):
@@ -340,60 +308,3 @@ def joined(parts: Sequence[tuple[str, Survey]]) -> Survey:
 def require_survey(name: str, value: object) -> None:
     if not isinstance(value, Survey):
         raise TypeError(f"{name} must be a Survey, not {type(value).__name__}: see read_survey")
-
-
-def _encode(rss: Any, aps: Any, unheard: float) -> tuple[Readings, tuple[str, ...], bool]:
-    """The readings, their APs' names, and whether the user gave those."""
-    if isinstance(rss, Readings):
-        names = _numbered(rss.n_aps) if aps is None else tuple(ApNames(aps).names)
-        return rss, names, aps is not None
-    if (columns := tables.column_names(rss)) is not None:
-        if aps is None:
-            aps = columns
-        else:
-            aps = list(aps)
-            found = ApNames(columns).match(aps)
-            if absent := [name for name, at in zip(aps, found, strict=True) if at < 0]:
-                raise InputError(f"rss has no column {some_of(absent)}; it has {some_of(columns)}")
-            rss = tables.pick_columns(rss, [columns[at] for at in found])
-    if isinstance(rss, list | tuple) and rss and isinstance(rss[0], Mapping):
-        raise TypeError("rss is a table: Survey.from_scans takes {bssid: dBm} mappings")
-    if isinstance(rss, list | tuple) and any(map(tables.is_named_series, rss)):
-        raise TypeError("rss is a list of pandas rows: make them one DataFrame, to match by name")
-    table = tables.as_table(rss, "rss")
-    if table.shape[1] > MAX_APS:
-        raise LimitError(f"rss has {table.shape[1]:,} APs; a survey holds at most {MAX_APS:,}")
-    names = _numbered(table.shape[1]) if aps is None else tuple(ApNames(aps).names)
-    return tables.encode_table(table, names, unheard), names, aps is not None
-
-
-def _numbered(count: int) -> tuple[str, ...]:
-    return tuple(f"AP{number}" for number in range(1, count + 1))
-
-
-def _checked(values: Mapping[str, Any], scans: int, coordinates: str) -> dict[str, Array | None]:
-    if coordinates not in COORDINATES:
-        raise InputError(f'coordinates must be "planar" or "lonlat", not {quoted(coordinates)}')
-
-    def check(name: str, value: Any) -> Array:
-        if name == "xy":
-            return fields.positions(value, scans, coordinates)
-        if name == "time":
-            return fields.times(value, scans)
-        return fields.categories(name, value, scans, complete=name != "device")
-
-    return {name: None if value is None else check(name, value) for name, value in values.items()}
-
-
-def _joined(name: str, parts: tuple[Survey, ...]) -> Array | None:
-    columns = [column for part in parts if (column := getattr(part, name)) is not None]
-    if not columns:
-        return None
-    if len(columns) < len(parts):
-        raise InputError(
-            f"only some of the surveys have {name}: add it with replace({name}=...), "
-            f"or remove it with replace({name}=None)"
-        )
-    if any(column.dtype.kind == "U" for column in columns):
-        columns = list(map(fields.as_text, columns))
-    return np.concatenate(columns)

@@ -11,7 +11,7 @@ from vtrs_fast.runtime.memory import require_memory
 from vtrs_fast.runtime.parallel import run_blocks
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.places import group_rows, in_order
-from vtrs_fast.tracking.layout import ANSWER_COLUMNS, CANDIDATES, TRACK_SIZE, Constants, Site
+from vtrs_fast.tracking.layout import ANSWER_COLUMNS, CANDIDATES, TRACK_SIZE, Constants, Ground
 from vtrs_fast.tracking.pace import in_seconds
 
 NO_TRAIL = np.zeros((0, TRACK_SIZE + 1))
@@ -53,11 +53,11 @@ def by_device(device: Array | None, times: Floats) -> Devices:
     return Devices(np.append(0, np.bincount(number, minlength=len(first)).cumsum()), rows)
 
 
-def bind_filter(site: Site, constants: Constants | None = None) -> Kernel:
+def bind_filter(ground: Ground, constants: Constants | None = None) -> Kernel:
     """`kernels.follow` for one site."""
     rows = np.zeros(0, np.int64)
     like = np.zeros((0, TRACK_SIZE)), rows, rows, *Log.blank(0), NO_TRAIL
-    return bind("vtrs_fast.tracking.kernels:follow", site, constants or Constants(), like=like)
+    return bind("vtrs_fast.tracking.kernels:follow", ground, constants or Constants(), like=like)
 
 
 def follow_all(

@@ -82,7 +82,7 @@ class Constants(NamedTuple):
     most_credit: float = 3.0
 
 
-class Site(NamedTuple):
+class Ground(NamedTuple):
     """What the filter knows of each place. A zone is a storey or, with no positions, a room."""
 
     xy: Floats  # in usual radii; empty if the survey has none
@@ -93,12 +93,12 @@ class Site(NamedTuple):
     pace: Pace
 
 
-def site_of(places: Whereabouts, count: int, pace: Pace) -> Site:
+def ground_of(places: Whereabouts, count: int, pace: Pace) -> Ground:
     """For places whose positions, if any, are planar."""
     storey, building = storeys(places, count), group_rows((places.building,), count)[0]
     label = np.zeros(0, np.int32) if places.label is None else group_rows((places.label,), count)[0]
     if places.xy is None:
         room = group_rows((storey, label), count)[0]
-        return Site(np.zeros((0, 2)), room, storey, building, label, pace)
+        return Ground(np.zeros((0, 2)), room, storey, building, label, pace)
     xy = np.ascontiguousarray(places.xy / pace.usual_radius)
-    return Site(xy, storey, storey, building, label, pace)
+    return Ground(xy, storey, storey, building, label, pace)

@@ -15,7 +15,7 @@ _MOST_LAG = 1.5  # usual times between scans
 _WEIGHED_LAG = 0.4  # for a method that counts older readings less
 _JITTERS = 0.15, 0.5
 _MEDIAN_CHANGE = 1.43  # between the errors of two fixes in a row, in jitters
-TICKS = (1e17, 1e9), (1e14, 1e6), (1e11, 1e3)  # a time since 1970 this large has these in a second
+_TICKS = (1e17, 1e9), (1e14, 1e6), (1e11, 1e3)  # a time since 1970 this large has these in a second
 
 
 class Pace(NamedTuple):
@@ -42,8 +42,16 @@ class Pace(NamedTuple):
 def in_seconds(times: Floats) -> Floats:
     """Each time on its own, so that a later one cannot change how an earlier one is read."""
     sizes = np.abs(times)
-    ticks: Floats = np.select([sizes >= size for size, _ in TICKS], [n for _, n in TICKS], 1.0)
+    ticks: Floats = np.select([sizes >= size for size, _ in _TICKS], [n for _, n in _TICKS], 1.0)
     return times / ticks
+
+
+def moment_in_seconds(moment: float) -> float:
+    """The same for one time, without NumPy's overhead."""
+    for size, ticks in _TICKS:
+        if abs(moment) >= size:
+            return moment / ticks
+    return moment
 
 
 def learn_pace(survey: Survey, rows: Ints, fixes: Floats, radii: Floats, weighs_ages: bool) -> Pace:

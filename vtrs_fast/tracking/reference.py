@@ -11,7 +11,7 @@ from vtrs_fast.arrays import Floats
 from vtrs_fast.survey.readings import FRESH_SECONDS
 from vtrs_fast.tracking import layout as t
 from vtrs_fast.tracking.following import Log
-from vtrs_fast.tracking.layout import Constants, Site
+from vtrs_fast.tracking.layout import Constants, Ground
 from vtrs_fast.tracking.pace import in_seconds
 
 _REVERSED = np.diag([1.0, -1.0])  # a position and a velocity, when time runs backward
@@ -66,9 +66,9 @@ class _Track:
 
 
 class Reference:
-    def __init__(self, site: Site, constants: Constants | None = None) -> None:
-        self.site, self.c, self.positioned = site, constants or Constants(), len(site.xy) > 0
-        self.squared_speeds = (np.array(self.c.speeds) * site.pace.speed) ** 2
+    def __init__(self, ground: Ground, constants: Constants | None = None) -> None:
+        self.ground, self.c, self.positioned = ground, constants or Constants(), len(ground.xy) > 0
+        self.squared_speeds = (np.array(self.c.speeds) * ground.pace.speed) ** 2
 
     def follow(self, log: Log, smooth: bool) -> Floats:
         """The revised answers of one device's scans, taken in the order given."""
@@ -114,7 +114,7 @@ class Reference:
             yield row, scan, is_news, is_reset
 
     def _scan(self, log: Log, row: int) -> _Scan:
-        heard, answer, pace = slice(*log.offsets[row : row + 2]), log.answers[row], self.site.pace
+        heard, answer, pace = slice(*log.offsets[row : row + 2]), log.answers[row], self.ground.pace
         radius = float(np.clip(answer[t.RADIUS] / pace.usual_radius, *t.RADII))
         candidates = zip(log.places[row].tolist(), log.shares[row].tolist(), strict=True)
         return _Scan(
@@ -167,7 +167,7 @@ class Reference:
             track.covariances[gait] = motion @ covariance @ motion.T + squared * noise
 
     def _evidence(self, scan: _Scan) -> dict[int, float]:
-        zone = self.site.zone
+        zone = self.ground.zone
         sure = scan.answer[t.FLOOR_PROBABILITY if self.positioned else t.LABEL_PROBABILITY]
         rivals = [
             (zone[at], share) for at, share in scan.candidates if zone[at] != zone[scan.place]
@@ -179,23 +179,23 @@ class Reference:
         return evidence
 
     def _corrected(self, before: _Track | None, scan: _Scan) -> _Track:
-        site, c, evidence = self.site, self.c, self._evidence(scan)
+        ground, c, evidence = self.ground, self.c, self._evidence(scan)
         track = deepcopy(before) or _Track(scan.time)
         for place in (scan.place, *(place for place, _ in scan.candidates)):
-            track.zones.setdefault(site.zone[place], (place, track.other))
-        track.zones[site.zone[scan.place]] = scan.place, track.zones[site.zone[scan.place]][1]
+            track.zones.setdefault(ground.zone[place], (place, track.other))
+        track.zones[ground.zone[scan.place]] = scan.place, track.zones[ground.zone[scan.place]][1]
         doubt = self._doubt(before, scan)
         track.weigh_zones({zone: evidence.get(zone, 0) + doubt for zone in track.zones}, doubt)
         if not self.positioned:
-            for_scan, for_track = (site.zone[scan.place] == room for room in track.rooms)
+            for_scan, for_track = (ground.zone[scan.place] == room for room in track.rooms)
             if for_scan != for_track:
                 credit = track.credit + (1 if for_track else -c.lost_credit)
                 track.credit = np.clip(credit, -c.most_credit, c.most_credit)
-            track.rooms = site.zone[scan.place], site.zone[track.place]
+            track.rooms = ground.zone[scan.place], ground.zone[track.place]
             return track
-        building = site.building[track.place]
-        if stays_inside := before is not None and site.building[before.place] == building:
-            if site.building[scan.place] != building:
+        building = ground.building[track.place]
+        if stays_inside := before is not None and ground.building[before.place] == building:
+            if ground.building[scan.place] != building:
                 return track
             track.strays = track.strays + 1 if self._is_stray(track, scan) else 0
         if not stays_inside or track.strays >= (c.strays if track.scatter else 1):
@@ -228,7 +228,7 @@ class Reference:
     def _doubt(self, track: _Track | None, scan: _Scan) -> float:
         if track is None or not self.positioned:
             return self.c.doubt
-        if self.site.building[track.place] != self.site.building[scan.place]:
+        if self.ground.building[track.place] != self.ground.building[scan.place]:
             return self.c.doubt
         return self.c.doubt if self._radii_apart(track, scan) > 1 else self.c.stairs_doubt
 
@@ -240,7 +240,7 @@ class Reference:
 
     def _near(self, scan: _Scan, point: Floats, width: float, power: int) -> dict[int, float]:
         return {
-            place: share / (1 + math.dist(self.site.xy[place], point) ** 2 / width) ** power
+            place: share / (1 + math.dist(self.ground.xy[place], point) ** 2 / width) ** power
             for place, share in scan.candidates
         }
 
@@ -248,12 +248,12 @@ class Reference:
         self, scan: _Scan, building: int, point: Floats, width: float, power: int, default: Floats
     ) -> Any:
         weights = self._near(scan, point, width, power)
-        if not (inside := [place for place in weights if self.site.building[place] == building]):
+        if not (inside := [place for place in weights if self.ground.building[place] == building]):
             return default
-        return np.average(self.site.xy[inside], axis=0, weights=[weights[at] for at in inside])
+        return np.average(self.ground.xy[inside], axis=0, weights=[weights[at] for at in inside])
 
     def _fused(self, past: _Track, later: _Track, scan: _Scan) -> _Track:
-        track, building, c = deepcopy(past), self.site.building, self.c
+        track, building, c = deepcopy(past), self.ground.building, self.c
         turned = deepcopy(later)
         if self.positioned:
             turned.means, turned.strays, turned.scatter = _REVERSED @ later.means, 0, past.scatter
@@ -282,35 +282,35 @@ class Reference:
         return track
 
     def _answer(self, track: _Track, scan: _Scan, pull: float) -> Floats:
-        site, c, pace, answer = self.site, self.c, self.site.pace, scan.answer.copy()
+        ground, c, pace, answer = self.ground, self.c, self.ground.pace, scan.answer.copy()
         if not self.positioned and track.credit <= 0:
             return answer
-        place, zone = track.place, site.zone[track.place]
+        place, zone = track.place, ground.zone[track.place]
         if (sure := self._evidence(scan).get(zone, 0)) < 1:
             sure = (sure + track.zones[zone][1].sum()) / 2
         if not self.positioned:
-            own = answer[t.FLOOR_PROBABILITY] * (site.storey[place] == site.storey[scan.place])
+            own = answer[t.FLOOR_PROBABILITY] * (ground.storey[place] == ground.storey[scan.place])
             answer[t.PLACE :] = place, max(own, sure), sure
             return answer
         (xy, velocity), variance = track.mean, track.variance
         if track.strays:
             radius = max(scan.radius, math.dist(scan.xy, xy))
         else:
-            near = self._centre(scan, site.building[place], xy, c.reach * variance, 3, xy)
+            near = self._centre(scan, ground.building[place], xy, c.reach * variance, 3, xy)
             xy = xy + pull * (near - xy)
             shed = c.by_scatter * track.scatter * max(1 - variance / scan.noise, 0)
             shed = min(shed, 1 - c.least_radius**2) * (1 - c.unshed * track.weights[t.STANDING])
             radius = scan.radius * math.sqrt(1 - shed)
         fresh = [age for age in scan.ages if age <= FRESH_SECONDS] or [0]
         xy = xy + (pace.lag + pace.lag_by_age * np.mean(fresh)) * velocity
-        if len(site.label):
+        if len(ground.label):
             votes: dict[int, list[Any]] = {}
             for at, weight in self._near(scan, xy, variance, 2).items():
-                if site.zone[at] == zone:
-                    bonus = c.own_label if site.label[at] == site.label[scan.place] else 1
-                    votes.setdefault(site.label[at], [at, 0])[1] += weight * bonus
+                if ground.zone[at] == zone:
+                    bonus = c.own_label if ground.label[at] == ground.label[scan.place] else 1
+                    votes.setdefault(ground.label[at], [at, 0])[1] += weight * bonus
             place, most = max(votes.values(), key=lambda vote: vote[1], default=(place, 0))
-            if site.label[place] != site.label[scan.place]:
+            if ground.label[place] != ground.label[scan.place]:
                 share = most and most / sum(weight for _, weight in votes.values())
                 answer[t.LABEL_PROBABILITY] = min(share * sure, 0.5)
         answer[: t.PLACE] = np.array([*xy, radius]) * pace.usual_radius

@@ -32,9 +32,9 @@ def start(track: Floats) -> None:
 
 
 @step
-def entry_of(site: Any, track: Floats, place: int) -> int:
+def entry_of(ground: Any, track: Floats, place: int) -> int:
     for at in range(FIRST_ZONE, OTHER_ZONE, ZONE_SIZE):
-        if track[at] >= 0 and site.zone[int(track[at])] == site.zone[place]:
+        if track[at] >= 0 and ground.zone[int(track[at])] == ground.zone[place]:
             return at
     return OTHER_ZONE
 
@@ -54,8 +54,8 @@ def likeliest(track: Floats) -> int:
 
 
 @step
-def predict(site: Any, c: Any, track: Floats, seconds: float) -> None:
-    lasts = c.in_storey if len(site.xy) else c.in_room
+def predict(ground: Any, c: Any, track: Floats, seconds: float) -> None:
+    lasts = c.in_storey if len(ground.xy) else c.in_room
     change = -math.expm1(-seconds / c.habit_lasts) / 2
     for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
         moved = change * (track[at + STAYING] - track[at + PASSING])
@@ -71,34 +71,34 @@ def predict(site: Any, c: Any, track: Floats, seconds: float) -> None:
 
 
 @step
-def evidence(site: Any, answer: Floats, places: Indices, shares: Array, place: int) -> float:
+def evidence(ground: Any, answer: Floats, places: Indices, shares: Array, place: int) -> float:
     """A scan's own zone has its calibrated probability, and its candidates share out the rest."""
-    own, zone = site.zone[int(answer[PLACE])], site.zone[place]
-    sure = float(answer[FLOOR_PROBABILITY if len(site.xy) else LABEL_PROBABILITY])
+    own, zone = ground.zone[int(answer[PLACE])], ground.zone[place]
+    sure = float(answer[FLOOR_PROBABILITY if len(ground.xy) else LABEL_PROBABILITY])
     if zone == own:
         return sure
     there, elsewhere = 0.0, TINY
     for rank in range(len(places)):
-        there += shares[rank] * (site.zone[places[rank]] == zone)
-        elsewhere += shares[rank] * (site.zone[places[rank]] != own)
+        there += shares[rank] * (ground.zone[places[rank]] == zone)
+        elsewhere += shares[rank] * (ground.zone[places[rank]] != own)
     return min(1 - sure, RIVALRY * sure) * there / elsewhere
 
 
 @step
 def correct(
-    site: Any, track: Floats, answer: Floats, places: Indices, shares: Array, doubt: float
+    ground: Any, track: Floats, answer: Floats, places: Indices, shares: Array, doubt: float
 ) -> None:
     own = int(answer[PLACE])
     for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
         likelihood = doubt
         if track[at] >= 0:
-            likelihood += evidence(site, answer, places, shares, int(track[at]))
+            likelihood += evidence(ground, answer, places, shares, int(track[at]))
         track[at + STAYING] *= likelihood
         track[at + PASSING] *= likelihood
     for rank in range(-1, len(places)):
         place = own if rank < 0 else int(places[rank])
-        if (rank < 0 or shares[rank] > 0) and entry_of(site, track, place) == OTHER_ZONE:
-            gain, least = 1 + evidence(site, answer, places, shares, place) / doubt, FIRST_ZONE
+        if (rank < 0 or shares[rank] > 0) and entry_of(ground, track, place) == OTHER_ZONE:
+            gain, least = 1 + evidence(ground, answer, places, shares, place) / doubt, FIRST_ZONE
             for at in range(FIRST_ZONE, OTHER_ZONE, ZONE_SIZE):
                 if chance(track, at) < chance(track, least):
                     least = at
@@ -106,20 +106,20 @@ def correct(
                 track[least] = place
                 track[least + STAYING] = gain * track[OTHER_ZONE + STAYING]
                 track[least + PASSING] = gain * track[OTHER_ZONE + PASSING]
-    entry = entry_of(site, track, own)
+    entry = entry_of(ground, track, own)
     if entry != OTHER_ZONE:
         track[entry] = own
     normalise(track)
 
 
 @step
-def settle(site: Any, c: Any, track: Floats, answer: Floats) -> None:
+def settle(ground: Any, c: Any, track: Floats, answer: Floats) -> None:
     """Steadying gains where scans flicker, and only delays a device that moves on. Learn which."""
-    own = site.zone[int(answer[PLACE])]
+    own = ground.zone[int(answer[PLACE])]
     if track[SCAN_ROOM] != track[TRACK_ROOM]:
         gain = (own == track[TRACK_ROOM]) - c.lost_credit * (own == track[SCAN_ROOM])
         track[CREDIT] = min(max(track[CREDIT] + gain, -c.most_credit), c.most_credit)
-    track[SCAN_ROOM], track[TRACK_ROOM] = own, site.zone[max(int(track[likeliest(track)]), 0)]
+    track[SCAN_ROOM], track[TRACK_ROOM] = own, ground.zone[max(int(track[likeliest(track)]), 0)]
 
 
 @step
@@ -133,9 +133,9 @@ def normalise(track: Floats) -> None:
 
 
 @step
-def fuse(site: Any, track: Floats, future: Floats) -> None:
+def fuse(ground: Any, track: Floats, future: Floats) -> None:
     for at in range(FIRST_ZONE, TRACK_SIZE, ZONE_SIZE):
-        later = entry_of(site, future, int(track[at])) if track[at] >= 0 else OTHER_ZONE
+        later = entry_of(ground, future, int(track[at])) if track[at] >= 0 else OTHER_ZONE
         track[at + STAYING] *= future[later + STAYING]
         track[at + PASSING] *= future[later + PASSING]
     normalise(track)

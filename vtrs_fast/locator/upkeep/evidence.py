@@ -10,7 +10,7 @@ from vtrs_fast.arrays import Array, Bools, Floats
 from vtrs_fast.locator.upkeep.placing import Placed
 from vtrs_fast.locator.upkeep.site import Site
 from vtrs_fast.runtime.lazy import lazy
-from vtrs_fast.survey.radio_map import QUIET_DBM, strengths
+from vtrs_fast.survey.radio_map import NOISE_DBM, strengths
 from vtrs_fast.survey.readings import Readings
 
 _FAINT_SHARE = 0.05  # of the log's readings lie under what its phones can be trusted to hear
@@ -34,7 +34,7 @@ class Evidence:
         self.trusted = trusted = trusted & placed.shares.any(1)
         self.log = log = log.where(np.repeat(trusted, log.counts))
         self.scan = log.rows()
-        self.faint = float(np.quantile(log.rss, _FAINT_SHARE)) if len(log.rss) else QUIET_DBM
+        self.faint = float(np.quantile(log.rss, _FAINT_SHARE)) if len(log.rss) else NOISE_DBM
 
         radio_map = site.model.radio_map
         means = replace(radio_map.means, n_aps=log.n_aps)
