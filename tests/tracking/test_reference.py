@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.locator import locator as locators
+from vtrs_fast.locator import engine
 from vtrs_fast.tracking.following import Devices, follow_all
 from vtrs_fast.tracking.layout import TRACK_SIZE
 from vtrs_fast.tracking.reference import Reference
@@ -30,14 +30,14 @@ def rough(walks, rng):
 @pytest.mark.parametrize("name", SITES)
 def test_both_give_the_same_answers(name, visit, monkeypatch):
     locator, logs = SITES[name](visit), []
-    monkeypatch.setattr(locators, "follow_all", lambda *given: logs.append(given[3]))
+    monkeypatch.setattr(engine, "follow_all", lambda *given: logs.append(given[3]))
     walks = visit(1, walks_per_floor=10, buildings=2)
     if name == "rooms":  # they are steadied for devices that linger
         walks = visit(1, places_per_floor=10, scans_per_place=100, buildings=2, noise=6)
     revised = []
     for seed, smooth in enumerate((False, True, True)):
         locator.track(rough(walks, np.random.default_rng(seed)))
-        log, tracking = logs.pop(), locator._tracking
+        log, tracking = logs.pop(), locator._engine.tracking
         single = log.answers.copy()
         expected = Reference(tracking.ground).follow(log, smooth)
         as_given = Devices(np.array([0, 400]), np.arange(400))

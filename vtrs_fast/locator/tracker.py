@@ -41,7 +41,7 @@ class Tracker:
         track = None
         if state is not None and state != "":
             n_places = len(locator.model.radio_map.scans)
-            track = states.read(state, locator._tracking.mark, n_places)
+            track = states.read(state, locator._engine.tracking.mark, n_places)
         self._track = np.zeros((1, TRACK_SIZE)) if track is None else track[None]
         self._room = (self._track, *_ONE_SCAN, *Log.blank(1), NO_TRAIL)
         self._weighs_ages = locator.model.matcher.weighs_ages
@@ -56,7 +56,7 @@ class Tracker:
     @property
     def state(self) -> str:
         """All that the tracker remembers, in about 700 characters that are safe in a URL."""
-        return states.written(self._locator._tracking.mark, self._track)
+        return states.written(self._locator._engine.tracking.mark, self._track)
 
     def update(self, scan: Any, time: Any, ages: Any = None) -> Fix:
         """The fix for the device's next scan, which is as for `Locator.locate`.
@@ -66,12 +66,12 @@ class Tracker:
         """
         if type(time) not in _PLAIN_TIMES or not -_LATEST < time < _LATEST:
             time = _moment(time)
-        locator = self._locator
-        heard = (ages is None and locator._inputs.quick(scan)) or locator._inputs.one(scan, ages)
+        engine = self._locator._engine
+        heard = (ages is None and engine.inputs.quick(scan)) or engine.inputs.one(scan, ages)
         matched = heard if self._weighs_ages else fresh_scan(heard)
-        follow = locator._tracking.follow
+        follow = engine.tracking.follow
         with self._turn:
-            return locator._answers.tracked(locator._run, matched, follow, self._room, heard, time)
+            return engine.answers.tracked(engine.run, matched, follow, self._room, heard, time)
 
 
 def _moment(time: Any) -> float:
@@ -108,8 +108,8 @@ class Trackers:
         for track, name in zip(tracks, names, strict=True):
             track[:] = self._tracks.get(name, 0)
         last = np.where(tracks[:, STARTED], tracks[:, TIME], -np.inf).repeat(np.diff(starts))
-        encoded = self._locator._inputs.many(scans, strict=False)
-        fixes = self._locator._followed(encoded, time, tracks, devices, False, threads).fixes
+        encoded = self._locator._engine.inputs.many(scans, strict=False)
+        fixes = self._locator._engine.followed(encoded, time, tracks, devices, False, threads).fixes
         self._tracks.update(zip(names, map(np.copy, tracks), strict=True))
         self.late += int(np.count_nonzero(in_seconds(time[rows]) < last))
         return fixes

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Ints
+from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.upkeep.plot import plot_changes
 from vtrs_fast.locator.upkeep.site import Site
-from vtrs_fast.locator.upkeep.study import Study
+from vtrs_fast.locator.upkeep.study import Study, studied
 from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.survey.areas import WeakArea, described, weak_areas
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
@@ -133,7 +134,8 @@ class Changes:
         return f"<Changes: {self.summary}>"
 
 
-def changes_of(found: Study) -> Changes:
+def changes(engine: Engine, scans: Any, threads: int | None) -> Changes:
+    found = studied(Site(engine, threads), scans)[0]
     evidence, verdicts, names = found.evidence, found.verdicts, found.log.aps
     site, log, due = evidence.site, evidence.log, evidence.due
     means, heard = site.model.radio_map.means, log.times_heard()

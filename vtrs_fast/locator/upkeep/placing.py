@@ -8,11 +8,10 @@ from scipy.sparse import csr_array
 
 from vtrs_fast.arrays import Array, Bools, Floats, Ints
 from vtrs_fast.locator.fixes import Fixes
-from vtrs_fast.locator.upkeep.site import Site
+from vtrs_fast.locator.upkeep.site import CANDIDATES, Site
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.survey import Survey
 
-_CANDIDATES = 8
 _REACH = 2.0  # in usual errors: a farther place says nothing about a scan at a known position
 _SAME_SPOT = 0.25
 _NEGLIGIBLE = 0.01  # a share
@@ -38,7 +37,7 @@ def located(site: Site, log: Survey, without: Bools | None = None) -> Placed:
     """By each scan's candidates, and by its track and its label where the log has those."""
     timed = log.time is not None and not np.isnan(log.time).any()
     fixes, places, shares = site.guess(log, timed, without)
-    places, shares = places[:, :_CANDIDATES], shares[:, :_CANDIDATES].astype(np.float64)
+    places, shares = places[:, :CANDIDATES], shares[:, :CANDIDATES].astype(np.float64)
     if timed:
         shares *= _on_track(site, fixes, places)
     if log.label is not None:
@@ -50,7 +49,7 @@ def located(site: Site, log: Survey, without: Bools | None = None) -> Placed:
 def surveyed(site: Site, scans: Survey) -> Placed:
     """By each scan's own position or room."""
     where = Whereabouts(scans.xy, scans.floor, scans.building, scans.label)
-    away, places = site.near(where, _CANDIDATES, _REACH)
+    away, places = site.near(where, CANDIDATES, _REACH)
     return _placed(places, 1 / (away + _SAME_SPOT) ** 2, np.ones(len(scans), np.bool_), where)
 
 

@@ -19,7 +19,7 @@ _MAPPINGS_AT_ONCE = 1 << 14
 
 def gathered(site: Site, scans: Any) -> tuple[Survey, bool]:
     """The scans, and whether they say where they were taken. Of those that do not, a sample."""
-    parts = filter(len, map(site.as_survey, _parts(scans)))
+    parts = filter(len, map(site.engine.inputs.survey, _parts(scans)))
     first = list(islice(parts, 1))
     placed = bool(first) and _tells_where(site, first[0])
 

@@ -1,40 +1,34 @@
 """What upkeep reads of a model, whatever its method."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
+from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.fixes import Candidates
 from vtrs_fast.locator.inputs import Encoded
-from vtrs_fast.locator.model import Model
 from vtrs_fast.runtime.lazy import lazy
+from vtrs_fast.runtime.parallel import thread_count
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.nearby import squares
 from vtrs_fast.survey.places import Whereabouts, group_rows, storeys
 from vtrs_fast.survey.readings import columns_of
 from vtrs_fast.survey.survey import Survey
 
+CANDIDATES = 8  # places for each scan of a log
 ANYWHERE = 1e7  # a reach, in usual errors
 _ERRORS_A_RADIUS, _ERRORS_A_PATCH = 2.0, 2.0
-
-
-Guess = Callable[[Survey, Encoded, bool], Candidates]
-"""A locator's candidates for some scans, and its fixes: single, or of smoothed tracks."""
 
 
 class Site:
     """A model's APs in use, its places on a plane, and the way to locate scans among them."""
 
-    def __init__(
-        self, model: Model, guess: Guess, as_survey: Callable[[Any], Survey], threads: int
-    ) -> None:
-        self.model, self._guess, self.as_survey, self.threads = model, guess, as_survey, threads
-        self.aps = list(compress(model.aps.names, model.kept))
+    def __init__(self, engine: Engine, threads: int | None) -> None:
+        self.engine, self.aps, self.threads = engine, engine.aps_in_use, thread_count(threads)
+        self.model = model = engine.model
         self.n_places = len(model.radio_map.scans)
         self.xy = None if model.places.xy is None else self.on_plane(model.places.xy)
         self.coordinates = "planar" if model.plane is None else "lonlat"
@@ -55,7 +49,10 @@ class Site:
         known = log.readings.where((used if without is None else used & ~without)[log.readings.aps])
         fresh = log.readings.fresh()
         unknown = np.diff(np.append(0, np.cumsum(~used[fresh.aps]))[fresh.offsets])
-        return self._guess(log, Encoded(replace(known, n_aps=len(self.aps)), unknown), tracked)
+        encoded = Encoded(replace(known, n_aps=len(self.aps)), unknown)
+        if tracked:
+            return self.engine.tracked(log, encoded, True, self.threads)
+        return self.engine.candidates(self.engine.as_matched(encoded), CANDIDATES, self.threads)
 
     def on_plane(self, xy: Floats) -> Floats:
         return xy if self.model.plane is None else self.model.plane.to_metres(xy)

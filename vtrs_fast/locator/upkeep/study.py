@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Indices, Ints, distinct_values
 from vtrs_fast.locator.upkeep import placing
 from vtrs_fast.locator.upkeep.evidence import Evidence
+from vtrs_fast.locator.upkeep.sample import sampled
+from vtrs_fast.locator.upkeep.scans import gathered
 from vtrs_fast.locator.upkeep.site import Site
 from vtrs_fast.locator.upkeep.successors import predecessors
 from vtrs_fast.locator.upkeep.verdicts import Verdicts, judge, strays
@@ -73,6 +76,14 @@ class Study:
             for each in (~agrees, agrees)
         )
         return np.asarray((against >= _DEFYING_SCANS) & (against > 2 * behind))
+
+
+def studied(site: Site, scans: Any) -> tuple[Study, Survey | None]:
+    """What the scans show, and all of them if they say where they were taken."""
+    given, surveyed = gathered(site, scans)
+    if surveyed:
+        return study(site, sampled(site, [given]), surveyed=True), given
+    return study(site, given, surveyed=False), None
 
 
 def study(site: Site, scans: Survey, surveyed: bool) -> Study:

@@ -10,16 +10,15 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats, Indices, Ints, frozen
 from vtrs_fast.errors import InputError, SurveyWarning
+from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.strangers import Strangers
 from vtrs_fast.locator.training import build_model
 from vtrs_fast.locator.upkeep.mending import Mending, mended
 from vtrs_fast.locator.upkeep.placing import misplaced
 from vtrs_fast.locator.upkeep.remedy import remedy
-from vtrs_fast.locator.upkeep.sample import sampled
-from vtrs_fast.locator.upkeep.scans import gathered
 from vtrs_fast.locator.upkeep.site import ANYWHERE, Site, within
-from vtrs_fast.locator.upkeep.study import Study, study
+from vtrs_fast.locator.upkeep.study import Study, studied
 from vtrs_fast.locator.upkeep.superseding import superseded
 from vtrs_fast.methods.protocol import Memory, Revisable
 from vtrs_fast.survey.names import ApNames
@@ -40,15 +39,8 @@ def revisable(model: Model) -> Revisable:
     return model.matcher
 
 
-def studied(site: Site, scans: Any) -> tuple[Study, Survey | None]:
-    """What the scans show, and all of them if they say where they were taken."""
-    given, surveyed = gathered(site, scans)
-    if surveyed:
-        return study(site, sampled(site, [given]), surveyed=True), given
-    return study(site, given, surveyed=False), None
-
-
-def updated(site: Site, scans: Any) -> Model:
+def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
+    site = Site(engine, threads)
     revisable(site.model)
     found, surveyed = studied(site, scans)
     if found.foreign:

@@ -1,10 +1,13 @@
 """A survey that joins visits from different times, between which the site changed."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Ints, is_among
+from vtrs_fast.locator.engine import Engine
+from vtrs_fast.locator.training import build_model
 from vtrs_fast.locator.upkeep.mending import mended
 from vtrs_fast.locator.upkeep.placing import surveyed
 from vtrs_fast.locator.upkeep.remedy import remedy
@@ -12,6 +15,7 @@ from vtrs_fast.locator.upkeep.sample import sampled
 from vtrs_fast.locator.upkeep.site import Site
 from vtrs_fast.locator.upkeep.study import Study, study
 from vtrs_fast.locator.upkeep.superseding import contradicted, superseded
+from vtrs_fast.methods.registry import DEFAULT_METHOD
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.nearby import probes
 from vtrs_fast.survey.readings import Readings
@@ -21,7 +25,11 @@ _MOSTLY = 0.8
 
 
 def in_step(
-    survey: Survey, era: Ints, site_of: Callable[[Survey], Site], earlier: Site | None
+    survey: Survey,
+    era: Ints,
+    earlier: Engine | None,
+    settings: Mapping[str, Any],
+    threads: int | None,
 ) -> Survey:
     """The survey with its earlier eras mended by each later one, where the site has changed.
 
@@ -31,7 +39,9 @@ def in_step(
         old, new = survey[era < later], survey[era == later]
         if not (old.readings.fresh().counts.any() and new.readings.fresh().counts.any()):
             continue
-        site = earlier if later + 1 == last and earlier and _knows(earlier, old) else site_of(old)
+        site = Site(earlier, threads) if earlier and later + 1 == last else None
+        if site is None or not _knows(site, old):
+            site = Site(Engine(build_model(old, DEFAULT_METHOD, settings, threads, None)), threads)
         found = study(site, sampled(site, [new]), surveyed=True)
         if found.aps_changed:
             survey = _with_mended(survey, era < later, found)
