@@ -32,6 +32,7 @@ STILL_TO_MEND = {
 
 
 def imported(source):
+    source = re.sub(r'(?s)""".*?"""', "", source)
     assert not re.search(r"^\s*from \.", source, re.M), "imports are absolute"
     found = set(re.findall(r"^\s*c?import vtrs_fast\.([\w.]+)", source, re.M))
     statement = r"^\s*from vtrs_fast\.?([\w.]*) c?import (\([^)]*\)|.*)"
