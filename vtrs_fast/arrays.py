@@ -23,6 +23,16 @@ def frozen(array: _A) -> _A:
     return array
 
 
+def row_numbers(rows: Any, count: int) -> Ints:
+    """`np.arange(count)[rows]`, at a cost that does not grow with `count` where few are picked."""
+    if isinstance(rows, slice):
+        return np.arange(*rows.indices(count), dtype=np.int64)
+    rows = np.atleast_1d(rows)
+    if rows.dtype.kind in "iu" and rows.size and rows.min() >= 0 and rows.max() < count:
+        return rows.astype(np.int64)
+    return np.arange(count, dtype=np.int64)[rows if rows.size else slice(0)]
+
+
 def distinct_values(values: Any) -> Array:
     """`np.unique`. Without counts, it aborts a process that exits while a daemon is in it."""
     return np.asarray(np.unique(values, return_counts=True)[0])

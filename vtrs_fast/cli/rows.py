@@ -61,5 +61,7 @@ class Rows:
 
 
 def _csv_cell(text: str, keep: str) -> str:
+    if text.isalnum():
+        return text
     text = printable(text if _NEGATIVE_NUMBER.fullmatch(text) else spreadsheet_safe(text), keep)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +94,8 @@ def _cells(role: str, column: str, cells: list[Any], style: NumberStyle) -> Any:
         if role in ("x", "y", "radius"):
             values.extend(map(style.read, cells))
             return None if np.isnan(values).all() else np.array(values)
-        values.extend(_name(cell, role, style) for cell in cells)
+        name_of = cache(partial(_name, role=role, style=style))
+        values.extend(name_of(c) if type(c) is str else _name(c, role, style) for c in cells)
     except CellError as error:
         cell = quoted(cells[len(values)])
         raise InputError(

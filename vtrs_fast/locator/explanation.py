@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vtrs_fast.arrays import Floats, Indices
+from vtrs_fast.locator._evidence import ap_rows
 from vtrs_fast.locator.fixes import Fix
 from vtrs_fast.locator.model import Model
 from vtrs_fast.methods.matching import Matched
 from vtrs_fast.text import printable
 
 _SHOWN_PLACES, _SHOWN_APS = 5, 12
-_NONE = np.array(None)
 _LEAST_SHARE = 1e-3  # a candidate with less is no evidence
 
 
@@ -31,6 +32,9 @@ class ApEvidence(NamedTuple):
     rss: float | None  # None if the scan did not hear it
     expected: float | None  # its mean at the places behind the answer; None if they never hear it
     detection: float  # the share of their scans that hear it
+
+
+_new_place = partial(tuple.__new__, PlaceEvidence)  # `_make`, at half its cost
 
 
 @dataclass(frozen=True)
@@ -85,27 +89,9 @@ def explain(
         )
         note = note if len(rows) else "No place usually hears these APs."
     table = model.places
-    x, y = (None, None) if table.xy is None else table.xy.T
+    x, y = (None, None) if table.xy is None else (table.xy[:, 0], table.xy[:, 1])
     columns = (x, y, table.floor, table.building, table.label)
     listed = [[None] * len(rows) if each is None else each[rows].tolist() for each in columns]
-    places = list(map(PlaceEvidence._make, zip(*listed, weights.tolist(), strict=True)))
-
-    means, heard_by, scans = model.radio_map.means, model.radio_map.heard, model.radio_map.scans
-    starts = means.offsets[rows]
-    sizes = means.offsets[rows + 1] - starts
-    entries = np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)
-    shares = (weights / (weights.sum() or 1) / scans[rows]).repeat(sizes) * heard_by[entries]
-    detection, level = (
-        np.bincount(means.aps[entries], each, means.n_aps).astype(np.float64, copy=False)
-        for each in (shares, shares * means.rss[entries])
-    )
-    heard = np.full(means.n_aps, -np.inf)
-    heard[aps] = rss
-    shown = ((heard > -np.inf) | (detection >= 0.5)).nonzero()[0]
-    heard, detection = heard[shown], detection[shown]
-    expected = np.divide(level[shown], detection, np.full(len(shown), -np.inf), where=detection > 0)
-    order = np.argsort(-np.maximum(heard, expected), kind="stable")
-    levels = (np.where(each > -np.inf, each, _NONE)[order].tolist() for each in (heard, expected))
-    named = map(names.__getitem__, shown[order].tolist())
-    evidence = list(map(ApEvidence, named, *levels, detection[order].tolist()))
+    places = list(map(_new_place, zip(*listed, weights.tolist(), strict=True)))
+    evidence = ap_rows(ApEvidence, names, model.radio_map, rows, weights, aps, rss)
     return Explanation(fix, places, evidence, note)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from vtrs_fast.survey.tables import numbers
+from vtrs_fast.survey.tables import column_names, numbers
 
 
 def unmasked(X: Any) -> Any:
@@ -14,12 +14,13 @@ def unmasked(X: Any) -> Any:
 
 
 def checked(estimator: Any, X: Any, fitted: str, **options: Any) -> Any:
-    """A table for `predict`. A plain array skips scikit-learn's checks, which cost more."""
-    state = vars(estimator)
-    plain = type(X) is np.ndarray and X.dtype == np.float64 and X.size
-    if plain and fitted in state and "feature_names_in_" not in state:
-        allowed = ~np.isinf(X) if options.get("ensure_all_finite") else np.isfinite(X)
-        if X.shape[1:] == (estimator.n_features_in_,) and allowed.all():
-            return X
+    """A table for `predict`. A plain one skips scikit-learn's checks, which cost more."""
+    state, table = vars(estimator), X
+    if (names := state.get("feature_names_in_")) is not None:
+        table = X.to_numpy() if hasattr(X, "iloc") and column_names(X) == names.tolist() else None
+    if fitted in state and type(table) is np.ndarray and table.dtype == np.float64 and table.size:
+        allowed = ~np.isinf(table) if options.get("ensure_all_finite") else np.isfinite(table)
+        if table.shape[1:] == (estimator.n_features_in_,) and allowed.all():
+            return table
     check_is_fitted(estimator, fitted)
     return validate_data(estimator, unmasked(X), reset=False, **options)

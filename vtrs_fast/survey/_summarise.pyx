@@ -2,12 +2,17 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport fabs
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.algorithm cimport sort
 from libcpp.vector cimport vector
 
 import numpy as np
+
+ctypedef fused item:  # of APs, readings and ages
+    int32_t
+    double
+    float
 
 
 cdef inline int heed_signals(Py_ssize_t step) except -1:
@@ -43,6 +48,42 @@ def times_heard(const int32_t[::1] aps, Py_ssize_t n_aps):
     cdef Py_ssize_t at
     for at in range(aps.shape[0]):
         counts[aps[at]] += 1
+    return result
+
+
+def kept_offsets(const int64_t[::1] offsets, const uint8_t[::1] kept):
+    """Where each scan starts among the marked readings."""
+    result = np.zeros(offsets.shape[0], np.int64)
+    cdef int64_t[::1] ends = result
+    cdef Py_ssize_t scan, at, size = 0
+    for scan in range(offsets.shape[0] - 1):
+        for at in range(offsets[scan], offsets[scan + 1]):
+            size += kept[at] != 0
+        ends[scan + 1] = size
+    return result
+
+
+def compressed(const item[::1] values, const uint8_t[::1] kept, Py_ssize_t count):
+    """`values[kept]`, without the branch that makes that slow. `count` of them are marked."""
+    result = np.empty(count, np.asarray(values).dtype)
+    cdef item[::1] out = result
+    cdef Py_ssize_t at = 0, size = 0
+    while size < count:
+        out[size] = values[at]
+        size += kept[at] != 0
+        at += 1
+    return result
+
+
+def spans(const item[::1] values, const int64_t[::1] starts, const int64_t[::1] offsets):
+    """The values of scans that begin at `starts`, laid out by new `offsets`."""
+    result = np.empty(offsets[starts.shape[0]], np.asarray(values).dtype)
+    cdef item[::1] out = result
+    cdef Py_ssize_t scan, count
+    for scan in range(starts.shape[0]):
+        count = offsets[scan + 1] - offsets[scan]
+        if count:
+            memcpy(&out[offsets[scan]], &values[starts[scan]], count * sizeof(item))
     return result
 
 

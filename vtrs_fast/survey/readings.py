@@ -1,6 +1,6 @@
 """The heard readings of many scans, as compressed sparse rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, frozen
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, frozen, row_numbers
 from vtrs_fast.runtime.memory import require_memory
 from vtrs_fast.survey import _encode, _summarise
 
@@ -65,16 +65,16 @@ class Readings:
 
     def take(self, rows: Array | slice) -> "Readings":
         """The scans that a mask, row numbers or a slice picks."""
-        picked = np.ascontiguousarray(np.arange(len(self), dtype=np.int64)[rows])
-        return self._gathered(picked, np.arange(self.n_aps, dtype=np.int32), self.n_aps)
+        picked = row_numbers(rows, len(self))
+        starts, offsets = self.offsets[picked], np.zeros(len(picked) + 1, np.int64)
+        np.cumsum(self.offsets[picked + 1] - starts, out=offsets[1:])
+        return self._picked(offsets, lambda values: _summarise.spans(values, starts, offsets))
 
     def renumber(self, columns: Indices, n_aps: int) -> "Readings":
         """The same scans with AP j as `columns[j]`, or without it if that is negative."""
         if np.array_equal(columns, np.arange(self.n_aps)):
             return Readings(*self.arrays, n_aps, ages=self.ages)
-        return self._gathered(np.arange(len(self), dtype=np.int64), columns, n_aps)
-
-    def _gathered(self, rows: Ints, columns: Indices, n_aps: int) -> "Readings":
+        rows = np.arange(len(self), dtype=np.int64)
         if self.ages is None:
             return Readings(*_encode.gather(*self.arrays, rows, columns), n_aps)
         offsets, aps, moved = _encode.gather(self.offsets, self.aps, None, rows, columns)
@@ -85,10 +85,20 @@ class Readings:
         """The same scans, with only the marked readings."""
         if kept.all():
             return self
-        at = np.flatnonzero(kept)
-        offsets = np.searchsorted(at, self.offsets).astype(np.int64, copy=False)
-        ages = None if self.ages is None else self.ages[at]
-        return Readings(offsets, self.aps[at], self.rss[at], self.n_aps, ages=ages)
+        marks = np.ascontiguousarray(kept, np.bool_).reshape(len(self.aps)).view(np.uint8)
+        offsets = _summarise.kept_offsets(self.offsets, marks)
+        return self._picked(offsets, lambda each: _summarise.compressed(each, marks, offsets[-1]))
+
+    def _picked(self, offsets: Ints, pick: Callable[[Array], Array]) -> "Readings":
+        ages = None if self.ages is None else pick(self.ages)
+        return Readings(offsets, pick(self.aps), pick(self.rss), self.n_aps, ages=ages)
+
+    def fresh_counts(self) -> Ints:
+        """`fresh().counts`, without the copy."""
+        if self.ages is None:
+            return self.counts
+        marks = (self.ages <= FRESH_SECONDS).view(np.uint8)
+        return np.diff(_summarise.kept_offsets(self.offsets, marks))
 
     def fresh(self, or_freshest: bool = False) -> "Readings":
         """The readings no older than `FRESH_SECONDS`, without ages.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Floats, Ints, frozen, is_among
+from vtrs_fast.arrays import Array, Bools, Floats, Ints, frozen, is_among, row_numbers
 from vtrs_fast.errors import InputError
 from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.survey import saving, tables
@@ -239,7 +239,7 @@ class Survey(Contents):
             rows = np.atleast_1d(rows)
             if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iub"):
                 raise TypeError("scans are picked by row numbers, a slice or a mask")
-        return np.arange(len(self))[rows if np.size(rows) else slice(0)]
+        return row_numbers(rows, len(self))
 
     def _given_rows(self, rows: Any) -> Ints:
         try:

@@ -32,7 +32,7 @@ def is_sparse(table: Any) -> bool:
 
 def axis_names(axis: Any) -> list[Any] | None:
     """The labels of a pandas axis, unless they only count from 0."""
-    names = list(axis)
+    names: list[Any] = axis.tolist() if hasattr(axis, "tolist") else list(axis)
     return None if names == list(range(len(names))) else names
 
 

@@ -1,0 +1,17 @@
+from collections.abc import Sequence
+from typing import TypeVar
+
+from vtrs_fast.arrays import Floats, Indices, Ints
+from vtrs_fast.survey.radio_map import RadioMap
+
+_Row = TypeVar("_Row")
+
+def ap_rows(
+    kind: type[_Row],
+    names: Sequence[str],
+    radio_map: RadioMap,
+    places: Ints,
+    weights: Floats,
+    scan_aps: Indices,
+    scan_rss: Floats,
+) -> list[_Row]: ...
