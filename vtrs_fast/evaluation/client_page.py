@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast import __version__
+from vtrs_fast.arrays import Ints
 from vtrs_fast.evaluation.auditing import Audit
 from vtrs_fast.evaluation.display import HELD_OUT, Cells, escaped, html_table, percent
 from vtrs_fast.evaluation.drawings import error_cdf, round_down
@@ -228,19 +229,28 @@ def _breakdowns(report: Report, distances: list[float]) -> Iterator[str]:
     if fields:
         yield f"<h2>By {re.sub(r', (?=[a-z]+$)', ' and ', ', '.join(fields))}</h2>"
     for field in fields:
-        parts: Mapping[Any, Report] = report.by(field)
-        if len(parts) <= _SHOWN_ROWS or field in ("floor", "building"):
-            yield _table(figures_table(field, parts, distances))
+        worst = _worst_first(report, field, report.p90 or 0.0)
+        if len(worst) <= _SHOWN_ROWS or field in ("floor", "building"):
+            yield _table(figures_table(field, report.by(field), distances))
             continue
-        worst = sorted(parts.items(), key=lambda item: _merit(item[1], report.p90 or 0.0))
-        header, *rows = figures_table(field, dict(worst[:_MOST_ROWS]), distances)
-        yield _note(f"The worst {_SHOWN_ROWS} of {counted(len(parts), field)}:")
+        parts = {name: report.part(scans) for name, scans in worst[:_MOST_ROWS]}
+        header, *rows = figures_table(field, parts, distances)
+        yield _note(f"The worst {_SHOWN_ROWS} of {counted(len(worst), field)}:")
         yield _table([header, *rows[:_SHOWN_ROWS]])
         rest = _table([header, *rows[_SHOWN_ROWS:]])
         yield f"<details><summary>The next {len(rows) - _SHOWN_ROWS:,}</summary>{rest}</details>"
 
 
-def _merit(part: Report, distance: float) -> tuple[float, float]:
-    """The mean alone would pass over wrong floors, and scans with no fix."""
-    share = part.within(distance, any_floor=part.floor_rate is None)
-    return (part.hit_rate or 0.0) if share is None else share, -(part.mean or 0.0)
+def _worst_first(report: Report, field: str, distance: float) -> list[tuple[Any, Ints]]:
+    """By the share within that distance: a mean passes over wrong floors, and lost scans."""
+    good: Any = report.near(distance, any_floor=report.floor_rate is None)
+    good = report.outcomes.right.get("label", np.zeros(report.scans)) if good is None else good
+    errors = np.zeros(report.scans) if report.errors is None else report.errors
+    parts = report.rows_by(field)
+    rows, sizes = np.concatenate(list(parts.values())), list(map(len, parts.values()))
+    hits, total, measured = (
+        np.bincount(np.repeat(np.arange(len(parts)), sizes), each[rows])
+        for each in (good, np.nan_to_num(errors), ~np.isnan(errors))
+    )
+    listed = list(parts.items())
+    return [listed[at] for at in np.lexsort((-total / np.maximum(measured, 1), hits / sizes))]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, distinct_values
+from vtrs_fast.arrays import Array, Ints, distinct_values
 from vtrs_fast.errors import InputError, import_extra
 from vtrs_fast.evaluation import plots
 from vtrs_fast.evaluation.bootstrap import MIN_GROUPS, Resamples
@@ -34,7 +34,7 @@ class Report(Summary):
         A test whose scans mostly stand in the training set never passes.
         """
         text, least, distance, named = read_target(target, self.unit)
-        met = self.outcomes.right.get(named or "") if distance is None else self._near(distance)
+        met = self.outcomes.right.get(named or "") if distance is None else self.near(distance)
         if met is None:
             lacking = named or ("position" if self.errors is None else "floor")
             raise InputError(
@@ -49,6 +49,10 @@ class Report(Summary):
 
     def by(self, field: str) -> dict[Any, "Report"]:
         """A report for each true "floor", "building", "label" or "device", in their order."""
+        return {name: self.part(rows) for name, rows in self.rows_by(field).items()}
+
+    def rows_by(self, field: str) -> dict[Any, Ints]:
+        """The row numbers behind each report of `by`."""
         if field not in BREAKDOWNS:
             raise InputError(
                 f"a report breaks down by {', '.join(BREAKDOWNS)}, not {quoted(field)}"
@@ -56,9 +60,8 @@ class Report(Summary):
         if (values := self.column(field)) is None:
             raise InputError(f"the test survey has no {field}s")
         distinct, codes = ranked(values)
-        parts = rows_of_groups(codes)
         names = [name if name == name and name != "" else None for name in distinct.tolist()]
-        return {name: self.part(rows) for name, rows in zip(names, parts, strict=True)}
+        return dict(zip(names, rows_of_groups(codes), strict=True))
 
     def part(self, rows: Array) -> "Report":
         """The report on the scans that row numbers or a mask picks."""

@@ -95,10 +95,11 @@ class Summary:
         It is None without errors or, unless `any_floor`, if the test has several floors and the
         answers name none.
         """
-        near = self._near(real_number("distance", distance, 0, np.inf), any_floor)
+        near = self.near(real_number("distance", distance, 0, np.inf), any_floor)
         return None if near is None else float(near.mean())
 
-    def _near(self, distance: float, any_floor: bool = False) -> Bools | None:
+    def near(self, distance: float, any_floor: bool = False) -> Bools | None:
+        """The scans that `within` counts."""
         outcomes = self.outcomes
         if outcomes.errors is None or (outcomes.floor_unanswered and not any_floor):
             return None

@@ -27,7 +27,7 @@ from vtrs_fast.server import create_app
 from vtrs_fast.server.endpoint import Endpoint, log_failure
 from vtrs_fast.server.metrics import Metrics
 from vtrs_fast.server.parsing import parse_own_step
-from vtrs_fast.server.schema import MAX_SCAN_BYTES, Fix, Limits
+from vtrs_fast.server.schema import MAX_SCAN_BYTES, Fix, Limits, values_of
 from vtrs_fast.survey.places import storey_rows
 from vtrs_fast.survey.plans import Plan, require_some_plan
 
@@ -66,9 +66,9 @@ class DeviceEndpoint(Endpoint):
         return await self._turns.run(self._tracked, *request)
 
     def _tracked(self, name: str, body: bytes) -> bytes:
-        fix: Any = self._devices.update(name, *parse_own_step(body))
+        fix = self._devices.update(name, *parse_own_step(body))
         self._metrics.fixes[fix.status].inc()
-        return encode(Fix(*(*fix, fix.floor_probability, fix.label_probability)))
+        return encode(Fix(*values_of(fix)))
 
 
 class Live:

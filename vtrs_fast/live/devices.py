@@ -92,7 +92,7 @@ class Devices:
             self.by_name.move_to_end(name)
         else:
             self.by_name[name] = device
-        fields: Any = (*fix, fix.floor_probability, fix.label_probability, name, moment)
+        fields: Any = (*schema.values_of(fix), name, moment)
         device.tracker, device.seen, device.fix = tracker, now, DeviceFix(*fields)
         device.text = encode(device.fix)[:-1]
         if fix.x is not None:

@@ -13,7 +13,7 @@ from vtrs_fast.locator.locator import Locator
 from vtrs_fast.server.endpoint import Endpoint, in_thread, runner_for
 from vtrs_fast.server.metrics import Metrics
 from vtrs_fast.server.parsing import BATCH, ONE, parse, parse_ages, split
-from vtrs_fast.server.schema import Fix, Limits
+from vtrs_fast.server.schema import Fix, Limits, values_of
 from vtrs_fast.server.source import ModelSource
 
 _INLINE_SCANS = 16  # less work than handing them to a thread
@@ -43,7 +43,7 @@ class LocateEndpoint(ModelEndpoint):
 
     def _counted(self, fix: Any) -> bytes:
         self._metrics.fixes[fix.status].inc()
-        return encode(Fix(*(*fix, fix.floor_probability, fix.label_probability)))
+        return encode(Fix(*values_of(fix)))
 
     async def _average(self, locator: Locator, texts: list[Raw], ages: _Ages, run: Any) -> bytes:
         if not texts:

@@ -49,6 +49,11 @@ class Fix(Struct, gc=False):
     label_probability: Annotated[Probability | None, Meta(description="That the label is right.")]
 
 
+def values_of(fix: Any) -> Any:
+    """A locator's fix, as the arguments of a `Fix`."""
+    return *fix, fix.floor_probability, fix.label_probability
+
+
 class TrackedFix(Fix, gc=False):
     """Where a device is, and the state to send with its next scan."""
 

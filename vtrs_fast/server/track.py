@@ -9,7 +9,7 @@ from vtrs_fast.locator.tracker import Tracker
 from vtrs_fast.server.endpoint import runner_for
 from vtrs_fast.server.locate import ModelEndpoint
 from vtrs_fast.server.parsing import TRACK, parse_step
-from vtrs_fast.server.schema import TrackedFix
+from vtrs_fast.server.schema import TrackedFix, values_of
 
 
 class TrackEndpoint(ModelEndpoint):
@@ -21,5 +21,5 @@ class TrackEndpoint(ModelEndpoint):
         tracker = Tracker(self._source.current().locator, state)
         fix = tracker.update(scan, time, ages)
         self._metrics.fixes[fix.status].inc()
-        fields: Any = (*fix, fix.floor_probability, fix.label_probability, tracker.state)
+        fields: Any = (*values_of(fix), tracker.state)
         return encode(TrackedFix(*fields))
