@@ -90,7 +90,7 @@ def _spelt_number(cell: str, decimal: str, stated: bool) -> float:
 class Column:
     """Row i holds `values[codes[i]]`, so each distinct cell is interpreted once.
 
-    `values` is an array of numbers where all cells plainly are, and else a list of cells.
+    `values` is an array of numbers or times where all cells plainly are, and else a list of cells.
     """
 
     name: str
@@ -109,7 +109,8 @@ class Column:
 
     @classmethod
     def join(cls, parts: Sequence["Column"], lines: Ints) -> "Column":
-        are_plain = all(isinstance(part.values, np.ndarray) for part in parts)
+        kinds = {getattr(part.values, "dtype", None) for part in parts}
+        are_plain = len(kinds) == 1 and not isinstance(parts[0].values, list)
         cells = chain.from_iterable(map(cls.cells, parts))
         values = np.concatenate([part.values for part in parts]) if are_plain else list(cells)
         starts = np.cumsum([0] + [len(part.values) for part in parts[:-1]]).tolist()
@@ -136,7 +137,8 @@ class Column:
 
     def numbers(self, style: NumberStyle, remedy: str = "") -> Floats:
         """Each row's number, NaN where it is blank."""
-        numbers = self.convert(style.read, remedy) if type(self.values) is list else self.values
+        are_plain = type(self.values) is not list or set(map(type, self.values)) <= {int, float}
+        numbers = self.values if are_plain else self.convert(style.read, remedy)
         return np.asarray(numbers, np.float64).take(self.codes)
 
     def texts(self) -> list[str]:

@@ -72,15 +72,15 @@ class Packets:
 
     def forget_aps(self) -> None:
         self.aps = ApNames()
-        self._number = lru_cache(limits.COLUMNS, typed=True)(self._add)
+        self._number = lru_cache(limits.COLUMNS)(self._add)
 
     def read(
         self, names: Column, values: Floats, ages: Floats | None, place: Locate, starts: Any = None
     ) -> Readings:
         """With `starts`, the pairs from one start to the next stay together, as they came."""
         heard, rss = self.signal.heard(values, place)
-        numbers = names.convert(lambda n: self._number(n) if type(n) is str else self._add(n))
-        aps = np.array(numbers, np.int32).take(names.codes)
+        number = self._number if set(map(type, names.values)) == {str} else self._add
+        aps = np.array(names.convert(number), np.int32).take(names.codes)
         if "bssid" not in self._layout.guessed:  # a hidden network has no name to go by
             names.refuse(heard & (aps == _UNNAMED), "is blank, but the row has a reading")
         heard &= aps >= 0
@@ -92,7 +92,7 @@ class Packets:
 
     def _add(self, cell: object) -> int:
         try:
-            if self._layout.saved and cell is not None:
+            if self._layout.saved and cell not in (None, ""):
                 return self.aps.append(saved_text(str(cell), self._layout.format))
             if (name := bare_name(text(cell))) in SHEET_ERRORS:
                 raise CellError("is a spreadsheet's error; correct it")

@@ -4,18 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from vtrs_fast.arrays import Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.readers.cells import BLANKS, NumberStyle
 from vtrs_fast.readers.header import SEARCHED_ROWS, as_columns, find_header, no_header
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
@@ -29,7 +30,9 @@ from vtrs_fast.survey.names import MAC
 BLOCK_CHARACTERS = 1 << 20  # while streaming; a whole read is faster with a few times as many
 _SURE_DECIMAL = r"(?<![\w.,])(\d+{0}(\d{{1,2}}|\d{{4,}})|(0|\d{{4,}}){0}\d+)(?![\w.,])"
 _NUMERIC = ("ap", "rssi", "age")
-_AS_TYPED = {"check_utf8": False, "strings_can_be_null": True}
+_TEXT, _NUMBER = pa.string(), pa.float64()
+_NAMES = pa.dictionary(pa.int32(), _TEXT)
+_FAINT = re.compile(r"(-\d+(\.\d+)?|100|0|NA|nan)?").fullmatch
 _QUOTED = r'"(?:[^"]|"")*+"'
 _BEFORE_A_SCAN = re.compile(rf'(?i)(?:(?!{MAC})[^"]){{0,200}}?([\t;,| ]) ?(?={MAC})')
 _NOTE = r'(?:"[^"\n]*|[^{0}\n]*)[^\W\d]{{2}}[:,.]? +[^\s{0}](?:[^"\n]*"|[^{0}\n]*)'
@@ -75,9 +78,14 @@ def delimited_table(source: Lines | Iterable[Any], options: ReadOptions, layout:
     width = widths.most_common(1)[0][0] if widths else len(header.names)
     heading.encode()
     style = NumberStyle(layout.decimal, bool(options.decimal))
-    named = enumerate(header.names if style.decimal == "." else ())
-    readings = [at for at, n in named if n != options.label and meaning(n)[0] in _NUMERIC]
-    reader = _Body(lines, header.names, _tidy(heading, mark), mark, least, width, style, readings)
+    reader = _Body(lines, header.names, _tidy(heading, mark), mark, least, width, style)
+    for at, name in enumerate(header.names[:width]):
+        if (role := meaning(name)[0]) == "bssid":
+            reader.types[at] = _NAMES
+        elif name not in (options.label, options.scan, options.bssid) and style.decimal == ".":
+            shown = (cells[at] for _, cells in below[:8] if len(cells) > at)
+            if role in _NUMERIC or (role in ("unknown", "level") and all(map(_FAINT, shown))):
+                reader.types[at] = _NUMBER
     return Table(header.names, style, options, reader.batches(skipped + line, layout.streamed))
 
 
@@ -117,19 +125,19 @@ def _tidy(text: str, mark: str) -> str:
     return text
 
 
-def _split(text: str, mark: str, width: int, numbers: Iterable[int] = ()) -> list[Any]:
-    """The columns of whole lines, as text but for the `numbers`."""
-    data, names = text.encode(errors="surrogateescape"), list(map(str, range(width)))
+def _split(text: str, mark: str, width: int, types: dict[int, Any]) -> list[Any]:
+    """The columns of whole lines, as text but for those that have `types`."""
+    data = text.encode(errors="surrogateescape")
     # In Arrow's own memory, since its threads may free it while Python exits.
     pa.FixedSizeBufferWriter(buffer := pa.allocate_buffer(len(data))).write(data)
-    types = dict.fromkeys(names, pa.string()) | dict.fromkeys(map(str, numbers), pa.float64())
+    kinds = {str(at): types.get(at, _TEXT) for at in range(width)}
     table = csv.read_csv(
         pa.BufferReader(buffer),
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        csv.ReadOptions(column_names=list(kinds), use_threads=False, block_size=len(data) + 1),
         csv.ParseOptions(delimiter=mark, newlines_in_values=True, ignore_empty_lines=False),
-        csv.ConvertOptions(column_types=types, null_values=["", " ", "  "], **_AS_TYPED),
+        csv.ConvertOptions(column_types=kinds, null_values=[" ", *BLANKS], check_utf8=False),
     )
-    return list(table.combine_chunks().to_batches()[0].columns)
+    return list(table.to_batches()[0].columns)
 
 
 def _width(row: str, mark: str) -> int:
@@ -142,7 +150,7 @@ def _cells(line: str, mark: str) -> list[str]:
     cells = line.split(mark)
     if len(cells) > width:  # a quoted cell holds the separator
         with suppress(pa.ArrowInvalid, UnicodeError):
-            cells = pa.concat_arrays(_split(f"{line}\n", mark, width)).to_pylist()
+            cells = pa.concat_arrays(_split(f"{line}\n", mark, width, {})).to_pylist()
     if '"' in line:
         cells = [(cell or "").strip().strip('"') for cell in cells]
     return list(map(str.strip, cells))
@@ -159,7 +167,7 @@ class _Body:
     least: int
     width: int
     style: NumberStyle
-    readings: list[int]  # the columns that Arrow parses as numbers, until one holds another thing
+    types: dict[int, Any] = field(default_factory=dict)  # until a column holds something else
 
     def batches(self, line: int, streamed: bool) -> Iterator[Batch]:
         size = BLOCK_CHARACTERS * (1 if streamed else min(2 + self.width // 32, 8))
@@ -167,16 +175,17 @@ class _Body:
         blocks = ((text if more else self._above_footer(text), not more) for text, more in pairs)
         threads, left = 1 if streamed else min(thread_count(None), 4), ""
         for text, ends, arrays in map_ahead(lambda b: (*b, self._plain(b[0])), blocks, threads):
-            count = len(arrays[0]) if arrays and not left else 0
-            batch = self._batch(arrays, np.arange(line, line + count)) if count else None
-            if batch is None or batch.void is not None:
-                count, batch, left = self._untidy(left + text, line)
+            rows = None
+            if left or not arrays:
+                rows, left = self._untidy(left + text, line)
+                arrays = self._parsed("\n".join([*rows, ""])) if rows else []
+            count = len(arrays[0]) if arrays else 0
             if left and (ends or len(left) > limits.LINE_CHARACTERS):
                 raise InputError(f"line {line + count} has an unclosed quote or a bad cell")
-            if count and not ends and (batch is None or np.all(batch.void)):
+            batch = self._batch(arrays, np.arange(line, line := line + count), rows or text)
+            if count and not ends and (batch is None or batch.void.all()):
                 limits.require_within(len(text), limits.BLANK_CHARACTERS, "blanks in a row")
             yield from [batch] if batch else []
-            line += count
 
     def _above_footer(self, text: str) -> str:
         """The text less a footer: phrases alone in the first column, below a blank row."""
@@ -190,42 +199,44 @@ class _Body:
         return text[:-4000] + "\n".join([*rows[:end], ""])
 
     def _plain(self, text: str) -> list[Any]:
-        """The columns of a block in which each line is a row of the table; else none."""
+        """The columns of a block in which each line is a row or is empty; else none."""
         # A search for one letter is far quicker than one for the header, and mostly settles it.
         if self.heading and all(map(text.__contains__, [*set(self.heading), self.heading])):
             return []
-        # An empty line at the end becomes a row, unless a quote is still open.
-        text = _tidy(text, self.mark) + "\n" * (has_quotes := '"' in text)
-        for numbers in (self.readings, [])[: 1 + bool(self.readings)]:
-            with suppress(pa.ArrowInvalid):
-                arrays, self.readings = _split(text, self.mark, self.width, numbers), numbers
-                if not has_quotes or len(arrays[0]) == text.count("\n"):
-                    return [array[:-1] for array in arrays] if has_quotes else arrays
+        with suppress(pa.ArrowInvalid):
+            if '"' not in (text := _tidy(text, self.mark)):
+                return self._parsed(text)
+            # An empty line at the end becomes a row, unless a quote is still open.
+            if len((arrays := self._parsed(f"{text}\n"))[0]) > text.count("\n"):
+                return [array[:-1] for array in arrays]
         return []
 
-    def _untidy(self, text: str, line: int) -> tuple[int, Batch | None, str]:
-        """Any other block: its count of lines, its rows, and the start of one that goes on."""
+    def _parsed(self, text: str) -> list[Any]:
+        with suppress(pa.ArrowInvalid):
+            return _split(text, self.mark, self.width, self.types)
+        arrays, self.types = _split(text, self.mark, self.width, {}), {}
+        return arrays
+
+    def _untidy(self, text: str, line: int) -> tuple[list[str], str]:
+        """Any other block, as a row or "" for each line, and the start of a row that goes on."""
         # Two stray quotes must not make one cell of all the rows between them.
         cell = f'(?:(?:"(?:[^"\n]|"")*+"|(?!"))[^{self.mark}\n]*+|{_QUOTED} *)'
         pattern = re.compile(f'[^"\n]*+\n|# .*\n|{cell}(?:[{self.mark}]{cell})*+\n')
-        text, rows, numbers, at, number = _tidy(text, self.mark), [], [], 0, line
+        text, rows, at = _tidy(text, self.mark), list[str](), 0
         while found := pattern.match(text, at):
-            if (row := self._fitted(found[0][:-1], number)) is not None:
-                rows.append(row)
-                numbers.append(number)
-            at, number = found.end(), number + found[0].count("\n")
-        arrays = rows and _split("\n".join([*rows, ""]), self.mark, self.width)
-        return number - line, self._batch(arrays, np.array(numbers)) if rows else None, text[at:]
+            row, at = found[0][:-1], found.end()
+            rows += [self._fitted(row, line + len(rows)), *[""] * row.count("\n")]
+        return rows, text[at:]
 
-    def _fitted(self, row: str, line: int) -> str | None:
+    def _fitted(self, row: str, line: int) -> str:
         """A row may differ from the header by blank cells at the end of either, and no more."""
         # Files joined end to end repeat their header.
         if not row.strip(" ") or row.lstrip("\ufeff") == self.heading:
-            return None
+            return ""
         if (cells := _width(row, self.mark)) == self.width:
             return row
         if row.startswith("# ") or not row.strip(f' "\t{self.mark}'):
-            return None
+            return ""
         if self.least <= cells < self.width:
             return row + self.mark * (self.width - cells)
         if cells > self.width and (ssid := re.match(r"(?i)(.*,|)e?ssid(,|$)", self.heading)):
@@ -244,12 +255,20 @@ class _Body:
             cause = "a cell that holds the separator, such as a decimal comma, needs quotes"
         return InputError(f"line {line} has {cells} cells for {len(self.names)} columns: {cause}")
 
-    def _batch(self, arrays: list[Any], lines: Ints) -> Batch:
+    def _batch(self, arrays: list[Any], lines: Ints, text: str | list[str]) -> Batch | None:
+        """The rows less the empty lines. Only those without a number need a look at the text."""
         for extra in arrays[len(self.names) :]:
-            if extra.null_count < len(extra):
-                raise self._misfit(lines[to_numpy(extra.is_valid()).argmax()], self.width)
-        arrays = (arrays + [pa.nulls(len(lines), pa.string())] * len(self.names))[: len(self.names)]
-        void = np.full(len(lines), all(array.null_count for array in arrays))
-        for array in (array for array in arrays if void.any()):
-            void &= to_numpy(array.is_null())
-        return Batch(arrays, self.names, lines, self.style, void if void.any() else None)
+            if (filled := to_numpy(pc.match_substring_regex(extra, "[^ ]"))).any():
+                raise self._misfit(lines[filled.argmax()], self.width)
+        void, kept = np.ones((2, len(lines)), np.bool_)
+        for array in (array for array in arrays if array.type == _NUMBER):
+            if not (void := void & (array.null_count > 0 and to_numpy(array.is_null()))).any():
+                break
+        if len(doubted := np.flatnonzero(void)):
+            rows = text.split("\n") if isinstance(text, str) else text
+            rows = [rows[at].strip(" ") for at in doubted.tolist()]
+            kept[doubted] = list(map(bool, rows))
+            void[doubted] = [not row.strip(f' "{self.mark}') for row in rows]
+        arrays = (arrays + [pa.nulls(len(lines), _TEXT)] * len(self.names))[: len(self.names)]
+        batch = Batch(arrays, self.names, lines, self.style, void)
+        return (batch if kept.all() else batch.take(np.flatnonzero(kept))) if kept.any() else None

@@ -171,4 +171,9 @@ def position_chunks(file: BinaryIO, options: ReadOptions, layout: Layout) -> Chu
         raise InputError("no column gives a position or a label; name them in a header")
     for batch in table.batches():
         nothing = Survey(np.empty((len(batch.lines), 0))).readings
-        yield Chunk(nothing, (), batch.lines, batch.columns(roles, "time"))
+        yield Chunk(
+            nothing,
+            (),
+            batch.lines,
+            {r: batch.column(at, r * (r != "time")) for r, at in roles.items()},
+        )

@@ -9,7 +9,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.readers.cells import Column, NumberStyle
 from vtrs_fast.readers.chunk import Chunk, Chunks, Packets
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, option
@@ -64,7 +64,7 @@ def _settle_roles(head: Batch, roles: Roles, options: ReadOptions) -> None:
     of = roles.of
 
     def runs(columns: Iterable[int]) -> Indices:
-        return np.asarray(head.run_starts(columns).cumsum() - 1, np.int32)
+        return np.asarray(head.changes(columns).cumsum() - 1, np.int32)
 
     def codes(role: str) -> Indices:
         return refined(np.zeros(len(head.lines), np.int32), head.column(of[role]).numbered())
@@ -88,7 +88,9 @@ def _settle_roles(head: Batch, roles: Roles, options: ReadOptions) -> None:
 
 def _runs(table: Table, roles: dict[str, int], options: ReadOptions, layout: Layout) -> Chunks:
     """Each run of rows that agree in all but their readings, as a scan of its own."""
-    packets, rssi_name = Packets(options, layout), layout.roles["rssi"]
+    packets = Packets(options, layout)
+    # A time stays as typed where it is to be a scan's label, or to be read in a stated format.
+    typed = "time" * bool(options.time_format or (layout.streamed and "scan" not in roles))
     fields = {role: at for role, at in roles.items() if role not in READING_ROLES}
     for batch in table.batches():
         if "radio" in roles:
@@ -98,12 +100,19 @@ def _runs(table: Table, roles: dict[str, int], options: ReadOptions, layout: Lay
                 continue
             batch = batch if is_wifi.all() else batch.take(np.flatnonzero(is_wifi[radios.codes]))
         names, values = batch.column(roles["bssid"]), batch.numbers([roles["rssi"]], False)
-        cuts, place = batch.run_starts(fields.values()), replace(names, name=rssi_name).place
+        changes = {role: batch.changes([at]) for role, at in fields.items()}
+        cuts = reduce(np.logical_or, changes.values(), batch.changes([]))
         if not fields.keys() & {"scan", "time"}:  # blank lines may stand between the scans
             cuts[1:] |= np.diff(batch.lines) > 1
-        ages, firsts = _ages(batch, roles, options), batch.take(starts := np.flatnonzero(cuts))
+        lines, columns = batch.lines[starts := np.flatnonzero(cuts)], {}
+        for role, changed in changes.items():  # each is read only where it changes
+            at = np.flatnonzero(changed[starts])
+            own = batch.column(fields[role], role * (role != typed), starts[at])
+            codes = own.codes.repeat(np.diff(at, append=len(starts)))
+            columns[role] = Column(own.name, own.values, codes, lines)
+        ages, place = _ages(batch, roles, options), replace(names, name=layout.roles["rssi"]).place
         readings = packets.read(names, values, ages, place, starts)
-        yield Chunk(readings, list(packets.aps.names), firsts.lines, firsts.columns(fields))
+        yield Chunk(readings, list(packets.aps.names), lines, columns)
 
 
 def _ages(batch: Batch, roles: dict[str, int], options: ReadOptions) -> Floats | None:
@@ -111,7 +120,7 @@ def _ages(batch: Batch, roles: dict[str, int], options: ReadOptions) -> Floats |
         return batch.numbers([roles["age"]]) / (ticks_a_second(batch.names[roles["age"]]) or 1)
     if not {"seen", "time"} <= roles.keys():
         return None
-    columns = (batch.column(roles[role], numeric=True) for role in ("time", "seen"))
+    columns = (batch.column(roles[r], "time" * (not options.time_format)) for r in ("time", "seen"))
     now, seen = (times_or_none(column, batch.style, options.time_format) for column in columns)
     ages = np.zeros(len(batch.lines)) if now is None or seen is None else now - seen
     return np.where((ages > 0) & (ages < LONGEST_SCAN), ages, 0)  # or else it is another clock's

@@ -48,33 +48,29 @@ class Signal:
         self._layout, self._percent = layout, layout.units == "percent"
         stated = options.markers()
         self._infers = stated is None and not self._percent
-        self._markers = {0.0} if stated is None and self._percent else stated or set()
+        self.markers = {0.0} if stated is None and self._percent else stated or set()
         self.has_blanks = has_blanks
         self.doubts = True  # one record is too little to doubt a reading by
         # Readings so far by dB below zero: those of exactly that value, and all that round to it.
         self._exact, self._rounded = np.zeros((2, 201), np.int64)
-        layout.unheard = sorted(self._markers)
+        layout.unheard = sorted(self.markers)
 
-    def filler_in(self, cells: Floats, used: int) -> float:
-        """A number that surely means unheard among a wide table's cells, as most are; else NaN.
-
-        `used` of them are in no empty row or column, and only those show that blanks are in use.
-        """
-        self.has_blanks = self.has_blanks or int(np.count_nonzero(cells == cells)) < used
-        filler = min(self._markers, default=100.0 if self._infers else np.nan)
-        if filler not in self._markers and filler in cells:
-            self._markers.add(filler)
+    def filler_in(self, cells: Floats) -> float:
+        """A number that surely means unheard among a wide table's cells, as most are; else NaN."""
+        filler = min(self.markers, default=100.0 if self._infers else np.nan)
+        if filler not in self.markers and filler in cells:
+            self.markers.add(filler)
         return filler
 
     def heard(self, found: Floats, locate: Locate) -> tuple[Bools, Floats]:
         """Which of the numbers are readings, and all of them in dBm."""
         if self._layout.units == "unsigned":
-            markers = USUAL_MARKERS - {110, 127} if self._infers else self._markers
+            markers = USUAL_MARKERS - {110, 127} if self._infers else self.markers
             found = np.where(np.isin(found, list(markers)), found, 0 - np.abs(found))
         outside = (found < 0) | (found > 100) if self._percent else (found <= -200) | (found > 0)
         if self._infers:
             self._learn(found, outside, locate)
-        self._layout.unheard = sorted(self._markers)
+        self._layout.unheard = sorted(self.markers)
         heard: Bools = (found == found) & ~np.isin(found, self._layout.unheard)
         for at in np.flatnonzero(outside & heard)[:1].tolist():
             raise InputError(f"{locate(at)}: {found[at]:g} {self._fault(found[heard])}")
@@ -84,16 +80,16 @@ class Signal:
     def _learn(self, found: Floats, outside: Bools, locate: Locate) -> None:
         read_before = self._exact > 0
         if tally(found, self._exact, self._rounded):
-            strangers = set(np.unique(found[outside]).tolist()) - self._markers
+            strangers = set(np.unique(found[outside]).tolist()) - self.markers
             odd = list(strangers - USUAL_MARKERS)
             # One number that comes again and again among readings is no slip either.
             if len(odd) == 1 and self._rounded[20:].any() and np.isfinite(odd[0]):
                 odd = odd * bool((found == odd[0]).sum() < max(5, len(found) / 50))
-            self._markers |= strangers - set(odd)
+            self.markers |= strangers - set(odd)
             if odd:  # that error says more than any doubt about a marker
                 return
         for judge in (self._judge_weakest, self._judge_strongest):
-            marked = [int(-marker) for marker in self._markers if is_dbm(marker)]
+            marked = [int(-marker) for marker in self.markers if is_dbm(marker)]
             self._exact[marked] = self._rounded[marked] = 0
             level, is_marker = judge()
             if (is_marker is None and self.doubts) or (is_marker and read_before[level]):
@@ -103,14 +99,14 @@ class Signal:
                     f"unheard with {option('unheard')}: {-level} if it does, and else the file's "
                     "other marker, or nan for blank cells alone"
                 )
-            self._markers |= {float(-level)} if is_marker else set()
+            self.markers |= {float(-level)} if is_marker else set()
 
     def _judge_strongest(self) -> tuple[int, bool | None]:
         """Whether 0, or else -1, is a marker; None where that cannot be told."""
         count = self._exact[level := 0 if self._exact[0] else 1]
         share = count / max(self._rounded.sum(), 1)
         stands_apart = count and not self._rounded[level + 1 : 11].any()
-        if self._markers:
+        if self.markers:
             return level, None if share == 1 or (count >= 5 and share > 0.1) else False
         if not self.has_blanks and (stands_apart or share > 0.5):
             return level, True
@@ -124,11 +120,11 @@ class Signal:
         piles_up = count >= 3 and count > just_above
         abounds = piles_up and count > 0.2 * self._rounded.sum()
         if level < 100:  # a receiver's own floor may lie here
-            is_alone = not (self._markers or self.has_blanks)
+            is_alone = not (self.markers or self.has_blanks)
             return level, None if abounds and is_alone and count >= 5 else False
-        if not self._markers and count and level in _USUAL_FLOORS and not just_above:
+        if not self.markers and count and level in _USUAL_FLOORS and not just_above:
             return level, True
-        if self._markers or self.has_blanks:
+        if self.markers or self.has_blanks:
             return level, None if abounds else False
         return level, bool(piles_up)
 

@@ -1,6 +1,6 @@
 """Named columns in batches of Arrow arrays, and Parquet files, which hold just that."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -47,64 +47,88 @@ class Batch:
     names: list[str]
     lines: Ints
     style: NumberStyle
-    void: Bools | None = None
+    void: Bools
 
     def take(self, rows: Ints) -> "Batch":
         taken = pa.record_batch(self.arrays, self.names).take(from_numpy(rows))
-        return Batch(taken.columns, self.names, self.lines[rows], self.style)
+        return Batch(taken.columns, self.names, self.lines[rows], self.style, self.void[rows])
 
-    def run_starts(self, columns: Iterable[int]) -> Bools:
+    def changes(self, columns: Iterable[int]) -> Bools:
         """The rows in which one of these columns may differ from the row above."""
         differs = np.zeros(len(self.lines) - 1, np.bool_)
         for array in (getattr(self.arrays[at], "indices", self.arrays[at]) for at in columns):
-            differs |= array.null_count > 0 and np.diff(to_numpy(array.is_valid()))
+            if array.null_count:
+                differs |= np.diff(to_numpy(array.is_valid()))
             try:
                 differs |= to_numpy(pc.not_equal(array[1:], array[:-1]), False)
             except pa.ArrowNotImplementedError:
                 differs |= array.null_count < len(array)
         return np.append(True, differs)
 
-    def columns(self, roles: Mapping[str, int], *numeric: str) -> dict[str, Column]:
-        return {r: self.column(at, r in ("x", "y", "z", *numeric)) for r, at in roles.items()}
-
-    def column(self, at: int, numeric: bool = False) -> Column:
-        """A column's cells. With `numeric`, as numbers if all of them plainly are."""
-        array, name = self.arrays[at], self.names[at]
-        numbers = self._plain(array) if numeric else None
-        if numbers is not None or (array.type in _DTYPES and not array.null_count):
-            return Column.of(name, to_numpy(array) if numbers is None else numbers, self.lines)
-        return self._coded(name, array)
-
-    def _coded(self, name: str, array: Any) -> Column:
-        if not (is_coded := pa.types.is_dictionary(array.type)) and array.type != pa.string():
-            return Column.of(name, array.to_pylist(), self.lines)
-        coded = getattr(array, "indices", array).dictionary_encode()  # only what these rows use
-        cells = array.dictionary.take(coded.dictionary) if is_coded else coded.dictionary
-        values = cells.to_pylist() + [None] * bool(array.null_count)
-        return Column(name, values, to_numpy(coded.indices, len(values) - 1), self.lines)
+    def column(self, at: int, role: str = "", rows: Ints | None = None) -> Column:
+        """A column's cells, or some. Arrow parses them if all are plainly what the role takes."""
+        array, lines = self.arrays[at], self.lines
+        if rows is not None and len(rows) < len(lines):
+            array, lines = array.take(from_numpy(rows)), lines[rows]
+        plain = _plain(array, self.style, role)
+        if plain is None and array.type in _DTYPES and not array.null_count:
+            plain = to_numpy(array)
+        if plain is None and (array.type == pa.string() or pa.types.is_dictionary(array.type)):
+            return Column(self.names[at], *_coded(array), lines)
+        return Column.of(self.names[at], array.to_pylist() if plain is None else plain, lines)
 
     def numbers(self, columns: Sequence[int], are_spare: bool = True) -> Floats:
         """The numbers of one column after another, with NaN for blanks."""
         arrays = [self.arrays[at] for at in columns]
         if len({array.type for array in arrays}) == 1:
-            if (plain := self._plain(whole := pa.concat_arrays(arrays))) is not None:
+            whole = pa.concat_arrays(arrays) if len(arrays) > 1 else arrays[0]
+            if (plain := _plain(whole, self.style, "rssi")) is not None:
                 return plain
-            spelt = self._coded("", whole)
-            if None not in (numbers := list(map(self.style.read_or_none, spelt.values))):
-                return np.array(numbers, np.float64).take(spelt.codes)
+            spelt, codes = _coded(whole) if whole.type == pa.string() else ([[]], None)
+            if None not in (numbers := list(map(self.style.read_or_none, spelt))):
+                return np.array(numbers, np.float64).take(codes)
         remedy = "; correct it or, if the column is of no use, leave it out with {}" * are_spare
-        each = (self.column(at, numeric=True) for at in columns)
+        each = (self.column(at, "rssi") for at in columns)
         told = ((column, remedy.format(option("ignore", column.name))) for column in each)
         return np.hstack([column.numbers(self.style, advice) for column, advice in told])
 
-    def _plain(self, array: Any) -> Floats | None:
-        if array.type == pa.string() and self.style.decimal == ",":  # a point may group thousands
-            array = pc.replace_substring(pc.replace_substring(array, ".", "?"), ",", ".")
-        if array.type == pa.string() or array.type in _DTYPES:
-            with suppress(pa.ArrowInvalid):
-                array[:256].cast(pa.float64())  # Arrow goes on after a failure, which is slow
-                return to_numpy(array.cast(pa.float64()))
+
+def _coded(array: Any) -> tuple[list[Any], Any]:
+    """The distinct cells that these rows use, and each row's position among them."""
+    coded = getattr(array, "indices", array).dictionary_encode()
+    cells = (
+        coded.dictionary if array.type == pa.string() else array.dictionary.take(coded.dictionary)
+    )
+    values = cells.to_pylist() + [None] * bool(array.null_count)
+    return values, to_numpy(coded.indices, len(values) - 1)
+
+
+def _plain(array: Any, style: NumberStyle, role: str) -> Array | None:
+    is_text = array.type == pa.string()
+    if is_text and role == "scan":  # as integers only if that is just how they are typed
+        ids = _cast(array, pa.int64())
+        return to_numpy(ids) if ids is not None and ids.cast(pa.string()).equals(array) else None
+    if role not in ("x", "y", "z", "rssi", "time") or not (is_text or array.type in _DTYPES):
         return None
+    spelt = array
+    if is_text and style.decimal == ",":  # a point may group thousands
+        spelt = pc.replace_substring(pc.replace_substring(array, ".", "?"), ",", ".")
+    if (numbers := _cast(spelt, pa.float64())) is not None:
+        return to_numpy(numbers)
+    return iso_times(array) if is_text and role == "time" else None
+
+
+def iso_times(texts: Any) -> Array | None:
+    """The times in UTC, if all are ISO 8601."""
+    moments = _cast(texts, pa.timestamp("us")) or _cast(texts, pa.timestamp("us", "UTC"))
+    return None if moments is None else to_numpy(moments.view(pa.int64())).view("M8[us]")
+
+
+def _cast(array: Any, kind: Any) -> Any:
+    with suppress(pa.ArrowInvalid):
+        if len(array) > 256 and array.type != kind:
+            array[:16].cast(kind)  # Arrow goes on after a failure, which is slow
+        return array if array.type == kind else array.cast(kind)
 
 
 class Table:
@@ -120,7 +144,7 @@ class Table:
 
     def batches(self, with_void: bool = False) -> Iterator[Batch]:
         for batch in chain((self.head.pop(0) for _ in range(len(self.head))), self._rest):
-            if with_void or batch.void is None:
+            if with_void or not batch.void.any():
                 yield batch
             elif not batch.void.all():
                 yield batch.take(np.flatnonzero(~batch.void))
@@ -163,7 +187,7 @@ def parquet_table(file: BinaryIO, options: ReadOptions, streamed: bool) -> Table
                 if len(arrays) != len(names):
                     raise InputError(f"{option('columns')} must name all {len(arrays)} columns")
                 lines = 1 + np.arange(done, done := done + len(rows))
-                yield Batch(list(arrays), names, lines, style)
+                yield Batch(list(arrays), names, lines, style, np.zeros(len(rows), np.bool_))
             names.extend(() if names else schema.names)  # of a file without rows
 
     return Table(names, style, options, batches())

@@ -33,6 +33,8 @@ _FRACTION = r"(:\d\d:\d\d)[.,:](\d+)"
 
 def read_times(column: Column, style: NumberStyle, time_format: str | None) -> Floats:
     """Each row's time, NaN where it is blank."""
+    if getattr(column.values, "dtype", None) == "M8[us]":
+        return column.numbers(style) / 1e6
     cells = column.values if isinstance(column.values, list) else [0]
     first = next((cell for cell in cells if cell is not None and cell not in BLANKS), None)
     # A stated format may be meant for the date beside a time of day, or for text beside numbers.
@@ -73,7 +75,7 @@ def _dates(texts: list[str]) -> tuple[Floats, str]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from vtrs_fast.readers.table import from_numpy, to_numpy
+    from vtrs_fast.readers.table import from_numpy, iso_times, to_numpy
 
     def parsed(cells: Any, form: str) -> Floats:
         found = to_numpy(pc.strptime(cells, form, "s", error_is_null=True).view(pa.int64()))
@@ -84,10 +86,8 @@ def _dates(texts: list[str]) -> tuple[Floats, str]:
     ends = np.cumsum([0, *map(len, dated)], dtype="i8")
     data = "".join(dated).encode("ascii", "replace")
     array = pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(ends), pa.py_buffer(data))
-    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        with suppress(pa.ArrowInvalid):
-            array.slice(0, 1).cast(kind)  # to fail early
-            return to_numpy(array.cast(kind).view(pa.int64())) / 1e6, ""
+    if (moments := iso_times(array)) is not None:
+        return moments.astype(np.float64) / 1e6, ""
     fractions = np.zeros(1)
     if re.search(r":\d\d[.,]|:\d\d:\d\d:|UTC|GMT", texts[0] + texts[len(texts) // 2] + texts[-1]):
         parts = pc.replace_substring_regex(array, f"^.*{_FRACTION}.*$|^.+$", r"0.\2")

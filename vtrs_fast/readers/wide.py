@@ -40,7 +40,7 @@ def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> 
     layout.record(names, roles.of, "wide", columns)
     layout.units = options.units or ("percent" if all(map(says_percent, layout.aps)) else "dbm")
     fields = {r: at for r, at in roles.of.items() if r in STREAMED_ROLES or not layout.streamed}
-    packets = Packets(options, layout, has_blanks=bool(listing))
+    packets, typed = Packets(options, layout, bool(listing)), "time" * bool(options.time_format)
     # Two columns may have one MAC, but not one name.
     aps, own = packets.aps, [] if listing else ApNames(layout.aps).names
     numbers = np.array([aps.add(bare_name(name)) for name in own], np.int32)
@@ -49,16 +49,19 @@ def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> 
             readings = _listed(batch, listing, table.kind(listing[0], 4) != "bssid", packets)
         else:
             readings = _spread(batch, columns, packets.signal).merged(numbers, len(aps.names))
-        chunk = Chunk(readings, list(aps.names), batch.lines, batch.columns(fields, "time"))
+        known = {r: batch.column(at, r * (r != typed)) for r, at in fields.items()}
+        chunk = Chunk(readings, list(aps.names), batch.lines, known)
         # In a file that has a marker, a row of empty cells is no scan that heard nothing.
-        yield chunk.take(~batch.void) if batch.void is not None and layout.unheard else chunk
+        yield chunk.take(~batch.void) if layout.unheard and batch.void.any() else chunk
 
 
 def _spread(batch: Batch, columns: list[int], signal: Signal) -> Readings:
-    cells, width, rows = batch.numbers(columns), len(columns), len(batch.lines)
-    used = sum(batch.arrays[at].null_count < rows for at in columns)
-    filler = signal.filler_in(cells, used * (rows if batch.void is None else sum(~batch.void)))
-    offsets, slots, values = encode_dense(cells.reshape(width, -1).T, filler, None)
+    cells = batch.numbers(columns).reshape(width := len(columns), -1)
+    filler = signal.filler_in(cells)
+    if filler not in signal.markers and not signal.has_blanks:  # an empty row or column is no sign
+        blank = np.isnan(cells[:, ~batch.void] if batch.void.any() else cells)
+        signal.has_blanks = bool((blank.any(axis=1) > blank.all(axis=1)).any())
+    offsets, slots, values = encode_dense(cells.T, filler, None)
     heard, rss = signal.heard(
         values, lambda at: batch.column(columns[slots[at]]).place(sum(offsets[1:] <= at))
     )

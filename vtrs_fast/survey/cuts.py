@@ -14,6 +14,8 @@ _BURST_RATIO = 5  # of the gaps between scans to those within one
 
 def refined(groups: Indices, by: Array) -> Indices:
     """Groups split by another number, and numbered as they first appear."""
+    if any((each[1:] > each[:-1]).all() for each in (groups, by)):  # each row stands alone
+        return np.arange(len(groups), dtype=np.int32)
     return number_pairs(groups, by.astype(np.int32, copy=False))[0]
 
 
