@@ -39,6 +39,14 @@ def test_devices_unlike_the_surveyor_gain_too(walked, visit):
             assert error(locator.track(test, smooth), test).mean() < 1.02 * single, (every, speed)
 
 
+@pytest.mark.parametrize("smooth", [False, True])
+@pytest.mark.parametrize("faster", [60, 1000])
+def test_scans_that_are_timed_by_their_arrival_in_a_burst_keep_up(locator, walks, faster, smooth):
+    burst = walks.replace(time=(walks.time - walks.time[0]) / faster)
+    single = error(locator.locate_many(walks), walks).mean()
+    assert error(locator.track(burst, smooth), walks).mean() < 1.05 * single
+
+
 def test_smoothing_keeps_the_stops_of_a_device_that_stops_and_goes(visit):
     """Fixes at surveyed places are steady and good, so there is only blur to add."""
     scans = visit(0, scans_per_place=12, noise=1)

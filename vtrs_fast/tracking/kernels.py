@@ -61,7 +61,7 @@ def admit(c: Any, track: Floats, time: float, aps: Indices, rss: Floats, ages: A
     heard_at, digest = time - youngest, digest_of(aps, rss)
     track[t.TIME], track[t.BEHIND] = time, 0.0
     if track[t.STARTED] and time - track[t.MOVED_AT] <= c.forgetting:
-        stale = youngest > 0 and heard_at < track[t.HEARD_AT] + c.same_moment
+        stale = youngest >= c.least_step and heard_at < track[t.HEARD_AT] + c.same_moment
         if stale or digest == track[t.DIGEST]:
             return t.REPEAT
     track[t.HEARD_AT], track[t.DIGEST] = heard_at, digest
@@ -71,7 +71,7 @@ def admit(c: Any, track: Floats, time: float, aps: Indices, rss: Floats, ages: A
 @step
 def advance(ground: Any, c: Any, track: Floats, time: float, kind: int) -> None:
     """Predict the track at a time, which is earlier than its own if it runs backward."""
-    seconds = abs(time - track[t.MOVED_AT])
+    seconds = max(abs(time - track[t.MOVED_AT]), c.least_step)
     if seconds > c.forgetting:
         track[t.STARTED] = 0.0
     if track[t.STARTED]:

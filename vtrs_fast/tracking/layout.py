@@ -48,6 +48,7 @@ class Constants(NamedTuple):
     heading_lasts: tuple[float, ...] = (80.0, 40.0, 130.0, 0.9)
     gait_lasts: float = 1800.0
     wander: float = 0.05  # a second adds the variance of this many squared speeds to a position
+    least_drifts: tuple[float, ...] = (0.0, 0.0, 0.0, 1.5)  # a scan adds this many, however soon
     tails: float = 10.0  # the degrees of freedom of Student's t, by which gaits are judged
     trust: float = 0.15  # the power of that likelihood: scans in a row share much of their error
     caution: float = 0.2  # a scan's noise grows by this for each squared deviation
@@ -59,6 +60,9 @@ class Constants(NamedTuple):
     coasting: float = 1.5  # a track runs on for this long without new evidence
     stray: float = 4.0  # a scan this many radii beyond the prediction's reach lies far off
     strays: float = 2.0  # so many in a row restart the position
+    # Closer scans count as this far apart, or a burst that is timed by its arrival would hold the
+    # track still. A device that does scan faster merely seems slow.
+    least_step: float = 1.0
     forgetting: float = 120.0  # a longer gap restarts the track
     resets: float = 3.0  # so many scans in a row that are that late mean that a clock was set back
     same_moment: float = 0.01

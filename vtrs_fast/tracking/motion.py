@@ -53,6 +53,7 @@ def predict(pace: Any, c: Any, track: Floats, seconds: float, coasting: float) -
         faded = -math.expm1(-seconds / lasts)
         kept, carry = 1 - faded, lasts * faded
         drift = max(2 * lasts * (seconds - carry) - carry * carry, 0.0) + c.wander * seconds
+        drift = max(drift, c.least_drifts[number])
         gait, squared = track[GAIT_AT[number] :], (c.speeds[number] * pace.speed) ** 2
         gait[WEIGHT] += change * (c.priors[number] - gait[WEIGHT])
         new = min(change * c.priors[number] / (gait[WEIGHT] + TINY), 1.0)

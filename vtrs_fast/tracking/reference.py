@@ -108,7 +108,8 @@ class Reference:
                     min(scan.ages, default=0),
                     news.time - min(news.ages, default=0),
                 )
-                is_stale = youngest > 0 and scan.time - youngest < heard_at + c.same_moment
+                is_old = youngest >= c.least_step
+                is_stale = is_old and scan.time - youngest < heard_at + c.same_moment
                 is_news = not is_stale and scan.readings != news.readings
             news = scan if is_news else news
             yield row, scan, is_news, is_reset
@@ -134,7 +135,7 @@ class Reference:
         if track is None or (seconds := abs(time - track.time)) > c.forgetting:
             return None
         track = deepcopy(track)
-        track.time = time
+        track.time, seconds = time, max(seconds, c.least_step)
         change = (1 - math.exp(-seconds / c.habit_lasts)) / 2
         habits = np.array([[1 - change, change], [change, 1 - change]])
         stays = np.exp(-seconds / np.array(c.in_storey if self.positioned else c.in_room))
@@ -157,6 +158,7 @@ class Reference:
             carry = lasts * (1 - kept)
             motion = np.array([[1, carry], [0, kept]])
             drift = 2 * lasts * (seconds - carry) - carry**2 + c.wander * seconds
+            drift = max(drift, c.least_drifts[gait])
             noise = np.array([[drift, carry * (1 - kept)], [carry * (1 - kept), 1 - kept**2]])
             track.weights[gait] = (1 - change) * track.weights[gait] + change * c.priors[gait]
             new = change * c.priors[gait] / track.weights[gait]
