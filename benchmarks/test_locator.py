@@ -37,6 +37,19 @@ def test_a_mapping_beside_an_array(race, campus):
     assert ours == peers["the same scan as an array"]
 
 
+@pytest.mark.parametrize("name", ["ujiindoorloc", "mall"])
+def test_an_explanation(race, data_dir, name):
+    train, test = site(name)
+    locator, scans = vf.fit(train).warmup(), [test.scan(row) for row in range(200)]
+    ours, peers = race(
+        f"`explain`, {name}",
+        lambda: [locator.explain(scan).fix for scan in scans],
+        {"`locate`": lambda: list(map(locator.locate, scans))},
+        per=len(scans),
+    )
+    assert ours == peers["`locate`"]
+
+
 def test_a_survey_from_mappings(race, campus):
     scans = [campus.scan(row) for row in range(len(campus))]
     ours, peers = race(

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.cli.rows import Rows
+from vtrs_fast.cli.rows import RowWriter
 
 HEADER = "x,y,floor,building,label,radius,status,unknown_aps,floor_probability,label_probability"
 STRANGER = "0a:00:00:00:00:01"
@@ -181,7 +181,7 @@ def test_names_stay_text(vtrs, survey, name, cell):
 
 
 def test_a_terminal_gets_no_carriage_return():
-    rows = Rows("csv", ["label"], at_terminal=True)
+    rows = RowWriter("csv", ["label"], at_terminal=True)
     assert rows.text({"label": np.array(["a\rb"])}, 1) == b"a\\rb\n"
 
 

@@ -49,6 +49,17 @@ def test_the_command_carries_tracks_from_file_to_file(vtrs, locator, walks, tmp_
     np.testing.assert_allclose(positions(rows), np.roll(expected, -10, axis=0))
 
 
+def test_the_command_sorts_files_with_and_without_ids(vtrs, locator, walks, tmp_path):
+    (folder := tmp_path / "logs").mkdir()
+    log = walks[:20].fresh().replace(device=None)
+    log[10:].save(folder / "a.csv")
+    table = np.column_stack([np.nan_to_num(log.rss[:10], nan=100), log.time[:10]])
+    np.savetxt(folder / "b.csv", table, "%d", ",", header=",".join([*log.aps, "time"]), comments="")
+    rows = json.loads(vtrs("track site.vtrs logs --sort --json").stdout)
+    assert [row["x"] for row in rows] == np.roll(locator.track(log).xy[:, 0], 10).tolist()
+    assert [row["scan"] is None for row in rows] == [False] * 10 + [True] * 10
+
+
 def test_the_command_answers_line_by_line(vtrs, locator, walk):
     lines = "".join(json.dumps({"time": time, "scan": scan}) + "\n" for scan, time, _ in walk)
     rows = json.loads(vtrs("track site.vtrs - --live --json", input=lines).stdout)

@@ -5,7 +5,7 @@ import pytest
 
 import vtrs_fast as vf
 from vtrs_fast.locator import engine
-from vtrs_fast.tracking.following import Devices, follow_all
+from vtrs_fast.tracking.following import DeviceRows, follow_all
 from vtrs_fast.tracking.layout import TRACK_SIZE
 from vtrs_fast.tracking.reference import Reference
 
@@ -40,7 +40,7 @@ def test_both_give_the_same_answers(name, visit, monkeypatch):
         log, tracking = logs.pop(), locator._engine.tracking
         single = log.answers.copy()
         expected = Reference(tracking.ground).follow(log, smooth)
-        as_given = Devices(np.array([0, 400]), np.arange(400))
+        as_given = DeviceRows(np.array([0, 400]), np.arange(400))
         follow_all(tracking.follow, np.zeros((1, TRACK_SIZE)), as_given, log, smooth, 1)
         revised.append((expected != single).any(axis=1).mean())
         np.testing.assert_allclose(log.answers, expected, rtol=1e-5, atol=1e-5)

@@ -39,7 +39,7 @@ def scanners_of(flags: Mapping[str, Any]) -> "list[Scanner]":
         return scanners.installed(flags["scanner"], flags["interface"])
     if flags["scanner"] or flags["interface"]:
         raise click.UsageError("--command does not go with --scanner or --interface")
-    return [scanners.Command(flags["command"])]
+    return [scanners.ShellCommand(flags["command"])]
 
 
 def own_name() -> str:

@@ -127,7 +127,7 @@ def _own_scans(flags: Mapping[str, Any]) -> "OwnScans":
 
 
 def _replay(flags: Mapping[str, Any]) -> "Replay":
-    from vtrs_fast.cli.streaming import joined
+    from vtrs_fast.cli.streaming import whole_log
     from vtrs_fast.live.feeds import Replay
     from vtrs_fast.readers import iter_scans
 
@@ -135,4 +135,4 @@ def _replay(flags: Mapping[str, Any]) -> "Replay":
         parts = list(iter_scans(sources, **options.given(flags, options.READING)))
     if not parts:
         raise InputError(f"{flags['replay']} has no scans")
-    return Replay(joined(parts), flags["speed"] or 1, flags["together"], flags["loop"])
+    return Replay(whole_log(parts), flags["speed"] or 1, flags["together"], flags["loop"])

@@ -17,7 +17,7 @@ _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
 _REMEMBERED_NAMES = 1 << 17
 
 
-class Rows:
+class RowWriter:
     """Turns batches of named columns into one document: `opening`, each `text`, `closing`."""
 
     def __init__(self, form: str, names: Sequence[str], at_terminal: bool) -> None:

@@ -12,13 +12,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from vtrs_fast.cli.rows import Rows
+from vtrs_fast.cli.rows import RowWriter
 from vtrs_fast.errors import InputError, LimitError
 from vtrs_fast.locator.fixes import FIELDS, PROBABILITIES, Fix, Fixes
 from vtrs_fast.locator.inputs import no_shared_ap
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.readers import iter_scans
-from vtrs_fast.survey.survey import Survey
+from vtrs_fast.survey.survey import Survey, joined
 
 _HELD_IN_MEMORY = _LONGEST_LINE = 1 << 24  # bytes
 Answer = Callable[[Survey], Fixes]
@@ -30,7 +30,7 @@ def write_fixes(
     """Rows are held back until an AP is known, so that another site's file gives only an error."""
     first = list(islice(batches, 1))
     has_ids = bool(first) and first[0].label is not None  # iter_scans labels a long table's scans
-    rows = Rows(
+    rows = RowWriter(
         form, [*Fix._fields, *["scan"] * has_ids, *PROBABILITIES, *_whose(first)], out.isatty()
     )
     strangers: tuple[str, ...] = ()
@@ -72,7 +72,7 @@ def write_live(
     answer: Answer, file: BinaryIO, reading: Mapping[str, Any], out: BinaryIO, form: str
 ) -> None:
     """Each line is a whole JSON document, whose rows go out before the next line is read."""
-    rows: Rows | None = None
+    rows: RowWriter | None = None
     names: list[str] = []
     for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), b""), 1):
         try:
@@ -80,7 +80,7 @@ def write_live(
                 fixes = answer(batch)
                 # JSON lines may differ in their keys, but a table's columns are the first scan's.
                 if rows is None or (form == "jsonl" and names != _whose([batch])):
-                    rows = Rows(form, [*FIELDS, *(names := _whose([batch]))], out.isatty())
+                    rows = RowWriter(form, [*FIELDS, *(names := _whose([batch]))], out.isatty())
                     out.write(rows.opening)
                 out.write(rows.text(_columns(fixes, batch), len(fixes)))
         except InputError as error:
@@ -89,7 +89,7 @@ def write_live(
             raise type(error)(message if found else f"line {number}: {message}") from None
         out.flush()
     if rows is None:
-        out.write((rows := Rows(form, FIELDS, out.isatty())).opening)
+        out.write((rows := RowWriter(form, FIELDS, out.isatty())).opening)
     out.write(rows.closing)
 
 
@@ -110,17 +110,17 @@ def gathered(batches: Iterator[Survey]) -> Survey:
     return Survey.join(*parts)
 
 
-def joined(parts: list[Survey]) -> Survey:
-    """One log, though some of its files may lack what others tell of a scan."""
-    for name, blank in (("label", ""), ("device", ""), ("time", np.nan)):
-        if any(getattr(part, name) is not None for part in parts):
-            lacking: dict[str, Any] = {name: blank}
-            parts = [p.replace(**lacking) if getattr(p, name) is None else p for p in parts]
-    return Survey.join(*parts)
+def whole_log(parts: list[Survey]) -> Survey:
+    """Some of its files may lack what others tell of a scan."""
+    log = joined([("", part.replace(label=None)) for part in parts])
+    if all(part.label is None for part in parts):
+        return log
+    ids = [np.full(len(part), "") if part.label is None else part.label for part in parts]
+    return log.with_ids(np.concatenate(ids))
 
 
 def write_fix(fix: Fix, out: BinaryIO, form: str) -> None:
-    rows = Rows(form, FIELDS, out.isatty())
+    rows = RowWriter(form, FIELDS, out.isatty())
     columns = {
         name: np.array([value]) for name, value in fix.to_dict().items() if value is not None
     }

@@ -60,7 +60,7 @@ def track(model: str, scans: str, output: str | None, **flags: Any) -> None:
             return
         batches = vf.iter_scans(sources, **reading)
         if whole and (parts := list(batches)):
-            batches = iter([streaming.joined(parts)])
+            batches = iter([streaming.whole_log(parts)])
         streaming.write_fixes(locator, batches, out, form, answer)
     if trackers.late:
         late = counted(trackers.late, "scan")

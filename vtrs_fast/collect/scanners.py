@@ -70,7 +70,7 @@ def _output(command: str | Sequence[str]) -> bytes:
     return run.stdout
 
 
-class Command(Scanner):
+class ShellCommand(Scanner):
     """A line for the shell, as the user typed it."""
 
     def __init__(self, line: str) -> None:

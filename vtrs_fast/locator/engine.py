@@ -16,7 +16,7 @@ from vtrs_fast.methods.protocol import NO_AGES, Runner
 from vtrs_fast.runtime.lazy import Once, lazy
 from vtrs_fast.runtime.parallel import thread_count
 from vtrs_fast.tracking import layout
-from vtrs_fast.tracking.following import Devices, Log, by_device, follow_all
+from vtrs_fast.tracking.following import DeviceRows, Log, by_device, follow_all
 
 _NO_NUMBER = -(2**31)  # what lies under a mask, so that it cannot pass for a floor
 _STATUS_NAMES = np.array(STATUSES)
@@ -75,7 +75,7 @@ class Engine:
         scans: Encoded,
         times: Floats,
         tracks: Floats,
-        devices: Devices,
+        devices: DeviceRows,
         smooth: bool,
         threads: int | None,
     ) -> Candidates:

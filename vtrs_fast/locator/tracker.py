@@ -21,7 +21,7 @@ from vtrs_fast.tracking.pace import in_seconds
 
 _LATEST = 1e20  # nanoseconds since 1970 stay far below
 _PLAIN_TIMES = float, int, np.float64, np.int64
-_ONE_SCAN = np.arange(2), np.arange(1)  # as `Devices`
+_ONE_SCAN = np.arange(2), np.arange(1)  # as `DeviceRows`
 
 
 def _require_locator(locator: Locator) -> None:

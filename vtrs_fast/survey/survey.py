@@ -9,7 +9,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Bools, Floats, Ints, frozen, is_among, row_numbers
 from vtrs_fast.errors import InputError
 from vtrs_fast.runtime.files import StrPath
-from vtrs_fast.survey import saving, tables
+from vtrs_fast.survey import fields, saving, tables
 from vtrs_fast.survey._encode import Encoder
 from vtrs_fast.survey.ages import per_scan, with_ages
 from vtrs_fast.survey.contents import FIELDS, Contents, checked, joined_field, named_readings
@@ -126,8 +126,9 @@ class Survey(Contents):
         return self._with(readings=readings, **names)
 
     def with_ids(self, ids: Any) -> "Survey":
-        """The same scans, with labels that only tell them apart."""
-        return self.replace(label=ids)._with(label_is_id=True)
+        """The same scans, with labels that only tell them apart. Some may be blank."""
+        ids = fields.categories("label", ids, len(self), complete=False)
+        return self._with(label=ids, label_is_id=True)
 
     def replace(self, **changes: Any) -> "Survey":
         """The same scans with other values, or None, for some fields.

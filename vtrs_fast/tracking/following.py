@@ -37,20 +37,20 @@ class Log(NamedTuple):
         return cls(np.zeros(scans), *readings, *candidates, np.zeros((scans, ANSWER_COLUMNS)))
 
 
-class Devices(NamedTuple):
+class DeviceRows(NamedTuple):
     """Device n has the scans `rows[starts[n]:starts[n + 1]]`, in the order to follow them."""
 
     starts: Ints
     rows: Ints
 
 
-def by_device(device: Array | None, times: Floats) -> Devices:
+def by_device(device: Array | None, times: Floats) -> DeviceRows:
     """Each device's rows by time."""
     if device is not None and device.dtype.kind == "f":
         device = as_text(device)  # the scans that name no device are one device's
     number, first = group_rows((device,), len(times))
     rows = in_order(len(times), number, in_seconds(times))
-    return Devices(np.append(0, np.bincount(number, minlength=len(first)).cumsum()), rows)
+    return DeviceRows(np.append(0, np.bincount(number, minlength=len(first)).cumsum()), rows)
 
 
 def bind_filter(ground: Ground, constants: Constants | None = None) -> Kernel:
@@ -61,7 +61,7 @@ def bind_filter(ground: Ground, constants: Constants | None = None) -> Kernel:
 
 
 def follow_all(
-    follow: Kernel, tracks: Floats, devices: Devices, log: Log, smooth: bool, threads: int | None
+    follow: Kernel, tracks: Floats, devices: DeviceRows, log: Log, smooth: bool, threads: int | None
 ) -> None:
     """Carry each device's track on, and revise the log's answers."""
 
