@@ -29,7 +29,7 @@ def row_numbers(rows: Any, count: int) -> Ints:
         return np.arange(*rows.indices(count), dtype=np.int64)
     rows = np.atleast_1d(rows)
     if rows.dtype.kind in "iu" and rows.size and rows.min() >= 0 and rows.max() < count:
-        return rows.astype(np.int64)
+        return np.array(rows, np.int64)
     return np.arange(count, dtype=np.int64)[rows if rows.size else slice(0)]
 
 
