@@ -173,7 +173,7 @@ def test_memory_does_not_grow_with_the_log(monkeypatch):
     from vtrs_fast.locator.upkeep import sample
 
     monkeypatch.setattr(sample, "_BLOCK", 2048)
-    monkeypatch.setattr(sample, "_MOST", 2000)
+    monkeypatch.setattr(sample, "_MOST_FOR_SCANS", 1000)
     log, peaks = blind(renamed(visit(1), APS[::4])), []
     for parts in (8, 8, 64):
         tracemalloc.start()

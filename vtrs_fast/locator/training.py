@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from vtrs_fast.methods.protocol import (
     MISMATCH,
     NO_RULE,
     SPREAD,
+    Fitted,
     Method,
     Progress,
     Training,
@@ -61,6 +62,20 @@ def build_model(
     if method == DEFAULT_METHOD and (fixed := kept & ~moving_aps(survey)).any():
         kept = fixed  # the other methods are as their authors define them
     _warn_if_zero_is_a_marker(survey.readings.rss)
+    learn = partial(fit_calibrated, fitter, own=own)
+    return model_of(survey, kept, method, settings, learn, threads, progress)
+
+
+def model_of(
+    survey: Survey,
+    kept: Bools,
+    method: Any,
+    settings: Mapping[str, Any],
+    learn: Callable[[Training], dict[str, Any]],
+    threads: int | None,
+    progress: Progress | None = None,
+) -> Model:
+    """Of the `kept` APs. `learn` gives the fields that `fit_calibrated` does."""
     used, kept_scans = _narrowed(survey, kept)
     plane = None
     planar = used
@@ -70,7 +85,7 @@ def build_model(
     training = Training(
         planar, kept, kept_scans, thread_count(threads), progress or (lambda stage, done: None)
     )
-    learnt = fit_calibrated(fitter, training, own)
+    learnt = learn(training)
     places = planar.places
     xy = None if used.xy is None else frozen(used.xy[places.first_scan])
     fresh = planar.readings.fresh()
@@ -92,9 +107,11 @@ def build_model(
     )
 
 
-def fit_calibrated(fitter: Method, training: Training, own: Mapping[str, Any]) -> dict[str, Any]:
+def fit_calibrated(
+    fitter: Method, training: Training, own: Mapping[str, Any], fitted: Fitted | None = None
+) -> dict[str, Any]:
     """The fields of a `Model` that come from its method, and from trying that on held-out scans."""
-    fitted = fitter.fit(training, **own)
+    fitted = fitted or fitter.fit(training, **own)
     tuned = {name: fitted.chosen.get(name, value) for name, value in own.items()}
     held_out = fitted.held_out or hold_out(fitter, training, tuned)
     _warn_if_unmatched(held_out.matches)

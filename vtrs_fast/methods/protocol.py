@@ -117,7 +117,7 @@ class Matcher(Protocol):
 class Memory(NamedTuple):
     """The distinct scans that a matcher holds, from which it could be made again."""
 
-    readings: Readings
+    readings: Readings  # of its radios
     place: Indices  # a row of `survey.places`
     xy: Floats  # planar, with each stop at one position
     copies: Floats  # how many of the survey's scans each stands for
@@ -138,6 +138,12 @@ class Revisable(Protocol):
 
     def revised(self, readings: Readings, radios: Array, threads: int) -> Matcher:
         """The same places and tuning, with other readings and radios for its memory's scans."""
+
+    def regrown(self, survey: Survey, radios: Array, threads: int) -> Matcher:
+        """The same tuning, for another survey of its site."""
+
+    def retuned(self, survey: Survey, radios: Array, threads: int) -> "Fitted":
+        """As `regrown`, and then tuned a little on held-out scans."""
 
     def among(self, readings: Readings, radios: Array, place: Indices, threads: int) -> Matcher:
         """A matcher whose candidates are rows of these scans, taken near these places."""

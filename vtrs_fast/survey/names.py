@@ -120,6 +120,8 @@ class ApNames:
 
     def find(self, name: object) -> int:
         """The column of a name, by exact match, its MAC or a unique prefix; -1 if there is none."""
+        if isinstance(name, str) and (column := self._by_key.get(name.casefold())) is not None:
+            return column
         key = ap_name(name).casefold()
         if key in self._by_key:
             return self._by_key[key]
@@ -134,7 +136,7 @@ class ApNames:
     def match(self, names: Sequence[object]) -> Indices:
         """`find` for each name, refusing two that lead to one AP unless one has its very name."""
         columns = [self.find(name) for name in names]
-        if len(set(columns)) < len(columns):
+        if len(set(columns) - {UNKNOWN_AP}) < len(columns) - columns.count(UNKNOWN_AP):
             keys = [ap_name(name).casefold() for name in names]
             exact = {self._by_key.get(key) for key in keys}
             columns = [

@@ -170,15 +170,6 @@ class Readings:
         mixed = Readings(self.offsets, columns[self.aps], self.rss, n_aps, ages=self.ages)
         return mixed.gathered(np.arange(len(self)), len(self))
 
-    def spread(self, sources: Array) -> "Readings":
-        """The same scans with AP j as a copy of `sources[j]`, or unheard if that is negative."""
-        indexed = replace(self, n_aps=self.n_aps + 1).sparse(np.arange(len(self.rss)))
-        table = indexed[:, np.where(sources < 0, self.n_aps, sources)]
-        table.sort_indices()
-        offsets, aps = table.indptr.astype(np.int64), table.indices.astype(np.int32, copy=False)
-        ages = None if self.ages is None else self.ages[table.data]
-        return Readings(offsets, aps, self.rss[table.data], len(sources), ages=ages)
-
     def beside(self, other: "Readings") -> "Readings":
         """The same scans, each with the readings of the other's too."""
         scans = np.tile(np.arange(len(self)), 2)

@@ -216,7 +216,8 @@ class Survey(Contents):
             raise TypeError("join takes surveys: survey.join(second, third)")
         if any(part.coordinates != self.coordinates for part in others):
             raise InputError("cannot join a planar survey and one in degrees")
-        names, readings = ApNames(self.aps), [self.readings]
+        alike = all(part.aps == self.aps for part in others)
+        names, readings = ApNames(() if alike else self.aps), [self.readings]
         for part in others:
             if part.aps == self.aps:
                 readings.append(part.readings)
@@ -232,7 +233,7 @@ class Survey(Contents):
         # A marker such as -100 goes first: once forgotten, it would pass for a reading.
         markers.sort(key=lambda marker: not is_dbm(marker))
         unheard = next((marker for marker in markers if not whole.holds(marker)), None)
-        joined = self._with(readings=whole, aps=tuple(names.names), unheard=unheard)
+        joined = self._with(readings=whole, aps=tuple(names.names) or self.aps, unheard=unheard)
         return joined.replace(**{name: joined_field(name, parts) for name in FIELDS})
 
     def _rows(self, rows: Any) -> Ints:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 KINDS = ("gone", "new", "moved")
 _SHOWN = 10  # of each kind, in print
+_EFFORT = 4  # times that of an update, which has a limit on its cost
 _PEAK_DB = 5.0
 _ERRORS_AN_AREA = 3.0
 _STALE = 0.2  # the share of a scan's signal that has changed, or that it matches poorly
@@ -135,7 +136,7 @@ class Changes:
 
 
 def changes(engine: Engine, scans: Any, threads: int | None) -> Changes:
-    found = studied(Site(engine, threads), scans)[0]
+    found = studied(Site(engine, threads, _EFFORT), scans)[0]
     evidence, verdicts, names = found.evidence, found.verdicts, found.log.aps
     site, log, due = evidence.site, evidence.log, evidence.due
     means, heard = site.model.radio_map.means, log.times_heard()

@@ -1,16 +1,16 @@
 """What a log heard, held against what the model expects where each of its scans was taken."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from vtrs_fast.arrays import Array, Bools, Floats
+from vtrs_fast.locator.upkeep import _passes
 from vtrs_fast.locator.upkeep.placing import Placed
 from vtrs_fast.locator.upkeep.site import Site
 from vtrs_fast.runtime.lazy import lazy
-from vtrs_fast.survey.radio_map import NOISE_DBM, strengths
+from vtrs_fast.survey.radio_map import NOISE_DBM
 from vtrs_fast.survey.readings import Readings
 
 _FAINT_SHARE = 0.05  # of the log's readings lie under what its phones can be trusted to hear
@@ -36,25 +36,21 @@ class Evidence:
         self.scan = log.rows()
         self.faint = float(np.quantile(log.rss, _FAINT_SHARE)) if len(log.rss) else NOISE_DBM
 
-        radio_map = site.model.radio_map
-        means = replace(radio_map.means, n_aps=log.n_aps)
-        # One product gives both the rate, as the real part, and the level times that.
-        both = means.sparse(radio_map.detection() * (1 + 1j * means.rss))
-        due = placed.table(trusted, site.n_places) @ both
-        due.data[due.data.real < _RARE] = 0
-        due.eliminate_zeros()
-        due = due.tocsc().tocsr()  # the quickest way to sort its rows
-        offsets, aps = due.indptr.astype(np.int64), due.indices.astype(np.int32)
-        self.due = Readings(offsets, aps, due.data.imag / due.data.real, log.n_aps)
-        self.due_scan, self.due_rate = self.due.rows(), due.data.real
+        places = site.model.radio_map
+        rows = placed.places.astype(np.int64)
+        shares = placed.shares_of(trusted) / places.scans[rows]
+        *due, self.due_rate = _passes.blend(
+            *places.means.arrays, places.heard, log.n_aps, rows, shares, _RARE
+        )
+        self.due = Readings(*due, log.n_aps)
+        self.due_scan = self.due.rows()
 
-        keys, asked = self.due_scan * log.n_aps + aps, self.scan * log.n_aps + log.aps
-        at = np.searchsorted(keys, asked)
-        met = np.append(keys, -1)[at] == asked
-        self.due_heard = np.zeros(len(keys), np.bool_)
+        at = _passes.meet(log.offsets, log.aps, self.due.offsets, self.due.aps, log.n_aps)
+        met = at >= 0
+        self.due_heard = np.zeros(len(self.due_rate), np.bool_)
         self.due_heard[at[met]] = True
-        self.rate = np.append(self.due_rate, 0)[at] * met  # for each reading of the log
-        self.expected: Floats = np.where(met, np.append(self.due.rss, 0)[at], self.faint)
+        self.rate = np.append(self.due_rate, 0)[at]  # for each reading of the log
+        self.expected: Floats = np.append(self.due.rss, self.faint)[at]
         self.foreseen = self.rate >= _USUAL_RATE
 
         gaps = np.clip(log.rss - self.expected, -_WIDEST_GAP, _WIDEST_GAP) * self.foreseen
@@ -87,8 +83,12 @@ class Evidence:
         return np.asarray(own / np.sqrt(np.bincount(place, own)[place].clip(1)))
 
     @lazy
-    def _weights(self) -> tuple[Floats, Floats]:
-        return self.weight[self.scan], self.due_rate * self.weight[self.due_scan]
+    def heard_weight(self) -> Floats:
+        return self.weight[self.scan]
+
+    @lazy
+    def due_weight(self) -> Floats:
+        return self.due_rate * self.weight[self.due_scan]
 
     @property
     def mean_gain(self) -> float:
@@ -100,11 +100,11 @@ class Evidence:
 
     def by_ap(self, values: Array | float = 1.0) -> Floats:
         """The weighted sum over each AP's readings."""
-        return np.bincount(self.log.aps, values * self._weights[0], self.log.n_aps).astype(float)
+        return np.bincount(self.log.aps, values * self.heard_weight, self.log.n_aps).astype(float)
 
     def due_by_ap(self, values: Array | float = 1.0) -> Floats:
         """The same over the readings that were due, each by its chance."""
-        return np.bincount(self.due.aps, values * self._weights[1], self.log.n_aps).astype(float)
+        return np.bincount(self.due.aps, values * self.due_weight, self.log.n_aps).astype(float)
 
     @lazy
     def visits(self) -> Floats:
@@ -121,29 +121,23 @@ class Evidence:
     def reached(self) -> Floats:
         """For each AP, the share of its map's strength that lies in covered patches; 1 if none."""
         means = self.site.model.radio_map.means
-        mapped = strengths(means.rss)
-        whole, apart = (
-            np.bincount(means.aps, each, self.log.n_aps)
-            for each in (mapped, mapped * ~self.covered[means.rows()])
-        )
-        return np.asarray(1 - apart / whole.clip(1))
+        covered = self.covered.view(np.uint8)
+        apart, within = _passes.outline(*means.arrays, self.log.n_aps, covered, NOISE_DBM)
+        return np.asarray(1 - apart / (apart + within).clip(1))
 
-    @lazy
-    def witnessed(self) -> Bools:
-        """The APs that were heard or due in several patches, or on most of their map.
+    def witnessed(self, aps: Bools) -> Bools:
+        """Those of these APs that were heard or due in several patches, or on most of their map.
 
         One spot may lie in an AP's shadow, however long a device stays there.
         """
+        if not (doubted := aps & (self.reached < _MOST_OF_A_MAP)).any():
+            return aps
         patch, count = self.site.patch[self.placed.places[:, 0]], len(self.log)
         by_patch = csr_array((self.weight, (patch, np.arange(count))), (self.site.n_places, count))
-        mass = (by_patch @ self.due.sparse(self.due_rate)).maximum(
-            by_patch @ self.log.sparse(np.ones(len(self.scan)))
+        due, heard = (
+            by_patch @ replace(each, rss=rate).where(doubted[each.aps]).sparse()
+            for each, rate in ((self.due, self.due_rate), (self.log, np.ones(len(self.scan))))
         )
+        mass = due.maximum(heard)
         several = mass.sum(0) ** 2 > _FEW_PATCHES * mass.power(2).sum(0)
-        return np.asarray(several | (self.reached >= _MOST_OF_A_MAP))
-
-    def fields(self) -> tuple[Any, Any]:
-        """Each AP's strength at each scan, as expected and as heard: a row for each AP."""
-        root = np.sqrt(self.weight)
-        due = self.due.sparse(self.due_rate * strengths(self.due.rss) * root[self.due_scan])
-        return due.T.tocsr(), self.log.sparse(strengths(self.rss) * root[self.scan]).T.tocsr()
+        return np.asarray(aps & (several | ~doubted))

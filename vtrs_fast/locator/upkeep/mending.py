@@ -1,32 +1,34 @@
 """Old scans, as they would be heard today."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
-from vtrs_fast.survey.names import ApNames
-from vtrs_fast.survey.radio_map import strengths
+from vtrs_fast.locator.upkeep import _passes
+from vtrs_fast.locator.upkeep.sample import turns
+from vtrs_fast.survey.radio_map import NOISE_DBM, strengths
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 
 _HEARD_BY = 0.4  # of its donors
 _FLATTEN = 0.3  # the power of the donors' shares, so that their noise averages out
-_MOST_ASKED = 8192  # of more scans, those of one place share their donors
+_FINE, _COARSE = 0.25, 1.0  # the sides of squares whose scans share their donors, in usual errors
+_MOST_ASKED = 1024  # over a square's side; of more scans, only some of each square are asked
 _COVERED = 0.6  # a scan that shares this much of its best donor's strength lies beside it
 
-Search = Callable[[Readings], tuple[Indices, Array]]
+_NOTHING = Readings(np.zeros(2, np.int64), np.zeros(0, np.int32), np.zeros(0), 0)
 
 
 class Donors(NamedTuple):
     """Scans of the log, from which old scans take the APs that they could not have heard."""
 
     readings: Readings
-    search: Search  # from scans to their likest donors and those's shares
+    search: Callable[[Readings], tuple[Indices, Array]]  # to the likest donors and their shares
     faint: float
+    fine: bool  # whether their APs must give the detail
 
 
 class Mending(NamedTuple):
@@ -39,10 +41,8 @@ class Mending(NamedTuple):
     radios: Array  # a number that the BSSIDs of one radio share
     donors: Donors | None
 
-    def without_withheld(self, scans: Survey, aps: Sequence[str]) -> Survey:
-        """These scans of any APs, where this mending is of `aps`."""
-        out = np.append(self.withheld, False)[ApNames(aps).match(scans.aps)]
-        return scans.with_readings(scans.readings.where(~out[scans.readings.aps]))
+    def without_withheld(self, scans: Survey) -> Survey:
+        return scans.with_readings(scans.readings.where(~self.withheld[scans.readings.aps]))
 
     def changes(self, n_known: int) -> bool:
         """Whether it would change anything of the scans that hear the first APs only."""
@@ -50,22 +50,30 @@ class Mending(NamedTuple):
         return bool(self.donors or self.shift.any() or (self.source != same).any())
 
 
-def mended(old: Readings, place: Array, mending: Mending) -> Readings:
-    """`old` numbers its APs as the log does. Scans of one `place` are alike."""
-    now = old.spread(mending.source)
-    now = replace(now, rss=np.clip(now.rss + mending.shift[now.aps], -199.5, 0))
-    if mending.donors is None or not mending.learnt.any():
-        return now
-    asked, stands_for = _standing_for(place)
-    return now.beside(_gifts(now.take(asked), mending.learnt, mending.donors).take(stands_for))
+def mended(
+    old: Readings, columns: Array, squares: Callable[[float], Array], mending: Mending
+) -> Readings:
+    """`old` has the log's known APs at `columns`. `squares(side)` gives its scans' squares."""
+    source = np.append(columns, -1)[mending.source].astype(np.int64)
+
+    def now(scans: Readings, gifts: Readings, gift_of: Ints) -> Readings:
+        *arrays, ages = _passes.mend(scans, source, mending.shift, gifts, gift_of)
+        return Readings(*arrays, len(source), ages=ages)
+
+    gifts, gift_of = _NOTHING, np.zeros(len(old), np.int64)
+    if mending.donors is not None and len(old):
+        side = _FINE if mending.donors.fine else _COARSE
+        asked, stands_for = _standing_for(squares(side), int(_MOST_ASKED / side))
+        gifts = _gifts(now(old.take(asked), gifts, gift_of), mending.learnt, mending.donors)
+        gift_of = stands_for
+    return now(old, gifts, gift_of)
 
 
-def _standing_for(place: Array) -> tuple[Ints, Ints]:
-    """Some scans of each place, and the one among them that stands for each scan."""
-    order, stride = np.argsort(place, kind="stable"), -(-len(place) // _MOST_ASKED)
-    turn = np.arange(len(place)) - np.searchsorted(place[order], place[order])
-    leads = turn % stride == 0
-    stands_for = np.empty(len(place), np.int64)
+def _standing_for(square: Array, most: int) -> tuple[Ints, Ints]:
+    """Some scans of each square, and the one among them that stands for each scan."""
+    order = np.argsort(square, kind="stable")
+    leads = turns(square, order)[order] % -(-len(square) // most) == 0
+    stands_for = np.empty(len(square), np.int64)
     stands_for[order] = np.cumsum(leads) - 1
     return order[leads], stands_for
 
@@ -75,22 +83,17 @@ def _gifts(scans: Readings, learnt: Bools, donors: Donors) -> Readings:
     rows, shares = donors.search(scans)
     weights = shares.astype(np.float64) ** _FLATTEN
     weights /= np.maximum(weights.sum(1, keepdims=True), 1e-30)
-    starts = np.arange(len(scans) + 1) * rows.shape[1]
-    blend = csr_array((weights.ravel(), rows.ravel(), starts), (len(scans), len(donors.readings)))
     given = donors.readings.where(learnt[donors.readings.aps])
-    both = blend @ given.sparse(1 + 1j * given.rss)
-    both.sort_indices()
-    rate = both.data.real
-    gifts = Readings(
-        both.indptr.astype(np.int64),
-        both.indices.astype(np.int32),
-        both.data.imag / rate,
-        scans.n_aps,
-    )
+    once, rows = np.ones(len(given.aps), np.int32), rows.astype(np.int64)
+    *arrays, _ = _passes.blend(*given.arrays, once, given.n_aps, rows, weights, _HEARD_BY)
+    gifts = Readings(*arrays, given.n_aps)
 
     best = donors.readings.where(~learnt[donors.readings.aps]).take(rows[:, 0])
-    theirs, ours = (each.sparse(strengths(each.rss)) for each in (best, scans))
-    shared = theirs.minimum(ours).sum(1) / np.maximum(theirs.sum(1), 1)
-    fading = np.sqrt(np.minimum(shared / _COVERED, 1))[gifts.rows()]
+    at = _passes.meet(best.offsets, best.aps, scans.offsets, scans.aps, scans.n_aps)
+    shared, theirs = (
+        np.bincount(best.rows(), strengths(each), len(best))
+        for each in (np.minimum(best.rss, np.append(scans.rss, NOISE_DBM)[at]), best.rss)
+    )
+    fading = np.sqrt(np.minimum(shared / theirs.clip(1) / _COVERED, 1))[gifts.rows()]
     rss = gifts.rss - np.sqrt(strengths(gifts.rss)) * (1 - fading)
-    return replace(gifts, rss=rss).where((rate >= _HEARD_BY) & (rss >= donors.faint))
+    return replace(gifts, rss=rss).where(rss >= donors.faint)

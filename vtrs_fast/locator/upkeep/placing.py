@@ -1,10 +1,8 @@
 """Where a log's scans were taken, as shares of the model's places."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from vtrs_fast.arrays import Array, Bools, Floats, Ints
 from vtrs_fast.locator.fixes import Fixes
@@ -26,11 +24,9 @@ class Placed:
     sound: Bools  # the scans that match the model well, or whose position is known
     where: Whereabouts
 
-    def table(self, scans: Bools, n_places: int) -> Any:
-        """These scans' shares, with a row for each scan and a column for each place."""
-        rows, columns = np.nonzero((self.shares > _NEGLIGIBLE) & scans[:, None])
-        entries = self.shares[rows, columns], (rows, self.places[rows, columns])
-        return csr_array(entries, shape=(len(self.places), n_places))
+    def shares_of(self, scans: Bools) -> Floats:
+        """The shares of these scans that are not negligible, and 0 for all others."""
+        return np.asarray(self.shares * ((self.shares > _NEGLIGIBLE) & scans[:, None]))
 
 
 def located(site: Site, log: Survey, without: Bools | None = None) -> Placed:

@@ -14,13 +14,12 @@ from vtrs_fast.survey.radio_map import strengths
 from vtrs_fast.survey.readings import Readings
 
 _REPLACED = 1.0  # an AP that has a successor is forgotten once it was missed this often
-_CLEAR_DB, _CLEAR_READINGS = (
-    5.0,
-    3.0,
-)  # an AP is worth learning if often this far above the faintest
+_MANY_GONE, _DUE = 0.2, 1.5  # a share of the signal, and scans
+# An AP is worth learning if it is often this far above the faintest.
+_CLEAR_DB, _CLEAR_READINGS = 5.0, 3.0
 _UNDER_THE_FAINT_DB = 3.0
 # Where the known APs still give the detail, a learnt one had better be smooth than noisy.
-_FEW_DONORS, _MANY_DONORS = 8, 32
+_FEW_DONORS, _MANY_DONORS = 4, 32
 _UNREACHED = 0.4  # of the maps of the known APs that are heard beside it
 _AT_HOME_DB = 8.0  # above a scan's usual loudest reading
 
@@ -33,7 +32,7 @@ def remedy(found: Study, surveyed: bool) -> Mending:
     evidence, verdicts = found.evidence, found.verdicts
     own = np.arange(evidence.log.n_aps)
     known, heard = own < evidence.n_known, evidence.log.times_heard() > 0
-    source = np.where(known & ~(verdicts.gone | verdicts.moved), own, -1)
+    source = np.where(known & ~(_forgotten(found, surveyed) | verdicts.moved), own, -1)
     replaced = found.predecessor[found.predecessor >= 0]
     source[replaced[verdicts.missed[replaced] >= _REPLACED]] = -1
 
@@ -59,6 +58,19 @@ def remedy(found: Study, surveyed: bool) -> Mending:
     radios = np.where(source < 0, -1 - found.radio, matcher.radios()[source])
     donors = _donors(found, log, (source >= 0) & ~learnt, radios) if learnt.any() else None
     return Mending(source, gain + shift, learnt, withheld, radios, donors)
+
+
+def _forgotten(found: Study, surveyed: bool) -> Bools:
+    """Where many APs are gone, a silent one likely is too.
+
+    Kept, it would count against its own part of the site, and in favour of the mended one.
+    """
+    verdicts = found.verdicts
+    if found.lacks_a_band and not surveyed:
+        return np.zeros_like(verdicts.gone)
+    if found.vanished < _MANY_GONE:
+        return verdicts.gone
+    return np.asarray(verdicts.gone | (verdicts.silent & (found.evidence.due_by_ap() >= _DUE)))
 
 
 def _at_home_elsewhere(found: Study, log: Readings) -> Bools:
@@ -91,4 +103,4 @@ def _donors(found: Study, log: Readings, common: Bools, radios: Array) -> Donors
         return match_with_candidates(run, scans, count, site.threads)[1:]
 
     faint = found.evidence.faint if len(found.evidence.log.rss) else np.quantile(log.rss, 0.05)
-    return Donors(log.take(rows), search, float(faint) - _UNDER_THE_FAINT_DB)
+    return Donors(log.take(rows), search, float(faint) - _UNDER_THE_FAINT_DB, found.substantial)

@@ -4,37 +4,57 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices
-from vtrs_fast.locator.upkeep.site import Site
+from vtrs_fast.arrays import Array, Bools, Floats, Ints
+from vtrs_fast.locator.upkeep.site import ERRORS_A_PATCH, Site, with_aps
 from vtrs_fast.survey.places import in_order
 from vtrs_fast.survey.survey import Survey, joined
 
-# The sample has at least the first, or half the places; at most the second, or all of the places.
-_LEAST, _MOST = 2000, 20_000
-_ONE_IN = 10  # studying a scan costs about as much as locating this many
+# A sample grows with the site as a fit's cost does, and with the log as that of locating it does.
+_LEAST, _MOST_FOR_PLACES, _A_PATCH = 600, 2000, 2
+_ONE_IN, _MOST_FOR_SCANS = 8, 20_000
+_BAND_DB = 5.0
 _BLOCK = 1 << 15
 _RUN = 8  # scans of one device stay or go together, so that they can still be tracked
 
 
 def sampled(site: Site, parts: Iterable[Survey]) -> Survey:
-    """Runs of scans picked at random. A busy patch of the site gives way to the quiet ones."""
-    least, most = max(_LEAST, site.n_places // 2), max(_MOST, site.n_places)
+    """Runs of scans picked at random. Busy spots give way to quiet ones."""
     seen, rng = 0, np.random.default_rng(0)
     kept: list[Survey] = []
-    patch, lot = np.zeros(0, np.int32), np.zeros(0)
+    spot, lot = np.zeros(0, np.int64), np.zeros(0)
     for block in _blocks(parts):
         seen += len(block)
-        room = min(max(least, seen // _ONE_IN), most)
-        if seen <= min(room, _BLOCK - 1):
+        if seen <= min(_room(site, seen), _BLOCK - 1):
             return block  # there is no other
-        found = site.guess(site.in_step(block), False)
-        own = np.where(found.shares[:, 0] > 0, site.patch[found.places[:, 0]], -1) + 1
-        patch, lot = np.append(patch, own), np.append(lot, _lots(block, rng))
-        stays = _fair(patch, lot, room)
+        spot, lot = np.append(spot, _spots(site, block)), np.append(lot, _lots(block, rng))
+        stays = _fair(spot, lot, _room(site, seen))
         old = sum(map(len, kept))
         picked = [*(each[stays[:old]] for each in kept), block[stays[old:]]]
-        kept, patch, lot = [_heard_only(_joined(picked))], patch[stays], lot[stays]
+        kept, spot, lot = [_heard_only(_joined(picked))], spot[stays], lot[stays]
     return kept[0] if kept else Survey(np.zeros((0, 1)), site.aps[:1])
+
+
+def sampled_survey(site: Site, scans: Survey) -> Survey:
+    """The same, of scans that say where they were taken."""
+    if len(scans) <= (room := _room(site, len(scans))):
+        return scans
+    patch = site.squares(scans.places, ERRORS_A_PATCH)[scans.places.of_scan]
+    return scans[_fair(patch, np.random.default_rng(0).random(len(scans)), room)]
+
+
+def _room(site: Site, seen: int) -> int:
+    by_site = max(_LEAST, min(site.n_places // 2, _MOST_FOR_PLACES), _A_PATCH * site.patch.max())
+    return site.effort * int(by_site) + min(seen // _ONE_IN, _MOST_FOR_SCANS)
+
+
+def _spots(site: Site, scans: Survey) -> Ints:
+    """A scan's loudest known AP, and about how loud it is, stand for where it was taken."""
+    readings, spots = scans.readings, np.zeros(len(scans), np.int64)
+    column = site.columns(scans.aps)[readings.aps]
+    band = ((readings.rss + 200) / _BAND_DB).astype(np.int64) + 1
+    hears = readings.counts > 0
+    spots[hears] = np.maximum.reduceat(band << 32 | column, readings.offsets[:-1][hears])
+    return spots
 
 
 def _blocks(parts: Iterable[Survey]) -> Iterator[Survey]:
@@ -57,7 +77,7 @@ def _joined(parts: list[Survey]) -> Survey:
 
 def _heard_only(scans: Survey) -> Survey:
     """Passers-by's hotspots would pile up."""
-    return scans.select(aps=scans.readings.times_heard() > 0)
+    return with_aps(scans, scans.readings.times_heard() > 0)
 
 
 def _lots(block: Survey, rng: np.random.Generator) -> Floats:
@@ -67,12 +87,15 @@ def _lots(block: Survey, rng: np.random.Generator) -> Floats:
     return lots
 
 
-def _fair(patch: Indices, lot: Floats, room: int) -> Array:
-    """The lowest lots of each patch, in turns, until the room is full."""
-    order = np.lexsort((lot, patch))
-    sizes = np.bincount(patch)
-    turn = np.empty(len(patch))
-    turn[order] = np.arange(len(patch)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    stays = np.zeros(len(patch), np.bool_)
-    stays[np.argsort(turn + lot)[:room]] = True
+def _fair(spot: Array, lot: Floats, room: int) -> Bools:
+    """The lowest lots of each spot, in turns, until the room is full."""
+    stays = np.zeros(len(spot), np.bool_)
+    stays[np.argsort(turns(spot, np.lexsort((lot, spot))) + lot)[:room]] = True
     return stays
+
+
+def turns(group: Array, order: Array) -> Ints:
+    """Each scan's rank within its group, in an order that sorts the groups."""
+    turn = np.empty(len(group), np.int64)
+    turn[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
+    return turn

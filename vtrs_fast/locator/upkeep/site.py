@@ -1,5 +1,6 @@
 """What upkeep reads of a model, whatever its method."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -20,13 +21,15 @@ from vtrs_fast.survey.survey import Survey
 
 CANDIDATES = 8  # places for each scan of a log
 ANYWHERE = 1e7  # a reach, in usual errors
-_ERRORS_A_RADIUS, _ERRORS_A_PATCH = 2.0, 2.0
+ERRORS_A_PATCH = 2.0
+_ERRORS_A_RADIUS = 2.0
 
 
 class Site:
     """A model's APs in use, its places on a plane, and the way to locate scans among them."""
 
-    def __init__(self, engine: Engine, threads: int | None) -> None:
+    def __init__(self, engine: Engine, threads: int | None, effort: int = 1) -> None:
+        self.effort = effort  # a factor on the size of a sample
         self.engine, self.aps, self.threads = engine, engine.aps_in_use, thread_count(threads)
         self.model = model = engine.model
         self.n_places = len(model.radio_map.scans)
@@ -34,10 +37,13 @@ class Site:
         self.coordinates = "planar" if model.plane is None else "lonlat"
         self.error = model.pace.usual_radius / _ERRORS_A_RADIUS
 
+    def columns(self, aps: Sequence[str]) -> Indices:
+        """Where each stands among the APs in use, or -1."""
+        return np.append(columns_of(self.model.kept), np.int32(-1))[self.model.aps.match(aps)]
+
     def in_step(self, scans: Survey) -> Survey:
         """The scans with the APs in use first, and then any others that they hear."""
-        at = self.model.aps.match(scans.aps)
-        columns = np.append(columns_of(self.model.kept), -1)[at].astype(np.int32)
+        columns = self.columns(scans.aps)
         others = (columns < 0) & (scans.readings.times_heard() > 0)
         columns[others] = len(self.aps) + np.arange(np.count_nonzero(others))
         aps = [*self.aps, *compress(scans.aps, others)]
@@ -48,7 +54,7 @@ class Site:
         used = np.arange(len(log.aps)) < len(self.aps)
         known = log.readings.where((used if without is None else used & ~without)[log.readings.aps])
         fresh = log.readings.fresh()
-        unknown = np.diff(np.append(0, np.cumsum(~used[fresh.aps]))[fresh.offsets])
+        unknown = fresh.where(fresh.aps >= len(self.aps)).counts
         encoded = Encoded(replace(known, n_aps=len(self.aps)), unknown)
         if tracked:
             return self.engine.tracked(log, encoded, True, self.threads)
@@ -64,9 +70,14 @@ class Site:
     @lazy
     def patch(self) -> Indices:
         """For each place, its room or its square of a grid: a part that is covered or not."""
-        if self.xy is None:
-            return np.arange(self.n_places, dtype=np.int32)
-        return squares(self.xy, self.storey, _ERRORS_A_PATCH * self.error)[0]
+        return self.squares(self.model.places, ERRORS_A_PATCH)
+
+    def squares(self, places: Whereabouts, side: float) -> Indices:
+        """Number the squares of a grid, whose side counts in errors. Rooms are their own."""
+        count = len(next(iter(places.fields().values())))
+        if places.xy is None:
+            return np.arange(count, dtype=np.int32)
+        return squares(self.on_plane(places.xy), storeys(places, count), side * self.error)[0]
 
     def numbered(self, rows: Whereabouts, *fields: str) -> tuple[Indices, Indices]:
         """One numbering of the places' and these rows' values for some fields."""
@@ -97,8 +108,13 @@ class Site:
         """The scans that may lie on another floor of a surveyed part, and not away from all."""
         if self.xy is None or scans.xy is None:
             return np.ones(len(scans), np.bool_)
-        at, reach = self.on_plane(scans.xy), _ERRORS_A_PATCH * self.error
+        at, reach = self.on_plane(scans.xy), ERRORS_A_PATCH * self.error
         return np.asarray(cKDTree(self.xy).query(at, distance_upper_bound=reach)[0] <= reach)
+
+
+def with_aps(scans: Survey, kept: Bools) -> Survey:
+    readings = scans.readings.renumber(columns_of(kept), int(kept.sum()))
+    return scans.with_readings(readings, compress(scans.aps, kept))
 
 
 def _joined_names(ours: Array, theirs: Array) -> Array:

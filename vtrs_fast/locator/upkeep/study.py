@@ -6,30 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Indices, Ints, distinct_values
+from vtrs_fast.arrays import Bools, Indices, Ints, distinct_values
 from vtrs_fast.locator.upkeep import placing
 from vtrs_fast.locator.upkeep.evidence import Evidence
-from vtrs_fast.locator.upkeep.sample import sampled
+from vtrs_fast.locator.upkeep.sample import sampled_survey
 from vtrs_fast.locator.upkeep.scans import gathered
-from vtrs_fast.locator.upkeep.site import Site
+from vtrs_fast.locator.upkeep.site import Site, with_aps
 from vtrs_fast.locator.upkeep.successors import predecessors
 from vtrs_fast.locator.upkeep.verdicts import Verdicts, judge, strays
 from vtrs_fast.survey.moving import STEADY_DB, moving_aps
 from vtrs_fast.survey.places import group_quantiles, group_rows, in_order
 from vtrs_fast.survey.radio_map import strengths
-from vtrs_fast.survey.readings import Readings, columns_of
+from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.siblings import find_radios
 from vtrs_fast.survey.survey import Survey
 
 # A log that hears the site's APs is yet another site's if few scans match, or much signal strays.
 _LEAST_SOUND, _MOST_ASTRAY = 0.25, 0.5
 _WIDE, _MANY_PLACES = 0.5, 16  # a log that covers this much of the site speaks for all of it
-_LEAST_GAIN, _MOST_GAIN = 0.75, 5.0  # dB; more is one odd phone, which locating allows for
+_LEAST_GAIN, _MOST_GAIN = 1.25, 5.0  # dB; more is one odd phone, which locating allows for
 _ODD_DB, _DEFIANT = 10.0, 0.6  # a gap, and the share of a scan's known signal that has such gaps
 _DEFYING_SCANS = 2.5
-_YARDSTICKS = 40
+_YARDSTICKS, _OFTEN = 24, 3  # APs, and scans
 _FLAT_DB, _FAR_PATCHES = 10.0, 4
 _MUCH, _MUCH_ON_ANOTHER_FLOOR, _FEW_SCANS = 0.1, 0.25, 0.02  # shares
+_A_BAND = 0.35  # of the signal, at least
 _COMPARABLE = 10  # scans
 
 
@@ -52,6 +53,20 @@ class Study:
         return self.aps_changed or bool(self.defied.any())
 
     @cached_property
+    def vanished(self) -> float:
+        """The share of the signal that was due which came from APs that are gone."""
+        due = self.evidence.due_by_ap(strengths(self.evidence.due.rss))
+        return float(due[self.verdicts.gone].sum() / max(due.sum(), 1))
+
+    @cached_property
+    def lacks_a_band(self) -> bool:
+        """So many APs are seldom taken down with none put up: the phones may not hear them."""
+        e, known = self.evidence, np.arange(len(self.carried)) < self.evidence.n_known
+        heard = e.by_ap(strengths(e.rss))
+        appeared = heard[~known & ~self.carried].sum() / max(heard.sum(), 1)
+        return self.vanished >= _A_BAND and 2 * appeared < self.vanished and self.verdicts.gone.sum() > 2
+
+    @cached_property
     def aps_changed(self) -> bool:
         """Whether much has changed of the signal that is heard, or of that which was due."""
         log, evidence = self.log.readings.fresh(), self.evidence
@@ -61,34 +76,33 @@ class Study:
             telling, much = evidence.site.above_or_below(self.log), _MUCH_ON_ANOTHER_FLOOR
         log = log.where((self.local & telling)[log.rows()])
         heard = np.bincount(log.aps, strengths(log.rss), log.n_aps)
-        due = evidence.due_by_ap(strengths(evidence.due.rss))
         unknown = (np.arange(log.n_aps) >= evidence.n_known) & ~self.carried
         appeared = heard[unknown | self.verdicts.moved].sum() > much * heard.sum()
-        vanished = due[self.verdicts.gone].sum() > _MUCH * due.sum()
-        return not self.foreign and bool(appeared or vanished)
+        return not self.foreign and bool(appeared or self.vanished > _MUCH)
 
     @cached_property
     def defied(self) -> Bools:
         """The model's places where several scans were surveyed, and most defy the map."""
         placed, agrees = self.evidence.placed, self.evidence.trusted
+        places, count = placed.places.ravel(), self.evidence.site.n_places
         against, behind = (
-            placed.table(placed.sound & each, self.evidence.site.n_places).sum(0)
+            np.bincount(places, placed.shares_of(placed.sound & each).ravel(), count)
             for each in (~agrees, agrees)
         )
         return np.asarray((against >= _DEFYING_SCANS) & (against > 2 * behind))
 
 
 def studied(site: Site, scans: Any) -> tuple[Study, Survey | None]:
-    """What the scans show, and all of them if they say where they were taken."""
+    """What the scans show, and all of them, in step, if they say where they were taken."""
     given, surveyed = gathered(site, scans)
-    if surveyed:
-        return study(site, sampled(site, [given]), surveyed=True), given
-    return study(site, given, surveyed=False), None
+    given = site.in_step(given)
+    return study(site, given, surveyed), given if surveyed else None
 
 
 def study(site: Site, scans: Survey, surveyed: bool) -> Study:
-    """`surveyed` scans say where they were taken."""
-    log = site.in_step(scans if scans.time is None else scans[in_order(len(scans), scans.time)])
+    """Of scans that are `in_step`. `surveyed` ones say where they were taken."""
+    log = sampled_survey(site, scans) if surveyed else scans
+    log = log if log.time is None else log[in_order(len(log), log.time)]
     fresh, timed = log.readings.fresh(), log.time is not None
     heard = np.bincount(fresh.rows(), fresh.aps < len(site.aps), len(log))
     local = (heard > 0) & ~site.model.strangers.foreign(heard, fresh.counts - heard)
@@ -101,19 +115,21 @@ def study(site: Site, scans: Survey, surveyed: bool) -> Study:
     vanished, appeared = verdicts.silent | verdicts.moved, unknown | verdicts.moved
     predecessor = predecessors(evidence, vanished, appeared, carried)
     radio = np.arange(fresh.n_aps, dtype=np.int32)
-    if ((verdicts.new | verdicts.moved) & (predecessor < 0)).any():
-        # Hotspots are judged against some known APs, as all would take long.
-        heard = evidence.log.times_heard() * (np.arange(fresh.n_aps) < len(site.aps))
-        judged = verdicts.new.copy()
-        judged[np.argsort(-heard)[: 2 * _YARDSTICKS : 2]] = True
-        place = evidence.placed.places[:, 0]
-        radio = find_radios(Survey(evidence.log, label=place))
-        some = evidence.log.renumber(columns_of(judged), int(judged.sum()))
-        carried[judged] |= unknown[judged] & moving_aps(_at_places(site, some, place))
+    # Surveyed scans all join the model, also those from where it knew nothing.
+    joining = log.fresh() if surveyed else None
+    unexplained = (verdicts.new | verdicts.moved) & (predecessor < 0)
+    if joining is not None:
+        often = joining.readings.times_heard() >= _OFTEN
+        unexplained |= (np.arange(fresh.n_aps) >= len(site.aps)) & often & (predecessor < 0)
+    if unexplained.any() and not foreign:
+        placed = joining or _at_places(site, log, evidence)
+        radio = find_radios(placed)
+        carried |= _moving(placed, unexplained & ~verdicts.moved, len(site.aps))
     carried &= predecessor < 0
     verdicts = verdicts._replace(new=verdicts.new & ~carried)
     gain = evidence.mean_gain
-    gain *= _is_wide(evidence) and _LEAST_GAIN <= abs(gain) <= _MOST_GAIN
+    gain -= np.clip(gain, -_LEAST_GAIN, _LEAST_GAIN)
+    gain *= _is_wide(evidence) and abs(evidence.mean_gain) <= _MOST_GAIN
     return Study(log, evidence, verdicts, predecessor, radio, carried, local, gain, foreign)
 
 
@@ -156,12 +172,22 @@ def _seldom(these: Bools, among: Bools) -> bool:
     return bool(np.count_nonzero(these) <= _LEAST_SOUND * np.count_nonzero(among))
 
 
-def _at_places(site: Site, log: Readings, place: Array) -> Survey:
-    hears = log.counts > 0
-    log, place = log.take(hears), place[hears]
+def _at_places(site: Site, log: Survey, evidence: Evidence) -> Survey:
+    place = evidence.placed.places[:, 0]
+    heard = log.with_readings(evidence.log).replace(floor=None, building=None, label=None)
     if site.xy is None:
-        return Survey(log, label=place)
-    return Survey(log, xy=site.xy[place], floor=site.storey[place])
+        return heard.replace(label=place)[evidence.trusted]
+    return heard.replace(xy=site.xy[place], floor=site.storey[place])[evidence.trusted]
+
+
+def _moving(scans: Survey, judged: Bools, n_known: int) -> Bools:
+    """Hotspots are held against some known APs, as all would take long."""
+    heard, moving = scans.readings.times_heard(), np.zeros_like(judged)
+    if judged.any():
+        some = judged.copy()
+        some[np.argsort(-heard[:n_known])[: 2 * _YARDSTICKS : 2]] = True
+        moving[some] = moving_aps(with_aps(scans, some))
+    return moving & judged
 
 
 def _steady(evidence: Evidence, judged: Bools) -> Bools:

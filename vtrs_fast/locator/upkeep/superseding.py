@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Floats, Ints, distinct_values, is_among
+from vtrs_fast.arrays import Array, Bools, Floats, distinct_values, is_among
+from vtrs_fast.locator.upkeep.sample import turns
 from vtrs_fast.locator.upkeep.site import within
 from vtrs_fast.locator.upkeep.study import Study
-from vtrs_fast.survey.nearby import place_points, squares
+from vtrs_fast.survey.nearby import place_points
 from vtrs_fast.survey.places import in_order
 from vtrs_fast.survey.survey import Survey
 
@@ -21,39 +22,40 @@ def contradicted(both: Survey, is_new: Bools, found: Study) -> Bools:
 
 
 def superseded(both: Survey, is_new: Bools, found: Study) -> Bools:
-    """A few scans cannot displace many that agree with them, and repeated surveys add up to few."""
+    """Where nothing has changed, old scans only make room, so repeated surveys add up to few."""
     site, place = found.evidence.site, both.places.of_scan
-    outdated = contradicted(both, is_new, found)
-    if both.xy is None:
-        return np.asarray(~is_new & (outdated | _displaced(both, is_new, place)))
-    (xy, storey), new = place_points(both), distinct_values(place[is_new])
-    away = within(xy[new], storey[new], xy, storey, site.error, 1, _BESIDE)[0][place, 0]
-    if both.label is not None:
-        # A name that no new scan has, at a point that one has, is a room's old name.
-        outdated |= (away < _SAME_POINT) & ~is_among(both.label, both.label[is_new])
-    spot, area = (squares(xy, storey, size * site.error)[0][place] for size in (_SPOT, _AREA))
-    out = ~is_new & (outdated | _displaced(both, is_new, spot))
-    return np.asarray(out | _crowded_out(is_new, out, area, away))
+    out, away = contradicted(both, is_new, found), np.zeros(len(both))
+    if both.xy is not None:
+        (xy, storey), new = place_points(both), distinct_values(place[is_new])
+        away = within(xy[new], storey[new], xy, storey, site.error, 1, _BESIDE)[0][place, 0]
+        if both.label is not None:
+            # A name that no new scan has, at a point that one has, is a room's old name.
+            out |= (away < _SAME_POINT) & ~is_among(both.label, both.label[is_new])
+    if found.aps_changed:
+        out |= _displaced(both, is_new, site.squares(both.places, _SPOT)[place])
+    out &= ~is_new
+    return np.asarray(
+        out | _crowded_out(is_new, out, site.squares(both.places, _AREA)[place], away)
+    )
 
 
 def _displaced(both: Survey, is_new: Bools, spot: Array) -> Bools:
     """All of a spot's old scans, unless the new are far fewer: then as many."""
     old, added = (np.bincount(spot, each) for each in (~is_new, is_new))
-    turn = _turns(spot, in_order(len(both), spot, is_new))
+    turn = turns(spot, in_order(len(both), spot, is_new))
     return np.asarray(turn < np.where(2 * added < old, added, old)[spot])
 
 
 def _crowded_out(is_new: Bools, out: Bools, area: Array, away: Floats) -> Bools:
-    """The nearest old scans make room, so an area grows to at most twice its new scans."""
-    stays = ~(is_new | out)
-    old, added, left = (np.bincount(area, each) for each in (~is_new, is_new, stays))
-    surplus = left - np.maximum(old - added, added)
-    turn = _turns(area, np.lexsort((away, ~stays, area)))
-    return np.asarray(stays & np.isfinite(away) & (turn < surplus[area]))
-
-
-def _turns(group: Array, order: Array) -> Ints:
-    """Each scan's rank within its group, in an order that sorts the groups."""
-    turn = np.empty(len(group), np.int64)
-    turn[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
-    return turn
+    """The nearest old scans make room, so their part grows to at most twice its new scans."""
+    added = np.bincount(area, is_new)
+    there = ~is_new & (added[area] > 0)
+    surplus = min(added.sum(), there.sum() - added.sum()) - out.sum()
+    beside = there & np.isfinite(away)
+    turn = turns(area, np.lexsort((away, ~out, ~beside, area)))
+    # No area pays for much more than it got.
+    spare = np.flatnonzero(beside & ~out & (turn < 2 * added[area]))
+    spare = spare[np.lexsort((away[spare], turn[spare] >= added[area[spare]]))]
+    crowded = np.zeros_like(out)
+    crowded[spare[: max(int(surplus), 0)]] = True
+    return crowded

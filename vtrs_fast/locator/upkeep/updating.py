@@ -13,20 +13,23 @@ from vtrs_fast.errors import InputError, SurveyWarning
 from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.strangers import Strangers
-from vtrs_fast.locator.training import build_model
+from vtrs_fast.locator.training import fit_calibrated, model_of
 from vtrs_fast.locator.upkeep.mending import Mending, mended
 from vtrs_fast.locator.upkeep.placing import misplaced
 from vtrs_fast.locator.upkeep.remedy import remedy
 from vtrs_fast.locator.upkeep.site import ANYWHERE, Site, within
 from vtrs_fast.locator.upkeep.study import Study, studied
 from vtrs_fast.locator.upkeep.superseding import superseded
-from vtrs_fast.methods.protocol import Memory, Revisable
+from vtrs_fast.methods.protocol import Memory, Revisable, Training
+from vtrs_fast.methods.registry import find_method
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.radio_map import RadioMap, radio_map
 from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.survey.survey import Survey, joined
 
 _MOST_MISPLACED = 0.6
+_RETUNED = 1 / 3
+_CALIBRATED = "chosen", "calibration", "pace", "floor_confidence", "label_confidence"
 
 
 def revisable(model: Model) -> Revisable:
@@ -52,10 +55,8 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
     mending = remedy(found, surveyed is not None)
     if surveyed is None and not mending.changes(len(site.aps)):
         return site.model
-    memory = revisable(site.model).memory()
-    old = mended(replace(memory.readings, n_aps=len(found.log.aps)), memory.place, mending)
     if surveyed is None:
-        return _revised(site, memory, old, found.log.aps, mending)
+        return _revised(site, found.log.aps, mending)
     if (share := misplaced(site, found.log)) > _MOST_MISPLACED:
         warnings.warn(
             f"{share:.0%} of the scans sound like places far from their positions, and now draw "
@@ -63,8 +64,14 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
             SurveyWarning,
             stacklevel=3,
         )
-    new = mending.without_withheld(surveyed, found.log.aps)
-    return _refitted(found, _survey(site, memory, old, found.log.aps), new)
+    return _regrown(found, mending.without_withheld(surveyed), mending)
+
+
+def _mended(site: Site, readings: Readings, place: Indices, mending: Mending) -> Readings:
+    def squares(side: float) -> Indices:
+        return site.squares(site.model.places, side)[place]
+
+    return mended(readings, revisable(site.model).radios(), squares, mending)
 
 
 def _named(model: Model, readings: Readings, aps: Sequence[str]) -> tuple[list[str], Indices]:
@@ -81,10 +88,10 @@ def _named(model: Model, readings: Readings, aps: Sequence[str]) -> tuple[list[s
     return [*compress(model.aps.names, stays), *compress(aps, new)], columns.astype(np.int32)
 
 
-def _revised(
-    site: Site, memory: Memory, readings: Readings, aps: Sequence[str], mending: Mending
-) -> Model:
+def _revised(site: Site, aps: Sequence[str], mending: Mending) -> Model:
     """Its tuning and calibration stay: mended scans would flatter them if they were held out."""
+    memory = revisable(site.model).memory()
+    readings = _mended(site, memory.readings, memory.place, mending)
     names, columns = _named(site.model, readings, aps)
     heard = np.flatnonzero(readings.times_heard())
     heard, kept = heard[np.argsort(columns[heard])], np.zeros(len(names), np.bool_)
@@ -115,8 +122,8 @@ def _whole(site: Site, places: RadioMap) -> RadioMap:
     return RadioMap(places.means.take(rows), heard.astype(np.int32), places.scans[rows].clip(1))
 
 
-def _survey(site: Site, memory: Memory, readings: Readings, aps: tuple[str, ...]) -> Survey:
-    """The remembered scans, each as often as it was taken."""
+def _remembered(site: Site, memory: Memory) -> tuple[Survey, Ints]:
+    """Where and when the remembered scans were taken, each as often as it was, and their rows."""
     model = site.model
     fields: dict[str, Any] = {n: own[memory.place] for n, own in model.places.fields().items()}
     if site.xy is not None:
@@ -127,17 +134,39 @@ def _survey(site: Site, memory: Memory, readings: Readings, aps: tuple[str, ...]
     time: Floats | None = (
         np.where(memory.time == 0, np.nan, memory.time) if memory.time.any() else None
     )
-    survey = Survey(readings, aps, **fields, time=time, coordinates=site.coordinates)
     copies = np.diff(np.rint(np.cumsum(memory.copies)), prepend=0).astype(np.int64).clip(1)
-    return survey if (copies == 1).all() else survey[np.repeat(np.arange(len(survey)), copies)]
+    rows = np.repeat(np.arange(len(copies)), copies)
+    deaf = Survey(_unheard(len(copies)), **fields, time=time, coordinates=site.coordinates)
+    return deaf[rows], rows
 
 
-def _refitted(found: Study, old: Survey, new: Survey) -> Model:
+def _unheard(count: int) -> Readings:
+    return Readings(np.zeros(count + 1, np.int64), np.zeros(0, np.int32), np.zeros(0), 0)
+
+
+def _regrown(found: Study, new: Survey, mending: Mending) -> Model:
+    """The new scans join the old ones that they do not supersede."""
     site = found.evidence.site
-    model = site.model
-    both = joined([("the model", old), ("the scans", new.replace(device=None))])
-    both = both[~superseded(both, np.arange(len(both)) >= len(old), found)]
-    names, columns = _named(model, both.readings, both.aps)
-    both = both.with_readings(both.readings.renumber(columns, len(names)), names)
-    fitted = build_model(both, model.method, model.settings, site.threads, None)
+    model, memory = site.model, revisable(site.model).memory()
+    old, rows = _remembered(site, memory)
+    deaf = new.with_readings(_unheard(len(new)), ()).replace(device=None)
+    both = joined([("the model", old), ("the scans", deaf)])
+    stays = ~superseded(both, np.arange(len(both)) >= len(old), found)
+    rows = rows[stays[: len(old)]]
+    readings = _mended(site, memory.readings.take(rows), memory.place[rows], mending)
+    readings = Readings.concatenate([readings, new.readings])
+    names, columns = _named(model, readings, new.aps)
+    both = both[stays].with_readings(readings.renumber(columns, len(names)), names)
+    radios, kept = np.zeros(len(names), np.int64), both.readings.fresh().times_heard() > 0
+    radios[columns[columns >= 0]] = mending.radios[columns >= 0]
+
+    def learn(training: Training) -> dict[str, Any]:
+        given = training.survey, radios[kept], site.threads
+        if len(new) > _RETUNED * len(both):
+            method = find_method(model.method)
+            return fit_calibrated(method, training, {}, revisable(model).retuned(*given))
+        matcher = revisable(model).regrown(*given)
+        return {name: getattr(model, name) for name in _CALIBRATED} | {"matcher": matcher}
+
+    fitted = model_of(both, kept, model.method, model.settings, learn, site.threads)
     return replace(fitted, unheard=model.unheard, named=model.named)

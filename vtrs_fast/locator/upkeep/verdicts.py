@@ -39,10 +39,11 @@ def judge(evidence: Evidence, timed: bool) -> Verdicts:
     missed, silent = _missed(evidence, timed)
     shift = _shift(evidence)
     surprise, strayed, stayed = _surprise(evidence, shift)
-    strayed &= ~silent & evidence.witnessed
-    shift *= ~(strayed | silent) & evidence.witnessed
+    witnessed = evidence.witnessed(silent | strayed | (shift != 0))
+    strayed &= ~silent & witnessed
+    shift *= ~(strayed | silent) & witnessed
     new = ~known & (evidence.by_ap() >= _NEW) & (evidence.log.times_heard() >= _NEW_READINGS)
-    gone, moved = silent & (missed >= _GONE) & evidence.witnessed, strayed & ~stayed
+    gone, moved = silent & (missed >= _GONE) & witnessed, strayed & ~stayed
     return Verdicts(missed, silent, gone, surprise, strayed, moved, shift, new)
 
 

@@ -11,7 +11,6 @@ from vtrs_fast.locator.training import build_model
 from vtrs_fast.locator.upkeep.mending import mended
 from vtrs_fast.locator.upkeep.placing import surveyed
 from vtrs_fast.locator.upkeep.remedy import remedy
-from vtrs_fast.locator.upkeep.sample import sampled
 from vtrs_fast.locator.upkeep.site import Site
 from vtrs_fast.locator.upkeep.study import Study, study
 from vtrs_fast.locator.upkeep.superseding import contradicted, superseded
@@ -42,7 +41,7 @@ def in_step(
         site = Site(earlier, threads) if earlier and later + 1 == last else None
         if site is None or not _knows(site, old):
             site = Site(Engine(build_model(old, DEFAULT_METHOD, settings, threads, None)), threads)
-        found = study(site, sampled(site, [new]), surveyed=True)
+        found = study(site, site.in_step(new), surveyed=True)
         if found.aps_changed:
             survey = _with_mended(survey, era < later, found)
         if found.substantial:
@@ -60,19 +59,22 @@ def _knows(site: Site, old: Survey) -> bool:
         return False
     if some.coordinates != site.coordinates:
         return False
-    known = (ApNames(site.aps).match(some.aps) >= 0)[some.readings.aps]
+    known = (site.columns(some.aps) >= 0)[some.readings.aps]
     return bool(known.sum() > _MOSTLY * len(known) and surveyed(site, some).sound.mean() > _MOSTLY)
 
 
 def _with_mended(survey: Survey, is_old: Bools, found: Study) -> Survey:
     old, n_aps = survey.readings.take(is_old), len(survey.aps)
     columns = ApNames(survey.aps).match(found.log.aps)
+    mending = remedy(found, surveyed=True)
+    withheld = columns[mending.withheld]
     # An AP that the old scans hear and the model does not use stays as it is.
     theirs = (np.arange(len(columns)) >= found.evidence.n_known) & (old.times_heard()[columns] > 0)
     columns[theirs] = -1
-    mending = remedy(found, surveyed=True)
-    ours = mended(old.spread(columns), survey.places.of_scan[is_old], mending)
+    site, place = found.evidence.site, survey.places.of_scan[is_old]
+    ours = mended(old, columns, lambda side: site.squares(survey.places, side)[place], mending)
     old = ours.renumber(columns, n_aps).beside(old.where(~is_among(old.aps, columns)))
-    new = mending.without_withheld(survey[~is_old], found.log.aps).readings
+    new = survey.readings.take(~is_old)
+    new = new.where(~is_among(new.aps, withheld))
     rows = np.argsort(np.argsort(~is_old, kind="stable"))
     return survey.with_readings(Readings.concatenate([old, new]).take(rows))

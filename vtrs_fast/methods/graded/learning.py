@@ -33,7 +33,7 @@ _USUAL_RULE = -1.8  # until it is measured
 _SAMPLE = 1 << 16
 
 
-def learn(survey: Survey, threads: int) -> tuple[Knowledge, Ints]:
+def learn(survey: Survey, threads: int, radios: Indices | None = None) -> tuple[Knowledge, Ints]:
     """What the survey says, with a site still to be tuned, and the rows of the scans kept."""
     merged = merge_stops(survey)
     constants = Constants() if holds_out_places(survey) else Constants(most_rules=RULES_A_ROOM)
@@ -43,7 +43,8 @@ def learn(survey: Survey, threads: int) -> tuple[Knowledge, Ints]:
     heard = readings.offsets, readings.aps, readings.n_aps, readings.hashes()
     copies = _packing.count_copies(*heard, order, starts, int(constants.most_rules))
     rows = np.flatnonzero(copies)
-    radio_of_ap, noise_floor = frozen(find_radios(survey)), _noise_floor(readings.rss)
+    radio_of_ap = frozen(find_radios(survey) if radios is None else radios)
+    noise_floor = _noise_floor(readings.rss)
     time = np.zeros(len(rows)) if survey.time is None else np.nan_to_num(survey.time[rows])
     heard_radios = hear_rows(readings, rows, Ear.of(radio_of_ap, noise_floor, constants), threads)
     scans = Scans._make(map(frozen, (*heard_radios, spot[rows], copies[rows], time)))

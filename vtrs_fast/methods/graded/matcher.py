@@ -9,9 +9,11 @@ from vtrs_fast.methods.graded import revising
 from vtrs_fast.methods.graded.binding import runner_of
 from vtrs_fast.methods.graded.model import Knowledge
 from vtrs_fast.methods.graded.tiles import Tiles, find_cells, pack
-from vtrs_fast.methods.protocol import Evidence, Memory, Runner
+from vtrs_fast.methods.graded.tuning import Trials, margins_of, retune
+from vtrs_fast.methods.protocol import Evidence, Fitted, HeldOut, Memory, Runner
 from vtrs_fast.runtime.lazy import lazy
 from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.survey import Survey
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,13 @@ class GradedMatcher:
     def revised(self, readings: Readings, radios: Array, threads: int) -> "GradedMatcher":
         return GradedMatcher(revising.revised(self.known, readings, radios, threads))
 
+    def regrown(self, survey: Survey, radios: Array, threads: int) -> "GradedMatcher":
+        return GradedMatcher(revising.regrown(self.known, survey, radios, threads)[0])
+
+    def retuned(self, survey: Survey, radios: Array, threads: int) -> Fitted:
+        known, rows = revising.regrown(self.known, survey, radios, threads)
+        return fitted(survey, *retune(survey, known, rows, threads, self.known))
+
     def among(
         self, readings: Readings, radios: Array, place: Indices, threads: int
     ) -> "GradedMatcher":
@@ -57,6 +66,19 @@ class GradedMatcher:
 
     def arrays(self) -> dict[str, Array]:
         return self.known.arrays()
+
+
+def fitted(survey: Survey, known: Knowledge, trials: Trials) -> Fitted:
+    chosen = {
+        "radios": known.n_radios,
+        "usual_error": None if survey.xy is None else float(f"{known.site.error:.3g}"),
+        "sharpness": round(known.site.sharpness, 3),
+    }
+    held_out, margins = (
+        HeldOut(trials.rows, trials.matches),
+        margins_of(survey, known, trials),
+    )
+    return Fitted(GradedMatcher(known), chosen, held_out, margins)
 
 
 def restore(stored: StoredArrays, n_aps: int, n_places: int, /) -> GradedMatcher:

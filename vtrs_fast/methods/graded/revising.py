@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Indices, frozen
+from vtrs_fast.arrays import Array, Indices, Ints, frozen
 from vtrs_fast.methods.graded.binding import Ear
-from vtrs_fast.methods.graded.learning import hear_rows, strength_scale
+from vtrs_fast.methods.graded.learning import hear_rows, learn, strength_scale
 from vtrs_fast.methods.graded.model import FULL_WEIGHT, LEVELS_A_DB, Knowledge, Scans, Spots
 from vtrs_fast.methods.protocol import Memory
 from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.survey import Survey
 
 
 def memory(known: Knowledge) -> Memory:
-    """The reverse of `hear`: each of a radio's BSSIDs gets its level, and an age for its weight."""
+    """The reverse of `hear`: each radio gets its level, and an age for its weight."""
     scans, constants = known.scans, known.constants
     sizes = np.bincount(known.radio_of_ap)
     rss = np.clip(scans.levels / LEVELS_A_DB + known.site.noise_floor, -199.5, 0)
@@ -22,8 +23,7 @@ def memory(known: Knowledge) -> Memory:
         ages = np.minimum(ages, constants.fresh_seconds).astype(np.float32)
     radios = Readings(scans.offsets, scans.radios, rss, len(sizes), ages=ages)
     place, xy = known.spots.place[scans.spot], known.spots.xy[scans.spot]
-    readings = radios.spread(known.radio_of_ap)
-    return Memory(readings, place, xy, scans.copies, scans.time)
+    return Memory(radios, place, xy, scans.copies, scans.time)
 
 
 def among(
@@ -45,9 +45,26 @@ def among(
 def revised(known: Knowledge, readings: Readings, radios: Array, threads: int) -> Knowledge:
     """With these readings for its scans, of which those that now hear nothing go."""
     rows, site, old = np.flatnonzero(readings.counts), known.site, known.scans
-    radio_of_ap = frozen(np.unique(radios, return_inverse=True)[1].astype(np.int32))
+    radio_of_ap = _numbered(radios)
     ear = Ear.of(radio_of_ap, site.noise_floor, known.constants)
     told = old.spot[rows], old.copies[rows], old.time[rows]
     scans = Scans._make(map(frozen, (*hear_rows(readings, rows, ear, threads), *told)))
     site = site._replace(strength_scale=strength_scale(scans))
     return known._replace(radio_of_ap=radio_of_ap, scans=scans, site=site)
+
+
+def regrown(
+    known: Knowledge, survey: Survey, radios: Array, threads: int
+) -> tuple[Knowledge, Ints]:
+    """As `learn`, but with the tuning that is known."""
+    new, rows = learn(survey, threads, _numbered(radios))
+    measured = {name: getattr(known.site, name) for name in ("error", "usual_rule", "sharpness")}
+    spots = new.spots
+    if (known.spots.building == known.spots.storey).all() and known.spots.storey.any():
+        spots = spots._replace(building=spots.storey)
+    site = new.site._replace(**measured)
+    return new._replace(spots=spots, site=site, weights=known.weights), rows
+
+
+def _numbered(radios: Array) -> Indices:
+    return frozen(np.unique(radios, return_inverse=True)[1].astype(np.int32))

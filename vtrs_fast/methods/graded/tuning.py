@@ -22,7 +22,7 @@ _FOLDS = 6
 _SAMPLE_READINGS, _SAMPLE_SCANS = 500_000, 4000  # a larger survey is tuned on about this much
 _SCANS_A_PLACE = 6  # of those held out, at most
 # Folds are tried until this many scans, and this many walks or places, were held out.
-_ROUGH, _THOROUGH = (160, 15), (1200, 60)
+_ROUGH, _THOROUGH, _AGAIN = (160, 15), (1200, 60), (360, 60)
 _CANDIDATES = 24
 
 _SHARPNESS = 2 ** (np.arange(-4, 5) / 4)
@@ -54,8 +54,7 @@ def tune(survey: Survey, known: Knowledge, kept: Ints, threads: int) -> tuple[Kn
     between = holds_out_places(survey)  # whether held-out scans lie between the other positions
     spacing = _spacing(known)
     known = _with_error(known, spacing * (2 if between else 0.25))
-    most = max(_SAMPLE_SCANS, _SAMPLE_READINGS * len(survey) // len(survey.readings.aps))
-    first, second = tee(sampled_folds(survey, most, 1 / _FOLDS))
+    first, second = tee(_splits(survey))
 
     rough = _try(survey, known, _packed(survey, known, kept, first, _ROUGH, threads))
     if not len(rough.rows):
@@ -74,6 +73,22 @@ def tune(survey: Survey, known: Knowledge, kept: Ints, threads: int) -> tuple[Kn
     sharpness = _sharpness(survey, known, trials) if between else 1.0
     known = _with_usual_rule(known._replace(site=known.site._replace(sharpness=sharpness)), trials)
     return known, _try(survey, known, folds)
+
+
+def retune(
+    survey: Survey, known: Knowledge, kept: Ints, threads: int, before: Knowledge
+) -> tuple[Knowledge, Trials]:
+    """The same in one pass, for knowledge that has the tuning of its site from `before`."""
+    known = _with_error(known, before.site.error * np.sqrt(_spacing(known) / _spacing(before)))
+    trials = _try(survey, known, _packed(survey, known, kept, _splits(survey), _AGAIN, threads))
+    if len(trials.rows) and holds_out_places(survey):
+        known = _parted_if_misaligned(survey, known, trials)[0]
+    return known, trials
+
+
+def _splits(survey: Survey) -> Iterator[tuple[Ints, Ints]]:
+    most = max(_SAMPLE_SCANS, _SAMPLE_READINGS * len(survey) // len(survey.readings.aps))
+    return sampled_folds(survey, most, 1 / _FOLDS)
 
 
 def margins_of(survey: Survey, known: Knowledge, trials: Trials) -> Margins:
