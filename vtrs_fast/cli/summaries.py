@@ -37,9 +37,14 @@ def _whereabouts(figures: Mapping[str, Any]) -> dict[str, object]:
     return {
         "places": figures["places"] and _number(figures["places"]),
         "labels": figures["labels"] and _number(figures["labels"]),
-        "floors": listed(figures["floors"]),
-        "buildings": listed(figures["buildings"]),
+        "floors": _named(figures["floors"]),
+        "buildings": _named(figures["buildings"]),
     }
+
+
+def _named(names: list[Any] | None) -> str | None:
+    """With their count, like the lines around them, or building 0 would read as none."""
+    return f"{len(names):,}, named {listed(names)}" if names else None
 
 
 def _number(count: int) -> str:
