@@ -26,7 +26,6 @@ SOURCES = {
 STILL_TO_MEND = {
     ("runtime.loading", "runtime.jit"),
     ("runtime.loading", "runtime.kernels"),
-    ("survey._encode", "survey.names"),
     ("readers.roles", "readers.table"),
 }
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
+from vtrs_fast.survey.readings import columns_of
 
 WALKED = vf.simulate(walks_per_floor=1, dropout=0.9, stale=0.2)
 
@@ -33,7 +34,28 @@ def test_marked_readings_stay(loudest):
     assert np.array_equal(tables(kept), whole * (whole[..., :1] <= loudest))
 
 
-def test_fresh_readings_are_counted():
+def test_the_fresh_readings_that_are_dropped_are_counted():
     readings = vf.simulate(walks_per_floor=1, stale=0.9).readings
-    assert readings.fresh_counts().tolist() == readings.fresh().counts.tolist()
-    assert readings.fresh_counts().sum() < readings.counts.sum()
+    kept = np.arange(readings.n_aps) % 3 > 0
+    used, lost = readings.narrowed(columns_of(kept), kept.sum())
+    assert lost.tolist() == (readings.fresh().counts - used.fresh().counts).tolist()
+    assert 0 < lost.sum() < len(readings.aps) - len(used.aps)
+
+
+@pytest.mark.parametrize("aps", [3, 40, 700])
+def test_renumbering_puts_each_scan_in_order_again(aps):
+    rng = np.random.default_rng(aps)
+    rss, ages = rng.uniform(-90, -30, (2, 20, aps)) * [[[1]], [[-0.2]]]
+    rss[rng.random(rss.shape) < 0.1] = np.nan
+    readings, order = vf.Survey(rss, ages=ages).readings, rng.permutation(aps)[1:]
+    columns = np.full(aps, -1, np.int32)
+    columns[order] = np.arange(aps - 1)
+    moved = readings.renumber(columns, aps - 1)
+    assert moved.sparse().has_sorted_indices
+    assert np.array_equal(moved.sparse().toarray(), readings.sparse().toarray()[:, order])
+    assert np.array_equal(
+        *(
+            each.sparse(each.ages).toarray()[:, at]
+            for each, at in ((moved, slice(None)), (readings, order))
+        )
+    )

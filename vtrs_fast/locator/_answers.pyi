@@ -1,12 +1,13 @@
 from typing import Any, final
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.locator.fixes import Fix
 from vtrs_fast.locator.model import Model
 from vtrs_fast.methods.protocol import Runner
 from vtrs_fast.survey.readings import Readings
 
 def radii(calibration: tuple[float, ...], spread: Floats, mismatch: Floats) -> Floats: ...
+def foreign(strangers: tuple[float, ...], known: Floats, unknown: Floats) -> Bools: ...
 
 @final
 class Answers:
@@ -25,4 +26,4 @@ class Answers:
     ) -> Fix: ...
     def many(
         self, matches: Floats, scans: Readings, unknown: Ints
-    ) -> tuple[Floats | None, Floats | None, Ints, Array, Floats | None, Floats | None]: ...
+    ) -> tuple[Floats | None, Floats | None, Ints, Array, Bools, Floats | None, Floats | None]: ...

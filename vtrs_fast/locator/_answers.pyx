@@ -62,6 +62,10 @@ cdef inline double probability_of(const Confidence* c, double share, double mism
     return min(max(1 / (1 + exp(-log_odds)), c.least_doubt), 1 - doubt)
 
 
+cdef inline bint is_foreign(const Strangers* s, double known, double unknown) noexcept:
+    return known < s.few_known and unknown > s.per_known * known + s.spare
+
+
 cdef inline int64_t count_fresh(const float* ages, int64_t heard) noexcept nogil:
     """How many readings `Readings.fresh(or_freshest=True)` keeps."""
     cdef float least = INFINITY
@@ -91,6 +95,12 @@ def radii(calibration, const double[::1] spread, const double[::1] mismatch):
     cdef Calibration c = calibration._asdict()
     cdef Py_ssize_t row
     return np.array([radius_of(&c, spread[row], mismatch[row]) for row in range(spread.shape[0])])
+
+
+def foreign(strangers, const double[::1] known, const double[::1] unknown):
+    cdef Strangers s = strangers._asdict()
+    cdef Py_ssize_t row
+    return np.array([is_foreign(&s, known[row], unknown[row]) for row in range(len(known))], bool)
 
 
 cdef inline object name_of(cnp.ndarray names, Py_ssize_t place):
@@ -124,13 +134,12 @@ cdef class Answers:
         self, const double* match, const float* ages, int64_t known, int64_t unknown
     ) noexcept:
         cdef Verdict verdict
-        cdef const Strangers* s = &self.strangers
         cdef const Calibration* c = &self.calibration
         cdef double mismatch = match[<int>MISMATCH], poor_above = c.poor_above
         if unknown:
             if ages:  # stale strangers were not counted either
                 known = count_fresh(ages, known)
-            if known < s.few_known and unknown > s.per_known * known + s.spare:
+            if is_foreign(&self.strangers, known, unknown):
                 mismatch = INFINITY
             poor_above *= 1 + c.excuse * fmin(<double>unknown / (known + unknown), c.most_excused)
         cdef bint resembles = mismatch <= poor_above and not match[<int>NO_RULE]

@@ -26,6 +26,7 @@ class _Tuple(NamedTuple):
 
 PROBABILITIES = ("floor_probability", "label_probability")
 FIELDS = (*_Tuple._fields, *PROBABILITIES)
+_NUMBERS = ("x", "y", "radius", *PROBABILITIES)  # NaN in `Fixes` where there is no answer
 
 
 class Fix(_Tuple):
@@ -105,7 +106,10 @@ class Fixes:
     def __getitem__(self, rows: Any) -> Any:
         """The `Fix` of one row, or the `Fixes` of a slice, a mask or row numbers."""
         if isinstance(rows, int | np.integer):
-            return next(iter(self[[rows]]))
+            fix = {name: _item(column, rows) for name, column in self.columns().items()}
+            if fix["status"] == NO_KNOWN_AP:
+                fix |= dict.fromkeys(_NUMBERS)
+            return Fix(**fix)
         picked: Any = (None if field is None else field[rows] for field in vars(self).values())
         return Fixes(*picked)
 
@@ -121,7 +125,7 @@ class Fixes:
         def listed(name: str, column: Array | None) -> list[Any]:
             if column is None:
                 return [None] * len(self)
-            if name in ("x", "y", "radius", *PROBABILITIES):
+            if name in _NUMBERS:
                 column = np.ma.array(column, mask=unlocated)
             return list(column.tolist())
 
@@ -140,6 +144,10 @@ class Fixes:
 
         present = {name: column for name, column in self.columns().items() if column is not None}
         return pandas.DataFrame({name: nullable(column) for name, column in present.items()})
+
+
+def _item(column: Array | None, row: Any) -> Any:
+    return None if column is None or (value := column[row]) is np.ma.masked else value.item()
 
 
 class Candidates(NamedTuple):

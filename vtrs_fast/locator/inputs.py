@@ -80,6 +80,8 @@ class ScanInputs:
             raise TypeError("a scan is a {bssid: dBm} mapping or an array; parse_scan reads text")
         elif isinstance(scan, Survey) or hasattr(scan, "columns") or tables.is_sparse(scan):
             return self._only(scan, ages)
+        elif ages is None and self._is_own_row(scan):
+            scan = scan.to_numpy(np.float64, na_value=np.nan)
         elif tables.is_series(scan) and self._names(row := scan.to_frame().T) is not None:
             return self.one(row.infer_objects(), ages)
         else:
@@ -93,6 +95,11 @@ class ScanInputs:
                 f"{scan.shape}" + ("; locate_many takes several" if scan.ndim == 2 else "")
             )
         return encoded
+
+    def _is_own_row(self, scan: Any) -> bool:
+        """Whether this is a Series of numbers with just the model's APs, in their order."""
+        is_numbers = tables.is_series(scan) and scan.dtype.kind in "if"
+        return is_numbers and tables.axis_names(scan.index) == self._aps.names
 
     def _only(self, scans: Any, ages: Any) -> OneScan:
         if ages is not None and getattr(ages, "ndim", 1) == 1:
@@ -219,15 +226,16 @@ class ScanInputs:
         """Where each name stands among the model's APs, or -1."""
         if list(names) == self._aps.names:
             return np.arange(len(names), dtype=np.int32)
-        found = self._aps.match(names)
+        found = self._encoder.find_all(names)
+        if np.bincount(found + 1, minlength=2)[1:].max() > 1:  # two names lead to one AP
+            found = self._aps.match(names)
         if strict and len(names) and (found < 0).all():
             raise no_shared_ap(names, self._aps.names)
         return found
 
     def _renumbered(self, readings: Readings, found: Indices | None = None) -> Encoded:
         columns = self._columns if found is None else np.where(found < 0, -1, self._columns[found])
-        used = readings.renumber(columns, self._n_aps)
-        return Encoded(used, np.diff(readings.fresh().offsets - used.fresh().offsets))
+        return Encoded(*readings.narrowed(columns, self._n_aps))
 
 
 _NO_READINGS = (np.zeros(0, np.int32), np.zeros(0))

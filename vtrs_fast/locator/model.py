@@ -16,6 +16,7 @@ from vtrs_fast.locator.confidence import Confidence
 from vtrs_fast.locator.strangers import Strangers
 from vtrs_fast.methods.protocol import Matcher
 from vtrs_fast.methods.registry import METHODS, find_method
+from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey.fields import MAX_COORDINATE
 from vtrs_fast.survey.geo import LocalPlane
 from vtrs_fast.survey.names import ApNames
@@ -183,5 +184,5 @@ def _radio_map(stored: StoredArrays, n_aps: int) -> RadioMap:
     aps = stored.indices("aps", None, n_aps)
     scans: Ints = stored.get("scans", np.int64, (None,), 1, 2**31)
     offsets = stored.offsets("offsets", len(scans), len(aps))
-    means = Readings(offsets, aps, stored.get("rss", np.float64, aps.shape, -200, 0), n_aps)
+    means = Readings(offsets, aps, stored.get("rss", np.float64, aps.shape, WEAKEST, 0), n_aps)
     return RadioMap(means, stored.get("heard", np.int32, aps.shape, 1), scans)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, StoredArrays
+from vtrs_fast.locator import _answers
 from vtrs_fast.survey.readings import Readings
 
 _SELDOM = 0.05  # the share of the survey's own scans that may count as hearing few APs
@@ -25,9 +26,7 @@ class Strangers(NamedTuple):
         return cls(max(min(seldom, usual / 2), min(usual, 2.0)), _PER_KNOWN, _SPARE)
 
     def foreign(self, known: Array, unknown: Array) -> Bools:
-        return np.asarray(
-            (known < self.few_known) & (unknown > self.per_known * known + self.spare)
-        )
+        return _answers.foreign(self, known.astype(np.float64), unknown.astype(np.float64))
 
     @classmethod
     def restore(cls, stored: StoredArrays) -> "Strangers":

@@ -17,13 +17,7 @@ def encode_dense(
 def encode_sparse(
     offsets: Ints, aps: Indices, rss: Array, unheard: float, names: Sequence[str]
 ) -> tuple[Ints, Indices, Floats]: ...
-def gather(
-    offsets: Ints, aps: Indices, rss: Floats | None, scans: Ints, columns: Indices
-) -> tuple[Ints, Indices, Floats]: ...
 def tally(values: Floats, exact: Ints, rounded: Ints) -> int: ...
-def best_rows(
-    scans: Indices, aps: Indices, rss: Floats, ages: Array | None, n_scans: int, n_aps: int
-) -> tuple[Ints, Ints]: ...
 
 @final
 class Rows: ...
@@ -35,10 +29,12 @@ class Encoder:
         names: Sequence[str],
         aliases: dict[str, int],
         resolve: Callable[[Any], int],
+        finder: Callable[[Any], Any],
         columns: Sequence[int],
         unheard: float,
         growing: bool = False,
     ) -> None: ...
+    def find_all(self, names: Sequence[object]) -> Indices: ...
     def mappings(
         self, scans: list[Any], ages: list[Any] | None = None
     ) -> tuple[tuple[Ints, Indices, Floats], Ints, Array | None]: ...

@@ -8,9 +8,10 @@ from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIN
 from libc.math cimport NAN, isnan
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
-from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
+
+from vtrs_fast.survey._ordering cimport ascends, fill_order
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -33,8 +34,6 @@ cdef enum:
     WEAKEST_DBM = -200  # excluded
     FRESH = 10  # seconds
     OLDEST_AGE = 100_000_000  # seconds; a larger number is a clock's time, and no age
-    SHORT_ROW = 48  # up to here, an insertion sort beats std::sort
-    FEW_APS = 16  # up to so many for each one heard, walking them all beats sorting
     CELL_BLOCK = 8
     UNKNOWN = -1
     ASK = -2
@@ -56,7 +55,7 @@ cdef int refuse(double value, object name, Py_ssize_t scan) except -1:
     if 0 < value <= 100:
         advice += "; if it is a percentage, convert it to dBm"
     raise InputError(
-        f"the reading {value:g} of {where} is not dBm in -200 < rss <= 0. {advice}"
+        f"the reading {value:g} of {where} is not dBm in {WEAKEST:g} < rss <= 0. {advice}"
     )
 
 
@@ -111,6 +110,8 @@ cdef class Rows:
     cdef int32_t* aps
     cdef double* rss
     cdef Py_ssize_t row, start, size, capacity
+    cdef vector[int64_t] order
+    cdef vector[pair[int32_t, double]] unsorted
 
     @staticmethod
     cdef Rows create(Py_ssize_t rows, Py_ssize_t capacity):
@@ -157,28 +158,15 @@ cdef class Rows:
         """Sort the open row by AP. Return an AP that stands twice in it, or -1."""
         cdef int32_t* aps = self.aps + self.start
         cdef double* rss = self.rss + self.start
-        cdef Py_ssize_t count = self.size - self.start, at = 1, to
-        cdef int32_t ap
-        cdef double value
-        cdef vector[pair[int32_t, double]] pairs
-        while at < count and aps[at - 1] < aps[at]:
-            at += 1
-        if at >= count:
+        cdef Py_ssize_t count = self.size - self.start, at
+        if ascends(aps, count):
             return -1
-        if count <= SHORT_ROW:
-            for at in range(at, count):
-                ap, value, to = aps[at], rss[at], at
-                while to and aps[to - 1] > ap:
-                    aps[to], rss[to] = aps[to - 1], rss[to - 1]
-                    to -= 1
-                aps[to], rss[to] = ap, value
-        else:
-            pairs.resize(count)
-            for at in range(count):
-                pairs[at].first, pairs[at].second = aps[at], rss[at]
-            sort(pairs.begin(), pairs.end())
-            for at in range(count):
-                aps[at], rss[at] = pairs[at].first, pairs[at].second
+        fill_order(aps, count, self.order)
+        self.unsorted.resize(count)
+        for at in range(count):
+            self.unsorted[at] = pair[int32_t, double](aps[self.order[at]], rss[self.order[at]])
+        for at in range(count):
+            aps[at], rss[at] = self.unsorted[at].first, self.unsorted[at].second
         for at in range(1, count):
             if aps[at - 1] == aps[at]:
                 return aps[at]
@@ -269,28 +257,6 @@ def encode_sparse(
     return rows.finish()
 
 
-def gather(
-    const int64_t[::1] offsets, const int32_t[::1] aps, const double[::1] rss,
-    const int64_t[::1] scans, const int32_t[::1] columns,
-):
-    """The given scans, with AP j renumbered `columns[j]`, or dropped if that is negative.
-
-    Without `rss`, each reading's value is the index that it came from.
-    """
-    cdef Py_ssize_t row, at, total = 0
-    cdef bint indexed = rss is None
-    for row in range(scans.shape[0]):
-        total += offsets[scans[row] + 1] - offsets[scans[row]]
-    cdef Rows rows = Rows.create(scans.shape[0], total)
-    for row in range(scans.shape[0]):
-        for at in range(offsets[scans[row]], offsets[scans[row] + 1]):
-            rows.add(aps[at], <double>at if indexed else rss[at])
-        rows.renumber(&columns[0])
-        rows.sort()
-        rows.close_row()
-    return rows.finish()
-
-
 def tally(const double[::1] values, int64_t[::1] exact, int64_t[::1] rounded):
     """Count the readings by dB below zero, and return how many numbers can be no readings."""
     cdef Py_ssize_t at, level, outside = 0
@@ -302,60 +268,6 @@ def tally(const double[::1] values, int64_t[::1] exact, int64_t[::1] rounded):
         else:
             outside += not isnan(values[at])
     return outside
-
-
-def best_rows(
-    const int32_t[::1] scans, const int32_t[::1] aps, const double[::1] rss, const float[::1] ages,
-    Py_ssize_t n_scans, Py_ssize_t n_aps,
-):
-    """CSR offsets for readings in any order, and the row that counts for each scan and AP."""
-    cdef Py_ssize_t scan, at, row, rival, count, start = 0, size = 0
-    cdef cnp.ndarray offset_array = new_array(n_scans + 2, cnp.NPY_INT64)
-    cdef cnp.ndarray row_array = new_array(scans.shape[0], cnp.NPY_INT64)
-    cdef int64_t[::1] offsets = offset_array, rows = row_array
-    offsets[:] = 0
-    for row in range(scans.shape[0]):
-        offsets[scans[row] + 2] += 1
-    offset_array.cumsum(out=offset_array)
-    for row in range(scans.shape[0]):
-        if not row & 0xFFFF:
-            PyErr_CheckSignals()
-        rows[offsets[scans[row] + 1]] = row
-        offsets[scans[row] + 1] += 1
-
-    cdef vector[int64_t] best = vector[int64_t](n_aps, -1)
-    cdef vector[int32_t] heard = vector[int32_t](n_aps + 1)
-    cdef bint aged = ages is not None
-    cdef int32_t ap
-    for scan in range(1, n_scans + 1):
-        if not scan & 0x3FF:
-            PyErr_CheckSignals()
-        count = 0
-        for at in range(start, offsets[scan]):
-            row = rows[at]
-            ap = heard[count] = aps[row]
-            rival = best[ap]
-            if rival < 0:
-                best[ap] = row
-                count += 1
-            elif aged and ages[row] != ages[rival]:
-                if ages[row] < ages[rival]:
-                    best[ap] = row
-            elif rss[row] > rss[rival]:
-                best[ap] = row
-        if n_aps <= FEW_APS * count:
-            count = 0
-            for ap in range(n_aps):
-                heard[count] = ap
-                count += best[ap] >= 0
-        else:
-            sort(heard.begin(), heard.begin() + count)
-        for at in range(count):
-            rows[size + at] = best[heard[at]]
-            best[heard[at]] = -1
-        size += count
-        start, offsets[scan] = offsets[scan], size
-    return offset_array[: n_scans + 1], row_array[:size]
 
 
 cdef double to_dbm(object value, object name) except? 1:
@@ -447,17 +359,20 @@ cdef class Encoder:
     `aliases` gives the column of each known spelling, and `resolve(name)` that of any other name
     (or -1); a bare MAC with no alias is unknown. A `growing` encoder asks about new MACs too, and
     remembers each answer. Otherwise it never changes, and `columns` renumbers what it finds.
+    `finder(names).find` matches a scan's names with those of its ages, if they are spelt otherwise.
     """
 
     cdef dict aliases
     cdef MacColumns macs
-    cdef object names, resolve
+    cdef object names, resolve, finder
     cdef vector[int32_t] columns
     cdef double unheard
     cdef bint growing
 
-    def __init__(self, names, dict aliases, resolve, columns, double unheard, bint growing=False):
-        self.names, self.resolve, self.columns = names, resolve, columns
+    def __init__(
+        self, names, dict aliases, resolve, finder, columns, double unheard, bint growing=False
+    ):
+        self.names, self.resolve, self.finder, self.columns = names, resolve, finder, columns
         self.unheard, self.growing = unheard, growing
         self.aliases, self.macs = {}, MacColumns()
         for name, column in aliases.items():
@@ -505,10 +420,8 @@ cdef class Encoder:
                 break
         else:
             return ages
-        from vtrs_fast.survey.names import ApNames
-
         ages = {name: age for name, age in (<dict>ages).items() if str(name).strip()}
-        names = ApNames(ages)
+        names = self.finder(ages)
         seconds = [to_age(age, name) for name, age in (<dict>ages).items()] + [0]
         return {name: seconds[names.find(name)] for name in scan}
 
@@ -570,6 +483,15 @@ cdef class Encoder:
                 rows.rss[at] = aged[<size_t>rows.rss[at]].first
         rows.close_row()
         return unknown
+
+    def find_all(self, names):
+        """The column of each name, before `columns` renumbers it, or -1."""
+        cdef tuple steady = tuple(names)
+        cdef cnp.ndarray found = new_array(len(steady), cnp.NPY_INT32)
+        cdef Py_ssize_t at
+        for at in range(len(steady)):
+            (<int32_t*>cnp.PyArray_DATA(found))[at] = self.column_of(steady[at])
+        return found
 
     def mappings(self, list scans, list ages=None):
         """`(offsets, aps, rss), unknown, ages` for a list of mappings, and one of their ages."""

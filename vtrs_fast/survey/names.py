@@ -159,7 +159,7 @@ class ApNames:
         }
         aliases |= self._by_mac | self._by_key
         aliases |= {name: column for column, name in enumerate(self.names)}
-        return Encoder(self.names, aliases, self.find, columns.tolist(), unheard)
+        return Encoder(self.names, aliases, self.find, ApNames, columns.tolist(), unheard)
 
 
 class NumberedAps(ApNames):

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, frozen, row_numbers
 from vtrs_fast.runtime.memory import require_memory
-from vtrs_fast.survey import _encode, _summarise
+from vtrs_fast.survey import _encode, _regroup, _summarise
 
 FRESH_SECONDS = _encode.FRESH_SECONDS  # an older reading is stale: a phone's memory of elsewhere
 _DENSE_BLOCK = 1 << 21  # cells
@@ -72,14 +72,14 @@ class Readings:
 
     def renumber(self, columns: Indices, n_aps: int) -> "Readings":
         """The same scans with AP j as `columns[j]`, or without it if that is negative."""
+        return self.narrowed(columns, n_aps)[0]
+
+    def narrowed(self, columns: Indices, n_aps: int) -> tuple["Readings", Ints]:
+        """`renumber`, and how many fresh readings each scan lost by it."""
         if np.array_equal(columns, np.arange(self.n_aps)):
-            return Readings(*self.arrays, n_aps, ages=self.ages)
-        rows = np.arange(len(self), dtype=np.int64)
-        if self.ages is None:
-            return Readings(*_encode.gather(*self.arrays, rows, columns), n_aps)
-        offsets, aps, moved = _encode.gather(self.offsets, self.aps, None, rows, columns)
-        sources = moved.astype(np.int64)
-        return Readings(offsets, aps, self.rss[sources], n_aps, ages=self.ages[sources])
+            return Readings(*self.arrays, n_aps, ages=self.ages), np.zeros(len(self), np.int64)
+        offsets, aps, rss, ages, lost = _regroup.renumber(*self.arrays, self.ages, columns)
+        return Readings(offsets, aps, rss, n_aps, ages=ages), lost
 
     def where(self, kept: Bools) -> "Readings":
         """The same scans, with only the marked readings."""
@@ -92,13 +92,6 @@ class Readings:
     def _picked(self, offsets: Ints, pick: Callable[[Array], Array]) -> "Readings":
         ages = None if self.ages is None else pick(self.ages)
         return Readings(offsets, pick(self.aps), pick(self.rss), self.n_aps, ages=ages)
-
-    def fresh_counts(self) -> Ints:
-        """`fresh().counts`, without the copy."""
-        if self.ages is None:
-            return self.counts
-        marks = (self.ages <= FRESH_SECONDS).view(np.uint8)
-        return np.diff(_summarise.kept_offsets(self.offsets, marks))
 
     def fresh(self, or_freshest: bool = False) -> "Readings":
         """The readings no older than `FRESH_SECONDS`, without ages.
@@ -155,7 +148,7 @@ class Readings:
     def gathered(self, scans: Array, n_scans: int) -> "Readings":
         """Scan i as a part of scan `scans[i]`. Of repeats, the freshest wins, then the loudest."""
         rows = np.repeat(scans.astype(np.int32, copy=False), self.counts)
-        offsets, best = _encode.best_rows(rows, self.aps, self.rss, self.ages, n_scans, self.n_aps)
+        offsets, best = _regroup.best_rows(rows, self.aps, self.rss, self.ages, n_scans, self.n_aps)
         ages = None if self.ages is None else self.ages.take(best)
         return Readings(offsets, self.aps.take(best), self.rss.take(best), self.n_aps, ages=ages)
 

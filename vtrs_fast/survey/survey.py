@@ -67,7 +67,9 @@ class Survey(Contents):
         if isinstance(scans, Mapping | str):
             raise TypeError("scans must be a list of {bssid: dBm} mappings, not a single one")
         names = ApNames(() if (aps := known.pop("aps", None)) is None else aps)
-        encoder = Encoder(names.names, {}, names.add, (), tables.unheard_marker(unheard), True)
+        encoder = Encoder(
+            names.names, {}, names.add, ApNames, (), tables.unheard_marker(unheard), True
+        )
         scans = list(scans)
         given = None if (ages := known.pop("ages", None)) is None else per_scan(ages, len(scans))
         arrays, _, seconds = encoder.mappings(scans, given)
