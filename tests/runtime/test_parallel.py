@@ -7,6 +7,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import vtrs_fast as vf
+from vtrs_fast.runtime import parallel
 from vtrs_fast.runtime.parallel import run_blocks, thread_count
 
 
@@ -29,15 +30,16 @@ def test_blocks_keep_to_their_limit():
     assert sizes == [100] * 100
 
 
-def test_slow_work_is_shared_and_no_thread_outlives_it():
-    workers, before = set(), threading.active_count()
+def test_slow_work_is_shared_and_none_of_it_outlives_the_call():
+    workers, done, caller = set(), [], threading.get_ident()
 
     def work(start, stop):
         workers.add(threading.get_ident())
-        time.sleep(0.001 * (stop - start))
+        time.sleep(0.001 * (stop - start) + 0.2 * (threading.get_ident() != caller))
+        done.extend(range(start, stop))
 
     run_blocks(300, work, 2, first=1)
-    assert (len(workers), threading.active_count()) == (2, before)
+    assert (len(workers), len(done)) == (2, 300)
 
 
 @pytest.mark.parametrize("on_main_thread", [True, False])
@@ -45,7 +47,7 @@ def test_a_failure_stops_the_rest(on_main_thread):
     done = []
 
     def work(start, stop):
-        if start and (threading.current_thread() is threading.main_thread()) == on_main_thread:
+        if start and (threading.get_ident() == threading.main_thread().ident) == on_main_thread:
             raise ZeroDivisionError
         time.sleep(0.001 * (stop - start))
         done.extend(range(start, stop))
@@ -56,7 +58,7 @@ def test_a_failure_stops_the_rest(on_main_thread):
 
 
 def test_with_no_thread_to_spare_the_caller_does_it_all(monkeypatch):
-    def refuse(_):
+    def refuse(*_):
         raise RuntimeError("can't start new thread")
 
     def work(start, stop):
@@ -64,7 +66,7 @@ def test_with_no_thread_to_spare_the_caller_does_it_all(monkeypatch):
         done.extend(range(start, stop))
 
     done = []
-    monkeypatch.setattr(threading.Thread, "start", refuse)
+    monkeypatch.setattr(parallel, "start_new_thread", refuse)
     run_blocks(100, work, 3, first=1)
     assert done == list(range(100))
 

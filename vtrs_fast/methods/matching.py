@@ -45,5 +45,5 @@ def match_with_candidates(run: Runner, scans: Readings, count: int, threads: int
         for start in range(0, rows, block):
             work(start, start + block)
     else:
-        run_blocks(rows, work, threads)
+        run_blocks(rows, work, threads, first=FEW_SCANS)
     return matched

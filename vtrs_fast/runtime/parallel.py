@@ -1,10 +1,11 @@
 """Spreading serial kernels over the cores, safely across fork and Ctrl-C."""
 
 import os
+from _thread import start_new_thread
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import chain, islice
 from threading import Lock, Thread
@@ -15,7 +16,8 @@ from vtrs_fast.runtime.build import core
 from vtrs_fast.scalars import whole_number
 
 _BLOCK_SECONDS = 0.02  # Ctrl-C is seen between blocks
-_SERIAL_SECONDS = 0.0005  # less work than this does not repay a thread's start
+_SERIAL_SECONDS = 0.0002  # less work than this does not repay a thread's start
+_LAST_SECONDS = 0.00005  # nor less than this another block's
 _GROWTH = 16  # a few cheap rows must not set the size of a huge block
 
 _T = TypeVar("_T")
@@ -97,6 +99,7 @@ class _Blocks:
         self._size = first
         self._lock = Lock()
         self.seconds_a_row = 0.0
+        self.failure: BaseException | None = None
 
     def run_one(self, parts: int) -> bool:
         """Run a block of at most 1/parts of what is left; False if nothing is."""
@@ -117,11 +120,19 @@ class _Blocks:
     def drain(self, threads: int) -> None:
         try:
             # Blocks shrink toward the end, so that the threads finish together.
-            while self.run_one(threads if self.seconds_left() > _SERIAL_SECONDS / 2 else 1):
+            while self.run_one(threads if self.seconds_left() > _LAST_SECONDS else 1):
                 pass
         finally:
             with self._lock:
                 self.next = self.rows
+
+    def help(self, threads: int, busy: Lock) -> None:
+        try:
+            self.drain(threads)
+        except BaseException as error:
+            self.failure = error
+        finally:
+            busy.release()
 
 
 def run_blocks(
@@ -140,12 +151,14 @@ def run_blocks(
     threads = thread_count(threads)
     blocks = _Blocks(rows, work, first, most or rows)
     blocks.run_one(1)
-    if threads == 1 or blocks.seconds_left() < _SERIAL_SECONDS:
-        blocks.drain(1)
-        return
-    with ExitStack() as stack:
-        drain = partial(blocks.drain, threads)
-        helpers = [stack.enter_context(on_new_thread(drain)) for _ in range(threads - 1)]
-        drain()
-    for helper in helpers:
-        helper.result()
+    threads = min(threads, max(rows // first, 1), 1 + int(blocks.seconds_left() / _SERIAL_SECONDS))
+    with ExitStack() as helpers:
+        with suppress(RuntimeError):  # the interpreter is exiting, or has no thread to spare
+            for _ in range(threads - 1):
+                (busy := Lock()).acquire()
+                # `Thread.start` would wait for the thread, which can take longer than the job.
+                start_new_thread(blocks.help, (threads, busy))
+                helpers.callback(busy.acquire)
+        blocks.drain(threads)
+    if blocks.failure is not None:
+        raise blocks.failure
