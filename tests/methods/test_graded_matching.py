@@ -1,5 +1,10 @@
 """The kernel of `graded` and its tiles against its reference, and the checks on a stored one."""
 
+import os
+import platform
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -82,15 +87,28 @@ def test_it_agrees_where_a_scan_hears_more_than_a_search_can_sum_at_full_strengt
     assert assert_agreement(survey, survey.rss[::6] - 1).tiles.masses.max() < 2**16
 
 
-def test_on_a_very_dense_survey_the_narrow_search_finds_what_the_whole_one_does():
-    site = {"floors": 2, "aps_per_floor": 30, "scans_per_place": 1}
-    locator = vf.fit(vf.simulate(**site, places_per_floor=3000))
-    scans, known = locator.encode(vf.simulate(**site, visit=1)), locator.model.matcher.known
-    whole, narrow, too_narrow = (
-        match_all(GradedMatcher(known._replace(constants=m.Constants(**each))).runner(), scans, 1)
-        for each in ({}, {"dense_entries": 1}, {"dense_entries": 1, "about_as_strong": 1.2})
-    )
-    assert (narrow == whole).all(1).mean() > 0.97 > (too_narrow == whole).all(1).mean()
+@pytest.mark.parametrize("aps", [4, 30])
+def test_on_a_very_dense_survey_the_search_finds_what_comparing_every_cell_does(aps):
+    site = {"floors": 2, "aps_per_floor": aps, "scans_per_place": 1}
+    survey, scans = vf.simulate(**site, places_per_floor=3000), vf.simulate(**site, visit=1)
+    assert len(assert_agreement(survey, scans[::4]).tiles.mass_ranges) > 1
+
+
+def test_it_agrees_on_a_scan_so_loud_that_its_strengths_could_not_be_summed():
+    rng = np.random.default_rng(0)
+    survey = random_survey(rng, 30, 600, scans_a_place=2, heard=1, low=-90)
+    matcher = assert_agreement(survey, np.minimum(survey.rss[::6] + 35, -1))
+    assert matcher.tiles.masses.max() * 2 > m.MOST_MASS
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("processor", ["generic", "x86-64-v3"])
+def test_it_agrees_with_narrower_vector_instructions(processor):
+    if processor != "generic" and platform.machine() not in ("x86_64", "AMD64"):
+        pytest.skip("not that kind of processor")
+    narrower = os.environ | {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": ""}
+    command = sys.executable, "-m", "pytest", __file__, "-k", "on_walks or like_no_place or so_loud"
+    subprocess.run(command, env=narrower, check=True)
 
 
 def test_a_scan_of_aps_that_no_cell_hears_has_no_candidates():

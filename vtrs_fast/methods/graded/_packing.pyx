@@ -2,8 +2,7 @@
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
@@ -13,9 +12,13 @@ import numpy as np
 cdef enum:  # as in tiles.py
     TILE = 16
     BLOCK = 4
+    STACK = 4
 
-cdef enum:
-    LEVEL, RATE, AREA_LEVEL, AREA_TRUST
+cdef enum:  # where a cell's bytes lie in a row, from `place_of` it on
+    LEVEL = 0
+    RATE = 1
+    AREA_LEVEL = 8
+    AREA_TRUST = 9
 
 cdef float ROUNDER = 2.0**23  # adding this drops a fraction, without the call that `rintf` can be
 
@@ -24,6 +27,11 @@ cdef inline uint8_t byte(float value) noexcept nogil:
     """Never 0, which means unheard."""
     cdef float inside = min(value if value > 1 else <float>1, <float>255)
     return <uint8_t>((inside + ROUNDER) - ROUNDER)
+
+
+cdef inline int64_t place_of(int64_t lane) noexcept nogil:
+    """Four cells share 16 bytes, so that one instruction pairs the halves of two rows."""
+    return lane // 4 * 16 + lane % 4 * 2
 
 
 cdef inline uint8_t strength_of(float weight, float level, float scale) noexcept nogil:
@@ -205,13 +213,13 @@ cdef class Packer:
                     sum.rate = sum.levels = 0
 
     def count_rows(self, int64_t[::1] counts, Py_ssize_t first, Py_ssize_t stop):
-        """How many radios the areas of each tile hear."""
+        """How many radios the areas of each tile hear, and one more for its blank row."""
         cdef vector[int64_t] last_tile = vector[int64_t](self.n_radios, -1)
         cdef const Mean* means = &self.means[0]
         cdef int64_t tile, slot, turn, other, at, count
         with nogil:
             for tile in range(first, stop):
-                count = 0
+                count = 1
                 for slot in range(tile * TILE, (tile + 1) * TILE):
                     for turn in range(self.shares.shape[1]):
                         other = self.neighbors[slot, turn]
@@ -252,11 +260,11 @@ cdef class Packer:
         return count
 
     cdef void lay_rules(
-        self, int64_t slot, int64_t depth, const int64_t* row_of, uint8_t* rules, float* layers
+        self, int64_t slot, int64_t stacks, const int64_t* row_of, uint8_t* rules, float* layers
     ) noexcept nogil:
         """Write evenly spaced scans of a cell, from its lane of its tile's first layer on."""
         cdef int64_t size = self.starts[slot + 1] - self.starts[slot], layer, scan, at
-        cdef int64_t count = min(size, depth)
+        cdef int64_t count = min(size, STACK * stacks)
         cdef float mass, copies = 0, per_weight = self.per_weight, scale = self.strength_scale
         cdef const int32_t* radios = &self.radios[0]
         cdef const uint8_t* levels = &self.levels[0]
@@ -266,7 +274,7 @@ cdef class Packer:
             scan, mass = self.order[self.starts[slot] + layer * size // count], 0
             for at in range(self.offsets[scan], self.offsets[scan + 1]):
                 own = strength_of(weights[at] * per_weight, levels[at], scale)
-                rules[(row_of[radios[at]] * depth + layer) * TILE] = own
+                rules[(row_of[radios[at]] * stacks + layer // STACK) * TILE * STACK + layer % STACK] = own
                 mass += own
             layers[2 * layer * TILE], layers[(2 * layer + 1) * TILE] = mass, self.copies[scan]
             copies += self.copies[scan]
@@ -278,17 +286,17 @@ cdef class Packer:
         Py_ssize_t first, Py_ssize_t stop,
     ):
         """Fill zeroed tiles' rows and rules, and each slot's mass, loudness and distinctness."""
-        cdef const int64_t[::1] first_row = tiles.first_row, first_layer = tiles.first_layer
+        cdef const int64_t[::1] first_row = tiles.first_row, first_stack = tiles.first_stack
         cdef const int64_t[::1] rule_base = tiles.rule_base
-        cdef uint8_t[:, :, ::1] rows = tiles.rows
-        cdef uint8_t[:, ::1] rules = tiles.rules
+        cdef uint8_t[:, ::1] rows = tiles.rows
+        cdef uint8_t[:, :, ::1] rules = tiles.rules
         cdef float[:, :, ::1] layers = tiles.layers
         cdef vector[int64_t] rows_of = vector[int64_t](self.n_radios, -1)
         cdef int64_t* row_of = rows_of.data()
         cdef Sums sums = Sums(self.n_radios)
         cdef Sum* of_radio = sums.of_radio.data()
         cdef const int32_t* heard = sums.heard.data()
-        cdef int64_t tile, slot, lane, turn, at, used, start, row
+        cdef int64_t tile, slot, lane, own, turn, at, used, start, row
         cdef float seldom = self.seldom, per_weight = self.per_weight, scale = self.strength_scale
         cdef float mass, loudness
         cdef uint8_t level, rate, strength
@@ -296,11 +304,11 @@ cdef class Packer:
         cdef Mean mean
         with nogil:
             for tile in range(first, stop):
-                used = start = first_row[tile]
+                used = start = first_row[tile] + 1
                 for slot in range(tile * TILE, (tile + 1) * TILE):
                     if self.starts[slot] == self.starts[slot + 1]:
                         break
-                    lane, mass, loudness = slot % TILE, 0, 0
+                    lane, own, mass, loudness = slot % TILE, place_of(slot % TILE), 0, 0
                     for turn in range(self.blend(slot, sums, &totals[2, slot])):
                         sum, row = of_radio[heard[turn]], row_of[heard[turn]]
                         of_radio[heard[turn]] = Sum(0, 0, 0)
@@ -308,25 +316,23 @@ cdef class Packer:
                             row = row_of[heard[turn]] = used
                             row_radios[used] = heard[turn]
                             used += 1
-                        rows[row, <int>AREA_LEVEL, lane] = byte(sum.levels / sum.rate)
-                        rows[row, <int>AREA_TRUST, lane] = byte(
-                            255 * sum.rate / (sum.rate + seldom)
-                        )
+                        rows[row, own + AREA_LEVEL] = byte(sum.levels / sum.rate)
+                        rows[row, own + AREA_TRUST] = byte(256 * sum.rate / (sum.rate + seldom))
                     for at in range(self.first_mean[slot], self.first_mean[slot + 1]):
                         mean = self.means[at]
                         row = row_of[mean.radio]
                         strength = strength_of(mean.rate, mean.level, scale)
                         level, rate = byte(mean.level), byte(mean.rate / per_weight)
-                        rows[row, <int>LEVEL, lane], rows[row, <int>RATE, lane] = level, rate
+                        rows[row, own + LEVEL], rows[row, own + RATE] = level, rate
                         row_strengths[row, lane] = strength
                         mass, loudness = mass + strength, loudness + <float>rate * level
                     totals[0, slot], totals[1, slot] = mass, loudness
                     self.lay_rules(
                         slot,
-                        first_layer[tile + 1] - first_layer[tile],
+                        first_stack[tile + 1] - first_stack[tile],
                         row_of,
-                        &rules[0, lane] + rule_base[tile] * TILE,
-                        &layers[first_layer[tile], 0, lane],
+                        &rules[0, lane, 0] + rule_base[tile] * TILE * STACK,
+                        &layers[STACK * first_stack[tile], 0, lane],
                     )
 
 
@@ -334,46 +340,50 @@ def index_by_radio(
     const int64_t[::1] first_row, const int32_t[::1] row_radios,
     const uint8_t[:, ::1] row_strengths, Py_ssize_t n_radios, allocate,
 ):
-    """For each radio, an entry for each block that has a row of it.
-
-    Returns where each radio's entries start, and each entry's block, rows, strengths and peak.
-    """
-    first_entry = np.zeros(n_radios + 1, np.int64)
+    """The entries and links of `Tiles`."""
+    first_entry = np.zeros(n_radios + 2, np.int64)
     cdef int64_t[::1] counts = first_entry[1:]
-    cdef vector[int64_t] last_block = vector[int64_t](n_radios, -1)
-    cdef int64_t tile, row, entry, lane
+    cdef vector[int64_t] last_tile = vector[int64_t](n_radios, -TILE * BLOCK)
+    cdef int64_t tile, row, entry, link, lane, links = 1
     cdef int32_t radio
     for tile in range(first_row.shape[0] - 1):
-        for row in range(first_row[tile], first_row[tile + 1]):
-            counts[row_radios[row]] += last_block[row_radios[row]] != tile // BLOCK
-            last_block[row_radios[row]] = tile // BLOCK
+        for row in range(first_row[tile] + 1, first_row[tile + 1]):
+            radio = row_radios[row]
+            counts[radio] += last_tile[radio] // (TILE * BLOCK) != tile // (TILE * BLOCK)
+            links += last_tile[radio] // BLOCK != tile // BLOCK
+            last_tile[radio] = tile
+    first_entry[0] = 1
     np.cumsum(first_entry, out=first_entry)
-    total = first_entry[n_radios]
+    entries = first_entry[n_radios]
     result = (
         first_entry,
-        np.zeros(total + TILE, np.float32),
-        np.full((total, BLOCK), -1, np.int32),
-        allocate((total, BLOCK, TILE), np.uint8),
-        np.zeros(total, np.uint8),
+        np.zeros(entries + 1 + TILE, np.float32),
+        allocate((entries, TILE, BLOCK), np.uint8),
+        allocate((entries, TILE), np.uint32),
+        allocate((links, TILE, BLOCK), np.uint8),
+        allocate((links, BLOCK), np.uint32),
     )
     cdef int64_t[::1] last_entry = first_entry[:n_radios] - 1
-    cdef float[::1] blocks = result[1]
-    cdef int32_t[:, ::1] rows = result[2]
-    cdef uint8_t[:, :, ::1] strengths = result[3]
-    cdef uint8_t[::1] peaks = result[4]
+    cdef float[::1] regions = result[1]
+    cdef uint8_t[:, :, ::1] peaks = result[2], strengths = result[4]
+    cdef uint32_t[:, ::1] entry_links = result[3], rows = result[5]
     cdef uint8_t peak
-    last_block.assign(n_radios, -1)
+    last_tile.assign(n_radios, -TILE * BLOCK)
+    links = 1
     for tile in range(first_row.shape[0] - 1):
         if tile % 256 == 0:
             PyErr_CheckSignals()
-        for row in range(first_row[tile], first_row[tile + 1]):
+        for row in range(first_row[tile] + 1, first_row[tile + 1]):
             radio = row_radios[row]
-            last_entry[radio] += last_block[radio] != tile // BLOCK
-            entry, last_block[radio] = last_entry[radio], tile // BLOCK
-            blocks[entry], rows[entry, tile % BLOCK] = tile // BLOCK, row
-            memcpy(&strengths[entry, tile % BLOCK, 0], &row_strengths[row, 0], TILE)
-            peak = peaks[entry]
+            last_entry[radio] += last_tile[radio] // (TILE * BLOCK) != tile // (TILE * BLOCK)
+            entry, last_tile[radio], peak = last_entry[radio], tile, 0
+            regions[entry], link = tile // (TILE * BLOCK), entry_links[entry, tile // BLOCK % TILE]
+            if not link:
+                link = entry_links[entry, tile // BLOCK % TILE] = links
+                links += 1
+            rows[link, tile % BLOCK] = row - first_row[tile]
             for lane in range(TILE):
+                strengths[link, lane, tile % BLOCK] = row_strengths[row, lane]
                 peak = max(peak, row_strengths[row, lane])
-            peaks[entry] = peak
+            peaks[entry, tile // BLOCK % TILE, tile % BLOCK] = peak
     return result

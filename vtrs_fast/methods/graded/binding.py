@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Array, Indices
-from vtrs_fast.methods.graded.model import SIGNS, Constants, Knowledge, Site
+from vtrs_fast.methods.graded.model import CLUES, FIRST_CLUES, SIGNS, Constants, Knowledge, Site
 from vtrs_fast.methods.graded.tiles import BLOCK, TABLE, TILE, Tiles
 from vtrs_fast.methods.protocol import NO_AGES, RUNNER_ARGUMENTS, Runner
 from vtrs_fast.runtime.kernels import Scratch, bind
 from vtrs_fast.survey.readings import Readings
+
+_MOST_VISITS = 64  # of blocks, for one scan: only a site of thousands of alike cells needs more
 
 
 class Ear(NamedTuple):
@@ -19,62 +21,96 @@ class Ear(NamedTuple):
     noise_floor: float
     fresh_seconds: float
     age_reach: float
-    turn_of_radio: Scratch  # from 1; 0 between scans
+    by_radio: Scratch  # the last is the blank radio, which is never listed
+    fresh: Scratch  # readings
     radios: Scratch
     levels: Scratch
     weights: Scratch
     sums: Scratch
 
     @classmethod
-    def of(cls, radio_of_ap: Indices, noise_floor: float, constants: Constants) -> "Ear":
-        room = int(radio_of_ap.max()) + 2
+    def of(
+        cls,
+        radio_of_ap: Indices,
+        noise_floor: float,
+        constants: Constants,
+        unheard: Array | None = None,
+    ) -> "Ear":
+        """It passes over the radios that are marked `unheard`."""
+        blank = int(radio_of_ap.max()) + 1
+        if unheard is not None:
+            radio_of_ap = np.where(unheard[radio_of_ap], np.int32(blank), radio_of_ap)
         numbers = map(float, (noise_floor, constants.fresh_seconds, constants.age_reach))
-        radios = Scratch(room, np.uint32, zeroed=True), Scratch(room, np.int32)
-        return cls._make((radio_of_ap, *numbers, *radios, *[Scratch(room, np.float32)] * 3))
+        by_radio = Scratch((blank + 1, 4), np.float32)
+        lists = Scratch(len(radio_of_ap) + 1, np.uint64), Scratch(len(radio_of_ap) + 1, np.int32)
+        floats = Scratch(blank + TILE, np.float32)
+        return cls._make((radio_of_ap, *numbers, by_radio, *lists, *[floats] * 3))
 
 
 class Work(NamedTuple):
-    """Room for matching one scan at a time. A *rank* numbers the chosen tiles."""
+    """Room for matching one scan at a time.
 
-    seen: Scratch  # by block; 0 between scans
-    touched: Scratch  # blocks
-    overlaps: Scratch  # by slot
+    A *visit* numbers the blocks compared, a *source* their tiles, and a *rank* the chosen ones.
+    """
+
+    strengths: Scratch  # by reading, as are the next six
+    weights: Scratch
+    levels: Scratch
+    heard_levels: Scratch
+    entries: Scratch
+    usual: Scratch  # its level in the blend
+    surprise: Scratch  # how far above that it is
+    blend_rates: Scratch  # [reading, TILE]
+    blend_levels: Scratch
+    listed: Scratch  # by region; False between scans
+    peaks: Scratch  # by region: the most that the scan could share with a cell of each tile
+    regions: Scratch  # those that hear the scan
+    bounds: Scratch  # [that many, block of the region]
+    least_bounds: Scratch
+    blocks: Scratch  # by visit
+    links: Scratch  # [visit, reading]
+    shared: Scratch  # [source, TILE]: the strength that the scan shares with each mean
+    distances: Scratch  # by rank, and later their naming shares
+    sources: Scratch  # by rank
     chosen: Scratch  # tiles, by rank
-    likeness: Scratch  # by rank, and later their naming shares
-    found: Scratch  # by rank: how many of the scan's readings the tile has a row for
-    readings: Scratch  # [rank, that many]
-    rows: Scratch  # likewise
-    own_levels: Scratch  # by reading, before the phone's gain is taken off
-    strengths: Scratch  # by reading
-    shared: Scratch  # the strengths that the scan shares with four layers of rules
-    blends: Scratch  # [reading, (trust, level), TILE]
-    usual: Scratch  # by reading: its level in the blend
-    surprise: Scratch  # by reading: how far above that it is
+    rows: Scratch  # [rank, reading]
     tables: Scratch  # [rank, TABLE, TILE]
+    shares: Scratch  # the naming ones, as pairs of ranks
     votes: Scratch  # [rank, TILE]
+    means: Scratch  # [clue, TILE]
     signs: Scratch
 
     @classmethod
     def of(cls, tiles: Tiles, ranks: int) -> "Work":
-        slots, readings = len(tiles.masses), len(tiles.first_entry)
-        by_reading = Scratch(readings, np.float32)
+        regions, readings = len(tiles.mass_ranges), len(tiles.first_entry) + TILE
+        visits = min(_MOST_VISITS, TILE * regions)
+        small, blends = Scratch(readings, np.int16), Scratch((readings, TILE), np.float32)
         return cls(
-            seen=Scratch(slots // (BLOCK * TILE), np.uint8, zeroed=True),
-            touched=Scratch(slots // (BLOCK * TILE) + 1, np.uint32),
-            overlaps=Scratch(slots, np.uint16),
-            chosen=Scratch(ranks + 1, np.uint32),
-            likeness=Scratch(ranks + 1, np.float32),
-            found=Scratch(ranks, np.int64),
-            readings=Scratch((ranks, readings), np.uint32),
-            rows=Scratch((ranks, readings), np.int32),
-            own_levels=by_reading,
             strengths=Scratch(readings, np.uint8),
-            shared=Scratch(BLOCK * TILE, np.uint16),
-            blends=Scratch((readings, 2, TILE), np.float32),
-            usual=by_reading,
-            surprise=by_reading,
+            weights=small,
+            levels=small,
+            heard_levels=Scratch(readings, np.float32),
+            entries=Scratch(readings, np.uint32),
+            usual=small,
+            surprise=small,
+            blend_rates=blends,
+            blend_levels=blends,
+            listed=Scratch(regions, np.bool_, zeroed=True),
+            peaks=Scratch((regions, BLOCK * TILE), np.int16),
+            regions=Scratch(regions, np.uint32),
+            bounds=Scratch((regions, TILE), np.float32),
+            least_bounds=Scratch(regions, np.float32),
+            blocks=Scratch(visits, np.uint32),
+            links=Scratch((visits, readings), np.uint32),
+            shared=Scratch((visits * BLOCK, TILE), np.float32),
+            distances=Scratch(TILE, np.float32),
+            sources=Scratch(TILE, np.float32),
+            chosen=Scratch(ranks, np.uint32),
+            rows=Scratch((ranks, readings), np.uint32),
             tables=Scratch((ranks, TABLE, TILE), np.float32),
+            shares=Scratch((ranks, 2 * TILE), np.int16),
             votes=Scratch((ranks, TILE), np.float32),
+            means=Scratch((len(CLUES), TILE), np.float32),
             signs=Scratch(len(SIGNS), np.float32),
         )
 
@@ -103,7 +139,18 @@ def ages_of(readings: Readings) -> Array:
 
 def runner_of(known: Knowledge, tiles: Tiles, trace: Trace | None = None) -> Runner:
     site, constants = Site(*map(float, known.site)), Constants(*map(float, known.constants))
-    ear = Ear.of(known.radio_of_ap, known.site.noise_floor, known.constants)
+    ear = Ear.of(
+        known.radio_of_ap, known.site.noise_floor, known.constants, np.diff(tiles.first_entry) == 0
+    )
     work = ear, Work.of(tiles, int(known.constants.tiles)), trace or Trace.blank()
     name = "vtrs_fast.methods.graded.matching:match_scans"
-    return bind(name, tiles, site, constants, known.weights, *work, like=RUNNER_ARGUMENTS)
+    naming = np.pad(known.weights.naming, ((0, 0), (0, len(CLUES) - FIRST_CLUES)))
+    return bind(
+        name,
+        tiles,
+        site,
+        constants,
+        known.weights._replace(naming=naming),
+        *work,
+        like=RUNNER_ARGUMENTS,
+    )

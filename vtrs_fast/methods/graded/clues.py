@@ -5,21 +5,26 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.methods.graded import tiles as t
+from vtrs_fast.methods.graded.floats import lanes, load, log, rounded, totals
 from vtrs_fast.methods.graded.hearing import at, f32
-from vtrs_fast.methods.graded.model import CLUES, FULL_WEIGHT, LEVELS_A_DB, OFTEN, UNHEARD_GAP
-from vtrs_fast.methods.graded.search import lanes, load
+from vtrs_fast.methods.graded.integers import (
+    add_capped,
+    area_planes,
+    as_floats,
+    as_pairs,
+    dot,
+    load_pairs,
+    overlap,
+    own_planes,
+    pair_at,
+    pairs,
+    part_of,
+    sums,
+)
+from vtrs_fast.methods.graded.model import CLUES, GAP_STEPS, LEVELS_A_DB, OFTEN, UNHEARD_GAP
 from vtrs_fast.methods.graded.tiles import LOG_PRIOR, NAMING, PHONE_GAIN
 from vtrs_fast.runtime.jit import inline_step, step
-from vtrs_fast.runtime.lanes import (
-    add_capped,
-    if_at_most,
-    larger,
-    log,
-    smaller,
-    store,
-    sums_if,
-    total,
-)
+from vtrs_fast.runtime.lanes import if_at_most, larger, smaller, store
 
 RULE, RULES, EXTRA, LACK = map(CLUES.index, ("rule", "rules", "extra", "lack"))
 GAP, LOUDER, FOREIGN, MISSED = map(CLUES.index, ("gap", "louder", "foreign", "missed"))
@@ -29,35 +34,48 @@ FIXED, FIXED_COUNT = CLUES.index(t.FIXED_CLUES[0]), len(t.FIXED_CLUES)
 
 _TEN_DB = 10.0 * LEVELS_A_DB  # the unit of gaps in the clues
 FOREIGN_UNIT = 3 * _TEN_DB
+_FRACTION = 2**16 - 1  # all of a number, to `part_of`
+_PER_SQUARE = (GAP_STEPS * _TEN_DB) ** -2
+_MIDDLE = 128  # a level less this, times a rate, still has 16 bits
+_WHOLE_SHARE = 2**15 - 1
+
+
+@inline_step
+def _nearer(best: Any, shared: Any, own: Any, copies: Any, mass: Any, slack: Any) -> Any:
+    """Each cell's greatest nearness, that rule's mass, and its votes, after one more rule."""
+    nearest, nearest_mass, votes = best
+    nearness = (own + mass) / ((own + mass) * slack - shared)
+    nearest_mass, squared = if_at_most(nearness, nearest, nearest_mass, own), nearness * nearness
+    return larger(nearest, nearness), nearest_mass, votes + squared * squared * copies
 
 
 @step
-def compare_rules(tiles: Any, constants: Any, s: Any, rank: int, found: int, mass: Any) -> Any:
+def compare_rules(tiles: Any, constants: Any, s: Any, rank: int, heard: int, mass: Any) -> Any:
     """The clues from the relation between the scan and each cell's rules. Returns the first."""
-    tile, table = at(s.chosen[at(rank)]), s.tables[at(rank)]
-    rows, readings = s.rows[at(rank)], s.readings[at(rank)]
-    first, depth = (
-        tiles.first_layer[tile],
-        tiles.first_layer[tile + at(1)] - tiles.first_layer[tile],
-    )
-    nearest, votes, best_shared, best_mass = lanes(0.5), lanes(1e-3), lanes(0), lanes(1)
-    for layer in range(depth):
-        if not layer % t.BLOCK:
-            sums, base = sums_if(False, s.shared, 0), tiles.rule_base[tile] + layer
-            for n in range(at(found)):
-                start = (base + rows[n] * depth) * t.TILE
-                sums = add_capped(sums, tiles.rules, start, s.strengths[readings[n]])
-            store(s.shared, 0, sums)
-        shared, own = load(s.shared, layer % t.BLOCK), load(tiles.layers, 2 * (first + layer))
-        nearness = (own + mass) / ((own + mass) * (1 + constants.nearest) - 2 * shared)
-        best_shared = if_at_most(nearness, nearest, best_shared, shared)
-        best_mass = if_at_most(nearness, nearest, best_mass, own)
-        nearest, nearness = larger(nearest, nearness), nearness * nearness
-        votes += nearness * nearness * load(tiles.layers, 2 * (first + layer) + 1)
-    store(table, RULE, 0 - log(nearest))
-    store(table, RULES, log(votes) * -0.25)
-    store(table, EXTRA, log(1.05 - best_shared / mass))
-    store(table, LACK, log(1.05 - best_shared / larger(best_mass, 1)))
+    tile, table, rows = at(s.chosen[at(rank)]), s.tables[at(rank)], s.rows[at(rank)]
+    first, base = tiles.first_stack[tile], tiles.rule_base[tile]
+    stacks = tiles.first_stack[tile + at(1)] - first
+    # A nearness is 2 over the distance.
+    best, slack = (lanes(1), lanes(1), lanes(0.016)), f32(0.5 + constants.nearest / 2)
+    if not stacks:
+        shared, own = load(s.shared, at(s.sources[at(rank)])), load(tiles.masses, tile)
+        best = _nearer(best, shared, own, lanes(1), mass, slack)
+    for stack in range(stacks):
+        overlaps = pairs(0), pairs(0)
+        for n in range(at(heard)):
+            row = base + stack + rows[n] * stacks
+            overlaps = add_capped(overlaps, tiles.rules, row, s.strengths[n])
+        for part in range(t.STACK):
+            row = 2 * (t.STACK * (first + stack) + part)
+            own, copies = load(tiles.layers, row), load(tiles.layers, row + 1)
+            best = _nearer(best, overlap(overlaps, part), own, copies, mass, slack)
+    nearest, own, votes = best
+    distance = 2 / nearest
+    shared = (own + mass) * (slack - distance * 0.5)
+    store(table, RULE, log(distance))
+    store(table, RULES, log(votes * (1 / 16)) * -0.25)
+    store(table, EXTRA, log(1.05 - shared * (f32(1) / mass)))
+    store(table, LACK, log(1.05 - shared / larger(own, 1)))
     return load(table, RULE)
 
 
@@ -68,92 +86,122 @@ def _gap(level: Any, usual: Any, widest: Any) -> Any:
 
 @inline_step
 def _trust(rate: Any, weight: Any) -> Any:
-    """How much a reading of this weight counts at cells that hear its radio at these rates."""
-    return smaller(rate * f32(weight * f32(1 / (FULL_WEIGHT * OFTEN))), weight)
+    """How much readings of these weights count at cells that hear their radios at these rates."""
+    return part_of(weight, smaller(rate, OFTEN) * (_FRACTION // OFTEN))
 
 
 @step
-def compare_maps(
-    tiles: Any, constants: Any, ear: Any, s: Any, rank: int, found: int, weight: Any, loudness: Any
-) -> None:
-    """The clues from each cell's area and its own mean, and those that it always has.
-
-    `weight` is the sum of the scan's weights, and `loudness` that of its weighted levels.
-    """
-    tile, table = np.int64(s.chosen[at(rank)]), s.tables[at(rank)]
-    rows, readings = s.rows[at(rank)], s.readings[at(rank)]
-    widest, per_reading = lanes(constants.widest_gap * LEVELS_A_DB), f32(1) / np.sqrt(weight)
-    known = loud = gaps = squares = lanes(0)
-    for n in range(at(found)):
-        row, level = t.PLANES * np.int64(rows[n]), ear.levels[readings[n]]
-        trust = load(tiles.rows, row + t.AREA_TRUST) * (ear.weights[readings[n]] * f32(1 / 255))
-        gap = _gap(level, load(tiles.rows, row + t.AREA_LEVEL), widest)
-        known += trust
-        loud += trust * level
-        gaps += trust * gap
-        squares += trust * gap * gap
-    gain = gaps / (known + constants.gain_doubt)
-    squares += gain * (gain * known - 2 * gaps)
-    store(table, AREA_SCATTER, log(larger(squares, 0) / (known + 0.01) * _TEN_DB**-2 + 0.04))
+def compare_areas(tiles: Any, constants: Any, s: Any, rank: int, heard: int, scan: Any) -> None:
+    """The clues from each cell's area, and the phone's gain there."""
+    table, rows = s.tables[at(rank)], s.rows[at(rank)]
+    weight, loudness, unit = scan
+    widest, per_reading = pairs(constants.widest_gap * LEVELS_A_DB), f32(1) / np.sqrt(weight)
+    trusts = levels = gaps = squares = sums(0)
+    for n in range(0, heard, 2):
+        usual, often = area_planes(tiles.rows, rows[at(n)], rows[at(n + 1)])
+        trust, level = part_of(pair_at(s.weights, n), often * 256), pair_at(s.levels, n)
+        gap = _gap(level, usual, widest)
+        trusts += dot(trust, 1)
+        levels += dot(trust, level)
+        gaps += dot(trust, gap)
+        squares += dot(trust, gap * gap)
+    known, loud, offset = as_floats(trusts) * unit, as_floats(levels) * unit, as_floats(gaps) * unit
+    gain = offset / (known + constants.gain_doubt)
+    scatter = as_floats(squares) * unit + gain * (gain * known - 2 * offset)
+    store(table, AREA_SCATTER, log(larger(scatter, 0) / (known + 0.01) * _TEN_DB**-2 + 0.04))
     store(table, AREA_FOREIGN, (loudness - loud) * (per_reading * f32(1 / FOREIGN_UNIT)))
     store(table, GAIN, gain * gain * (4 / _TEN_DB**2))
     store(table, PHONE_GAIN, gain)
 
-    known = loud = met = louder = sizes = lanes(0)
-    for n in range(at(found)):
-        row, level = t.PLANES * np.int64(rows[n]), ear.levels[readings[n]]
-        usual, rate = load(tiles.rows, row + t.LEVEL), load(tiles.rows, row + t.RATE)
-        trust, gap = _trust(rate, ear.weights[readings[n]]), level - gain - usual
-        excess = smaller(larger(gap, 0), widest)
-        known += trust
-        loud += trust * level
-        met += usual * rate
-        louder += trust * excess * excess
-        sizes += trust * smaller(larger(gap, 0 - gap), widest)
-    sizes += (loudness - loud) * UNHEARD_GAP
+
+@step
+def compare_means(tiles: Any, constants: Any, s: Any, rank: int, heard: int, scan: Any) -> None:
+    """The clues from each cell's own mean, and those that it always has."""
+    tile, table, rows = np.int64(s.chosen[at(rank)]), s.tables[at(rank)], s.rows[at(rank)]
+    weight, loudness, unit = scan
+    widest, per_reading = (
+        pairs(constants.widest_gap * LEVELS_A_DB * GAP_STEPS),
+        f32(1) / np.sqrt(weight),
+    )
+    gain = rounded(load(table, PHONE_GAIN) * GAP_STEPS)
+    gains = as_pairs(gain, gain)
+    trusts = levels = met = gaps = squares = sums(0)
+    for n in range(0, heard, 2):
+        usual, rate = own_planes(tiles.rows, rows[at(n)], rows[at(n + 1)])
+        trust, level = _trust(rate, pair_at(s.weights, n)), pair_at(s.levels, n)
+        gap = (level - usual) * GAP_STEPS - gains
+        size = smaller(larger(gap, 0 - gap), widest)
+        trusts += dot(trust, 1)
+        levels += dot(trust, level)
+        met += dot(usual, rate)
+        gaps += dot(trust, size)
+        excess = smaller(larger(gap, 0), size) * 128
+        squares += dot(trust, part_of(excess, excess))  # a quarter of its square, which has 15 bits
+    sizes = (
+        as_floats(gaps) * (unit * f32(1 / GAP_STEPS))
+        + (loudness - as_floats(levels) * unit) * UNHEARD_GAP
+    )
+    usual_loudness = load(tiles.traits, tile * t.TRAITS + t.LOUDNESS)
     store(table, GAP, log(sizes * (f32(1 / _TEN_DB) / weight) + 0.05))
-    store(table, LOUDER, louder * (per_reading * f32(_TEN_DB**-2)))
-    store(table, FOREIGN, (weight - known) * per_reading)
-    store(table, MISSED, 1 - met / (load(tiles.traits, tile * t.TRAITS + t.LOUDNESS) + 1))
+    store(
+        table,
+        LOUDER,
+        as_floats(squares) * (unit * per_reading * f32(4 * _PER_SQUARE)),
+    )
+    store(table, FOREIGN, (weight - as_floats(trusts) * unit) * per_reading)
+    store(table, MISSED, 1 - as_floats(met) / (usual_loudness + 1))
 
     for clue in range(FIXED_COUNT):
         store(table, FIXED + clue, load(tiles.traits, tile * t.TRAITS + clue))
     # A cell that hears none of the radios has no reading too weak or too loud, and could win.
     prior = load(tiles.traits, tile * t.TRAITS + t.OWN_PRIOR)
-    store(table, LOG_PRIOR, if_at_most(known, 0, t.VACANT, prior))
+    store(table, LOG_PRIOR, if_at_most(as_floats(met), 0, t.VACANT, prior))
 
 
 @step
-def compare_blend(
-    tiles: Any, ear: Any, s: Any, heard: int, count: int, weight: Any, gain: Any
-) -> None:
+def _blend_means(tiles: Any, s: Any, heard: int, count: int, gain: Any) -> None:
+    """Each radio's level in the blend of the cells' means, and how far above that the scan is."""
+    for rank in range(0, count, 2):
+        last = min(rank + 1, count - 1)
+        own, other = load(s.tables[at(rank)], NAMING), load(s.tables[at(last)], NAMING)
+        other = other * f32(last - rank)
+        store(s.shares, rank // 2, as_pairs(own * _WHOLE_SHARE + 0.5, other * _WHOLE_SHARE + 0.5))
+    for n in range(at(heard)):
+        rates = levels = sums(0)
+        for rank in range(0, count, 2):
+            first, second = s.rows[at(rank), n], s.rows[at(min(rank + 1, count - 1)), n]
+            level, rate = own_planes(tiles.rows, first, second)
+            shares = load_pairs(s.shares, rank >> 1)
+            rates += dot(shares, rate)
+            levels += dot(shares, rate * (level - _MIDDLE))
+        store(s.blend_rates, n, as_floats(rates))
+        store(s.blend_levels, n, as_floats(levels))
+    for n in range((heard + t.TILE - 1) >> 4):
+        rate = totals(s.blend_rates, n)
+        level = (totals(s.blend_levels, n) + rate * _MIDDLE) / (rate + 0.1 * _WHOLE_SHARE)
+        usual, heard_level = (
+            rounded(level * GAP_STEPS),
+            (load(s.heard_levels, n) - gain) * GAP_STEPS,
+        )
+        store(s.usual, n, usual)
+        store(s.surprise, n, rounded(_gap(heard_level, usual, lanes(1.2 * _TEN_DB * GAP_STEPS))))
+
+
+@step
+def compare_blend(tiles: Any, s: Any, heard: int, count: int, scan: Any, gain: Any) -> None:
     """The clues from the blend of the cells' means, in their naming shares.
 
     A cell helps the answer if it departs from that blend, and does so the way that the scan does.
     """
-    for n in range(2 * heard):
-        store(s.blends, n, lanes(0))
+    _blend_means(tiles, s, heard, count, gain)
+    weight, unit = scan[0], scan[2] * f32(_PER_SQUARE)
     for rank in range(at(count)):
-        share = load(s.tables[rank], NAMING)
-        for n in range(at(s.found[rank])):
-            row, blend = t.PLANES * np.int64(s.rows[rank, n]), 2 * np.int64(s.readings[rank, n])
-            trust = load(tiles.rows, row + t.RATE) * share
-            store(s.blends, blend, load(s.blends, blend) + trust)
-            level = trust * load(tiles.rows, row + t.LEVEL)
-            store(s.blends, blend + 1, load(s.blends, blend + 1) + level)
-    widest = f32(1.2 * _TEN_DB)
-    for n in range(heard):
-        s.usual[at(n)] = total(load(s.blends, 2 * n + 1)) / (
-            total(load(s.blends, 2 * n)) + f32(0.1)
-        )
-        s.surprise[at(n)] = min(max(ear.levels[at(n)] - gain - s.usual[at(n)], -widest), widest)
-    for rank in range(at(count)):
-        toward = squares = lanes(0)
-        for n in range(at(s.found[rank])):
-            row, reading = t.PLANES * np.int64(s.rows[rank, n]), s.readings[rank, n]
-            trust = _trust(load(tiles.rows, row + t.RATE), ear.weights[reading])
-            gap = _gap(load(tiles.rows, row + t.LEVEL), s.usual[reading], lanes(1.5 * _TEN_DB))
-            toward += trust * gap * s.surprise[reading]
-            squares += trust * gap * gap
-        store(s.tables[rank], TOWARD, toward * (f32(_TEN_DB**-2) / np.sqrt(weight)))
-        store(s.tables[rank], NOVEL, log(squares * (f32(_TEN_DB**-2) / weight) + 0.03))
+        toward, squares, rows = sums(0), sums(0), s.rows[rank]
+        for n in range(0, heard, 2):
+            level, rate = own_planes(tiles.rows, rows[at(n)], rows[at(n + 1)])
+            trust = _trust(rate, pair_at(s.weights, n))
+            gap = _gap(level * GAP_STEPS, pair_at(s.usual, n), pairs(1.5 * _TEN_DB * GAP_STEPS))
+            toward += dot(trust, gap * pair_at(s.surprise, n))
+            squares += dot(trust, gap * gap)
+        store(s.tables[rank], TOWARD, as_floats(toward) * (unit / np.sqrt(weight)))
+        store(s.tables[rank], NOVEL, log(as_floats(squares) * (unit / weight) + 0.03))

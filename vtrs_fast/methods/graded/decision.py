@@ -6,20 +6,25 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices
 from vtrs_fast.methods.graded import tiles as t
+from vtrs_fast.methods.graded.floats import exp, inverse_root, lanes, load
 from vtrs_fast.methods.graded.hearing import at, f32
-from vtrs_fast.methods.graded.model import CLOSENESS, CLUES, CONTEXTS, MEDIAN_STEPS, RICHNESS
-from vtrs_fast.methods.graded.search import lanes, load
+from vtrs_fast.methods.graded.model import (
+    CLOSENESS,
+    CLUES,
+    CONTEXTS,
+    FIRST_CLUES,
+    MEDIAN_STEPS,
+    RICHNESS,
+)
 from vtrs_fast.methods.graded.tiles import EAST, LOG_PRIOR, NAMING, NORTH, SHARE
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, PLACE, X, Y
-from vtrs_fast.runtime.jit import on_stack, step
+from vtrs_fast.runtime.jit import inline_step, on_stack, step
 from vtrs_fast.runtime.lanes import (
     at_most,
-    exp,
     first_lane,
     if_at_most,
     larger,
     largest,
-    sqrt,
     store,
     total,
 )
@@ -27,19 +32,20 @@ from vtrs_fast.runtime.lanes import (
 _CLUES = len(CLUES)
 
 
-@step
+@inline_step
 def share_out(s: Any, count: int, weights: Array, sharpness: Any, out: int) -> None:
     """Turn the cells' clues into shares that sum to 1, in the row `out` of their tables."""
-    best, own = lanes(-np.inf), on_stack(_CLUES, np.float32)
-    for clue in range(at(weights.shape[1])):
-        weight = weights[0, clue]
-        for part in range(CONTEXTS):
-            weight += s.signs[RICHNESS + part] * weights[1 + part, clue]
-        own[clue] = weight * sharpness
+    best, own, factors = lanes(-np.inf), on_stack(_CLUES, np.float32), load(weights, 0)
+    for part in range(CONTEXTS):
+        factors += load(weights, 1 + part) * s.signs[RICHNESS + part]
+    store(own, 0, factors * sharpness)
     for rank in range(at(count)):
-        score = load(s.tables[rank], LOG_PRIOR)
-        for clue in range(at(weights.shape[1])):
-            score += load(s.tables[rank], clue) * own[clue]
+        table = s.tables[rank]
+        score, other = load(table, LOG_PRIOR), lanes(0)  # two sums do not wait for each other
+        for clue in range(0, FIRST_CLUES if out == NAMING else _CLUES, 2):
+            score += load(table, clue) * own[clue]
+            other += load(table, clue + 1) * own[clue + 1]
+        score += other
         store(s.tables[rank], out, score)
         best = larger(score, best)
     top, whole = largest(best), lanes(0)
@@ -68,12 +74,12 @@ def take_best(s: Any, count: int) -> tuple[Any, Any]:
 def choose_storey(tiles: Any, s: Any, count: int, match: Floats) -> int:
     """The likest tile of the storey with the largest sum of naming shares."""
     for rank in range(at(count)):
-        s.likeness[rank] = total(load(s.tables[rank], NAMING))
+        s.distances[rank] = total(load(s.tables[rank], NAMING))
     home, most = s.chosen[0], f32(0)
     for rank in range(at(count)):
         support, storey = f32(0), tiles.storeys[s.chosen[rank]]
         for other in range(at(count)):
-            support += s.likeness[other] * f32(tiles.storeys[s.chosen[other]] == storey)
+            support += s.distances[other] * f32(tiles.storeys[s.chosen[other]] == storey)
         home, most = (s.chosen[rank], support) if support > most else (home, most)
     match[FLOOR_SHARE] = most
     return int(np.int64(home))
@@ -137,7 +143,7 @@ def find_position(
             dx, dy = load(s.tables[rank], EAST) - x, load(s.tables[rank], NORTH) - y
             if turn:
                 squares += share * (dx * dx + dy * dy)
-                share = share / sqrt(dx * dx + dy * dy + softness * softness)
+                share = share * inverse_root(dx * dx + dy * dy + softness * softness)
             pull += share
             eastward += share * dx
             northward += share * dy

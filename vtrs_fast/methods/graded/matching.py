@@ -8,21 +8,16 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.graded import clues, decision
 from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded.hearing import at, f32, hear
-from vtrs_fast.methods.graded.search import (
-    choose_tiles,
-    find_rows,
-    keep_known,
-    lanes,
-    load,
-    sum_overlaps,
-)
-from vtrs_fast.methods.graded.tiles import NAMING, PHONE_GAIN, SHARE, TABLE
+from vtrs_fast.methods.graded.floats import exp, lanes, load, log, rounded, totals
+from vtrs_fast.methods.graded.hearing import as_bytes, at, f32, hear
+from vtrs_fast.methods.graded.search import choose_tiles, find_rows
+from vtrs_fast.methods.graded.tiles import NAMING, PHONE_GAIN, SHARE, TABLE, TILE
 from vtrs_fast.methods.protocol import MISMATCH, PLACE, SPREAD, X, Y
 from vtrs_fast.runtime.jit import step
-from vtrs_fast.runtime.lanes import exp, largest, least, log, smaller, store, total
+from vtrs_fast.runtime.lanes import larger, largest, least, smaller, store, total
 
-_CLUES = len(m.CLUES)
+_CLUES, _SIGNS = len(m.CLUES), len(m.SIGNS)
+_FINENESS, _MOST_WEIGHT = 128, 2**17  # a weight has 15 bits, and a sum of weighted squares 31
 _FEW, _SCARCE, _USUAL = map(math.log, (m.FEW_RADIOS, m.SCARCE_RADIOS, m.USUAL_RADIOS))
 
 
@@ -44,13 +39,54 @@ def _mean(s: Any, count: int, row: int, shares: int) -> Any:
 def _judge(site: Any, weights: Any, s: Any, count: int, match: Floats) -> None:
     """Fill the mismatch and the expected error from the signs, the first of which it finds."""
     for clue in range(_CLUES):
-        s.signs[clue] = _mean(s, count, clue, SHARE)
-    mismatch = doubt = f32(0)
-    for sign in range(at(len(s.signs))):
+        store(s.means, clue, load(s.tables[0], clue) * load(s.tables[0], SHARE))
+    for rank in range(at(1), at(count)):
+        shares = load(s.tables[rank], SHARE)
+        for clue in range(_CLUES):
+            store(s.means, clue, load(s.means, clue) + load(s.tables[rank], clue) * shares)
+    means = totals(s.means, 0)
+    store(s.signs, 0, means)
+    mismatch, doubt = (
+        total(means * load(weights.mismatch, 0)),
+        total(means * load(weights.doubt, 0)),
+    )
+    for sign in range(_CLUES, _SIGNS):
         mismatch += s.signs[sign] * weights.mismatch[sign]
         doubt += s.signs[sign] * weights.doubt[sign]
     match[MISMATCH] = largest(exp(lanes(mismatch)))
     match[SPREAD] = largest(exp(lanes(doubt))) * site.error
+
+
+@step
+def _take_off(site: Any, ear: Any, s: Any, heard: int, gain: Any) -> tuple[Any, Any]:
+    """Fill the readings as the clues take them, less the phone's gain.
+
+    Returns the sum of the strengths; and those of the weights and the weighted levels, with what a
+    whole weight is worth. The strengths and whole weights shrink if their sums could overflow.
+    """
+    scale, fineness = f32(site.strength_scale / m.FULL_WEIGHT), f32(_FINENESS)
+    while True:
+        masses = weights = loud = lanes(0)
+        for n in range((heard + TILE - 1) >> 4):
+            level, weight = larger(load(ear.levels, n) - gain, 1), load(ear.weights, n)
+            strength = as_bytes(weight * level * level * scale, weight)
+            store(s.strengths, n, strength)
+            store(s.weights, n, rounded(weight * fineness) + 1)  # which a part of it drops again
+            store(s.levels, n, level)
+            store(s.heard_levels, n, level)
+            masses, weights, loud = (
+                masses + strength,
+                weights + weight,
+                loud + weight * level,
+            )
+        mass, weight = total(masses), total(weights)
+        if mass > m.MOST_MASS and heard < m.MOST_MASS:
+            scale *= f32(m.SHRINKING)
+        elif weight * fineness > _MOST_WEIGHT:
+            fineness *= f32(0.5)
+        else:
+            each = f32(1 / m.FULL_WEIGHT)
+            return mass, (weight * each, total(loud) * each, each / fineness)
 
 
 @step
@@ -59,18 +95,18 @@ def _score_cells(
 ) -> tuple[int, Any, Any]:
     """Choose tiles, and find their cells' naming shares.
 
-    Returns how many they are, the scan's weight, and the best clue "rule".
+    Returns how many they are, the scan's sums, and the best clue "rule".
     """
-    touched = sum_overlaps(tiles, site, constants, ear, s, heard, gain)
-    mass = weight = loudness = f32(0)
-    for n in range(at(heard)):
-        mass, weight = mass + f32(s.strengths[n]), weight + ear.weights[n]
-        loudness += ear.weights[n] * ear.levels[n]
-    count, rules = choose_tiles(tiles, constants, s, touched, mass), lanes(1)
+    mass, scan = _take_off(site, ear, s, heard, gain)
+    count, rules = choose_tiles(tiles, constants, ear, s, heard, mass), lanes(1)
     for rank in range(count):
-        s.found[at(rank)] = found = find_rows(tiles, ear, s, heard, rank)
-        rules = smaller(clues.compare_rules(tiles, constants, s, rank, found, mass), rules)
-        clues.compare_maps(tiles, constants, ear, s, rank, found, weight, loudness)
+        find_rows(tiles, s, heard, rank)
+    for rank in range(count):
+        rules = smaller(clues.compare_rules(tiles, constants, s, rank, heard, mass), rules)
+        clues.compare_areas(tiles, constants, s, rank, heard, scan)
+    for rank in range(count):
+        clues.compare_means(tiles, constants, s, rank, heard, scan)
+    weight, loudness, _ = scan
     rule, radios = least(rules), _log(min(max(weight, f32(m.FEW_RADIOS)), f32(m.MANY_RADIOS)))
     s.signs[m.RICHNESS] = radios - f32(_USUAL)
     s.signs[m.SCARCITY] = max(f32(_SCARCE) - radios, f32(0))
@@ -81,7 +117,7 @@ def _score_cells(
     decision.share_out(s, count, weights.naming, f32(1), NAMING)
     lacking = _mean(s, count, clues.AREA_FOREIGN, NAMING) * np.sqrt(weight) / loudness
     s.signs[m.STRANGE] = 10 * max(lacking * f32(clues.FOREIGN_UNIT) - f32(m.STRANGE_FROM), f32(0))
-    return count, weight, rule
+    return count, scan, rule
 
 
 @step
@@ -89,10 +125,10 @@ def _match_scan(
     tiles: Any, site: Any, constants: Any, weights: Any, ear: Any, s: Any, count: int, match: Floats
 ) -> int:
     """Match the radios that the ear holds. Returns how many tiles were scored."""
-    heard, most_gain = keep_known(tiles, ear, s, count), f32(constants.most_gain * m.LEVELS_A_DB)
+    heard, most_gain = count + (count & 1), f32(constants.most_gain * m.LEVELS_A_DB)
     gain, best_gain, best_rule = f32(0), f32(0), f32(np.inf)
     for turn in range(m.RETAKES + 2):
-        count, weight, rule = _score_cells(tiles, site, constants, weights, ear, s, heard, gain)
+        count, scan, rule = _score_cells(tiles, site, constants, weights, ear, s, heard, gain)
         left = _mean(s, count, PHONE_GAIN, NAMING)
         if turn and gain == best_gain:
             break
@@ -108,7 +144,7 @@ def _match_scan(
         match[MISMATCH] = np.inf
         return 0
     home = decision.choose_storey(tiles, s, count, match)
-    clues.compare_blend(tiles, ear, s, heard, count, weight, left)
+    clues.compare_blend(tiles, s, heard, count, scan, left)
     decision.place_cells(tiles, site, s, count, home)
     # The sharpness was tuned on scans between the survey's places, which close scans are not.
     sharpness = f32(site.sharpness + (1 - site.sharpness) * max(s.signs[m.CLOSENESS], f32(0)))

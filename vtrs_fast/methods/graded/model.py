@@ -11,12 +11,14 @@ from vtrs_fast.survey.readings import FRESH_SECONDS
 
 LEVELS_A_DB = 2  # a level is a byte: half decibels above the noise floor
 FULL_WEIGHT = 64  # and so is a weight: this is a fresh reading of one BSSID
-MOST_TILES = 64
+MOST_MASS, SHRINKING = 2**16 - 1, 0.8  # a scan's strengths shrink by this until they sum to that
+MOST_TILES = 16
 
 # These define the clues, so a change to one needs a new model format.
-OFTEN = 0.2  # a radio that a cell hears in this share of its scans counts in full there
+OFTEN = 13  # a radio that a cell hears at this rate, out of `FULL_WEIGHT`, counts in full there
 UNHEARD_GAP = 0.7  # one that it never hears is off by this share of its level
 STRANGE_FROM = 0.5  # a scan is strange by how far its share that the area lacks exceeds this
+GAP_STEPS = 4  # a gain, and a level in a blend, are rounded to so many steps a level
 MEDIAN_STEPS, RETAKES = 3, 2
 
 # The clues that score a cell, as docs/graded.md explains them. The last two come after naming.
@@ -46,11 +48,6 @@ class Constants(NamedTuple):
     tiles: float = 6  # that are scored, at most
     farthest_tile: float = 2.0  # in least distances,
     tile_slack: float = 0.15  # plus this
-    # A scan with more entries in the index than this searches only the blocks that hear one of its
-    # loudest radios about as strongly.
-    dense_entries: float = 8192
-    loudest: float = 0.8  # of its largest strength
-    about_as_strong: float = 0.55
     fresh_seconds: float = FRESH_SECONDS
     age_reach: float = 11.5  # seconds at which a reading's weight would reach 0
     nearest: float = 0.005  # added to a distance before its logarithm
@@ -201,6 +198,7 @@ class Knowledge(NamedTuple):
         counts = {"neighbors": 64, "most_rules": 1 << 16, "tiles": MOST_TILES}
         ranges = dict.fromkeys(Constants._fields, (1e-6, 1e6))
         ranges |= {name: (1, most) for name, most in counts.items()}
+        ranges["widest_gap"] = 1, 30  # or the kernel's sums of squares could overflow
         return cls(
             radio_of_ap,
             Scans.restore(stored.group("scans"), radio_of_ap.max() + 1, len(spots.place)),

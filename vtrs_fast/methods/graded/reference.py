@@ -2,7 +2,7 @@
 
 It works from the model's scans, and takes from `tiles.py` only which spots share a cell, which
 cells are neighbours, and how many rules each keeps. docs/graded.md follows the same steps.
-It always searches every cell, which on a very dense survey the kernel does not.
+It always searches every cell, where the kernel skips those that cannot be among the nearest.
 """
 
 from typing import NamedTuple
@@ -38,6 +38,10 @@ def _byte(values: Array, heard: Array) -> Floats:
     return np.asarray(np.rint(values.astype(np.float32)).clip(1, 255) * heard, np.float64)
 
 
+def _stepped(levels: Floats) -> Floats:
+    return np.rint(levels * m.GAP_STEPS) / m.GAP_STEPS
+
+
 def _strengths(weight: Floats, level: Floats, site: m.Site) -> Floats:
     return _byte(weight * level * level * site.strength_scale, weight > 0)
 
@@ -67,7 +71,7 @@ def tabulate(matcher: GradedMatcher) -> Tables:
 
     tile = t.slots_of(known.spots.storey[cells.spot]) // t.TILE
     rules, copies = [], []
-    for cell, depth in enumerate(np.diff(matcher.tiles.first_layer)[tile]):
+    for cell, depth in enumerate((t.STACK * np.diff(matcher.tiles.first_stack)).clip(1)[tile]):
         own = np.flatnonzero(cells.of_scan == cell)
         own = own[np.arange(min(len(own), depth)) * len(own) // min(len(own), depth)]
         rules.append(_strengths(weight[own], level[own], known.site))
@@ -90,7 +94,7 @@ def tabulate(matcher: GradedMatcher) -> Tables:
         _byte(rate * m.FULL_WEIGHT, rate > 0) / m.FULL_WEIGHT,
         strengths,
         _byte(area_levels / np.maximum(area_rate, 1e-30), area_rate > 0),
-        _byte(255 * area_rate / (area_rate + constants.seldom), area_rate > 0) / 255,
+        _byte(256 * area_rate / (area_rate + constants.seldom), area_rate > 0) / 256,
         rules,
         copies,
         {name: np.log(values) for name, values in fixed.items()},
@@ -149,7 +153,7 @@ def _map_clues(
         "area_foreign": (weight - trust) @ level / (3 * _TEN_DB * root),
     }
     trust, usual = _trust(tables, cells, weight), tables.level[cells] * tables.rate[cells]
-    gap = (level - gain[:, None] - tables.level[cells]).clip(-widest, widest) / _TEN_DB
+    gap = (level - _stepped(gain[:, None]) - tables.level[cells]).clip(-widest, widest) / _TEN_DB
     sizes = (trust * abs(gap)).sum(1) + m.UNHEARD_GAP * (weight - trust) @ level / _TEN_DB
     return clues | {
         "gap": np.log(sizes / weight.sum() + 0.05),
@@ -160,7 +164,7 @@ def _map_clues(
 
 
 def _trust(tables: Tables, cells: Ints, weight: Floats) -> Floats:
-    return np.asarray(np.minimum(tables.rate[cells] / m.OFTEN, 1) * weight)
+    return np.asarray(np.minimum(tables.rate[cells] * m.FULL_WEIGHT / m.OFTEN, 1) * weight)
 
 
 def _blend_clues(
@@ -168,9 +172,9 @@ def _blend_clues(
 ) -> dict[str, Floats]:
     """`level` is the scan's, less the phone's gain."""
     rate, own = tables.rate[cells] * m.FULL_WEIGHT, tables.level[cells]
-    blend = shares @ (rate * own) / (shares @ rate + 0.1)
+    blend = _stepped(shares @ (rate * own) / (shares @ rate + 0.1))
     gap = ((own - blend) / _TEN_DB).clip(-1.5, 1.5)
-    surprise = ((level - blend) / _TEN_DB).clip(-1.2, 1.2)
+    surprise = (_stepped(level - blend) / _TEN_DB).clip(-1.2, 1.2)
     trust = _trust(tables, cells, weight)
     return {
         "toward": (trust * gap) @ surprise / np.sqrt(weight.sum()),
@@ -199,7 +203,9 @@ class _Scored(NamedTuple):
 
 
 def _score(known: m.Knowledge, tables: Tables, level: Floats, weight: Floats) -> _Scored:
-    scan = _strengths(weight, level, known.site)
+    site = known.site
+    while (scan := _strengths(weight, level, site)).sum() > m.MOST_MASS:
+        site = site._replace(strength_scale=site.strength_scale * m.SHRINKING)
     cells = _search(tables, scan, known.constants)
     by_rules = [_rule_clues(tables, cell, scan, known.constants.nearest) for cell in cells]
     clues, gains = _map_clues(tables, cells, level, weight, known.constants)

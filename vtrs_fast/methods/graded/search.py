@@ -1,114 +1,128 @@
-"""Compiled: which few tiles to score, and where their rows are."""
+"""Compiled: which few tiles to score, and where their rows are.
+
+A tile's peaks bound the distance of its cells from the scan. Blocks are compared in the order of
+their bounds, until none that is left could hold one of the nearest tiles.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from vtrs_fast.methods.graded.hearing import at, byte, f32
-from vtrs_fast.methods.graded.model import FULL_WEIGHT
+from vtrs_fast.methods.graded.floats import count_bits, lanes, load, load_from, pushed
+from vtrs_fast.methods.graded.hearing import at, f32
+from vtrs_fast.methods.graded.integers import add_capped, load_pairs, overlap, pairs
 from vtrs_fast.methods.graded.tiles import BLOCK, TILE
 from vtrs_fast.runtime.jit import step
-from vtrs_fast.runtime.lanes import add_capped, at_most, filler, largest, loader, store, sums_if
-from vtrs_fast.runtime.lanes import count as count_bits
+from vtrs_fast.runtime.lanes import (
+    at_most,
+    first_lane,
+    if_at_most,
+    larger,
+    least,
+    smaller,
+    store,
+    without,
+)
 
-load, load_from, lanes = loader(TILE), loader(TILE, stride=1), filler(TILE)
-_UNSEEN, _MARKED, _SUMMED = range(3)
-
-
-@step
-def keep_known(tiles: Any, ear: Any, s: Any, count: int) -> int:
-    """Drop the radios that no cell hears, turn the weights into factors, and count what is left."""
-    heard = 0
-    for n in range(at(count)):
-        radio = ear.radios[n]
-        ear.radios[at(heard)], s.own_levels[at(heard)] = radio, ear.levels[n]
-        ear.weights[at(heard)] = ear.weights[n] * f32(1 / FULL_WEIGHT)
-        heard += tiles.first_entry[at(radio)] < tiles.first_entry[at(radio + 1)]
-    return heard
+_FARTHEST = 1 - 1e-6  # a cell that shares nothing with the scan is at 1
 
 
 @step
-def _mark_blocks(tiles: Any, constants: Any, ear: Any, s: Any, heard: int) -> bool:
-    """On a very dense survey, mark the blocks worth searching, and say whether there are any."""
-    entries, loudest, marked = 0, f32(0), False
+def _bound_blocks(tiles: Any, ear: Any, s: Any, heard: int, mass: Any) -> int:
+    """List and count the regions that hear the scan, and bound their blocks."""
+    count = 0
     for n in range(at(heard)):
-        entries += tiles.first_entry[at(ear.radios[n] + 1)] - tiles.first_entry[at(ear.radios[n])]
-        loudest = max(loudest, f32(s.strengths[n]))
-    for n in range(at(heard if entries > constants.dense_entries else 0)):
-        radio, bar = ear.radios[n], constants.about_as_strong * s.strengths[n]
-        if s.strengths[n] >= constants.loudest * loudest:
-            for entry in range(at(tiles.first_entry[radio]), at(tiles.first_entry[radio + 1])):
-                if tiles.entry_peaks[entry] >= bar:
-                    s.seen[at(np.int32(tiles.entry_blocks[entry]))], marked = _MARKED, True
-    return marked
-
-
-@step
-def sum_overlaps(
-    tiles: Any, site: Any, constants: Any, ear: Any, s: Any, heard: int, gain: Any
-) -> int:
-    """Take the gain off the scan, and sum the strength that it shares with each cell's mean.
-
-    Returns how many blocks it did that for.
-    """
-    for n in range(at(heard)):
-        ear.levels[n] = level = max(s.own_levels[n] - gain, f32(1))
-        s.strengths[n] = byte(ear.weights[n] * level * level * f32(site.strength_scale))
-    touched, least = 0, _MARKED if _mark_blocks(tiles, constants, ear, s, heard) else _UNSEEN
-    for n in range(at(heard)):
-        radio, strength = ear.radios[n], s.strengths[n]
-        for entry in range(at(tiles.first_entry[at(radio)]), at(tiles.first_entry[at(radio + 1)])):
-            block = at(np.int32(tiles.entry_blocks[entry]))
-            if s.seen[block] < least:
-                continue
-            seen = s.seen[block] == _SUMMED
-            sums, start = sums_if(seen, s.overlaps, block), entry * at(BLOCK * TILE)
-            store(s.overlaps, block, add_capped(sums, tiles.entry_strengths, start, strength))
-            s.touched[at(touched)], s.seen[block] = block, _SUMMED
-            touched += not seen
-    return touched
-
-
-@step
-def choose_tiles(tiles: Any, constants: Any, s: Any, touched: int, mass: Any) -> int:
-    """List the tiles with the cells most like the scan, best first, and count them."""
-    chosen, likeness, most = s.chosen, s.likeness, len(s.chosen) - 1
-    count, bar = 0, f32(1e-9)
-    for n in range(at(touched)):
-        block = np.int64(s.touched[n])
-        s.seen[at(block)] = _UNSEEN
-        for tile in range(block * BLOCK, (block + 1) * BLOCK):
-            shared, masses = load(s.overlaps, tile) * 2, load(tiles.masses, tile) + mass
-            if not at_most(masses * bar, shared):
-                continue
-            best, rank = largest(shared / masses), count
-            while rank and best > likeness[at(rank - 1)]:
-                likeness[at(rank)], chosen[at(rank)] = likeness[at(rank - 1)], chosen[at(rank - 1)]
-                rank -= 1
-            likeness[at(rank)], chosen[at(rank)] = best, tile
-            count = min(count + 1, most)
-            farthest = constants.farthest_tile * (1 - likeness[0]) + constants.tile_slack
-            bar = max(bar, f32(1 - farthest), likeness[at(count - 1)] * f32(count == most))
-    while count > 1 and likeness[at(count - 1)] < bar:
-        count -= 1
+        radio, strength = at(ear.radios[n]), s.strengths[n]
+        for entry in range(at(tiles.first_entry[radio]), at(tiles.first_entry[radio + at(1)])):
+            region = np.int64(tiles.entry_regions[entry])
+            peaks = load_pairs(s.peaks, 2 * region), load_pairs(s.peaks, 2 * region + 1)
+            if not s.listed[at(region)]:
+                s.listed[at(region)], s.regions[at(count)] = True, region
+                peaks, count = (pairs(0), pairs(0)), count + 1
+            peaks = add_capped(peaks, tiles.entry_peaks, entry, strength)
+            store(s.peaks, 2 * region, peaks[0])
+            store(s.peaks, 2 * region + 1, peaks[1])
+    for turn in range(count):
+        region, bounds = np.int64(s.regions[at(turn)]), lanes(1)
+        peaks = load_pairs(s.peaks, 2 * region), load_pairs(s.peaks, 2 * region + 1)
+        for part in range(BLOCK):
+            most, row = overlap(peaks, part), 2 * (BLOCK * region + part)
+            lightest, heaviest = load(tiles.mass_ranges, row), load(tiles.mass_ranges, row + 1)
+            own = larger(smaller(most, heaviest), lightest)  # the mass that would suit best
+            bounds = smaller(1 - 2 * smaller(most, own) / (own + mass), bounds)
+        store(s.bounds, turn, bounds)
+        s.listed[at(region)], s.least_bounds[at(turn)] = False, least(bounds)
     return count
 
 
 @step
-def find_rows(tiles: Any, ear: Any, s: Any, heard: int, rank: int) -> int:
-    """List the readings that a chosen tile has a row for, with those rows, and count them."""
-    tile = np.int64(s.chosen[at(rank)])
-    block, found = f32(tile // BLOCK), 0
+def _find_entries(tiles: Any, ear: Any, s: Any, heard: int, region: Any) -> None:
+    """Each radio's entry for the region, or else the blank one."""
     for n in range(at(heard)):
         entry = tiles.first_entry[at(ear.radios[n])]
-        span = tiles.first_entry[at(ear.radios[n] + 1)] - entry
-        while span > TILE:
-            half = span >> 1
-            entry += half * (tiles.entry_blocks[at(entry + half)] <= block)
-            span -= half
-        earlier = at_most(load_from(tiles.entry_blocks, entry + 1), block)
-        entry += count_bits(earlier & (1 << span - 1) - 1)
-        row = tiles.entry_rows[at(entry), at(tile % BLOCK)]
-        s.rows[at(rank), at(found)], s.readings[at(rank), at(found)] = row, n
-        found += (tiles.entry_blocks[at(entry)] == block) & (row >= 0)
-    return found
+        stop = tiles.first_entry[at(ear.radios[n] + 1)]
+        if len(s.regions) > 1:
+            span = max(stop - entry, 1)
+            while span > TILE:
+                half = span >> 1
+                entry += half * (tiles.entry_regions[at(entry + half)] <= region)
+                span -= half
+            earlier = at_most(load_from(tiles.entry_regions, entry + 1), region)
+            entry += count_bits(earlier & (1 << span - 1) - 1)
+        s.entries[n] = entry * ((tiles.entry_regions[at(entry)] == region) & (entry < stop))
+
+
+@step
+def _compare_block(tiles: Any, s: Any, heard: int, lane: int, visit: int) -> None:
+    """Sum the strength that the scan shares with each mean of a block of the entries' region."""
+    shared, links = (pairs(0), pairs(0)), s.links[at(visit)]
+    for n in range(at(heard)):
+        link = links[n] = tiles.entry_links[s.entries[n], at(lane)]
+        shared = add_capped(shared, tiles.link_strengths, link, s.strengths[n])
+    for part in range(BLOCK):
+        store(s.shared, BLOCK * visit + part, overlap(shared, part))
+
+
+@step
+def choose_tiles(tiles: Any, constants: Any, ear: Any, s: Any, heard: int, mass: Any) -> int:
+    """Rank the tiles by their nearest mean, and count those to score."""
+    regions, most = _bound_blocks(tiles, ear, s, heard, mass), np.int64(constants.tiles)
+    distances, sources, limit, visits = lanes(1), lanes(0), f32(_FARTHEST), 0
+    while visits < len(s.blocks):
+        turn, bound = 0, limit
+        for other in range(regions):
+            own = s.least_bounds[at(other)]
+            turn, bound = (other, own) if own < bound else (turn, bound)
+        if not bound < limit:
+            break
+        region, bounds = np.int64(s.regions[at(turn)]), load(s.bounds, turn)
+        s.least_bounds[at(turn)] = 1
+        _find_entries(tiles, ear, s, heard, f32(region))
+        while bound < limit and visits < len(s.blocks):
+            lane = first_lane(at_most(bounds, bound) | 1 << TILE - 1)
+            s.blocks[at(visits)] = block = region * TILE + lane
+            _compare_block(tiles, s, heard, lane, visits)
+            for part in range(BLOCK):
+                source, masses = BLOCK * visits + part, load(tiles.masses, BLOCK * block + part)
+                own = least(1 - 2 * load(s.shared, source) / (masses + mass))
+                # The lanes stay sorted, without a branch that could not be predicted.
+                nearer = pushed(distances, -1)
+                moved = if_at_most(nearer, own, source, pushed(sources, 0))
+                sources = if_at_most(distances, own, sources, moved)
+                distances = smaller(larger(nearer, own), distances)
+            store(s.distances, 0, distances)
+            farthest = f32(constants.farthest_tile) * s.distances[0] + f32(constants.tile_slack)
+            limit, bounds = min(limit, farthest, s.distances[at(most - 1)]), without(bounds, lane)
+            bound, visits = least(bounds), visits + 1
+    store(s.sources, 0, sources)
+    return int(min(count_bits(at_most(distances, limit)), most))
+
+
+@step
+def find_rows(tiles: Any, s: Any, heard: int, rank: int) -> None:
+    """Number a chosen tile, and list its row for each reading."""
+    visit, part = divmod(at(s.sources[at(rank)]), at(BLOCK))
+    tile = s.chosen[at(rank)] = at(BLOCK) * s.blocks[visit] + part
+    first, links, rows = tiles.first_row[tile], s.links[visit], s.rows[at(rank)]
+    for n in range(at(heard)):
+        rows[n] = first + tiles.link_rows[links[n], part]

@@ -2,7 +2,7 @@
 
 Spots that share a small square make a *cell*. Cells lie in *slots*, ordered so that neighbours are
 close. Sixteen slots of one storey make a *tile*, which one vector instruction compares with a
-reading, and four tiles make a *block* of the index.
+reading. Four tiles make a *block*, and sixteen blocks a *region*.
 """
 
 from functools import partial
@@ -18,9 +18,7 @@ from vtrs_fast.runtime.parallel import run_blocks
 from vtrs_fast.survey.nearby import nearest
 from vtrs_fast.survey.places import group_rows
 
-TILE, BLOCK = 16, 4
-LEVEL, RATE, AREA_LEVEL, AREA_TRUST = range(4)  # the planes of a row
-PLANES = 4
+TILE, BLOCK, STACK = 16, 4, 4
 FIXED_CLUES = CLUES[CLUES.index("density") : CLUES.index("scans") + 1]
 # The traits of a slot: its fixed clues, and then these.
 OWN_PRIOR, OWN_EAST, OWN_NORTH, ROOM, LOUDNESS, TRAITS = range(
@@ -37,22 +35,27 @@ _CELLS_A_PART = 1 << 14
 
 
 class Tiles(NamedTuple):
-    # The index. Radio r has the entries from `first_entry[r]` on, in the order of their blocks.
+    # Radio r has an *entry* for each region that hears it, in order, from `first_entry[r]` on. An
+    # entry has a *link* for each block. The first of each kind is blank, as is the last radio.
     first_entry: Ints
-    entry_blocks: Array  # float32, to compare sixteen at once, and so with that many to spare
-    entry_rows: Indices  # [entry, tile of the block]; -1 for none
-    entry_strengths: Array  # uint8 [entry, tile of the block, TILE], of the cells' means
-    entry_peaks: Array  # uint8: the largest of those
+    entry_regions: Array  # float32, to compare sixteen at once, and so with that many to spare
+    entry_peaks: Array  # uint8 [entry, block, tile of the block]: the largest of its strengths
+    entry_links: Array  # [entry, block]
+    link_strengths: Array  # uint8 [link, cell, tile of the block], of the cells' means
+    link_rows: Array  # [link, tile of the block], counted from the tile's first
     masses: Array  # float32 by slot: the sum of its mean's strengths
-    # A tile has a row for each radio that its cells' areas hear.
+    mass_ranges: Array  # float32 [region, tile of the block, (least, greatest), block]
+    # A tile has a blank row, and then one for each radio that its cells' areas hear: four bytes for
+    # each cell, which `_packing.pyx` lays out as `integers.py` unpacks them.
     first_row: Ints
-    rows: Array  # uint8 [row, PLANES, TILE]
-    # Its layer n has the rule n of each cell. A row's strengths there are at
-    # `rules[rule_base[tile] + row * layers of the tile + n]`.
-    first_layer: Ints
+    rows: Array
+    # Its layer n has the rule n of each cell, and four layers make a *stack*. A row's strengths
+    # there are at `rules[rule_base[tile] + row * stacks of the tile + stack]`. A tile whose cells
+    # have one scan each has no stack: their means are their rules.
+    first_stack: Ints
     layers: Array  # float32 [layer, (mass, share of its cell's scans), TILE]
     rule_base: Ints
-    rules: Array  # uint8 [any, TILE], read four layers at a time, and so with that many to spare
+    rules: Array  # uint8 [any, TILE, STACK]
     traits: Array  # float32 [tile, TRAITS, TILE]; positions count from the origin, in errors
     origins: Floats  # by tile
     storeys: Indices  # by tile
@@ -132,20 +135,22 @@ def pack(known: Knowledge, rows: Ints, cells: Cells, threads: int | None) -> Til
     over_tiles(partial(packer.count_rows, counts))
 
     readings = np.bincount(slot_of_scan // TILE, np.diff(known.scans.offsets)[rows], n_tiles)
-    affordable = np.clip(_RULE_BYTES * readings // (TILE * counts + 1), 1, constants.most_rules)
-    depths = np.minimum(scans_by_slot.reshape(-1, TILE).max(1), affordable).astype(np.int64)
-    first_row, first_rule = _starts(counts), _starts(counts * depths)
+    deepest = scans_by_slot.reshape(-1, TILE).max(1)
+    affordable = np.maximum(_RULE_BYTES * readings // (STACK * TILE * counts), 1)
+    wanted = -(-np.minimum(deepest, constants.most_rules) // STACK) * (deepest > 1)
+    stacks = np.minimum(wanted, affordable).astype(np.int64)
+    first_row, first_rule = _starts(counts), _starts(counts * stacks)
     body = _Body(
         first_row,
-        aligned((first_row[-1], PLANES, TILE), np.uint8),
-        _starts(depths),
-        aligned((depths.sum(), 2, TILE), np.float32),
-        first_rule[:-1] - first_row[:-1] * depths,
-        aligned((first_rule[-1] + BLOCK, TILE), np.uint8),
+        aligned((first_row[-1], 4 * TILE), np.uint8),
+        _starts(stacks),
+        aligned((STACK * stacks.sum() + 1, 2, TILE), np.float32),
+        first_rule[:-1] - first_row[:-1] * stacks,
+        aligned((first_rule[-1] + 1, TILE, STACK), np.uint8),
     )
     row_radios = np.empty(first_row[-1], np.int32)
     row_strengths = np.zeros((first_row[-1], TILE), np.uint8)
-    totals = np.zeros((3, -(-n_tiles // BLOCK) * BLOCK * TILE), np.float32)
+    totals = np.zeros((3, -(-n_tiles // (TILE * BLOCK)) * TILE * BLOCK * TILE), np.float32)
     over_tiles(partial(packer.fill, body, row_radios, row_strengths, totals))
     del packer, areas
     loudness, distinct = totals[1:, slot]
@@ -164,13 +169,21 @@ def pack(known: Knowledge, rows: Ints, cells: Cells, threads: int | None) -> Til
     by_tile = origins, storey[leader], spots.building[cells.spot[leader]]
     places = np.zeros(n_tiles * TILE, np.int32)
     places[slot] = spots.place[cells.spot]
-    return Tiles._make((*index, totals[0].copy(), *body, traits, *by_tile, places))
+    masses = totals[0].copy()
+    return Tiles._make((*index, masses, _ranges(masses), *body, traits, *by_tile, places))
+
+
+def _ranges(masses: Array) -> Array:
+    by_tile = masses.reshape(-1, TILE, BLOCK, TILE)
+    greatest = by_tile.max(3)
+    least = np.where(by_tile > 0, by_tile, greatest[..., None]).min(3)
+    return np.ascontiguousarray(np.stack([least, greatest], 3).transpose(0, 2, 3, 1))
 
 
 class _Body(NamedTuple):
     first_row: Ints
     rows: Array
-    first_layer: Ints
+    first_stack: Ints
     layers: Array
     rule_base: Ints
     rules: Array
