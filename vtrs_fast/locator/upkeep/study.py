@@ -64,7 +64,11 @@ class Study:
         e, known = self.evidence, np.arange(len(self.carried)) < self.evidence.n_known
         heard = e.by_ap(strengths(e.rss))
         appeared = heard[~known & ~self.carried].sum() / max(heard.sum(), 1)
-        return self.vanished >= _A_BAND and 2 * appeared < self.vanished and self.verdicts.gone.sum() > 2
+        return (
+            self.vanished >= _A_BAND
+            and 2 * appeared < self.vanished
+            and self.verdicts.gone.sum() > 2
+        )
 
     @cached_property
     def aps_changed(self) -> bool:

@@ -31,7 +31,11 @@ def predecessors(evidence: Evidence, vanished: Bools, appeared: Bools, doubtful:
     def likeness(shared: Floats, old: Ints, new: Ints) -> Floats:
         return np.asarray(2 * shared / (due_size[old] + heard_size[new] + _DOUBT))
 
-    usual, clear, stayed = 1.0, _CLEAR, np.flatnonzero(~vanished & (due_size > 0) & (heard_size > 0))
+    usual, clear, stayed = (
+        1.0,
+        _CLEAR,
+        np.flatnonzero(~vanished & (due_size > 0) & (heard_size > 0)),
+    )
     if len(stayed):
         own = likeness(e.by_ap(heard * e.rate * strengths(e.expected))[stayed], stayed, stayed)
         usual = np.average(own, weights=np.sqrt(due_size[stayed]))
