@@ -1,55 +1,50 @@
-// Arrays that their user fills, so that the threads that need a page are the first to touch it.
+// Arrays that NumPy can lend or take over without a copy.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
 #include <new>
-#include <utility>
 
 namespace vtrs {
 
 using std::size_t;
 using Id = std::int32_t;  // of a row, a column, a class or a node
 
+// Copies share their items.
 template <class T>
 class Buffer {
   public:
     Buffer() = default;
-    explicit Buffer(size_t size) : size_(size) {
-        const size_t bytes = size * sizeof(T);
-        size_t space = bytes + alignof(T) - 1 + (size == 0);
-        void* start = std::malloc(space);
-        if (!start) throw std::bad_alloc();
-        memory_.reset(start);
-        data_ = static_cast<T*>(std::align(alignof(T), bytes, start, space));
+    // It starts on a cache line, and its user fills it: the threads then share the page faults.
+    explicit Buffer(size_t size)
+        : items_(static_cast<T*>(::operator new(size * sizeof(T), kCacheLine)),
+                 [](T* items) { ::operator delete(items, kCacheLine); }),
+          size_(size) {}
+    Buffer(size_t size, const T& value) : Buffer(size) { std::fill(begin(), end(), value); }
+
+    template <class Items>
+    static Buffer copy_of(const Items& items) {
+        Buffer copy(items.size());
+        std::copy(items.begin(), items.end(), copy.begin());
+        return copy;
     }
-    Buffer(size_t size, const T& value) : Buffer(size) {
-        std::uninitialized_fill_n(data_, size, value);
-    }
-    Buffer(const T* first, const T* last) : Buffer(static_cast<size_t>(last - first)) {
-        std::uninitialized_copy(first, last, data_);
+
+    static Buffer borrowed(const T* items, size_t size) {
+        Buffer view;
+        view.items_ = {view.items_, const_cast<T*>(items)}, view.size_ = size;
+        return view;
     }
 
     size_t size() const { return size_; }
-    T* data() { return data_; }
-    const T* data() const { return data_; }
-    T* begin() { return data_; }
-    const T* begin() const { return data_; }
-    T* end() { return data_ + size_; }
-    const T* end() const { return data_ + size_; }
-    T& operator[](size_t i) { return data_[i]; }
-    const T& operator[](size_t i) const { return data_[i]; }
-    Buffer copy() const { return Buffer(begin(), end()); }
-    void shrink(size_t size) { size_ = size; }
+    T* begin() const { return items_.get(); }
+    T* end() const { return begin() + size_; }
+    T& operator[](size_t i) const { return begin()[i]; }
 
   private:
-    struct Free {
-        void operator()(void* memory) const { std::free(memory); }
-    };
-    std::unique_ptr<void, Free> memory_;
-    T* data_ = nullptr;
+    static constexpr std::align_val_t kCacheLine{64};
+    std::shared_ptr<T> items_;
     size_t size_ = 0;
 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <bitset>
-#include <cstddef>
 #include <cstdint>
 
 #ifdef _MSC_VER
@@ -11,18 +10,21 @@
 
 namespace vtrs {
 
-// The doubles in a vector. A loop over them comes after VTRS_LANES, or GCC unrolls it into scalars.
-constexpr std::size_t kLanes = 4;
+// A short loop comes after this, or GCC unrolls it into scalars before it can make vectors of it.
 #if defined(__GNUC__) && !defined(__clang__)
 #define VTRS_LANES _Pragma("GCC unroll 1")
 #else
 #define VTRS_LANES
 #endif
 
-inline void prefetch([[maybe_unused]] const void* address) {
-#ifdef __GNUC__
-    __builtin_prefetch(address);
-#endif
+// Unlike std::min and std::max, these compile to one instruction.
+template <class T>
+T lesser(T a, T b) {
+    return a < b ? a : b;
+}
+template <class T>
+T greater(T a, T b) {
+    return a > b ? a : b;
 }
 
 inline int bit_count(std::uint64_t word) { return static_cast<int>(std::bitset<64>(word).count()); }

@@ -1,105 +1,70 @@
 // OpenMP loops that can be interrupted, may throw, and survive fork.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cstddef>
 #include <functional>
+#include <thread>
+
+#include "buffer.hpp"
+#include "cpu.hpp"
 
 namespace vtrs {
-
-using std::size_t;
 
 // What OpenMP's settings allow; without OpenMP, what they would.
 int max_threads();
 
-// The program that runs the work. It is called on the calling thread, and throws to end the work.
-struct Host {
-    std::function<void()> poll;           // a few times in each tenth of a second
-    std::function<void(size_t)> reserve;  // with the bytes that a large step is about to take
-};
-
-class Worker;
-
 class Executor {
   public:
-    explicit Executor(int threads, Host host = {});
+    // The calling thread calls `poll` a few times in each tenth of a second. It throws to end the
+    // work.
+    explicit Executor(int threads, std::function<void()> poll = {})
+        : threads_(threads), poll_(std::move(poll)) {}
 
-    size_t threads() const { return threads_; }
-    void reserve(size_t bytes) const;
-
-    // Run `work` on each thread. They divide `items` by calling `Worker::each`, `grain` at a time.
-    // A loop that is `maybe_brief` starts on the calling thread, and calls the others in if it
-    // lasts:
-    // waking them can take milliseconds, beside another library's OpenMP threads.
-    void share(size_t items, size_t grain, const std::function<void(Worker&)>& work,
-               bool maybe_brief = false);
-
-    // Call `body(i)` for each i < items, in any order.
+    // Call `body(i)` for each i < items, in any order. Each takes about `steps` nanoseconds.
     template <class Body>
-    void each(size_t items, size_t grain, Body body);
+    void each(size_t items, size_t steps, Body body) {
+        each_with(items, steps, [&] { return body; });
+    }
+
+    // The same, where each thread gets a body of its own from `start()`.
+    template <class Start>
+    void each_with(size_t items, size_t steps, Start start) {
+        const size_t grain = 1 + kGrainSteps / (steps + 1);
+        std::atomic<size_t> next{0};
+        const auto work = [&] {
+            auto body = start();
+            vectorized([&] {
+                for (size_t first; (first = next.fetch_add(grain)) < items; check())
+                    for (size_t i = first; i < std::min(items, first + grain); ++i) body(i);
+            });
+        };
+        const bool alone = threads_ < 2 || items < 2 || items * steps < kWakingSteps;
+        alone ? work() : on_all_threads(work);
+    }
 
     // The same, in order and on the calling thread.
     template <class Body>
     void in_order(size_t items, Body body) {
-        constexpr size_t kBetweenPolls = 1 << 16;
-        for (size_t start = 0; start < items; start += kBetweenPolls) {
-            const size_t stop = std::min(items, start + kBetweenPolls);
-            for (size_t i = start; i < stop; ++i) body(i);
-            poll();
-        }
+        for (size_t first = 0; first < items; first += kGrainSteps, check())
+            for (size_t i = first; i < std::min(items, first + kGrainSteps); ++i) body(i);
     }
 
-  private:
-    friend class Worker;
-    void poll();
-
-    size_t threads_;
-    Host host_;
-    std::chrono::steady_clock::time_point polled_;
-};
-
-// The items in a grain, if each takes about `steps` nanoseconds: enough to repay waking a thread.
-inline size_t grain_for(size_t steps) { return 1 + 32768 / (steps + 1); }
-
-class Worker {
-  public:
-    template <class Body>
-    void each(Body body) {
-        for (size_t start; (start = loop_.next.fetch_add(loop_.grain)) < loop_.items;) {
-            const size_t stop = std::min(loop_.items, start + loop_.grain);
-            for (size_t i = start; i < stop; ++i) body(i);
-            check();
-            if (std::chrono::steady_clock::now() > until_) return;
-        }
-    }
-
-    // An item that may take long reports its steps, and so can be interrupted.
-    void spent(size_t steps) {
-        if ((steps_ += steps) > (1 << 19)) check();
-    }
-
-  private:
-    friend class Executor;
-    struct Loop {
-        size_t items, grain;
-        std::atomic<size_t> next{0};
-        std::atomic<bool> stopped{false};
-    };
-
-    Worker(Loop& loop, Executor* polled) : loop_(loop), polled_(polled) {}
+    // Throw if the work is to end. An item that may take long calls this, on any thread.
     void check();
 
-    Loop& loop_;
-    Executor* polled_;  // null except on the calling thread
-    size_t steps_ = 0;
-    std::chrono::steady_clock::time_point until_ = std::chrono::steady_clock::time_point::max();
-};
+  private:
+    using Clock = std::chrono::steady_clock;
+    // Less work does not repay waking the threads, which then spin against other libraries'.
+    static constexpr size_t kGrainSteps = 1 << 15, kWakingSteps = 1 << 18;
 
-template <class Body>
-void Executor::each(size_t items, size_t grain, Body body) {
-    share(items, grain, [&](Worker& worker) { worker.each(body); });
-}
+    void on_all_threads(const std::function<void()>& work);
+
+    int threads_;
+    std::function<void()> poll_;
+    std::thread::id caller_ = std::this_thread::get_id();
+    Clock::time_point polled_ = Clock::now();
+    std::atomic<bool> stopped_{false};
+};
 
 }  // namespace vtrs

@@ -1,51 +1,44 @@
 #include "reduction.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "search.hpp"
 #include "sum.hpp"
 
 namespace vtrs {
 
-Reduction::Reduction(const Table& table, const Id* class_of_row, Buffer<double> k,
-                     Executor& executor)
-    : k_(std::move(k)), rows_(table.rows) {
-    Distinct distinct = distinct_rows(table, executor);
-    std::vector<Tally> tally_at(rows_, {0, 0});
-    executor.in_order(rows_, [&](size_t i) {
-        Tally& tally = tally_at[distinct.first_of[i]];
-        tally.label = tally.rows++ && tally.label != class_of_row[i] ? kMixed : class_of_row[i];
+Reduction::Reduction(const Granules& granules, const Buffer<Id>& class_of_row, Executor& executor)
+    : k_(granules.index.keys.k),
+      rows_(granules.rows()),
+      labels_(granules.patterns()),
+      copies_(patterns()),
+      cells_(patterns() * width()),
+      degrees_(cells_.size()),
+      rivals_(cells_.size()) {
+    const Buffer<Id> groups = granules.classes_of_patterns(class_of_row, executor);
+    for (Id& group : groups) group -= kMixed;
+    const Members by_class(groups, *std::max_element(groups.begin(), groups.end()) + 1, executor);
+    const Table& table = granules.index.table;
+    executor.each(patterns(), 4 * width(), [&](size_t u) {
+        const Id source = by_class.begin(0)[u];
+        labels_[u] = groups[source] + kMixed, copies_[u] = granules.members.count(source);
+        const Row row = table.row(source);
+        for (size_t j = 0; j < width(); ++j) cells_[j * patterns() + u] = table.background[j];
+        for (size_t at = 0; at < row.size; ++at)
+            cells_[row.columns[at] * patterns() + u] = row.values[at];
     });
-    Buffer<Id> group_of(distinct.firsts.size());
-    for (size_t u = 0; u < group_of.size(); ++u)
-        group_of[u] = tally_at[distinct.firsts[u]].label - kMixed;
-    const Members by_class(group_of.data(), group_of.size(),
-                           *std::max_element(group_of.begin(), group_of.end()) + size_t{1},
-                           executor);
-    const auto first_row = [&](size_t u) { return distinct.firsts[by_class.begin(0)[u]]; };
-    executor.in_order(group_of.size(),
-                      [&](size_t u) { tallies_.push_back(tally_at[first_row(u)]); });
-
-    const size_t size = patterns() * width();
-    executor.reserve(size * (2 * sizeof(double) + sizeof(Id)));
-    cells_ = Buffer<double>(size), degrees_ = Buffer<double>(size), rivals_ = Buffer<Id>(size);
-    executor.each(patterns(), grain_for(4 * width()), [&](size_t u) {
-        double* const row = &degrees_[u * width()];  // spare until the rivals are found
-        table.expand(first_row(u), row);
-        for (size_t j = 0; j < width(); ++j) cells_[j * patterns() + u] = row[j];
-    });
-    executor.share(width(), grain_for(32 * patterns()), [&](Worker& worker) {
-        worker.each([&](size_t j) { find_rivals_along(j, worker); });
-    });
+    executor.each(width(), 64 * patterns(), [&](size_t j) { find_rivals_along(j, executor); });
 }
 
 // In one column alone, the closest rival is the last one met on the way up or on the way down.
-void Reduction::find_rivals_along(size_t j, Worker& worker) {
+void Reduction::find_rivals_along(size_t j, Executor& executor) {
     const double* const values = column(j);
     std::vector<Id> order(patterns());
     std::iota(order.begin(), order.end(), 0);
+    size_t compared = 0;
     std::stable_sort(order.begin(), order.end(), [&](Id a, Id b) {
-        worker.spent(8);
+        if (++compared % (1 << 16) == 0) executor.check();
         return values[a] < values[b];
     });
     std::vector<double> degrees(patterns(), 0);
@@ -53,7 +46,7 @@ void Reduction::find_rivals_along(size_t j, Worker& worker) {
     for (int way = 0; way < 2; ++way, std::reverse(order.begin(), order.end())) {
         Id before = order[0], rival = -1;
         for (const Id u : order) {
-            if (tallies_[before].label != tallies_[u].label) rival = before;
+            if (labels_[before] != labels_[u]) rival = before;
             const double degree = rival < 0 ? 0 : room<true>(values[u], values[rival], k_[j]);
             if (degree > degrees[u]) degrees[u] = degree, rivals[u] = rival;
             before = u;
@@ -63,46 +56,45 @@ void Reduction::find_rivals_along(size_t j, Worker& worker) {
         degrees_[u * width() + j] = degrees[u], rivals_[u * width() + j] = rivals[u];
 }
 
-void Reduction::dependencies(double* with_column, Executor& executor) const {
+Buffer<double> Reduction::dependencies(Executor& executor) const {
     constexpr size_t kBlock = 32;
-    executor.share(
-        (width() + kBlock - 1) / kBlock, grain_for(kBlock * patterns()), [&](Worker& worker) {
-            worker.each([&](size_t block) {
-                const size_t first = block * kBlock, count = std::min(kBlock, width() - first);
-                Sum sums[kBlock];
-                for (size_t u = 0; u < patterns(); ++u) {
-                    const double rows = tallies_[u].label == kMixed ? 0 : tallies_[u].rows;
-                    const double* const degrees = &degrees_[u * width() + first];
-                    for (size_t j = 0; j < count; ++j) sums[j].add(rows * (1 - degrees[j]));
-                    worker.spent(count);
-                }
-                for (size_t j = 0; j < count; ++j)
-                    with_column[first + j] = sums[j].over(static_cast<double>(rows_));
-            });
+    const Buffer<double> with_column(width());
+    executor.each((width() + kBlock - 1) / kBlock, kBlock * patterns(), [&](size_t block) {
+        const size_t first = block * kBlock, count = std::min(kBlock, width() - first);
+        Sum sums[kBlock];
+        executor.in_order(patterns(), [&](size_t u) {
+            const double rows = labels_[u] == kMixed ? 0 : copies_[u];
+            const double* const degrees = &degrees_[u * width() + first];
+            for (size_t j = 0; j < count; ++j) sums[j].add(rows * (1 - degrees[j]));
         });
+        for (size_t j = 0; j < count; ++j)
+            with_column[first + j] = sums[j].over(static_cast<double>(rows_));
+    });
+    return with_column;
 }
 
 // One thread's share of bringing the rivals up to date, once a column has been chosen.
 class Reduction::RivalSearch {
   public:
     // `chosen` is the relation on the chosen columns, and a *group* is one of its patterns.
-    RivalSearch(Reduction& owner, const Granules& chosen, const Buffer<Tally>& groups,
-                Worker& worker)
+    RivalSearch(Reduction& owner, const Granules& chosen, const Buffer<Id>& groups,
+                Executor& executor)
         : owner_(owner),
           chosen_(chosen),
           groups_(groups),
-          worker_(worker),
-          search_(chosen.index, worker) {}
+          executor_(executor),
+          search_(chosen.index, executor) {}
 
     void update(size_t u, size_t added) {
-        if (owner_.tallies_[u].label == kMixed) return;
+        if (owner_.labels_[u] == kMixed) return;
         u_ = u, degrees_ = &owner_.degrees_[u * owner_.width()];
         rivals_ = &owner_.rivals_[u * owner_.width()];
         const double closest = std::exchange(degrees_[added], 0), k = owner_.k_[added];
         const double* const values = owner_.column(added);
         for (size_t j = 0; j < owner_.width(); ++j) {
             const double ceiling = lesser(degrees_[j], closest);
-            degrees_[j] = greater(lesser(ceiling, room<true>(values[u], values[rivals_[j]], k)), 0);
+            degrees_[j] =
+                greater(lesser(ceiling, room<true>(values[u], values[rivals_[j]], k)), 0.0);
             if (degrees_[j] < ceiling) open_.push_back({j, ceiling});
         }
 
@@ -130,20 +122,15 @@ class Reduction::RivalSearch {
     // Meet the rivals whose degree on the chosen columns is above `outer`, and at most `inner`.
     void search_ring(double outer, double inner) {
         const Row row = chosen_.index.table.row(chosen_.pattern_of[u_]);
-        const Id label = owner_.tallies_[u_].label;
-        search_.candidates(row, lesser(1, 1 - outer + 1e-9), [&](Found found) {
-            Id others[Search::kMostFound];
-            size_t count = 0;
-            for (size_t n = 0; n < found.count && !open_.empty(); ++n)
-                count += groups_[others[count] = found.rows[n]].label != label;
-            const double* const degrees = search_.measure(row, {others, count});
-            for (size_t n = 0; n < count; ++n)
-                if (outer < degrees[n] && degrees[n] <= inner) meet(others[n], label, degrees[n]);
+        const Id label = owner_.labels_[u_];
+        const auto wanted = [&](Id group) { return (groups_[group] != label) & !open_.empty(); };
+        search_.each(row, 1 - outer + 1e-9, wanted, [&](Id group, double degree) {
+            if (outer < degree && degree <= inner) meet(group, label, degree);
         });
     }
 
     void meet(Id group, Id label, double degree) {
-        const auto is_own = [&](Id v) { return owner_.tallies_[v].label == label; };
+        const auto is_own = [&](Id v) { return owner_.labels_[v] == label; };
         const Id* const end = chosen_.members.end(group);
         for (const Id* v = chosen_.members.begin(group); v != end && !open_.empty(); ++v) {
             if (is_own(*v) && (v = std::partition_point(v, end, is_own)) == end) return;
@@ -169,7 +156,7 @@ class Reduction::RivalSearch {
             degrees_[open.column] = best;
             if (best < lesser(open.ceiling, unmet)) open_[still_open++] = open;
         }
-        worker_.spent(open_.size() * std::exchange(met_count_, 0));
+        if (std::exchange(met_count_, 0) * open_.size() > 1 << 11) executor_.check();
         open_.resize(still_open);
     }
 
@@ -177,36 +164,23 @@ class Reduction::RivalSearch {
 
     Reduction& owner_;
     const Granules& chosen_;
-    const Buffer<Tally>& groups_;
-    Worker& worker_;
+    const Buffer<Id>& groups_;
+    Executor& executor_;
     Search search_;
     size_t u_ = 0, met_count_ = 0;
     double* degrees_ = nullptr;  // those of pattern u_, as are its rivals
     Id* rivals_ = nullptr;
     std::vector<Open> open_;  // the columns whose closest rival is still in doubt
-    Met met_[kAtOnce];
+    Met met_[kAtOnce] = {};
 };
 
-void Reduction::choose(size_t added, Executor& executor) {
-    chosen_cells_.insert(chosen_cells_.end(), column(added), column(added) + patterns());
-    chosen_k_.push_back(k_[added]);
-    const Source source{reinterpret_cast<const char*>(chosen_cells_.data()),
-                        patterns(),
-                        chosen_k_.size(),
-                        sizeof(double),
-                        static_cast<std::ptrdiff_t>(sizeof(double) * patterns()),
-                        load_as<double>};
-    const Granules chosen =
-        Granules::of(read_table(source, true, executor),
-                     {chosen_k_.data(), chosen_k_.data() + source.width}, executor);
-    Buffer<Id> labels(patterns());
-    executor.in_order(patterns(), [&](size_t u) { labels[u] = tallies_[u].label; });
-    const Buffer<Tally> groups = chosen.tally(labels.data(), executor);
-    share_searches(patterns(), executor, [&](Worker& worker) {
-        RivalSearch search(*this, chosen, groups, worker);
+void Reduction::choose(size_t added, const Granules& chosen, Executor& executor) {
+    const Buffer<Id> groups = chosen.classes_of_patterns(labels_, executor);
+    executor.each_with(patterns(), search_steps(chosen.index) + 32 * width(), [&] {
         // In the index's order, so that one search leaves in cache what the next one needs.
-        const Id* const order = chosen.members.begin(0);
-        vectorized([&] { worker.each([&](size_t n) { search.update(order[n], added); }); });
+        return [&, search = RivalSearch(*this, chosen, groups, executor)](size_t n) mutable {
+            search.update(chosen.members.begin(0)[n], added);
+        };
     });
 }
 

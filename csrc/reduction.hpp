@@ -6,35 +6,36 @@
 // again only where the degree to the rival that it kept has fallen.
 #pragma once
 
-#include <vector>
-
 #include "granules.hpp"
 
 namespace vtrs {
 
 class Reduction {
   public:
-    Reduction(const Table& table, const Id* class_of_row, Buffer<double> k, Executor& executor);
+    Reduction(const Granules& granules, const Buffer<Id>& class_of_row, Executor& executor);
 
     size_t width() const { return k_.size(); }
 
     // For each column not yet chosen, the dependency of the chosen ones and it.
-    void dependencies(double* with_column, Executor& executor) const;
+    Buffer<double> dependencies(Executor& executor) const;
 
-    void choose(size_t column, Executor& executor);
+    // Of the distinct rows, column after column.
+    const Buffer<double>& cells() const { return cells_; }
+
+    // `chosen` is the relation on those of `cells()` chosen so far, this column among them.
+    void choose(size_t column, const Granules& chosen, Executor& executor);
 
   private:
     class RivalSearch;
 
-    size_t patterns() const { return tallies_.size(); }
-    const double* column(size_t j) const { return cells_.data() + j * patterns(); }
-    void find_rivals_along(size_t j, Worker& worker);
+    size_t patterns() const { return labels_.size(); }
+    const double* column(size_t j) const { return cells_.begin() + j * patterns(); }
+    void find_rivals_along(size_t j, Executor& executor);
 
     Buffer<double> k_;
     size_t rows_;
-    std::vector<Tally> tallies_;  // of the patterns, which stand in the order of their classes
-    Buffer<double> cells_;        // column after column
-    std::vector<double> chosen_cells_, chosen_k_;
+    Buffer<Id> labels_, copies_;  // of the patterns, which stand in the order of their classes
+    Buffer<double> cells_;
     Buffer<double> degrees_;  // pattern after pattern, for each column: to the closest rival
     Buffer<Id> rivals_;       // and which pattern that is
 };

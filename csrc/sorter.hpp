@@ -1,6 +1,8 @@
 // Collecting a granule in the index's order, and writing it out in the table's.
 #pragma once
 
+#include <utility>
+
 #include "buffer.hpp"
 #include "cpu.hpp"
 
@@ -24,9 +26,10 @@ class GranuleSorter {
         }
     }
 
-    // Call `visit(row, degree)` for each row added, ascending, and forget them.
-    template <class Visit>
-    void drain(Visit visit) {
+    // Write out the rows added, ascending, with their degrees, and forget them.
+    template <class Column>
+    void drain(Column* rows, double* degrees) {
+        auto visit = [&](size_t row) { *rows++ = Column(row), *degrees++ = degrees_[row]; };
         for (size_t word = 0; word < bits_[2].size(); ++word) drain<2>(word, visit);
     }
 
@@ -36,7 +39,7 @@ class GranuleSorter {
         for (auto bits = std::exchange(bits_[kLevel][word], 0); bits; bits &= bits - 1) {
             const size_t below = 64 * word + lowest_bit(bits);
             if constexpr (kLevel == 0) {
-                visit(below, degrees_[below]);
+                visit(below);
             } else {
                 drain<kLevel - 1>(below, visit);
             }

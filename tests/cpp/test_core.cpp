@@ -3,9 +3,9 @@
 #include <random>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "reduction.hpp"
-#include "search.hpp"
 
 #ifndef _WIN32
 #include <sys/wait.h>
@@ -42,12 +42,29 @@ struct Case {
     double k, k_step;
 };
 
+struct Granule {
+    std::vector<Id> rows;
+    std::vector<double> degrees;
+};
+
+template <class T>
+Buffer<T> buffer(const std::vector<T>& items) {
+    return Buffer<T>::copy_of(items);
+}
+
+template <class T>
+std::vector<T> part(const Buffer<T>& items, size_t start, size_t stop) {
+    return {items.begin() + start, items.begin() + stop};
+}
+
 struct Sample {
     std::vector<double> cells, k;
     std::vector<Id> labels;
     size_t rows, width;
+    bool sparse;
 
-    explicit Sample(const Case& shape) : rows(shape.rows), width(shape.width) {
+    explicit Sample(const Case& shape)
+        : rows(shape.rows), width(shape.width), sparse(shape.heard < 1) {
         std::mt19937 random(static_cast<unsigned>(rows + width));
         for (size_t i = 0; i < rows; ++i) {
             const size_t family = random() % (1 + rows / 8);  // rows of a family are alike
@@ -62,18 +79,17 @@ struct Sample {
         for (size_t j = 0; j < width; ++j) k.push_back(shape.k + shape.k_step * (j % 3));
     }
 
-    Table table(Executor& executor, bool by_columns = false) const {
-        const auto across = static_cast<std::ptrdiff_t>(by_columns ? 8 * rows : 8);
-        const auto down = static_cast<std::ptrdiff_t>(by_columns ? 8 : 8 * width);
-        std::vector<double> laid_out(cells.size());
-        for (size_t at = 0; at < cells.size(); ++at)
-            laid_out[by_columns ? at % width * rows + at / width : at] = cells[at];
-        const auto* data = reinterpret_cast<const char*>(laid_out.data());
-        return read_table({data, rows, width, down, across, load_as<double>}, true, executor);
-    }
-
-    Granules granules(const Table& table, Executor& executor) const {
-        return Granules::of(table, Buffer<double>(k.data(), k.data() + width), executor);
+    Table table() const {
+        std::vector<double> values;
+        std::vector<std::int64_t> offsets{0};
+        std::vector<Id> columns;
+        for (size_t at = 0; at < cells.size(); ++at) {
+            if (!sparse || cells[at] != 0)
+                values.push_back(cells[at]), columns.push_back(static_cast<Id>(at % width));
+            if ((at + 1) % width == 0) offsets.push_back(values.size());
+        }
+        if (!sparse) offsets.clear(), columns.resize(width);
+        return {buffer(values), buffer(offsets), buffer(columns), Buffer<double>(width, 0)};
     }
 
     Granule granule(size_t u) const {
@@ -101,51 +117,53 @@ void check_against_every_pair(const Case& shape, int threads) {
     const Sample sample(shape);
     const size_t rows = sample.rows;
     Executor executor(threads);
-    const Table table = sample.table(executor, threads == 1);
-    CHECK(table.sparse() == (shape.heard < 1));
-    const Granules granules = sample.granules(table, executor);
-    std::vector<std::int64_t> offsets(rows + 1), support(rows);
-    granules.count_pairs(offsets.data(), executor);
-    std::vector<Id> columns(offsets[rows]);
-    std::vector<double> degrees(offsets[rows]), lower(rows), upper(rows), credibility(rows);
-    granules.list_pairs(offsets.data(), columns.data(), degrees.data(), executor);
-    granules.judge(sample.labels.data(), {lower.data(), credibility.data(), support.data()},
-                   executor);
-    granules.upper_membership(sample.labels.data(), 3, upper.data(), executor);
+    const Table table = sample.table();
+    const Granules granules = Granules::of(table, buffer(sample.k), executor);
+    const Buffer<std::int64_t> offsets = granules.count_pairs(executor);
+    const Buffer<Id> columns(offsets[rows]), &pattern = granules.pattern_of;
+    const Buffer<double> degrees(offsets[rows]);
+    granules.list_pairs(offsets, columns, degrees, executor);
+    const auto [lower, credibility, support] = granules.judge(buffer(sample.labels), executor);
+    std::vector<Id> inside;
+    for (size_t i = 0; i < rows; ++i)
+        if (sample.labels[i] == 3) inside.push_back(pattern[i]);
+    const Buffer<double> upper = granules.upper_membership(buffer(inside), executor);
     CHECK(granules.estimate_pairs(false, executor) <= 2 * offsets[rows]);
 
     for (size_t u = 0; u < rows; u += 1 + rows / 100) {
         const Granule expected = sample.granule(u);
         const std::int64_t start = offsets[u], stop = offsets[u + 1];
-        CHECK(expected.rows == std::vector<Id>(columns.data() + start, columns.data() + stop));
-        CHECK(expected.degrees ==
-              std::vector<double>(degrees.data() + start, degrees.data() + stop));
-        CHECK(expected.rows == granules.around(table.row(u), executor).rows);
-        CHECK(support[u] == stop - start);
-        CHECK(lower[u] == sample.lower_membership(expected, sample.labels[u]));
+        CHECK(expected.rows == part(columns, start, stop));
+        CHECK(expected.degrees == part(degrees, start, stop));
+        const auto around = std::get<0>(granules.around(table.row(u), executor));
+        CHECK(expected.rows == part(around, 0, around.size()));
+        CHECK(support[pattern[u]] == stop - start);
+        CHECK(lower[pattern[u]] == sample.lower_membership(expected, sample.labels[u]));
         double least = 1, most = 0;
         for (std::int64_t at = start; at < stop; ++at) {
             const Id v = columns[at];
-            const double membership = sample.labels[v] == sample.labels[u] ? lower[v] : 0;
+            const double membership = sample.labels[v] == sample.labels[u] ? lower[pattern[v]] : 0;
             least = std::min(least, std::max(1 - degrees[at], membership));
             if (sample.labels[v] == 3) most = std::max(most, degrees[at]);
         }
-        CHECK(credibility[u] == least);
-        CHECK(upper[u] == most);
+        CHECK(credibility[pattern[u]] == least);
+        CHECK(upper[pattern[u]] == most);
     }
 }
 
 void check_means(double heard) {
     const Sample sample({300, 50, 20, 1, heard, 2, 0});
     Executor executor(2);
-    const Table means =
-        sample.table(executor).means(sample.labels.data(), 4, executor).densified(executor);
+    const Table means = sample.table().means(buffer(sample.labels), 4, executor);
     for (Id label = 0; label < 4; ++label) {
+        const Row row = means.row(label);
+        std::vector<double> mean(sample.width);
+        for (size_t at = 0; at < row.size; ++at) mean[row.columns[at]] = row.values[at];
         for (size_t j = 0; j < sample.width; ++j) {
             double sum = 0, count = 0;
             for (size_t i = 0; i < sample.rows; ++i)
                 if (sample.labels[i] == label) sum += sample.cells[i * sample.width + j], ++count;
-            CHECK(means.row(label).values[j] == sum / count);
+            CHECK(mean[j] == sum / count);
         }
     }
 }
@@ -153,14 +171,19 @@ void check_means(double heard) {
 void check_reduction(double heard) {
     const Sample sample({700, 36, 9, 1, heard, 3, 0.5});
     Executor executor(3);
-    Reduction reduction(sample.table(executor), sample.labels.data(),
-                        {sample.k.data(), sample.k.data() + sample.width}, executor);
+    Reduction reduction(Granules::of(sample.table(), buffer(sample.k), executor),
+                        buffer(sample.labels), executor);
     Sample narrow = sample;  // in which only the chosen columns tell rows apart
     std::fill(narrow.k.begin(), narrow.k.end(), 1e300);
-    std::vector<double> with_column(sample.width);
-    for (size_t j = 0; j < sample.width; reduction.choose(j++, executor)) {
-        reduction.dependencies(with_column.data(), executor);
+    Sample patterns = sample;
+    patterns.cells.resize(reduction.cells().size());
+    for (size_t at = 0, count = patterns.cells.size() / sample.width; at < patterns.cells.size();
+         ++at)
+        patterns.cells[at] = reduction.cells()[at % sample.width * count + at / sample.width];
+    for (size_t j = 0; j < sample.width; ++j) {
+        const Buffer<double> with_column = reduction.dependencies(executor);
         narrow.k[j] = sample.k[j];
+        reduction.choose(j, Granules::of(patterns.table(), buffer(narrow.k), executor), executor);
         if (j % 17 > 1) continue;
         double sum = 0;
         for (size_t u = 0; u < sample.rows; ++u)
@@ -171,40 +194,23 @@ void check_reduction(double heard) {
 
 void check_an_empty_index(double heard) {
     Executor executor(1);
-    const Table table = Sample({60, 40, 9, 1, heard, 1, 0}).table(executor);
-    const Index index(table, Buffer<Id>(0), Buffer<double>(40, 1.0), executor);
-    search_each(index, 1, executor, [&](Search& search, size_t) {
-        search.weigh(table.row(0), [](Id, double) { CHECK(false); });
-    });
-}
-
-void check_refusals() {
-    Executor executor(2);
-    for (const double heard : {0.1, 1.0}) {
-        Sample sample({3000, 40, 9, 1, heard, 1, 0});
-        sample.cells.back() = std::nan("");
-        CHECK(throws<NotFinite>([&] { sample.table(executor); }));
-    }
-    Table table = Sample({60, 40, 9, 1, 0.1, 1, 0}).table(executor);
-    check_sparse(table, executor);
-    table.offsets[7] = 1 << 30;
-    CHECK(throws<std::invalid_argument>([&] { check_sparse(table, executor); }));
+    const Table table = Sample({60, 40, 9, 1, heard, 1, 0}).table();
+    const Granules granules =
+        Granules::of(table.take(Buffer<Id>(0), executor), Buffer<double>(40, 1.0), executor);
+    CHECK(std::get<0>(granules.around(table.row(0), executor)).size() == 0);
 }
 
 void check_that_the_host_can_stop_endless_work() {
     struct Interrupt {};
     const auto caller = std::this_thread::get_id();
-    Executor executor(3, {[&] {
-                              CHECK(std::this_thread::get_id() == caller);
-                              throw Interrupt{};
-                          },
-                          {}});
-    const auto endless = [](Worker& worker) {
-        worker.each([&](size_t) {
-            for (;;) worker.spent(1000);
-        });
+    Executor executor(3, [&] {
+        CHECK(std::this_thread::get_id() == caller);
+        throw Interrupt{};
+    });
+    const auto endless = [&](size_t) {
+        for (;;) executor.check();
     };
-    CHECK(throws<Interrupt>([&] { executor.share(2, 1, endless); }));
+    CHECK(throws<Interrupt>([&] { executor.each(3, 1 << 20, endless); }));
 }
 
 void check_fork() {
@@ -250,7 +256,6 @@ int main() {
     current_case = "the rest";
     for (const double heard : {0.1, 1.0})
         check_means(heard), check_reduction(heard), check_an_empty_index(heard);
-    check_refusals();
     check_that_the_host_can_stop_endless_work();
     check_fork();
     std::puts("the C++ tests passed");

@@ -54,23 +54,6 @@ def test_a_daemon_thread_may_be_finding_distinct_values(host):
     host(leave_numpy_busy)
 
 
-def leave_a_callback_busy():
-    from vtrs_fast.runtime.build import core
-
-    def reserve(_):
-        inside.set()
-        while True:
-            time.sleep(0.01)
-
-    inside, large = threading.Event(), np.zeros((1 << 21, 5))
-    leave_behind(partial(core.Table.from_dense, large, False, core.Budget(1, False, reserve)))
-    assert inside.wait(60)
-
-
-def test_a_daemon_thread_may_be_in_python_that_the_core_called(host):
-    host(leave_a_callback_busy)
-
-
 def leave_a_subject_busy(folder, name):
     model, rows = load(name, folder).warmup(), scans(50_000)
     fit(name, site())

@@ -4,8 +4,8 @@ import pytest
 from scipy.sparse import csr_array
 
 import vtrs_fast as vf
-from vtrs_fast.roughset.native import budget
-from vtrs_fast.runtime.build import core
+from vtrs_fast.arrays import StoredArrays
+from vtrs_fast.roughset.table import Table
 
 GOOD = {"X": [[0, 1], [2, 3]], "y": [1, 2], "k": 2}
 WIDE = np.zeros((100, 50))
@@ -110,6 +110,7 @@ def test_bad_questions(ask, error, message):
     ("offsets", "columns"),
     [([0, 2], [1, 1]), ([0, 2], [0, 3]), ([0, 2], [-1, 0]), ([0, 9, 2], [0, 1]), ([], [0, 1])],
 )
-def test_the_core_refuses_sparse_rows_that_would_lead_it_out_of_bounds(offsets, columns):
-    with pytest.raises(ValueError, match="sparse"):
-        core.Table.from_sparse(offsets, columns, np.ones(2), np.zeros(3), False, budget(1))
+def test_stored_sparse_rows_that_would_lead_the_core_out_of_bounds_are_refused(offsets, columns):
+    table = Table(np.ones(2), np.int64(offsets), np.int32(columns), np.zeros(3))
+    with pytest.raises(vf.ModelFileError, match=r"columns|offsets"):
+        Table.restore(StoredArrays(table._asdict()), 3)

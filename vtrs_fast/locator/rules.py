@@ -35,7 +35,7 @@ def rules_of(source: Locator | StrPath) -> RuleTable:
         )
     model = locator.model
     assert isinstance(model.matcher, RuleMatcher)
-    conditions, labels, credibility, support = model.matcher.classifier.rules
+    conditions, (labels, credibility, support) = model.matcher.classifier.credible()
     if labels.max(initial=0) >= min(map(len, model.classes.fields().values())):
         raise ModelFileError("the model is damaged: its rules name classes that it lacks")
     outcomes = {name: values[labels] for name, values in model.classes.fields().items()}

@@ -4,107 +4,109 @@ Both classes have the same methods, which `Native` documents.
 """
 
 from collections.abc import Iterator
+from threading import get_ident, main_thread
 from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Floats, Indices, Ints
-from vtrs_fast.roughset import checks, reference
-from vtrs_fast.roughset.native import budget, dense
+from vtrs_fast.arrays import Floats, Indices, Ints, distinct_values
+from vtrs_fast.roughset import reference
+from vtrs_fast.roughset.table import Table, reserve
 from vtrs_fast.runtime.build import core
+from vtrs_fast.runtime.lazy import lazy
 from vtrs_fast.runtime.memory import require_memory
+from vtrs_fast.runtime.parallel import thread_count
 
 _MAX_NARROW_OFFSET = 2**31 - 1
 _SURELY_SMALL = 2000  # rows whose relation fits anywhere
 
 
+def budget(threads: int | None) -> tuple[int, bool]:
+    """The threads of a native call, and whether it can see signals, as only the main thread can."""
+    return thread_count(threads), get_ident() == main_thread().ident
+
+
+def granules_of(table: Table, k: Floats, threads: int | None) -> core.Granules:
+    reserve(12 * len(table.values) + table.rows * (40 + 8 * min(table.width, core.MAX_KEYS)))
+    return core.Granules(table, k, budget(threads))
+
+
 def _csr(degrees: Floats, columns: Any, offsets: Any) -> Any:
     from scipy.sparse import csr_array
 
-    rows = len(offsets) - 1
-    relation = csr_array((degrees, columns, offsets), shape=(rows, rows))
+    relation = csr_array((degrees, columns, offsets), shape=(len(offsets) - 1,) * 2)
     relation.has_canonical_format = True
     return relation
 
 
-def _reserve_pairs(pairs: float, about: str = "") -> bool:
-    """Refuse a relation that will not fit, and say whether it needs 64-bit offsets."""
-    wide = pairs > _MAX_NARROW_OFFSET
+def _reserve_pairs(pairs: float, about: str = "") -> Any:
+    """Refuse a relation that will not fit, and give the type of its offsets."""
+    kind = np.dtype(np.int64 if pairs > _MAX_NARROW_OFFSET else np.int32)
     require_memory(
-        int(pairs) * (16 if wide else 12),
+        int(pairs) * (8 + kind.itemsize),
         f"the relation has {about}{int(pairs):,} pairs, so it",
         "use a smaller k or fewer rows, or build_rules, which stores no pairs",
     )
-    return wide
+    return kind
 
 
 class Native:
-    def __init__(self, table: core.Table, k: Floats, threads: int | None) -> None:
-        self.granules = core.Granules(table, k, budget(threads))
-        self._threads = threads
-        self._own_membership: Floats | None = None  # of each row in its class, from `judge`
+    def __init__(self, table: Table, k: Floats, labels: Indices, threads: int | None) -> None:
+        self.granules = granules_of(table, k, threads)
+        self._table, self._k, self._labels, self._threads = table, k, labels, threads
 
     def relation(self) -> Any:
         terms = budget(self._threads)
-        if len(self.granules.pattern_of) > _SURELY_SMALL:
+        if self._table.rows > _SURELY_SMALL:
             # Counting a relation far too large could take hours. Half the estimate is a safe bound.
             _reserve_pairs(self.granules.estimate_pairs(False, terms) / 2, "more than ")
-        return _csr(*self.granules.relation(_reserve_pairs, terms))
+        offsets = self.granules.count_pairs(terms)
+        columns, degrees = np.empty(offsets[-1], _reserve_pairs(offsets[-1])), np.empty(offsets[-1])
+        self.granules.list_pairs(offsets, columns, degrees, terms)
+        return _csr(degrees, columns, offsets.astype(columns.dtype))
 
     def around(self, scan: Floats) -> tuple[Ints, Floats]:
         """The rows related to a scan, ascending, and their degrees."""
-        return self.granules.around(scan)
+        table = self._table
+        columns = np.flatnonzero(scan != table.background) if table.sparse else table.columns
+        rows, degrees = self.granules.around(scan[columns], columns.astype(np.int32))
+        return rows.astype(np.int64), degrees
 
-    def judge(self, class_of_row: Indices) -> tuple[Floats, Ints]:
-        """Each rule's credibility and support."""
-        judged = self.granules.judge(class_of_row, budget(self._threads))
-        self._own_membership = judged[0]
-        return judged[1:]
+    @lazy
+    def judged(self) -> tuple[Floats, Floats, Ints]:
+        """Each row's lower membership in its own class, and its rule's credibility and support."""
+        of_patterns = self.granules.judge(self._labels, budget(self._threads))
+        membership, credibility, support = (a.take(self.granules.pattern_of) for a in of_patterns)
+        return membership, credibility, support
 
-    def lower(self, class_of_row: Indices, wanted: int) -> Ints:
+    def approximation(self, side: str, wanted: int) -> Ints:
+        """The rows of a class's "lower" or "upper" approximation."""
         # A positive R is at least 2**-53, so 1 - R never rounds to 1.
-        return np.flatnonzero(self.lower_membership(class_of_row, wanted) == 1)
+        membership = self.membership(side, wanted)
+        return np.flatnonzero(membership == 1 if side == "lower" else membership)
 
-    def upper(self, class_of_row: Indices, wanted: int) -> Ints:
-        return np.flatnonzero(self.upper_membership(class_of_row, wanted))
+    def membership(self, side: str, wanted: int) -> Floats:
+        if side == "lower":
+            return np.where(self._labels == wanted, self.judged[0], 0.0)
+        pattern_of = self.granules.pattern_of
+        inside = distinct_values(pattern_of[self._labels == wanted])
+        return self.granules.upper_membership(inside, budget(self._threads)).take(pattern_of)
 
-    def own_membership(self, class_of_row: Indices) -> Floats:
-        if self._own_membership is None:
-            self.judge(class_of_row)
-        assert self._own_membership is not None
-        return self._own_membership
-
-    def lower_membership(self, class_of_row: Indices, wanted: int) -> Floats:
-        return np.where(class_of_row == wanted, self.own_membership(class_of_row), 0.0)
-
-    def upper_membership(self, class_of_row: Indices, wanted: int) -> Floats:
-        return self.granules.upper_membership(class_of_row, wanted, budget(self._threads))
-
-    def distinct_rows(self) -> Indices:
-        """Rows among which every row has an equal."""
-        return self.granules.index.rows
-
-    @staticmethod
-    def dependencies(
-        table: core.Table, k: Floats, class_of_row: Indices, chosen: list[int], threads: int | None
-    ) -> Iterator[Floats]:
+    def dependencies(self, chosen: list[int]) -> Iterator[Floats]:
         """The dependency on `chosen` and each other column. Append one between steps."""
-        reduction = core.Reduction(table, class_of_row, k, budget(threads))
+        reserve(20 * len(self.granules.first_rows) * len(self._k))
+        reduction = core.Reduction(self.granules, self._labels, terms := budget(self._threads))
         while True:
-            yield reduction.dependencies(budget(threads))
-            reduction.choose(chosen[-1], budget(threads))
-
-
-def class_members(class_of_row: Indices) -> list[set[int]]:
-    members: list[set[int]] = [set() for _ in range(class_of_row.max() + 1)]
-    for row, number in enumerate(class_of_row.tolist()):
-        members[number].add(row)
-    return members
+            yield reduction.dependencies(terms)
+            table = Table.read(reduction.cells.reshape(len(self._k), -1)[chosen].T, chosen)
+            reduction.choose(chosen[-1], granules_of(table, self._k[chosen], self._threads), terms)
 
 
 class Reference:
-    def __init__(self, table: core.Table, k: Floats, threads: int | None) -> None:
-        self._table, self._k = dense(table).tolist(), k.tolist()
+    def __init__(self, table: Table, k: Floats, labels: Indices, threads: int | None) -> None:
+        self.granules = granules_of(table, k, threads)  # only for the Numba backend of `classify`
+        self._table, self._k = table.cells().tolist(), k.tolist()
+        self._classes = reference.classes(labels.tolist())
         self._R = [reference.granule(row, self._table, self._k) for row in self._table]
 
     def relation(self) -> Any:
@@ -118,38 +120,21 @@ class Reference:
         granule = reference.granule(scan.tolist(), self._table, self._k)
         return np.array(list(granule), np.int64), np.array(list(granule.values()))
 
-    def judge(self, class_of_row: Indices) -> tuple[Floats, Ints]:
-        credibility = reference.credibility(self._R, class_members(class_of_row))
-        return np.array(credibility), np.array([len(granule) for granule in self._R], np.int64)
+    @lazy
+    def judged(self) -> tuple[Floats, Floats, Ints]:
+        return (
+            np.array(reference.own_membership(self._R, self._classes)),
+            np.array(reference.credibility(self._R, self._classes)),
+            np.array([len(granule) for granule in self._R], np.int64),
+        )
 
-    def own_membership(self, class_of_row: Indices) -> Floats:
-        return np.array(reference.own_membership(self._R, class_members(class_of_row)))
+    def approximation(self, side: str, wanted: int) -> Ints:
+        return np.array(getattr(reference, side)(self._R, self._classes[wanted]), np.int64)
 
-    def lower(self, class_of_row: Indices, wanted: int) -> Ints:
-        return np.array(reference.lower(self._R, class_members(class_of_row)[wanted]), np.int64)
+    def membership(self, side: str, wanted: int) -> Floats:
+        return np.array(getattr(reference, f"{side}_membership")(self._R, self._classes[wanted]))
 
-    def upper(self, class_of_row: Indices, wanted: int) -> Ints:
-        return np.array(reference.upper(self._R, class_members(class_of_row)[wanted]), np.int64)
-
-    def lower_membership(self, class_of_row: Indices, wanted: int) -> Floats:
-        return np.array(reference.lower_membership(self._R, class_members(class_of_row)[wanted]))
-
-    def upper_membership(self, class_of_row: Indices, wanted: int) -> Floats:
-        return np.array(reference.upper_membership(self._R, class_members(class_of_row)[wanted]))
-
-    def distinct_rows(self) -> Indices:
-        return np.arange(len(self._table), dtype=np.int32)
-
-    @staticmethod
-    def dependencies(
-        table: core.Table, k: Floats, class_of_row: Indices, chosen: list[int], threads: int | None
-    ) -> Iterator[Floats]:
-        given = dense(table).tolist(), k.tolist(), class_members(class_of_row)
+    def dependencies(self, chosen: list[int]) -> Iterator[Floats]:
+        given, columns = (self._table, self._k, self._classes), range(len(self._k))
         while True:
-            yield np.array([reference.dependency(*given, [*chosen, j]) for j in range(len(k))])
-
-
-def backend_named(name: str) -> type[Native] | type[Reference]:
-    return (
-        Native if checks.choice("backend", name, ("native", "reference")) == "native" else Reference
-    )
+            yield np.array([reference.dependency(*given, [*chosen, j]) for j in columns])

@@ -1,12 +1,12 @@
 """From what users pass to what the backends take, with errors that name the argument."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, frozen
+from vtrs_fast.arrays import Array, Floats, Indices, distinct_values, frozen
 from vtrs_fast.errors import InputError, LimitError
 from vtrs_fast.runtime.build import core
 from vtrs_fast.text import counted, quoted
@@ -41,7 +41,7 @@ def array(name: str, value: Any, dtype: Any = None) -> Array:
 
 
 def numbers(name: str, value: Any) -> Array:
-    """An array of any shape and strides, in a type that the core reads."""
+    """An array of any shape and strides, of integers or floats that float64 can hold."""
     given = array(name, value)
     kind, hint = given.dtype.kind, ": list any categorical columns in categorical=" * (name == "X")
     if kind == "O":
@@ -64,20 +64,23 @@ def numbers(name: str, value: Any) -> Array:
         raise InputError(f"{name} holds a number too large for float64") from None
 
 
-def refuse_non_finite(name: str, cells: Array, names: Sequence[Any]) -> NoReturn:
-    """Say where a row or a table holds NaN or infinity."""
-    rows = np.atleast_2d(cells)
+def blocks(rows: Array) -> Iterator[slice]:
     step = max(1, _BLOCK // rows.shape[1])
-    for start in range(0, len(rows), step):
-        for row, column in np.argwhere(~np.isfinite(rows[start : start + step]))[:1]:
-            where = f"row {start + row}, " * (cells.ndim == 2) + f"column {quoted(names[column])}"
-            if np.isnan(rows[start + row, column]):
+    return (slice(start, start + step) for start in range(0, len(rows), step))
+
+
+def require_finite(name: str, cells: Array, names: Sequence[Any], first_row: int = 0) -> None:
+    """Say where a row or a table holds NaN or infinity, if it does."""
+    for rows in blocks(table := np.atleast_2d(cells)):
+        if not (finite := np.isfinite(table[rows])).all():
+            row, column = np.argwhere(~finite)[0]
+            in_row = f"row {first_row + rows.start + row}, " * (cells.ndim == 2)
+            where = f"at {in_row}column {quoted(names[column])}, and every value must be finite"
+            if np.isnan(table[rows][row, column]):
                 raise InputError(
-                    f"{name} has NaN at {where}, and every value must be finite: fill the missing "
-                    "ones, or leave their rows out"
+                    f"{name} has NaN {where}: fill the missing ones, or leave their rows out"
                 )
-            raise InputError(f"{name} has infinity at {where}, and every value must be finite")
-    raise InputError(f"{name} changed while it was being read")
+            raise InputError(f"{name} has infinity {where}")
 
 
 def table_shape(shape: tuple[int, ...]) -> None:
@@ -115,7 +118,7 @@ def require_positive(k: Floats, names: Sequence[Any] | None) -> None:
         raise InputError(f"{name} must be positive and finite, not {k[at]:g}")
 
 
-def labels(y: Any, rows: int, budget: core.Budget) -> tuple[Array, Indices]:
+def labels(y: Any, rows: int) -> tuple[Array, Indices]:
     """The distinct labels, sorted, and each row's place among them."""
     # NumPy would turn the numbers in a list of mixed types into text.
     given = array("y", y, object if isinstance(y, list | tuple) else None)
@@ -124,12 +127,10 @@ def labels(y: Any, rows: int, budget: core.Budget) -> tuple[Array, Indices]:
     if given.shape != (rows,):
         found = counted(len(given), "label") if given.ndim == 1 else f"shape {given.shape}"
         raise InputError(f"y must have a label for each row: it has {found}, and X has {rows:,}")
-    if given.dtype.kind in "OT":
+    if given.dtype.kind in "OTSU":
         distinct, kinds = _distinct_objects(given)
-    elif given.dtype.kind in "biufSU":
-        items = np.ascontiguousarray(given).view(np.uint8).reshape(rows, given.itemsize)
-        firsts, kinds = core.distinct_items(items, budget)
-        distinct = given[firsts]
+    elif given.dtype.kind in "biuf":
+        kinds = np.searchsorted(distinct := distinct_values(given), given)
     else:
         raise TypeError(f"y must hold integers or strings, not {given.dtype.name}")
     if distinct.dtype.kind == "f":
@@ -138,10 +139,10 @@ def labels(y: Any, rows: int, budget: core.Budget) -> tuple[Array, Indices]:
     return frozen(classes), frozen(rank.astype(np.int32).take(kinds))
 
 
-def _distinct_objects(given: Array) -> tuple[Array, Indices]:
+def _distinct_objects(given: Array) -> tuple[Array, Array]:
     seen: dict[Any, int] = {}
     try:
-        kinds = np.array([seen.setdefault(label, len(seen)) for label in given], np.int32)
+        kinds = np.array([seen.setdefault(label, len(seen)) for label in given.tolist()])
     except TypeError:
         raise TypeError("y must hold integers or strings, not containers") from None
     for label in seen:

@@ -2,26 +2,26 @@
 
 import math
 import sys
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, frozen, grouped
+from vtrs_fast.roughset.backends import budget, granules_of
 from vtrs_fast.roughset.explanation import ClassMatch
-from vtrs_fast.roughset.native import budget, dense, restore_table, table_arrays
 from vtrs_fast.roughset.reference import TOLERANCE
+from vtrs_fast.roughset.table import Table
 from vtrs_fast.runtime.build import core
 from vtrs_fast.runtime.kernels import Kernel, Scratch, bind
 from vtrs_fast.runtime.lazy import lazy
-from vtrs_fast.runtime.memory import require_memory
+from vtrs_fast.runtime.memory import aligned, require_memory
 from vtrs_fast.runtime.parallel import run_blocks
 
+_KERNEL = "vtrs_fast.roughset.matching:classify"
 _STEPS_A_BLOCK = 1 << 28
 _FEW = 4  # these keep the GIL, which can take milliseconds to win back
 _MEAN_SHARE, _MEAN_SHARPNESS = 0.2, 4  # in a score, beside a degree of up to 1
-_NO_CLASSES = np.zeros(0, np.int64)
 
 
 class Metric(NamedTuple):
@@ -41,43 +41,42 @@ class Metric(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """A row for each rule."""
+    """What is known of each row's rule."""
 
-    conditions: core.Table
     labels: Indices
     credibility: Floats
     support: Ints | None  # older model files lack it
 
+    def take(self, rows: Array) -> "Rules":
+        support = None if self.support is None else frozen(self.support[rows])
+        return Rules(frozen(self.labels[rows]), frozen(self.credibility[rows]), support)
+
+
+class Tree(NamedTuple):
+    """The index, as csrc/index.hpp and csrc/keys.hpp lay it out."""
+
+    keys: int
+    key_of: Indices
+    origins: Floats
+    leaves: int
+    first_child: Indices
+    boxes: Array
+
 
 class State(NamedTuple):
-    """A classifier as its kernels see it. csrc/index.hpp and csrc/table.hpp give the layouts."""
+    """A classifier as its kernels see it."""
 
     k: Floats
-    keys: int
-    key_map: Array
-    whole_keys: Array
-    nodes: Array
-    first_leaf: int
-    grids: Floats
-    masks: Array
-    sparse: bool
-    offsets: Array
-    columns: Array
-    values: Floats
-    background: Floats
-    labels: Array
+    tree: Tree
+    doubts: Array  # for each node, in each child: 1 less the largest credibility
+    rules: Table
+    labels: Indices
     credibility: Floats
     class_support: Floats
-    best_supported: Array  # the classes with the largest class support
-    weights: Floats
-    widest_gaps: Floats
-    mean_offsets: Array
-    mean_columns: Array
-    means: Floats
-    column_offsets: Array  # the means again, by column; if sparse, as weighted departures
-    column_classes: Array
-    column_means: Floats
-    norms: Floats  # if sparse, each mean's squared distance from the background
+    best_supported: Indices  # the classes with the largest class support
+    metric: Metric
+    means: Table
+    by_column: Table  # the means again: see `_by_column`
     largest_norm: float
 
 
@@ -85,7 +84,8 @@ class Work(NamedTuple):
     """The kernels' scratch. It is large, but a search touches only the start of each part."""
 
     columns: Any  # in which a scan may depart from a sparse table's background, ascending
-    queue: Any  # of nodes
+    queue: Any  # of nodes,
+    doubts: Any  # and the lanes of the leaves among them
     labels: Any  # of the rules or classes in the running,
     numbers: Any  # and their degrees or distances
     squares: Any
@@ -114,167 +114,131 @@ class Appraisal(NamedTuple):
         return scores
 
 
+@dataclass(frozen=True, eq=False)
 class Classifier:
-    """The rules that can match, in an index, and each class's support and mean."""
+    """A rule for each of the index's patterns, and each class's support and mean."""
 
-    def __init__(
-        self,
-        rules: Rules,
-        rows: Indices,
-        k: Floats,
-        class_support: Floats,
-        means: core.Table,
-        metric: Metric,
-        threads: int | None,
-    ) -> None:
-        table, labels, credibility, support = rules
-        # With the most credible first, a search leaves a leaf at the first rule that cannot win.
-        rows = rows[credibility[rows] > 0]
-        self._index = core.Index(table, rows[np.argsort(-credibility[rows])], k, budget(threads))
-        rows = self._index.rows
-        self.rules = Rules(
-            self._index.table,
-            frozen(labels[rows]),
-            frozen(credibility[rows]),
-            None if support is None else frozen(support[rows]),
-        )
-        self.means, self._class_support, self._metric = means, frozen(class_support), metric
+    granules: core.Granules
+    rules: Rules
+    k: Floats
+    class_support: Floats
+    means: Table
+    metric: Metric
 
     @classmethod
     def of(
-        cls, rules: Rules, distinct_rows: Indices, k: Floats, metric: Metric, threads: int | None
+        cls, table: Table, granules: core.Granules, rules: Rules, k: Floats, metric: Metric
     ) -> "Classifier":
-        table, labels, _, support = rules
-        assert support is not None
-        sizes = np.bincount(labels)
-        largest = np.zeros(len(sizes), np.int64)
-        np.maximum.at(largest, labels, support)
-        means = table.means(labels, len(sizes), budget(threads))
+        labels, sizes = rules.labels, np.bincount(rules.labels)
+        assert rules.support is not None
+        np.maximum.at(largest := np.zeros(len(sizes), np.int64), labels, rules.support)
+        means = Table(*core.means(table, labels, len(sizes), budget(1)))
         if len(categorical := np.flatnonzero(metric.widest_gaps == 1)):
-            cells = dense(means).copy()
+            cells = means.cells().copy()
             for j in categorical:
-                cells[:, j] = _commonest(dense(table)[:, j].astype(np.int64), labels)
-            means = core.Table.from_dense(cells, False, budget(threads))
-        return cls(rules, distinct_rows, k, largest / sizes, means, metric, threads)
+                cells[:, j] = _commonest(table.cells()[:, j].astype(np.int64), labels)
+            means = Table.of(cells)
+        own = rules.take(granules.first_rows)
+        return cls(granules, own, k, frozen(largest / sizes), means, metric)
+
+    def credible(self) -> tuple[Table, Rules]:
+        """The rules that can match, in the order of their first rows."""
+        order = np.argsort(self.granules.first_rows)
+        order = order[self.rules.credibility[order] > 0]
+        return Table(*self.granules.patterns).take(order), self.rules.take(order)
 
     def arrays(self) -> dict[str, Array]:
         """The rules without their index, which is quicker to build again than to check."""
-        table, labels, credibility, support = self.rules
+        table, rules = self.credible()
         return {
-            "k": self._index.k,
-            "labels": labels,
-            "credibility": credibility,
-            **({} if support is None else {"support": support}),
-            "class_support": self._class_support,
-            **grouped("conditions", table_arrays(table)),
-            **grouped("means", table_arrays(self.means)),
+            "k": self.k,
+            **{name: each for name, each in rules._asdict().items() if each is not None},
+            "class_support": self.class_support,
+            **grouped("conditions", table.arrays()),
+            **grouped("means", self.means.arrays()),
         }
 
     @classmethod
     def restore(cls, stored: StoredArrays, width: int, classes: int, extent: float) -> "Classifier":
         """From `arrays()`, for the paper's metric and values within a modest `extent` of 0."""
-        k = stored.get("k", np.float64, (width,), math.ulp(0))
+        k = frozen(stored.get("k", np.float64, (width,), math.ulp(0)).copy())
         table, means = (
-            restore_table(stored.group(name), width, -extent, extent)
-            for name in ("conditions", "means")
+            Table.restore(stored.group(name), width, extent) for name in ("conditions", "means")
         )
-        alike = means.rows == classes and np.array_equal(means.background, table.background)
-        stored.require(alike, "means", "do not fit the rules")
+        alike = means.sparse == table.sparse and np.array_equal(means.background, table.background)
+        stored.require(alike and means.rows == classes, "means", "do not fit the rules")
         rules = Rules(
-            table,
             stored.indices("labels", table.rows, classes),
             stored.get("credibility", np.float64, (table.rows,), 0, 1),
             stored.get("support", np.int64, (table.rows,), 1) if "support" in stored else None,
         )
         class_support = stored.get("class_support", np.float64, (classes,), 0)
-        rows = np.arange(table.rows, dtype=np.int32)
-        return cls(rules, rows, k, class_support, means, Metric.euclidean(width), None)
+        granules, metric = granules_of(table, k, None), Metric.euclidean(width)
+        return cls(granules, rules.take(granules.first_rows), k, class_support, means, metric)
 
     @lazy
     def bound(self) -> tuple[State, Work]:
         """What the kernels are bound to."""
-        index, table, classes = self._index, self._index.table, self.means.rows
-        best_supported = np.flatnonzero(self._class_support == self._class_support.max())
+        (labels, credibility, _), support = self.rules, self.class_support
+        by_column = _by_column(self.means, self.metric.weights)
         state = State(
-            index.k,
-            index.key_count,
-            _unsigned(index.key_map),
-            index.whole_keys,
-            _unsigned(index.nodes),
-            index.first_leaf,
-            index.grids,
-            index.masks,
-            table.sparse,
-            *_parts(table),
-            table.background,
-            _unsigned(self.rules.labels),
-            self.rules.credibility,
-            self._class_support,
-            best_supported.astype(np.uint32),
-            *self._metric,
-            *_parts(self.means),
-            *_by_column(self.means, self._metric.weights),
+            self.k,
+            Tree(*self.granules.tree),
+            _doubts(credibility),
+            Table(*self.granules.patterns),
+            labels,
+            credibility,
+            support,
+            np.flatnonzero(support == support.max()).astype(np.int32),
+            self.metric,
+            self.means,
+            by_column,
+            float(by_column.background.max()),
         )
-        listed = max(table.rows + 1, classes)
-        ids = (Scratch(size, np.uint32) for size in (table.width, len(index.nodes) // 3, listed))
-        return state, Work._make((*ids, Scratch(listed), Scratch(classes)))
+        listed = max(len(labels) + 1, len(support))
+        ids = (
+            Scratch(len(self.k), np.uint32),
+            Scratch(len(state.doubts) // core.FAN_OUT + 4, np.int64),
+        )
+        lists = Scratch(listed, np.uint32), Scratch(listed), Scratch(len(support))
+        return state, Work(*ids, Scratch(len(state.doubts), np.float32), *lists)
 
     @lazy
-    def _classify(self) -> Kernel:
-        like = _NO_CLASSES, np.zeros(0), True
-        return bind("vtrs_fast.roughset.matching:classify", *self.bound, like=like)
+    def _many(self) -> Kernel:
+        return bind(_KERNEL, *self.bound, like=(*Appraisal.blank(0, 0), 0, np.zeros(0), 0))
 
     @lazy
-    def _appraise(self) -> Kernel:
-        like = np.zeros((0, 0)), *Appraisal.blank(0, 0), True, True
-        return bind("vtrs_fast.roughset.matching:appraise", *self.bound, like=like)
-
-    def one(self) -> Callable[[Floats, bool], int]:
-        """`one()(scan, nearest)` is a contiguous scan's class; negative if it is no fit scan."""
-        return partial(self._classify, _NO_CLASSES)
-
-    def many(self, scans: Array, nearest: bool, threads: int | None) -> Ints:
-        """Each scan's class; negative if it is not finite."""
-        classes, run = np.empty(len(scans), np.int64), self._classify
-
-        def work(cells: Floats, rows: slice, release: bool) -> None:
-            run(classes[rows], cells.ravel(), nearest, release_gil=release)
-
-        self._in_blocks(scans, work, threads)
-        return classes
+    def one(self) -> Kernel:
+        """`one(scan, nearest)` is a contiguous scan's class; negative if it is no fit scan."""
+        nothing = *Appraisal.blank(0, 0)[:2], *Appraisal.blank(1, 0)[2:]
+        return bind(_KERNEL, *self.bound, *nothing, np.int64(0), like=(np.zeros(0), 0))
 
     def appraise(
-        self, scans: Array, nearest: bool, threads: int | None, by_class: bool = True
+        self, scans: Array, nearest: bool, threads: int | None, by_class: bool = False
     ) -> Appraisal:
-        found, run = Appraisal.blank(len(scans), self.means.rows * by_class), self._appraise
+        found, run = Appraisal.blank(len(scans), len(self.class_support) * by_class), self._many
 
-        def work(cells: Floats, rows: slice, release: bool) -> None:
-            run(cells, *(part[rows] for part in found), nearest, True, release_gil=release)
-
-        self._in_blocks(scans, work, threads)
-        return found
-
-    def _in_blocks(
-        self, scans: Array, work: Callable[[Floats, slice, bool], None], threads: int | None
-    ) -> None:
         def block(start: int, stop: int) -> None:
-            cells = np.ascontiguousarray(scans[start:stop], np.float64)
-            work(cells, slice(start, stop), len(scans) > _FEW)
+            cells = np.ascontiguousarray(scans[start:stop], np.float64).ravel()
+            parts = (part[start:stop] for part in found)
+            run(*parts, True, cells, nearest, release_gil=len(scans) > _FEW)
 
         if len(scans) <= _FEW:
-            return block(0, _FEW)
+            block(0, _FEW)
+            return found
         # A scan that matches no rule is compared with every mean, and may follow many cheap ones.
-        most = 1 + _STEPS_A_BLOCK // (len(self.means.values) + 64 * self.means.width)
+        most = 1 + _STEPS_A_BLOCK // (len(self.means.values) + 64 * len(self.k))
         run_blocks(len(scans), block, threads, first=128, most=most)
+        return found
 
     def verdict(self, scan: Floats, nearest: bool) -> tuple[str, list[ClassMatch]]:
         """The step that decided a finite scan's class, and the classes in reach, winner first."""
-        found = Appraisal.blank(1, self.means.rows)
-        self._appraise(scan[None], *found, nearest, False)
+        found = Appraisal.blank(1, len(self.class_support))
+        self._many(*found, False, scan, nearest)
         winner, matched, degrees, distances = (part[0] for part in found)
         reached = np.flatnonzero(degrees)
         labels = np.append(winner, reached[reached != winner])
-        figures = labels, degrees[labels], self._class_support[labels], distances[labels]
+        figures = labels, degrees[labels], self.class_support[labels], distances[labels]
         best, *others = map(ClassMatch, *(each.tolist() for each in figures))
         others.sort(key=lambda each: (-each.degree, -each.support, each.distance, each.label))
         top = figures[1].max()
@@ -298,23 +262,26 @@ def _commonest(codes: Ints, labels: Indices) -> Ints:
     return commonest
 
 
-def _unsigned(array: Array) -> Array:
-    """Unsigned indices spare a kernel the check for a negative one."""
-    return array.view(f"u{array.itemsize}")
+def _doubts(credibility: Floats) -> Array:
+    """The leaves first, as in the tree. A lane with no credible rule is infinite."""
+    levels, least = [], np.where(credibility > 0, 1 - credibility, np.inf)
+    while len(levels) < 2 or len(least) > 1:
+        nodes = max(1, -(-len(least) // core.FAN_OUT))
+        levels.append(np.append(least, [np.inf] * (nodes * core.FAN_OUT - len(least))))
+        least = levels[-1].reshape(nodes, -1).min(axis=1)
+    return np.concatenate(levels, out=aligned((sum(map(len, levels)),), np.float32))
 
 
-def _parts(table: core.Table) -> tuple[Array, Array, Floats]:
-    return _unsigned(table.offsets), _unsigned(table.columns), table.values
-
-
-def _by_column(means: core.Table, weights: Floats) -> tuple[Any, ...]:
+def _by_column(means: Table, weights: Floats) -> Table:
+    """The means transposed. If sparse, they are weighted departures from the background, and
+    their squared norms stand in its place.
+    """
     if not means.sparse:
-        return *_parts(means)[:2], dense(means).T.ravel(), np.zeros(0), 0.0
+        return Table.of(means.cells().T)
     columns = means.columns.astype(np.min_scalar_type(means.width))  # 16 bits get a radix sort
-    order = np.argsort(columns, kind="stable")
+    order, classes = np.argsort(columns, kind="stable"), means.row_of_entry()
     offsets = np.append(0, np.bincount(columns, minlength=means.width).cumsum())
-    classes = np.repeat(np.arange(means.rows, dtype=np.uint32), np.diff(means.offsets))
     with np.errstate(over="ignore", invalid="ignore"):
         departures = (means.values - means.background[columns]) * weights[columns]
         norms = np.bincount(classes, departures**2, means.rows).astype(np.float64)
-    return _unsigned(offsets), classes[order], departures[order], norms, float(norms.max())
+    return Table(departures[order], offsets, classes[order], norms)

@@ -6,33 +6,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, frozen
+from vtrs_fast.arrays import Array, Floats, Indices, frozen
 from vtrs_fast.roughset import checks
+from vtrs_fast.roughset.backends import Native, Reference
 from vtrs_fast.roughset.columns import Columns, names_of, read
-from vtrs_fast.runtime.build import core
-
-_BLOCK = 1 << 20  # cells
+from vtrs_fast.roughset.table import Table
 
 
 class Conditions(NamedTuple):
-    table: core.Table
+    table: Table
     columns: Columns
     k: Floats  # 1 for a categorical column, whose codes are whole; infinite for an ignored one
 
     @classmethod
-    def of(cls, X: Any, k: Any, categorical: Any, budget: core.Budget) -> "Conditions":
-        return cls.of_cells(*read(X, categorical), k, budget)
+    def of(cls, X: Any, k: Any, categorical: Any) -> "Conditions":
+        return cls.of_cells(*read(X, categorical), k)
 
     @classmethod
-    def of_cells(cls, columns: Columns, cells: Array, k: Any, budget: core.Budget) -> "Conditions":
-        try:
-            # A sparse table's nearest mean is found by products, which categories do not have.
-            table = core.Table.from_dense(cells, not columns.codes, budget)
-        except core.NotFinite:
-            table = None
-        if table is None:
-            checks.refuse_non_finite("X", cells, columns.names)
+    def of_cells(cls, columns: Columns, cells: Array, k: Any) -> "Conditions":
+        # A sparse table's nearest mean is found by products, which categories do not have.
+        table = Table.read(cells, columns.names, may_be_sparse=not columns.codes)
         return cls(table, columns, thresholds(deviations(cells) if is_auto(k) else k, columns))
+
+    def engine(self, backend: str, labels: Indices, threads: int | None) -> Native | Reference:
+        native = checks.choice("backend", backend, ("native", "reference")) == "native"
+        return (Native if native else Reference)(self.table, self.finite_k, labels, threads)
 
     @property
     def finite_k(self) -> Floats:
@@ -65,9 +63,9 @@ def thresholds(k: Any, columns: Columns) -> Floats:
 
 def deviations(cells: Array) -> Floats:
     """Each column's standard deviation, to the same bits in any table; infinite if it is 0."""
-    found, step = [], 1 + _BLOCK // len(cells)
-    for first in range(0, cells.shape[1], step):
-        columns = np.array(cells[:, first : first + step].T, np.float64, order="C")
+    found = []
+    for block in checks.blocks(cells.T):
+        columns = np.array(cells.T[block], np.float64, order="C")
         low, high = columns.min(axis=1), columns.max(axis=1)
         size = np.maximum(np.maximum(-low, high), sys.float_info.min)
         size = np.ldexp(0.5, np.frexp(size)[1])  # a power of 2, so that no square overflows

@@ -11,18 +11,17 @@ import numpy as np
 from vtrs_fast.arrays import Array
 from vtrs_fast.errors import InputError
 from vtrs_fast.roughset.columns import Columns
-from vtrs_fast.roughset.native import dense
-from vtrs_fast.runtime.build import core
+from vtrs_fast.roughset.table import Table
 from vtrs_fast.text import spreadsheet_safe
 
 
 class RuleTable(NamedTuple):
-    conditions: core.Table
+    conditions: Table
     columns: Columns
     outcomes: Mapping[str, Array]  # what follows the conditions, by heading
 
     def to_dict(self, names: Sequence[str] | None = None) -> dict[str, Array]:
-        conditions = list(dense(self.conditions).T)
+        conditions = list(self.conditions.cells().T)
         for j, categories in self.columns.categories.items():
             conditions[j] = categories[conditions[j].astype(np.int64)]
         values = (np.arange(self.conditions.rows), *conditions, *self.outcomes.values())

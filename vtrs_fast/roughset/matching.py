@@ -6,7 +6,7 @@ from vtrs_fast.arrays import Array, Bools, Floats, Ints
 from vtrs_fast.roughset.classifier import State, Work
 from vtrs_fast.roughset.means import distance, nearest_of, score_means
 from vtrs_fast.roughset.search import at, best_rules
-from vtrs_fast.runtime.jit import inline_step, step
+from vtrs_fast.runtime.jit import step
 
 
 @step
@@ -44,57 +44,37 @@ def decide(
     return nearest_of(state, labels[:rivals], cells, columns, work.numbers), tied > 0
 
 
-@inline_step
-def _is_finite(cells: Floats) -> bool:
-    finite = True
-    for j in range(len(cells)):
-        finite &= abs(cells[j]) < np.inf
-    return finite
-
-
-@inline_step
-def _departures(state: State, work: Work, cells: Floats) -> int:
-    """List the columns in which a scan departs from a sparse background, and count them."""
-    count = 0
-    for j in range(len(state.background)):
-        work.columns[at(count)] = j
-        count += cells[j] != state.background[j]
-    return count
-
-
 @step
-def classify(state: State, work: Work, classes: Ints, scans: Floats, nearest: bool) -> int:
-    """Fill `classes` for scans that lie end to end. With none, return the class of one scan."""
-    width, count, found = len(state.k), max(len(classes), 1), -1
-    for n in range(count if len(scans) == count * width else 0):
-        cells, found = scans[n * width : (n + 1) * width], -1
-        if _is_finite(cells):
-            columns = work.columns[: _departures(state, work, cells)]
-            found = decide(state, work, cells, columns, nearest, work.numbers[:0])[0]
-        if len(classes):
-            classes[n] = found
-    return found
-
-
-@step
-def appraise(
+def classify(
     state: State,
     work: Work,
-    scans: Floats,
     classes: Ints,
     matched: Bools,
     degrees: Floats,
     distances: Floats,
-    nearest: bool,
     every_distance: bool,
-) -> None:
-    """Fill an `Appraisal`. Unless `every_distance`, the classes out of the running get none."""
-    for n in range(len(scans)):
-        cells, classes[n] = scans[n], -1
-        if not _is_finite(cells):
-            continue
-        columns = work.columns[: _departures(state, work, cells)]
-        classes[n], matched[n] = decide(state, work, cells, columns, nearest, degrees[n])
-        for label in range(distances.shape[1]):
-            if every_distance or degrees[n, label] > 0 or label == classes[n]:
-                distances[n, label] = distance(state, label, cells, columns)
+    scans: Floats,
+    nearest: bool,
+) -> int:
+    """Fill an `Appraisal` for scans that lie end to end. With none, give the class of one scan.
+
+    Unless `every_distance`, the classes out of the running get none.
+    """
+    width, count, label = len(state.k), max(len(classes), 1), -1
+    for n in range(count if len(scans) == count * width else 0):
+        cells, label, match = scans[n * width : (n + 1) * width], -1, False
+        finite, departures = True, 0
+        for j in range(width):
+            finite &= abs(cells[j]) < np.inf
+        for j in range(width if len(state.rules.offsets) else 0):
+            work.columns[at(departures)] = j
+            departures += cells[j] != state.rules.background[j]
+        if finite:
+            columns, own = work.columns[:departures], degrees[n]
+            label, match = decide(state, work, cells, columns, nearest, own)
+            for other in range(len(own)):
+                if every_distance or own[other] > 0 or other == label:
+                    distances[n, other] = distance(state, other, cells, columns)
+        if len(classes):
+            classes[n], matched[n] = label, match
+    return label

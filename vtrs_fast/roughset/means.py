@@ -17,24 +17,22 @@ _SHRINK = 2.0**-560  # a million squares of any gaps this much smaller add up wi
 
 @inline_step
 def _gap(state: State, j: Any, cell: float, mean: float) -> float:
-    return float(min(abs(cell - mean), state.widest_gaps[j]) * state.weights[j])
+    return float(min(abs(cell - mean), state.metric.widest_gaps[j]) * state.metric.weights[j])
 
 
 @step
 def _square(state: State, label: Any, cells: Floats, columns: Array, scale: float) -> float:
-    width, total = len(state.k), 0.0
-    if not state.sparse:
-        means, classes = state.column_means, len(state.class_support)
+    width, means, total = len(state.k), state.means, 0.0
+    if not len(means.offsets):
         for j in range(width):
-            total += (_gap(state, j, cells[j], means[at(j * classes + label)]) * scale) ** 2
+            total += (_gap(state, j, cells[j], means.values[at(label * width + j)]) * scale) ** 2
         return total
-    entry, stop = np.int64(state.mean_offsets[label]), np.int64(state.mean_offsets[label + 1])
-    n = 0
+    entry, stop, n = means.offsets[label], means.offsets[label + 1], 0
     while entry < stop or n < len(columns):
-        in_mean = np.int64(state.mean_columns[at(entry)]) if entry < stop else width
+        in_mean = np.int64(means.columns[at(entry)]) if entry < stop else width
         in_scan = np.int64(columns[at(n)]) if n < len(columns) else width
         c = min(in_mean, in_scan)
-        mean = state.means[at(entry)] if in_mean == c else state.background[c]
+        mean = means.values[at(entry)] if in_mean == c else means.background[c]
         total += (_gap(state, at(c), cells[at(c)], mean) * scale) ** 2
         entry += in_mean == c
         n += in_scan == c
@@ -73,23 +71,24 @@ def nearest_of(
 def score_means(state: State, cells: Floats, columns: Array, squares: Floats) -> float:
     """Fill in each class's rough squared distance. Return the largest that the nearest may have."""
     classes, error = len(state.class_support), 0.0
-    if state.sparse:  # |s - m|^2 = |s|^2 + |m|^2 - 2 s.m, and only shared columns count in s.m
+    weights, background, by_column = state.metric.weights, state.means.background, state.by_column
+    for label in range(classes):
+        squares[label] = by_column.background[label]
+    if len(by_column.offsets):
+        # |s - m|^2 = |s|^2 + |m|^2 - 2 s.m, and only shared columns count in s.m
         own = 0.0
         for j in columns:
-            own += _gap(state, j, cells[j], state.background[j]) ** 2
+            departure = (cells[j] - background[j]) * weights[j]
+            own += departure**2
+            for entry in range(at(by_column.offsets[j]), at(by_column.offsets[j + 1])):
+                squares[at(by_column.columns[entry])] -= 2 * departure * by_column.values[entry]
         for label in range(classes):
-            squares[label] = own + state.norms[label]
-        for j in columns:
-            twice = 2 * (cells[j] - state.background[j]) * state.weights[j]
-            for entry in range(state.column_offsets[j], state.column_offsets[j + 1]):
-                squares[state.column_classes[entry]] -= twice * state.column_means[entry]
+            squares[label] += own
         error = _ROUNDING * (own + state.largest_norm)
     else:
-        for label in range(classes):
-            squares[label] = 0.0
         for j in range(len(cells)):
-            cell, widest, weight = cells[j], state.widest_gaps[j], state.weights[j]
-            means = state.column_means[j * classes :]
+            cell, widest, weight = cells[j], state.metric.widest_gaps[j], weights[j]
+            means = by_column.values[j * classes :]
             for label in range(classes):
                 squares[label] += (min(abs(cell - means[label]), widest) * weight) ** 2
     # Integers order as positive floats do, and their minimum compiles to vector code.

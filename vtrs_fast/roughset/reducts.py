@@ -11,9 +11,8 @@ import numpy as np
 from vtrs_fast.arrays import Indices
 from vtrs_fast.errors import InputError
 from vtrs_fast.roughset import checks
-from vtrs_fast.roughset.backends import backend_named
+from vtrs_fast.roughset.backends import Native, Reference
 from vtrs_fast.roughset.conditions import Conditions
-from vtrs_fast.roughset.native import budget
 from vtrs_fast.scalars import whole_number
 from vtrs_fast.text import some_of
 
@@ -33,7 +32,8 @@ def dependency(
 
     `k` is as in `build_rules`; "auto" is each column's standard deviation.
     """
-    return _dependency(*_problem(X, y, k, categorical, threads), backend, threads)
+    conditions, labels = _problem(X, y, k, categorical)
+    return _dependency(conditions.engine(backend, labels, threads))
 
 
 def reduct(
@@ -51,7 +51,7 @@ def reduct(
     It stops at `size` columns or, without one, on reaching the dependency of all the columns.
     A data frame gives names, and an array column numbers.
     """
-    conditions, labels = _problem(X, y, k, categorical, threads)
+    conditions, labels = _problem(X, y, k, categorical)
     names = conditions.columns.names
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
@@ -65,10 +65,10 @@ def reduction(
     conditions: Conditions, labels: Indices, size: int | None, backend: str, threads: int | None
 ) -> list[tuple[int, float]]:
     """Each column of the reduct, by number, with the dependency that it brings them to."""
-    steps = _greedy(conditions, labels, backend, threads)
+    steps = _greedy(engine := conditions.engine(backend, labels, threads))
     if size is not None:
         return list(islice(steps, whole_number("size", size, 1, conditions.table.width)))
-    whole, chosen = _dependency(conditions, labels, backend, threads), []
+    whole, chosen = _dependency(engine), []
     reached = float(not labels.any())  # with no column, all rows are alike
     while reached < whole - TIE:
         chosen.append(next(steps))
@@ -76,26 +76,18 @@ def reduction(
     return chosen
 
 
-def _problem(
-    X: Any, y: Any, k: Any, categorical: Any, threads: int | None
-) -> tuple[Conditions, Indices]:
-    conditions = Conditions.of(X, k, categorical, budget(threads))
-    return conditions, checks.labels(y, conditions.table.rows, budget(threads))[1]
+def _problem(X: Any, y: Any, k: Any, categorical: Any) -> tuple[Conditions, Indices]:
+    conditions = Conditions.of(X, k, categorical)
+    return conditions, checks.labels(y, conditions.table.rows)[1]
 
 
-def _dependency(
-    conditions: Conditions, labels: Indices, backend: str, threads: int | None
-) -> float:
-    engine = backend_named(backend)(conditions.table, conditions.finite_k, threads)
-    return math.fsum(engine.own_membership(labels).data) / len(labels)
+def _dependency(engine: Native | Reference) -> float:
+    return math.fsum(engine.judged[0].data) / len(engine.judged[0])
 
 
-def _greedy(
-    conditions: Conditions, labels: Indices, backend: str, threads: int | None
-) -> Iterator[tuple[int, float]]:
-    gains = backend_named(backend).dependencies
+def _greedy(engine: Native | Reference) -> Iterator[tuple[int, float]]:
     chosen: list[int] = []
-    for with_column in gains(conditions.table, conditions.finite_k, labels, chosen, threads):
+    for with_column in map(np.array, engine.dependencies(chosen)):
         with_column[chosen] = -np.inf
         chosen.append(int(np.argmax(with_column >= with_column.max() - TIE)))
         yield chosen[-1], float(with_column[chosen[-1]])

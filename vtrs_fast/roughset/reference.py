@@ -23,6 +23,14 @@ def granule(u: Row, table: Sequence[Row], k: Row) -> Granule:
     return {v: r for v, row in enumerate(table) if (r := degree(u, row, k)) > 0}
 
 
+def classes(labels: Sequence[int]) -> list[set[int]]:
+    """The rows of each class, in the order of their labels."""
+    members: dict[int, set[int]] = {label: set() for label in sorted(labels)}
+    for row, label in enumerate(labels):
+        members[label].add(row)
+    return list(members.values())
+
+
 def lower(R: Sequence[Granule], D: set[int]) -> list[int]:
     """Eq. 4."""
     return [u for u in range(len(R)) if all(v in D for v in R[u])]

@@ -10,13 +10,12 @@ import numpy as np
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, frozen
 from vtrs_fast.errors import InputError
 from vtrs_fast.roughset import checks, reference
-from vtrs_fast.roughset.backends import backend_named, class_members
 from vtrs_fast.roughset.classifier import Appraisal, Classifier, Metric, Rules
 from vtrs_fast.roughset.columns import Columns
 from vtrs_fast.roughset.conditions import Conditions, is_auto
 from vtrs_fast.roughset.explanation import RuleExplanation, RuleMatch, compared, sentence
 from vtrs_fast.roughset.export import RuleTable
-from vtrs_fast.roughset.native import budget, dense, restore_table, table_arrays
+from vtrs_fast.roughset.table import Table
 from vtrs_fast.runtime.files import replacing
 from vtrs_fast.runtime.lazy import lazy
 from vtrs_fast.runtime.parallel import thread_count
@@ -35,8 +34,9 @@ def relation(
     R(u, v) is the least, over the columns j, of max(0, k_j - |u_j - v_j|) / k_j. Only pairs with
     R > 0 are stored, the diagonal among them. `k` and `categorical` are as in `build_rules`.
     """
-    engine, conditions = backend_named(backend), Conditions.of(X, k, categorical, budget(threads))
-    return engine(conditions.table, conditions.finite_k, threads).relation()
+    return (
+        Conditions.of(X, k, categorical).engine(backend, np.zeros(0, np.int32), threads).relation()
+    )
 
 
 def build_rules(
@@ -56,12 +56,11 @@ def build_rules(
     only. `distance`, to a class's mean, is the paper's "euclidean" or, as with "auto", "scaled":
     in units of k.
     """
-    backend_named(backend)
     if distance is None:
         distance = DISTANCES[is_auto(k)]
-    scaled, terms = checks.choice("distance", distance, DISTANCES) == "scaled", budget(threads)
-    conditions = Conditions.of(X, k, categorical, terms)
-    classes, labels = checks.labels(y, conditions.table.rows, terms)
+    scaled = checks.choice("distance", distance, DISTANCES) == "scaled"
+    conditions = Conditions.of(X, k, categorical)
+    classes, labels = checks.labels(y, conditions.table.rows)
     return RuleBase(conditions, classes, labels, scaled, backend, threads)
 
 
@@ -76,13 +75,9 @@ def _unpickle(
     columns: Columns | None = None,
     scaled: bool = False,
 ) -> "RuleBase":
-    table = restore_table(StoredArrays(cells), len(k))
+    table = Table.restore(StoredArrays(cells), len(k))
     conditions = Conditions(table, columns or Columns(range(len(k)), {}), frozen(k))
     return RuleBase(conditions, frozen(classes), frozen(labels), scaled, backend, threads, judged)
-
-
-def _is_nearest(no_match: str) -> bool:
-    return checks.choice("no_match", no_match, checks.NO_MATCH) == "nearest"
 
 
 class RuleBase:
@@ -101,13 +96,13 @@ class RuleBase:
         self._conditions, self._classes, self._labels = conditions, classes, labels
         self._table, self._columns, self._k = conditions
         self._scaled, self._backend, self._threads = scaled, backend, threads
-        self._engine = backend_named(backend)(self._table, conditions.finite_k, threads)
-        credibility, support = judged or self._engine.judge(labels)
+        self._engine = conditions.engine(backend, labels, threads)
+        credibility, support = judged or self._engine.judged[1:]
         self._credibility, self._support = frozen(credibility), frozen(support)
         self._one: Callable[[Floats, bool], int] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        parts = (table_arrays(self._table), self._k, self._classes, self._labels, self._backend)
+        parts = (self._table.arrays(), self._k, self._classes, self._labels, self._backend)
         judged = self._credibility, self._support
         return _unpickle, (*parts, self._threads, judged, self._columns, self._scaled)
 
@@ -171,19 +166,19 @@ class RuleBase:
 
     def lower(self, label: Any) -> Ints:
         """Eq. 4: the rows whose granules lie inside a class."""
-        return self._engine.lower(self._labels, self._number(label))
+        return self._engine.approximation("lower", self._number(label))
 
     def upper(self, label: Any) -> Ints:
         """Eq. 5: the rows whose granules meet a class."""
-        return self._engine.upper(self._labels, self._number(label))
+        return self._engine.approximation("upper", self._number(label))
 
     def lower_membership(self, label: Any) -> Floats:
         """Eq. 6, for each row."""
-        return self._engine.lower_membership(self._labels, self._number(label))
+        return self._engine.membership("lower", self._number(label))
 
     def upper_membership(self, label: Any) -> Floats:
         """Eq. 7, for each row."""
-        return self._engine.upper_membership(self._labels, self._number(label))
+        return self._engine.membership("upper", self._number(label))
 
     def classify(
         self,
@@ -210,19 +205,12 @@ class RuleBase:
             if number >= 0:  # otherwise the checks below say what is wrong
                 return self._classes[number]
 
-        checks.choice("backend", backend, ("numba", "reference"))
-        nearest, given = _is_nearest(no_match), self._columns.cells("scans", scans)
-        if threads is not None:
-            thread_count(threads)
-        if backend == "reference":
-            numbers = self._by_reference(np.atleast_2d(given), no_match)
+        if checks.choice("backend", backend, ("numba", "reference")) == "reference":
+            numbers = self._by_reference(scans, no_match, threads)
         else:
-            numbers = self._classifier.many(np.atleast_2d(given), nearest, threads)
-            if not self._columns.codes:
-                self._one = self._classifier.one()
-        if numbers.min(initial=0) < 0:
-            checks.refuse_non_finite("scans", given, self._columns.names)
-        return self._classes.take(numbers if given.ndim == 2 else numbers[0])
+            numbers = self._appraised(scans, no_match, threads, False, lambda found: found.classes)
+            self._one = None if self._columns.codes else self._classifier.one
+        return self._classes.take(numbers)
 
     def matched(self, scans: Any, threads: int | None = None) -> Bools:
         """Whether a rule matches each scan. For the others, `no_match` decides."""
@@ -242,16 +230,13 @@ class RuleBase:
 
     def explain(self, scan: Any, no_match: str = "nearest") -> RuleExplanation:
         """The rules in reach of one scan, their degrees, and the step that decided its class."""
-        nearest, cells = (
-            _is_nearest(no_match),
-            np.array(self._columns.cells("scan", scan), _FLOAT64),
-        )
+        given, nearest = self._scans(scan, no_match, None, "scan")
+        cells = np.array(given, _FLOAT64, order="C")
         if hasattr(scan, "columns") and len(cells) == 1:
             cells = cells[0]
         if cells.ndim != 1:
             raise InputError(f"scan must be one scan, in 1-D, not of shape {cells.shape}")
-        if not np.isfinite(cells).all():
-            checks.refuse_non_finite("scan", cells, self._columns.names)
+        checks.require_finite("scan", cells, self._columns.names)
         step, ranked = self._classifier.verdict(cells, nearest)
         classes = [each._replace(label=self._classes.item(each.label)) for each in ranked]
         rows, related = self._engine.around(cells)
@@ -268,7 +253,7 @@ class RuleBase:
         return RuleExplanation(classes[0].label, step, classes, rules, columns)
 
     def warmup(self) -> "RuleBase":
-        """Index the rules and compile the matching now, so that no later call has to."""
+        """Take the class means and compile the matching now, so that no later call has to."""
         scan = self._columns.shown(self._table.row(0))
         self.classify(scan)
         self.explain(scan)
@@ -323,9 +308,17 @@ class RuleBase:
 
     @lazy
     def _classifier(self) -> Classifier:
-        rules = Rules(self._table, self._labels, self._credibility, self._support)
-        rows, k = self._engine.distinct_rows(), self._conditions.finite_k
-        return Classifier.of(rules, rows, k, self._metric, self._threads)
+        rules, k = Rules(self._labels, self._credibility, self._support), self._conditions.finite_k
+        return Classifier.of(self._table, self._engine.granules, rules, k, self._metric)
+
+    def _scans(
+        self, scans: Any, no_match: str, threads: int | None, name: str = "scans"
+    ) -> tuple[Array, bool]:
+        """Their cells, and whether `no_match` is "nearest", once the options have been checked."""
+        if threads is not None:
+            thread_count(threads)
+        nearest = checks.choice("no_match", no_match, checks.NO_MATCH) == "nearest"
+        return self._columns.cells(name, scans), nearest
 
     def _appraised(
         self,
@@ -335,25 +328,24 @@ class RuleBase:
         by_class: bool,
         part: Callable[[Appraisal], Array],
     ) -> Array:
-        nearest, given = _is_nearest(no_match), self._columns.cells("scans", scans)
-        found = self._classifier.appraise(
-            np.atleast_2d(given), nearest, thread_count(threads), by_class
-        )
+        given, nearest = self._scans(scans, no_match, threads)
+        found = self._classifier.appraise(np.atleast_2d(given), nearest, threads, by_class)
         if found.classes.min(initial=0) < 0:
-            checks.refuse_non_finite("scans", given, self._columns.names)
+            checks.require_finite("scans", given, self._columns.names)
+            raise InputError("scans changed while they were being read")
         return part(found) if given.ndim == 2 else part(found)[0]
 
-    def _by_reference(self, scans: Array, no_match: str) -> Ints:
-        if not np.isfinite(scans).all():
-            return np.array([-1])
+    def _by_reference(self, scans: Any, no_match: str, threads: int | None) -> Ints:
+        given = self._scans(scans, no_match, threads)[0]
+        checks.require_finite("scans", given, self._columns.names)
         numbers = reference.classify(
-            scans.astype(np.float64).tolist(),
-            dense(self._table).tolist(),
+            np.atleast_2d(given).astype(np.float64).tolist(),
+            self._table.cells().tolist(),
             self._conditions.finite_k.tolist(),
-            class_members(self._labels),
+            reference.classes(self._labels.tolist()),
             self._credibility.tolist(),
             self._support.tolist(),
             no_match,
             *(each.tolist() for each in self._metric),
         )
-        return np.array(numbers, np.int64)
+        return np.array(numbers, np.int64).reshape(given.shape[:-1])

@@ -1,7 +1,7 @@
-"""Compiled steps: the rules that match a scan best, found through the index as in csrc/search.hpp.
+"""Compiled steps: the rules that match a scan best, found through the index of csrc/index.hpp.
 
-A scan comes in two forms: its `cells`, and, for a sparse table, the `columns` in which they depart
-from the background.
+A scan comes in two forms: its `cells`, and the `columns` in which they may depart from a sparse
+table's background.
 """
 
 import sys
@@ -12,158 +12,108 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats
 from vtrs_fast.roughset.classifier import State, Work
 from vtrs_fast.roughset.reference import TOLERANCE
-from vtrs_fast.roughset.vectors import (
-    GRID,
-    LANES,
-    WORDS,
-    busy_words,
-    everyone,
-    find_cells,
-    narrowed,
-    spill,
-)
 from vtrs_fast.runtime.build import core
 from vtrs_fast.runtime.jit import inline_step, on_stack
-from vtrs_fast.runtime.lanes import first_lane, larger, least, loader
+from vtrs_fast.runtime.lanes import (
+    at_most,
+    count,
+    first_lane,
+    larger,
+    least,
+    loader,
+    smaller,
+    store,
+)
 
-_MAX_KEYS = core.MAX_KEYS
-_BOUNDS = 2 * _MAX_KEYS  # the lows of the keys, and then their highs
+_FAN_OUT, _FURTHEST, _HUGE = core.FAN_OUT, core.FURTHEST_KEY, sys.float_info.max
+_KEYS = core.MAX_KEYS + 1
+_ROUNDING = core.KEY_ROUNDING
 # The best rule is mostly within this share of k, where there are far fewer rules to look at.
 _FIRST_SHARE = 0.6
-_PENDING = 7  # leaves marked before their rules are read, so that one loop serves them all
-_PENDING_WORDS = _PENDING * WORDS
-_TINY, _HUGE, _EPSILON = sys.float_info.min, sys.float_info.max, sys.float_info.epsilon
+_NEARLY = 0.001
 
 at: Any = np.uint64  # an unsigned index is not checked for being negative
-_load = loader(LANES, stride=1)
+_load = loader(_FAN_OUT)
 
 
 @inline_step
-def _find_bounds(state: State, cells: Floats, columns: Array, share: float, bounds: Floats) -> None:
-    """The keys of the rules whose gaps are all under `share` of k: see csrc/keys.hpp."""
-    for key in range(_BOUNDS):
-        bounds[key] = 0.0
-    if not state.sparse:
-        for key in range(state.keys):
-            centre, k = cells[state.key_map[key]], state.k[state.key_map[key]]
-            reach = min(k, share * k + _TINY)
-            low, high = centre - reach, centre + reach
-            if state.whole_keys[key]:
-                low, high = np.floor(low), np.ceil(high)
-                low, high = low + (centre - low >= reach), high - (high - centre >= reach)
-            bounds[key], bounds[at(_MAX_KEYS + key)] = low, high
-        return
-    for n in range(len(columns)):
-        j = columns[n]
-        departure = min(min(abs(cells[j] - state.background[j]), _HUGE) / state.k[j], _HUGE)
-        bounds[state.key_map[j]] = max(bounds[state.key_map[j]], departure)
-    for key in range(state.keys):
-        centre = bounds[key]
-        reach = share + 8 * _EPSILON * centre + 16 * _EPSILON
-        bounds[key], bounds[at(_MAX_KEYS + key)] = centre - reach, centre + reach
+def _find_keys(state: State, cells: Floats, columns: Array, lows: Array, highs: Array) -> None:
+    """A scan's keys, as in csrc/keys.hpp, less and plus what rounding may move a rule's."""
+    tree, sparse = state.tree, len(state.rules.offsets) > 0
+    for key in range(tree.keys if sparse else 0):
+        lows[key], highs[key] = -_ROUNDING, _ROUNDING
+    for n in range(len(columns) if sparse else len(cells)):
+        j = at(columns[at(n)] if sparse else n)
+        moved = min(max(cells[j] - tree.origins[j], -_HUGE), _HUGE) / state.k[j]
+        moved, own = min(max(moved, -_FURTHEST), _FURTHEST), at(tree.key_of[j])
+        rounding = _ROUNDING * (abs(moved) + 1)
+        lows[own] = max(lows[own], abs(moved) - rounding) if sparse else moved - rounding
+        highs[own] = max(highs[own], abs(moved) + rounding) if sparse else moved + rounding
 
 
 @inline_step
-def _mark_children(
-    state: State, node: Any, bounds: Floats, ends: Array, words: Array, start: int
-) -> int:
-    """Mark a node's children in reach, in `words` from `start`; return which words have any."""
-    grids = (state.keys + LANES - 1) // LANES
-    outside = False
-    for n in range(grids):
-        outside |= find_cells(state.grids, (node * grids + n) * GRID, bounds, ends, n * LANES)
-    if outside:
-        return 0
-    begun, ended = np.int64(state.nodes[at(3 * node + 1)]), np.int64(state.nodes[at(3 * node + 2)])
-    left = everyone()
-    for key in range(state.keys):
-        left = narrowed(left, state.masks, begun + ends[at(_MAX_KEYS + key)] + 1, ended + ends[key])
-        if key & 7 == 7 and not busy_words(left):
-            break
-    spill(left, words, start)
-    return int(busy_words(left))
+def _doubts(state: State, node: int, lows: Array, highs: Array, limit: float) -> Any:
+    """For each child of a node, what 1 - degree is at least, for every rule in it."""
+    tree, doubts = state.tree, _load(state.doubts, node)
+    of_highs = node + (node >= tree.leaves) * (len(tree.first_child) - tree.leaves)
+    key = 0
+    while True:
+        stop = min(key + 8, tree.keys)
+        while key < stop:
+            above = _load(tree.boxes, node * tree.keys + key) - highs[at(key)]
+            below = lows[at(key)] - _load(tree.boxes, of_highs * tree.keys + key)
+            doubts, key = larger(doubts, larger(above, below)), key + 1
+        if key == tree.keys or not at_most(doubts, limit):
+            return doubts
 
 
 @inline_step
-def _lane_degree(cells: Floats, k: Floats, values: Floats, row: int, column: int) -> float:
-    """Eq. 1 and 2 over LANES columns from `column` on, against the rule at `values[row:]`."""
-    own, other, limit = _load(cells, column), _load(values, row + column), _load(k, column)
-    return float(least((limit - larger(own - other, other - own)) / limit))
+def _find_leaves(
+    state: State, work: Work, lows: Array, highs: Array, limit: float
+) -> tuple[int, int, float]:
+    """Queue the nodes within the limit. Give the leaves' range there, and their least doubt."""
+    tree, queue, head, tail = state.tree, work.queue, 0, 1
+    queue[0] = len(tree.first_child) - 1
+    while head < tail and queue[at(head)] >= tree.leaves:  # level after level
+        node, head = queue[at(head)], head + 1
+        close = at_most(_doubts(state, node, lows, highs, limit), limit)
+        end = tail + count(close)
+        while tail < end:
+            for spare in range(4):  # a branch for each would be mispredicted
+                queue[at(tail + spare)] = tree.first_child[at(node)] + first_lane(close)
+                close &= close - 1
+            tail += 4
+        tail = end
+    lowest = _load(state.doubts, 0) + np.inf
+    for n in range(head, tail):
+        doubts = _doubts(state, queue[at(n)], lows, highs, limit)
+        store(work.doubts, n, doubts)
+        lowest = smaller(lowest, doubts)
+    return head, tail, least(lowest)
 
 
 @inline_step
 def _relation(state: State, rule: int, cells: Floats, columns: Array) -> float:
     """R(scan, rule) if they are related, and otherwise a number that is not positive."""
-    k, values, degree = state.k, state.values, 1.0
-    if not state.sparse:
-        width, j = len(k), 0
-        if width < LANES:
-            for j in range(width):
-                degree = min(degree, (k[j] - abs(cells[j] - values[at(rule * width + j)])) / k[j])
-            return degree
-        while True:  # the last lanes overlap the ones before, which a minimum does not mind
-            first = _lane_degree(cells, k, values, rule * width, min(j, width - LANES))
-            second = _lane_degree(cells, k, values, rule * width, min(j + LANES, width - LANES))
-            degree = min(degree, first, second)
-            j += 2 * LANES
-            if j >= width or degree <= 0:
-                return degree
-    entry, stop = np.int64(state.offsets[at(rule)]), np.int64(state.offsets[at(rule + 1)])
+    k, table, degree = state.k, state.rules, 1.0
+    if not len(table.offsets):
+        for j in range(len(k)):
+            degree = min(
+                degree, (k[j] - abs(cells[j] - table.values[at(rule * len(k) + j)])) / k[j]
+            )
+        return degree
+    entry, stop = table.offsets[at(rule)], table.offsets[at(rule + 1)]
     for n in range(entry, stop):
-        c = state.columns[at(n)]
-        degree = min(degree, (k[c] - abs(cells[c] - values[at(n)])) / k[c])
+        c = at(table.columns[at(n)])
+        degree = min(degree, (k[c] - abs(cells[c] - table.values[at(n)])) / k[c])
         if degree <= 0:
             return degree
-    for n in range(len(columns)):
-        c = columns[n]
-        while entry < stop and state.columns[at(entry)] < c:
+    for c in columns:
+        while entry < stop and table.columns[at(entry)] < c:
             entry += 1
-        if entry == stop or state.columns[at(entry)] != c:
-            degree = min(degree, (k[c] - abs(cells[c] - state.background[c])) / k[c])
+        if entry == stop or table.columns[at(entry)] != c:
+            degree = min(degree, (k[c] - abs(cells[c] - table.background[c])) / k[c])
     return degree
-
-
-@inline_step
-def _search(
-    state: State, work: Work, cells: Floats, columns: Array, share: float, best: float, slack: float
-) -> tuple[int, float]:
-    """List rules within `share` of k and `slack` of the best so far; give their count and it."""
-    queue, labels, degrees = work.queue, work.labels, work.numbers
-    bounds, ends = on_stack(_BOUNDS, np.float64), on_stack(_BOUNDS, np.int32)
-    words, firsts = on_stack(_PENDING_WORDS, np.int64), on_stack(_PENDING, np.int64)
-    _find_bounds(state, cells, columns, share, bounds)
-    found, head, tail = 0, 0, 1
-    queue[0] = 0
-    while head < tail:
-        # The queue runs level after level, so the leaves come last.
-        leaves, busy, marked = queue[at(head)] >= state.first_leaf, 0, 0
-        while head < tail and marked < (_PENDING if leaves else 1):
-            node = np.int64(queue[at(head)])
-            busy |= (
-                _mark_children(state, node, bounds, ends, words, marked * WORDS) << marked * WORDS
-            )
-            firsts[at(marked)] = np.int64(state.nodes[at(3 * node)]) - 64 * WORDS * marked
-            head, marked = head + 1, marked + 1
-        while busy:
-            word = first_lane(busy)
-            bits, slot = words[at(word)], np.int64(at(word) // at(WORDS))
-            child = firsts[at(slot)] + 64 * word + first_lane(bits)
-            bits &= bits - 1
-            words[at(word)] = bits
-            busy &= busy - (bits == 0)
-            if not leaves:
-                queue[at(tail)] = child
-                tail += 1
-                continue
-            credibility = state.credibility[at(child)]
-            if credibility < best - slack:
-                busy &= -1 << (slot + 1) * WORDS  # and so are all the rest of this leaf
-                continue
-            degree = min(_relation(state, child, cells, columns), credibility)
-            labels[at(found)], degrees[at(found)] = state.labels[at(child)], degree
-            found += (degree > 0) & (degree >= best - slack)
-            best = max(best, degree)
-    return found, best
 
 
 @inline_step
@@ -173,18 +123,35 @@ def best_rules(state: State, work: Work, cells: Floats, columns: Array, of_class
     A class may repeat. If no rule matches, the count is 0. Unless it is empty, `of_class` is raised
     to each class's degree.
     """
-    labels, degrees, best = work.labels, work.numbers, 0.0
-    share, slack = (1.0, 1.0) if len(of_class) else (_FIRST_SHARE, TOLERANCE)
+    lows, highs = on_stack(_KEYS, np.float32), on_stack(_KEYS, np.float32)
+    _find_keys(state, cells, columns, lows, highs)
+    every_rule, reach, best = len(of_class) > 0, 0.0, 0.0
+    limit = 1.0 if every_rule else _FIRST_SHARE
+    labels, head, tail = work.labels, 0, 0  # `labels` first lists the rules themselves
     while True:
-        found, best = _search(state, work, cells, columns, share, best, slack)
-        needed = min(1.0, 1 - best + 2 * TOLERANCE)  # a rule further away has a smaller degree
-        if needed <= share:
+        if limit > reach:
+            first, reach = reach == 0, limit
+            head, tail, lowest = _find_leaves(state, work, lows, highs, np.float32(reach))
+            # The likeliest rules are measured first, and mostly leave the others no chance.
+            limit = min(reach, lowest + _NEARLY) if first and not every_rule else reach
+        found = 0
+        for n in range(head, tail):
+            close = at_most(_load(work.doubts, n), limit)
+            while close:
+                labels[at(found)] = work.queue[at(n)] * _FAN_OUT + first_lane(close)
+                found, close = found + 1, close & close - 1
+        for n in range(found):
+            rule, labels[n] = np.int64(labels[n]), state.labels[labels[n]]
+            degree = min(_relation(state, rule, cells, columns), state.credibility[at(rule)])
+            work.numbers[n], best = degree, max(best, degree)
+            if every_rule:
+                of_class[labels[n]] = max(of_class[labels[n]], degree)
+        needed = min(1.0, 1 - best + _ROUNDING)  # a rule with more doubt has a smaller degree
+        if needed <= limit:
             break
-        share = needed
-    for n in range(found if len(of_class) else 0):
-        of_class[labels[n]] = max(of_class[labels[n]], degrees[n])
+        limit = needed
     tied = 0
     for n in range(found if best > TOLERANCE else 0):
         labels[at(tied)] = labels[n]
-        tied += degrees[n] >= best - TOLERANCE
+        tied += work.numbers[n] >= best - TOLERANCE
     return tied

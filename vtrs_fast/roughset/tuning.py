@@ -7,7 +7,6 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices, is_among
 from vtrs_fast.roughset.columns import Columns
 from vtrs_fast.roughset.conditions import Conditions, deviations
-from vtrs_fast.roughset.native import budget
 from vtrs_fast.roughset.rules import RuleBase
 
 # In gaps between neighbouring rows. At the first few rows match, and the nearest mean answers. The
@@ -70,10 +69,10 @@ def _outcomes(
 ) -> Array:
     """Two rows: whether each held-out row is named rightly, and whether a rule matched it."""
     # Trials are short, and our OpenMP threads would spin against scikit-learn's.
-    conditions = Conditions.of_cells(columns, cells[train], k, budget(1))
+    conditions = Conditions.of_cells(columns, cells[train], k)
     classes, numbers = np.unique(labels[train], return_inverse=True)
     rules = RuleBase(conditions, classes, numbers.astype(np.int32), True, "native", 1)
-    found = rules._classifier.appraise(cells[test], True, 1, by_class=False)
+    found = rules._classifier.appraise(cells[test], True, 1)
     return np.array([classes[found.classes] == labels[test], found.matched])
 
 

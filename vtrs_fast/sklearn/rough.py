@@ -14,7 +14,6 @@ from vtrs_fast.roughset import checks
 from vtrs_fast.roughset.columns import Columns, names_of, read
 from vtrs_fast.roughset.conditions import Conditions, is_auto
 from vtrs_fast.roughset.explanation import RuleExplanation
-from vtrs_fast.roughset.native import budget
 from vtrs_fast.roughset.reducts import reduction
 from vtrs_fast.roughset.rules import DISTANCES, RuleBase
 from vtrs_fast.roughset.tuning import best_thresholds, follows_deviations
@@ -35,13 +34,12 @@ def _training(estimator: Any, X: Any, y: Any) -> tuple[Columns, Array, Array, In
         cells, y = validate_data(estimator, unmasked(X), y, dtype=np.float64)
         names = getattr(estimator, "feature_names_in_", None)
         columns = Columns(range(cells.shape[1]) if names is None else tuple(names), {})
-    if not np.isfinite(cells).all():
-        checks.refuse_non_finite("X", cells, columns.names)
+    checks.require_finite("X", cells, columns.names)
     if y.dtype != object:
         check_classification_targets(y)
     if isinstance(estimator.k, str) and not is_auto(estimator.k):
         raise InputError(f'k must be "auto" or thresholds, not {quoted(estimator.k)}')
-    classes, labels = checks.labels(y, len(cells), budget(1))
+    classes, labels = checks.labels(y, len(cells))
     return columns, cells, classes.astype(y.dtype), labels
 
 
@@ -89,7 +87,7 @@ class VTRSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         distance = checks.choice("distance", self.distance, ("auto", *DISTANCES))
         columns, cells, self.classes_, labels = _training(self, X, y)
         k = best_thresholds(columns, cells, labels) if is_auto(self.k) else self.k
-        conditions = Conditions.of_cells(columns, cells, k, budget(self.threads))
+        conditions = Conditions.of_cells(columns, cells, k)
         scaled = distance == "scaled" or (
             distance == "auto" and follows_deviations(conditions.k, columns, cells)
         )
@@ -170,7 +168,7 @@ class ReductSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> "ReductSelector":
         columns, cells, _, labels = _training(self, X, y)
-        conditions = Conditions.of_cells(columns, cells, self.k, budget(self.threads))
+        conditions = Conditions.of_cells(columns, cells, self.k)
         steps = reduction(conditions, labels, self.size, "native", self.threads)
         self.order_ = np.array([column for column, _ in steps], np.int64)
         self.dependencies_ = np.array([reached for _, reached in steps])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, grouped
+from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, frozen, grouped
 from vtrs_fast.errors import LimitError
 from vtrs_fast.methods.candidates import (
     Means,
@@ -17,10 +17,10 @@ from vtrs_fast.methods.candidates import (
 )
 from vtrs_fast.methods.protocol import RUNNER_ARGUMENTS, Evidence, Runner
 from vtrs_fast.methods.settings import WEAKEST_DBM
+from vtrs_fast.roughset.backends import Native, budget
 from vtrs_fast.roughset.classifier import Classifier, Metric, Rules
 from vtrs_fast.roughset.explanation import REASONS
-from vtrs_fast.roughset.native import budget
-from vtrs_fast.runtime.build import core
+from vtrs_fast.roughset.table import Table, suits_sparse
 from vtrs_fast.runtime.kernels import Scratch, bind
 from vtrs_fast.survey.survey import Survey
 
@@ -82,26 +82,24 @@ class Learner:
 
     def __init__(self, survey: Survey, nearest: bool, unheard_dbm: float, threads: int) -> None:
         readings, classes = survey.readings, survey.classes
-        background = np.full(readings.n_aps, unheard_dbm)
-        self._table = core.Table.from_sparse(*readings.arrays, background, True, budget(threads))
+        offsets, aps, rss = (np.require(each, None, "CA") for each in readings.arrays)
+        self._table = Table(rss, offsets, aps, np.full(readings.n_aps, unheard_dbm))
+        if not suits_sparse(len(readings), readings.n_aps, len(rss)):
+            self._table = Table.of(readings.dense(unheard_dbm))
         self._labels, self._threads = classes.of_scan, threads
         strengths = mean_strengths(readings, classes, unheard_dbm)
         targets = Targets.of(survey, classes)._replace(ranking=Ranking(rivals=5))
         self._fixed = (targets, strengths, nearest, unheard_dbm)
 
     def learn(self, k: Floats, max_steps: float) -> RuleMatcher:
-        table, labels, terms = self._table, self._labels, budget(self._threads)
-        granules = core.Granules(table, k, terms)
-        pairs, most = (
-            granules.estimate_pairs(True, terms),
-            max_steps * table.rows / len(table.values),
-        )
+        table, engine = self._table, Native(self._table, k, self._labels, self._threads)
+        pairs = engine.granules.estimate_pairs(True, budget(self._threads))
+        most = max_steps * table.rows / len(table.values)
         if pairs > most:
             raise LimitError(
                 f"with this k, about {pairs:.2g} pairs of scans must be compared, and vtrs takes "
                 f'at most {most:.2g} here: use a smaller k, or the default method, "graded"'
             )
-        _, credibility, support = granules.judge(labels, terms)
-        rules, metric = Rules(table, labels, credibility, support), Metric.euclidean(table.width)
-        classifier = Classifier.of(rules, granules.index.rows, k, metric, self._threads)
+        rules, metric = Rules(self._labels, *engine.judged[1:]), Metric.euclidean(table.width)
+        classifier = Classifier.of(table, engine.granules, rules, frozen(k), metric)
         return RuleMatcher(classifier, *self._fixed)

@@ -1,0 +1,116 @@
+"""A table of finite numbers, as the C++ core and the kernels read it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen
+from vtrs_fast.roughset import checks
+from vtrs_fast.runtime.memory import require_memory
+
+_SAMPLE = 48  # rows that choose the layout
+
+
+def reserve(size: int) -> None:
+    require_memory(size, "this table", "use fewer rows or columns")
+
+
+def suits_sparse(rows: int, width: int, entries: int) -> bool:
+    return width > 32 and 4 * entries < rows * width
+
+
+class Table(NamedTuple):
+    """If it is wide, and most cells hold their column's `background`, such as the level of an
+    unheard AP, it keeps only the other cells, as CSR. Any other table is dense, row after row.
+    """
+
+    values: Floats
+    offsets: Ints  # none in a dense table
+    columns: Indices  # ascending in each row; a dense table lists them once
+    background: Floats
+
+    @classmethod
+    def of(cls, cells: Array) -> "Table":
+        """A dense table, which shares the cells if it can."""
+        columns, values = np.arange(cells.shape[1], dtype=np.int32), np.require(cells, float, "CA")
+        return cls(frozen(values.ravel()), np.zeros(0, np.int64), columns, np.zeros(len(columns)))
+
+    @classmethod
+    def read(cls, cells: Array, names: Sequence[Any], may_be_sparse: bool = True) -> "Table":
+        """A copy of a user's cells, in the layout that suits them."""
+        sample = cells[:: 1 + len(cells) // _SAMPLE].astype(np.float64)
+        usual = np.sort(sample, axis=0)[len(sample) // 2]
+        if not (may_be_sparse and suits_sparse(*sample.shape, int((sample != usual).sum()))):
+            reserve(8 * cells.size)
+            copy = np.empty(cells.shape)
+            for rows in checks.blocks(cells):
+                copy[rows] = cells[rows]
+                checks.require_finite("X", copy[rows], names, rows.start)
+            return cls.of(copy)
+        parts = []
+        for rows in checks.blocks(cells):
+            block = cells[rows]
+            row, column = np.divmod(np.flatnonzero(block != usual), len(usual))
+            values, sizes = block[row, column].astype(float), np.bincount(row, minlength=len(block))
+            if not (np.isfinite(values).all() and np.isfinite(usual).all()):
+                checks.require_finite("X", cells, names)
+            parts.append((values, sizes, column.astype(np.int32)))
+        reserve(sum(12 * len(part[0]) for part in parts))
+        values, sizes, columns = map(np.concatenate, zip(*parts, strict=True))
+        return cls(values, np.append(0, sizes.cumsum()), columns, usual.copy())
+
+    @property
+    def sparse(self) -> bool:
+        return len(self.offsets) > 0
+
+    @property
+    def width(self) -> int:
+        return len(self.background)
+
+    @property
+    def rows(self) -> int:
+        return len(self.offsets) - 1 if self.sparse else len(self.values) // self.width
+
+    def row(self, i: int) -> Floats:
+        if not self.sparse:
+            return self.values[i * self.width : (i + 1) * self.width]
+        cells, own = self.background.copy(), slice(*self.offsets[i : i + 2])
+        cells[self.columns[own]] = self.values[own]
+        return cells
+
+    def cells(self) -> Floats:
+        if not self.sparse:
+            return self.values.reshape(-1, self.width)
+        reserve(8 * self.rows * self.width)
+        cells = np.tile(self.background, (self.rows, 1))
+        cells[self.row_of_entry(), self.columns] = self.values
+        return cells
+
+    def row_of_entry(self) -> Indices:
+        return np.repeat(np.arange(self.rows, dtype=np.int32), np.diff(self.offsets))
+
+    def take(self, rows: Array) -> "Table":
+        if not self.sparse:
+            return self.of(self.cells()[rows])
+        sizes = np.diff(self.offsets)[rows]
+        offsets = np.append(0, sizes.cumsum())
+        at = np.repeat(self.offsets[rows] - offsets[:-1], sizes) + np.arange(offsets[-1])
+        return Table(self.values[at], offsets, self.columns[at], self.background)
+
+    def arrays(self) -> dict[str, Array]:
+        return self._asdict() if self.sparse else {"cells": self.cells()}
+
+    @classmethod
+    def restore(cls, stored: StoredArrays, width: int, extent: float = np.inf) -> "Table":
+        """The table that `arrays` gave, if it has this width and values within `extent` of 0."""
+        if "cells" in stored:
+            return cls.of(stored.get("cells", np.float64, (None, width), -extent, extent))
+        columns = stored.indices("columns", None, width)
+        offsets = stored.offsets("offsets", None, len(columns))
+        values = stored.get("values", np.float64, columns.shape, -extent, extent)
+        background = stored.get("background", np.float64, (width,), -extent, extent)
+        table = cls(*(np.require(a, None, "CA") for a in (values, offsets, columns, background)))
+        ascends = (np.diff(columns) > 0) | (np.diff(table.row_of_entry()) > 0)
+        stored.require(ascends.all(), "columns", "is out of order")
+        return table
