@@ -6,12 +6,10 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Indices
 from vtrs_fast.methods.graded.model import CLUES, FIRST_CLUES, SIGNS, Constants, Knowledge, Site
-from vtrs_fast.methods.graded.tiles import BLOCK, TABLE, TILE, Tiles
+from vtrs_fast.methods.graded.tiles import BLOCK, TABLE, TILE, VISITS, Tiles
 from vtrs_fast.methods.protocol import NO_AGES, RUNNER_ARGUMENTS, Runner
 from vtrs_fast.runtime.kernels import Scratch, bind
 from vtrs_fast.survey.readings import Readings
-
-_MOST_VISITS = 64  # of blocks, for one scan: only a site of thousands of alike cells needs more
 
 
 class Ear(NamedTuple):
@@ -83,7 +81,6 @@ class Work(NamedTuple):
     @classmethod
     def of(cls, tiles: Tiles, ranks: int) -> "Work":
         regions, readings = len(tiles.mass_ranges), len(tiles.first_entry) + TILE
-        visits = min(_MOST_VISITS, TILE * regions)
         small, blends = Scratch(readings, np.int16), Scratch((readings, TILE), np.float32)
         return cls(
             strengths=Scratch(readings, np.uint8),
@@ -100,9 +97,9 @@ class Work(NamedTuple):
             regions=Scratch(regions, np.uint32),
             bounds=Scratch((regions, TILE), np.float32),
             least_bounds=Scratch(regions, np.float32),
-            blocks=Scratch(visits, np.uint32),
-            links=Scratch((visits, readings), np.uint32),
-            shared=Scratch((visits * BLOCK, TILE), np.float32),
+            blocks=Scratch(VISITS, np.uint32),
+            links=Scratch((VISITS, readings), np.uint32),
+            shared=Scratch((VISITS * BLOCK, TILE), np.float32),
             distances=Scratch(TILE, np.float32),
             sources=Scratch(TILE, np.float32),
             chosen=Scratch(ranks, np.uint32),

@@ -11,7 +11,7 @@ import numpy as np
 from vtrs_fast.methods.graded.floats import count_bits, lanes, load, load_from, pushed
 from vtrs_fast.methods.graded.hearing import at, f32
 from vtrs_fast.methods.graded.integers import add_capped, load_pairs, overlap, pairs
-from vtrs_fast.methods.graded.tiles import BLOCK, TILE
+from vtrs_fast.methods.graded.tiles import BLOCK, TILE, VISITS
 from vtrs_fast.runtime.jit import step
 from vtrs_fast.runtime.lanes import (
     at_most,
@@ -87,8 +87,8 @@ def _compare_block(tiles: Any, s: Any, heard: int, lane: int, visit: int) -> Non
 def choose_tiles(tiles: Any, constants: Any, ear: Any, s: Any, heard: int, mass: Any) -> int:
     """Rank the tiles by their nearest mean, and count those to score."""
     regions, most = _bound_blocks(tiles, ear, s, heard, mass), np.int64(constants.tiles)
-    distances, sources, limit, visits = lanes(1), lanes(0), f32(_FARTHEST), 0
-    while visits < len(s.blocks):
+    distances, sources, limit, visit = lanes(1), lanes(-1), f32(_FARTHEST), 0
+    while True:
         turn, bound = 0, limit
         for other in range(regions):
             own = s.least_bounds[at(other)]
@@ -98,12 +98,14 @@ def choose_tiles(tiles: Any, constants: Any, ear: Any, s: Any, heard: int, mass:
         region, bounds = np.int64(s.regions[at(turn)]), load(s.bounds, turn)
         s.least_bounds[at(turn)] = 1
         _find_entries(tiles, ear, s, heard, f32(region))
-        while bound < limit and visits < len(s.blocks):
+        while bound < limit:
+            while at_most(BLOCK * visit, sources) & at_most(sources, BLOCK * visit + BLOCK - 1):
+                visit = (visit + 1) % VISITS  # to one that no ranked tile still needs
             lane = first_lane(at_most(bounds, bound) | 1 << TILE - 1)
-            s.blocks[at(visits)] = block = region * TILE + lane
-            _compare_block(tiles, s, heard, lane, visits)
+            s.blocks[at(visit)] = block = region * TILE + lane
+            _compare_block(tiles, s, heard, lane, visit)
             for part in range(BLOCK):
-                source, masses = BLOCK * visits + part, load(tiles.masses, BLOCK * block + part)
+                source, masses = BLOCK * visit + part, load(tiles.masses, BLOCK * block + part)
                 own = least(1 - 2 * load(s.shared, source) / (masses + mass))
                 # The lanes stay sorted, without a branch that could not be predicted.
                 nearer = pushed(distances, -1)
@@ -113,7 +115,7 @@ def choose_tiles(tiles: Any, constants: Any, ear: Any, s: Any, heard: int, mass:
             store(s.distances, 0, distances)
             farthest = f32(constants.farthest_tile) * s.distances[0] + f32(constants.tile_slack)
             limit, bounds = min(limit, farthest, s.distances[at(most - 1)]), without(bounds, lane)
-            bound, visits = least(bounds), visits + 1
+            bound, visit = least(bounds), (visit + 1) % VISITS
     store(s.sources, 0, sources)
     return int(min(count_bits(at_most(distances, limit)), most))
 

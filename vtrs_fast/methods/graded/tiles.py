@@ -26,6 +26,7 @@ OWN_PRIOR, OWN_EAST, OWN_NORTH, ROOM, LOUDNESS, TRAITS = range(
 )
 # While a scan is matched, each chosen tile has a table of lanes: its clues, and then these.
 LOG_PRIOR, EAST, NORTH, PHONE_GAIN, NAMING, SHARE, TABLE = range(len(CLUES), len(CLUES) + 7)
+VISITS = 2 * TILE  # a search has room for so many blocks, of which it ranks the tiles of half
 VACANT = -1e4  # the log prior of an empty slot
 
 _LEAST_SHARE = 0.01  # a neighbour with less than this of a cell's own share is left out of its area
