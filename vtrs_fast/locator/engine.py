@@ -38,7 +38,7 @@ class Engine:
 
     @lazy
     def inputs(self) -> ScanInputs:
-        return ScanInputs(self.model.aps, self.model.kept, self.model.unheard, self.model.named)
+        return ScanInputs(self.model)
 
     @lazy
     def answers(self) -> Answers:

@@ -9,9 +9,10 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.errors import InputError
+from vtrs_fast.locator.model import Model
 from vtrs_fast.survey import tables
 from vtrs_fast.survey.ages import per_scan, with_ages
-from vtrs_fast.survey.names import ApNames, NumberedAps
+from vtrs_fast.survey.names import NumberedAps
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings, columns_of, is_dbm
 from vtrs_fast.survey.survey import Survey
@@ -56,13 +57,12 @@ def fresh_scan(scan: OneScan) -> OneScan:
 
 
 class ScanInputs:
-    def __init__(
-        self, aps: ApNames, kept: Bools, unheard: float | None, named: bool = True
-    ) -> None:
-        self._aps = aps = aps if named else NumberedAps(aps.names)
-        self._columns = columns_of(kept)
-        self._n_aps = int(kept.sum())
-        self._unheard = tables.unheard_marker(unheard)
+    def __init__(self, model: Model) -> None:
+        self._aps = aps = model.aps if model.named else NumberedAps(model.aps.names)
+        self._columns = columns_of(model.kept)
+        self._n_aps = int(model.kept.sum())
+        self._unheard = tables.unheard_marker(model.unheard)
+        self._learnt_zeros = model.radio_map.means.holds(0)
         self._encoder = aps.encoder(self._columns, self._unheard)
         self.quick = self._encoder.one
 
@@ -86,15 +86,14 @@ class ScanInputs:
             return self.one(row.infer_objects(), ages)
         else:
             scan = tables.numbers(scan, "scan").astype(np.float64)
-            if ages is not None and scan.shape == self._columns.shape:
-                return self._only(scan[None], ages)
-        encoded = self.quick(scan, ages)
-        if encoded is None:
+        if (encoded := self.quick(scan, ages)) is not None:
+            return encoded
+        if scan.shape != self._columns.shape:
             raise InputError(
                 f"a scan has one reading for each of the {len(self._columns)} APs, not shape "
                 f"{scan.shape}" + ("; locate_many takes several" if scan.ndim == 2 else "")
             )
-        return encoded
+        return self._only(scan[None], ages)
 
     def _is_own_row(self, scan: Any) -> bool:
         """Whether this is a Series of numbers with just the model's APs, in their order."""
@@ -234,6 +233,11 @@ class ScanInputs:
         return found
 
     def _renumbered(self, readings: Readings, found: Indices | None = None) -> Encoded:
+        if not self._learnt_zeros and (share := readings.share_of_false_zeros()):
+            raise InputError(
+                f"{share:.0%} of the readings are exactly 0 dBm, far louder than all others: if 0 "
+                "marks an unheard AP, use NaN or pass a Survey with unheard=0"
+            )
         columns = self._columns if found is None else np.where(found < 0, -1, self._columns[found])
         return Encoded(*readings.narrowed(columns, self._n_aps))
 

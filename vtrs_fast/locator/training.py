@@ -61,7 +61,7 @@ def build_model(
     kept = _usable_aps(heard, settings["min_detection"])
     if method == DEFAULT_METHOD and (fixed := kept & ~moving_aps(survey)).any():
         kept = fixed  # the other methods are as their authors define them
-    _warn_if_zero_is_a_marker(survey.readings.rss)
+    _warn_if_zero_is_a_marker(survey.readings)
     learn = partial(fit_calibrated, fitter, own=own)
     return model_of(survey, kept, method, settings, learn, threads, progress)
 
@@ -174,13 +174,10 @@ def _narrowed(survey: Survey, aps: Bools) -> tuple[Survey, Bools]:
     return narrow if hears.all() else narrow[hears], hears
 
 
-def _warn_if_zero_is_a_marker(rss: Floats) -> None:
-    """0 dBm is a valid reading, but not a common one that stands far above all the others."""
-    sample = rss[:: 1 + len(rss) // 100_000]
-    zero = sample == 0
-    if 0.05 < zero.mean() < 1 and sample[~zero].max() < -10:
+def _warn_if_zero_is_a_marker(readings: Readings) -> None:
+    if share := readings.share_of_false_zeros():
         warnings.warn(
-            f"{zero.mean():.0%} of the readings are exactly 0 dBm, and count as very loud: "
+            f"{share:.0%} of the readings are exactly 0 dBm, and count as very loud: "
             "if 0 marks an unheard AP, give the survey unheard=0",
             SurveyWarning,
             stacklevel=5,

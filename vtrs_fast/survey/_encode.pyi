@@ -6,6 +6,7 @@ from vtrs_fast.arrays import Array, Floats, Indices, Ints
 WEAKEST: float
 FRESH_SECONDS: float
 OLDEST: float
+FALSE_ZEROS: int
 UNKNOWN_AP: int
 ASK_RESOLVER: int
 

@@ -34,6 +34,7 @@ cdef enum:
     WEAKEST_DBM = -200  # excluded
     FRESH = 10  # seconds
     OLDEST_AGE = 100_000_000  # seconds; a larger number is a clock's time, and no age
+    MANY_ZEROS = 3  # so many readings of 0 dBm may mark unheard APs
     CELL_BLOCK = 8
     UNKNOWN = -1
     ASK = -2
@@ -41,6 +42,7 @@ cdef enum:
 WEAKEST = float(WEAKEST_DBM)
 FRESH_SECONDS = float(FRESH)
 OLDEST = float(OLDEST_AGE)
+FALSE_ZEROS = MANY_ZEROS
 UNKNOWN_AP = UNKNOWN
 ASK_RESOLVER = ASK
 
@@ -514,12 +516,13 @@ cdef class Encoder:
     def one(self, scan, ages=None):
         """`offsets, aps, rss, heard, unknown, ages` for a dict, or a float64 row without ages.
 
-        Anything else gives None. Only the first `heard` entries of `aps` and `rss` are set.
+        Anything else gives None, as does a row of many zeros. Only the first `heard` entries of
+        `aps` and `rss` are set.
         """
         cdef vector[float] all_ages
         cdef vector[float]* wanted = <vector[float]*>NULL if ages is None else &all_ages
         cdef Rows rows
-        cdef Py_ssize_t unknown, width = self.columns.size()
+        cdef Py_ssize_t at, unknown, zeros = 0, width = self.columns.size()
         cdef cnp.ndarray row
         if type(scan) is dict:
             rows = Rows.create(1, len(<dict>scan))
@@ -540,6 +543,10 @@ cdef class Encoder:
                 rows, <const double*>cnp.PyArray_DATA(row), cnp.PyArray_STRIDE(row, 0), width,
                 self.unheard, self.names, -1,
             )
+            for at in range(rows.size):
+                zeros += rows.rss[at] == 0
+            if zeros >= MANY_ZEROS:
+                return None
             unknown = rows.renumber(self.columns.data())
             rows.close_row()
         else:

@@ -8,8 +8,8 @@ from scipy.sparse import issparse
 from vtrs_fast.arrays import Floats, distinct_values
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey._encode import WEAKEST
+from vtrs_fast.survey.readings import LOUDEST_USUAL
 
-_LOUDEST_USUAL = -10
 _SAMPLED_ROWS = 1000
 _FEW_VALUES = 10  # fewer distinct values show no scale
 _MOST_STRAY_COLUMNS = 4
@@ -33,7 +33,7 @@ def range_unless_dbm(X: Any, unheard: float) -> tuple[float, float] | None:
     columns = [heard(column).astype(np.float64) for column in columns]
     in_dbm = others = 0
     for distinct in map(np.unique, columns):
-        usual = np.count_nonzero((distinct > WEAKEST) & (distinct <= _LOUDEST_USUAL))
+        usual = np.count_nonzero((distinct > WEAKEST) & (distinct <= LOUDEST_USUAL))
         if usual and 2 * usual >= len(distinct):
             in_dbm += 1
         elif len(distinct) > 1:  # a constant may be the marker of an AP that is never heard
