@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.methods.neighbors import WKNN
+from vtrs_fast.methods.baselines import WKNN
 
 AP_SPOTS = np.random.default_rng(0).uniform(0, 30, (8, 2))
 
@@ -39,13 +39,13 @@ def test_one_crowded_place_does_not_set_the_status_for_all():
 def test_a_huge_survey_is_calibrated_on_a_part_of_it(monkeypatch):
     site = {"buildings": 4, "floors": 2, "places_per_floor": 200}
     survey, later = vf.simulate(**site), vf.simulate(**site, visit=1)
-    fitted_sizes, fit = [], WKNN._fit
+    fitted_sizes, fit = [], WKNN.fit
 
     def recording(training, *settings):
         fitted_sizes.append(len(training.survey))
         return fit(training, *settings)
 
-    monkeypatch.setattr(WKNN, "_fit", recording)
+    monkeypatch.setattr(WKNN, "fit", recording)
     monkeypatch.setattr("vtrs_fast.locator.holdout._REFITTED_SCANS", 2000)
     fixes = vf.fit(survey, "wknn").locate_many(later)
     assert fitted_sizes[0] == len(survey) > 2000 > max(fitted_sizes[1:])

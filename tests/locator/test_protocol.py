@@ -10,7 +10,7 @@ import pytest
 
 import vtrs_fast as vf
 from vtrs_fast.locator import training
-from vtrs_fast.methods.neighbors import WKNN
+from vtrs_fast.methods.baselines import WKNN
 from vtrs_fast.methods.protocol import Fitted
 
 SURVEY = vf.simulate(places_per_floor=20)

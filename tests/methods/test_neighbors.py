@@ -45,7 +45,7 @@ def test_agrees_with_brute_force(seed, places, aps, heard, fractional, neighbors
 
 
 @pytest.mark.parametrize(("floors", "aps_per_floor"), [(1, 4), (3, 15)])
-def test_a_tree_of_three_levels_prunes_nothing_that_it_needs(floors, aps_per_floor):
+def test_a_search_of_many_tiles_skips_nothing_that_it_needs(floors, aps_per_floor):
     site = {"floors": floors, "aps_per_floor": aps_per_floor, "scans_per_place": 1}
     survey = vf.simulate(places_per_floor=9000 // floors, fractional=True, **site)
     scans = vf.simulate(places_per_floor=60, visit=1, **site)

@@ -10,9 +10,9 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, distinct_values
 from vtrs_fast.errors import InputError, ModelFileError, import_extra
+from vtrs_fast.methods.baselines import WKNN
 from vtrs_fast.methods.candidates import Targets
 from vtrs_fast.methods.matching import match_all
-from vtrs_fast.methods.neighbors import WKNN
 from vtrs_fast.methods.protocol import (
     FLOOR_SHARE,
     LABEL_SHARE,

@@ -1,6 +1,6 @@
-"""The field's standard baselines: `scan-knn`, `scan-wknn` and `horus`, on one sweep of tiles."""
+"""The standard baselines, on one search: k-NN among class means or among scans, and Horus."""
 
 from vtrs_fast.methods.baselines.horus import HORUS
-from vtrs_fast.methods.baselines.scans import SCAN_KNN, SCAN_WKNN
+from vtrs_fast.methods.baselines.nearest import KNN, SCAN_KNN, SCAN_WKNN, WKNN
 
-__all__ = ["HORUS", "SCAN_KNN", "SCAN_WKNN"]
+__all__ = ["HORUS", "KNN", "SCAN_KNN", "SCAN_WKNN", "WKNN"]

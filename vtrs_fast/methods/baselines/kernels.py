@@ -1,7 +1,9 @@
-"""The sweep over all targets, 32 at a time."""
+"""The sweep over the targets, 32 at a time."""
 
 import math
 from typing import Any
+
+import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.baselines.sweep import (
@@ -13,19 +15,21 @@ from vtrs_fast.methods.baselines.sweep import (
     MANHATTAN,
     POWED,
     SORENSEN,
+    Layout,
     Rule,
-    Table,
     Work,
 )
 from vtrs_fast.methods.protocol import MISMATCH, MOST_CANDIDATES
 from vtrs_fast.methods.ranking import lanes
-from vtrs_fast.methods.ranking.layout import WIDTH
+from vtrs_fast.methods.ranking.layout import WIDTH, Tiles
 from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, propose, shared_rows
 from vtrs_fast.runtime.jit import inline_step, step
 
-_ANY_SCORE = 1e300
+_ANY_SCORE = 1e30
 _TINY = 1e-100
 _ROUNDING = 1e-13  # of the terms; a smaller difference between them is none
+_SINGLE_ROUNDING = 3 * 2.0**-24  # of the terms, for each AP in a sum of products
+_MARGIN = 1.001  # so that rounding drops no tile
 _FAINTEST = 100.0  # the logarithm of a weight, so that it stays above 0
 _NO_WEIGHT, _NO_SHARE = 1e-9, 1e-30
 
@@ -40,30 +44,102 @@ def _represented(rule: Rule, strength: float) -> float:
 
 
 @inline_step
-def _scores(rule: Rule, table: Table, work: Work, group: int, total: float, norm: float) -> Any:
-    """A group's distances, squared if Euclidean; or its costs, but for a term of the scan's."""
-    values, rows, aps = work.values, work.rows, table.aps
-    count = shared_rows(table.spans, aps, group, values, rows)
-    shared, terms = lanes.zeros(table.cells), lanes.load(table.terms, group)
+def _products(tiles: Tiles, group: int, work: Work) -> tuple[Any, int]:
+    """Between the scan and each of a group, and how many APs went into them."""
+    values, rows, products = work.values, work.rows, lanes.zeros(tiles.cells)
+    count = shared_rows(tiles.spans, tiles.aps, group, values, rows)
+    for at in range(count):
+        products += lanes.load(tiles.cells, rows[at]) * values[tiles.aps[rows[at]]]
+    return products, count
+
+
+@inline_step
+def _least_squares(tiles: Tiles, norms: Array, group: int, work: Work, norm: float) -> Any:
+    """What the squared Euclidean distances are at least, whatever the rounding."""
+    products, count = _products(tiles, group, work)
+    return (lanes.load(norms, group) + norm) * (1 - _SINGLE_ROUNDING * (count + 4)) - products * 2
+
+
+@inline_step
+def _square(layout: Layout, target: int, work: Work, norm: float) -> float:
+    """The squared Euclidean distance, which is exactly 0 to a target that equals the scan."""
+    known, inside, shared = layout.known, 0.0, 0.0
+    for at in range(np.uint64(known.starts[target]), np.uint64(known.starts[target + 1])):
+        value = work.values[known.aps[at]]
+        inside, shared = inside + (layout.values[at] - value) ** 2, shared + value**2
+    return inside + max(norm - shared, 0.0)
+
+
+@inline_step
+def _nearest_centre(layout: Layout, work: Work, norm: float) -> int:
+    """Fill `work.to_centres`, and give the tile with the least."""
+    first, nearest = 0, np.inf
+    for block in range(len(layout.radii)):
+        squares = _least_squares(layout.centres, layout.centre_norms, block, work, norm)
+        lanes.store(work.to_centres, block, squares)
+        least = lanes.least(squares)
+        if least < nearest:
+            first, nearest = block * WIDTH + lanes.first_lane(lanes.at_most(squares, least)), least
+    return first
+
+
+@inline_step
+def _tiles_within(rule: Rule, layout: Layout, work: Work, block: int, limit: float) -> int:
+    """A bit for each tile of a block that may hold a score within the limit."""
+    apart = math.sqrt(limit if rule.distance == EUCLIDEAN else _ANY_SCORE)
+    reach = lanes.load(layout.radii, block) + apart * _MARGIN
+    return int(lanes.at_most(lanes.load(work.to_centres, block), reach * reach))
+
+
+@inline_step
+def _rank(rule: Rule, layout: Layout, work: Work, ranked: int, total: float, norm: float) -> int:
+    """Put the best targets and their scores in `work`, and count them."""
+    group = first = _nearest_centre(layout, work, norm)
+    found, limit, block, close = 0, _ANY_SCORE, -1, 0
+    while True:
+        if group != first or block < 0:
+            each = _scores(rule, layout, work, group, total, norm)
+            while lanes.at_most(each, limit):
+                score = lanes.least(each)
+                lane = lanes.first_lane(lanes.at_most(each, score))
+                each = lanes.without(each, lane)
+                if group * WIDTH + lane < len(layout.members):
+                    target = layout.members[group * WIDTH + lane]
+                    if rule.distance == EUCLIDEAN:
+                        score = _square(layout, target, work, norm)
+                    found = offer(work.best[:ranked], work.scores, found, target, score)
+                    limit = work.scores[ranked - 1] if found == ranked else limit
+        close &= _tiles_within(rule, layout, work, max(block, 0), limit)
+        while not close:
+            if (block := block + 1) == len(layout.radii):
+                return found
+            close = _tiles_within(rule, layout, work, block, limit)
+        group, close = block * WIDTH + lanes.first_lane(close), close & close - 1
+
+
+@inline_step
+def _scores(rule: Rule, layout: Layout, work: Work, group: int, total: float, norm: float) -> Any:
+    """A group's distances, or its costs but for a term of the scan's; if Euclidean, bounds."""
+    tiles, values, rows, aps = layout.tiles, work.values, work.rows, layout.tiles.aps
+    if rule.distance == EUCLIDEAN:
+        return _least_squares(tiles, layout.terms, group, work, norm)
+    shared, terms = lanes.zeros(tiles.cells), lanes.load(layout.terms, group)
     background = rule.unheard * len(values)
     if rule.distance == GAUSSIAN:
-        for at in range(count):
+        for at in range(shared_rows(tiles.spans, aps, group, values, rows)):
             value = values[aps[rows[at]]]
-            slope = lanes.load(table.curvatures, rows[at]) * value
-            shared += (slope + lanes.load(table.cells, rows[at])) * value
-            shared += lanes.load(table.constants, rows[at])
+            slope = lanes.load(layout.curvatures, rows[at]) * value
+            shared += (slope + lanes.load(tiles.cells, rows[at])) * value
+            shared += lanes.load(layout.constants, rows[at])
         return terms + shared
     if rule.distance == MANHATTAN or rule.distance == SORENSEN:
-        for at in range(count):
-            shared += lanes.smaller(lanes.load(table.cells, rows[at]), values[aps[rows[at]]])
-        both = lanes.load(table.totals, group) + total
+        for at in range(shared_rows(tiles.spans, aps, group, values, rows)):
+            shared += lanes.smaller(lanes.load(tiles.cells, rows[at]), values[aps[rows[at]]])
+        both = lanes.load(layout.totals, group) + total
         apart = _difference(both, shared * 2)
         return apart if rule.distance == MANHATTAN else apart / (both + (2 * background + _TINY))
-    for at in range(count):
-        shared += lanes.load(table.cells, rows[at]) * values[aps[rows[at]]]
-    if rule.distance == EUCLIDEAN:
-        return _difference(terms + norm, shared * 2)
-    shared += (lanes.load(table.totals, group) + (total + background)) * rule.unheard
+    shared = _products(tiles, group, work)[0]
+    shared += (lanes.load(layout.totals, group) + (total + background)) * rule.unheard
     lengths = terms * math.sqrt(norm + (2 * total + background) * rule.unheard) + _TINY
     return _difference(lengths, shared) / lengths
 
@@ -86,14 +162,14 @@ def _weigh(rule: Rule, sharpness: int, scores: Floats, weights: Floats, found: i
         else:
             distance = math.sqrt(scores[at]) if rule.distance == EUCLIDEAN else scores[at]
             weights[at] = 1 / max(distance, _TINY) if rule.weighted else 1.0
-            scores[at] = distance if rule.distance == COSINE else distance**2
+            scores[at] = scores[at] if rule.distance in (EUCLIDEAN, COSINE) else distance**2
 
 
 @step
 def match_scans(
     trace: Floats,
     rule: Rule,
-    table: Table,
+    layout: Layout,
     work: Work,
     offsets: Ints,
     aps: Indices,
@@ -103,30 +179,22 @@ def match_scans(
     places: Indices,
     shares: Array,
 ) -> None:
-    known, members = table.known, table.members
+    known, weakest = layout.known, -np.inf if rule.of_classes else 0.0
     judged = max(rule.neighbors, known.ranking.rivals)
-    ranked = max(judged, MOST_CANDIDATES) if places.shape[1] else judged
-    best, scores = work.best[:ranked], work.scores[:ranked]
+    asked = places.shape[1] if rule.of_classes or not places.shape[1] else MOST_CANDIDATES
+    best, scores = work.best, work.scores
+    ranked = min(max(judged, asked), len(best))
     for row in range(len(offsets) - 1):
         heard = aps[offsets[row] : offsets[row + 1]]
         if not len(heard):
             continue
         total = norm = 0.0
         for at in range(offsets[row], offsets[row + 1]):
-            work.strengths[aps[at]] = strength = max(rss[at] - rule.unheard_dbm, 0.0)
+            work.strengths[aps[at]] = strength = max(rss[at] - rule.unheard_dbm, weakest)
             work.values[aps[at]] = value = _represented(rule, strength)
             total, norm = total + value, norm + value**2
 
-        found, limit = 0, _ANY_SCORE
-        for group in range(len(table.terms)):
-            each = _scores(rule, table, work, group, total, norm)
-            while lanes.at_most(each, limit):
-                score = lanes.least(each)
-                lane = lanes.first_lane(lanes.at_most(each, score))
-                each = lanes.without(each, lane)
-                if group * WIDTH + lane < len(members):
-                    found = offer(best, scores, found, members[group * WIDTH + lane], score)
-                    limit = scores[-1] if found == ranked else limit
+        found = _rank(rule, layout, work, ranked, total, norm)
         _weigh(rule, known.ranking.sharpness, scores, work.weights, found)
         used, rivals = min(found, rule.neighbors), min(found, judged)
         while used > 1 and work.weights[used - 1] < _NO_WEIGHT * work.weights[0]:
