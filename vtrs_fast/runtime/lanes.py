@@ -11,7 +11,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from vtrs_fast.runtime.internals import vector_at
 from vtrs_fast.runtime.jit import intrinsic
@@ -140,9 +140,13 @@ def _operator(symbols: tuple[Any, ...], instruction: str) -> None:
             return getattr(builder, instruction)(a, b)
         return getattr(builder, f"f{instruction}")(a, b, flags=("contract",))
 
-    apply = binary(combine)
-    for symbol in symbols:
-        overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if _lanes_among(a, b) else None)
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return combine(builder, *vectors(context, builder, signature.args, values))
+
+    for symbol in symbols:  # an `overload` would compile a function for each pair of types
+        type_callable(symbol)(lambda _: lambda a, b: _lanes_among(a, b))
+        for kinds in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+            lower_builtin(symbol, *kinds)(emit)
 
 
 _operator((operator.add, operator.iadd), "add")
