@@ -24,8 +24,6 @@ SOURCES = {
     if path != ROOT / "__init__.py"
 }
 STILL_TO_MEND = {
-    ("runtime.loading", "runtime.jit"),
-    ("runtime.loading", "runtime.kernels"),
     ("readers.roles", "readers.table"),
 }
 

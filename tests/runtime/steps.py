@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vtrs_fast.runtime.jit import inline_step, on_stack, step, unpack
+from vtrs_fast.runtime.jit import inline_step, on_stack, step
 from vtrs_fast.runtime.lanes import loader, total
 
 load = loader(4)
@@ -10,8 +10,7 @@ load = loader(4)
 
 @inline_step
 def _cell(inner, row):
-    table, flag = unpack(inner)
-    return table[row, 1, 2] if flag else -1
+    return inner.table[row, 1, 2] if inner.flag else -1
 
 
 @step

@@ -198,7 +198,7 @@ class Classifier:
         listed = max(len(labels) + 1, len(support))
         ids = (
             Scratch(len(self.k), np.uint32),
-            Scratch(len(state.doubts) // core.FAN_OUT + 4, np.int64),
+            Scratch(len(state.doubts) // core.FAN_OUT + 1, np.int64),
         )
         lists = Scratch(listed, np.uint32), Scratch(listed), Scratch(len(support))
         return state, Work(*ids, Scratch(len(state.doubts), np.float32), *lists)

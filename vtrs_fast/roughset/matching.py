@@ -4,8 +4,8 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Ints
 from vtrs_fast.roughset.classifier import State, Work
-from vtrs_fast.roughset.means import distance, nearest_of, score_means
-from vtrs_fast.roughset.search import at, best_rules
+from vtrs_fast.roughset.distances import at, distance, nearest_of, score_means
+from vtrs_fast.roughset.search import best_rules
 from vtrs_fast.runtime.jit import step
 
 

@@ -1,8 +1,4 @@
-"""Compiled steps: the rules that match a scan best, found through the index of csrc/index.hpp.
-
-A scan comes in two forms: its `cells`, and the `columns` in which they may depart from a sparse
-table's background.
-"""
+"""Compiled steps: the rules that match a scan best, found in the index of csrc/index.hpp."""
 
 import sys
 from typing import Any
@@ -11,19 +7,11 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats
 from vtrs_fast.roughset.classifier import State, Work
+from vtrs_fast.roughset.distances import at, compare
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.runtime.build import core
 from vtrs_fast.runtime.jit import inline_step, on_stack
-from vtrs_fast.runtime.lanes import (
-    at_most,
-    count,
-    first_lane,
-    larger,
-    least,
-    loader,
-    smaller,
-    store,
-)
+from vtrs_fast.runtime.lanes import at_most, first_lane, larger, least, loader, smaller, store
 
 _FAN_OUT, _FURTHEST, _HUGE = core.FAN_OUT, core.FURTHEST_KEY, sys.float_info.max
 _KEYS = core.MAX_KEYS + 1
@@ -32,7 +20,6 @@ _ROUNDING = core.KEY_ROUNDING
 _FIRST_SHARE = 0.6
 _NEARLY = 0.001
 
-at: Any = np.uint64  # an unsigned index is not checked for being negative
 _load = loader(_FAN_OUT)
 
 
@@ -52,19 +39,14 @@ def _find_keys(state: State, cells: Floats, columns: Array, lows: Array, highs: 
 
 
 @inline_step
-def _doubts(state: State, node: int, lows: Array, highs: Array, limit: float) -> Any:
+def _doubts(state: State, node: int, of_highs: int, lows: Array, highs: Array) -> Any:
     """For each child of a node, what 1 - degree is at least, for every rule in it."""
     tree, doubts = state.tree, _load(state.doubts, node)
-    of_highs = node + (node >= tree.leaves) * (len(tree.first_child) - tree.leaves)
-    key = 0
-    while True:
-        stop = min(key + 8, tree.keys)
-        while key < stop:
-            above = _load(tree.boxes, node * tree.keys + key) - highs[at(key)]
-            below = lows[at(key)] - _load(tree.boxes, of_highs * tree.keys + key)
-            doubts, key = larger(doubts, larger(above, below)), key + 1
-        if key == tree.keys or not at_most(doubts, limit):
-            return doubts
+    for key in range(tree.keys):
+        above = _load(tree.boxes, node * tree.keys + key) - highs[key]
+        below = lows[key] - _load(tree.boxes, of_highs * tree.keys + key)
+        doubts = larger(doubts, larger(above, below))
+    return doubts
 
 
 @inline_step
@@ -76,44 +58,18 @@ def _find_leaves(
     queue[0] = len(tree.first_child) - 1
     while head < tail and queue[at(head)] >= tree.leaves:  # level after level
         node, head = queue[at(head)], head + 1
-        close = at_most(_doubts(state, node, lows, highs, limit), limit)
-        end = tail + count(close)
-        while tail < end:
-            for spare in range(4):  # a branch for each would be mispredicted
-                queue[at(tail + spare)] = tree.first_child[at(node)] + first_lane(close)
-                close &= close - 1
-            tail += 4
-        tail = end
+        of_highs = node + len(tree.first_child) - tree.leaves
+        close = at_most(_doubts(state, node, of_highs, lows, highs), limit)
+        while close:
+            for _ in range(4):  # a branch for each would be mispredicted
+                queue[at(tail)] = tree.first_child[at(node)] + first_lane(close)
+                tail, close = tail + (close != 0), close & close - 1
     lowest = _load(state.doubts, 0) + np.inf
     for n in range(head, tail):
-        doubts = _doubts(state, queue[at(n)], lows, highs, limit)
+        doubts = _doubts(state, queue[at(n)], queue[at(n)], lows, highs)
         store(work.doubts, n, doubts)
         lowest = smaller(lowest, doubts)
     return head, tail, least(lowest)
-
-
-@inline_step
-def _relation(state: State, rule: int, cells: Floats, columns: Array) -> float:
-    """R(scan, rule) if they are related, and otherwise a number that is not positive."""
-    k, table, degree = state.k, state.rules, 1.0
-    if not len(table.offsets):
-        for j in range(len(k)):
-            degree = min(
-                degree, (k[j] - abs(cells[j] - table.values[at(rule * len(k) + j)])) / k[j]
-            )
-        return degree
-    entry, stop = table.offsets[at(rule)], table.offsets[at(rule + 1)]
-    for n in range(entry, stop):
-        c = at(table.columns[at(n)])
-        degree = min(degree, (k[c] - abs(cells[c] - table.values[at(n)])) / k[c])
-        if degree <= 0:
-            return degree
-    for c in columns:
-        while entry < stop and table.columns[at(entry)] < c:
-            entry += 1
-        if entry == stop or table.columns[at(entry)] != c:
-            degree = min(degree, (k[c] - abs(cells[c] - table.background[c])) / k[c])
-    return degree
 
 
 @inline_step
@@ -142,7 +98,8 @@ def best_rules(state: State, work: Work, cells: Floats, columns: Array, of_class
                 found, close = found + 1, close & close - 1
         for n in range(found):
             rule, labels[n] = np.int64(labels[n]), state.labels[labels[n]]
-            degree = min(_relation(state, rule, cells, columns), state.credibility[at(rule)])
+            related = compare(state, state.rules, rule, cells, columns, 0.0)[0]
+            degree = min(related, state.credibility[at(rule)])
             work.numbers[n], best = degree, max(best, degree)
             if every_rule:
                 of_class[labels[n]] = max(of_class[labels[n]], degree)

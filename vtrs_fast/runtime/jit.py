@@ -11,8 +11,7 @@ from llvmlite import ir
 from numba import extending, types
 
 from vtrs_fast.runtime import internals
-from vtrs_fast.runtime.kernels import CACHE_LINE, Field, Group
-from vtrs_fast.runtime.loading import ENTRY
+from vtrs_fast.runtime.frame import CACHE_LINE, ENTRY, Field, Group
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _WORD = ir.IntType(64)
@@ -122,17 +121,6 @@ class _Fields(internals.AttributeTemplate):  # type: ignore[misc]
 @extending.lower_getattr_generic(_Named)  # type: ignore[untyped-decorator]
 def _field(context: Any, builder: Any, named: _Named, words: Any, name: str) -> Any:
     return _member(context, builder, named.group, words, named.group.names.index(name))
-
-
-@intrinsic
-def unpack(_: Any, named: Any) -> Any:
-    """The fields of a bound named tuple, as a plain tuple."""
-    kind = _kind(named.group._replace(names=()))
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.make_tuple(builder, kind, _members(context, builder, named.group, values[0]))
-
-    return kind(named), emit
 
 
 @intrinsic

@@ -20,22 +20,21 @@ And in a module that does not import that one:
     weigh(many_rows, many_sums, release_gil=True)
 
 Bound values are C-contiguous arrays, numbers, `Scratch`, and tuples of these at any depth. A named
-tuple reaches the kernel as one pointer, so it is cheap to pass on. Its fields are read by name, and
-`jit.unpack` gives them all. The code is compiled for dtypes and dimensions, never for sizes.
+tuple reaches the kernel as one pointer, so it is cheap to pass on. Its fields are read by name.
+The code is compiled for dtypes and dimensions, never for sizes.
 """
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from vtrs_fast.runtime._call import Kernel
+from vtrs_fast.runtime.frame import CACHE_LINE, Field, Group
 
-__all__ = ["CACHE_LINE", "Field", "Group", "Kernel", "Scratch", "bind"]
-
-CACHE_LINE = 64
+__all__ = ["Kernel", "Scratch", "bind"]
 
 
 @dataclass(frozen=True)
@@ -45,20 +44,6 @@ class Scratch:
     shape: int | tuple[int, ...]
     dtype: DTypeLike = np.float64
     zeroed: bool = False
-
-
-class Field(NamedTuple):
-    """An array, whose words in the frame are its address and shape; with no dimension, a number."""
-
-    dtype: np.dtype[Any]
-    ndim: int
-
-
-class Group(NamedTuple):
-    """A tuple, whose members follow each other in the frame."""
-
-    names: tuple[str, ...]  # none for a plain tuple
-    members: tuple["Field | Group", ...]
 
 
 class _Frame:

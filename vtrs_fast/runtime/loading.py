@@ -5,19 +5,15 @@ import os
 from contextlib import suppress
 from functools import cache
 from threading import RLock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import llvmlite.binding as llvm
 
 from vtrs_fast.runtime.cache import Entry
 from vtrs_fast.runtime.exiting import delaying_exit
+from vtrs_fast.runtime.frame import ENTRY, Group
 
-if TYPE_CHECKING:
-    from vtrs_fast.runtime.kernels import Group
-
-ENTRY = "kernel"  # the one symbol that a kernel's code exports
-
-_addresses: dict[tuple[str, "Group"], int] = {}
+_addresses: dict[tuple[str, Group], int] = {}
 _lock = RLock()
 if hasattr(os, "register_at_fork"):
     # A child forked in the middle of another thread's compile would inherit locks held for ever.
@@ -26,7 +22,7 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def address_of(name: str, layout: "Group") -> int:
+def address_of(name: str, layout: Group) -> int:
     if (name, layout) not in _addresses:
         with delaying_exit(), _lock:
             if (name, layout) not in _addresses:
@@ -34,7 +30,7 @@ def address_of(name: str, layout: "Group") -> int:
     return _addresses[name, layout]
 
 
-def _load(name: str, layout: "Group") -> int:
+def _load(name: str, layout: Group) -> int:
     checked = os.getenv("NUMBA_BOUNDSCHECK", "") not in ("", "0")
     shaping = name, layout, checked, llvm.get_process_triple(), processor()
     entry = Entry(name.partition(":")[0].partition(".")[0], repr(shaping))

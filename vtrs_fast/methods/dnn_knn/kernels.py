@@ -10,7 +10,7 @@ from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH
 from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
 from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, propose, shared_rows
-from vtrs_fast.runtime.jit import inline_step, on_stack, step, unpack
+from vtrs_fast.runtime.jit import inline_step, on_stack, step
 
 _FIRST, _SECOND = HIDDEN
 _ANY_DISTANCE = 1e30
@@ -159,9 +159,9 @@ def match_scans(
     places: Indices,
     shares: Array,
 ) -> None:
-    scan, lifted, inputs, logits, chances, _, rows, squares, matched, best, distances, _ = unpack(
-        work
-    )
+    scan, lifted, inputs, rows = work.scan, work.lifted, work.inputs, work.rows
+    logits, chances, squares, matched = work.logits, work.chances, work.squares, work.matched
+    best, distances = work.best, work.distances
     first, second = on_stack(_FIRST, np.float32), on_stack(_SECOND, np.float32)
     n_zones, asked = len(groups) - 1, places.shape[1]
     rivals = max(neighbors, known.ranking.rivals)

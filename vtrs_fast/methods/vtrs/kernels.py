@@ -17,8 +17,8 @@ from vtrs_fast.methods.protocol import (
 )
 from vtrs_fast.methods.ranking.steps import mismatch, offer, propose, share_out
 from vtrs_fast.roughset.classifier import State, Work
+from vtrs_fast.roughset.distances import score_means
 from vtrs_fast.roughset.matching import decide
-from vtrs_fast.roughset.means import score_means
 from vtrs_fast.runtime.jit import inline_step, on_stack, step
 
 

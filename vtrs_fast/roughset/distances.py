@@ -1,4 +1,8 @@
-"""Compiled steps: the class whose mean is nearest to a scan."""
+"""Compiled steps: a scan beside a rule or a mean, and the class whose mean is nearest.
+
+A scan comes in two forms: its `cells`, and the `columns` in which they may depart from a sparse
+table's background.
+"""
 
 import math
 from typing import Any
@@ -8,44 +12,48 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats
 from vtrs_fast.roughset.classifier import State
 from vtrs_fast.roughset.reference import TOLERANCE
-from vtrs_fast.roughset.search import at
+from vtrs_fast.roughset.table import Table
 from vtrs_fast.runtime.jit import inline_step, step
 
 _ROUNDING = 1e-11  # bounds the relative error of a sum of squares, with room to spare
 _SHRINK = 2.0**-560  # a million squares of any gaps this much smaller add up without overflow
 
+at: Any = np.uint64  # an unsigned index is not checked for being negative
+
 
 @inline_step
-def _gap(state: State, j: Any, cell: float, mean: float) -> float:
-    return float(min(abs(cell - mean), state.metric.widest_gaps[j]) * state.metric.weights[j])
+def compare(
+    state: State, table: Table, row: Any, cells: Floats, columns: Array, scale: float
+) -> tuple[float, float]:
+    """R(scan, row), which is not positive if they are unrelated, and their squared distance with
+    gaps times `scale`. With no scale, only R is wanted.
+    """
+    k, metric, width, sparse = state.k, state.metric, len(state.k), len(table.offsets) > 0
+    entry = table.offsets[at(row)] if sparse else row * width
+    stop = table.offsets[at(row + 1)] if sparse else entry + width
+    degree, square, n, j = 1.0, 0.0, 0, -1
+    while entry < stop or (sparse and n < len(columns)):
+        j, listed = j + 1, True
+        if sparse:  # the next column that either lists
+            in_row = np.int64(table.columns[at(entry)]) if entry < stop else width
+            in_scan = np.int64(columns[at(n)]) if n < len(columns) else width
+            j = min(in_row, in_scan)
+            listed, n = in_row == j, n + (in_scan == j)
+        gap = abs(cells[at(j)] - (table.values[at(entry)] if listed else table.background[at(j)]))
+        degree, entry = min(degree, (k[at(j)] - gap) / k[at(j)]), entry + listed
+        square += (min(gap, metric.widest_gaps[at(j)]) * metric.weights[at(j)] * scale) ** 2
+        if sparse and not scale and degree <= 0:
+            break
+    return degree, square
 
 
 @step
-def _square(state: State, label: Any, cells: Floats, columns: Array, scale: float) -> float:
-    width, means, total = len(state.k), state.means, 0.0
-    if not len(means.offsets):
-        for j in range(width):
-            total += (_gap(state, j, cells[j], means.values[at(label * width + j)]) * scale) ** 2
-        return total
-    entry, stop, n = means.offsets[label], means.offsets[label + 1], 0
-    while entry < stop or n < len(columns):
-        in_mean = np.int64(means.columns[at(entry)]) if entry < stop else width
-        in_scan = np.int64(columns[at(n)]) if n < len(columns) else width
-        c = min(in_mean, in_scan)
-        mean = means.values[at(entry)] if in_mean == c else means.background[c]
-        total += (_gap(state, at(c), cells[at(c)], mean) * scale) ** 2
-        entry += in_mean == c
-        n += in_scan == c
-    return total
-
-
-@inline_step
 def distance(state: State, label: Any, cells: Floats, columns: Array) -> float:
     """From a scan to a class's mean."""
-    square = _square(state, label, cells, columns, 1.0)
+    square = compare(state, state.means, label, cells, columns, 1.0)[1]
     if square < np.inf:
         return math.sqrt(square)
-    return math.sqrt(_square(state, label, cells, columns, _SHRINK)) / _SHRINK
+    return math.sqrt(compare(state, state.means, label, cells, columns, _SHRINK)[1]) / _SHRINK
 
 
 @step
