@@ -41,11 +41,6 @@ def _seconds(work, survey):
     return work(survey), process_time() - began
 
 
-def _ready(survey):
-    """A fit, with the tables that its first fix would otherwise build."""
-    return vf.fit(survey).warmup()
-
-
 def main(trials=10):
     if not DATA.is_dir():
         raise SystemExit(NO_DATA)
@@ -54,7 +49,7 @@ def main(trials=10):
         whole = site(name)[0]
         survey = thinned(whole, rng, share)
         vf.audit(survey[::10])
-        (_, fit), (clean, audit) = _seconds(_ready, survey), _seconds(vf.audit, survey)
+        (_, fit), (clean, audit) = _seconds(vf.fit, survey), _seconds(vf.audit, survey)
         hits = (
             sum(found(*moved(thinned(whole, rng, share), rng, metres)) for _ in range(trials))
             for metres in (0, 60)
@@ -66,7 +61,7 @@ def main(trials=10):
     print(table(header, lines))
     for kind, shape in _LARGE.items():
         survey = vf.simulate(buildings=10, floors=4, aps_per_floor=15, **shape)
-        (_, fit), (_, audit) = _seconds(_ready, survey), _seconds(vf.audit, survey)
+        (_, fit), (_, audit) = _seconds(vf.fit, survey), _seconds(vf.audit, survey)
         print(f"{len(survey):,} simulated scans, {kind}: {audit / fit:.1f} fits")
 
 

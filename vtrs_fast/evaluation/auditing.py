@@ -27,7 +27,7 @@ from vtrs_fast.survey.places import Whereabouts, group_rows, storeys
 from vtrs_fast.survey.splits import groups
 from vtrs_fast.survey.survey import Survey
 
-# A large survey loses little by a thicker fold, and locating all of it costs as much as five fits.
+# A large survey loses little by a thicker fold, and locating all of it costs several fits.
 _MOST_FOLDS, _LEAST_FOLDS, _SCANS_TIMES_FOLDS = 8, 4, 240_000
 _SHOWN = 10
 _PULL = 3.0  # median errors

@@ -12,7 +12,7 @@ import numpy as np
 from vtrs_fast import __version__
 from vtrs_fast.arrays import Ints
 from vtrs_fast.evaluation.auditing import Audit
-from vtrs_fast.evaluation.display import HELD_OUT, Cells, escaped, html_table, percent
+from vtrs_fast.evaluation.display import HELD_OUT, TextTable, escaped, html_table, percent
 from vtrs_fast.evaluation.drawings import error_cdf, round_down
 from vtrs_fast.evaluation.floor_maps import floor_sections
 from vtrs_fast.evaluation.report import BREAKDOWNS, Report
@@ -125,7 +125,7 @@ def _note(text: str) -> str:
     return f'<p class="note">{escaped(text)}</p>'
 
 
-def _table(table: Cells) -> str:
+def _table(table: TextTable) -> str:
     return f'<div class="wide">{html_table(table)}</div>'
 
 

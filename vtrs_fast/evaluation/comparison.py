@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from vtrs_fast.errors import InputError, import_extra
 from vtrs_fast.evaluation import display, plots
 from vtrs_fast.evaluation.differences import Difference, difference
-from vtrs_fast.evaluation.display import HELD_OUT, Cells, Page, duration, span
+from vtrs_fast.evaluation.display import HELD_OUT, Page, TextTable, duration, span
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.report_tables import MAIN_FIGURES, flat_figures
 from vtrs_fast.evaluation.summary import RATES
@@ -137,11 +137,11 @@ class Comparison(Mapping[str, Trial]):
     def _repr_html_(self) -> str:
         return self._page().html()
 
-    def _one_table(self) -> Cells:
+    def _one_table(self) -> TextTable:
         (main, doubts), split = (self._main_table(), self._doubts_table()), 2
         return [[*a[:split], *b[split:], *a[split:]] for a, b in zip(main, doubts, strict=True)]
 
-    def _main_table(self) -> Cells:
+    def _main_table(self) -> TextTable:
         columns = {at: MAIN_FIGURES[at] for at in self._figures}
         if any(report.unlocated for report in self.reports.values()):
             columns["unlocated"] = "unlocated", lambda count: "-" if count is None else f"{count:,}"
@@ -154,7 +154,7 @@ class Comparison(Mapping[str, Trial]):
             for name, trial in self.items()
         ]
 
-    def _doubts_table(self) -> Cells:
+    def _doubts_table(self) -> TextTable:
         """The main figure's interval, its spread over the runs, and its paired differences."""
         figure, differences = self._main_figure, self._against_first()
         title, shown = MAIN_FIGURES[figure]

@@ -22,7 +22,7 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "*": "{*}",
 }
 
-Cells = Sequence[Sequence[str]]  # with its header first
+TextTable = Sequence[Sequence[str]]  # with its header first
 
 HELD_OUT = {
     "given": "from the test survey",
@@ -42,7 +42,7 @@ class Page(NamedTuple):
 
     warnings: Sequence[str]
     title: str
-    tables: Sequence[Cells]
+    tables: Sequence[TextTable]
     notes: Sequence[str]
 
     def text(self) -> str:
@@ -79,7 +79,7 @@ def _wrapped(text: str) -> str:
     return textwrap.fill(printable(text), _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
 
 
-def _aligned(table: Cells) -> str:
+def _aligned(table: TextTable) -> str:
     rows = [list(map(printable, row)) for row in table]
     first, *rest = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
@@ -91,7 +91,7 @@ def escaped(text: str) -> str:
     return html.escape(printable(text))
 
 
-def html_table(table: Cells) -> str:
+def html_table(table: TextTable) -> str:
     def row(cells: Sequence[str], tag: str) -> str:
         first, *rest = map(escaped, cells)
         others = "".join(f'<{tag} style="text-align:right">{cell}</{tag}>' for cell in rest)
@@ -101,7 +101,7 @@ def html_table(table: Cells) -> str:
     return f"<table><thead>{row(table[0], 'th')}</thead><tbody>{body}</tbody></table>"
 
 
-def markdown_table(table: Cells) -> str:
+def markdown_table(table: TextTable) -> str:
     header, *rows = (
         [re.sub(r"[\\`*_<>\[\]|$&~]", r"\\\g<0>", printable(cell)) for cell in row] for row in table
     )
@@ -109,7 +109,7 @@ def markdown_table(table: Cells) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 
 
-def latex_table(table: Cells) -> str:
+def latex_table(table: TextTable) -> str:
     """A `tabular`, which needs no package."""
     header, *rows = (
         " & ".join(printable(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\"

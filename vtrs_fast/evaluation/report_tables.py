@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.evaluation.bootstrap import MIN_GROUPS
-from vtrs_fast.evaluation.display import HELD_OUT, Cells, Page, length, percent
+from vtrs_fast.evaluation.display import HELD_OUT, Page, TextTable, length, percent
 from vtrs_fast.evaluation.summary import RATES, Summary
 from vtrs_fast.evaluation.units import symbol_of, unit_note
 from vtrs_fast.text import counted
@@ -49,7 +49,9 @@ def flat_figures(report: Summary) -> dict[str, Any]:
     return {name: np.nan if value is None else value for name, value in figures.items()}
 
 
-def figures_table(title: str, reports: Mapping[Any, Summary], distances: Sequence[float]) -> Cells:
+def figures_table(
+    title: str, reports: Mapping[Any, Summary], distances: Sequence[float]
+) -> TextTable:
     """A row for each report, with the main figures that any of them has."""
     columns: dict[str, list[str]] = {"scans": [f"{each.scans:,}" for each in reports.values()]}
     for name, (heading, shown) in MAIN_FIGURES.items():

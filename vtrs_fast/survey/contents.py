@@ -13,7 +13,7 @@ from vtrs_fast.survey.names import MAX_APS, ApNames
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import quoted, some_of
 
-FIELDS = ("xy", "floor", "building", "label", "device", "time")
+SCAN_FIELDS = ("xy", "floor", "building", "label", "device", "time")
 
 
 class Contents:
@@ -46,7 +46,7 @@ class Contents:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        for name in FIELDS:
+        for name in SCAN_FIELDS:
             if state[name] is not None:
                 frozen(state[name])
 

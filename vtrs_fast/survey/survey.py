@@ -12,7 +12,7 @@ from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.survey import fields, saving, tables
 from vtrs_fast.survey._encode import Encoder
 from vtrs_fast.survey.ages import per_scan, with_ages
-from vtrs_fast.survey.contents import FIELDS, Contents, checked, joined_field, named_readings
+from vtrs_fast.survey.contents import SCAN_FIELDS, Contents, checked, joined_field, named_readings
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import Groups, Whereabouts, find_classes, find_places, ranked
 from vtrs_fast.survey.readings import Readings, columns_of, is_dbm
@@ -56,7 +56,7 @@ class Survey(Contents):
             unheard=None if np.isnan(marker) else marker,
             coordinates=coordinates,
         )
-        values = dict(zip(FIELDS, (xy, floor, building, label, device, time), strict=True))
+        values = dict(zip(SCAN_FIELDS, (xy, floor, building, label, device, time), strict=True))
         vars(self).update(checked(values, len(readings), coordinates))
 
     @classmethod
@@ -77,7 +77,7 @@ class Survey(Contents):
         return cls(readings, names.names, unheard=unheard, **known)
 
     def __repr__(self) -> str:
-        known = ", ".join(name for name in FIELDS if getattr(self, name) is not None)
+        known = ", ".join(name for name in SCAN_FIELDS if getattr(self, name) is not None)
         return f"<Survey of {len(self):,} scans and {len(self.aps):,} APs{known and ': '}{known}>"
 
     @cached_property
@@ -143,8 +143,8 @@ class Survey(Contents):
             marked = self._with(readings=self.readings.without(marker), unheard=unheard)
             return marked.replace(**changes)
         coordinates = changes.pop("coordinates", self.coordinates)
-        if unknown := changes.keys() - set(FIELDS):
-            raise TypeError(f"replace takes {', '.join(FIELDS)}, not {some_of(unknown)}")
+        if unknown := changes.keys() - set(SCAN_FIELDS):
+            raise TypeError(f"replace takes {', '.join(SCAN_FIELDS)}, not {some_of(unknown)}")
         if coordinates != self.coordinates:
             changes.setdefault("xy", self.xy)
         values = checked(changes, len(self), coordinates)
@@ -183,7 +183,9 @@ class Survey(Contents):
     def __getitem__(self, rows: Any) -> "Survey":
         """The scans that row numbers, a slice or a mask picks, in that order."""
         picked = self._rows(rows)
-        present = {name: value for name in FIELDS if (value := getattr(self, name)) is not None}
+        present = {
+            name: value for name in SCAN_FIELDS if (value := getattr(self, name)) is not None
+        }
         taken = {name: frozen(value[picked]) for name, value in present.items()}
         return self._with(readings=self.readings.take(picked), **taken)
 
@@ -236,7 +238,7 @@ class Survey(Contents):
         markers.sort(key=lambda marker: not is_dbm(marker))
         unheard = next((marker for marker in markers if not whole.holds(marker)), None)
         joined = self._with(readings=whole, aps=tuple(names.names) or self.aps, unheard=unheard)
-        return joined.replace(**{name: joined_field(name, parts) for name in FIELDS})
+        return joined.replace(**{name: joined_field(name, parts) for name in SCAN_FIELDS})
 
     def _rows(self, rows: Any) -> Ints:
         if not isinstance(rows, slice):
