@@ -83,7 +83,7 @@ def best_rules(state: State, work: Work, cells: Floats, columns: Array, of_class
     _find_keys(state, cells, columns, lows, highs)
     every_rule, reach, best = len(of_class) > 0, 0.0, 0.0
     limit = 1.0 if every_rule else _FIRST_SHARE
-    labels, head, tail = work.labels, 0, 0  # `labels` first lists the rules themselves
+    labels, head, tail, needed = work.labels, 0, 0, 1.0
     while True:
         if limit > reach:
             first, reach = reach == 0, limit
@@ -92,18 +92,16 @@ def best_rules(state: State, work: Work, cells: Floats, columns: Array, of_class
             limit = min(reach, lowest + _NEARLY) if first and not every_rule else reach
         found = 0
         for n in range(head, tail):
-            close = at_most(_load(work.doubts, n), limit)
+            close = at_most(_load(work.doubts, n), limit if every_rule else min(limit, needed))
             while close:
-                labels[at(found)] = work.queue[at(n)] * _FAN_OUT + first_lane(close)
-                found, close = found + 1, close & close - 1
-        for n in range(found):
-            rule, labels[n] = np.int64(labels[n]), state.labels[labels[n]]
-            related = compare(state, state.rules, rule, cells, columns, 0.0)[0]
-            degree = min(related, state.credibility[at(rule)])
-            work.numbers[n], best = degree, max(best, degree)
-            if every_rule:
-                of_class[labels[n]] = max(of_class[labels[n]], degree)
-        needed = min(1.0, 1 - best + _ROUNDING)  # a rule with more doubt has a smaller degree
+                rule, close = work.queue[at(n)] * _FAN_OUT + first_lane(close), close & close - 1
+                related = compare(state, state.rules, rule, cells, columns, 0.0)[0]
+                label, degree = state.labels[at(rule)], min(related, state.credibility[at(rule)])
+                labels[at(found)], work.numbers[at(found)] = label, degree
+                found, best = found + 1, max(best, degree)
+                needed = min(1.0, 1 - best + _ROUNDING)  # more doubt means a smaller degree
+                if every_rule:
+                    of_class[label] = max(of_class[label], degree)
         if needed <= limit:
             break
         limit = needed
