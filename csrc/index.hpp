@@ -27,7 +27,8 @@ struct Index {
     Buffer<Id> rows;               // where each row of `table` stood in the source
     Table table;
     size_t leaves;
-    Buffer<Id> first_child;  // of each node, level after level: the leaves first, and the root last
+    Buffer<Id>
+        first_child;  // of each node, level after level: from the leaves up to a root above them
     Buffer<float> boxes;
 };
 

@@ -26,7 +26,7 @@ class Search {
         set_reach(share, index_.keys.of(u, exact));
         std::copy_n(exact, index_.keys.count, keys);
         const Bounds bounds = around(keys, keys, 1);
-        for (size_t head = find_leaves(bounds); head < visited_; executor_.check()) {
+        for (size_t head = find_leaves(bounds); head < visited_;) {
             // Rows are handled some hundreds at a time, in loops that have no other branch.
             size_t found = 0, count = 0;
             for (; head < visited_ && found + kFanOut <= kBatch; ++head)
@@ -34,7 +34,7 @@ class Search {
             for (size_t n = 0; n < found; ++n) count += wanted(v_[count] = v_[n]);
             degrees_.measure([u](size_t) { return u; }, v_, count, found_);
             for (size_t n = 0; n < count; ++n) visit(v_[n], found_[n]);
-            if (head == visited_) return;
+            if (head < visited_) executor_.check();
         }
     }
 
@@ -112,7 +112,7 @@ class Search {
         size_t head = 0, tail = 1;
         for (size_t node; head < tail && (node = queue_[head]) >= index_.leaves; ++head)
             tail += list(index_.first_child[node], in_reach(node, bounds), &queue_[tail]);
-        visited_ = tail;
+        if ((visited_ = tail) > kBatch / 8) executor_.check();
         return head;
     }
 

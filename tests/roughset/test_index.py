@@ -174,3 +174,18 @@ def test_wide_offsets(monkeypatch):
     wide = vf.relation(X, 3)
     assert (narrow.indptr.dtype, wide.indptr.dtype) == (np.int32, np.int64)
     assert_same_relation(wide, narrow)
+
+
+def test_a_fractional_scan_reaches_further_than_the_table_s_whole_numbers():
+    rules = vf.build_rules(np.arange(100)[:, None], np.arange(100), 2)
+    assert rules.granule(50).tolist() == [49, 50, 51]
+    assert sorted(rule.row for rule in rules.explain([50.1]).rules) == [49, 50, 51, 52]
+
+
+@pytest.mark.parametrize("spread", [3, 300])
+def test_keys_too_large_for_single_precision_lose_no_pair(spread):
+    rng = np.random.default_rng(0)
+    X = rng.choice([0, 2.0**24, -(2.0**30)], (400, 1)) + rng.uniform(0, spread, (400, 1))
+    rules = vf.build_rules(X, np.zeros(400, int), 1)
+    assert_same_relation(rules.relation, csr_array(all_degrees(X, X, 1)))
+    assert_array_equal(rules.degrees(X + 0.9)[:, 0], all_degrees(X + 0.9, X, 1).max(axis=1))

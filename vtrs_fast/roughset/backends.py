@@ -27,7 +27,7 @@ def budget(threads: int | None) -> tuple[int, bool]:
 
 
 def granules_of(table: Table, k: Floats, threads: int | None) -> core.Granules:
-    reserve(12 * len(table.values) + table.rows * (40 + 8 * min(table.width, core.MAX_KEYS)))
+    reserve(12 * len(table.values) + table.rows * (100 + 8 * min(table.width, core.MAX_KEYS)))
     return core.Granules(table, k, budget(threads))
 
 

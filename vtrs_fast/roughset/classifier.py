@@ -63,12 +63,12 @@ class Tree(NamedTuple):
     boxes: Array
 
 
-class State(NamedTuple):
+class RuleState(NamedTuple):
     """A classifier as its kernels see it."""
 
     k: Floats
     tree: Tree
-    doubts: Array  # for each node, in each child: 1 less the largest credibility
+    shortfalls: Array  # for each node, in each child: 1 less the largest credibility
     rules: Table
     labels: Indices
     credibility: Floats
@@ -85,7 +85,7 @@ class Work(NamedTuple):
 
     columns: Any  # in which a scan may depart from a sparse table's background, ascending
     queue: Any  # of nodes,
-    doubts: Any  # and the lanes of the leaves among them
+    shortfalls: Any  # and the lanes of the leaves among them
     labels: Any  # of the rules or classes in the running,
     numbers: Any  # and their degrees or distances
     squares: Any
@@ -177,14 +177,14 @@ class Classifier:
         return cls(granules, rules.take(granules.first_rows), k, class_support, means, metric)
 
     @lazy
-    def bound(self) -> tuple[State, Work]:
+    def bound(self) -> tuple[RuleState, Work]:
         """What the kernels are bound to."""
         (labels, credibility, _), support = self.rules, self.class_support
         by_column = _by_column(self.means, self.metric.weights)
-        state = State(
+        state = RuleState(
             self.k,
             Tree(*self.granules.tree),
-            _doubts(credibility),
+            _shortfalls(credibility),
             Table(*self.granules.patterns),
             labels,
             credibility,
@@ -198,10 +198,10 @@ class Classifier:
         listed = max(len(labels) + 1, len(support))
         ids = (
             Scratch(len(self.k), np.uint32),
-            Scratch(len(state.doubts) // core.FAN_OUT + 1, np.int64),
+            Scratch(len(state.shortfalls) // core.FAN_OUT + 1, np.int64),
         )
         lists = Scratch(listed, np.uint32), Scratch(listed), Scratch(len(support))
-        return state, Work(*ids, Scratch(len(state.doubts), np.float32), *lists)
+        return state, Work(*ids, Scratch(len(state.shortfalls), np.float32), *lists)
 
     @lazy
     def _many(self) -> Kernel:
@@ -262,7 +262,7 @@ def _commonest(codes: Ints, labels: Indices) -> Ints:
     return commonest
 
 
-def _doubts(credibility: Floats) -> Array:
+def _shortfalls(credibility: Floats) -> Array:
     """The leaves first, as in the tree. A lane with no credible rule is infinite."""
     levels, least = [], np.where(credibility > 0, 1 - credibility, np.inf)
     while len(levels) < 2 or len(least) > 1:

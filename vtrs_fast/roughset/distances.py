@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats
-from vtrs_fast.roughset.classifier import State
+from vtrs_fast.roughset.classifier import RuleState
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.roughset.table import Table
 from vtrs_fast.runtime.jit import inline_step, step
@@ -23,7 +23,7 @@ at: Any = np.uint64  # an unsigned index is not checked for being negative
 
 @inline_step
 def compare(
-    state: State, table: Table, row: Any, cells: Floats, columns: Array, scale: float
+    state: RuleState, table: Table, row: Any, cells: Floats, columns: Array, scale: float
 ) -> tuple[float, float]:
     """R(scan, row), which is not positive if they are unrelated, and their squared distance with
     gaps times `scale`. With no scale, only R is wanted.
@@ -48,7 +48,7 @@ def compare(
 
 
 @step
-def distance(state: State, label: Any, cells: Floats, columns: Array) -> float:
+def distance(state: RuleState, label: Any, cells: Floats, columns: Array) -> float:
     """From a scan to a class's mean."""
     square = compare(state, state.means, label, cells, columns, 1.0)[1]
     if square < np.inf:
@@ -58,7 +58,7 @@ def distance(state: State, label: Any, cells: Floats, columns: Array) -> float:
 
 @step
 def nearest_of(
-    state: State, labels: Array, cells: Floats, columns: Array, distances: Floats
+    state: RuleState, labels: Array, cells: Floats, columns: Array, distances: Floats
 ) -> int:
     """The smallest of the labels whose means are within the tolerance of the nearest."""
     least = np.inf
@@ -76,7 +76,7 @@ def nearest_of(
 
 
 @step
-def score_means(state: State, cells: Floats, columns: Array, squares: Floats) -> float:
+def score_means(state: RuleState, cells: Floats, columns: Array, squares: Floats) -> float:
     """Fill in each class's rough squared distance. Return the largest that the nearest may have."""
     classes, error = len(state.class_support), 0.0
     weights, background, by_column = state.metric.weights, state.means.background, state.by_column

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Ints
-from vtrs_fast.roughset.classifier import State, Work
+from vtrs_fast.roughset.classifier import RuleState, Work
 from vtrs_fast.roughset.distances import at, distance, nearest_of, score_means
 from vtrs_fast.roughset.search import best_rules
 from vtrs_fast.runtime.jit import step
@@ -11,7 +11,7 @@ from vtrs_fast.runtime.jit import step
 
 @step
 def decide(
-    state: State, work: Work, cells: Floats, columns: Array, nearest: bool, degrees: Floats
+    state: RuleState, work: Work, cells: Floats, columns: Array, nearest: bool, degrees: Floats
 ) -> tuple[int, bool]:
     """A finite scan's class, and whether a rule matched.
 
@@ -46,7 +46,7 @@ def decide(
 
 @step
 def classify(
-    state: State,
+    state: RuleState,
     work: Work,
     classes: Ints,
     matched: Bools,

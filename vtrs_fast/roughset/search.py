@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats
-from vtrs_fast.roughset.classifier import State, Work
+from vtrs_fast.roughset.classifier import RuleState, Work
 from vtrs_fast.roughset.distances import at, compare
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.runtime.build import core
@@ -24,7 +24,7 @@ _load = loader(_FAN_OUT)
 
 
 @inline_step
-def _find_keys(state: State, cells: Floats, columns: Array, lows: Array, highs: Array) -> None:
+def _find_keys(state: RuleState, cells: Floats, columns: Array, lows: Array, highs: Array) -> None:
     """A scan's keys, as in csrc/keys.hpp, less and plus what rounding may move a rule's."""
     tree, sparse = state.tree, len(state.rules.offsets) > 0
     for key in range(tree.keys if sparse else 0):
@@ -39,41 +39,43 @@ def _find_keys(state: State, cells: Floats, columns: Array, lows: Array, highs: 
 
 
 @inline_step
-def _doubts(state: State, node: int, of_highs: int, lows: Array, highs: Array) -> Any:
-    """For each child of a node, what 1 - degree is at least, for every rule in it."""
-    tree, doubts = state.tree, _load(state.doubts, node)
+def _shortfalls(state: RuleState, node: int, of_highs: int, lows: Array, highs: Array) -> Any:
+    """For each child of a node, how far below 1 the degrees of its rules fall at least."""
+    tree, shortfalls = state.tree, _load(state.shortfalls, node)
     for key in range(tree.keys):
         above = _load(tree.boxes, node * tree.keys + key) - highs[key]
         below = lows[key] - _load(tree.boxes, of_highs * tree.keys + key)
-        doubts = larger(doubts, larger(above, below))
-    return doubts
+        shortfalls = larger(shortfalls, larger(above, below))
+    return shortfalls
 
 
 @inline_step
 def _find_leaves(
-    state: State, work: Work, lows: Array, highs: Array, limit: float
+    state: RuleState, work: Work, lows: Array, highs: Array, limit: float
 ) -> tuple[int, int, float]:
-    """Queue the nodes within the limit. Give the leaves' range there, and their least doubt."""
+    """Queue the nodes within the limit. Give the leaves' range there, and their least shortfall."""
     tree, queue, head, tail = state.tree, work.queue, 0, 1
     queue[0] = len(tree.first_child) - 1
     while head < tail and queue[at(head)] >= tree.leaves:  # level after level
         node, head = queue[at(head)], head + 1
         of_highs = node + len(tree.first_child) - tree.leaves
-        close = at_most(_doubts(state, node, of_highs, lows, highs), limit)
+        close = at_most(_shortfalls(state, node, of_highs, lows, highs), limit)
         while close:
             for _ in range(4):  # a branch for each would be mispredicted
                 queue[at(tail)] = tree.first_child[at(node)] + first_lane(close)
                 tail, close = tail + (close != 0), close & close - 1
-    lowest = _load(state.doubts, 0) + np.inf
+    lowest = _load(state.shortfalls, 0) + np.inf
     for n in range(head, tail):
-        doubts = _doubts(state, queue[at(n)], queue[at(n)], lows, highs)
-        store(work.doubts, n, doubts)
-        lowest = smaller(lowest, doubts)
+        shortfalls = _shortfalls(state, queue[at(n)], queue[at(n)], lows, highs)
+        store(work.shortfalls, n, shortfalls)
+        lowest = smaller(lowest, shortfalls)
     return head, tail, least(lowest)
 
 
 @inline_step
-def best_rules(state: State, work: Work, cells: Floats, columns: Array, of_class: Floats) -> int:
+def best_rules(
+    state: RuleState, work: Work, cells: Floats, columns: Array, of_class: Floats
+) -> int:
     """List the classes of the rules within the tolerance of the largest degree, and count them.
 
     A class may repeat. If no rule matches, the count is 0. Unless it is empty, `of_class` is raised
@@ -92,14 +94,14 @@ def best_rules(state: State, work: Work, cells: Floats, columns: Array, of_class
             limit = min(reach, lowest + _NEARLY) if first and not every_rule else reach
         found = 0
         for n in range(head, tail):
-            close = at_most(_load(work.doubts, n), limit if every_rule else min(limit, needed))
+            close = at_most(_load(work.shortfalls, n), limit if every_rule else min(limit, needed))
             while close:
                 rule, close = work.queue[at(n)] * _FAN_OUT + first_lane(close), close & close - 1
                 related = compare(state, state.rules, rule, cells, columns, 0.0)[0]
                 label, degree = state.labels[at(rule)], min(related, state.credibility[at(rule)])
                 labels[at(found)], work.numbers[at(found)] = label, degree
                 found, best = found + 1, max(best, degree)
-                needed = min(1.0, 1 - best + _ROUNDING)  # more doubt means a smaller degree
+                needed = min(1.0, 1 - best + _ROUNDING)  # no rule that falls shorter can win
                 if every_rule:
                     of_class[label] = max(of_class[label], degree)
         if needed <= limit:

@@ -16,7 +16,7 @@ from vtrs_fast.methods.protocol import (
     Y,
 )
 from vtrs_fast.methods.ranking.steps import mismatch, offer, propose, share_out
-from vtrs_fast.roughset.classifier import State, Work
+from vtrs_fast.roughset.classifier import RuleState, Work
 from vtrs_fast.roughset.distances import score_means
 from vtrs_fast.roughset.matching import decide
 from vtrs_fast.runtime.jit import inline_step, on_stack, step
@@ -53,7 +53,7 @@ def _promote(winner: int, best: Ints, least: Floats, found: int) -> None:
 
 @step
 def match_scans(
-    rules: State,
+    rules: RuleState,
     work: Work,
     known: KernelArrays,
     nearest: bool,
