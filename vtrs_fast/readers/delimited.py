@@ -30,6 +30,7 @@ from vtrs_fast.survey.names import MAC
 BLOCK_CHARACTERS = 1 << 20  # while streaming; a whole read is faster with a few times as many
 _SURE_DECIMAL = r"(?<![\w.,])(\d+{0}(\d{{1,2}}|\d{{4,}})|(0|\d{{4,}}){0}\d+)(?![\w.,])"
 _NUMERIC = ("ap", "rssi", "age")
+_AS_TYPED = {"null_values": [" ", *BLANKS], "check_utf8": False}
 _TEXT, _NUMBER = pa.string(), pa.float64()
 _NAMES = pa.dictionary(pa.int32(), _TEXT)
 _FAINT = re.compile(r"(-\d+(\.\d+)?|100|0|NA|nan)?").fullmatch
@@ -82,7 +83,7 @@ def delimited_table(source: Lines | Iterable[Any], options: ReadOptions, layout:
     for at, name in enumerate(header.names[:width]):
         if (role := meaning(name)[0]) == "bssid":
             reader.types[at] = _NAMES
-        elif name not in (options.label, options.scan, options.bssid) and style.decimal == ".":
+        elif name not in (options.label, options.scan, options.bssid):
             shown = (cells[at] for _, cells in below[:8] if len(cells) > at)
             if role in _NUMERIC or (role in ("unknown", "level") and all(map(_FAINT, shown))):
                 reader.types[at] = _NUMBER
@@ -125,7 +126,9 @@ def _tidy(text: str, mark: str) -> str:
     return text
 
 
-def _split(text: str, mark: str, width: int, types: dict[int, Any]) -> list[Any]:
+def _split(
+    text: str, mark: str, width: int, types: dict[int, Any], decimal: str = "."
+) -> list[Any]:
     """The columns of whole lines, as text but for those that have `types`."""
     data = text.encode(errors="surrogateescape")
     # In Arrow's own memory, since its threads may free it while Python exits.
@@ -135,7 +138,7 @@ def _split(text: str, mark: str, width: int, types: dict[int, Any]) -> list[Any]
         pa.BufferReader(buffer),
         csv.ReadOptions(column_names=list(kinds), use_threads=False, block_size=len(data) + 1),
         csv.ParseOptions(delimiter=mark, newlines_in_values=True, ignore_empty_lines=False),
-        csv.ConvertOptions(column_types=kinds, null_values=[" ", *BLANKS], check_utf8=False),
+        csv.ConvertOptions(column_types=kinds, decimal_point=decimal, **_AS_TYPED),
     )
     return list(table.to_batches()[0].columns)
 
@@ -178,9 +181,9 @@ class _Body:
             rows = None
             if left or not arrays:
                 rows, left = self._untidy(left + text, line)
-                arrays = self._parsed("\n".join([*rows, ""])) if rows else []
+                arrays = self._parsed("\n".join([*rows, ""]))
             count = len(arrays[0]) if arrays else 0
-            if left and (ends or len(left) > limits.LINE_CHARACTERS):
+            if (rows and not count) or (left and (ends or len(left) > limits.LINE_CHARACTERS)):
                 raise InputError(f"line {line + count} has an unclosed quote or a bad cell")
             batch = self._batch(arrays, np.arange(line, line := line + count), rows or text)
             if count and not ends and (batch is None or batch.void.all()):
@@ -203,19 +206,22 @@ class _Body:
         # A search for one letter is far quicker than one for the header, and mostly settles it.
         if self.heading and all(map(text.__contains__, [*set(self.heading), self.heading])):
             return []
-        with suppress(pa.ArrowInvalid):
-            if '"' not in (text := _tidy(text, self.mark)):
-                return self._parsed(text)
-            # An empty line at the end becomes a row, unless a quote is still open.
-            if len((arrays := self._parsed(f"{text}\n"))[0]) > text.count("\n"):
-                return [array[:-1] for array in arrays]
-        return []
+        if '"' not in (text := _tidy(text, self.mark)):
+            return self._parsed(text)
+        # An empty line at the end becomes a row, unless a quote is still open.
+        arrays, count = self._parsed(f"{text}\n"), text.count("\n")
+        return [array[:-1] for array in arrays if len(array) > count]
 
     def _parsed(self, text: str) -> list[Any]:
-        with suppress(pa.ArrowInvalid):
-            return _split(text, self.mark, self.width, self.types)
-        arrays, self.types = _split(text, self.mark, self.width, {}), {}
-        return arrays
+        for is_first in (True, False, False):
+            try:
+                return _split(text, self.mark, self.width, self.types, self.style.decimal)
+            except pa.ArrowInvalid as error:
+                if not (odd := re.match(r"In CSV column #(\d+)", str(error))):
+                    break
+                # That column is text from now on, and if another fails too, all are.
+                self.types = {a: t for a, t in self.types.items() if is_first and a != int(odd[1])}
+        return []
 
     def _untidy(self, text: str, line: int) -> tuple[list[str], str]:
         """Any other block, as a row or "" for each line, and the start of a row that goes on."""

@@ -103,7 +103,7 @@ def _has_values(column: Column) -> bool:
 def _names(role: str, column: Column, style: NumberStyle, layout: Layout) -> Array:
     """Integers if all the names are plain integers, and else the text as typed."""
     if layout.saved:
-        return saved_names(column.cells(), layout.format)[column.codes]
+        return saved_names(column.values, layout.format)[column.codes]
     names, codes = column.distinct()
     errors, too_long = np.array([(n in SHEET_ERRORS, len(n) > MAX_TEXT) for n in names]).T
     column.refuse(errors[codes], "is a spreadsheet's error; correct it")

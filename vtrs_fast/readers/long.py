@@ -128,9 +128,11 @@ def _ages(batch: Batch, roles: dict[str, int], options: ReadOptions) -> Floats |
 
 def _require_new(chunk: Chunk, finished: Ints) -> Ints:
     """Refuse a scan that was handed out before, and return the hashes with the chunk's."""
-    parts = (column.distinct() for column in chunk.columns.values())
-    keys = zip(*(map(names.__getitem__, codes.tolist()) for names, codes in parts), strict=True)
-    hashes = np.fromiter(map(hash, keys), np.int64)
+    # As text, since -1 and -2 hash alike.
+    cells = (
+        np.array([*map(str, c.values.tolist())], object)[c.codes] for c in chunk.columns.values()
+    )
+    hashes = np.fromiter(map(hash, zip(*cells, strict=True)), np.int64)
     at = np.searchsorted(finished, hashes)
     if len(finished) and (again := finished.take(at, mode="clip") == hashes).any():
         cause = "belongs to a scan that ended long before; sort the file by scan"

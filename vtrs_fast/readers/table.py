@@ -29,6 +29,14 @@ def from_numpy(values: Array) -> Any:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def from_texts(texts: list[str]) -> Any:
+    ends, data = (
+        np.cumsum([0, *map(len, texts)], dtype="i4"),
+        "".join(texts).encode("ascii", "replace"),
+    )
+    return pa.StringArray.from_buffers(len(texts), pa.py_buffer(ends), pa.py_buffer(data))
+
+
 def to_numpy(array: Any, null: float = np.nan) -> Array:
     data, end = array.buffers()[1], array.offset + len(array)
     if array.type == pa.bool_():
@@ -71,51 +79,44 @@ class Batch:
         if rows is not None and len(rows) < len(lines):
             array, lines = array.take(from_numpy(rows)), lines[rows]
         plain = _plain(array, self.style, role)
-        if plain is None and array.type in _DTYPES and not array.null_count:
-            plain = to_numpy(array)
         if plain is None and (array.type == pa.string() or pa.types.is_dictionary(array.type)):
-            return Column(self.names[at], *_coded(array), lines)
+            return Column(self.names[at], *coded(array), lines)
         return Column.of(self.names[at], array.to_pylist() if plain is None else plain, lines)
 
     def numbers(self, columns: Sequence[int], are_spare: bool = True) -> Floats:
         """The numbers of one column after another, with NaN for blanks."""
         arrays = [self.arrays[at] for at in columns]
         if len({array.type for array in arrays}) == 1:
-            whole = pa.concat_arrays(arrays) if len(arrays) > 1 else arrays[0]
-            if (plain := _plain(whole, self.style, "rssi")) is not None:
-                return plain
-            spelt, codes = _coded(whole) if whole.type == pa.string() else ([[]], None)
-            if None not in (numbers := list(map(self.style.read_or_none, spelt))):
-                return np.array(numbers, np.float64).take(codes)
+            plain = _plain(pa.concat_arrays(arrays), self.style, "rssi")
+            if plain is not None:
+                return plain.astype(np.float64, copy=False)
         remedy = "; correct it or, if the column is of no use, leave it out with {}" * are_spare
         each = (self.column(at, "rssi") for at in columns)
         told = ((column, remedy.format(option("ignore", column.name))) for column in each)
         return np.hstack([column.numbers(self.style, advice) for column, advice in told])
 
 
-def _coded(array: Any) -> tuple[list[Any], Any]:
+def coded(array: Any) -> tuple[Array, Array]:
     """The distinct cells that these rows use, and each row's position among them."""
-    coded = getattr(array, "indices", array).dictionary_encode()
-    cells = (
-        coded.dictionary if array.type == pa.string() else array.dictionary.take(coded.dictionary)
-    )
-    values = cells.to_pylist() + [None] * bool(array.null_count)
-    return values, to_numpy(coded.indices, len(values) - 1)
+    used = getattr(array, "indices", array).dictionary_encode()
+    cells = used.dictionary if array.type == pa.string() else array.dictionary.take(used.dictionary)
+    values = np.fromiter(cells.to_pylist() + [None] * bool(array.null_count), object)
+    return values, to_numpy(used.indices, len(values) - 1)
 
 
 def _plain(array: Any, style: NumberStyle, role: str) -> Array | None:
-    is_text = array.type == pa.string()
-    if is_text and role == "scan":  # as integers only if that is just how they are typed
-        ids = _cast(array, pa.int64())
-        return to_numpy(ids) if ids is not None and ids.cast(pa.string()).equals(array) else None
-    if role not in ("x", "y", "z", "rssi", "time") or not (is_text or array.type in _DTYPES):
-        return None
+    is_number = role in ("x", "y", "z", "rssi", "time")
+    if array.type != pa.string():
+        is_plain = array.type in _DTYPES and (is_number or not array.null_count)
+        return to_numpy(array) if is_plain else None
+    if role == "scan" and (ids := _cast(array, pa.int64())):  # if that is just how they are typed
+        return to_numpy(ids) if ids.cast(pa.string()).equals(array) else None
     spelt = array
-    if is_text and style.decimal == ",":  # a point may group thousands
+    if is_number and style.decimal == ",":  # a point may group thousands
         spelt = pc.replace_substring(pc.replace_substring(array, ".", "?"), ",", ".")
-    if (numbers := _cast(spelt, pa.float64())) is not None:
+    if is_number and (numbers := _cast(spelt, pa.float64())):
         return to_numpy(numbers)
-    return iso_times(array) if is_text and role == "time" else None
+    return iso_times(array) if role == "time" else None
 
 
 def iso_times(texts: Any) -> Array | None:
@@ -126,9 +127,9 @@ def iso_times(texts: Any) -> Array | None:
 
 def _cast(array: Any, kind: Any) -> Any:
     with suppress(pa.ArrowInvalid):
-        if len(array) > 256 and array.type != kind:
+        if len(array) > 256:
             array[:16].cast(kind)  # Arrow goes on after a failure, which is slow
-        return array if array.type == kind else array.cast(kind)
+        return array.cast(kind)
 
 
 class Table:

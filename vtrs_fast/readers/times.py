@@ -3,52 +3,46 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Floats
 from vtrs_fast.errors import InputError
-from vtrs_fast.readers.cells import BLANKS, CellError, Column, NumberStyle, text
+from vtrs_fast.readers.cells import BLANKS, Column, NumberStyle
 from vtrs_fast.readers.options import option
 from vtrs_fast.readers.vocabulary import ticks_a_second
 from vtrs_fast.survey.fields import in_seconds
 
-# Each part of a date, and its strptime code. Only the order of the day and the month is left open.
-_PARTS = {
-    r"\d\d?:\d\d:\d\d": "%H:%M:%S",
-    r"\d\d?:\d\d": "%H:%M",
-    r"(?<=\d[ _T])\d\d([-.]?)\d\d\1\d\d$": r"%H\1%M\1%S",
-    r"%H(:%M(?::%S)? ?)[AP]M": r"%I\1%p",
-    r"(%[MSp] ?)[+-](\d{4}|%H:%M)": r"\1%z",
-    r"\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*": "%a",
-    r"\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*": "%b",
-    r"^\d{4}(\D?)\d\d?\1\d\d?(?!\d)": r"%Y\1%m\1%d",
-    r"\d{4}": "%Y",
-}
-_UNKNOWN = f"is no time of a known form; give its strptime codes with {option('time_format')}"
-_FRACTION = r"(:\d\d:\d\d)[.,:](\d+)"
+_ISO = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%f", "%Y-%m-%d")  # as a workbook's dates come
+_DAYS = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d-%b-%Y"),
+    *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d %B %Y"),
+    *("%b %d, %Y", "%B %d, %Y", "%a %b %d %Y", "%a, %d %b %Y"),
+)
+_CLOCK = (
+    r"(?i)[ T_,-]*(?P<H>[01]?\d|2[0-3]):(?P<M>[0-5]\d)(?::(?P<S>[0-6]\d)(?:[.,:](?P<f>\d+))?)?"
+    r"(?: ?(?P<p>[AP])M)?(?: ?(?:Z|UTC|GMT))?(?: ?(?P<zH>[+-]\d\d):?(?P<zM>\d\d))?"
+)
 
 
 def read_times(column: Column, style: NumberStyle, time_format: str | None) -> Floats:
     """Each row's time, NaN where it is blank."""
-    if getattr(column.values, "dtype", None) == "M8[us]":
+    if column.values.dtype.kind == "M":
         return column.numbers(style) / 1e6
-    cells = column.values if isinstance(column.values, list) else [0]
-    first = next((cell for cell in cells if cell is not None and cell not in BLANKS), None)
-    # A stated format may be meant for the date beside a time of day, or for text beside numbers.
-    is_other = ":" in str(first)[:3] and ":" not in (time_format or "")
-    if time_format and not is_other and (type(first) is str or re.fullmatch("(%.)+", time_format)):
-        return np.array(column.convert(lambda cell: _as_stated(cell, time_format)))[column.codes]
-    if style.read_or_none(first) is not None:
+    first = next((cell for cell in column.values if cell is not None and cell not in BLANKS), None)
+    is_stated = time_format and (type(first) is str or re.fullmatch("(%.)+", time_format))
+    if not is_stated and style.read_or_none(first) is not None:
         column.refuse(np.isinf(numbers := column.numbers(style)), "is no time")
         return in_seconds(numbers, ticks_a_second(column.name))
-    names = column.texts()
-    is_filled = ~np.fromiter(map(set(BLANKS).__contains__, names), np.bool_)
-    seconds = np.full(len(names), np.nan)
-    seconds[is_filled], advice = _dates(list(compress(names, is_filled.tolist())))
-    column.refuse((np.isnan(seconds) & is_filled)[column.codes], advice)
+    texts = np.array(column.texts(), object)
+    seconds, filled = np.full(len(texts), np.nan), np.array([t not in BLANKS for t in texts])
+    if time_format and re.search("%[HIMcX]", time_format):
+        seconds[filled] = [_moment(each, time_format, *_ISO) for each in texts[filled]]
+    else:
+        seconds[filled], advice = _dates(texts[filled].tolist(), time_format)
+    advice = f"does not fit {option('time_format', time_format)}" if time_format else advice
+    column.refuse((np.isnan(seconds) & filled)[column.codes], advice)
     return seconds[column.codes]
 
 
@@ -58,68 +52,51 @@ def times_or_none(column: Column, style: NumberStyle, time_format: str | None) -
     return None
 
 
-def _as_stated(cell: Any, time_format: str) -> float:
-    typed = text(cell)
-    # A workbook's own dates need no format.
-    for form in (time_format, "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%f", "%Y-%m-%d"):
+def _moment(typed: str, *forms: str) -> float:
+    for form in forms:
         with suppress(ValueError, re.error):
             moment = datetime.strptime(typed, form)
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    if typed not in BLANKS:
-        raise CellError(f"does not fit {option('time_format', time_format)}")
     return np.nan
 
 
-def _dates(texts: list[str]) -> tuple[Floats, str]:
-    """Seconds, with NaN for what is unclear, and the advice for any that is."""
-    import pyarrow as pa
+def _dates(texts: list[str], stated: str | None) -> tuple[Floats, str]:
+    """Seconds, with NaN for what is unclear, and the advice for any that is.
+
+    Arrow reads the times of day. The days are few, and all must fit one of the usual formats.
+    """
     import pyarrow.compute as pc
 
-    from vtrs_fast.readers.table import from_numpy, iso_times, to_numpy
+    from vtrs_fast.readers.table import coded, from_texts, iso_times
 
-    def parsed(cells: Any, form: str) -> Floats:
-        found = to_numpy(pc.strptime(cells, form, "s", error_is_null=True).view(pa.int64()))
-        return np.where(found > -1e9, found, np.nan)  # or `24` would pass for a whole year
-
-    is_clock = ":" in texts[0][:3] and not re.search(r" \d+[/.-]\d", texts[0])
-    dated = [f"1970-01-01 {each}" for each in texts] if is_clock else texts
-    ends = np.cumsum([0, *map(len, dated)], dtype="i8")
-    data = "".join(dated).encode("ascii", "replace")
-    array = pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(ends), pa.py_buffer(data))
-    if (moments := iso_times(array)) is not None:
+    if (moments := iso_times(array := from_texts(texts))) is not None and not stated:
         return moments.astype(np.float64) / 1e6, ""
-    fractions = np.zeros(1)
-    if re.search(r":\d\d[.,]|:\d\d:\d\d:|UTC|GMT", texts[0] + texts[len(texts) // 2] + texts[-1]):
-        parts = pc.replace_substring_regex(array, f"^.*{_FRACTION}.*$|^.+$", r"0.\2")
-        fractions = to_numpy(parts.cast(pa.float64()))
-        array = pc.replace_substring_regex(array, rf"{_FRACTION}| *(UTC|GMT)", r"\1")
-    tried = {}
-    is_open = _form(texts[0], "dm") != _form(texts[0], "md") and not re.match(r"\d+\.", texts[0])
-    for order in ("dm", "md")[: 1 + is_open]:  # 1.2.2024 is European
-        seconds, forms = np.full(len(texts), np.nan), list[str]()
-        # A spreadsheet drops the seconds that are 0, so a column may have a few forms.
-        while len(forms) < 4 and (left := np.flatnonzero(np.isnan(seconds))).size:
-            forms.append(form := _form(array[int(left[0])].as_py(), order))
-            is_known = "%d" in form and not re.search(r"(?<!%)(?![TZ]\W|Z$)[A-Za-z\d]", form)
-            if not (is_known and parsed(array.slice(left[0], 1), form)[0] > -1e9):
-                break
-            seconds[left] = parsed(array.take(from_numpy(left)) if forms[1:] else array, form)
-        tried[forms[0].replace("%S", "%S.%f" if re.search(_FRACTION, texts[0]) else "%S")] = seconds
-    whole = [seconds for seconds in tried.values() if not np.isnan(seconds).any()]
-    if "%y" in forms[0] and texts[0][:6] == texts[-1][:6] and texts[0][:8] != texts[-1][:8]:
-        return np.full(len(texts), np.nan), _UNKNOWN  # the year may be first, as in 24-03-05
-    either = " or ".join(option("time_format", form) for form in tried)
-    if whole:
-        seconds = np.where(whole[0] == whole[-1], whole[0] + fractions, np.nan)
+    array = pc.replace_substring_regex(array, r"[ _T](\d\d)[-.]?(\d\d)[-.]?(\d\d)$", r" \1:\2:\3")
+    parts = pc.extract_regex(array, _CLOCK)
+    days, codes = coded(pc.replace_substring_regex(array, _CLOCK, "", max_replacements=1))
+
+    def part(name: str, read: Any = int) -> Floats:
+        cells, of_row = coded(pc.struct_field(parts, name))
+        return np.array([read(cell) if cell else 0 for cell in cells], np.float64)[of_row]
+
+    half, zone = part("p", lambda p: 1 + (p in "Pp")), part("zH", float)
+    hours = np.where(half, part("H") % 12 + 12 * (half - 1), part("H")) - zone
+    clock = 3600 * hours + 60 * (part("M") - np.copysign(part("zM"), zone)) + part("S")
+    clock += part("f", lambda digits: float(f"0.{digits}"))
+    forms = [stated] if stated else [f for f in _DAYS if _moment(days[0].strip(), f) > -1e9]
+    if "%y" in str(forms) and len(days) > 1 and days[0][:-2] == days[-1][:-2]:
+        forms = forms * bool(stated)  # the year may be first, as in 24/03/05
+    tried = [[_moment(day.strip(), f, _ISO[2]) for day in days] for f in forms or [""]]
+    tried = tried if any(days) else [[0.0]]
+    whole = [each for each in tried if not np.isnan(each).any()] or tried[:1]
+    seconds = np.where(np.ptp(whole, axis=0) == 0, whole[0], np.nan)[codes] + clock
+    if zoned := re.fullmatch(r"\w{3} \w{3} \d+ ([A-Z]{3,5}) \d{4}", days[0]):
+        form = option("time_format", f"%a %b %d %H:%M:%S {zoned[1]} %Y")
+        return seconds, f"has a zone whose name is not unique; to read it as UTC, use {form}"
+    if len(whole) > 1:
+        either = " or ".join(option("time_format", form) for form in forms)
         return seconds, f"may have the day or the month first; use {either}"
-    advice = f"has a zone whose name is not unique; to read it as UTC, use {either}"
-    advice = advice if re.search(" [A-Z]{3,5}( |$)", forms[0]) else _UNKNOWN
-    return min(tried.values(), key=lambda seconds: np.isnan(seconds).sum()), advice
-
-
-def _form(cell: str, order: str) -> str:
-    for pattern, code in _PARTS.items():
-        cell = re.sub(pattern, code, cell[:80], count=1, flags=re.IGNORECASE)
-    for code in ("d" if "%b" in cell else order) + "y":
-        cell = re.sub(r"\d\d?", f"%{code}", cell, count=1)
-    return cell
+    return (
+        seconds,
+        f"is no time of a known form; give its strptime codes with {option('time_format')}",
+    )

@@ -45,8 +45,10 @@ def saved_text(cell: str, file_format: str) -> str:
     return cell if file_format == "parquet" else cell.lstrip(" ").removeprefix("'")
 
 
-def saved_names(cells: list[Any], file_format: str) -> Array:
+def saved_names(cells: Array, file_format: str) -> Array:
     """The same for a column's cells, which are numbers unless one is marked as text."""
+    if cells.dtype != object:
+        return cells
     texts = ["" if cell is None else str(cell) for cell in cells]
     if file_format != "parquet" or not any(isinstance(cell, str) for cell in cells):
         with suppress(ValueError):
