@@ -24,7 +24,6 @@ SOURCES = {
     if path != ROOT / "__init__.py"
 }
 STILL_TO_MEND = {
-    ("readers.roles", "readers.table"),
 }
 
 

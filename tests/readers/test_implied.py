@@ -47,6 +47,10 @@ def wide(header, row):
     return "\n".join([header.format(",".join(MACS)), *each(cells)]).lstrip()
 
 
+def in_order(scan, unheard=""):
+    return ",".join(str(scan.get(ap, unheard)) for ap in MACS)
+
+
 def entries(scan):
     return [{"bssid": ap, "rssi": dbm} for ap, dbm in scan.items()]
 
@@ -55,7 +59,6 @@ def in_cells(header, cells):
     return "\n".join([header, *each(lambda n, room, scan: f'{room},"{cells(scan)}"')])
 
 
-COLUMNS = {"room": ROOMS} | {ap: [scan.get(ap) for scan in SCANS] for ap in MACS}
 FILES = {
     "bars": long("time,room,mac,rssi,level", "{t},{room},{ap},{dbm},{of_ap}"),
     "a level in dBm": long("time,room,mac,signal,level", "{t},{room},{ap},{of_ap},{dbm}"),
@@ -92,7 +95,18 @@ FILES = {
     .replace("#1", "2")
     .replace("#0", "1"),
     "an AP's own position": wide(f"room,{{}},{A}_x,{A}_y", "{room},{},-25,3"),
-    "JSON arrays": json.dumps([list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]),
+    "merged cells": "\n".join(
+        [f"room,{','.join(MACS)}", *each(lambda n, r, s: r * (1 - n % 2) + f",{in_order(s)}")]
+    ),
+    "merged cells in a long table": "room,scan,mac,rssi\n"
+    + "".join(each(lambda n, r, s: f"{r},{n}" + "\n,".join(f",{ap},{s[ap]}" for ap in s) + "\n")),
+    "a flag for each label": "\n".join(
+        [f"{','.join(MACS)},lab,hall", *each(lambda n, r, s: f"{in_order(s)},{n < 2},{n > 1}")]
+    ),
+    "ARFF": "% rooms\n@RELATION r\n"
+    + "".join(f"@attribute '{ap}' numeric\n" for ap in MACS)
+    + "@ATTRIBUTE class {lab,hall}\n\n@data\n"
+    + "".join(each(lambda n, r, s: f"{in_order(s, '?')},'{r}'\n")),
     "JSON with two lists": json.dumps(
         each(lambda n, r, s: {"room": r, "macs": list(s), "dbm": list(s.values())})
     ),
@@ -101,11 +115,6 @@ FILES = {
     ),
     "JSON values": json.dumps(
         each(lambda n, r, s: {"room": r, "aps": [{"mac": a, "value": v} for a, v in s.items()]})
-    ),
-    "JSON lists": json.dumps(COLUMNS),
-    "JSON columns": json.dumps({key: dict(enumerate(cells)) for key, cells in COLUMNS.items()}),
-    "JSON rows": json.dumps(
-        {"columns": list(COLUMNS), "data": list(zip(*COLUMNS.values(), strict=True))}
     ),
     "Python's NaN": json.dumps(each(lambda n, r, s: {"room": r, D: float("nan")} | s)),
     "JSON pairs": json.dumps(each(lambda n, r, s: {"room": r, "seen": list(s.items())})),
@@ -136,7 +145,58 @@ def test_the_values_decide(described, stream, name):
     found = described(survey)
     assert (found["scans"], found["label"]) == (SCANS, ROOMS)
     assert not found.keys() & {"floor", "device"}
-    assert bool(layout.warnings) == (name in ("no header", "ragged", "a label of any name"))
+    guesses = ("no header", "ragged", "a label of any name", "a flag for each label")
+    assert bool(layout.warnings) == (name in guesses or name.startswith("merged"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,x,y,AP1\n" + "".join(f"{n},{',' if n % 3 else f'{n},1'},-50\n" for n in range(9)),
+        "room,AP1\na,-50\n,-51\nb,-52\nb,-53\nc,-54\n,-55\n",
+        json.dumps([{"room": room, "AP1": -50} for room in ("a", None, "b", None)]),
+    ],
+    ids=["waypoints", "scattered gaps", "no sheet"],
+)
+def test_blank_places_that_are_no_merged_cells_are_refused(read, text):
+    with pytest.raises(vf.InputError, match="while other scans have one"):
+        read(text)
+
+
+def test_a_network_may_head_several_columns(read):
+    with pytest.warns(vf.SurveyWarning, match="share a name"):
+        survey = read("room,eduroam,home,eduroam\nlab,-50,-60,-70\n")
+    assert survey.scan(0) == {"eduroam": -50, "home": -60, "eduroam.1": -70}
+
+
+def test_a_transposed_table_reads_once_it_is_turned_as_advised(read):
+    rows = [["BSSID", "lab", "hall"], [A, "-50", "-60"], [B, "-70", "-80"]]
+    with pytest.raises(vf.InputError, match="transpose the table"):
+        read("\n".join(map(",".join, rows)))
+    survey = read("\n".join(map(",".join, zip(*rows, strict=True))), label="BSSID")
+    assert (survey.scan(1), survey.label.tolist()) == ({A: -60, B: -80}, ["lab", "hall"])
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        lambda ap, dbm: {"e": ap, "f": dbm - 0.0},
+        lambda ap, dbm: {"e": ap, "f": str(dbm)},
+        lambda ap, dbm: {"e": f"net {ap[-1]}", "f": dbm},
+    ],
+)
+@pytest.mark.parametrize("first", [0, 1])
+def test_json_entries_are_known_by_their_values(read, entry, first):
+    scans = [{A: -40}] * (first and A in str(entry(A, 0))) + SCANS
+    text = "\n".join(json.dumps({"w": [entry(*pair) for pair in s.items()]}) for s in scans)
+    assert _readings(read(text)) == [sorted(scan.values()) for scan in scans]
+
+
+def test_json_entries_with_two_strengths_ask_which(read, advice):
+    text = json.dumps([{"w": [{"e": a, "f": s[a], "n": -95} for a in s]} for s in SCANS])
+    with pytest.raises(vf.InputError, match="could each be the rssi") as caught:
+        read(text)
+    assert _readings(read(text, **dict(advice(str(caught.value))))) == READINGS
 
 
 def test_a_network_is_no_scan_id_where_rows_are_sorted_by_ap(read):
@@ -159,6 +219,10 @@ def test_two_devices_in_turn_stay_apart(read):
         ("Survey,,\n,,\nlab,-50,-60\nlab,-51,-61\nhall,-70,-40\n", "no header"),
         (f"room,bssid,rssi1,rssi2\nlab,{A},-50,-51\nlab,{B},-70,-71\n", "unclear which name APs"),
         (json.dumps({"aps": [{"mac": A, "rssi": [-50, -51]}]}), "where a JSON object should"),
+        ('room,rssi\nlab,"[-50, -60, -70]"\nhall,"[-50, -60]"\n', "differ in length"),
+        (json.dumps({"columns": ["room", A], "data": [["lab", -50]]}), "no record has"),
+        (json.dumps({"room": {"0": "a"}, "home": {"0": -50}, "cafe": {"0": -60}}), "no record has"),
+        (f'x,y,bssid,rssi\n1,2,{A},"[-50, -51]"\n1,2,{B},"[-60, -61]"\n', "no column is named"),
         ("[[-50, -60], [-51, -61]]", "where a JSON object should"),
         (f"time,mac,rssi\n1,{A},-50\n1,{B},weak\n", "'weak' is not a number$"),
         ("room,AP1\nKüche,-50\n".encode("cp1252"), "--encoding"),
@@ -179,6 +243,7 @@ def test_cells_in_percent_say_so(read):
         long("time,room,device,rssi", "{t},{room},{ap},{dbm}"),
         long("time,room,wlan.sa,pwr", "{t},{room},{ap},{dbm}"),
         f"room,mac1,rssi1,mac2,rssi2,mac3,rssi3\na,{A},-50,{B},-60,{C},-70\nb,{B},-51,{D},-61,{A},-71",
+        long("time,room,node,rssi", "{t},{room},n{of_ap},{dbm}"),
         "label,kitchen,living_room\na,-50,-60\nb,-70,-40",
         "room,AP1,AP2,Mx,My\na,-50,-60,-20.5,-30.5\nb,-70,-40,-21.5,-31.5",
     ],
@@ -198,9 +263,10 @@ def test_a_wigle_log_may_have_one_new_ap_a_row(read):
 
 
 def test_a_grid_of_metres_under_the_names_of_degrees(read):
-    rows = "".join(f"{n % 3 * 0.6},{n // 3 * 0.6},-50\n" for n in range(9))
-    with pytest.warns(vf.SurveyWarning, match="read as planar"):
-        assert read(f"LONGITUDE,LATITUDE,AP1\n{rows}").coordinates == "planar"
+    text = "LONGITUDE,LATITUDE,AP1\n" + "".join(f"{n % 3 * 0.6},{n // 3},-50\n" for n in range(9))
+    with pytest.raises(vf.InputError, match="For metres, use coordinates='planar'"):
+        read(text)
+    assert read(text, coordinates="planar").xy[-1].tolist() == [1.2, 2]
 
 
 @pytest.mark.parametrize(
@@ -234,6 +300,8 @@ READINGS = [sorted(scan.values()) for scan in SCANS]
         json.dumps(
             [{"beacons": [{"minor": MACS.index(a), "rssi": s[a]} for a in s]} for s in SCANS]
         ),
+        "\n".join(["n;rssi", *each(lambda n, r, s: f"{n};[{in_order(s, None)}]")]),
+        "\n".join(["fingerprint", *(f'"{[s.get(ap, 100) for ap in MACS]}"' for s in SCANS)]),
         json.dumps([{"rssi": [scan.get(ap, 100) for ap in MACS]} for scan in SCANS]),
     ],
 )
@@ -263,6 +331,7 @@ def _grid(header, row, unheard=100):
         ),
         (_grid("", "10:00:0{at},{}"), "time", 36003),
         (_grid("xcor,ycor,a,b,c,d", "{x},{y},{}"), "xy", [2, 2]),
+        (_grid("xr,yr,a,b,c,d", "{x},1{y},{}"), "xy", [2, 12]),
         (_grid("row,col,a,b,c,d", "{y},1{x},{}"), "xy", [12, 2]),
         (_grid("V1,V2,V3,V4,V5", "{},{at}"), "label", 3),
     ],
@@ -279,17 +348,6 @@ def test_a_number_that_abounds_and_is_no_reading_means_unheard(read, marker):
 
 def test_columns_that_only_say_whether_a_beacon_is_near_are_no_aps(read):
     assert read(f"home,cafe,{A},{B}\n-50,,0,0\n-60,-70,1,0\n").aps == ("home", "cafe")
-
-
-def test_a_mannheim_trace(read, described):
-    start = "t=19000000{0:02}000;id=02:00:00:00:00:ee;pos={0}.5,2.0,0.0;degree=90.1"
-    rows = each(lambda n, _, s: start.format(n) + "".join(f";{a}={s[a]},2437000000,3" for a in s))
-    found = described(read("\n".join(["# timestamp=2030-03-17 17:46:40", *rows, start.format(4)])))
-    assert (found["scans"], found["xy"][1], found["time"][1]) == (
-        [*SCANS, {}],
-        [1.5, 2],
-        1900000001,
-    )
 
 
 @pytest.mark.parametrize("names", [["1", "2"], [f"AP{n}" for n in range(1200)]])

@@ -51,7 +51,6 @@ LAYOUTS = {
     ),
     "heights of a hand": (wide(f"x,y,z,{A},{B}", "1.5,2,0.8", "7,4.5,1.6"), POINTS),
     "an id and a name": (wide(f"zoneId,zoneName,{A},{B}", "7,lab", "8,hall"), ROOMS),
-    "networks below MACs": (wide(f"room,{A},{B}\n,eduroam,guest"), ROOMS),
     "receivers of a tag": (long("time,mac,sensor,rssi", f"{{t}},{C},{{ap}},{{dbm}}"), TIMES),
     "a row counter": (long("sample_id,time,mac,rssi", "{n},{t},{ap},{dbm}"), TIMES),
     "means and extremes": (long("room,mac,rssi_min,rssi_mean", "{room},{ap},-90,{dbm}"), ROOMS),

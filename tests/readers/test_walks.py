@@ -134,8 +134,8 @@ def test_a_competition_trace(read, described):
     assert (survey.ages(0), survey.ages(1)) == ({A: 0.5}, {B: 12})
     with pytest.raises(vf.InputError, match=r"line 9: .* is cut short"):
         read(trace()[: trace().index("\t24\n")])
-    beacons = read("".join(line for line in trace().splitlines(True) if "WIFI" not in line))
-    assert beacons.scan(0) == {B: -70}
+    with pytest.raises(vf.InputError, match="no Wi-Fi"):
+        read("".join(line for line in trace().splitlines(True) if "WIFI" not in line))
 
 
 SENSOR_LOG = f"""% WIFI data: 'WIFI;AppTimestamp(s);...;RSS(dBm);'
@@ -157,6 +157,9 @@ def test_a_getsensordata_log(read):
     assert [survey.ages(0), survey.ages(1)] == [{A: 0, B: 21}, {A: 2}]
     unfilled = SENSOR_LOG.replace("48.1;11.5", "0;0").replace("48.1004;11.5", "0;0")
     assert read(unfilled).xy is None
+    packets = "".join(f"BLE4;{1 + n / 2};iBeacon;{A};-6{n};-59;1;2;u\n" for n in range(4))
+    beacons = read(f"POSI;0;1;48.1;11.5;2;1\n{packets}POSI;4;2;48.1004;11.5;2;1\n")
+    assert beacons.rss.tolist() == [[-60], [-62]]
 
 
 def test_a_folder_is_one_survey_with_a_device_for_each_walk(tmp_path):

@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import threading
+import warnings
 
 import numpy as np
 import pytest
@@ -324,6 +325,23 @@ def test_the_order_of_day_and_month_comes_from_the_whole_column(read):
     assert read("date,time,AP1\n1/2/2024,12:00,-50\n", time_format="%d/%m/%Y").time == NOON + day
     assert np.diff(read("time,AP1\n1-31-2024 9:00:30,-50\n2-1-2024 9:00,-50\n").time) == day - 30
     assert read("date,AP1\n1/2/2024,-50\n", time_format="%d/%m/%Y").time == NOON + day / 2
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "odd", "last"),
+    [
+        ("time", "2024-01-31 12:00:00", "2024-01-31 13:00:01+01", NOON + 1),
+        ("x", "1.5", "\u22122", -2),
+        ("notes", "", "rain", None),
+    ],
+)
+def test_a_column_may_change_its_form_below_its_first_rows(read, name, first, odd, last):
+    header = f"{name},y,AP1\n" if name == "x" else f"{name},floor,AP1\n"
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'notes' is taken for the label|the label is left out")
+        survey = read(header + f"{first},1,-50\n" * 20 + f"{odd},1,NA\n")
+    assert (len(survey), survey.scan(19), survey.scan(20)) == (21, {"AP1": -50}, {})
+    assert last is None or (survey.xy[:, 0] if name == "x" else survey.time)[-1] == last
 
 
 def test_a_last_scan_that_heard_nothing_is_no_footer(read):

@@ -33,8 +33,8 @@ class CellError(Exception):
 
 def text(cell: object) -> str:
     """A cell as a name: 7 and a spreadsheet's 7.0 are both "7"."""
-    if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell.strip())
+    if isinstance(cell, str | int):
+        return unicodedata.normalize("NFC", str(cell).strip())
     if isinstance(cell, list | dict | bytes):
         raise CellError("is neither text nor a number")
     if cell is None or cell != cell:
@@ -76,10 +76,9 @@ class NumberStyle:
         return float(cell.replace(",", "."))
 
     def read_or_none(self, cell: object) -> float | None:
-        try:
+        with suppress(CellError):
             return self.read(cell)
-        except CellError:
-            return None
+        return None
 
     def numbers_in(self, cells: Iterable[Any]) -> set[float | None]:
         """The distinct numbers, without blanks, and with None if there are other things."""
@@ -91,7 +90,7 @@ class Column:
     """Row i holds `values[codes[i]]`, so each distinct cell is interpreted once."""
 
     name: str
-    values: Array  # numbers or times where all cells plainly are, and else objects
+    values: Array  # numbers where all cells plainly are, and else objects
     codes: Indices
     lines: Ints
 
@@ -107,8 +106,8 @@ class Column:
 
     @classmethod
     def join(cls, parts: Sequence["Column"], lines: Ints) -> "Column":
-        are_alike = len({part.values.dtype for part in parts}) == 1
-        values = np.concatenate([p.values if are_alike else p.values.astype(object) for p in parts])
+        is_mixed = len({part.values.dtype.kind for part in parts}) > 1  # which would round ids
+        values = np.concatenate([part.values for part in parts], dtype=object if is_mixed else None)
         starts = np.cumsum([0] + [len(part.values) for part in parts[:-1]]).tolist()
         codes = [part.codes + start for part, start in zip(parts, starts, strict=True)]
         return cls(parts[0].name, values, np.concatenate(codes), lines)
@@ -117,6 +116,11 @@ class Column:
         used = np.bincount(codes := self.codes[rows], minlength=len(self.values)) > 0
         codes = (used.cumsum(dtype=np.int32) - 1)[codes]
         return Column(self.name, self.values[used], codes, self.lines[rows])
+
+    def blanks(self) -> Bools:
+        if self.values.dtype != object:
+            return np.take(self.values != self.values, self.codes)
+        return np.take([c is None or c != c or not str(c).strip() for c in self.values], self.codes)
 
     def convert(self, read: Callable[[Any], Any], remedy: str = "") -> list[Any]:
         """`read` of each of the values, not of each row."""
@@ -133,14 +137,9 @@ class Column:
         numbers = self.values if are_plain else self.convert(style.read, remedy)
         return np.asarray(numbers, np.float64).take(self.codes)
 
-    def texts(self) -> list[str]:
-        cells = self.values.tolist()
-        is_plain = set(map(type, cells)) == {str} and "".join(cells).isascii()
-        return list(map(str.strip, cells)) if is_plain else self.convert(text)
-
     def distinct(self) -> tuple[list[str], Indices]:
         """The cells as names, each once, and each row's position among them."""
-        merged = Column.of(self.name, self.texts(), self.lines)
+        merged = Column.of(self.name, self.convert(text), self.lines)
         return merged.values.tolist(), merged.codes.take(self.codes)
 
     def numbered(self) -> Indices:

@@ -1,7 +1,7 @@
 """Consecutive scans of a file, with the cells that say where and when they were taken."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -18,6 +18,7 @@ from vtrs_fast.survey._encode import OLDEST
 from vtrs_fast.survey.names import ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.saving import saved_text
+from vtrs_fast.text import some_of
 
 _UNNAMED, _INVENTED = -1, -2
 _NO_APS = ("00:00:00:00:00:00", "ff:ff:ff:ff:ff:ff")
@@ -53,6 +54,20 @@ class Chunk:
         """Other readings, with what is known of these scans."""
         columns = {role: column.take(rows) for role, column in self.columns.items()}
         return Chunk(readings, self.aps, self.lines[rows], columns)
+
+    def filled_down(self, layout: Layout) -> "Chunk":
+        """Merged cells name a place, or a scan, in its first row alone."""
+        filled, is_sheet = {}, layout.format in ("text", "excel") and not layout.saved
+        for role, column in self.columns.items() if is_sheet else ():
+            blank = column.blanks()
+            if not blank[0] and (blank[1:] > blank[:-1]).sum() >= max(2, 0.75 * (~blank).sum()):
+                filled[role] = column.take(np.flatnonzero(~blank)[(~blank).cumsum() - 1])
+        # On a walk, a position holds only at its own time.
+        is_walk = "x" in filled and "time" in self.columns.keys() - filled
+        if is_walk or filled.keys() <= {"time", "date", "device"}:
+            return self
+        layout.warn(f"blank cells of {some_of(c.name for c in filled.values())} repeat those above")
+        return replace(self, columns=self.columns | filled)
 
     def spread(self) -> "Chunk":
         """Each reading as a scan of its own. A scan that heard nothing stays."""

@@ -1,11 +1,12 @@
 """CSV and its kin. Arrow splits the cells; this finds the table among titles, notes and blanks."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import chain, islice, pairwise
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice, pairwise, zip_longest
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,8 @@ from vtrs_fast.readers.cells import BLANKS, NumberStyle
 from vtrs_fast.readers.header import SEARCHED_ROWS, as_columns, find_header, no_header
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.roles import PAIR
-from vtrs_fast.readers.table import Batch, Table, to_numpy
+from vtrs_fast.readers.signal import PAIR
+from vtrs_fast.readers.table import Batch, Table, in_seconds, to_numpy
 from vtrs_fast.readers.text import Lines
 from vtrs_fast.readers.vocabulary import meaning
 from vtrs_fast.runtime.parallel import map_ahead, thread_count
@@ -29,11 +30,17 @@ from vtrs_fast.survey.names import MAC
 
 BLOCK_CHARACTERS = 1 << 20  # while streaming; a whole read is faster with a few times as many
 _SURE_DECIMAL = r"(?<![\w.,])(\d+{0}(\d{{1,2}}|\d{{4,}})|(0|\d{{4,}}){0}\d+)(?![\w.,])"
-_NUMERIC = ("ap", "rssi", "age")
 _AS_TYPED = {"null_values": [" ", *BLANKS], "check_utf8": False}
 _TEXT, _NUMBER = pa.string(), pa.float64()
-_NAMES = pa.dictionary(pa.int32(), _TEXT)
-_FAINT = re.compile(r"(-\d+(\.\d+)?|100|0|NA|nan)?").fullmatch
+_FORMS = [  # roles, what their first cells must look like, and the type that they then have
+    ("ap rssi age x y z", None, _NUMBER),
+    ("unknown level", r"(-[\d.,]+|100|0|NA|nan)?", _NUMBER),
+    ("scan", r"0|[1-9]\d*", pa.int64()),
+    ("time seen", r"\d+[.,]?\d*", _NUMBER),
+    ("time", r"\d{4}-\d\d-\d\d[T ][\d:.]+", pa.timestamp("us")),
+    ("time", r"\d{4}-\d\d-\d\d[T ][\d:.]+[Z+-].*", pa.timestamp("us", "UTC")),
+    ("bssid", None, pa.dictionary(pa.int32(), _TEXT)),
+]
 _QUOTED = r'"(?:[^"]|"")*+"'
 _BEFORE_A_SCAN = re.compile(rf'(?i)(?:(?!{MAC})[^"]){{0,200}}?([\t;,| ]) ?(?={MAC})')
 _NOTE = r'(?:"[^"\n]*|[^{0}\n]*)[^\W\d]{{2}}[:,.]? +[^\s{0}](?:[^"\n]*"|[^{0}\n]*)'
@@ -63,9 +70,9 @@ def delimited_table(source: Lines | Iterable[Any], options: ReadOptions, layout:
     skipped = below[0][0] - 1 if below else head[header.rows_above - 1][0]
     lines.opening = "".join(opening.split("\n", skipped)[skipped:])
     if not layout.format:
-        layout.format, layout.separator, body = "text", mark, lines.opening
-        if mark != "," and "," in body and not options.decimal:
-            sure = (each for each in ",." if re.search(_SURE_DECIMAL.format(f"[{each}]"), body))
+        layout.format, layout.separator, rest = "text", mark, lines.opening
+        if mark != "," and "," in rest and not options.decimal:
+            sure = (each for each in ",." if re.search(_SURE_DECIMAL.format(f"[{each}]"), rest))
             layout.decimal = next(sure, "," if mark == ";" else ".")
     layout.header_line = header.line if line else None
     if not (header.line or options.columns) and {"x", "label"} & set(header.names):
@@ -73,21 +80,27 @@ def delimited_table(source: Lines | Iterable[Any], options: ReadOptions, layout:
     shapes = [(cells[0], len(cells) - 1) for _, cells in below[:3]]
     if any(cells[-1] for _, cells in below) and shapes == [(n, len(header.names)) for n in "123"]:
         header.names.insert(0, "")  # R numbers the rows, in a column that has no name
+    heading.encode()
+    rows, style = [cells for _, cells in below], NumberStyle(layout.decimal, bool(options.decimal))
+    # What may become a name stays as typed, and so does a time in a stated format.
+    kept = [options.label, options.device, options.scan, options.bssid]
+    kept += ["scan", "time"] if layout.streamed else ["time"] * bool(options.time_format)
+    columns = islice(zip_longest(header.names, *rows[:8], fillvalue=""), len(header.names))
+    types = {at: _type(name, cells, kept) for at, (name, *cells) in enumerate(columns)}
     # A separator at the end of the header, or of every row, makes them differ in width.
     least = max(at + 1 for at, name in enumerate(header.names) if name or not at)
-    widths = Counter(len(cells) for _, cells in below if len(cells) >= least)
-    width = widths.most_common(1)[0][0] if widths else len(header.names)
-    heading.encode()
-    style = NumberStyle(layout.decimal, bool(options.decimal))
-    reader = _Body(lines, header.names, _tidy(heading, mark), mark, least, width, style)
-    for at, name in enumerate(header.names[:width]):
-        if (role := meaning(name)[0]) == "bssid":
-            reader.types[at] = _NAMES
-        elif name not in (options.label, options.scan, options.bssid):
-            shown = (cells[at] for _, cells in below[:8] if len(cells) > at)
-            if role in _NUMERIC or (role in ("unknown", "level") and all(map(_FAINT, shown))):
-                reader.types[at] = _NUMBER
-    return Table(header.names, style, options, reader.batches(skipped + line, layout.streamed))
+    width = mode([len(cells) for cells in rows if len(cells) >= least] or [len(header.names)])
+    body = _Body(header.names, _tidy(heading, mark), mark, least, width, style, types)
+    return Table(header.names, style, options, body.batches(lines, skipped + line, layout.streamed))
+
+
+def _type(name: str, cells: list[str], kept: list[str | None]) -> Any:
+    """What Arrow is to parse a column as, going by its name and its first cells."""
+    role = meaning(name)[0]
+    for roles, form, kind in () if name in kept or role in kept else _FORMS:
+        if role in roles.split() and not (form and None in map(re.compile(form).fullmatch, cells)):
+            return kind
+    return _TEXT
 
 
 def _saved(rows: Iterable[Any], decimal: str) -> Lines:
@@ -114,7 +127,8 @@ def _folded(lines: Lines) -> Lines:
         return lines
     fixed = min(start.count(mark), top[0].count(mark))
     row = re.compile(f"(?m)^((?:[^{mark}\n]*[{mark}]){{{fixed}}})(.*)")
-    return lines.replaced(row, lambda m: '{}"{}"'.format(m[1], m[2].replace('"', "")))
+    fold = partial(row.sub, lambda m: '{}"{}"'.format(m[1], m[2].replace('"', "")))
+    return Lines(lambda size: fold(lines.read(size)), fold(lines.opening))
 
 
 def _tidy(text: str, mark: str) -> str:
@@ -126,9 +140,7 @@ def _tidy(text: str, mark: str) -> str:
     return text
 
 
-def _split(
-    text: str, mark: str, width: int, types: dict[int, Any], decimal: str = "."
-) -> list[Any]:
+def _split(text: str, mark: str, width: int, types: dict[int, Any], point: str) -> list[Any]:
     """The columns of whole lines, as text but for those that have `types`."""
     data = text.encode(errors="surrogateescape")
     # In Arrow's own memory, since its threads may free it while Python exits.
@@ -138,7 +150,7 @@ def _split(
         pa.BufferReader(buffer),
         csv.ReadOptions(column_names=list(kinds), use_threads=False, block_size=len(data) + 1),
         csv.ParseOptions(delimiter=mark, newlines_in_values=True, ignore_empty_lines=False),
-        csv.ConvertOptions(column_types=kinds, decimal_point=decimal, **_AS_TYPED),
+        csv.ConvertOptions(column_types=kinds, decimal_point=point, **_AS_TYPED),
     )
     return list(table.to_batches()[0].columns)
 
@@ -153,9 +165,9 @@ def _cells(line: str, mark: str) -> list[str]:
     cells = line.split(mark)
     if len(cells) > width:  # a quoted cell holds the separator
         with suppress(pa.ArrowInvalid, UnicodeError):
-            cells = pa.concat_arrays(_split(f"{line}\n", mark, width, {})).to_pylist()
+            cells = pa.concat_arrays(_split(f"{line}\n", mark, width, {}, ".")).to_pylist()
     if '"' in line:
-        cells = [(cell or "").strip().strip('"') for cell in cells]
+        cells = [cell.strip().strip('"') for cell in cells]
     return list(map(str.strip, cells))
 
 
@@ -163,25 +175,22 @@ def _cells(line: str, mark: str) -> list[str]:
 class _Body:
     """The rows below the header, which have from `least` cells to `width`."""
 
-    lines: Lines
     names: list[str]
     heading: str
     mark: str
     least: int
     width: int
     style: NumberStyle
-    types: dict[int, Any] = field(default_factory=dict)  # until a column holds something else
+    types: dict[int, Any]  # until a column holds something else
 
-    def batches(self, line: int, streamed: bool) -> Iterator[Batch]:
+    def batches(self, lines: Lines, line: int, streamed: bool) -> Iterator[Batch]:
         size = BLOCK_CHARACTERS * (1 if streamed else min(2 + self.width // 32, 8))
-        pairs = pairwise(chain(self.lines.blocks(size), [""]))
+        pairs = pairwise(chain(lines.blocks(size), [""]))
         blocks = ((text if more else self._above_footer(text), not more) for text, more in pairs)
         threads, left = 1 if streamed else min(thread_count(None), 4), ""
         for text, ends, arrays in map_ahead(lambda b: (*b, self._plain(b[0])), blocks, threads):
-            rows = None
-            if left or not arrays:
-                rows, left = self._untidy(left + text, line)
-                arrays = self._parsed("\n".join([*rows, ""]))
+            rows, left = self._untidy(left + text, line) if left or not arrays else (None, "")
+            arrays = arrays if rows is None else self._parsed("\n".join([*rows, ""]))
             count = len(arrays[0]) if arrays else 0
             if (rows and not count) or (left and (ends or len(left) > limits.LINE_CHARACTERS)):
                 raise InputError(f"line {line + count} has an unclosed quote or a bad cell")
@@ -275,6 +284,7 @@ class _Body:
             rows = [rows[at].strip(" ") for at in doubted.tolist()]
             kept[doubted] = list(map(bool, rows))
             void[doubted] = [not row.strip(f' "{self.mark}') for row in rows]
-        arrays = (arrays + [pa.nulls(len(lines), _TEXT)] * len(self.names))[: len(self.names)]
+        arrays = [a if a.type == _NUMBER else in_seconds(a) for a in arrays[: len(self.names)]]
+        arrays += [pa.nulls(len(lines), _TEXT)] * (len(self.names) - len(arrays))
         batch = Batch(arrays, self.names, lines, self.style, void)
         return (batch if kept.all() else batch.take(np.flatnonzero(kept))) if kept.any() else None

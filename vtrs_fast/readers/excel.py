@@ -11,11 +11,12 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from vtrs_fast.errors import InputError, NoScansError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.header import NUMBERS, SEARCHED_ROWS, find_header
+from vtrs_fast.readers.header import NUMBERS, SEARCHED_ROWS
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.text import Source, refusing
 from vtrs_fast.readers.vocabulary import meaning
+from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.text import some_of
 
 # zipfile has no one error for a damaged archive.
@@ -68,13 +69,10 @@ def _rows(workbook: CalamineWorkbook, name: str) -> Iterator[Any]:
 
 
 def _has_readings(head: list[list[Any]], options: ReadOptions) -> bool:
-    rows = [(line, list(map(str, cells))) for line, cells in enumerate(head, 1) if cells]
-    if (header := find_header(rows, options)) is None:
-        return False
-    numbers = NUMBERS.numbers_in(cell for _, cells in rows[header.rows_above :] for cell in cells)
-    is_named = any(meaning(name)[0] in ("ap", "rssi") for name in header.names)
+    numbers = NUMBERS.numbers_in(cells := set(map(str, chain.from_iterable(head))))
+    is_named = any(meaning(cell)[0] in ("ap", "rssi") for cell in cells)
     signs = (-1, 1) if is_named or options.units else (-1,)  # the minus may have been dropped
-    return sum(20 <= sign * n <= 200 for n in numbers if n for sign in signs) > 1 - is_named
+    return sum(20 <= sign * n <= -WEAKEST for n in numbers if n for sign in signs) > 1 - is_named
 
 
 def _refuse_bombs(file: BinaryIO) -> None:

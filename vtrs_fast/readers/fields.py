@@ -32,11 +32,13 @@ _DAY = 86_400
 def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
     """A column that is blank throughout counts as absent."""
     columns, style = chunk.columns, NumberStyle(layout.decimal, options.decimal is not None)
-    filled = {role: column for role, column in columns.items() if _has_values(column)}
-    if _varies(filled.get("label2")) and not _varies(filled.get("label")):
+    filled = {role: column for role, column in columns.items() if not column.blanks().all()}
+    doubted = {"label", "label2"} if "label2" in filled else set()
+    varied = {r for r in filled.keys() & {*doubted, "device"} if filled[r].distinct()[0][1:]}
+    if varied & doubted == {"label2"}:
         filled["label"], filled["label2"] = filled["label2"], columns["label"]
         layout.roles |= {role: filled[role].name for role in ("label", "label2")}
-    if "device" in layout.guessed and not _varies(filled.get("device")):
+    if "device" in layout.guessed and "device" not in varied:
         filled.pop("device", None)  # a user's name serves only to tell scans apart
     fields, faults = dict[str, Any](), dict[str, str]()
 
@@ -83,10 +85,6 @@ def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
     return survey
 
 
-def _varies(column: Column | None) -> bool:
-    return column is not None and len(column.distinct()[0]) > 1
-
-
 def _storeys(column: Column, style: NumberStyle, layout: Layout) -> Array | None:
     if (floors := floors_of_heights(heights := column.numbers(style))) is not None:
         layout.roles["floor"] = layout.roles.pop("z", column.name)
@@ -94,10 +92,6 @@ def _storeys(column: Column, style: NumberStyle, layout: Layout) -> Array | None
         advice = f"if its values are storeys, keep them apart with {option('floor', column.name)}"
         layout.warn(f"column {quoted(column.name)} is left out; {advice}")
     return floors
-
-
-def _has_values(column: Column) -> bool:
-    return any(cell is not None and cell == cell and str(cell).strip() for cell in column.values)
 
 
 def _names(role: str, column: Column, style: NumberStyle, layout: Layout) -> Array:
@@ -164,9 +158,6 @@ def _coordinates(xy: Floats, columns: dict[str, Column], layout: Layout) -> str:
     on_the_globe = largest[0] <= 180 and largest[1] <= 90
     if named and on_the_globe and not step > 0.05:
         return "lonlat"
-    if named and len(points) >= 8 and np.quantile(abs(np.diff(points)), 0.1) > 0.05:
-        layout.warn(f"{some_of([x, y])} are read as planar: as degrees, they are too far apart")
-        return "planar"
     spread = max(np.ptp(points.real), np.ptp(points.imag))
     in_one_town = step < 0.005 and largest.max() > 20 * spread
     in_towns = step < 3e-4 and 3 * len(np.unique(points.round(1))) <= len(points)

@@ -85,8 +85,7 @@ def iter_scans(path: File | Sequence[File], **options: Any) -> Iterator[Survey]:
         with _opened(each, layout.warnings if is_found else None) as file:
             chunks = scan_chunks(file, _name(each), stated, layout)
             surveys = (_unplaced(chunk, stated, layout) for chunk in chunks if len(chunk.lines))
-            window = stated.window or layout.window
-            for survey in Windows(window).stream(surveys) if window else surveys:
+            for survey in Windows(stated.window).stream(surveys) if stated.window else surveys:
                 _warn(layout, told)
                 yield survey
         _warn(layout, told)
@@ -128,11 +127,11 @@ def _read(chunks: Chunks, positions: File | None, options: ReadOptions, layout: 
             f"{len(lost):,} scans, and so does {option('ignore', 'l')}"
         )
         whole = whole.take(~lost)
+    whole = whole.filled_down(layout) if layout.shape == "wide" else whole
     survey = survey_of(whole, options, layout)
-    if window := options.window or layout.window:
-        survey = Windows(window).scans(survey)
+    survey = Windows(options.window).scans(survey) if options.window else survey
     if positions is not None:
-        ids = _scan_ids(whole) if "scan" in layout.roles and not window else None
+        ids = _scan_ids(whole) if "scan" in layout.roles and not options.window else None
         return _with_positions(survey, ids, positions, options, layout)
     marks = layout.waypoints
     return survey if marks is None or options.positions else placed(survey, marks, layout.warn)

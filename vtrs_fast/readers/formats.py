@@ -6,7 +6,7 @@ Arrow and calamine load only when a table needs them.
 import json
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -14,18 +14,15 @@ from vtrs_fast.errors import InputError, NoScansError
 from vtrs_fast.readers import limits, walks
 from vtrs_fast.readers.chunk import Chunk, Chunks
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import LONG_ROLES, ReadOptions
+from vtrs_fast.readers.options import ReadOptions
 from vtrs_fast.readers.records import RecordReader, is_json, json_records, table_rows
 from vtrs_fast.readers.roles import assign_roles
-from vtrs_fast.readers.scanners import TOOLS, scanner_chunk, which_scanner
+from vtrs_fast.readers.scanners import OUTPUTS, scanner_chunk, which_scanner
 from vtrs_fast.readers.text import NOT_TEXT, Lines, Source, refusing
 from vtrs_fast.readers.vocabulary import GUESS, NAMING_ROLES, meaning
 from vtrs_fast.survey import saving
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import quoted
-
-if TYPE_CHECKING:
-    from vtrs_fast.readers.table import Table
 
 _ARRAY_FILES = {
     rb"MATLAB \d": "a MATLAB file; load it with scipy.io.loadmat",
@@ -34,7 +31,6 @@ _ARRAY_FILES = {
 }
 # Anyplace has the latitude under X, and may state its unheard marker.
 _ANYPLACE = re.compile(r"(?:# NaN (-\d+)\s*\n)?# (?:Timestamp, )?X, Y, HEADING, .*\n(.*)")
-_MANNHEIM = re.compile(r"(?m)^t=(\d+);id=[\w:]*;pos=([-\d.]+),([-\d.]+),([-\d.]+);degree=[^;\n]*;?")
 _WORDY = (*NAMING_ROLES, "time")
 _BARE_POSITIONS = ("label", "x y", "x y z", "x y floor building", "x y z floor building")
 
@@ -50,9 +46,10 @@ def scan_chunks(file: BinaryIO, name: str, options: ReadOptions, layout: Layout)
         return iter([scanner_chunk(tool, source.whole("split the file"), layout)])
     if source.opening.startswith("WigleWifi") and not (options.scan or options.columns):
         options = replace(options, scan="FirstSeen")  # it may log only the APs that are new
-    if _MANNHEIM.search(source.opening, 0, 2000) and not options.columns:
-        source = source.replaced(_MANNHEIM, r"\1\t\2\t\3\t\4\t")
-        options = replace(options, columns="time,x,y,z,scan")
+    if re.match(r"(?i)(%.*\n|\s)*+@relation\s", source.opening):  # Weka's ARFF
+        text = re.sub("(?m)^%.*", "", source.whole("save it as CSV")).replace("'", '"')
+        names = ",".join(re.findall(r'(?im)^@attribute\s+(".*?"|\S+)', text))
+        source = Lines(lambda _: "", names + re.sub(r"(?m)^@.*", "", text))
     if found := _ANYPLACE.match(source.opening):
         if found[1] and options.unheard is None:
             options = replace(options, unheard=float(found[1]))
@@ -80,7 +77,7 @@ def parse_scan(text: str | bytes, *, units: str | None = None) -> dict[str, floa
     elif tool := which_scanner(text):
         chunks = [scanner_chunk(tool, text, Layout())]
     elif text.strip():
-        commands = ", ".join(f"`{tool.command}`" for tool in TOOLS.values())
+        commands = ", ".join(f"`{tool.command}`" for tool in OUTPUTS.values())
         raise InputError(f"{quoted(text)} is not JSON, or the output of one of {commands}")
     else:
         return {}
@@ -104,7 +101,7 @@ def _opened(file: BinaryIO, options: ReadOptions, layout: Layout) -> Any:
     return source if source.magic.startswith(b"PAR1") else source.lines(options.encoding)
 
 
-def _table(source: Any, options: ReadOptions, layout: Layout) -> "Table":
+def _table(source: Any, options: ReadOptions, layout: Layout) -> Any:
     from vtrs_fast.readers import delimited, table
 
     if isinstance(source, Source):
@@ -146,10 +143,6 @@ def _table_chunks(source: Any, options: ReadOptions, layout: Layout) -> Chunks:
         macs = [at for at in range(min(len(names), 40)) if kind(at) == "bssid"]
         if len(tags := [at for at in macs if len(table.sample(at)) == 1]) == 1 < len(macs):
             names[tags[0]] = "badge"
-    # A column called `scan` or `wifi_rssi` may hold a whole scan in each cell.
-    held = [at for at, name in enumerate(names[:40]) if meaning(name)[0] in LONG_ROLES]
-    for at in (at for at in held if not layout.saved and kind(at) in ("scan", "list")):
-        names[at] = "?"
     roles = assign_roles(names, options, layout, table)
     return (long.chunks if "bssid" in roles.of else wide.chunks)(table, roles, options, layout)
 
@@ -171,9 +164,4 @@ def position_chunks(file: BinaryIO, options: ReadOptions, layout: Layout) -> Chu
         raise InputError("no column gives a position or a label; name them in a header")
     for batch in table.batches():
         nothing = Survey(np.empty((len(batch.lines), 0))).readings
-        yield Chunk(
-            nothing,
-            (),
-            batch.lines,
-            {r: batch.column(at, r * (r != "time")) for r, at in roles.items()},
-        )
+        yield Chunk(nothing, (), batch.lines, {r: batch.column(at) for r, at in roles.items()})

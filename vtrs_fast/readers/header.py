@@ -9,7 +9,7 @@ from vtrs_fast.errors import InputError, NoScansError
 from vtrs_fast.readers import limits
 from vtrs_fast.readers.cells import NumberStyle
 from vtrs_fast.readers.options import FIELD_ROLES, ReadOptions, option
-from vtrs_fast.readers.roles import PAIR, kind_of
+from vtrs_fast.readers.signal import PAIR, kind_of
 from vtrs_fast.readers.vocabulary import NAMING_ROLES, meaning
 from vtrs_fast.text import some_of
 
@@ -73,12 +73,9 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
 
 
 def _are_units(cells: list[str], names: list[str]) -> bool:
-    """Or the networks' names, under their MACs and nowhere else."""
     roles = [meaning(name)[0] for name in names]
     if not any(cells) or not all(map(_UNIT.fullmatch, set(cells))):
-        pairs = zip(cells, roles, strict=False)
-        worded = (NUMBERS.read_or_none(c) is None if role == "ap" else not c for c, role in pairs)
-        return roles.count("ap") in range(2, len(roles)) and all(worded)
+        return False
     if set(cells) <= {"", "-"}:  # under APs alone, that is a scan that heard nothing
         return any(role in FIELD_ROLES for role in roles)
     named = (cell for cell, role in zip(cells, roles, strict=False) if role in NAMING_ROLES)

@@ -7,7 +7,7 @@ from typing import Any
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import some_of
 
-_INTERNAL = ("guessed", "streamed", "saved", "named", "window", "waypoints")
+_INTERNAL = ("guessed", "streamed", "saved", "named", "waypoints")
 
 
 @dataclass
@@ -33,7 +33,6 @@ class Layout:
     streamed: bool = False  # and so read without places
     saved: bool = False  # by `Survey.save`, so that nothing is inferred
     named: bool = True
-    window: float | None = None  # for a format that logs packets
     waypoints: Survey | None = None
 
     def to_dict(self) -> dict[str, Any]:

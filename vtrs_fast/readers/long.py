@@ -9,13 +9,13 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import Column, NumberStyle
+from vtrs_fast.readers.cells import NumberStyle, text
 from vtrs_fast.readers.chunk import Chunk, Chunks, Packets
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.roles import READING_ROLES, Roles
 from vtrs_fast.readers.table import SAMPLED_ROWS, Batch, Table
-from vtrs_fast.readers.times import times_or_none
+from vtrs_fast.readers.times import times_or_nan
 from vtrs_fast.readers.vocabulary import says_percent, ticks_a_second
 from vtrs_fast.survey.cuts import Rows, count, refined
 from vtrs_fast.text import quoted, some_of
@@ -44,7 +44,7 @@ def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> 
         size += max(len(part.lines), len(part.readings.aps))
         limits.require_within(size, limits.LONG_ROWS, "rows of a long table at once")
         if layout.streamed and part.lines[-1] + part.readings.counts[-1] > last + WINDOW_ROWS:
-            grouping = Grouping(held, options, layout)
+            grouping = RowGrouping(held, options, layout)
             runs, scans = grouping.runs, grouping.scans
             last = (ends := runs.lines + runs.readings.counts)[-1]
             done = scans[ends >= last - WINDOW_ROWS // 4].min()
@@ -53,7 +53,7 @@ def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> 
             finished = _require_new(chunk, finished) if grouping.by_key else finished
             yield chunk
     if held:
-        chunk = (grouping := Grouping(held, options, layout)).chunk()
+        chunk = (grouping := RowGrouping(held, options, layout)).chunk()
         if len(finished) and grouping.by_key:
             _require_new(chunk, finished)
         yield chunk
@@ -88,31 +88,22 @@ def _settle_roles(head: Batch, roles: Roles, options: ReadOptions) -> None:
 
 def _runs(table: Table, roles: dict[str, int], options: ReadOptions, layout: Layout) -> Chunks:
     """Each run of rows that agree in all but their readings, as a scan of its own."""
-    packets = Packets(options, layout)
-    # A time stays as typed where it is to be a scan's label, or to be read in a stated format.
-    typed = "time" * bool(options.time_format or (layout.streamed and "scan" not in roles))
+    packets, rssi_name = Packets(options, layout), layout.roles["rssi"]
     fields = {role: at for role, at in roles.items() if role not in READING_ROLES}
     for batch in table.batches():
         if "radio" in roles:
             radios = batch.column(roles["radio"])
             is_wifi = np.array([str(cell).strip().lower() not in _TOWERS for cell in radios.values])
-            if not is_wifi.any():
+            if not len((batch := batch.take(np.flatnonzero(is_wifi[radios.codes]))).lines):
                 continue
-            batch = batch if is_wifi.all() else batch.take(np.flatnonzero(is_wifi[radios.codes]))
         names, values = batch.column(roles["bssid"]), batch.numbers([roles["rssi"]], False)
-        changes = {role: batch.changes([at]) for role, at in fields.items()}
-        cuts = reduce(np.logical_or, changes.values(), batch.changes([]))
+        cuts, place = batch.changes(fields.values()), replace(names, name=rssi_name).place
         if not fields.keys() & {"scan", "time"}:  # blank lines may stand between the scans
             cuts[1:] |= np.diff(batch.lines) > 1
-        lines, columns = batch.lines[starts := np.flatnonzero(cuts)], {}
-        for role, changed in changes.items():  # each is read only where it changes
-            at = np.flatnonzero(changed[starts])
-            own = batch.column(fields[role], role * (role != typed), starts[at])
-            codes = own.codes.repeat(np.diff(at, append=len(starts)))
-            columns[role] = Column(own.name, own.values, codes, lines)
-        ages, place = _ages(batch, roles, options), replace(names, name=layout.roles["rssi"]).place
+        ages, starts = _ages(batch, roles, options), np.flatnonzero(cuts)
         readings = packets.read(names, values, ages, place, starts)
-        yield Chunk(readings, list(packets.aps.names), lines, columns)
+        columns = {role: batch.column(at, starts) for role, at in fields.items()}
+        yield Chunk(readings, list(packets.aps.names), batch.lines[starts], columns)
 
 
 def _ages(batch: Batch, roles: dict[str, int], options: ReadOptions) -> Floats | None:
@@ -120,19 +111,15 @@ def _ages(batch: Batch, roles: dict[str, int], options: ReadOptions) -> Floats |
         return batch.numbers([roles["age"]]) / (ticks_a_second(batch.names[roles["age"]]) or 1)
     if not {"seen", "time"} <= roles.keys():
         return None
-    columns = (batch.column(roles[r], "time" * (not options.time_format)) for r in ("time", "seen"))
-    now, seen = (times_or_none(column, batch.style, options.time_format) for column in columns)
-    ages = np.zeros(len(batch.lines)) if now is None or seen is None else now - seen
+    columns = map(batch.column, (roles["time"], roles["seen"]))
+    ages = np.subtract(*(times_or_nan(each, batch.style, options.time_format) for each in columns))
     return np.where((ages > 0) & (ages < LONGEST_SCAN), ages, 0)  # or else it is another clock's
 
 
 def _require_new(chunk: Chunk, finished: Ints) -> Ints:
     """Refuse a scan that was handed out before, and return the hashes with the chunk's."""
-    # As text, since -1 and -2 hash alike.
-    cells = (
-        np.array([*map(str, c.values.tolist())], object)[c.codes] for c in chunk.columns.values()
-    )
-    hashes = np.fromiter(map(hash, zip(*cells, strict=True)), np.int64)
+    texts = (np.array(c.convert(text), object)[c.codes] for c in chunk.columns.values())
+    hashes = np.fromiter(map(hash, zip(*texts, strict=True)), np.int64)
     at = np.searchsorted(finished, hashes)
     if len(finished) and (again := finished.take(at, mode="clip") == hashes).any():
         cause = "belongs to a scan that ended long before; sort the file by scan"
@@ -140,14 +127,14 @@ def _require_new(chunk: Chunk, finished: Ints) -> Ints:
     return np.sort(np.concatenate([finished, hashes]), kind="stable")
 
 
-class Grouping:
+class RowGrouping:
     """Rows are one scan if they agree in scan id (or else time), device and place.
 
     Where that would merge scans or tear them, the readings' order and times must settle it.
     """
 
     def __init__(self, held: list[Chunk], options: ReadOptions, layout: Layout) -> None:
-        held[:] = [rows := Chunk.join(held)]  # which frees the parts
+        held[:] = [rows := Chunk.join(held).filled_down(layout)]  # which frees the parts
         self.runs, self._options, self._layout = rows, options, layout
         self._codes = {role: column.numbered() for role, column in rows.columns.items()}
         self._id = next((role for role in ("scan", "time") if role in rows.columns), None)
@@ -209,7 +196,7 @@ class Grouping:
     def _times(self) -> Floats | None:
         """Each reading's time, if all can be read."""
         column, style = self.runs.columns.get("time"), NumberStyle(self._layout.decimal, True)
-        times = times_or_none(column, style, self._options.time_format) if column else None
+        times = times_or_nan(column, style, self._options.time_format) if column else None
         return None if times is None or np.isnan(times).any() else self._each(times)
 
     def _by_key(self) -> Indices:

@@ -17,14 +17,14 @@ from vtrs_fast.readers.cells import Column, NumberStyle
 from vtrs_fast.readers.chunk import Chunk, Packets
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import LONG_ROLES, ReadOptions, option
-from vtrs_fast.readers.roles import assign_roles, find_macs
-from vtrs_fast.readers.signal import are_readings
+from vtrs_fast.readers.roles import assign_roles
+from vtrs_fast.readers.signal import are_readings, find_macs, kind_of
 from vtrs_fast.readers.text import Lines
 from vtrs_fast.readers.vocabulary import GUESS, meaning, subject_of, ticks_a_second
 from vtrs_fast.survey.cuts import Rows
 from vtrs_fast.survey.fields import in_seconds
 from vtrs_fast.survey.names import ap_key
-from vtrs_fast.text import printable, quoted
+from vtrs_fast.text import printable, quoted, some_of
 
 Record = tuple[int, Any]  # its line, or its position in an array, and its value
 Found = tuple[dict[str, Any], Any]  # what stands beside a scan, and its mapping or list of entries
@@ -36,9 +36,9 @@ _NOT_SCANS = {"considerIp", "cellTowers", "bluetoothBeacons", "radioType", "carr
 _POSITION_KEYS = ("pos", "position", "location", "coords", "coordinates", "xy")
 _NAME_KEYS = ("ssid", "id", "name", "minor")  # for an AP without a MAC
 _NOT_WIFI = re.compile(r"(?i)(ble|bt|bluetooth|i?beacons?)(_?scans?|_.*)?").fullmatch
-_STRENGTH = re.compile("(?i)rss|signal|^(value|power|pwr)$").search
+_STRENGTH = re.compile("(?i)rss|signal|^(level|power|pwr)$").search
 _PYTHONS_NAN = re.compile(r'(?:(?<=": )|(?<=\d, ))NaN(?=[,}\]\n])').sub
-_SCANS_AT_ONCE, _PARTS_A_CHUNK = 160, 25  # few scans live at once, so that they stay in the cache
+_SCANS_AT_ONCE = 1000
 _SAMPLED_ROWS = 4000
 _ANDROID_KEYS = {"frequency_mhz", "capabilities"}  # whose `timestamp` is microseconds since boot
 
@@ -47,11 +47,10 @@ def json_records(lines: Lines) -> Iterator[Record]:
     """Each line's value; or one value; or those that a tool appended, run again and again."""
     first, _, others = lines.opening.lstrip().partition("\n")
     is_whole = first[:1] + first.rstrip()[-1:] in ("{}", "[]") or first[:1] == others[:1] == "{"
-    texts: Iterable[str]
     if is_whole and others.lstrip()[:1] in ("{", "["):
-        texts = (t for block in lines.blocks(1 << 18) for t in block.removesuffix("\n").split("\n"))
+        texts = lines.each()
     else:
-        texts = re.split(r"(?<=[\]}])\n(?=\n*[\[{])", lines.whole("write one JSON value a line"))
+        texts = iter(re.split(r"(?<=[\]}])\n(?=\n*[\[{])", lines.whole("write a value a line")))
     line = 1
     for text in texts:
         try:
@@ -81,37 +80,15 @@ def flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return fields
 
 
-def _grid(document: Any) -> list[Any]:
-    """The rows of a table that is written as lists of cells, or column by column; else none."""
-    if type(document) is not dict:
-        rows = document if type(document) is list else []
-        is_flat = (type(row) is list and {dict, list}.isdisjoint(map(type, row)) for row in rows)
-        return rows if all(is_flat) and max(map(len, rows), default=0) > 2 else []
-    if type(names := document.get("columns")) is list and type(document.get("data")) is list:
-        return [names, *(row if type(row) is list else [row] for row in document["data"])]
-    cells = list(document.values())
-    if all(type(c) is dict and "".join(c).isdecimal() and list(c) == list(cells[0]) for c in cells):
-        cells = [list(each.values()) for each in cells]
-    is_even = all(type(c) is list and len(c) == len(cells[0]) > 0 for c in cells)
-    is_table = is_even and len(cells) > 1 and not any(type(c[0]) in (dict, list) for c in cells)
-    is_table &= any(meaning(key)[0] in ("ap", "rssi", "x", "label") for key in document)
-    return [list(document), *zip(*cells, strict=True)] if is_table else []
-
-
 def _are_rows(records: list[Any]) -> bool:
-    """Whether a file's first records are rows of a table, rather than scans that list any APs."""
-    if list(map(type, records[:2])) != [dict, dict] or (keys := {*records[0]}) != {*records[1]}:
+    """Whether a file's first records are all of a table's rows, or rows of a long table."""
+    if not records[1:] or not all(type(r) is dict and r.keys() == {*records[0]} for r in records):
         return False
-    cells, roles = [*records[0].values(), *records[1].values()], {meaning(key)[0] for key in keys}
-    macs = len(find_macs(text := str(cells)))
-    if not {dict, list}.isdisjoint(map(type, cells)):  # such as lists of MACs and of readings
-        return macs > 2 and "{" not in text and "ap" not in roles
-    readings = sum(type(cell) in (int, float) and -200 < cell < -10 for cell in cells)
-    is_long = readings <= 2 and "ap" not in roles and bool(macs or {"rssi", "bssid"} & roles)
-    is_even = all(type(each) is dict and each.keys() == keys for each in records)
+    text, keys = str([*records[0].values()]), records[0]
+    is_long = any(meaning(key)[0] == "rssi" for key in keys) or len(find_macs(text)) > 2
     is_named = len(keys) <= limits.RECORD_KEYS and not any(map(str.isdecimal, keys))
-    is_seen = macs > 4 or len(records) < _SAMPLED_ROWS  # or else other APs may follow
-    return is_long or (readings > 0 and is_even and is_named and is_seen)
+    is_plain = is_named and "{" not in text and bool(re.search(r"[ \[']-\d\d", text))
+    return is_plain and (is_long or len(records) < _SAMPLED_ROWS)
 
 
 def _by_sample(scan: dict[str, Any]) -> list[Any]:
@@ -129,9 +106,9 @@ class Unfolder:
     def __init__(self, options: ReadOptions) -> None:
         self._options, self.is_find3, self.has_scans = options, False, False
         self._kind = lru_cache(limits.COLUMNS)(self._kind_of_key)
-        self.entry_keys = lru_cache(256)(self._entry_keys)
         self._heard: set[str] = set()  # free names that have had a reading
         self._shown: dict[str, str] = {}  # the keys of roles that only their values show
+        self.entry_keys = lru_cache(256)(self._entry_keys)
 
     def _kind_of_key(self, key: str) -> str:
         role, rank = meaning(key)
@@ -148,24 +125,34 @@ class Unfolder:
         key_of = {meaning(key)[0]: key for key in sorted(keys, key=lambda key: -meaning(key)[1])}
         key_of = {role: key for role, key in self._shown.items() if key in keys} | key_of
         key_of |= {r: key for r in LONG_ROLES if (key := getattr(self._options, r)) in keys}
-        if "level" in key_of and ("bssid" in key_of or "ssid" in map(str.lower, keys)):
-            key_of.setdefault("rssi", key_of["level"])
-        names = (key for word in _NAME_KEYS for key in keys if key.lower() == word)
-        worded = (key for key in keys if "bssid" in key_of and _STRENGTH(key))
-        return {"bssid": next(names, ""), "rssi": next(worded, "")} | key_of
+        names = [key for word in _NAME_KEYS for key in keys if key.lower() == word]
+        worded = [key for key in keys if (names or "bssid" in key_of) and _STRENGTH(key)]
+        return {"bssid": [*names, ""][0], "rssi": [*worded, ""][0]} | key_of
 
-    def are_entries(self, values: list[Any]) -> bool:
+    def are_entries(self, values: list[Any], nested: bool = False) -> bool:
         small = [value for value in values[:4] if type(value) is dict and len(value) < 40]
-        if len(small) > 1 and not self.has_scans:  # whatever its keys, an entry has its own MAC
-            cells = {key: [each.get(key) for each in small] for key in small[0]}
-            macs = [key for key, own in cells.items() if find_macs(str(own))]
-            dbm = [key for key, own in cells.items() if all(c in range(-120, -10) for c in own)]
-            dbm = [key for key in dbm if self._kind(key) == "free" or meaning(key)[0] == "rssi"]
-            if len(macs) == len(dbm) == 1 and {*map(type, cells[macs[0]])} == {str}:
-                self._shown = {"bssid": macs[0], "rssi": dbm[0]}
-                self.entry_keys.cache_clear()
+        if small and not (self.has_scans or self._shown):
+            self._show(
+                {key: [each.get(key) for each in small] for key in small[0]},
+                nested and len(small) > 1,
+            )
         keyed = ((value, self.entry_keys(tuple(value))) for value in small)
         return any(k["bssid"] and type(v.get(k["rssi"], [])) not in (dict, list) for v, k in keyed)
+
+    def _show(self, cells: dict[str, list[Any]], is_list: bool) -> None:
+        """Whatever its keys, an entry has a strength, and a MAC or else a name of its own."""
+        free = [key for key in cells if self._kind(key) == "free" or meaning(key)[0] in LONG_ROLES]
+        kinds = {key: kind_of(cells[key], NumberStyle(), self._options) for key in free}
+        own = [k for k in free if type(cells[k][0]) is str and cells[k][0] not in cells[k][1:]]
+        names = [key for key in own if kinds[key] == "bssid"]
+        dbm = [key for key in free if kinds[key] == "rssi"]
+        if is_list and names and dbm[1:] and not self.entry_keys(tuple(cells))["rssi"]:
+            doubt = f"the keys {some_of(dbm)} could each be the rssi"
+            raise InputError(f"{doubt}; choose with {option('rssi', dbm[0])}")
+        names = names or [key for key in own if kinds[key] == "text" and is_list]
+        if names and (len(dbm) == 1 or self._options.rssi in cells):
+            self._shown = {"bssid": names[0], "rssi": self._options.rssi or dbm[0]}
+            self.entry_keys.cache_clear()
 
     def scans(self, line: int, record: Any) -> list[Found]:
         if found := self._within(record, 0):
@@ -184,7 +171,7 @@ class Unfolder:
         if depth > 8 or type(value) not in (dict, list):
             return []
         if type(value) is list:
-            if self.are_entries(value):
+            if self.are_entries(value, nested=True):
                 return [({}, value)]
             are_pairs = value and all(type(each) is list and len(each) == 2 for each in value)
             if are_pairs and meaning(str(value[0][0]))[0] == "ap":
@@ -210,7 +197,8 @@ class Unfolder:
         if aps := self._aps_of(value):
             return [(value, scan) for scan in _by_sample({key: value.pop(key) for key in aps})]
         parts = {key: self._within(value[key], depth + 1) for key in value if key not in _NOT_SCANS}
-        holders = [key for key, found in parts.items() if found]
+        by_column = any(type(value[k]) is dict and "0" in value[k] and not parts[k] for k in parts)
+        holders = [key for key, found in parts.items() if found and not by_column]
         beside = {key: item for key, item in value.items() if not parts.get(key)}
         holders = [key for key in holders if not _NOT_WIFI(key)] or holders
         holders = [key for key in holders if re.search("wi-?fi|wlan", key, re.I)] or holders
@@ -249,11 +237,11 @@ class RecordReader:
         self._keys: dict[str, None] = {}
         head = list(islice(records, _SAMPLED_ROWS))
         values, records = [value for _, value in head], chain(head, records)
-        self.rows: Iterable[Any] = _grid(values[0] if len(head) == 1 else None)
         if len(head) == 1 and type(values[0]) is list and not self._unfolder.are_entries(values[0]):
             values, records = values[0][:_SAMPLED_ROWS], enumerate(values[0] or [[]], 1)
-        if self.rows or self._unfolder.are_entries(values[:1]) or _are_rows(values):
-            self.rows = self.rows or table_rows(records)
+        self.rows: Iterable[Any] = ()
+        if self._unfolder.are_entries(values[:1]) or _are_rows(values):
+            self.rows = table_rows(records)
             return
         scans = ((n, *found) for n, each in records for found in self._unfolder.scans(n, each))
         self._scans: Iterator[_Scan] = chain(first := list(islice(scans, 1)), scans)
@@ -275,16 +263,15 @@ class RecordReader:
 
     def chunks(self) -> Iterator[Chunk]:
         packets, heard = Packets(self._options, self._layout, has_blanks=False), False
-        parts = iter(lambda: list(islice(self._scans, _SCANS_AT_ONCE)), [])
-        while chunks := [self._chunk(scans, packets) for scans in islice(parts, _PARTS_A_CHUNK)]:
-            heard |= bool(len((chunk := Chunk.join(chunks)).readings.rss))
+        while scans := list(islice(self._scans, _SCANS_AT_ONCE)):
+            heard |= bool(len((chunk := self._chunk(scans, packets)).readings.rss))
             if not (heard or self._unfolder.has_scans):
                 break
             yield chunk
             if self._layout.streamed:
                 packets.forget_aps()
         if not heard and self._keys and not (self._layout.streamed and self._unfolder.has_scans):
-            raise NoScansError("no record has a Wi-Fi reading")
+            raise NoScansError("no record has a Wi-Fi reading; write a record for each scan")
 
     def _chunk(self, scans: list[_Scan], packets: Packets) -> Chunk:
         lines = np.array([line for line, _, _ in scans], np.int64)
@@ -313,12 +300,11 @@ class RecordReader:
         return Chunk(readings, list(packets.aps.names), lines, columns)
 
     def _numbers(self, cells: list[Any], place: Callable[[int], str]) -> Floats:
-        if set(map(type, cells)) <= {int, float}:
-            return np.fromiter(cells, np.float64, len(cells))
-        if None in (numbers := list(map(self._style.read_or_none, cells))):
+        is_plain = set(map(type, cells)) <= {int, float}
+        if not is_plain and None in (numbers := list(map(self._style.read_or_none, cells))):
             cause = f"is not a number; correct it or, if the key is no AP, use {option('ignore')}"
             raise InputError(f"{place(at := numbers.index(None))}: {quoted(cells[at])} {cause}")
-        return np.array(numbers, np.float64)
+        return np.fromiter(cells if is_plain else numbers, np.float64, len(cells))
 
     def _listed(self, line: int, fields: dict[str, Any], scan: Any) -> tuple[Any, Any, Any]:
         """A scan's APs, their strengths, and their ages or None."""

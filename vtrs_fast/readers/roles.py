@@ -1,50 +1,23 @@
 """Which column has which role: by the caller's word, by its name, or else by its values."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from vtrs_fast.errors import InputError
-from vtrs_fast.readers.cells import NumberStyle
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import FIELD_ROLES, LONG_ROLES, ReadOptions, option
-from vtrs_fast.readers.signal import are_readings, markers_of
 from vtrs_fast.readers.vocabulary import GUESS, axis_of, meaning, subject_of, words_of
-from vtrs_fast.survey.names import MAC, find_mac
 from vtrs_fast.text import some_of
 
 if TYPE_CHECKING:
     from vtrs_fast.readers.table import Table
 
-READING = r"(-\d{2,3}(?:\.\d+)?)\b"
-# A MAC and the first negative number after it, however a cell that holds a scan writes the two.
-PAIR = re.compile(rf"(?is)({MAC})(?:(?!{MAC}).){{0,200}}?(?<![\w.-]){READING}")
-find_macs = re.compile(f"(?i){MAC}").findall
-_SIGNS: dict[str, Callable[[str], Any]] = {"scan": PAIR.search, "bssid": find_mac}
-_SIGNS["list"] = re.compile(rf"(?i)\W*({MAC}\W+{MAC}|{READING}[^\w.]+{READING}[^\w.])").match
-_SIGNS["time"] = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d\d?:\d\d:\d\d(?!:)").match
 READING_ROLES = ("bssid", "rssi", "age", "seen", "radio")
 # What else may tell APs apart, the most telling first.
 _AP_WORDS = "minor node anchor gateway ssid essid network name major uuid sensor receiver router"
 
 _Found = dict[str, list[tuple[int, int]]]  # role -> ranks and columns
-
-
-def kind_of(cells: list[Any], style: NumberStyle, options: ReadOptions) -> str:
-    """What cells hold: one of `_SIGNS`, "rssi", "silent", "whole", "fraction" or "text"."""
-    numbers = style.numbers_in(cells)
-    if numbers <= markers_of(options):
-        return "silent"
-    texts = [str(cell)[:2000] for cell in cells[:20] if cell] if None in numbers else []
-    for kind, shows in _SIGNS.items():
-        if 2 * sum(bool(shows(text)) for text in texts) > len(texts):
-            return kind
-    if are_readings(numbers, options):
-        return "rssi"
-    if all(n and (1e9 < n < 4e9 or 1e12 < n < 4e12) for n in numbers):
-        return "time"
-    return "text" if texts else "fraction" if any(n and n % 1 for n in numbers) else "whole"
 
 
 class Roles(NamedTuple):
@@ -80,14 +53,15 @@ def assign_roles(
     found: _Found = {role: [(-1, column)] for role, column in stated.items()}
     for column in free:
         role, rank = meaning(names[column])
+        if table and role in LONG_ROLES and table.kind(column, 20) in ("scan", "list"):
+            role = "unknown"  # a column called `scan` or `rssi` may hold a whole scan in each cell
         found.setdefault(role, []).append((rank, column))
     unclear = sorted(column for role in ("unknown", "other") for _, column in found.pop(role, ()))
     named_aps = [column for _, column in found.pop("ap", ())]
     if not found.keys() & {"x", "y"}:
         axes = _paired_axes(names, unclear)  # but "Hall X" and "Hall Y" may be networks
-        found |= (
-            {} if table and all(table.kind(at[0][1]) == "rssi" for at in axes.values()) else axes
-        )
+        if not (table and all(table.kind(at[0][1]) == "rssi" for at in axes.values())):
+            found |= axes
     has_bssid, says_long = "bssid" in found, bool(stated.keys() & {"bssid", "rssi"})
     levels, is_long = found.pop("level", None), False
     if table and not aps and (says_long or len(named_aps) < 2):
@@ -155,9 +129,9 @@ def _by_values(found: _Found, names: Sequence[str], columns: list[int], table: "
 
 def half_a_long_table(names: Sequence[str]) -> InputError:
     return InputError(
-        f"among the columns {some_of(names, 8)}, it is unclear which name APs. If each row is one "
-        f"reading, name its columns with {option('bssid')} and {option('rssi')}; if each row is a "
-        f"scan, name the AP columns with {option('aps')}"
+        f"among the columns {some_of(names, 8)}, it is unclear which name APs. If each column is a "
+        f"scan, transpose the table; if each row is, name the AP columns with {option('aps')}; if "
+        f"each row is one reading, name its columns with {option('bssid')} and {option('rssi')}"
     )
 
 

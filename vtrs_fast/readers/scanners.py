@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Bools, Indices
+from vtrs_fast.arrays import Indices
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers.cells import Column
 from vtrs_fast.readers.chunk import Chunk, Packets
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.survey.cuts import Rows, count
+from vtrs_fast.survey.cuts import Rows, count, refined
 from vtrs_fast.survey.names import MAC
 from vtrs_fast.survey.readings import is_dbm
 from vtrs_fast.text import printable, quoted
@@ -30,7 +30,7 @@ class _Tool(NamedTuple):
 
 
 _NMCLI_HEADING = r"(?-i:(?=.*\bBSSID\b)(?=.*(?:SIGNAL|[^ -~\n]))(?!.*(?:RSS|[,;\ta-z\d])).+$)"
-TOOLS = {
+OUTPUTS = {
     "iw": _Tool(
         "iw dev wlan0 scan", "(?!)", rf"[ \t]{{0,16}}BSS ({MAC})\b", r"\s*signal:(.*)",
         r"\s*last seen: (\d{1,9}) ms ago",
@@ -73,6 +73,7 @@ _REMEDIES = {
     "permitted": "; scanning needs root",
     "location": "; allow it under Settings, Privacy & security, Location",
 }
+_OF_AN_AP = re.compile(r"\s+\S|SIGNAL|.{0,200}\w\w(\\?[:-]\w\w){5}").match
 _PERCENTAGES = set(map(str, range(101)))
 _CHANNELS = set(map(str, [*range(1, 15), *range(32, 69, 4), 100]))
 
@@ -81,7 +82,6 @@ _CHANNELS = set(map(str, [*range(1, 15), *range(32, 69, 4), 100]))
 class _Heard:
     line: int
     mac: str  # "" for the heading of a scan
-    follows_gap: bool = False
     signal: str | None = None  # as printed
     age: float = np.nan
 
@@ -94,7 +94,7 @@ def _plain(text: str) -> str:
 def which_scanner(opening: str) -> str | None:
     """The tool that printed this. A tool's failure is an error that shows it."""
     opening = _plain(opening[:2000])
-    for name, tool in TOOLS.items():
+    for name, tool in OUTPUTS.items():
         signs = f"{tool.heading}|{tool.ap}" + f"|{_NMCLI_TERSE}" * (name == "nmcli")
         if re.search(f"^(?:{signs})", opening, _FLAGS):
             return name
@@ -114,12 +114,12 @@ def scanner_chunk(tool: str, text: str, layout: Layout) -> Chunk:
     """One scan, or each of several that were appended to one file."""
     layout.format, text = tool, _plain(text)
     is_tabular, texts = tool == "nmcli" and "\nSIGNAL:" not in text, text.split("\n")
-    entries = list(_nmcli(texts) if is_tabular else _entries(TOOLS[tool], texts))
+    entries = list(_nmcli(texts) if is_tabular else _entries(OUTPUTS[tool], texts))
     listed = [entry for entry in entries if entry.mac]
     if not listed or tool in ("iw", "wpa_cli"):  # iwlist reports each interface that has no radio
         _refuse_failure(text)
     if not any(e.signal for e in listed) and (listed or re.search(r"^SSID \d| -\d\d ", text, re.M)):
-        raise InputError(f"this output has no BSSIDs with signals; run `{TOOLS[tool].command}`")
+        raise InputError(f"this output has no BSSIDs with signals; run `{OUTPUTS[tool].command}`")
     if listed and all(entry.mac.replace("-", ":").startswith("00:01:02:00:") for entry in listed):
         raise InputError("NetworkManager on iwd invents these BSSIDs; run `sudo iw dev wlan0 scan`")
     signals = [_dbm(entry.signal or "0", tool) for entry in entries]
@@ -134,19 +134,19 @@ def scanner_chunk(tool: str, text: str, layout: Layout) -> Chunk:
     readings = packets.read(macs, rss, None if np.isnan(ages).all() else ages, macs.place)
     scans = np.cumsum([at and not entry.mac for at, entry in enumerate(entries)], dtype=np.int32)
     if len(listed) == len(entries):
-        heard = readings.counts > 0
-        gaps = np.diff(np.cumsum([entry.follows_gap for entry in entries])[heard], prepend=0) > 0
-        scans[heard] = _appended(Rows(scans[heard], readings.aps, readings.rss), gaps, packets)
+        rows = Rows(scans[heard := readings.counts > 0], readings.aps, readings.rss)
+        others = np.cumsum([not _OF_AN_AP(text) for text in texts])[lines[heard] - 1]
+        scans[heard] = _appended(rows, refined(rows.groups, others), packets.aps.names)
     starts = lines[np.unique(scans, return_index=True)[1]] if entries else np.ones(1, np.int64)
     return Chunk(readings.gathered(scans, len(starts)), packets.aps.names, starts)
 
 
-def _appended(rows: Rows, gaps: Bools, packets: Packets) -> Indices:
+def _appended(rows: Rows, spaced: Indices, names: list[str]) -> Indices:
     """The scans of a tool that prints no heading."""
-    if rows.repeats() and 1 < count(spaced := rows.cut(gaps)) <= len(spaced) / 1.5:
+    if rows.repeats() and 1 < count(spaced) <= len(spaced) / 1.5:
         return spaced
     are_few = rows.repeats() < max(2, len(rows.aps) / 6)
-    if (scans := rows.groups if are_few else rows.by_order(packets.aps.names)) is None:
+    if (scans := rows.groups if are_few else rows.by_order(names)) is None:
         raise InputError("most BSSIDs repeat, so there are several scans; put empty lines between")
     return scans
 
@@ -166,26 +166,25 @@ def _dbm(signal: str, tool: str) -> float | str:
 
 def _entries(tool: _Tool, lines: list[str]) -> Iterator[_Heard]:
     heading, ap, signal, age = (re.compile(pattern, _FLAGS).match for pattern in tool[1:])
-    entry, gap = _Heard(0, ""), False
+    entry = _Heard(0, "")
     for number, line in enumerate((line[:300] for line in lines), 1):
         if heading(line):
             yield _Heard(number, "")
         if named := ap(line):
-            yield (entry := _Heard(number, named[1], gap))
+            yield (entry := _Heard(number, named[1]))
         elif line.startswith("SSID "):
             entry = _Heard(0, "")
         if entry.signal is None and (found := signal(line)):
             entry.line, entry.signal = number, found[1].strip()
         elif found := age(line):
             entry.age = int(found[1]) / 1000
-        gap = not (named or line[:1].isspace() or line.startswith("SIGNAL"))
 
 
 def _nmcli(lines: list[str]) -> Iterator[_Heard]:
     """Its fields are the caller's choice, and a network's name may look like any of them."""
     header: list[str] = []
     rows: list[tuple[_Heard, list[str]]] = []
-    gap, is_mac = False, re.compile(MAC, _FLAGS).fullmatch
+    is_mac = re.compile(MAC, _FLAGS).fullmatch
     for number, line in enumerate((line[:1000].strip() for line in lines), 1):
         line = re.sub(rf"^{MAC}(?=:\d+$)", lambda mac: mac[0].replace(":", "-"), line, flags=_FLAGS)
         cells = re.split(r" {2,}" if header else ":", line.replace("\\\\", "").replace("\\:", "-"))
@@ -193,10 +192,9 @@ def _nmcli(lines: list[str]) -> Iterator[_Heard]:
             header = line.split()
             rows.append((_Heard(number, ""), []))
         elif macs := list(filter(is_mac, cells)):
-            rows.append((_Heard(number, macs[0], gap), cells))
+            rows.append((_Heard(number, macs[0]), cells))
         elif rows and 0 < len(rows[-1][1]) <= 3 and not rows[-1][1][-1].isdecimal():
             rows[-1][1].extend(cells[1:])  # a line break in a network's name
-        gap = not any(map(is_mac, cells))
     sample = [cells for _, cells in rows[:50] if cells]
     # Where a name is a MAC too, the other rows show which is which.
     at = max(range(3), key=lambda at: sum(bool(is_mac(r[at])) for r in sample if len(r) > at))
@@ -223,6 +221,6 @@ def _nmcli_signal(cells: list[str], mac: int, header: list[str], rows: list[list
         numeric = [at for at in seen if seen[at] <= _PERCENTAGES and not seen[at] <= channels]
         numeric = [at for at in numeric if at > mac] or numeric
     if len(numeric) != 1:
-        shown, command = quoted(":".join(cells)), TOOLS["nmcli"].command
+        shown, command = quoted(":".join(cells)), OUTPUTS["nmcli"].command
         raise InputError(f"{shown} does not show one BSSID and one signal; run `{command}`")
     return cells[numeric[0]]

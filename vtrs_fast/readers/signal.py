@@ -1,14 +1,18 @@
-"""Which numbers are readings, and which mean unheard."""
+"""Which cells hold readings, and which mean unheard."""
 
+import re
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats
 from vtrs_fast.errors import InputError
+from vtrs_fast.readers.cells import NumberStyle
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, option
-from vtrs_fast.survey._encode import tally
+from vtrs_fast.survey._encode import WEAKEST, tally
+from vtrs_fast.survey.names import MAC, find_mac
 from vtrs_fast.survey.readings import is_dbm
 
 # Numbers that no reading can be, and that no slip of the hand makes of one.
@@ -23,6 +27,17 @@ POSITIVE = (
     f"{option('units', 'percent')}"
 )
 
+READING = r"(-\d{2,3}(?:\.\d+)?)\b"
+# A MAC and the first negative number after it, however a cell that holds a scan writes the two.
+PAIR = re.compile(rf"(?is)({MAC})(?:(?!{MAC}).){{0,200}}?(?<![\w.-]){READING}")
+find_macs = re.compile(f"(?i){MAC}").findall
+_SIGNS: dict[str, Callable[[str], Any]] = {"scan": PAIR.search, "bssid": find_mac}
+_SIGNS["list"] = re.compile(rf"(?i)\W*({MAC}\W+{MAC}|((-\d[\d.]+|100|none)[],;| ]+){{2}})").match
+_SIGNS["time"] = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d\d?:\d\d:\d\d(?!:)").match
+_READINGS = re.compile(rf"(?<![\w.-]){READING}").findall
+_CELLS = re.compile(r"[^][(){}\s,;|'\"]+").findall
+_KEYED = re.compile(r"(?i)(?:rssi?|level|signal|strength)['\"]?[:=][ '\"]*(-?\d+\.?\d*)").findall
+
 Locate = Callable[[int], str]
 
 
@@ -33,9 +48,37 @@ def markers_of(options: ReadOptions) -> set[float]:
 def are_readings(numbers: set[float | None], options: ReadOptions, loudest: float = -20) -> bool:
     """Whether at least half of the numbers, markers aside, could be readings."""
     ranges = {"percent": (0, 100), "unsigned": (-loudest - 1, 199)}
-    low, high = ranges.get(str(options.units), (-200, loudest))
+    low, high = ranges.get(str(options.units), (WEAKEST, loudest))
     heard = numbers - markers_of(options)
     return 0 < len(heard) <= 2 * sum(n is not None and low < n <= high for n in heard)
+
+
+def kind_of(cells: list[Any], style: NumberStyle, options: ReadOptions) -> str:
+    """What cells hold: one of `_SIGNS`, "rssi", "silent", "whole", "fraction" or "text"."""
+    numbers = style.numbers_in(cells)
+    if numbers <= markers_of(options):
+        return "silent"
+    texts = [str(cell)[:2000] for cell in cells[:20] if cell] if None in numbers else []
+    for kind, shows in _SIGNS.items():
+        if 2 * sum(bool(shows(text)) for text in texts) > len(texts):
+            return kind
+    if are_readings(numbers, options):
+        return "rssi"
+    if all(n and (1e9 < n < 4e9 or 1e12 < n < 4e12) for n in numbers):
+        return "time"
+    return "text" if texts else "fraction" if any(n and n % 1 for n in numbers) else "whole"
+
+
+def pairs_in(cell: str, line: int) -> list[tuple[str, str]]:
+    """The nth MAC has the nth reading. Among other numbers, it has the first one after it."""
+    if not (macs := find_macs(cell)) and _READINGS(cell):  # a bare list has every AP, in order
+        return [(f"AP{at}", dbm) for at, dbm in enumerate(_CELLS(cell), 1)]
+    for values in (_KEYED(cell), _READINGS(cell)):
+        if len(values) == len(macs):
+            return list(zip(macs, values, strict=True))
+    if len(pairs := PAIR.findall(cell)) < len(macs):
+        raise InputError(f"line {line} lists {len(macs)} MACs and {len(values)} readings")
+    return pairs
 
 
 class Signal:
@@ -48,29 +91,31 @@ class Signal:
         self._layout, self._percent = layout, layout.units == "percent"
         stated = options.markers()
         self._infers = stated is None and not self._percent
-        self.markers = {0.0} if stated is None and self._percent else stated or set()
+        self._markers = {0.0} if stated is None and self._percent else stated or set()
         self.has_blanks = has_blanks
         self.doubts = True  # one record is too little to doubt a reading by
         # Readings so far by dB below zero: those of exactly that value, and all that round to it.
         self._exact, self._rounded = np.zeros((2, 201), np.int64)
-        layout.unheard = sorted(self.markers)
+        layout.unheard = sorted(self._markers)
 
-    def filler_in(self, cells: Floats) -> float:
-        """A number that surely means unheard among a wide table's cells, as most are; else NaN."""
-        filler = min(self.markers, default=100.0 if self._infers else np.nan)
-        if filler not in self.markers and filler in cells:
-            self.markers.add(filler)
-        return filler
+    def filler_in(self, cells: Floats, void: Bools) -> float:
+        """A number that surely means unheard in a wide table's columns, as most are; else NaN."""
+        if self._infers and not self._markers and 100 in cells:
+            self._markers.add(100.0)
+        if not (self._markers or self.has_blanks):  # an empty row or column is no sign of them
+            blank = np.isnan(cells[:, ~void] if void.any() else cells)
+            self.has_blanks = bool((blank.any(axis=1) > blank.all(axis=1)).any())
+        return max(self._markers, default=np.nan)
 
     def heard(self, found: Floats, locate: Locate) -> tuple[Bools, Floats]:
         """Which of the numbers are readings, and all of them in dBm."""
         if self._layout.units == "unsigned":
-            markers = USUAL_MARKERS - {110, 127} if self._infers else self.markers
+            markers = USUAL_MARKERS - {110, 127} if self._infers else self._markers
             found = np.where(np.isin(found, list(markers)), found, 0 - np.abs(found))
-        outside = (found < 0) | (found > 100) if self._percent else (found <= -200) | (found > 0)
+        outside = (found < 0) | (found > 100) if self._percent else (found <= WEAKEST) | (found > 0)
         if self._infers:
             self._learn(found, outside, locate)
-        self._layout.unheard = sorted(self.markers)
+        self._layout.unheard = sorted(self._markers)
         heard: Bools = (found == found) & ~np.isin(found, self._layout.unheard)
         for at in np.flatnonzero(outside & heard)[:1].tolist():
             raise InputError(f"{locate(at)}: {found[at]:g} {self._fault(found[heard])}")
@@ -80,16 +125,16 @@ class Signal:
     def _learn(self, found: Floats, outside: Bools, locate: Locate) -> None:
         read_before = self._exact > 0
         if tally(found, self._exact, self._rounded):
-            strangers = set(np.unique(found[outside]).tolist()) - self.markers
+            strangers = set(np.unique(found[outside]).tolist()) - self._markers
             odd = list(strangers - USUAL_MARKERS)
             # One number that comes again and again among readings is no slip either.
             if len(odd) == 1 and self._rounded[20:].any() and np.isfinite(odd[0]):
                 odd = odd * bool((found == odd[0]).sum() < max(5, len(found) / 50))
-            self.markers |= strangers - set(odd)
+            self._markers |= strangers - set(odd)
             if odd:  # that error says more than any doubt about a marker
                 return
         for judge in (self._judge_weakest, self._judge_strongest):
-            marked = [int(-marker) for marker in self.markers if is_dbm(marker)]
+            marked = [int(-marker) for marker in self._markers if is_dbm(marker)]
             self._exact[marked] = self._rounded[marked] = 0
             level, is_marker = judge()
             if (is_marker is None and self.doubts) or (is_marker and read_before[level]):
@@ -99,14 +144,14 @@ class Signal:
                     f"unheard with {option('unheard')}: {-level} if it does, and else the file's "
                     "other marker, or nan for blank cells alone"
                 )
-            self.markers |= {float(-level)} if is_marker else set()
+            self._markers |= {float(-level)} if is_marker else set()
 
     def _judge_strongest(self) -> tuple[int, bool | None]:
         """Whether 0, or else -1, is a marker; None where that cannot be told."""
         count = self._exact[level := 0 if self._exact[0] else 1]
         share = count / max(self._rounded.sum(), 1)
         stands_apart = count and not self._rounded[level + 1 : 11].any()
-        if self.markers:
+        if self._markers:
             return level, None if share == 1 or (count >= 5 and share > 0.1) else False
         if not self.has_blanks and (stands_apart or share > 0.5):
             return level, True
@@ -120,11 +165,11 @@ class Signal:
         piles_up = count >= 3 and count > just_above
         abounds = piles_up and count > 0.2 * self._rounded.sum()
         if level < 100:  # a receiver's own floor may lie here
-            is_alone = not (self.markers or self.has_blanks)
+            is_alone = not (self._markers or self.has_blanks)
             return level, None if abounds and is_alone and count >= 5 else False
-        if not self.markers and count and level in _USUAL_FLOORS and not just_above:
+        if not self._markers and count and level in _USUAL_FLOORS and not just_above:
             return level, True
-        if self.markers or self.has_blanks:
+        if self._markers or self.has_blanks:
             return level, None if abounds else False
         return level, bool(piles_up)
 
@@ -136,4 +181,4 @@ class Signal:
             return f"is not in dBm; {SCALED}"
         if found.min() >= 0 and found.max() < 200 and not self._rounded[1:].any():
             return f"is not in dBm, which are negative. {POSITIVE}"
-        return f"is outside -200 < dBm <= 0; {remedy}"
+        return f"is outside {WEAKEST:g} < dBm <= 0; {remedy}"

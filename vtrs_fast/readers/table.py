@@ -15,7 +15,7 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
 from vtrs_fast.readers.cells import Column, NumberStyle
 from vtrs_fast.readers.options import ReadOptions, option
-from vtrs_fast.readers.roles import kind_of
+from vtrs_fast.readers.signal import kind_of
 from vtrs_fast.readers.text import refusing
 from vtrs_fast.readers.vocabulary import TICKS_A_SECOND
 
@@ -27,14 +27,6 @@ SAMPLED_ROWS, _SAMPLED_VALUES, _CELLS = 5000, 100, 1 << 22
 def from_numpy(values: Array) -> Any:
     buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
-
-
-def from_texts(texts: list[str]) -> Any:
-    ends, data = (
-        np.cumsum([0, *map(len, texts)], dtype="i4"),
-        "".join(texts).encode("ascii", "replace"),
-    )
-    return pa.StringArray.from_buffers(len(texts), pa.py_buffer(ends), pa.py_buffer(data))
 
 
 def to_numpy(array: Any, null: float = np.nan) -> Array:
@@ -73,26 +65,23 @@ class Batch:
                 differs |= array.null_count < len(array)
         return np.append(True, differs)
 
-    def column(self, at: int, role: str = "", rows: Ints | None = None) -> Column:
-        """A column's cells, or some. Arrow parses them if all are plainly what the role takes."""
-        array, lines = self.arrays[at], self.lines
+    def column(self, at: int, rows: Ints | None = None) -> Column:
+        """A column's cells, in all rows or in some."""
+        name, array, lines = self.names[at], self.arrays[at], self.lines
         if rows is not None and len(rows) < len(lines):
             array, lines = array.take(from_numpy(rows)), lines[rows]
-        plain = _plain(array, self.style, role)
-        if plain is None and (array.type == pa.string() or pa.types.is_dictionary(array.type)):
-            return Column(self.names[at], *coded(array), lines)
-        return Column.of(self.names[at], array.to_pylist() if plain is None else plain, lines)
+        if array.type == pa.string() or pa.types.is_dictionary(array.type):
+            return Column(name, *coded(array), lines)
+        is_plain = array.type in _DTYPES and (array.type == pa.float64() or not array.null_count)
+        return Column.of(name, to_numpy(array) if is_plain else array.to_pylist(), lines)
 
     def numbers(self, columns: Sequence[int], are_spare: bool = True) -> Floats:
         """The numbers of one column after another, with NaN for blanks."""
         arrays = [self.arrays[at] for at in columns]
-        if len({array.type for array in arrays}) == 1:
-            plain = _plain(pa.concat_arrays(arrays), self.style, "rssi")
-            if plain is not None:
-                return plain.astype(np.float64, copy=False)
+        if len({array.type for array in arrays}) == 1 and arrays[0].type in _DTYPES:
+            return to_numpy(pa.concat_arrays(arrays)).astype(np.float64, copy=False)
         remedy = "; correct it or, if the column is of no use, leave it out with {}" * are_spare
-        each = (self.column(at, "rssi") for at in columns)
-        told = ((column, remedy.format(option("ignore", column.name))) for column in each)
+        told = ((c, remedy.format(option("ignore", c.name))) for c in map(self.column, columns))
         return np.hstack([column.numbers(self.style, advice) for column, advice in told])
 
 
@@ -104,32 +93,13 @@ def coded(array: Any) -> tuple[Array, Array]:
     return values, to_numpy(used.indices, len(values) - 1)
 
 
-def _plain(array: Any, style: NumberStyle, role: str) -> Array | None:
-    is_number = role in ("x", "y", "z", "rssi", "time")
-    if array.type != pa.string():
-        is_plain = array.type in _DTYPES and (is_number or not array.null_count)
-        return to_numpy(array) if is_plain else None
-    if role == "scan" and (ids := _cast(array, pa.int64())):  # if that is just how they are typed
-        return to_numpy(ids) if ids.cast(pa.string()).equals(array) else None
-    spelt = array
-    if is_number and style.decimal == ",":  # a point may group thousands
-        spelt = pc.replace_substring(pc.replace_substring(array, ".", "?"), ",", ".")
-    if is_number and (numbers := _cast(spelt, pa.float64())):
-        return to_numpy(numbers)
-    return iso_times(array) if role == "time" else None
-
-
-def iso_times(texts: Any) -> Array | None:
-    """The times in UTC, if all are ISO 8601."""
-    moments = _cast(texts, pa.timestamp("us")) or _cast(texts, pa.timestamp("us", "UTC"))
-    return None if moments is None else to_numpy(moments.view(pa.int64())).view("M8[us]")
-
-
-def _cast(array: Any, kind: Any) -> Any:
-    with suppress(pa.ArrowInvalid):
-        if len(array) > 256:
-            array[:16].cast(kind)  # Arrow goes on after a failure, which is slow
-        return array.cast(kind)
+def in_seconds(array: Any) -> Any:
+    """Arrow's dates and times as numbers, and any other array as it is."""
+    array = array.cast(pa.timestamp("ms")) if pa.types.is_date(array.type) else array
+    if not hasattr(kind := array.type, "unit"):
+        return array
+    ticks = to_numpy(array.view(pa.int64() if kind.bit_width == 64 else pa.int32()))
+    return from_numpy(ticks / TICKS_A_SECOND[kind.unit])
 
 
 class Table:
@@ -183,23 +153,13 @@ def parquet_table(file: BinaryIO, options: ReadOptions, streamed: bool) -> Table
             source, done = pq.ParquetFile(file, metadata=about, read_dictionary=texts), 0
             for rows in filter(len, source.iter_batches(max(256, _CELLS // max(len(schema), 16)))):
                 rows.validate(full=True)
-                found, arrays = zip(*_flat(rows.schema, rows.columns), strict=True)
-                names.extend(() if names else map(str.strip, found))
-                if len(arrays) != len(names):
-                    raise InputError(f"{option('columns')} must name all {len(arrays)} columns")
+                flat = pa.Table.from_batches([rows]).flatten().flatten().flatten()  # structs
+                names.extend(() if names else map(str.strip, flat.column_names))
+                if flat.num_columns != len(names):
+                    raise InputError(f"{option('columns')} must name all {flat.shape[1]} columns")
                 lines = 1 + np.arange(done, done := done + len(rows))
-                yield Batch(list(arrays), names, lines, style, np.zeros(len(rows), np.bool_))
+                arrays = list(map(in_seconds, flat.to_batches()[0].columns))
+                yield Batch(arrays, names, lines, style, void=lines < 0)
             names.extend(() if names else schema.names)  # of a file without rows
 
     return Table(names, style, options, batches())
-
-
-def _flat(fields: Any, arrays: Any) -> Iterator[tuple[str, Any]]:
-    """Named columns, with a struct's fields as columns, and times as seconds."""
-    for field, array in zip(fields, arrays, strict=True):
-        array = array.cast(pa.timestamp("ms")) if pa.types.is_date(field.type) else array
-        if hasattr(kind := array.type, "unit"):
-            ticks = to_numpy(array.view(pa.int64() if kind.bit_width == 64 else pa.int32()))
-            array = from_numpy(ticks / TICKS_A_SECOND[kind.unit])
-        is_struct = pa.types.is_struct(kind)
-        yield from _flat(field.flatten(), array.flatten()) if is_struct else [(field.name, array)]

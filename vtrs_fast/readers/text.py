@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
@@ -99,8 +98,8 @@ class Lines:
             yield block
             block = self.read(size)
 
-    def replaced(self, old: re.Pattern[str], new: Any) -> "Lines":
-        return Lines(lambda size: old.sub(new, self.read(size)), old.sub(new, self.opening))
+    def each(self) -> Iterator[str]:
+        return (t for block in self.blocks(1 << 18) for t in block.removesuffix("\n").split("\n"))
 
     def whole(self, remedy: str) -> str:
         text = self.opening + self.read(limits.DOCUMENT_CHARACTERS)

@@ -9,33 +9,32 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats
 from vtrs_fast.errors import InputError
-from vtrs_fast.readers.cells import BLANKS, Column, NumberStyle
+from vtrs_fast.readers.cells import BLANKS, Column, NumberStyle, text
 from vtrs_fast.readers.options import option
 from vtrs_fast.readers.vocabulary import ticks_a_second
 from vtrs_fast.survey.fields import in_seconds
 
+_UNKNOWN = f"is no time of a known form; give its strptime codes with {option('time_format')}"
 _ISO = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%f", "%Y-%m-%d")  # as a workbook's dates come
-_DAYS = (
+_DAYS = (  # a column has few days, and all must fit one of these
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d-%b-%Y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d %B %Y"),
     *("%b %d, %Y", "%B %d, %Y", "%a %b %d %Y", "%a, %d %b %Y"),
 )
 _CLOCK = (
     r"(?i)[ T_,-]*(?P<H>[01]?\d|2[0-3]):(?P<M>[0-5]\d)(?::(?P<S>[0-6]\d)(?:[.,:](?P<f>\d+))?)?"
-    r"(?: ?(?P<p>[AP])M)?(?: ?(?:Z|UTC|GMT))?(?: ?(?P<zH>[+-]\d\d):?(?P<zM>\d\d))?"
+    r"(?: ?(?P<p>[AP])M)?(?: ?(?:Z|UTC|GMT))?(?: ?(?P<zH>[+-]\d\d):?(?P<zM>\d\d)?)?"
 )
 
 
 def read_times(column: Column, style: NumberStyle, time_format: str | None) -> Floats:
     """Each row's time, NaN where it is blank."""
-    if column.values.dtype.kind == "M":
-        return column.numbers(style) / 1e6
-    first = next((cell for cell in column.values if cell is not None and cell not in BLANKS), None)
+    first = next((c for c in column.values if c is not None and c not in BLANKS), None)
     is_stated = time_format and (type(first) is str or re.fullmatch("(%.)+", time_format))
     if not is_stated and style.read_or_none(first) is not None:
         column.refuse(np.isinf(numbers := column.numbers(style)), "is no time")
         return in_seconds(numbers, ticks_a_second(column.name))
-    texts = np.array(column.texts(), object)
+    texts = np.array(column.convert(text), object)
     seconds, filled = np.full(len(texts), np.nan), np.array([t not in BLANKS for t in texts])
     if time_format and re.search("%[HIMcX]", time_format):
         seconds[filled] = [_moment(each, time_format, *_ISO) for each in texts[filled]]
@@ -46,10 +45,10 @@ def read_times(column: Column, style: NumberStyle, time_format: str | None) -> F
     return seconds[column.codes]
 
 
-def times_or_none(column: Column, style: NumberStyle, time_format: str | None) -> Floats | None:
+def times_or_nan(column: Column, style: NumberStyle, time_format: str | None) -> Floats:
     with suppress(InputError):
         return read_times(column, style, time_format)
-    return None
+    return np.full(len(column.codes), np.nan)
 
 
 def _moment(typed: str, *forms: str) -> float:
@@ -61,16 +60,15 @@ def _moment(typed: str, *forms: str) -> float:
 
 
 def _dates(texts: list[str], stated: str | None) -> tuple[Floats, str]:
-    """Seconds, with NaN for what is unclear, and the advice for any that is.
-
-    Arrow reads the times of day. The days are few, and all must fit one of the usual formats.
-    """
+    """Seconds, with NaN for what is unclear, and the advice for any that is."""
+    import pyarrow as pa
     import pyarrow.compute as pc
 
-    from vtrs_fast.readers.table import coded, from_texts, iso_times
+    from vtrs_fast.readers.table import coded
 
-    if (moments := iso_times(array := from_texts(texts))) is not None and not stated:
-        return moments.astype(np.float64) / 1e6, ""
+    ends = np.cumsum([0, *map(len, texts)], dtype="i4")
+    data = "".join(texts).encode("ascii", "replace")
+    array = pa.StringArray.from_buffers(len(texts), pa.py_buffer(ends), pa.py_buffer(data))
     array = pc.replace_substring_regex(array, r"[ _T](\d\d)[-.]?(\d\d)[-.]?(\d\d)$", r" \1:\2:\3")
     parts = pc.extract_regex(array, _CLOCK)
     days, codes = coded(pc.replace_substring_regex(array, _CLOCK, "", max_replacements=1))
@@ -93,10 +91,5 @@ def _dates(texts: list[str], stated: str | None) -> tuple[Floats, str]:
     if zoned := re.fullmatch(r"\w{3} \w{3} \d+ ([A-Z]{3,5}) \d{4}", days[0]):
         form = option("time_format", f"%a %b %d %H:%M:%S {zoned[1]} %Y")
         return seconds, f"has a zone whose name is not unique; to read it as UTC, use {form}"
-    if len(whole) > 1:
-        either = " or ".join(option("time_format", form) for form in forms)
-        return seconds, f"may have the day or the month first; use {either}"
-    return (
-        seconds,
-        f"is no time of a known form; give its strptime codes with {option('time_format')}",
-    )
+    either = " or ".join(option("time_format", form) for form in forms)
+    return seconds, f"may have the day or the month first; use {either}" if whole[1:] else _UNKNOWN

@@ -24,8 +24,8 @@ _RADIO = "(ap|wifi|wlan|ble|bt|beacon|router|network)?"
 _ROLE_NAMES = [
     ("x", f"x{_UNIT}"),
     ("y", f"y{_UNIT}"),
-    ("x", f"{_OF}(x|east|easting){_OF}{_UNIT}|ecoord|[pc]x"),
-    ("y", f"{_OF}(y|north|northing){_OF}{_UNIT}|ncoord|[pc]y"),
+    ("x", f"{_OF}(x|east|easting){_OF}{_UNIT}|ecoord|[pc]x|横坐标"),
+    ("y", f"{_OF}(y|north|northing){_OF}{_UNIT}|ncoord|[pc]y|纵坐标"),
     ("x", f"{_OF}(lon|lng|long|longitud|longitude|longitudine|经度){_UNIT}"),
     ("y", f"{_OF}(lat|latitud|latitude|latitudine|纬度){_UNIT}"),
     ("z", f"{_OF}z{_OF}{_UNIT}"),
@@ -37,8 +37,8 @@ _ROLE_NAMES = [
     ("label", f"(id)?(location|loc|place){_ID}"),
     ("label", f"(id)?room{_ID}"),
     ("label", f"(id)?(rp|(ref|reference)?point|spot){_ID}"),
-    ("label", f"(zone|area|region|cell|class|target|position|pos){_ID}"),
-    ("label", "raum|zimmer|ort|piece|salle|lieu|sala|habitacion|ubicacion|stanza"),
+    ("label", f"(zone|area|region|cell|grid|class|target|position|pos){_ID}"),
+    ("label", "raum|zimmer|ort|piece|salle|lieu|sala|habitacion|ubicacion|stanza|local|lugar"),
     ("label", "комната|位置|房间|lokasi|ruangan"),
     ("device", f"(device|phone|smartphone|handset){_ID}"),
     ("device", "(device|phone)?model|did"),
@@ -51,7 +51,7 @@ _ROLE_NAMES = [
     ("age", f"(reading)?age{_CLOCK_UNIT}"),
     ("seen", f"lastseen(time|timestamp|ts)?{_CLOCK_UNIT}"),
     ("scan", f"(id)?(scan|fingerprint)({_ID}|count|counter)"),
-    ("scan", f"(sample|measurement|observation){_ID}"),
+    ("scan", f"(sample|measurement|observation|iteration|round|messung|muestra|amostra){_ID}"),
     ("bssid", f"{_RADIO}bssid|macbssid"),
     ("bssid", f"{_RADIO}mac(id|addr|address|adresse|адрес|地址)?|(adresse|direccion)mac"),
     ("bssid", f"(w?ap|accesspoint|beacon|transmitter|reader){_ID}"),
@@ -139,8 +139,8 @@ def meaning(name: str) -> tuple[str, int]:
 
 
 def axis_of(name: str) -> list[tuple[str, tuple[str, ...]]]:
-    """For `ground_truth_x` or `lat_r`: the axis, and the words that the other axis must share."""
-    words = words_of(_BRACKETED.sub("", name).removesuffix("_m"))
+    """For `true_x`, `xr` or `lat_r`: the axis, and the words that the other axis must share."""
+    words = words_of(re.sub(r"(?i)(^[xy])|_m$", r"\1 ", _BRACKETED.sub("", name)))
     rest = [word for word in words if word not in _AXES]
     if len(rest) != len(words) - 1 or not (_SENSORS | _NOT_PLACES).isdisjoint(rest):
         return []

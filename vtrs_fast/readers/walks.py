@@ -17,7 +17,7 @@ from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import printable, quoted
 
 SIGN = re.compile(r"(?m)^\d{10,13}\tTYPE_[A-Z_]+\t|^(WIFI|POSI|ACCE);[\d.]+;|\A%.*GetSensorData")
-_WANTED = re.compile(r"(?m)^(?:\d+\t(TYPE_WIFI|TYPE_WAYPOINT|TYPE_BEACON)\t|(WIFI|POSI|BLE4);).*")
+_WANTED = re.compile(r"\d+\t(TYPE_WIFI|TYPE_WAYPOINT)\t|(WIFI|POSI|BLE4);").match
 
 
 def _fields(kind: str, cells: list[str]) -> tuple[str, tuple[Any, ...]]:
@@ -29,8 +29,6 @@ def _fields(kind: str, cells: list[str]) -> tuple[str, tuple[Any, ...]]:
         case "WIFI":
             mac = cells[-3] if cells[-2].isdecimal() else cells[-2]
             return "wifi", (time, mac, float(cells[-1]), float(cells[2]))
-        case "TYPE_BEACON":
-            return "beacons", (time, cells[8], float(cells[6]), time)
         case "BLE4":
             name = "-".join(cells[2:4]) if cells[2].isdecimal() else cells[3]
             return "beacons", (time, name, float(cells[4]), time)
@@ -42,27 +40,23 @@ def _fields(kind: str, cells: list[str]) -> tuple[str, tuple[Any, ...]]:
 
 
 def walk_chunk(lines: Lines, name: str, layout: Layout) -> Chunk:
-    """A walk's Wi-Fi scans or, if it has none, its beacons' packets."""
+    """A walk's Wi-Fi scans or, if it has none, its beacons' packets by the second."""
     details = dict(re.findall(r"\t(FloorName|SiteID):([^\t\n]+)", lines.opening))
     walk: dict[str, list[Any]] = {"wifi": [], "beacons": [], "waypoints": [], "marks": [], "": []}
-    line, layout.format = 1, "competition trace" if "\tTYPE_" in lines.opening else "GetSensorData"
-    for block in lines.blocks(1 << 20):
-        start = 0
-        for found in _WANTED.finditer(block):
-            line, start = line + block.count("\n", start, found.start()), found.start()
-            cells = found[0].rstrip("; \t").split("\t" if found[1] else ";")
+    layout.format = "competition trace" if "\tTYPE_" in lines.opening else "GetSensorData"
+    for line, text in enumerate(lines.each(), 1):
+        if found := _WANTED(text):
+            cells = text.rstrip("; \t").split("\t" if found[1] else ";")
             try:
                 kind, fields = _fields(found[1] or found[2], cells)
                 int(fields[0] + fields[-1])  # which refuses a time that is not finite
             except (ValueError, IndexError, OverflowError):
-                raise InputError(f"line {line}: {quoted(found[0])} is cut short or odd") from None
+                raise InputError(f"line {line}: {quoted(text)} is cut short or odd") from None
             walk[kind].append((line, *fields))
-        line += block.count("\n", start)
-        limits.require_within(sum(map(len, walk.values())), limits.WALK_LINES, "lines of a walk")
+            limits.require_within(len(walk[kind]), limits.WALK_LINES, "lines of a walk")
     if not (heard := walk["wifi"] or walk["beacons"]):
-        raise NoScansError("the walk has no Wi-Fi or beacon readings")
+        raise NoScansError("the walk has no Wi-Fi readings")
     layout.ignored += ["beacons"] * bool(walk["wifi"] and walk["beacons"])
-    layout.window = None if walk["wifi"] else 1.0
     if marks := walk["waypoints"] or walk["marks"]:
         _, time, x, y, *levels = np.array(marks).T
         layout.coordinates = "lonlat" if levels else "planar"
@@ -71,7 +65,7 @@ def walk_chunk(lines: Lines, name: str, layout: Layout) -> Chunk:
 
     numbers, moments, macs, dbm, seen = map(list, zip(*heard, strict=True))
     at, times, lags = np.array(numbers), np.array(moments), np.subtract(seen, moments)
-    _, firsts, scans = np.unique(times if walk["wifi"] else at, True, True)
+    _, firsts, scans = np.unique(times if walk["wifi"] else times // 1, True, True)
     if layout.format == "GetSensorData":  # its clock starts at boot, and the freshest AP sets it
         np.fmax.at(clocks := np.full(len(firsts), -np.inf), scans, lags)
         lags -= np.maximum.accumulate(clocks)[scans]

@@ -6,12 +6,12 @@ from collections import Counter
 import numpy as np
 
 from vtrs_fast.errors import InputError, NoScansError
-from vtrs_fast.readers.cells import Column
+from vtrs_fast.readers.cells import Column, NumberStyle, text
 from vtrs_fast.readers.chunk import Chunk, Chunks, Packets
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import STREAMED_ROLES, ReadOptions, option
-from vtrs_fast.readers.roles import PAIR, READING, Roles, find_macs, half_a_long_table
-from vtrs_fast.readers.signal import POSITIVE, SCALED, Signal, are_readings, markers_of
+from vtrs_fast.readers.roles import Roles, half_a_long_table
+from vtrs_fast.readers.signal import POSITIVE, SCALED, Signal, are_readings, markers_of, pairs_in
 from vtrs_fast.readers.table import Batch, Table
 from vtrs_fast.readers.vocabulary import GUESS, meaning, says_percent, subject_of
 from vtrs_fast.survey._encode import encode_dense
@@ -20,27 +20,24 @@ from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import some_of
 
 _NO_NETWORKS = ("ap", "other", "owner", "x", "y", "z")
-_READINGS = re.compile(rf"(?<![\w.-]){READING}").findall
-_KEYED = re.compile(r"(?i)(?:rssi?|level|signal|strength)['\"]?[:=][ '\"]*(-?\d+\.?\d*)").findall
+_SET = ("1", "1.0", "True")
 
 
 def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
-    names = table.names
     listing = [] if roles.aps else _listing_columns(table, roles)
     columns = listing or roles.aps or _ap_columns(table, roles, options, layout)
-    if not (roles.of.keys() & {"x", "y", "label"} or layout.streamed or options.positions):
-        spare = [at for at in {*roles.rest} - {*columns} if meaning(names[at])[0] == "unknown"]
-        worded = [at for at in spare if table.kind(at) == "text"]
-        if not worded and (last := len(names) - 1) in spare and table.kind(last) == "whole":
-            worded = [last] * (1 < len(table.sample(last)) < min(len(table.head[0].lines) / 3, 99))
-        if len(worded) == 1:  # nothing else says where the scans were taken
-            roles.of["label"], name = worded[0], names[worded[0]]
-            layout.guessed.add("label")
-            layout.warn(f"{name!r} is taken for the label; if not, use {option('ignore', name)}")
-    layout.record(names, roles.of, "wide", columns)
+    is_placed = roles.of.keys() & {"x", "y", "label"} or layout.streamed or options.positions
+    hot = [] if is_placed else _label_by_values(table, roles, columns, layout)
+    layout.record(table.names, roles.of, "wide", columns)
     layout.units = options.units or ("percent" if all(map(says_percent, layout.aps)) else "dbm")
     fields = {r: at for r, at in roles.of.items() if r in STREAMED_ROLES or not layout.streamed}
-    packets, typed = Packets(options, layout, bool(listing)), "time" * bool(options.time_format)
+    packets = Packets(options, layout, bool(listing) and table.kind(listing[0], 4) != "list")
+    seen = Counter[str]()
+    for at, name in enumerate(layout.aps):  # a network's several APs are named as pandas does
+        if seen[name] and meaning(name)[0] == "unknown":
+            layout.aps[at] = f"{name}.{seen[name]}"
+            layout.warn("columns that share a name are told apart by their order, as in `name.1`")
+        seen[name] += 1
     # Two columns may have one MAC, but not one name.
     aps, own = packets.aps, [] if listing else ApNames(layout.aps).names
     numbers = np.array([aps.add(bare_name(name)) for name in own], np.int32)
@@ -49,19 +46,42 @@ def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> 
             readings = _listed(batch, listing, table.kind(listing[0], 4) != "bssid", packets)
         else:
             readings = _spread(batch, columns, packets.signal).merged(numbers, len(aps.names))
-        known = {r: batch.column(at, r * (r != typed)) for r, at in fields.items()}
+        known = {r: batch.column(at) for r, at in fields.items()}
+        known |= {"label": _flagged(batch, hot)} if hot else {}
         chunk = Chunk(readings, list(aps.names), batch.lines, known)
         # In a file that has a marker, a row of empty cells is no scan that heard nothing.
         yield chunk.take(~batch.void) if layout.unheard and batch.void.any() else chunk
 
 
+def _flagged(batch: Batch, hot: list[int]) -> Column:
+    """For each row, the name of the one column that is set."""
+    flags = np.array([np.isin(c.convert(text), _SET)[c.codes] for c in map(batch.column, hot)])
+    names = np.where(flags.sum(axis=0) == 1, np.take(batch.names, hot)[flags.argmax(axis=0)], "")
+    return Column.of(batch.names[hot[0]], names.tolist(), batch.lines)
+
+
+def _label_by_values(table: Table, roles: Roles, aps: list[int], layout: Layout) -> list[int]:
+    """Give the label to a column by its values, or else return those that flag one label each."""
+    names, last = table.names, len(table.names) - 1
+    spare = [at for at in sorted({*roles.rest} - {*aps}) if meaning(names[at])[0] != "other"]
+    hot = [at for at in spare if {*map(str, table.sample(at))} <= {*_SET, "0", "0.0", "False"}]
+    if hot[1:] and table.head and "" not in _flagged(table.head[0], hot).values:
+        layout.warn(f"of {some_of(names[at] for at in hot)}, the one that is set is the label")
+        return hot
+    spare = [at for at in spare if meaning(names[at])[0] == "unknown"]
+    worded = [at for at in spare if table.kind(at) == "text"]
+    if not worded and last in spare and table.kind(last) == "whole":
+        worded = [last] * (1 < len(table.sample(last)) < min(len(table.head[0].lines) / 3, 99))
+    if len(worded) == 1:
+        roles.of["label"], name = worded[0], names[worded[0]]
+        layout.guessed.add("label")
+        layout.warn(f"{name!r} is taken for the label; if not, use {option('ignore', name)}")
+    return []
+
+
 def _spread(batch: Batch, columns: list[int], signal: Signal) -> Readings:
     cells = batch.numbers(columns).reshape(width := len(columns), -1)
-    filler = signal.filler_in(cells)
-    if filler not in signal.markers and not signal.has_blanks:  # an empty row or column is no sign
-        blank = np.isnan(cells[:, ~batch.void] if batch.void.any() else cells)
-        signal.has_blanks = bool((blank.any(axis=1) > blank.all(axis=1)).any())
-    offsets, slots, values = encode_dense(cells.T, filler, None)
+    offsets, slots, values = encode_dense(cells.T, signal.filler_in(cells, batch.void), None)
     heard, rss = signal.heard(
         values, lambda at: batch.column(columns[slots[at]]).place(sum(offsets[1:] <= at))
     )
@@ -74,9 +94,10 @@ def _listing_columns(table: Table, roles: Roles) -> list[int]:
     unnamed = [at for at in roles.rest[:24] if meaning(table.names[at]) != ("ap", 0)]
     first = {at: table.kind(at, 4) for at in roles.rest[:2] + unnamed}
     cells = [at for at, kind in first.items() if kind == "scan"][:1]
-    cells = cells or [at for at, kind in first.items() if kind == "list"][:2]
-    if cells and "rssi" not in first.values() and PAIR.search(str([*map(table.sample, cells)])):
-        return cells
+    others = [meaning(table.names[at])[0] for at, kind in first.items() if kind != "list"]
+    cells = cells or [at for at, kind in first.items() if kind == "list" and "bssid" not in others]
+    if cells and "rssi" not in first.values() and len(unnamed) == len(roles.rest[:24]):
+        return cells[:2]
     every = {at: table.kind(at, 4) for at in roles.rest} if "bssid" in first.values() else {}
     macs, values = ([at for at in every if every[at] == kind] for kind in ("bssid", "rssi"))
     return macs + values if len(macs) == len(values) else []
@@ -89,23 +110,14 @@ def _listed(batch: Batch, columns: list[int], in_cells: bool, packets: Packets) 
         values = batch.numbers(columns[half:])
     else:
         cells = zip(*(batch.arrays[at].to_pylist() for at in columns), strict=True)
-        scans = list(map(_pairs, (" ".join(map(str, each)) for each in cells), batch.lines))
-        rows = np.repeat(np.arange(len(scans)), list(map(len, scans)))
-        names = [mac for scan in scans for mac, _ in scan]
-        macs = Column.of(batch.names[columns[0]], names, batch.lines[rows])
-        values = np.array([rss for scan in scans for _, rss in scan], np.float64)
+        scans = list(map(pairs_in, (" ".join(map(str, each)) for each in cells), batch.lines))
+        rows = np.repeat(np.arange(len(scans)), sizes := list(map(len, scans)))
+        names, spelt = ([pair[at] for scan in scans for pair in scan] for at in (0, 1))
+        macs = Column.of(name := batch.names[columns[0]], names, batch.lines[rows])
+        if "AP1" in macs.values and min(filter(None, sizes)) < max(*sizes, len(packets.aps.names)):
+            raise InputError(f"the lists under {name!r} differ in length, so give each AP's MAC")
+        values = Column.of(name, spelt, macs.lines).numbers(NumberStyle())
     return packets.read(macs, values, None, macs.place).gathered(rows, len(batch.lines))
-
-
-def _pairs(cell: str, line: int) -> list[tuple[str, str]]:
-    """The nth MAC has the nth reading. Among other numbers, it has the first one after it."""
-    macs = find_macs(cell)
-    for values in (_KEYED(cell), _READINGS(cell)):
-        if len(values) == len(macs):
-            return list(zip(macs, values, strict=True))
-    if len(pairs := PAIR.findall(cell)) < len(macs) or not macs:
-        raise InputError(f"line {line} lists {len(macs)} MACs and {len(values)} readings")
-    return pairs
 
 
 def _ap_columns(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> list[int]:
