@@ -23,8 +23,6 @@ SOURCES = {
     for path in (*ROOT.rglob("*.py"), *ROOT.rglob("*.pyx"))
     if path != ROOT / "__init__.py"
 }
-STILL_TO_MEND = {
-}
 
 
 def imported(source):
@@ -72,7 +70,5 @@ def test_no_layer_imports_a_later_one():
 
 
 def test_no_modules_import_each_other():
-    assert (
-        circle({a: {b for b in IMPORTS[a] if (a, b) not in STILL_TO_MEND} for a in IMPORTS}) is None
-    )
+    assert circle(IMPORTS) is None
     assert circle(IMPORTS | {"errors": {"locator.locator"}})
