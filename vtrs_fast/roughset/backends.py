@@ -75,9 +75,9 @@ class Native:
     @lazy
     def judged(self) -> tuple[Floats, Floats, Ints]:
         """Each row's lower membership in its own class, and its rule's credibility and support."""
-        of_patterns = self.granules.judge(self._labels, budget(self._threads))
-        membership, credibility, support = (a.take(self.granules.pattern_of) for a in of_patterns)
-        return membership, credibility, support
+        membership, credibility, support = self.granules.judge(self._labels, budget(self._threads))
+        rows = self.granules.pattern_of
+        return membership.take(rows), credibility.take(rows), support.take(rows)
 
     def approximation(self, side: str, wanted: int) -> Ints:
         """The rows of a class's "lower" or "upper" approximation."""

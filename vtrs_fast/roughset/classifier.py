@@ -264,7 +264,8 @@ def _commonest(codes: Ints, labels: Indices) -> Ints:
 
 def _shortfalls(credibility: Floats) -> Array:
     """The leaves first, as in the tree. A lane with no credible rule is infinite."""
-    levels, least = [], np.where(credibility > 0, 1 - credibility, np.inf)
+    levels: list[Array] = []
+    least = np.where(credibility > 0, 1 - credibility, np.inf)
     while len(levels) < 2 or len(least) > 1:
         nodes = max(1, -(-len(least) // core.FAN_OUT))
         levels.append(np.append(least, [np.inf] * (nodes * core.FAN_OUT - len(least))))

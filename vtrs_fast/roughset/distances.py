@@ -31,13 +31,13 @@ def compare(
     k, metric, width, sparse = state.k, state.metric, len(state.k), len(table.offsets) > 0
     entry = table.offsets[at(row)] if sparse else row * width
     stop = table.offsets[at(row + 1)] if sparse else entry + width
-    degree, square, n, j = 1.0, 0.0, 0, -1
+    degree, square, n, j = 1.0, 0.0, 0, np.int64(-1)
     while entry < stop or (sparse and n < len(columns)):
         j, listed = j + 1, True
         if sparse:  # the next column that either lists
             in_row = np.int64(table.columns[at(entry)]) if entry < stop else width
             in_scan = np.int64(columns[at(n)]) if n < len(columns) else width
-            j = min(in_row, in_scan)
+            j = np.int64(min(in_row, in_scan))
             listed, n = in_row == j, n + (in_scan == j)
         gap = abs(cells[at(j)] - (table.values[at(entry)] if listed else table.background[at(j)]))
         degree, entry = min(degree, (k[at(j)] - gap) / k[at(j)]), entry + listed

@@ -89,7 +89,7 @@ def best_rules(
     while True:
         if limit > reach:
             first, reach = reach == 0, limit
-            head, tail, lowest = _find_leaves(state, work, lows, highs, np.float32(reach))
+            head, tail, lowest = _find_leaves(state, work, lows, highs, reach)
             # The likeliest rules are measured first, and mostly leave the others no chance.
             limit = min(reach, lowest + _NEARLY) if first and not every_rule else reach
         found = 0

@@ -9,6 +9,7 @@ from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen
 from vtrs_fast.roughset import checks
 from vtrs_fast.runtime.memory import require_memory
 
+_READABLE: Any = ("C_CONTIGUOUS", "ALIGNED")  # by the core
 _SAMPLE = 48  # rows that choose the layout
 
 
@@ -33,15 +34,23 @@ class Table(NamedTuple):
     @classmethod
     def of(cls, cells: Array) -> "Table":
         """A dense table, which shares the cells if it can."""
-        columns, values = np.arange(cells.shape[1], dtype=np.int32), np.require(cells, float, "CA")
+        columns, values = (
+            np.arange(cells.shape[1], dtype=np.int32),
+            np.require(cells, float, _READABLE),
+        )
         return cls(frozen(values.ravel()), np.zeros(0, np.int64), columns, np.zeros(len(columns)))
+
+    @classmethod
+    def of_sparse(cls, offsets: Ints, columns: Indices, values: Floats, usual: Floats) -> "Table":
+        return cls._make(np.require(a, None, _READABLE) for a in (values, offsets, columns, usual))
 
     @classmethod
     def read(cls, cells: Array, names: Sequence[Any], may_be_sparse: bool = True) -> "Table":
         """A copy of a user's cells, in the layout that suits them."""
         sample = cells[:: 1 + len(cells) // _SAMPLE].astype(np.float64)
         usual = np.sort(sample, axis=0)[len(sample) // 2]
-        if not (may_be_sparse and suits_sparse(*sample.shape, int((sample != usual).sum()))):
+        entries = np.count_nonzero(sample != usual)
+        if not (may_be_sparse and suits_sparse(len(sample), len(usual), int(entries))):
             reserve(8 * cells.size)
             copy = np.empty(cells.shape)
             for rows in checks.blocks(cells):
@@ -110,7 +119,7 @@ class Table(NamedTuple):
         offsets = stored.offsets("offsets", None, len(columns))
         values = stored.get("values", np.float64, columns.shape, -extent, extent)
         background = stored.get("background", np.float64, (width,), -extent, extent)
-        table = cls(*(np.require(a, None, "CA") for a in (values, offsets, columns, background)))
+        table = cls.of_sparse(offsets, columns, values, background)
         ascends = (np.diff(columns) > 0) | (np.diff(table.row_of_entry()) > 0)
         stored.require(ascends.all(), "columns", "is out of order")
         return table

@@ -167,10 +167,10 @@ def _weigh(rule: Rule, sharpness: int, scores: Floats, weights: Floats, found: i
 
 @step
 def match_scans(
-    trace: Floats,
     rule: Rule,
     layout: Layout,
     work: Work,
+    trace: Floats,
     offsets: Ints,
     aps: Indices,
     rss: Floats,

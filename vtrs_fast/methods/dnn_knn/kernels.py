@@ -137,7 +137,6 @@ def _doubt_zone(
 
 @step
 def match_scans(
-    trace: Floats,
     known: KernelArrays,
     layer1: Array,
     layer2: Array,
@@ -151,6 +150,7 @@ def match_scans(
     min_overlap: float,
     unheard_dbm: float,
     work: Work,
+    trace: Floats,
     offsets: Ints,
     aps: Indices,
     rss: Floats,

@@ -17,7 +17,6 @@ _MARGIN = 1 + 1e-6  # so that rounding in a bound drops no tie
 
 @step
 def match_scans(
-    trace: Floats,
     known: KernelArrays,
     members: Indices,
     spans: Ints,
@@ -31,6 +30,7 @@ def match_scans(
     rows: Array,
     squares: Floats,
     bounds: Floats,
+    trace: Floats,
     offsets: Ints,
     aps: Indices,
     rss: Floats,

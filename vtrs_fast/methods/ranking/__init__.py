@@ -1,1 +1,1 @@
-"""What the methods that rank mean scans share: knn, wknn, mahalanobis and dnn-knn."""
+"""What the methods that rank mean scans share: the baselines, mahalanobis and dnn-knn."""

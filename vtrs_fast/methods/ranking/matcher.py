@@ -14,14 +14,16 @@ from vtrs_fast.methods.protocol import (
     Evidence,
     Runner,
 )
-from vtrs_fast.runtime.kernels import bind
+from vtrs_fast.runtime.kernels import Kernel, bind
 from vtrs_fast.runtime.lazy import lazy
 
 MAX_NEIGHBORS = 1000
 
+_NO_TRACE = np.zeros((0, 2))
+
 
 class RankingMatcher(ABC):
-    """Its kernel takes `trace`, then its state, and then a runner's arguments.
+    """Its kernel takes its state, then `trace`, and then a runner's arguments.
 
     A `trace` that has rows gets the place and weight of each candidate behind the last answer.
     """
@@ -41,17 +43,21 @@ class RankingMatcher(ABC):
         return self._prepare()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_prepared"}
-
-    def _bind(self, trace: Floats) -> Runner:
-        name, state = self._prepared
-        return bind(name, trace, *state, like=RUNNER_ARGUMENTS)
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def runner(self) -> Runner:
-        return self._bind(np.zeros((0, 2)))
+        name, state = self._prepared
+        return bind(name, *state, _NO_TRACE, like=RUNNER_ARGUMENTS)
+
+    @lazy
+    def _tracer(self) -> Kernel:
+        name, state = self._prepared
+        return bind(name, *state, like=(_NO_TRACE, *RUNNER_ARGUMENTS))
 
     def evidence(self, aps: Indices, rss: Floats) -> Evidence:
         trace, offsets = np.zeros((MAX_NEIGHBORS, 2)), np.array([0, len(aps)], np.int64)
-        self._bind(trace)(offsets, aps, rss, NO_AGES, np.zeros((1, MATCH_COLUMNS)), *NO_CANDIDATES)
+        self._tracer(
+            trace, offsets, aps, rss, NO_AGES, np.zeros((1, MATCH_COLUMNS)), *NO_CANDIDATES
+        )
         places, weights = trace[trace[:, 1] > 0].T
         return Evidence(self._note(len(places)), places.astype(np.int64), weights)

@@ -82,9 +82,9 @@ class Learner:
 
     def __init__(self, survey: Survey, nearest: bool, unheard_dbm: float, threads: int) -> None:
         readings, classes = survey.readings, survey.classes
-        offsets, aps, rss = (np.require(each, None, "CA") for each in readings.arrays)
-        self._table = Table(rss, offsets, aps, np.full(readings.n_aps, unheard_dbm))
-        if not suits_sparse(len(readings), readings.n_aps, len(rss)):
+        if suits_sparse(len(readings), readings.n_aps, len(readings.rss)):
+            self._table = Table.of_sparse(*readings.arrays, np.full(readings.n_aps, unheard_dbm))
+        else:
             self._table = Table.of(readings.dense(unheard_dbm))
         self._labels, self._threads = classes.of_scan, threads
         strengths = mean_strengths(readings, classes, unheard_dbm)
