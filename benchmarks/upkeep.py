@@ -1,7 +1,13 @@
-"""How well a model is kept up to date. Prints the tables of docs/upkeep.md."""
+"""How well a model is kept up to date. Prints the tables of docs/upkeep.md.
 
+python -m benchmarks.upkeep [--part accuracy|time]
+"""
+
+import argparse
 import time
 import warnings
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -15,6 +21,11 @@ FLOORED = ("ujiindoorloc", "tampere", "tau", "mall", "wifine")
 RANKED = ("ujiindoorloc", "tampere", "tau", "dsi")
 PLANTED = (*FLOORED, "dsi", "sod-cetc331", "sod-hcxy")
 YEAR = 3e7
+
+
+@cache
+def model(name):
+    return vf.fit(site(name)[0])
 
 
 def blind(scans):
@@ -69,7 +80,7 @@ def revisited(name):
 
 
 def all_renamed(name):
-    locator, (log, test) = vf.fit(site(name)[0]), log_and_test(name)
+    locator, (log, test) = model(name), log_and_test(name)
     first = error(locator, test)
     for quarter in np.array_split(np.random.default_rng(1).permutation(test.aps), 4):
         log, test = (renamed(each, quarter.tolist()) for each in (log, test))
@@ -87,8 +98,29 @@ def all_rehung(name):
     return outcome(locator, test.select(aps=lot >= 0.5), first)
 
 
+def other_phone(name, change):
+    """The first phone's error, after two logs from another."""
+    locator, (log, test) = model(name), log_and_test(name)
+    log = change(name, log)
+    return outcome(locator.update(log).update(log), test, error(locator, test))
+
+
+def quieter(name, log):
+    return log.with_readings(replace(log.readings, rss=log.readings.rss - 4))
+
+
+def one_band(name, log):
+    return log.select(aps=lots(name) < 0.5)
+
+
+def in_two_halves(name):
+    train, test = site(name)
+    first = (np.random.default_rng(0).random(len(train.places)) < 0.5)[train.places.of_scan]
+    return outcome(vf.fit(train[first]).update(train[~first]), test, error(model(name), test))
+
+
 def unchanged(name):
-    locator, (log, test) = vf.fit(site(name)[0]), log_and_test(name)
+    locator, (log, test) = model(name), log_and_test(name)
     first = error(locator, test)
     for _ in range(10):
         locator = locator.update(log)
@@ -150,34 +182,50 @@ def ranked(name):
     most_heard = np.array(train.aps)[np.argsort(-train.readings.times_heard())].tolist()
     quarters = (aps[: len(aps) // 4] for aps in (vf.rank_aps(train), most_heard))
     return [
-        error(vf.fit(train.select(aps=aps)), test) / error(vf.fit(train), test) for aps in quarters
+        error(vf.fit(train.select(aps=aps)), test) / error(model(name), test) for aps in quarters
     ]
 
 
-def seconds(work):
-    times = []
-    for _ in range(4):
+def seconds(*works):
+    """The least time of each, taken in turns."""
+    times = np.zeros((3, len(works)))
+    for turn, which in np.ndindex(times.shape):
         start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+        works[which]()
+        times[turn, which] = time.perf_counter() - start
+    return times.min(0)
 
 
 def cost(name):
+    """Each update's time, and its share of a fit plus twice the locating of its scans."""
     train, test = site(name)
-    locator, log = vf.fit(train), renamed(blind(test), test.aps[::4])
-    fitting, cells = seconds(lambda: vf.fit(train[:])), []
-    for scans in (log[:200], log, log[np.arange(200_000) % len(log)], renamed(test, test.aps[::4])):
-        allowed = fitting + 2 * seconds(lambda scans=scans: locator.locate_many(scans))
-        taken = seconds(lambda scans=scans: locator.update(scans))
-        cells.append(f"{taken * 1e3:,.0f} ms, {taken / allowed:.2f}")
-    return [name, *cells]
+    locator, surveyed = model(name), renamed(test, test.aps[::4])
+    log, both = blind(surveyed), train.join(test).replace(time=None)
+    given = log[:200], log, log[np.arange(30_000) % len(log)], surveyed[: len(train) // 4], surveyed
+    fit, fit_of_both, *others = seconds(
+        lambda: vf.fit(train[:]),
+        lambda: vf.fit(both[:]),
+        *(
+            partial(work, scans)
+            for scans in given
+            for work in (locator.locate_many, locator.update)
+        ),
+    )
+    locate, update = np.reshape(others, (-1, 2)).T
+    shares = update / (fit + 2 * locate)
+    cells = (
+        f"{1e3 * each:,.0f} ms, {share:.2f}" for each, share in zip(update, shares, strict=True)
+    )
+    return [name, *cells, f"{update[-1] / (fit_of_both + 2 * locate[-1]):.2f}"]
 
 
-def main():
-    if not DATA.exists():
-        raise SystemExit(NO_DATA)
-    warnings.simplefilter("ignore", vf.SurveyWarning)
+def times():
+    logs = "200 scans", "The test scans", "30,000 scans"
+    head = ["Site", *logs, "Some, with positions", "All, with positions", "By a fit of both"]
+    print(table(head, map(cost, ("library", "ujiindoorloc", "tau", "wifine", "mall"))))
+
+
+def accuracy():
     honest = ["Within the radius", "`ok`"]
     head = ["Site", "Stale", "Updated", "Fresh", "Updated over stale", *honest]
     print(table(head, map(revisited, REVISITED)))
@@ -185,6 +233,9 @@ def main():
         ratios("every AP renamed", RENAMED, all_renamed),
         ratios("every AP rehung", RENAMED, all_rehung),
         ratios("nothing changed", SITES, unchanged),
+        ratios("a phone 4 dB quieter", RENAMED, partial(other_phone, change=quieter)),
+        ratios("a phone with one band", RENAMED, partial(other_phone, change=one_band)),
+        ratios("a survey in two halves", RENAMED, in_two_halves),
     )
     print(table(["Trial", "Error over the first", "Range", *honest], trials))
     head = ["Site", "Stale", "`update`", "`refit`", "`fit`", "Rehung: stale", "`update`"]
@@ -200,8 +251,18 @@ def main():
     print("library-months:", [vf.fit(first).changes(blind(log)).summary for log, _ in later])
     ours, theirs = np.exp(np.log([ranked(name) for name in RANKED]).mean(0))
     print(f"The first quarter of rank_aps: {ours:.3f}. The most-heard quarter: {theirs:.3f}\n")
-    head = ["Site", "200 scans", "The test scans", "200,000 scans", "With positions"]
-    print(table(head, map(cost, ("library", "ujiindoorloc", "tau", "wifine", "mall"))))
+
+
+def main():
+    parts = {"accuracy": accuracy, "time": times}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", choices=parts)
+    chosen = parser.parse_args().part
+    if not DATA.exists():
+        raise SystemExit(NO_DATA)
+    warnings.simplefilter("ignore", vf.SurveyWarning)
+    for name in [chosen] if chosen else parts:
+        parts[name]()
 
 
 if __name__ == "__main__":

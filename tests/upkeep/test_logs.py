@@ -232,3 +232,54 @@ def test_one_spot_of_a_small_site_does_not_set_its_level():
     for place in (30, 35, 130):
         updated = locator.update(blind(test[test.places.of_scan == place]))
         assert error(updated, test) < 1.02 * error(locator, test)
+
+
+def test_a_phone_with_one_band_leaves_the_other():
+    log = blind(visit(1).select(aps=list(APS[::2])))
+    assert model().update(log).aps_in_use == APS
+    changes = model().changes(log)
+    assert changes.lacks_a_band
+    assert "lack a band" in str(changes)
+    assert not model().changes(blind(renamed(visit(1), APS[::2]))).lacks_a_band
+
+
+def test_a_phone_that_reads_low_does_not_set_the_level():
+    locator = model()
+    for number in (1, 3, 4):
+        locator = locator.update(vf.Survey(visit(number).rss - 4, APS))
+    assert error(locator, visit(2)) < 1.02 * error(model(), visit(2))
+
+
+def test_a_site_that_grew_quieter_is_followed():
+    def quieter(scans):
+        rss = np.where(scans.rss - 4 < np.nanmin(scans.rss), np.nan, scans.rss - 4)
+        return vf.Survey(rss, APS, xy=scans.xy, floor=scans.floor)
+
+    test = quieter(visit(2))
+    assert error(model().update(blind(quieter(visit(1)))), test) < 0.97 * error(model(), test)
+
+
+def test_zeros_that_mark_unheard_aps_are_refused():
+    with pytest.raises(vf.InputError, match="exactly 0 dBm"):
+        model().update(np.nan_to_num(visit(1).rss))
+
+
+@pytest.mark.parametrize("seed", [50, 51, 52])
+def test_a_router_that_moved_in_a_house_is_mended(seed):
+    def house(number, moved):
+        shape = {"floors": 1, "aps_per_floor": 7, "size": (18, 12), "places_per_floor": 80}
+        scans = vf.simulate(**shape, seed=seed, visit=number)
+        router, elsewhere = scans.aps[0], scans.aps[-1]
+        scans = scans.drop(aps=router if moved else elsewhere)
+        return scans.rename_aps({elsewhere: router}) if moved else scans
+
+    locator, log, test = vf.fit(house(0, False)), blind(house(1, True)), house(2, True)
+    assert locator.changes(blind(house(1, False))).aps == []
+    assert locator.changes(log).moved == [locator.aps[0]]
+    assert error(locator.update(log), test) < 0.8 * error(locator, test)
+
+
+def test_a_busy_desk_does_not_crowd_the_site_out_of_the_sample():
+    desk = vf.simulate(**SITE | {"places_per_floor": 1, "scans_per_place": 500}, visit=5)[:500]
+    log = blind(renamed(desk[np.arange(30_000) % 500].join(visit(1)), APS[::4]))
+    assert not set(APS[::4]) & set(model().update(log).aps)

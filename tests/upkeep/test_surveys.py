@@ -146,7 +146,7 @@ def test_surveys_at_ever_new_points_do_not_pile_up():
     locator, small = model(floors=1), {"floors": 1}
     for number in range(3, 15):
         locator = locator.update(visit(number, **small))
-    assert locator.info()["scans"] < 4 * len(visit(0, **small))
+    assert locator.info()["scans"] < 2.3 * len(visit(0, **small))
     assert error(locator, visit(2, **small)) < error(model(**small), visit(2, **small))
 
 
@@ -184,3 +184,32 @@ def test_an_empty_part_says_nothing_of_the_others():
     assert same_answers(
         model().update([visit(1)[:0], visit(1)]), model().update(visit(1)), visit(2)
     )
+
+
+def test_a_surveys_second_half_is_added_whole():
+    survey, test = visit(0), visit(2)
+    first = survey.places.of_scan % 2 == 0
+    updated = vf.fit(survey[first]).update(survey[~first])
+    assert updated.info()["scans"] == len(survey)
+    report = vf.evaluate(updated, test)
+    assert report.mean < 1.02 * error(model(), test)
+    assert 0.85 < report.coverage < 0.98
+
+
+def test_a_few_scans_of_a_second_floor_end_the_certainty_of_the_first():
+    updated = vf.fit(visit(0).select(floor=0)).update(visit(0).select(floor=1)[:90])
+    assert (updated.locate_many(visit(2).drop(floor=2)).floor_probability < 1).all()
+
+
+def test_a_floor_surveyed_after_a_rehanging_does_not_draw_the_others_scans():
+    losses = []
+    for seed in (60, 61, 62):
+        old, again, test = (visit(n, seed=seed, aps_per_floor=24) for n in range(3))
+        lot = np.random.default_rng(seed).random(len(old.aps))
+        stale = vf.fit(old.select(aps=lot < 2 / 3))
+        updated = stale.update(later(again.select(floor=1, aps=lot > 1 / 3), 100))
+        test = test.select(aps=lot > 1 / 3)
+        assert error(updated, test.select(floor=1)) < 0.9 * error(stale, test.select(floor=1))
+        before, after = (vf.evaluate(each, test.drop(floor=1)) for each in (stale, updated))
+        losses.append(before.floor_rate - after.floor_rate)
+    assert np.mean(losses) < 0.02

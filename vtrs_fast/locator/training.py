@@ -58,10 +58,9 @@ def build_model(
     survey = survey if fitter.weighs_ages else heard
     settings = in_survey_order(with_defaults(method, settings), survey)
     own = {name: value for name, value in settings.items() if name != "min_detection"}
-    kept = _usable_aps(heard, settings["min_detection"])
+    kept = usable_aps(heard, settings["min_detection"])
     if method == DEFAULT_METHOD and (fixed := kept & ~moving_aps(survey)).any():
         kept = fixed  # the other methods are as their authors define them
-    _warn_if_zero_is_a_marker(survey.readings)
     learn = partial(fit_calibrated, fitter, own=own)
     return model_of(survey, kept, method, settings, learn, threads, progress)
 
@@ -76,6 +75,7 @@ def model_of(
     progress: Progress | None = None,
 ) -> Model:
     """Of the `kept` APs. `learn` gives the fields that `fit_calibrated` does."""
+    _warn_if_zero_is_a_marker(survey.readings)
     used, kept_scans = _narrowed(survey, kept)
     plane = None
     planar = used
@@ -154,7 +154,7 @@ def _check_ages(readings: Readings, fresh: Readings) -> None:
     warnings.warn(fault, SurveyWarning, stacklevel=5)
 
 
-def _usable_aps(survey: Survey, min_detection: Any) -> Bools:
+def usable_aps(survey: Survey, min_detection: Any) -> Bools:
     min_detection = real_number("min_detection", min_detection, 0, 1)
     kept = survey.readings.times_heard() > 0
     if not kept.any():
@@ -180,7 +180,7 @@ def _warn_if_zero_is_a_marker(readings: Readings) -> None:
             f"{share:.0%} of the readings are exactly 0 dBm, and count as very loud: "
             "if 0 marks an unheard AP, give the survey unheard=0",
             SurveyWarning,
-            stacklevel=5,
+            stacklevel=6,
         )
 
 
@@ -191,5 +191,5 @@ def _warn_if_unmatched(matches: Floats) -> None:
             f"{unmatched / len(matches):.0%} of held-out training scans match no rule, so most "
             'fixes will be poor_match: use a wider k, or the default method, "graded"',
             SurveyWarning,
-            stacklevel=6,
+            stacklevel=7,
         )

@@ -179,3 +179,21 @@ def outline(
             height = max(rss[at] - quiet, 1)
             sums[marked[row], aps[at]] += height * height
     return result
+
+
+def loudest(
+    const int64_t[::1] offsets, const int32_t[::1] aps, const double[::1] rss,
+    const int32_t[::1] columns, double band,
+):
+    """For each scan, a number for its loudest `band` of dB and a column heard there; 0 for none."""
+    result = np.zeros(offsets.shape[0] - 1, np.int64)
+    cdef int64_t[::1] keys = result
+    cdef Py_ssize_t scan, at
+    cdef double per_db = 1 / band
+    cdef int64_t key
+    for scan in range(keys.shape[0]):
+        key = 0
+        for at in range(offsets[scan], offsets[scan + 1]):
+            key = max(key, <int64_t>((rss[at] + 300) * per_db) << 32 | columns[aps[at]])
+        keys[scan] = key
+    return result

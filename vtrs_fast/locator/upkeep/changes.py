@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 KINDS = ("gone", "new", "moved")
+_PLAIN = "hotspots", "scans", "coverage", "foreign", "lacks_a_band"
 _SHOWN = 10  # of each kind, in print
 _EFFORT = 4  # times that of an update, which has a limit on its cost
 _PEAK_DB = 5.0
@@ -76,6 +77,7 @@ class Changes:
     scans: int  # that were used
     coverage: float  # the share of the surveyed places that they came near
     foreign: bool  # whether they seem to be from another site
+    lacks_a_band: bool  # whether so many APs went unheard that their phones may be at fault
     places: Whereabouts = field(repr=False)
     coordinates: str = field(repr=False)
     covered: Array = field(repr=False)  # for each place
@@ -106,7 +108,7 @@ class Changes:
             **{kind: self._named(kind) for kind in KINDS},
             "aps": [asdict(change) for change in self.aps],
             "areas": areas,
-            **{name: vars(self)[name] for name in ("hotspots", "scans", "coverage", "foreign")},
+            **{name: vars(self)[name] for name in _PLAIN},
         }
 
     def plot(self, path: StrPath | None = None, **options: Any) -> "Figure":
@@ -121,6 +123,8 @@ class Changes:
             return "The scans do not match this site, so they say nothing of it."
         near = f"{counted(self.scans, 'scan')} near {self.coverage:.0%} of the surveyed places"
         lines = [f"APs: {self.summary}, going by {near}."]
+        if self.lacks_a_band:
+            lines += ["The phones may lack a band, so an update from such a log keeps those APs."]
         lists: dict[str, list[Any]] = {
             **{kind.title(): [each for each in self.aps if each.kind == kind] for kind in KINDS},
             "Carried about, and so left out": list(map(printable, self.hotspots)),
@@ -161,6 +165,7 @@ def changes(engine: Engine, scans: Any, threads: int | None) -> Changes:
         int(evidence.trusted.sum()),
         float(evidence.covered.mean()),
         found.foreign,
+        found.lacks_a_band,
         site.model.places,
         site.coordinates,
         evidence.covered,

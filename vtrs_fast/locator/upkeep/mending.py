@@ -13,7 +13,7 @@ from vtrs_fast.survey.radio_map import NOISE_DBM, strengths
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 
-_HEARD_BY = 0.4  # of its donors
+_HEARD_BY, _SURELY_HEARD_BY = 0.35, 0.6  # of its donors; the second where it need give no detail
 _FLATTEN = 0.3  # the power of the donors' shares, so that their noise averages out
 _FINE, _COARSE = 0.25, 1.0  # the sides of squares whose scans share their donors, in usual errors
 _MOST_ASKED = 1024  # over a square's side; of more scans, only some of each square are asked
@@ -85,7 +85,8 @@ def _gifts(scans: Readings, learnt: Bools, donors: Donors) -> Readings:
     weights /= np.maximum(weights.sum(1, keepdims=True), 1e-30)
     given = donors.readings.where(learnt[donors.readings.aps])
     once, rows = np.ones(len(given.aps), np.int32), rows.astype(np.int64)
-    *arrays, _ = _passes.blend(*given.arrays, once, given.n_aps, rows, weights, _HEARD_BY)
+    least = _HEARD_BY if donors.fine else _SURELY_HEARD_BY
+    *arrays, _ = _passes.blend(*given.arrays, once, given.n_aps, rows, weights, least)
     gifts = Readings(*arrays, given.n_aps)
 
     best = donors.readings.where(~learnt[donors.readings.aps]).take(rows[:, 0])

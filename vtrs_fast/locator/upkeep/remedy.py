@@ -1,7 +1,6 @@
 """From what has changed to how the old scans are mended."""
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -9,19 +8,20 @@ from vtrs_fast.arrays import Array, Bools, Indices
 from vtrs_fast.locator.upkeep.mending import Donors, Mending
 from vtrs_fast.locator.upkeep.study import Study
 from vtrs_fast.methods.matching import match_with_candidates
-from vtrs_fast.methods.protocol import Revisable
 from vtrs_fast.survey.radio_map import strengths
 from vtrs_fast.survey.readings import Readings
 
 _REPLACED = 1.0  # an AP that has a successor is forgotten once it was missed this often
 _MANY_GONE, _DUE = 0.2, 1.5  # a share of the signal, and scans
-# An AP is worth learning if it is often this far above the faintest.
-_CLEAR_DB, _CLEAR_READINGS = 5.0, 3.0
-_UNDER_THE_FAINT_DB = 3.0
+# A thin map does more harm than good, so while the known APs suffice, a new one waits until it is
+# this far above the faintest in this share of the log, which is at least and at most so many scans.
+_CLEAR_DB, _CLEAR_SHARE, _CLEAR_READINGS = 5.0, 0.1, (3.0, 30.0)
+_UNDER_THE_FAINT_DB, _ROUNDING_DB = 3.0, 1.0
+_FAINTEST, _LOOKED_AT = 0.01, 1 << 14  # a share of the readings, and how many show it
 # Where the known APs still give the detail, a learnt one had better be smooth than noisy.
 _FEW_DONORS, _MANY_DONORS = 4, 32
 _UNREACHED = 0.4  # of the maps of the known APs that are heard beside it
-_AT_HOME_DB = 8.0  # above a scan's usual loudest reading
+_AT_HOME_DB = 12.0  # above a scan's usual loudest reading
 
 
 def remedy(found: Study, surveyed: bool) -> Mending:
@@ -46,18 +46,31 @@ def remedy(found: Study, surveyed: bool) -> Mending:
     if surveyed and found.substantial:
         wanted = ~known & (log.times_heard() > 0) & ~found.carried
     else:
-        clear = evidence.by_ap(evidence.rss > evidence.faint + _CLEAR_DB) >= _CLEAR_READINGS
-        wanted = verdicts.new & (clear | found.substantial)
+        clear = evidence.by_ap(evidence.rss > evidence.faint + _CLEAR_DB)
+        enough = np.clip(_CLEAR_SHARE * evidence.weight.sum(), *_CLEAR_READINGS)
+        wanted = verdicts.new & ((clear >= enough) | found.substantial)
     wanted &= source < 0
     withheld = (wanted & _at_home_elsewhere(found, log)) | found.carried
-    learnt = (wanted & ~withheld) | (verdicts.strayed & (found.predecessor < 0))
+    relearnt = verdicts.strayed if found.substantial else verdicts.moved
+    learnt = (wanted & ~withheld) | (relearnt & (found.predecessor < 0))
     # Levels are kept in half decibels, and no rounding must build up.
-    gain, shift = (np.round(2 * each) / 2 for each in (np.float64(found.gain), verdicts.shift))
+    gain, shift = (np.round(2 * each) / 2 for each in (_sites_gain(found), verdicts.shift))
     log = replace(log, rss=np.minimum(log.rss - evidence.gain[log.rows()] + gain, 0))
-    matcher = cast(Revisable, evidence.site.model.matcher)
-    radios = np.where(source < 0, -1 - found.radio, matcher.radios()[source])
+    radios = np.where(source < 0, -1 - found.radio, evidence.site.matcher.radios()[source])
     donors = _donors(found, log, (source >= 0) & ~learnt, radios) if learnt.any() else None
     return Mending(source, gain + shift, learnt, withheld, radios, donors)
+
+
+def _sites_gain(found: Study) -> float:
+    """A phone that merely reads high or low shifts its faintest readings too. A site does not."""
+    if not found.gain:
+        return 0.0
+    old, new = found.evidence.site.matcher.memory().readings.rss, found.evidence.log.rss
+    before, now = (
+        np.quantile(each[:: 1 + len(each) // _LOOKED_AT], _FAINTEST) for each in (old, new)
+    )
+    phones = now - before - np.clip(now - before, -_ROUNDING_DB, _ROUNDING_DB)
+    return found.gain - float(np.clip(phones, *sorted((0, found.gain))))
 
 
 def _forgotten(found: Study, surveyed: bool) -> Bools:
@@ -94,8 +107,7 @@ def _donors(found: Study, log: Readings, common: Bools, radios: Array) -> Donors
     if not len(rows := np.flatnonzero(shared.counts)):
         return None
     place = found.evidence.placed.places[rows, 0]
-    matcher = cast(Revisable, site.model.matcher)
-    run = matcher.among(shared.take(rows), radios, place, site.threads).runner()
+    run = site.matcher.among(shared.take(rows), radios, place, site.threads).runner()
 
     count = _FEW_DONORS if found.substantial else _MANY_DONORS
 

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Ints
+from vtrs_fast.locator.upkeep import _passes
 from vtrs_fast.locator.upkeep.site import ERRORS_A_PATCH, Site, with_aps
 from vtrs_fast.survey.places import in_order
 from vtrs_fast.survey.survey import Survey, joined
 
-# A sample grows with the site as a fit's cost does, and with the log as that of locating it does.
-_LEAST, _MOST_FOR_PLACES, _A_PATCH = 600, 2000, 2
-_ONE_IN, _MOST_FOR_SCANS = 8, 20_000
+# A sample grows with the site as a fit's cost does, and with the root of the log's size.
+_LEAST, _MOST_FOR_PLACES, _A_PATCH = 600, 1200, 1.5
+_A_ROOT, _MOST_FOR_SCANS = 6, 20_000
 _BAND_DB = 5.0
 _BLOCK = 1 << 15
 _RUN = 8  # scans of one device stay or go together, so that they can still be tracked
@@ -26,7 +27,9 @@ def sampled(site: Site, parts: Iterable[Survey]) -> Survey:
         seen += len(block)
         if seen <= min(_room(site, seen), _BLOCK - 1):
             return block  # there is no other
-        spot, lot = np.append(spot, _spots(site, block)), np.append(lot, _lots(block, rng))
+        # A scan's loudest known AP, and about how loud it is, stand for where it was taken.
+        spots = _passes.loudest(*block.readings.arrays, site.columns(block.aps), _BAND_DB)
+        spot, lot = np.append(spot, spots), np.append(lot, _lots(block, rng))
         stays = _fair(spot, lot, _room(site, seen))
         old = sum(map(len, kept))
         picked = [*(each[stays[:old]] for each in kept), block[stays[old:]]]
@@ -43,18 +46,8 @@ def sampled_survey(site: Site, scans: Survey) -> Survey:
 
 
 def _room(site: Site, seen: int) -> int:
-    by_site = max(_LEAST, min(site.n_places // 2, _MOST_FOR_PLACES), _A_PATCH * site.patch.max())
-    return site.effort * int(by_site) + min(seen // _ONE_IN, _MOST_FOR_SCANS)
-
-
-def _spots(site: Site, scans: Survey) -> Ints:
-    """A scan's loudest known AP, and about how loud it is, stand for where it was taken."""
-    readings, spots = scans.readings, np.zeros(len(scans), np.int64)
-    column = site.columns(scans.aps)[readings.aps]
-    band = ((readings.rss + 200) / _BAND_DB).astype(np.int64) + 1
-    hears = readings.counts > 0
-    spots[hears] = np.maximum.reduceat(band << 32 | column, readings.offsets[:-1][hears])
-    return spots
+    by_site = max(_LEAST, min(site.n_places // 3, _MOST_FOR_PLACES), _A_PATCH * site.patch.max())
+    return site.effort * int(by_site) + min(int(_A_ROOT * seen**0.5), _MOST_FOR_SCANS)
 
 
 def _blocks(parts: Iterable[Survey]) -> Iterator[Survey]:

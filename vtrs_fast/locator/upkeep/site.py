@@ -8,9 +8,11 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
+from vtrs_fast.errors import InputError
 from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.fixes import Candidates
 from vtrs_fast.locator.inputs import Encoded
+from vtrs_fast.methods.protocol import Revisable
 from vtrs_fast.runtime.lazy import lazy
 from vtrs_fast.runtime.parallel import thread_count
 from vtrs_fast.survey.fields import as_text
@@ -36,6 +38,17 @@ class Site:
         self.xy = None if model.places.xy is None else self.on_plane(model.places.xy)
         self.coordinates = "planar" if model.plane is None else "lonlat"
         self.error = model.pace.usual_radius / _ERRORS_A_RADIUS
+
+    @lazy
+    def matcher(self) -> Revisable:
+        method, matcher = self.model.method, self.model.matcher
+        if not isinstance(matcher, Revisable):
+            name = method if isinstance(method, str) else type(method).__name__
+            raise InputError(
+                f"{name} keeps too little of its survey to be updated: use refit, with the survey, "
+                'or the default method, "graded"'
+            )
+        return matcher
 
     def columns(self, aps: Sequence[str]) -> Indices:
         """Where each stands among the APs in use, or -1."""

@@ -9,6 +9,7 @@ import numpy as np
 from vtrs_fast.arrays import Bools, Indices, Ints, distinct_values
 from vtrs_fast.locator.upkeep import placing
 from vtrs_fast.locator.upkeep.evidence import Evidence
+from vtrs_fast.locator.upkeep.odd_one import odd_one_out
 from vtrs_fast.locator.upkeep.sample import sampled_survey
 from vtrs_fast.locator.upkeep.scans import gathered
 from vtrs_fast.locator.upkeep.site import Site, with_aps
@@ -24,13 +25,15 @@ from vtrs_fast.survey.survey import Survey
 # A log that hears the site's APs is yet another site's if few scans match, or much signal strays.
 _LEAST_SOUND, _MOST_ASTRAY = 0.25, 0.5
 _WIDE, _MANY_PLACES = 0.5, 16  # a log that covers this much of the site speaks for all of it
-_LEAST_GAIN, _MOST_GAIN = 1.25, 5.0  # dB; more is one odd phone, which locating allows for
+# A log's level may be the site's or only its phones', so the model stops this many dB short of it.
+# Past the second it is one odd phone, which locating allows for.
+_LEAST_GAIN, _MOST_GAIN = 1.25, 5.0
 _ODD_DB, _DEFIANT = 10.0, 0.6  # a gap, and the share of a scan's known signal that has such gaps
 _DEFYING_SCANS = 2.5
 _YARDSTICKS, _OFTEN = 24, 3  # APs, and scans
 _FLAT_DB, _FAR_PATCHES = 10.0, 4
 _MUCH, _MUCH_ON_ANOTHER_FLOOR, _FEW_SCANS = 0.1, 0.25, 0.02  # shares
-_A_BAND = 0.35  # of the signal, at least
+_A_BAND, _ONE_ROUTER = 0.35, 2  # a share of the signal, and APs
 _COMPARABLE = 10  # scans
 
 
@@ -45,7 +48,7 @@ class Study:
     radio: Indices  # a number that the BSSIDs of one radio share
     carried: Bools  # unknown, and likely a hotspot
     local: Bools  # for each scan, whether it hears enough known APs to be from here
-    gain: float  # dB that the log's phones read above the survey's, if the log can tell
+    gain: float  # dB by which the model is to follow the log's level
     foreign: bool  # whether the log is from another site, and so taught nothing
 
     @cached_property
@@ -64,11 +67,8 @@ class Study:
         e, known = self.evidence, np.arange(len(self.carried)) < self.evidence.n_known
         heard = e.by_ap(strengths(e.rss))
         appeared = heard[~known & ~self.carried].sum() / max(heard.sum(), 1)
-        return (
-            self.vanished >= _A_BAND
-            and 2 * appeared < self.vanished
-            and self.verdicts.gone.sum() > 2
-        )
+        several = np.count_nonzero(self.verdicts.gone) > _ONE_ROUTER
+        return bool(several and self.vanished >= max(_A_BAND, 2 * appeared))
 
     @cached_property
     def aps_changed(self) -> bool:
@@ -111,8 +111,12 @@ def study(site: Site, scans: Survey, surveyed: bool) -> Study:
     heard = np.bincount(fresh.rows(), fresh.aps < len(site.aps), len(log))
     local = (heard > 0) & ~site.model.strangers.foreign(heard, fresh.counts - heard)
     evidence, foreign = (_of_a_survey if surveyed else _of_a_log)(site, log, fresh, local)
+    odd = np.zeros(fresh.n_aps, np.bool_)
+    if not foreign and (found := odd_one_out(site, fresh, evidence.placed)):
+        odd = found[0]
+        evidence = evidence if surveyed else Evidence(site, fresh, found[1], local)
     evidence = evidence.narrowed(evidence.placed.sound & (not foreign))
-    verdicts = judge(evidence, timed)
+    verdicts = judge(evidence, timed, odd)
 
     unknown = (np.arange(fresh.n_aps) >= len(site.aps)) & (evidence.log.times_heard() > 0)
     carried = _steady(evidence, unknown)
@@ -178,7 +182,8 @@ def _seldom(these: Bools, among: Bools) -> bool:
 
 def _at_places(site: Site, log: Survey, evidence: Evidence) -> Survey:
     place = evidence.placed.places[:, 0]
-    heard = log.with_readings(evidence.log).replace(floor=None, building=None, label=None)
+    heard = log.with_readings(evidence.log)
+    heard = heard.replace(floor=None, building=None, label=None, coordinates="planar")
     if site.xy is None:
         return heard.replace(label=place)[evidence.trusted]
     return heard.replace(xy=site.xy[place], floor=site.storey[place])[evidence.trusted]

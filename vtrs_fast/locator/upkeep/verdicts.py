@@ -15,8 +15,8 @@ _HOME_DB, _AWAY = 12.0, 0.4  # further below its peak, a reading that is missed 
 _SURPRISE_DB, _USUAL_GAPS = 8.0, 3.75  # a gap is a surprise from this much, and so many medians
 _STRAYED, _STRAYED_SHARE = 5.0, 0.65  # surprises, and their share of its loud readings
 _STAYED, _STAYED_SHARE = 2.0, 0.5  # readings that are as loud as was due, and their share of that
-_SPARE_LOSS = 0.2
-_SHIFT_DOUBT, _LEAST_SHIFT = 5.0, 1.5
+_SPARE_LOSS, _USUAL_SCATTERS = 0.2, 3.0
+_SHIFT_DOUBT, _LEAST_SHIFT, _SHIFT_NOISE = 5.0, 0.5, 7.0  # scans, dB, and dB for one scan
 _NEW, _NEW_READINGS = 1.5, 3
 
 
@@ -33,12 +33,17 @@ class Verdicts(NamedTuple):
     new: Bools
 
 
-def judge(evidence: Evidence, timed: bool) -> Verdicts:
-    """The scans of a `timed` log are in time order."""
+def judge(evidence: Evidence, timed: bool, odd: Bools) -> Verdicts:
+    """The scans of a `timed` log are in time order. The `odd` APs are known to fit badly."""
     known = np.arange(evidence.log.n_aps) < evidence.n_known
     missed, silent = _missed(evidence, timed)
     shift = _shift(evidence)
     surprise, strayed, stayed = _surprise(evidence, shift)
+    if odd.any():
+        scatter = _scatter(evidence)
+        usual = np.median(scatter[odd | (known & (scatter > 0))])
+        odd = odd & (scatter >= min(_SURPRISE_DB, _USUAL_SCATTERS * float(usual)))
+        strayed, stayed = strayed | odd, stayed & ~odd
     witnessed = evidence.witnessed(silent | strayed | (shift != 0))
     strayed &= ~silent & witnessed
     shift *= ~(strayed | silent) & witnessed
@@ -71,8 +76,15 @@ def _missed(e: Evidence, timed: bool) -> tuple[Floats, Bools]:
 
 def _shift(e: Evidence) -> Floats:
     """A change of power. Small ones are noise, which repeated updates must not follow."""
-    mean = e.by_ap(e.gap * e.foreseen) / (e.by_ap(e.foreseen) + _SHIFT_DOUBT)
-    return np.asarray(np.sign(mean) * np.maximum(np.abs(mean) - _LEAST_SHIFT, 0))
+    count = e.by_ap(e.foreseen) + _SHIFT_DOUBT
+    mean, noise = e.by_ap(e.gap * e.foreseen) / count, _LEAST_SHIFT + _SHIFT_NOISE / np.sqrt(count)
+    return np.asarray(mean - mean.clip(-noise, noise))
+
+
+def _scatter(e: Evidence) -> Floats:
+    """Of each AP's gaps around their mean, which a change of power leaves small."""
+    count = e.by_ap() + _SHIFT_DOUBT
+    return np.sqrt((e.by_ap(e.gap**2) / count - (e.by_ap(e.gap) / count) ** 2).clip(0))
 
 
 def _surprise(e: Evidence, shift: Floats) -> tuple[Floats, Bools, Bools]:

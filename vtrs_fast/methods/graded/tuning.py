@@ -31,6 +31,8 @@ _RARELY = 0.93  # a mismatch is never poor if more held-out scans than the rest 
 # That limit leaves room for APs to come and go. A few radios, heard everywhere, need less, and must
 # have less for a scan from the street to show: this factor for each ten, with room for some noise.
 _ROOM, _ROOM_RADIOS, _NOISY = 1.4, 10, 0.3
+# A few spots do not show how far off a scan between or beside them can be, so the radius widens.
+_FEW_SPOTS, _MOST_FOR_FEW = 13, 0.3
 _MISALIGNED = 0.9  # floors stay apart if that leaves less than this share of the error
 
 
@@ -94,6 +96,8 @@ def _splits(survey: Survey) -> Iterator[tuple[Ints, Ints]]:
 def margins_of(survey: Survey, known: Knowledge, trials: Trials) -> Margins:
     """How much room to leave for later visits, which held-out scans only resemble."""
     radius = np.dot(radius_context(survey, known), list(learnt.RADIUS.values()))
+    if holds_out_places(survey):
+        radius += np.log1p(min((_FEW_SPOTS / len(known.spots.place)) ** 2, _MOST_FOR_FEW))
     return Margins(float(np.exp(radius)), *_poor_match(known, trials.matches[:, MISMATCH]))
 
 
