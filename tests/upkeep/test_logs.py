@@ -173,7 +173,7 @@ def test_memory_does_not_grow_with_the_log(monkeypatch):
     from vtrs_fast.locator.upkeep import sample
 
     monkeypatch.setattr(sample, "_BLOCK", 2048)
-    monkeypatch.setattr(sample, "_MOST_FOR_SCANS", 1000)
+    monkeypatch.setattr(sample, "_MOST_FOR_SCANS", 500)
     log, peaks = blind(renamed(visit(1), APS[::4])), []
     for parts in (8, 8, 64):
         tracemalloc.start()
@@ -283,3 +283,9 @@ def test_a_busy_desk_does_not_crowd_the_site_out_of_the_sample():
     desk = vf.simulate(**SITE | {"places_per_floor": 1, "scans_per_place": 500}, visit=5)[:500]
     log = blind(renamed(desk[np.arange(30_000) % 500].join(visit(1)), APS[::4]))
     assert not set(APS[::4]) & set(model().update(log).aps)
+
+
+def test_networks_that_their_radios_no_longer_send_are_no_band():
+    locator, log = model(siblings=2), visit(1, siblings=2)
+    left = locator.update(blind(log.select(aps=list(log.aps[::2])))).aps
+    assert len(set(left) - set(log.aps[::2])) < 0.1 * len(log.aps)

@@ -22,7 +22,8 @@ def fitted(
 ) -> Model:
     """An `earlier` model may have been made from some of the survey."""
     require_survey("survey", survey)
-    if method == DEFAULT_METHOD and (era := eras(survey, earlier and earlier.model)).any():
+    model = None if earlier is None else earlier.model
+    if method == DEFAULT_METHOD and (era := eras(survey, model)).any():
         from vtrs_fast.locator.upkeep.visits import in_step
 
         survey = in_step(survey, era, earlier, settings, threads)

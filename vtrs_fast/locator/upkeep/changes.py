@@ -165,7 +165,7 @@ def changes(engine: Engine, scans: Any, threads: int | None) -> Changes:
         int(evidence.trusted.sum()),
         float(evidence.covered.mean()),
         found.foreign,
-        found.lacks_a_band,
+        bool(found.out_of_band.any()),
         site.model.places,
         site.coordinates,
         evidence.covered,

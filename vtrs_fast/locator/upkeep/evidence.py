@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from vtrs_fast.arrays import Array, Bools, Floats
+from vtrs_fast.arrays import Array, Bools, Floats, Indices
 from vtrs_fast.locator.upkeep import _passes
 from vtrs_fast.locator.upkeep.placing import Placed
 from vtrs_fast.locator.upkeep.site import Site
@@ -23,6 +23,16 @@ _FEW_PATCHES, _MOST_OF_A_MAP = 2.5, 0.6
 _GAIN_DOUBT = 2  # imaginary readings that vote for no gain
 
 
+def blend(
+    scans: Readings, heard: Indices, rows: Array, shares: Floats, least: float
+) -> tuple[Readings, Floats]:
+    """For each line of `rows`, the levels and rates of the APs whose rate reaches `least`."""
+    offsets, aps, rss, rates = _passes.blend(
+        *scans.arrays, heard, scans.n_aps, rows.astype(np.int64), shares, least
+    )
+    return Readings(offsets, aps, rss, scans.n_aps), rates
+
+
 class Evidence:
     """`log` has fresh readings, and numbers the model's APs in use first.
 
@@ -37,12 +47,9 @@ class Evidence:
         self.faint = float(np.quantile(log.rss, _FAINT_SHARE)) if len(log.rss) else NOISE_DBM
 
         places = site.model.radio_map
-        rows = placed.places.astype(np.int64)
-        shares = placed.shares_of(trusted) / places.scans[rows]
-        *due, self.due_rate = _passes.blend(
-            *places.means.arrays, places.heard, log.n_aps, rows, shares, _RARE
-        )
-        self.due = Readings(*due, log.n_aps)
+        shares = placed.shares_of(trusted) / places.scans[placed.places]
+        means = replace(places.means, n_aps=log.n_aps)
+        self.due, self.due_rate = blend(means, places.heard, placed.places, shares, _RARE)
         self.due_scan = self.due.rows()
 
         at = _passes.meet(log.offsets, log.aps, self.due.offsets, self.due.aps, log.n_aps)

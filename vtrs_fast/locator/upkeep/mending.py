@@ -8,6 +8,7 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.locator.upkeep import _passes
+from vtrs_fast.locator.upkeep.evidence import blend
 from vtrs_fast.locator.upkeep.sample import turns
 from vtrs_fast.survey.radio_map import NOISE_DBM, strengths
 from vtrs_fast.survey.readings import Readings
@@ -57,8 +58,8 @@ def mended(
     source = np.append(columns, -1)[mending.source].astype(np.int64)
 
     def now(scans: Readings, gifts: Readings, gift_of: Ints) -> Readings:
-        *arrays, ages = _passes.mend(scans, source, mending.shift, gifts, gift_of)
-        return Readings(*arrays, len(source), ages=ages)
+        offsets, aps, rss, ages = _passes.mend(scans, source, mending.shift, gifts, gift_of)
+        return Readings(offsets, aps, rss, len(source), ages=ages)
 
     gifts, gift_of = _NOTHING, np.zeros(len(old), np.int64)
     if mending.donors is not None and len(old):
@@ -84,10 +85,9 @@ def _gifts(scans: Readings, learnt: Bools, donors: Donors) -> Readings:
     weights = shares.astype(np.float64) ** _FLATTEN
     weights /= np.maximum(weights.sum(1, keepdims=True), 1e-30)
     given = donors.readings.where(learnt[donors.readings.aps])
-    once, rows = np.ones(len(given.aps), np.int32), rows.astype(np.int64)
+    once = np.ones(len(given.aps), np.int32)
     least = _HEARD_BY if donors.fine else _SURELY_HEARD_BY
-    *arrays, _ = _passes.blend(*given.arrays, once, given.n_aps, rows, weights, least)
-    gifts = Readings(*arrays, given.n_aps)
+    gifts = blend(given, once, rows, weights, least)[0]
 
     best = donors.readings.where(~learnt[donors.readings.aps]).take(rows[:, 0])
     at = _passes.meet(best.offsets, best.aps, scans.offsets, scans.aps, scans.n_aps)

@@ -70,7 +70,7 @@ def _sites_gain(found: Study) -> float:
         np.quantile(each[:: 1 + len(each) // _LOOKED_AT], _FAINTEST) for each in (old, new)
     )
     phones = now - before - np.clip(now - before, -_ROUNDING_DB, _ROUNDING_DB)
-    return found.gain - float(np.clip(phones, *sorted((0, found.gain))))
+    return found.gain - float(np.clip(phones, min(found.gain, 0), max(found.gain, 0)))
 
 
 def _forgotten(found: Study, surveyed: bool) -> Bools:
@@ -79,8 +79,8 @@ def _forgotten(found: Study, surveyed: bool) -> Bools:
     Kept, it would count against its own part of the site, and in favour of the mended one.
     """
     verdicts = found.verdicts
-    if found.lacks_a_band and not surveyed:
-        return np.zeros_like(verdicts.gone)
+    if found.out_of_band.any() and not surveyed:
+        return np.asarray(verdicts.gone & ~found.out_of_band)
     if found.vanished < _MANY_GONE:
         return verdicts.gone
     return np.asarray(verdicts.gone | (verdicts.silent & (found.evidence.due_by_ap() >= _DUE)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Bools, Indices, Ints, distinct_values
+from vtrs_fast.arrays import Bools, Floats, Indices, Ints, distinct_values
 from vtrs_fast.locator.upkeep import placing
 from vtrs_fast.locator.upkeep.evidence import Evidence
 from vtrs_fast.locator.upkeep.odd_one import odd_one_out
@@ -15,6 +15,7 @@ from vtrs_fast.locator.upkeep.scans import gathered
 from vtrs_fast.locator.upkeep.site import Site, with_aps
 from vtrs_fast.locator.upkeep.successors import predecessors
 from vtrs_fast.locator.upkeep.verdicts import Verdicts, judge, strays
+from vtrs_fast.methods.protocol import Revisable
 from vtrs_fast.survey.moving import STEADY_DB, moving_aps
 from vtrs_fast.survey.places import group_quantiles, group_rows, in_order
 from vtrs_fast.survey.radio_map import strengths
@@ -33,7 +34,7 @@ _DEFYING_SCANS = 2.5
 _YARDSTICKS, _OFTEN = 24, 3  # APs, and scans
 _FLAT_DB, _FAR_PATCHES = 10.0, 4
 _MUCH, _MUCH_ON_ANOTHER_FLOOR, _FEW_SCANS = 0.1, 0.25, 0.02  # shares
-_A_BAND, _ONE_ROUTER = 0.35, 2  # a share of the signal, and APs
+_A_BAND, _ONE_ROUTER = 0.35, 2  # a share of the signal, and radios
 _COMPARABLE = 10  # scans
 
 
@@ -56,19 +57,28 @@ class Study:
         return self.aps_changed or bool(self.defied.any())
 
     @cached_property
+    def _due(self) -> Floats:
+        return self.evidence.due_by_ap(strengths(self.evidence.due.rss))
+
+    @property
     def vanished(self) -> float:
         """The share of the signal that was due which came from APs that are gone."""
-        due = self.evidence.due_by_ap(strengths(self.evidence.due.rss))
-        return float(due[self.verdicts.gone].sum() / max(due.sum(), 1))
+        return float(self._due[self.verdicts.gone].sum() / max(self._due.sum(), 1))
 
     @cached_property
-    def lacks_a_band(self) -> bool:
-        """So many APs are seldom taken down with none put up: the phones may not hear them."""
-        e, known = self.evidence, np.arange(len(self.carried)) < self.evidence.n_known
-        heard = e.by_ap(strengths(e.rss))
-        appeared = heard[~known & ~self.carried].sum() / max(heard.sum(), 1)
-        several = np.count_nonzero(self.verdicts.gone) > _ONE_ROUTER
-        return bool(several and self.vanished >= max(_A_BAND, 2 * appeared))
+    def out_of_band(self) -> Bools:
+        """The gone APs that the phones may just not hear, as so many seldom go unreplaced."""
+        e, matcher = self.evidence, self.evidence.site.model.matcher
+        known, heard = slice(e.n_known), e.by_ap(strengths(e.rss))
+        radio = matcher.radios() if isinstance(matcher, Revisable) else np.arange(e.n_known)
+        # A phone that hears one BSSID of a radio has its band.
+        audible = np.bincount(radio, (heard * ~self.verdicts.silent)[known])[radio] > 0
+        gone, due = self.verdicts.gone.copy(), self._due[known] / np.bincount(radio)[radio]
+        gone[known] &= ~audible
+        share = due[gone[known]].sum() / max(due.sum(), 1)
+        appeared = (heard * ~self.carried)[e.n_known :].sum() / max(heard.sum(), 1)
+        many = len(distinct_values(radio[gone[known]])) > _ONE_ROUTER
+        return np.asarray(gone & (many and share >= max(_A_BAND, 2 * appeared)))
 
     @cached_property
     def aps_changed(self) -> bool:

@@ -84,7 +84,8 @@ def _shift(e: Evidence) -> Floats:
 def _scatter(e: Evidence) -> Floats:
     """Of each AP's gaps around their mean, which a change of power leaves small."""
     count = e.by_ap() + _SHIFT_DOUBT
-    return np.sqrt((e.by_ap(e.gap**2) / count - (e.by_ap(e.gap) / count) ** 2).clip(0))
+    variance = e.by_ap(e.gap**2) / count - (e.by_ap(e.gap) / count) ** 2
+    return np.asarray(np.sqrt(variance.clip(0)))
 
 
 def _surprise(e: Evidence, shift: Floats) -> tuple[Floats, Bools, Bools]:
