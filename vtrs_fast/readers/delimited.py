@@ -33,7 +33,7 @@ _SURE_DECIMAL = r"(?<![\w.,])(\d+{0}(\d{{1,2}}|\d{{4,}})|(0|\d{{4,}}){0}\d+)(?![
 _AS_TYPED = {"null_values": [" ", *BLANKS], "check_utf8": False}
 _TEXT, _NUMBER = pa.string(), pa.float64()
 _FORMS = [  # roles, what their first cells must look like, and the type that they then have
-    ("ap rssi age x y z", None, _NUMBER),
+    ("ap rssi age", None, _NUMBER),
     ("unknown level", r"(-[\d.,]+|100|0|NA|nan)?", _NUMBER),
     ("scan", r"0|[1-9]\d*", pa.int64()),
     ("time seen", r"\d+[.,]?\d*", _NUMBER),
@@ -184,7 +184,7 @@ class _Body:
     types: dict[int, Any]  # until a column holds something else
 
     def batches(self, lines: Lines, line: int, streamed: bool) -> Iterator[Batch]:
-        size = BLOCK_CHARACTERS * (1 if streamed else min(2 + self.width // 32, 8))
+        size = BLOCK_CHARACTERS * (1 if streamed else min(2 + self.width // 128, 8))
         pairs = pairwise(chain(lines.blocks(size), [""]))
         blocks = ((text if more else self._above_footer(text), not more) for text, more in pairs)
         threads, left = 1 if streamed else min(thread_count(None), 4), ""

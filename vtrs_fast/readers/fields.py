@@ -33,9 +33,9 @@ def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
     """A column that is blank throughout counts as absent."""
     columns, style = chunk.columns, NumberStyle(layout.decimal, options.decimal is not None)
     filled = {role: column for role, column in columns.items() if not column.blanks().all()}
-    doubted = {"label", "label2"} if "label2" in filled else set()
-    varied = {r for r in filled.keys() & {*doubted, "device"} if filled[r].distinct()[0][1:]}
-    if varied & doubted == {"label2"}:
+    doubted = ("label", "label2", "device") if "label2" in filled else ("device",)
+    varied = {role for role in doubted if role in filled and filled[role].distinct()[0][1:]}
+    if "label2" in varied and "label" not in varied:
         filled["label"], filled["label2"] = filled["label2"], columns["label"]
         layout.roles |= {role: filled[role].name for role in ("label", "label2")}
     if "device" in layout.guessed and "device" not in varied:

@@ -29,8 +29,8 @@ _ARRAY_FILES = {
     rb"\x93NUMPY|PK\x03\x04.{26}\w+\.npy": "a NumPy file; load it with numpy.load",
     rb"\x89HDF": "an HDF5 file; open it with h5py.File",
 }
-# Anyplace has the latitude under X, and may state its unheard marker.
-_ANYPLACE = re.compile(r"(?:# NaN (-\d+)\s*\n)?# (?:Timestamp, )?X, Y, HEADING, .*\n(.*)")
+# Anyplace has the latitude under X.
+_ANYPLACE = re.compile(r"(?:# NaN .*\n)?# (?:Timestamp, )?X, Y, HEADING, .*\n(.*)")
 _WORDY = (*NAMING_ROLES, "time")
 _BARE_POSITIONS = ("label", "x y", "x y z", "x y floor building", "x y z floor building")
 
@@ -50,11 +50,9 @@ def scan_chunks(file: BinaryIO, name: str, options: ReadOptions, layout: Layout)
         text = re.sub("(?m)^%.*", "", source.whole("save it as CSV")).replace("'", '"')
         names = ",".join(re.findall(r'(?im)^@attribute\s+(".*?"|\S+)', text))
         source = Lines(lambda _: "", names + re.sub(r"(?m)^@.*", "", text))
-    if found := _ANYPLACE.match(source.opening):
-        if found[1] and options.unheard is None:
-            options = replace(options, unheard=float(found[1]))
-        if re.search(r"(\d\.\d{5,},? -?\d*){2}", found[2]) and not (options.x or options.y):
-            options, layout.coordinates = replace(options, x="Y", y="X"), "lonlat"
+    found = None if options.x or options.y else _ANYPLACE.match(source.opening)
+    if found and re.search(r"(\d\.\d{5,},? -?\d*){2}", found[1]):
+        options, layout.coordinates = replace(options, x="Y", y="X"), "lonlat"
     return _table_chunks(source, options, layout)
 
 
@@ -164,4 +162,4 @@ def position_chunks(file: BinaryIO, options: ReadOptions, layout: Layout) -> Chu
         raise InputError("no column gives a position or a label; name them in a header")
     for batch in table.batches():
         nothing = Survey(np.empty((len(batch.lines), 0))).readings
-        yield Chunk(nothing, (), batch.lines, {r: batch.column(at) for r, at in roles.items()})
+        yield Chunk(nothing, (), batch.lines, {r: batch.column(c, r) for r, c in roles.items()})

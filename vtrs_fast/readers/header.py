@@ -141,11 +141,10 @@ def _could_be_header(cells: list[str]) -> bool:
     """It holds no numbers, unless they count the APs beside a column such as "x"."""
     distinct, numbered = set(cells), False
     for cell in distinct:
-        number = None if cell[:1].isalpha() else NUMBERS.read_or_none(cell)
-        if number is not None and number == number:
-            if number < 0 or not number.is_integer():
-                return False
-            numbered |= meaning(cell)[0] != "ap"
+        number = None if cell[:1].isalpha() or ":" in cell else NUMBERS.read_or_none(cell)
+        if number is not None and (number < 0 or number % 1 > 0):
+            return False
+        numbered |= number is not None and number == number and meaning(cell)[0] != "ap"
     if PAIR.search(2 * f"{' '.join(cells)[:1000]} "):  # a MAC and its reading, in either order
         return False
     named = numbered and any(meaning(c)[0] in ("x", "label", "floor", "time") for c in distinct)

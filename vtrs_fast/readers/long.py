@@ -102,7 +102,7 @@ def _runs(table: Table, roles: dict[str, int], options: ReadOptions, layout: Lay
             cuts[1:] |= np.diff(batch.lines) > 1
         ages, starts = _ages(batch, roles, options), np.flatnonzero(cuts)
         readings = packets.read(names, values, ages, place, starts)
-        columns = {role: batch.column(at, starts) for role, at in fields.items()}
+        columns = {role: batch.column(at, role, starts) for role, at in fields.items()}
         yield Chunk(readings, list(packets.aps.names), batch.lines[starts], columns)
 
 
@@ -232,8 +232,8 @@ class RowGrouping:
         if not 2 < len(self.runs.readings.aps) < 5 * count(self.scans) or self._times is None:
             return
         rows, times = self._grouped(keys := self._keys(self._owners + self._places)), self._times
-        are_slivers = rows.repeats() and count(self.scans) > 3 * count(rows.at_repeats())
-        if not (are_slivers or self._is_scattered(self.scans)):
+        is_torn = self._is_scattered(self.scans)
+        if not (is_torn or (rows.repeats() and count(self.scans) > 3 * count(rows.at_repeats()))):
             return
         if not rows.repeats():
             is_brief = count(rows.at_gaps(times, 60)) <= count(keys) or not 1e9 < times[0] < 4e9

@@ -100,7 +100,7 @@ class Signal:
 
     def filler_in(self, cells: Floats, void: Bools) -> float:
         """A number that surely means unheard in a wide table's columns, as most are; else NaN."""
-        if self._infers and not self._markers and 100 in cells:
+        if self._infers and not (self._markers or self.has_blanks) and 100 in cells:
             self._markers.add(100.0)
         if not (self._markers or self.has_blanks):  # an empty row or column is no sign of them
             blank = np.isnan(cells[:, ~void] if void.any() else cells)

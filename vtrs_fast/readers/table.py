@@ -65,11 +65,14 @@ class Batch:
                 differs |= array.null_count < len(array)
         return np.append(True, differs)
 
-    def column(self, at: int, rows: Ints | None = None) -> Column:
+    def column(self, at: int, role: str = "", rows: Ints | None = None) -> Column:
         """A column's cells, in all rows or in some."""
         name, array, lines = self.names[at], self.arrays[at], self.lines
         if rows is not None and len(rows) < len(lines):
             array, lines = array.take(from_numpy(rows)), lines[rows]
+        if role in ("x", "y", "z") and array.type == pa.string() and self.style.decimal == ".":
+            with suppress(pa.ArrowInvalid):  # only now, as a long table repeats each many times
+                array = array.cast(pa.float64())
         if array.type == pa.string() or pa.types.is_dictionary(array.type):
             return Column(name, *coded(array), lines)
         is_plain = array.type in _DTYPES and (array.type == pa.float64() or not array.null_count)

@@ -46,7 +46,7 @@ def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> 
             readings = _listed(batch, listing, table.kind(listing[0], 4) != "bssid", packets)
         else:
             readings = _spread(batch, columns, packets.signal).merged(numbers, len(aps.names))
-        known = {r: batch.column(at) for r, at in fields.items()}
+        known = {r: batch.column(at, r) for r, at in fields.items()}
         known |= {"label": _flagged(batch, hot)} if hot else {}
         chunk = Chunk(readings, list(aps.names), batch.lines, known)
         # In a file that has a marker, a row of empty cells is no scan that heard nothing.
