@@ -75,12 +75,17 @@ def test_parquet(race, tmp_path):
     _check(survey, table.to_numpy())
 
 
-def test_long_csv(race, tmp_path):
+def _long_rows():
     table, known = _table(25_000, 200, 20)
     scans, aps = np.nonzero(table.notna().to_numpy())
     rows = known.iloc[scans].assign(
         scan=scans, bssid=table.columns[aps], rssi=table.to_numpy()[scans, aps].astype(int)
     )
+    return table, rows
+
+
+def test_long_csv(race, tmp_path):
+    table, rows = _long_rows()
     path = tmp_path / "long.csv"
     rows.to_csv(path, index=False)
     peers = {
@@ -91,6 +96,22 @@ def test_long_csv(race, tmp_path):
     }
     work = "read a long CSV of 500,000 readings"
     survey, _ = race(work, lambda: vf.read_survey(path), peers, TARGET)
+    _check(survey, table.to_numpy())
+
+
+@pytest.mark.parametrize("oddity", ["a text time in each row", "blank lines"])
+def test_odd_long_csv(race, tmp_path, oddity):
+    table, rows = _long_rows()
+    if oddity == "blank lines":
+        lines = rows.to_csv(index=False, lineterminator="\n").splitlines(keepends=True)
+        text = "\n".join("".join(lines[at : at + 20]) for at in range(0, len(lines), 20))
+    else:
+        millis = 1.7e12 + 5000 * rows.scan + 3 * rows.groupby("scan").cumcount()
+        rows["time"] = pd.to_datetime(millis.to_numpy(), unit="ms")
+        text = rows.drop(columns="scan").to_csv(index=False, lineterminator="\n")
+    (path := tmp_path / "long.csv").write_text(text)
+    peers = {"pandas.read_csv alone, rows not grouped into scans": lambda: pd.read_csv(path)}
+    survey, _ = race(f"read the same with {oddity}", lambda: vf.read_survey(path), peers, TARGET)
     _check(survey, table.to_numpy())
 
 

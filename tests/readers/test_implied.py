@@ -163,6 +163,16 @@ def test_blank_places_that_are_no_merged_cells_are_refused(read, text):
         read(text)
 
 
+def test_flags_and_pairs_read_with_spaces_and_empty_rows(read):
+    flags = "AP1, room_1, room_2\n-50, 1, 0\n,,\n-60, 0, 1\n"
+    with pytest.warns(vf.SurveyWarning, match="the one that is set"):
+        assert read(flags).label.tolist() == ["room_1", "room_2"]
+    with pytest.raises(vf.InputError, match="line 5: the cell gives no label"):
+        read(flags + "-70, 1, 1\n" + "-60, 0, 1\n" * 3)
+    pairs = f"room, mac1, rssi1, mac2, rssi2\na, {A}, -50, {B}, -60\nb, {B}, -70, , \n"
+    assert read(pairs).scan(1) == {B: -70}
+
+
 def test_a_network_may_head_several_columns(read):
     with pytest.warns(vf.SurveyWarning, match="share a name"):
         survey = read("room,eduroam,home,eduroam\nlab,-50,-60,-70\n")
@@ -173,7 +183,8 @@ def test_a_transposed_table_reads_once_it_is_turned_as_advised(read):
     rows = [["BSSID", "lab", "hall"], [A, "-50", "-60"], [B, "-70", "-80"]]
     with pytest.raises(vf.InputError, match="transpose the table"):
         read("\n".join(map(",".join, rows)))
-    survey = read("\n".join(map(",".join, zip(*rows, strict=True))), label="BSSID")
+    with pytest.warns(vf.SurveyWarning, match="taken for the label"):
+        survey = read("\n".join(map(",".join, zip(*rows, strict=True))))
     assert (survey.scan(1), survey.label.tolist()) == ({A: -60, B: -80}, ["lab", "hall"])
 
 

@@ -58,7 +58,7 @@ def kind_of(cells: list[Any], style: NumberStyle, options: ReadOptions) -> str:
     numbers = style.numbers_in(cells)
     if numbers <= markers_of(options):
         return "silent"
-    texts = [str(cell)[:2000] for cell in cells[:20] if cell] if None in numbers else []
+    texts = [str(c)[:2000] for c in cells[:20] if c and str(c).strip()] if None in numbers else []
     for kind, shows in _SIGNS.items():
         if 2 * sum(bool(shows(text)) for text in texts) > len(texts):
             return kind

@@ -20,7 +20,7 @@ from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import some_of
 
 _NO_NETWORKS = ("ap", "other", "owner", "x", "y", "z")
-_SET = ("1", "1.0", "True")
+_SET, _UNSET = ("1", "1.0", "True"), ("0", "0.0", "False", "", "None")
 
 
 def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
@@ -41,7 +41,7 @@ def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> 
     # Two columns may have one MAC, but not one name.
     aps, own = packets.aps, [] if listing else ApNames(layout.aps).names
     numbers = np.array([aps.add(bare_name(name)) for name in own], np.int32)
-    for batch in table.batches(with_void=not (roles.of or listing)):
+    for batch in table.batches(with_void=not (roles.of or listing or hot)):
         if listing:
             readings = _listed(batch, listing, table.kind(listing[0], 4) != "bssid", packets)
         else:
@@ -64,12 +64,12 @@ def _label_by_values(table: Table, roles: Roles, aps: list[int], layout: Layout)
     """Give the label to a column by its values, or else return those that flag one label each."""
     names, last = table.names, len(table.names) - 1
     spare = [at for at in sorted({*roles.rest} - {*aps}) if meaning(names[at])[0] != "other"]
-    hot = [at for at in spare if {*map(str, table.sample(at))} <= {*_SET, "0", "0.0", "False"}]
-    if hot[1:] and table.head and "" not in _flagged(table.head[0], hot).values:
+    hot = [at for at in spare if {str(c).strip() for c in table.sample(at)} <= {*_SET, *_UNSET}]
+    spare = [at for at in spare if meaning(names[at])[0] in ("unknown", "bssid")]
+    worded = [at for at in spare if at not in hot and table.kind(at) == "text"]
+    if hot[1:] and not worded and table.head and _flagged(table.head[0], hot).blanks().mean() < 0.5:
         layout.warn(f"of {some_of(names[at] for at in hot)}, the one that is set is the label")
         return hot
-    spare = [at for at in spare if meaning(names[at])[0] == "unknown"]
-    worded = [at for at in spare if table.kind(at) == "text"]
     if not worded and last in spare and table.kind(last) == "whole":
         worded = [last] * (1 < len(table.sample(last)) < min(len(table.head[0].lines) / 3, 99))
     if len(worded) == 1:
