@@ -188,7 +188,7 @@ def ranked(name):
 
 def seconds(*works):
     """The least time of each, taken in turns."""
-    times = np.zeros((3, len(works)))
+    times = np.zeros((4, len(works)))
     for turn, which in np.ndindex(times.shape):
         start = time.perf_counter()
         works[which]()

@@ -16,8 +16,9 @@ from vtrs_fast.survey.survey import Survey
 
 _HEARD_BY, _SURELY_HEARD_BY = 0.35, 0.6  # of its donors; the second where it need give no detail
 _FLATTEN = 0.3  # the power of the donors' shares, so that their noise averages out
-_FINE, _COARSE = 0.25, 1.0  # the sides of squares whose scans share their donors, in usual errors
-_MOST_ASKED = 1024  # over a square's side; of more scans, only some of each square are asked
+# Scans of one square share donors. Its side in usual errors, and about how many more are asked.
+_FINE, _COARSE = (0.5, 4096), (1.0, 1024)
+_MOST_READINGS = 100_000  # of those
 _COVERED = 0.6  # a scan that shares this much of its best donor's strength lies beside it
 
 _NOTHING = Readings(np.zeros(2, np.int64), np.zeros(0, np.int32), np.zeros(0), 0)
@@ -63,8 +64,9 @@ def mended(
 
     gifts, gift_of = _NOTHING, np.zeros(len(old), np.int64)
     if mending.donors is not None and len(old):
-        side = _FINE if mending.donors.fine else _COARSE
-        asked, stands_for = _standing_for(squares(side), int(_MOST_ASKED / side))
+        side, most = _FINE if mending.donors.fine else _COARSE
+        most = min(most, _MOST_READINGS * len(old) // (len(old.aps) + 1) + 1)
+        asked, stands_for = _standing_for(squares(side), most)
         gifts = _gifts(now(old.take(asked), gifts, gift_of), mending.learnt, mending.donors)
         gift_of = stands_for
     return now(old, gifts, gift_of)

@@ -11,7 +11,7 @@ from vtrs_fast.survey.places import in_order
 from vtrs_fast.survey.survey import Survey, joined
 
 # A sample grows with the site as a fit's cost does, and with the root of the log's size.
-_LEAST, _MOST_FOR_PLACES, _A_PATCH = 600, 1200, 1.5
+_LEAST, _MOST_FOR_PLACES, _MOST_READINGS, _A_PATCH = 600, 1200, 100_000, 1.5
 _A_ROOT, _MOST_FOR_SCANS = 6, 20_000
 _BAND_DB = 5.0
 _BLOCK = 1 << 15
@@ -46,7 +46,9 @@ def sampled_survey(site: Site, scans: Survey) -> Survey:
 
 
 def _room(site: Site, seen: int) -> int:
-    by_site = max(_LEAST, min(site.n_places // 3, _MOST_FOR_PLACES), _A_PATCH * site.patch.max())
+    a_place = len(site.model.radio_map.means.aps) / site.n_places
+    by_places = min(site.n_places / 3, _MOST_FOR_PLACES, _MOST_READINGS / a_place)
+    by_site = max(_LEAST, by_places, _A_PATCH * site.patch.max())
     return site.effort * int(by_site) + min(int(_A_ROOT * seen**0.5), _MOST_FOR_SCANS)
 
 
