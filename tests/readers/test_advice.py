@@ -112,6 +112,13 @@ def test_the_first_option_offered_reads_the_file(read, refusal, described, text,
     assert described(read(text, **dict(refusal(text)[:1])))["scans"] == scans
 
 
+def test_positions_under_unknown_names_are_pointed_out(read, advice):
+    text = "u,v,AP1\n1.5,2.5,-50\n4,6.5,-70\n"
+    with pytest.warns(vf.SurveyWarning, match="no place is named") as seen:
+        assert read(text).xy is None
+    assert read(text, **dict(advice(str(seen[0].message)))).xy[0].tolist() == [1.5, 2.5]
+
+
 def test_heights_that_show_no_storeys_say_how_to_keep_them_apart(read, advice):
     text = "x,y,z,AP1\n1,1,0,-50\n1,1,350,-70\n"
     with pytest.warns(vf.SurveyWarning, match="'z' is left out") as seen:

@@ -51,8 +51,7 @@ def read_with_layout(path: File | Sequence[File], **options: Any) -> tuple[Surve
     positions = [file for file, _ in _files_in(stated.positions or [])]
     if len(positions) not in (0, 1, len(files)):
         raise InputError(f"{len(files)} files of scans cannot have {len(positions)} of positions")
-    parts: list[tuple[str, Survey, Layout]] = []
-    notes: list[str] = []
+    parts, notes = list[tuple[str, Survey, Layout]](), list[str]()
     scans = readings = 0
     for (each, is_found), own in zip_longest(files, positions * (len(positions) == len(files))):
         with _opened(each, notes if is_found else None) as file:

@@ -40,7 +40,7 @@ def scan_chunks(file: BinaryIO, name: str, options: ReadOptions, layout: Layout)
         return _table_chunks(source, options, layout)
     if is_json(source.opening):
         return _json_chunks(source, options, layout)
-    if walks.SIGN.search(source.opening, 0, 8000):
+    if walks.SIGN.search("\n" + source.opening[:8000]):
         return iter([walks.walk_chunk(source, name, layout)])
     if tool := which_scanner(source.opening):
         return iter([scanner_chunk(tool, source.whole("split the file"), layout)])

@@ -96,7 +96,7 @@ def which_scanner(opening: str) -> str | None:
     opening = _plain(opening[:2000])
     for name, tool in OUTPUTS.items():
         signs = f"{tool.heading}|{tool.ap}" + f"|{_NMCLI_TERSE}" * (name == "nmcli")
-        if re.search(f"^(?:{signs})", opening, _FLAGS):
+        if re.search(f"\n(?:{signs})", f"\n{opening}", _FLAGS):  # far quicker than ^
             return name
     if opening.count("\n") < 16 and not re.search(r"[,;\t] ?-\d", opening):
         _refuse_failure(opening)
@@ -182,8 +182,7 @@ def _entries(tool: _Tool, lines: list[str]) -> Iterator[_Heard]:
 
 def _nmcli(lines: list[str]) -> Iterator[_Heard]:
     """Its fields are the caller's choice, and a network's name may look like any of them."""
-    header: list[str] = []
-    rows: list[tuple[_Heard, list[str]]] = []
+    header, rows = list[str](), list[tuple[_Heard, list[str]]]()
     is_mac = re.compile(MAC, _FLAGS).fullmatch
     for number, line in enumerate((line[:1000].strip() for line in lines), 1):
         line = re.sub(rf"^{MAC}(?=:\d+$)", lambda mac: mac[0].replace(":", "-"), line, flags=_FLAGS)

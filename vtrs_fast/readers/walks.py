@@ -16,7 +16,7 @@ from vtrs_fast.readers.text import Lines
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import printable, quoted
 
-SIGN = re.compile(r"(?m)^\d{10,13}\tTYPE_[A-Z_]+\t|^(WIFI|POSI|ACCE);[\d.]+;|\A%.*GetSensorData")
+SIGN = re.compile(r"\n(\d{10,13}\tTYPE_[A-Z_]+\t|(WIFI|POSI|ACCE);[\d.]+;|%.*GetSensorData)")
 _WANTED = re.compile(r"\d+\t(TYPE_WIFI|TYPE_WAYPOINT)\t|(WIFI|POSI|BLE4);").match
 
 

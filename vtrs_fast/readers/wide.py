@@ -76,6 +76,8 @@ def _label_by_values(table: Table, roles: Roles, aps: list[int], layout: Layout)
         roles.of["label"], name = worded[0], names[worded[0]]
         layout.guessed.add("label")
         layout.warn(f"{name!r} is taken for the label; if not, use {option('ignore', name)}")
+    elif len(xy := [names[at] for at in spare if table.kind(at) == "fraction"]) == 2:
+        layout.warn(f"no place is named; try {option('x', xy[0])} and {option('y', xy[1])}")
     return []
 
 
