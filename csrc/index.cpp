@@ -65,7 +65,7 @@ Buffer<Item> alike_together(const Buffer<float>& keys, size_t count, Executor& e
     for (size_t parts = 0; parts < ends.size() - 1;) {
         parts = ends.size() - 1;
         std::vector<Item*> halved(2 * parts + 1, items.end());
-        executor.each(parts, 16 * items.size() / parts, [&](size_t n) {
+        executor.each(parts, 8 * items.size() / parts, [&](size_t n) {
             halved[2 * n] = halved[2 * n + 1] = ends[n];
             if (ends[n + 1] - ends[n] > std::ptrdiff_t{kFanOut})
                 halved[2 * n + 1] = cut(ends[n], ends[n + 1], keys, count, executor);
