@@ -121,11 +121,12 @@ class Fixes:
     def to_dict(self) -> dict[str, list[Any]]:
         """A list for each field of a `Fix`, with None where there is no answer."""
         unlocated = self.status == NO_KNOWN_AP
+        some_unlocated = unlocated.any()
 
         def listed(name: str, column: Array | None) -> list[Any]:
             if column is None:
                 return [None] * len(self)
-            if name in _NUMBERS:
+            if name in _NUMBERS and some_unlocated:
                 column = np.ma.array(column, mask=unlocated)
             return list(column.tolist())
 
