@@ -5,9 +5,9 @@ from unittest import mock
 from benchmarks.derive import judging, scoring
 from benchmarks.derive.traces import see
 from vtrs_fast.methods.graded import learnt
-from vtrs_fast.methods.graded.model import CLUES
+from vtrs_fast.methods.graded.model import FEATURES
 
-_PLAIN = {name: (-6.0 * (name == "rule"), 0, 0, 0, 0) for name in CLUES}
+_PLAIN = {name: (-6.0 * (name == "rule"), 0, 0, 0, 0) for name in FEATURES}
 _START = {"NAMING": _PLAIN, "POSITION": _PLAIN, "SHARPEN": {"exactness": 0.0}}
 
 _SOURCE = '''"""The learnt constants of `graded`, from `python -m benchmarks.derive --write`.
@@ -15,7 +15,7 @@ _SOURCE = '''"""The learnt constants of `graded`, from `python -m benchmarks.der
 A model saves what it takes from here, so new values never change an old model.
 """
 
-# A clue's weight is the first number, plus the others times the survey's depth and the scan's
+# A feature's weight is the first number, plus the others times the survey's depth and the scan's
 # richness, scarcity and closeness. These weights name the floor and the room,
 NAMING = {NAMING}
 # and these find the position.
@@ -56,7 +56,7 @@ def derive(first):
     first = [each for each in first if each.task.weight]
     constants["NAMING"] = scoring.naming(first)
     constants["POSITION"], constants["SHARPEN"] = scoring.position(first, tuned=False)
-    # What a fit measures of a site depends on the weights, and the last clues on the naming ones.
+    # What a fit measures of a site depends on the weights, and two features on the naming ones.
     traces = _seen([each.task for each in first], constants)
     constants["POSITION"], constants["SHARPEN"] = scoring.position(traces, tuned=True)
     traces = _seen(tasks, constants)

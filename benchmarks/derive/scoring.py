@@ -1,13 +1,13 @@
-"""Learn the weights of the clues: one set names the floor and room, and one finds the position."""
+"""Learn the features' weights: one set names the floor and room, and one finds the position."""
 
 import numpy as np
 from scipy.special import softmax
 
 from vtrs_fast.methods.graded.model import (
     CLOSENESS,
-    CLUES,
     EXACTNESS,
-    FIRST_CLUES,
+    FEATURES,
+    FIRST_FEATURES,
     MEDIAN_STEPS,
     RICHNESS,
     Constants,
@@ -24,7 +24,7 @@ _NEAR_WEIGHT = 0.15  # naming shares are also the draft of the position
 _CORNERS = np.array(
     [(1, d, *radios, c) for d in (-0.6, 1.8) for radios in ((-1.6, 1.1), (1.4, 0)) for c in (-1, 1)]
 )
-_RULES, _LEAST_RULES = [CLUES.index("rule"), CLUES.index("rules")], 3.2
+_RULES, _LEAST_RULES = [FEATURES.index("rule"), FEATURES.index("rules")], 3.2
 
 
 def _keep_the_rules(weights):
@@ -47,7 +47,7 @@ class _Adam:
 
 
 def _descend(seen, chances, columns, gradient, sharpness=None):
-    """Weights by clue and, given each task's `sharpness`, how they grow with the exactness.
+    """Weights by feature and, given each task's `sharpness`, how they grow with the exactness.
 
     `gradient(scores, scans)` is that of the loss by the scores, for a batch of scans.
     """
@@ -56,8 +56,8 @@ def _descend(seen, chances, columns, gradient, sharpness=None):
         name: np.concatenate([getattr(each, name) for each in seen])
         for name in ("log_prior", "inside", "east", "north", "right", "signs")
     }
-    clues = np.concatenate([each.clues[..., :columns] for each in seen])
-    clues -= clues[:, :1]
+    features = np.concatenate([each.features[..., :columns] for each in seen])
+    features -= features[:, :1]
     signs = fields["signs"]
     depth = np.repeat([each.context[1] for each in seen], sizes)
     context = np.column_stack([np.ones(len(depth)), depth, signs[:, RICHNESS:EXACTNESS]])
@@ -65,12 +65,14 @@ def _descend(seen, chances, columns, gradient, sharpness=None):
     if sharpness is not None:
         context *= sharpness_of(np.repeat(sharpness, sizes), signs[:, CLOSENESS])[:, None]
     chance = np.repeat(np.divide(chances, sizes), sizes)
-    batches = np.random.default_rng(0).choice(len(clues), (_STEPS, _BATCH), p=chance / chance.sum())
+    batches = np.random.default_rng(0).choice(
+        len(features), (_STEPS, _BATCH), p=chance / chance.sum()
+    )
 
     weights, exact, of_weights, of_exact = np.zeros((len(_LASSO), columns)), 0.0, _Adam(), _Adam()
-    weights[0, CLUES.index("rule")] = -4
+    weights[0, FEATURES.index("rule")] = -4
     for rows in batches:
-        own, growth = clues[rows], (1 + exact * exactness[rows, None]).astype(np.float32)
+        own, growth = features[rows], (1 + exact * exactness[rows, None]).astype(np.float32)
         plain = (own @ (context[rows] @ weights).astype(np.float32)[..., None])[..., 0]
         by_score = gradient(plain * growth, {name: each[rows] for name, each in fields.items()})
         slope = context[rows].T @ ((by_score * growth)[:, None] @ own)[:, 0]
@@ -78,7 +80,7 @@ def _descend(seen, chances, columns, gradient, sharpness=None):
         _keep_the_rules(weights)
         exact = max(0, exact - 0.3 * of_exact.move((by_score * plain).sum(1) @ exactness[rows]))
     rounded = np.where(abs(weights) < 0.05, 0, weights.round(2)).T.tolist()
-    return dict(zip(CLUES, map(tuple, rounded), strict=False)), {
+    return dict(zip(FEATURES, map(tuple, rounded), strict=False)), {
         "exactness": round(float(exact), 2)
     }
 
@@ -115,7 +117,7 @@ def _position_gradient(scores, scans):
 
 
 def naming(seen):
-    return _descend(seen, [each.task.weight for each in seen], FIRST_CLUES, _naming_gradient)[0]
+    return _descend(seen, [each.task.weight for each in seen], FIRST_FEATURES, _naming_gradient)[0]
 
 
 def position(seen, tuned):
@@ -124,4 +126,4 @@ def position(seen, tuned):
     usual = [each.errors.mean() + (0.15 if "revisit" in each.task.kind else 0.05) for each in seen]
     chances = np.divide([each.task.weight for each in seen], usual)
     sharpness = [each.sharpness if tuned else 1 for each in seen]
-    return _descend(seen, chances, len(CLUES), _position_gradient, sharpness)
+    return _descend(seen, chances, len(FEATURES), _position_gradient, sharpness)

@@ -9,7 +9,7 @@ from vtrs_fast.methods.graded import tiles as t
 from vtrs_fast.methods.graded.binding import Trace, ages_of, runner_of
 from vtrs_fast.methods.graded.learning import learn
 from vtrs_fast.methods.graded.matcher import GradedMatcher
-from vtrs_fast.methods.graded.model import CLUES
+from vtrs_fast.methods.graded.model import FEATURES
 from vtrs_fast.methods.graded.tuning import radius_context, tune
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, X, Y
 
@@ -20,7 +20,7 @@ class Seen(NamedTuple):
     task: Task
     context: tuple  # 1, the depth, and whether the survey was walked
     sharpness: float
-    clues: np.ndarray  # [scan, cell, clue]
+    features: np.ndarray  # [scan, cell, feature]
     log_prior: np.ndarray  # before other buildings are ruled out
     inside: np.ndarray  # the same, after
     east: np.ndarray  # from the truth, in the site's usual errors
@@ -69,7 +69,7 @@ def see(task, fits):
         task,
         context,
         known.site.sharpness,
-        np.ascontiguousarray(tables[..., : len(CLUES)]),
+        np.ascontiguousarray(tables[..., : len(FEATURES)]),
         np.where(inside < 1.5 * t.VACANT, inside - 2 * t.VACANT, inside),
         inside.copy(),
         east,

@@ -199,7 +199,7 @@ def test_tuning_follows_the_survey():
 def test_tuning_mends_weights_that_are_too_soft_or_too_sharp_for_a_site(monkeypatch, factor):
     survey = vf.simulate(floors=1, places_per_floor=1500, scans_per_place=1)
     usual = vf.fit(survey).info()["chosen"]["sharpness"]
-    scaled = {clue: np.multiply(each, factor) for clue, each in learnt.POSITION.items()}
+    scaled = {feature: np.multiply(each, factor) for feature, each in learnt.POSITION.items()}
     monkeypatch.setattr(learnt, "POSITION", scaled)
     assert np.log(vf.fit(survey).info()["chosen"]["sharpness"] / usual) / np.log(factor) < -0.3
 

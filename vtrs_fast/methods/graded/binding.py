@@ -5,7 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Array, Indices
-from vtrs_fast.methods.graded.model import CLUES, FIRST_CLUES, SIGNS, Constants, Knowledge, Site
+from vtrs_fast.methods.graded.model import (
+    FEATURES,
+    FIRST_FEATURES,
+    SIGNS,
+    Constants,
+    Knowledge,
+    Measures,
+)
 from vtrs_fast.methods.graded.tiles import BLOCK, TABLE, TILE, VISITS, Tiles
 from vtrs_fast.methods.protocol import NO_AGES, RUNNER_ARGUMENTS, Runner
 from vtrs_fast.runtime.kernels import Scratch, bind
@@ -51,7 +58,7 @@ class Work(NamedTuple):
     A *visit* numbers the blocks compared, a *source* their tiles, and a *rank* the chosen ones.
     """
 
-    strengths: Scratch  # by reading, as are the next six
+    strengths: Scratch  # by reading, as are the next eight
     weights: Scratch
     levels: Scratch
     heard_levels: Scratch
@@ -68,14 +75,15 @@ class Work(NamedTuple):
     blocks: Scratch  # by visit
     links: Scratch  # [visit, reading]
     shared: Scratch  # [source, TILE]: the strength that the scan shares with each mean
-    distances: Scratch  # by rank, and later their naming shares
-    sources: Scratch  # by rank
-    chosen: Scratch  # tiles, by rank
+    distances: Scratch  # by rank, as are the next three
+    supports: Scratch  # the sum of its naming shares
+    sources: Scratch
+    chosen: Scratch  # tiles
     rows: Scratch  # [rank, reading]
     tables: Scratch  # [rank, TABLE, TILE]
     shares: Scratch  # the naming ones, as pairs of ranks
     votes: Scratch  # [rank, TILE]
-    means: Scratch  # [clue, TILE]
+    means: Scratch  # [feature, TILE]
     signs: Scratch
 
     @classmethod
@@ -101,13 +109,14 @@ class Work(NamedTuple):
             links=Scratch((VISITS, readings), np.uint32),
             shared=Scratch((VISITS * BLOCK, TILE), np.float32),
             distances=Scratch(TILE, np.float32),
+            supports=Scratch(ranks, np.float32),
             sources=Scratch(TILE, np.float32),
             chosen=Scratch(ranks, np.uint32),
             rows=Scratch((ranks, readings), np.uint32),
             tables=Scratch((ranks, TABLE, TILE), np.float32),
             shares=Scratch((ranks, 2 * TILE), np.int16),
             votes=Scratch((ranks, TILE), np.float32),
-            means=Scratch((len(CLUES), TILE), np.float32),
+            means=Scratch((len(FEATURES), TILE), np.float32),
             signs=Scratch(len(SIGNS), np.float32),
         )
 
@@ -135,19 +144,11 @@ def ages_of(readings: Readings) -> Array:
 
 
 def runner_of(known: Knowledge, tiles: Tiles, trace: Trace | None = None) -> Runner:
-    site, constants = Site(*map(float, known.site)), Constants(*map(float, known.constants))
-    ear = Ear.of(
-        known.radio_of_ap, known.site.noise_floor, known.constants, np.diff(tiles.first_entry) == 0
-    )
-    work = ear, Work.of(tiles, int(known.constants.tiles)), trace or Trace.blank()
+    site, constants = Measures(*map(float, known.site)), Constants(*map(float, known.constants))
+    unheard = np.diff(tiles.first_entry) == 0
+    ear = Ear.of(known.radio_of_ap, site.noise_floor, constants, unheard)
+    naming = np.pad(known.weights.naming, ((0, 0), (0, len(FEATURES) - FIRST_FEATURES)))
+    model = tiles, site, constants, known.weights._replace(naming=naming)
+    work = ear, Work.of(tiles, int(constants.tiles)), trace or Trace.blank()
     name = "vtrs_fast.methods.graded.matching:match_scans"
-    naming = np.pad(known.weights.naming, ((0, 0), (0, len(CLUES) - FIRST_CLUES)))
-    return bind(
-        name,
-        tiles,
-        site,
-        constants,
-        known.weights._replace(naming=naming),
-        *work,
-        like=RUNNER_ARGUMENTS,
-    )
+    return bind(name, *model, *work, like=RUNNER_ARGUMENTS)

@@ -1,4 +1,4 @@
-"""Compiled: from the cells' clues to a floor, a room and a position."""
+"""Compiled: from the cells' features to a floor, a room and a position."""
 
 from typing import Any
 
@@ -10,9 +10,9 @@ from vtrs_fast.methods.graded.floats import exp, inverse_root, lanes, load
 from vtrs_fast.methods.graded.hearing import at, f32
 from vtrs_fast.methods.graded.model import (
     CLOSENESS,
-    CLUES,
     CONTEXTS,
-    FIRST_CLUES,
+    FEATURES,
+    FIRST_FEATURES,
     MEDIAN_STEPS,
     RICHNESS,
 )
@@ -29,82 +29,82 @@ from vtrs_fast.runtime.lanes import (
     total,
 )
 
-_CLUES = len(CLUES)
+_FEATURES = len(FEATURES)
 
 
 @inline_step
-def share_out(s: Any, count: int, weights: Array, sharpness: Any, out: int) -> None:
-    """Turn the cells' clues into shares that sum to 1, in the row `out` of their tables."""
-    best, own, factors = lanes(-np.inf), on_stack(_CLUES, np.float32), load(weights, 0)
+def share_out(work: Any, count: int, weights: Array, sharpness: Any, out: int) -> None:
+    """Turn the cells' features into shares that sum to 1, in the row `out` of their tables."""
+    best, own, factors = lanes(-np.inf), on_stack(_FEATURES, np.float32), load(weights, 0)
     for part in range(CONTEXTS):
-        factors += load(weights, 1 + part) * s.signs[RICHNESS + part]
+        factors += load(weights, 1 + part) * work.signs[RICHNESS + part]
     store(own, 0, factors * sharpness)
     for rank in range(at(count)):
-        table = s.tables[rank]
+        table = work.tables[rank]
         score, other = load(table, LOG_PRIOR), lanes(0)  # two sums do not wait for each other
-        for clue in range(0, FIRST_CLUES if out == NAMING else _CLUES, 2):
-            score += load(table, clue) * own[clue]
-            other += load(table, clue + 1) * own[clue + 1]
+        for feature in range(0, FIRST_FEATURES if out == NAMING else _FEATURES, 2):
+            score += load(table, feature) * own[feature]
+            other += load(table, feature + 1) * own[feature + 1]
         score += other
-        store(s.tables[rank], out, score)
+        store(work.tables[rank], out, score)
         best = larger(score, best)
     top, whole = largest(best), lanes(0)
     for rank in range(at(count)):
-        share = exp(load(s.tables[rank], out) - top)
-        store(s.tables[rank], out, share)
+        share = exp(load(work.tables[rank], out) - top)
+        store(work.tables[rank], out, share)
         whole += share
     each = f32(1) / total(whole)
     for rank in range(at(count)):
-        store(s.tables[rank], out, load(s.tables[rank], out) * each)
+        store(work.tables[rank], out, load(work.tables[rank], out) * each)
 
 
 @step
-def take_best(s: Any, count: int) -> tuple[Any, Any]:
+def take_best(work: Any, count: int) -> tuple[Any, Any]:
     """The slot with the most votes left, and those, which it gives up."""
     rank, most = 0, f32(-1)
     for other in range(count):
-        votes = largest(load(s.votes, other))
+        votes = largest(load(work.votes, other))
         rank, most = (other, votes) if votes > most else (rank, most)
-    lane = min(first_lane(at_most(most, load(s.votes, rank)) | 1 << t.TILE), t.TILE - 1)
-    s.votes[at(rank), at(lane)] = 0
-    return np.int64(s.chosen[at(rank)]) * t.TILE + lane, most
+    lane = min(first_lane(at_most(most, load(work.votes, rank)) | 1 << t.TILE), t.TILE - 1)
+    work.votes[at(rank), at(lane)] = 0
+    return np.int64(work.chosen[at(rank)]) * t.TILE + lane, most
 
 
 @step
-def choose_storey(tiles: Any, s: Any, count: int, match: Floats) -> int:
+def choose_storey(tiles: Any, work: Any, count: int, match: Floats) -> int:
     """The likest tile of the storey with the largest sum of naming shares."""
     for rank in range(at(count)):
-        s.distances[rank] = total(load(s.tables[rank], NAMING))
-    home, most = s.chosen[0], f32(0)
+        work.supports[rank] = total(load(work.tables[rank], NAMING))
+    home, most = work.chosen[0], f32(0)
     for rank in range(at(count)):
-        support, storey = f32(0), tiles.storeys[s.chosen[rank]]
+        support, storey = f32(0), tiles.storeys[work.chosen[rank]]
         for other in range(at(count)):
-            support += s.distances[other] * f32(tiles.storeys[s.chosen[other]] == storey)
-        home, most = (s.chosen[rank], support) if support > most else (home, most)
+            support += work.supports[other] * f32(tiles.storeys[work.chosen[other]] == storey)
+        home, most = (work.chosen[rank], support) if support > most else (home, most)
     match[FLOOR_SHARE] = most
     return int(np.int64(home))
 
 
 @step
-def choose_room(tiles: Any, s: Any, count: int, home: int, shares: int, match: Floats) -> None:
+def choose_room(tiles: Any, work: Any, count: int, home: int, shares: int, match: Floats) -> None:
     """Name the best cell of the room with the most `shares` on the home tile's storey."""
     votes = lanes(0)
     for rank in range(at(count)):
-        there = f32(tiles.storeys[s.chosen[rank]] == tiles.storeys[at(home)])
-        store(s.votes, rank, load(s.tables[rank], shares) * there)
-        votes += load(s.votes, rank)
+        there = f32(tiles.storeys[work.chosen[rank]] == tiles.storeys[at(home)])
+        store(work.votes, rank, load(work.tables[rank], shares) * there)
+        votes += load(work.votes, rank)
     best, most, left = home * t.TILE, f32(0), total(votes)
     on_storey = left + f32(1e-30)
     while most < left:
-        slot, support = take_best(s, count)
+        slot, support = take_best(work, count)
         if not support > 0:
             break
         room, others = tiles.traits[at(slot // t.TILE), t.ROOM, at(slot % t.TILE)], lanes(0)
         for rank in range(at(count)):
-            apart = load(tiles.traits, np.int64(s.chosen[rank]) * t.TRAITS + t.ROOM) - room
-            votes = load(s.votes, rank)
+            apart = load(tiles.traits, np.int64(work.chosen[rank]) * t.TRAITS + t.ROOM) - room
+            votes = load(work.votes, rank)
             others += if_at_most(apart * apart, 0, votes, 0)
-            store(s.votes, rank, if_at_most(apart * apart, 0, 0, votes))
+            store(work.votes, rank, if_at_most(apart * apart, 0, 0, votes))
         support += total(others)
         left -= support
         best, most = (slot, support) if support > most else (best, most)
@@ -113,10 +113,10 @@ def choose_room(tiles: Any, s: Any, count: int, home: int, shares: int, match: F
 
 
 @step
-def place_cells(tiles: Any, site: Any, s: Any, count: int, home: int) -> None:
+def place_cells(tiles: Any, site: Any, work: Any, count: int, home: int) -> None:
     """Count positions from the home tile, and rule out the cells of other buildings."""
     for rank in range(at(count)):
-        tile, table = np.int64(s.chosen[rank]), s.tables[rank]
+        tile, table = np.int64(work.chosen[rank]), work.tables[rank]
         inside = tiles.buildings[at(tile)] == tiles.buildings[at(home)]
         per_error = inside / site.error
         shift_x = (tiles.origins[at(tile), 0] - tiles.origins[at(home), 0]) * per_error
@@ -130,17 +130,17 @@ def place_cells(tiles: Any, site: Any, s: Any, count: int, home: int) -> None:
 
 @step
 def find_position(
-    tiles: Any, site: Any, constants: Any, s: Any, count: int, home: int, match: Floats
+    tiles: Any, site: Any, constants: Any, work: Any, count: int, home: int, match: Floats
 ) -> Any:
     """The cells' weighted geometric median, by Weiszfeld's iteration. Returns their RMS spread."""
     x = y = f32(0)
-    hardening = constants.close_hardening * max(s.signs[CLOSENESS], f32(0))
+    hardening = constants.close_hardening * max(work.signs[CLOSENESS], f32(0))
     softness, squares = f32(constants.median_softness * (1 - hardening)), lanes(0)
     for turn in range(MEDIAN_STEPS + 1):
         pull = eastward = northward = squares = lanes(0)
         for rank in range(at(count)):
-            share = load(s.tables[rank], SHARE)
-            dx, dy = load(s.tables[rank], EAST) - x, load(s.tables[rank], NORTH) - y
+            share = load(work.tables[rank], SHARE)
+            dx, dy = load(work.tables[rank], EAST) - x, load(work.tables[rank], NORTH) - y
             if turn:
                 squares += share * (dx * dx + dy * dy)
                 share = share * inverse_root(dx * dx + dy * dy + softness * softness)
@@ -155,10 +155,10 @@ def find_position(
 
 
 @step
-def list_candidates(tiles: Any, s: Any, count: int, places: Indices, shares: Array) -> None:
+def list_candidates(tiles: Any, work: Any, count: int, places: Indices, shares: Array) -> None:
     """The cells with the largest shares of the position, best first."""
     for rank in range(at(count)):
-        store(s.votes, rank, load(s.tables[rank], SHARE))
+        store(work.votes, rank, load(work.tables[rank], SHARE))
     for n in range(at(len(places))):
-        slot, share = take_best(s, count)
+        slot, share = take_best(work, count)
         places[n], shares[n] = tiles.places[at(slot)], max(share, f32(0))

@@ -69,7 +69,7 @@ def hear(ear: Any, aps: Indices, rss: Floats, ages: Array, start: int, stop: int
         ear.levels[n], ear.sums[n], ear.weights[n] = own[_LEVEL], own[_SUM], own[_FRESHEST]
     ear.radios[at(count)] = blank
     for n in range(TILE):
-        ear.weights[at(count + n)] = 0
+        ear.levels[at(count + n)] = ear.sums[at(count + n)] = ear.weights[at(count + n)] = 0
     for n in range((count >> 4) + 1):
         sums, freshest = load(ear.sums, n), load(ear.weights, n)
         store(ear.levels, n, as_bytes(load(ear.levels, n) / sums * LEVELS_A_DB, freshest))

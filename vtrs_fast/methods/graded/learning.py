@@ -9,9 +9,9 @@ from vtrs_fast.methods.graded.model import (
     FULL_WEIGHT,
     Constants,
     Knowledge,
+    Measures,
     Scans,
-    Site,
-    Spots,
+    SpotTraits,
     Weights,
 )
 from vtrs_fast.runtime.kernels import bind
@@ -50,13 +50,13 @@ def learn(survey: Survey, threads: int, radios: Indices | None = None) -> tuple[
     scans = Scans._make(map(frozen, (*heard_radios, spot[rows], copies[rows], time)))
     spots = _spots(survey, merged)
     whole_rooms = float(spots.room.max() + 1 == len(spots.room))
-    site = Site(noise_floor, strength_scale(scans), 1.0, _USUAL_RULE, 1.0, whole_rooms)
+    site = Measures(noise_floor, strength_scale(scans), 1.0, _USUAL_RULE, 1.0, whole_rooms)
     return Knowledge(
         radio_of_ap, scans, spots, site, constants, Weights.learnt(0, rooms=False)
     ), rows
 
 
-def _spots(survey: Survey, merged: Survey) -> Spots:
+def _spots(survey: Survey, merged: Survey) -> SpotTraits:
     stops = merged.places
     place = survey.places.of_scan[stops.first_scan]  # a stop has several: its first stands for it
     parts = site_parts(survey)
@@ -65,7 +65,7 @@ def _spots(survey: Survey, merged: Survey) -> Spots:
     room = group_rows((storey, stops.label), len(stops))[0]
     xy = np.zeros((len(stops), 2)) if stops.xy is None else np.ascontiguousarray(stops.xy)
     log_prior = STRAY_PRIOR * parts.misplaced[place]
-    return Spots._make(map(frozen, (place, xy, building, storey, room, log_prior)))
+    return SpotTraits._make(map(frozen, (place, xy, building, storey, room, log_prior)))
 
 
 def hear_rows(

@@ -3,7 +3,7 @@
 A model saves what it takes from here, so new values never change an old model.
 """
 
-# A clue's weight is the first number, plus the others times the survey's depth and the scan's
+# A feature's weight is the first number, plus the others times the survey's depth and the scan's
 # richness, scarcity and closeness. These weights name the floor and the room,
 NAMING = {
     "rule": (-3.49, 0.0, 0.66, 3.15, -0.29),

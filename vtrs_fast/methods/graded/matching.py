@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.graded import clues, decision
+from vtrs_fast.methods.graded import decision, features
 from vtrs_fast.methods.graded import model as m
 from vtrs_fast.methods.graded.floats import exp, lanes, load, log, rounded, totals
 from vtrs_fast.methods.graded.hearing import as_bytes, at, f32, hear
@@ -16,7 +16,7 @@ from vtrs_fast.methods.protocol import MISMATCH, PLACE, SPREAD, X, Y
 from vtrs_fast.runtime.jit import step
 from vtrs_fast.runtime.lanes import larger, largest, least, smaller, store, total
 
-_CLUES, _SIGNS = len(m.CLUES), len(m.SIGNS)
+_FEATURES, _SIGNS = len(m.FEATURES), len(m.SIGNS)
 _FINENESS, _MOST_WEIGHT = 128, 2**17  # a weight has 15 bits, and a sum of weighted squares 31
 _FEW, _SCARCE, _USUAL = map(math.log, (m.FEW_RADIOS, m.SCARCE_RADIOS, m.USUAL_RADIOS))
 
@@ -27,42 +27,41 @@ def _log(value: Any) -> Any:
 
 
 @step
-def _mean(s: Any, count: int, row: int, shares: int) -> Any:
+def _mean(work: Any, count: int, row: int, shares: int) -> Any:
     """Of one row of the cells' tables, weighted by another."""
     mean = lanes(0)
     for rank in range(at(count)):
-        mean += load(s.tables[rank], row) * load(s.tables[rank], shares)
+        mean += load(work.tables[rank], row) * load(work.tables[rank], shares)
     return total(mean)
 
 
 @step
-def _judge(site: Any, weights: Any, s: Any, count: int, match: Floats) -> None:
+def _judge(site: Any, weights: Any, work: Any, count: int, match: Floats) -> None:
     """Fill the mismatch and the expected error from the signs, the first of which it finds."""
-    for clue in range(_CLUES):
-        store(s.means, clue, load(s.tables[0], clue) * load(s.tables[0], SHARE))
+    for feature in range(_FEATURES):
+        store(work.means, feature, load(work.tables[0], feature) * load(work.tables[0], SHARE))
     for rank in range(at(1), at(count)):
-        shares = load(s.tables[rank], SHARE)
-        for clue in range(_CLUES):
-            store(s.means, clue, load(s.means, clue) + load(s.tables[rank], clue) * shares)
-    means = totals(s.means, 0)
-    store(s.signs, 0, means)
-    mismatch, doubt = (
-        total(means * load(weights.mismatch, 0)),
-        total(means * load(weights.doubt, 0)),
-    )
-    for sign in range(_CLUES, _SIGNS):
-        mismatch += s.signs[sign] * weights.mismatch[sign]
-        doubt += s.signs[sign] * weights.doubt[sign]
+        shares = load(work.tables[rank], SHARE)
+        for feature in range(_FEATURES):
+            mean = load(work.means, feature) + load(work.tables[rank], feature) * shares
+            store(work.means, feature, mean)
+    means = totals(work.means, 0)
+    store(work.signs, 0, means)
+    mismatch = total(means * load(weights.mismatch, 0))
+    doubt = total(means * load(weights.doubt, 0))
+    for sign in range(_FEATURES, _SIGNS):
+        mismatch += work.signs[sign] * weights.mismatch[sign]
+        doubt += work.signs[sign] * weights.doubt[sign]
     match[MISMATCH] = largest(exp(lanes(mismatch)))
     match[SPREAD] = largest(exp(lanes(doubt))) * site.error
 
 
 @step
-def _take_off(site: Any, ear: Any, s: Any, heard: int, gain: Any) -> tuple[Any, Any]:
-    """Fill the readings as the clues take them, less the phone's gain.
+def _take_off(site: Any, ear: Any, work: Any, heard: int, gain: Any) -> tuple[Any, Any]:
+    """Fill the readings as the features take them, less the phone's gain.
 
-    Returns the sum of the strengths; and those of the weights and the weighted levels, with what a
-    whole weight is worth. The strengths and whole weights shrink if their sums could overflow.
+    Returns the sum of the strengths, and the scan's sums: of its weights, of its weighted levels,
+    and what 1 in `work.weights` is worth. Those and the strengths shrink if a sum could overflow.
     """
     scale, fineness = f32(site.strength_scale / m.FULL_WEIGHT), f32(_FINENESS)
     while True:
@@ -70,15 +69,11 @@ def _take_off(site: Any, ear: Any, s: Any, heard: int, gain: Any) -> tuple[Any, 
         for n in range((heard + TILE - 1) >> 4):
             level, weight = larger(load(ear.levels, n) - gain, 1), load(ear.weights, n)
             strength = as_bytes(weight * level * level * scale, weight)
-            store(s.strengths, n, strength)
-            store(s.weights, n, rounded(weight * fineness) + 1)  # which a part of it drops again
-            store(s.levels, n, level)
-            store(s.heard_levels, n, level)
-            masses, weights, loud = (
-                masses + strength,
-                weights + weight,
-                loud + weight * level,
-            )
+            store(work.strengths, n, strength)
+            store(work.weights, n, rounded(weight * fineness) + 1)  # as `part_of` rounds down
+            store(work.levels, n, level)
+            store(work.heard_levels, n, level)
+            masses, weights, loud = masses + strength, weights + weight, loud + weight * level
         mass, weight = total(masses), total(weights)
         if mass > m.MOST_MASS and heard < m.MOST_MASS:
             scale *= f32(m.SHRINKING)
@@ -91,45 +86,53 @@ def _take_off(site: Any, ear: Any, s: Any, heard: int, gain: Any) -> tuple[Any, 
 
 @step
 def _score_cells(
-    tiles: Any, site: Any, constants: Any, weights: Any, ear: Any, s: Any, heard: int, gain: Any
+    tiles: Any, site: Any, constants: Any, weights: Any, ear: Any, work: Any, heard: int, gain: Any
 ) -> tuple[int, Any, Any]:
     """Choose tiles, and find their cells' naming shares.
 
-    Returns how many they are, the scan's sums, and the best clue "rule".
+    Returns how many they are, the scan's sums, and the best feature "rule".
     """
-    mass, scan = _take_off(site, ear, s, heard, gain)
-    count, rules = choose_tiles(tiles, constants, ear, s, heard, mass), lanes(1)
+    mass, scan = _take_off(site, ear, work, heard, gain)
+    count, rules = choose_tiles(tiles, constants, ear, work, heard, mass), lanes(1)
     for rank in range(count):
-        find_rows(tiles, s, heard, rank)
+        find_rows(tiles, work, heard, rank)
     for rank in range(count):
-        rules = smaller(clues.compare_rules(tiles, constants, s, rank, heard, mass), rules)
-        clues.compare_areas(tiles, constants, s, rank, heard, scan)
+        rules = smaller(features.compare_rules(tiles, constants, work, rank, heard, mass), rules)
+        features.compare_areas(tiles, constants, work, rank, heard, scan)
     for rank in range(count):
-        clues.compare_means(tiles, constants, s, rank, heard, scan)
+        features.compare_means(tiles, constants, work, rank, heard, scan)
     weight, loudness, _ = scan
     rule, radios = least(rules), _log(min(max(weight, f32(m.FEW_RADIOS)), f32(m.MANY_RADIOS)))
-    s.signs[m.RICHNESS] = radios - f32(_USUAL)
-    s.signs[m.SCARCITY] = max(f32(_SCARCE) - radios, f32(0))
-    s.signs[m.CLOSENESS] = min(max(site.usual_rule - rule, -1.0), 1.0)
+    work.signs[m.RICHNESS] = radios - f32(_USUAL)
+    work.signs[m.SCARCITY] = max(f32(_SCARCE) - radios, f32(0))
+    work.signs[m.CLOSENESS] = min(max(site.usual_rule - rule, -1.0), 1.0)
     # With very few radios, some rule is nearly exact by chance.
     exactness = max(f32(m.EXACT_FROM) - rule, f32(0)) * f32(2) * max(radios - f32(_FEW), f32(0))
-    s.signs[m.EXACTNESS] = min(exactness, f32(m.MOST_EXACT))
-    decision.share_out(s, count, weights.naming, f32(1), NAMING)
-    lacking = _mean(s, count, clues.AREA_FOREIGN, NAMING) * np.sqrt(weight) / loudness
-    s.signs[m.STRANGE] = 10 * max(lacking * f32(clues.FOREIGN_UNIT) - f32(m.STRANGE_FROM), f32(0))
+    work.signs[m.EXACTNESS] = min(exactness, f32(m.MOST_EXACT))
+    decision.share_out(work, count, weights.naming, f32(1), NAMING)
+    lacking = _mean(work, count, features.AREA_FOREIGN, NAMING) * np.sqrt(weight) / loudness
+    excess = lacking * f32(features.FOREIGN_UNIT) - f32(m.STRANGE_FROM)
+    work.signs[m.STRANGE] = 10 * max(excess, f32(0))
     return count, scan, rule
 
 
 @step
 def _match_scan(
-    tiles: Any, site: Any, constants: Any, weights: Any, ear: Any, s: Any, count: int, match: Floats
+    tiles: Any,
+    site: Any,
+    constants: Any,
+    weights: Any,
+    ear: Any,
+    work: Any,
+    count: int,
+    match: Floats,
 ) -> int:
     """Match the radios that the ear holds. Returns how many tiles were scored."""
     heard, most_gain = count + (count & 1), f32(constants.most_gain * m.LEVELS_A_DB)
     gain, best_gain, best_rule = f32(0), f32(0), f32(np.inf)
     for turn in range(m.RETAKES + 2):
-        count, scan, rule = _score_cells(tiles, site, constants, weights, ear, s, heard, gain)
-        left = _mean(s, count, PHONE_GAIN, NAMING)
+        count, scan, rule = _score_cells(tiles, site, constants, weights, ear, work, heard, gain)
+        left = _mean(work, count, PHONE_GAIN, NAMING)
         if turn and gain == best_gain:
             break
         if not rule < best_rule - constants.retake_worth:  # so it was not the phone after all
@@ -143,17 +146,17 @@ def _match_scan(
         match[X], match[Y], match[PLACE] = tiles.origins[0, 0], tiles.origins[0, 1], tiles.places[0]
         match[MISMATCH] = np.inf
         return 0
-    home = decision.choose_storey(tiles, s, count, match)
-    clues.compare_blend(tiles, s, heard, count, scan, left)
-    decision.place_cells(tiles, site, s, count, home)
+    home = decision.choose_storey(tiles, work, count, match)
+    features.compare_blend(tiles, work, heard, count, scan, left)
+    decision.place_cells(tiles, site, work, count, home)
     # The sharpness was tuned on scans between the survey's places, which close scans are not.
-    sharpness = f32(site.sharpness + (1 - site.sharpness) * max(s.signs[m.CLOSENESS], f32(0)))
-    sharpness *= f32(1) + f32(weights.exact) * s.signs[m.EXACTNESS]
-    decision.share_out(s, count, weights.position, sharpness, SHARE)
-    decision.choose_room(tiles, s, count, home, NAMING if site.whole_rooms else SHARE, match)
-    spread = decision.find_position(tiles, site, constants, s, count, home, match)
-    s.signs[m.SPREAD_SIGN] = _log(spread + f32(0.3))
-    _judge(site, weights, s, count, match)
+    sharpness = f32(site.sharpness + (1 - site.sharpness) * max(work.signs[m.CLOSENESS], f32(0)))
+    sharpness *= f32(1) + f32(weights.exact) * work.signs[m.EXACTNESS]
+    decision.share_out(work, count, weights.position, sharpness, SHARE)
+    decision.choose_room(tiles, work, count, home, NAMING if site.whole_rooms else SHARE, match)
+    spread = decision.find_position(tiles, site, constants, work, count, home, match)
+    work.signs[m.SPREAD_SIGN] = _log(spread + f32(0.3))
+    _judge(site, weights, work, count, match)
     return count
 
 
@@ -164,7 +167,7 @@ def match_scans(
     constants: Any,
     weights: Any,
     ear: Any,
-    s: Any,
+    work: Any,
     trace: Any,
     offsets: Ints,
     aps: Indices,
@@ -177,13 +180,13 @@ def match_scans(
     """A runner. It also fills those of the trace's arrays that have a row for each scan."""
     for scan in range(at(len(offsets) - 1)):
         radios = hear(ear, aps, rss, ages, offsets[scan], offsets[scan + at(1)])
-        count = _match_scan(tiles, site, constants, weights, ear, s, radios, matches[scan])
+        count = _match_scan(tiles, site, constants, weights, ear, work, radios, matches[scan])
         if count and places.shape[1]:
-            decision.list_candidates(tiles, s, count, places[scan], shares[scan])
+            decision.list_candidates(tiles, work, count, places[scan], shares[scan])
         if count and scan < at(len(trace.signs)):
-            for sign in range(at(len(s.signs))):
-                trace.signs[scan, sign] = s.signs[sign]
+            for sign in range(at(len(work.signs))):
+                trace.signs[scan, sign] = work.signs[sign]
         for rank in range(at(count if scan < at(len(trace.tiles)) else 0)):
-            trace.tiles[scan, rank] = s.chosen[rank]
+            trace.tiles[scan, rank] = work.chosen[rank]
             for row in range(TABLE):
-                store(trace.tables[scan, rank], row, load(s.tables[rank], row))
+                store(trace.tables[scan, rank], row, load(work.tables[rank], row))

@@ -14,32 +14,32 @@ FULL_WEIGHT = 64  # and so is a weight: this is a fresh reading of one BSSID
 MOST_MASS, SHRINKING = 2**16 - 1, 0.8  # a scan's strengths shrink by this until they sum to that
 MOST_TILES = 16
 
-# These define the clues, so a change to one needs a new model format.
+# These define the features, so a change to one needs a new model format.
 OFTEN = 13  # a radio that a cell hears at this rate, out of `FULL_WEIGHT`, counts in full there
 UNHEARD_GAP = 0.7  # one that it never hears is off by this share of its level
 STRANGE_FROM = 0.5  # a scan is strange by how far its share that the area lacks exceeds this
 GAP_STEPS = 4  # a gain, and a level in a blend, are rounded to so many steps a level
 MEDIAN_STEPS, RETAKES = 3, 2
 
-# The clues that score a cell, as docs/graded.md explains them. The last two come after naming.
-CLUES = (
+# The features that score a cell, as docs/graded.md explains them. The last two come after naming.
+FEATURES = (
     *("rule", "rules", "extra", "lack"),
     *("gap", "louder", "foreign", "missed", "gain", "area_scatter", "area_foreign"),
     *("density", "distinct", "scans"),
     *("toward", "novel"),
 )
-FIRST_CLUES = CLUES.index("toward")
-# What a match is judged by: the clues of its cells, and then these. The first three are the scan's
-# context, by which the weights of the clues change.
-SIGNS = (*CLUES, "richness", "scarcity", "closeness", "exactness", "spread", "strange")
-RICHNESS, SCARCITY, CLOSENESS, EXACTNESS, SPREAD_SIGN, STRANGE = range(len(CLUES), len(SIGNS))
+FIRST_FEATURES = FEATURES.index("toward")
+# What a match is judged by: the features of its cells, and then these. The first three are the
+# scan's context, by which the weights of the features change.
+SIGNS = (*FEATURES, "richness", "scarcity", "closeness", "exactness", "spread", "strange")
+RICHNESS, SCARCITY, CLOSENESS, EXACTNESS, SPREAD_SIGN, STRANGE = range(len(FEATURES), len(SIGNS))
 CONTEXTS = 3
 FEW_RADIOS, SCARCE_RADIOS, USUAL_RADIOS, MANY_RADIOS = 3, 9, 15, 60
-EXACT_FROM, MOST_EXACT = -2.7, 2.0  # as a clue "rule", the first is about 2 dB on each radio
+EXACT_FROM, MOST_EXACT = -2.7, 2.0  # as a feature "rule", the first is about 2 dB on each radio
 
 
 class Constants(NamedTuple):
-    """The settings of the design. Lengths count in `Site.error`, and gaps in dB."""
+    """The settings of the design. Lengths count in `Measures.error`, and gaps in dB."""
 
     cell_side: float = 0.25
     area_width: float = 0.65  # of the Gaussian that blends neighbours into a cell's area
@@ -56,19 +56,19 @@ class Constants(NamedTuple):
     gain_doubt: float = 3.0  # imaginary readings that vote for no gain
     retake_from: float = 3.5  # a scan with more gain is matched again, less the gain
     retake_by: float = 1.3  # times this, as its estimate falls short
-    retake_worth: float = 0.1  # and that must lower its best clue "rule" by this
+    retake_worth: float = 0.1  # and that must lower its best feature "rule" by this
     most_gain: float = 14.0  # no phone is farther off, so the rest counts against the match
     median_softness: float = 1.4  # within this, the geometric median acts like a mean,
     close_hardening: float = 0.8  # less this share of it for each unit of closeness
 
 
-class Site(NamedTuple):
+class Measures(NamedTuple):
     """What `fit` measured of the survey."""
 
     noise_floor: float  # dBm
     strength_scale: float  # from weight times squared level to a strength, which is a byte
     error: float  # the usual error of held-out scans: the unit of all lengths
-    usual_rule: float  # their usual clue "rule"
+    usual_rule: float  # their usual feature "rule"
     sharpness: float  # a factor on the weights of the position
     whole_rooms: float  # 1 if each room is one spot, so that the naming shares choose it; else 0
 
@@ -76,7 +76,7 @@ class Site(NamedTuple):
 class Weights(NamedTuple):
     """The first two have a row for any scan, and one to add for each part of its context."""
 
-    naming: Array  # of the first clues, for the floor and the label
+    naming: Array  # of the first features, for the floor and the label
     position: Array
     exact: float  # the position's weights grow by this share for each unit of exactness
     mismatch: Array  # of the signs, for the log of the mismatch
@@ -96,8 +96,8 @@ class Weights(NamedTuple):
             return frozen(np.array([weights.get(name, 0) for name in SIGNS], np.float32))
 
         return cls(
-            table(learnt.NAMING, CLUES[:FIRST_CLUES]),
-            table(learnt.NAMING if rooms else learnt.POSITION, CLUES),
+            table(learnt.NAMING, FEATURES[:FIRST_FEATURES]),
+            table(learnt.NAMING if rooms else learnt.POSITION, FEATURES),
             0.0 if rooms else learnt.SHARPEN["exactness"],
             row(learnt.MISMATCH),
             row(learnt.DOUBT),
@@ -109,15 +109,15 @@ class Weights(NamedTuple):
             return stored.get(name, np.float32, shape, -1e3, 1e3)
 
         return cls(
-            table("naming", 1 + CONTEXTS, FIRST_CLUES),
-            table("position", 1 + CONTEXTS, len(CLUES)),
+            table("naming", 1 + CONTEXTS, FIRST_FEATURES),
+            table("position", 1 + CONTEXTS, len(FEATURES)),
             stored.number("exact", np.float64, 0, 1e3),
             table("mismatch", len(SIGNS)),
             table("doubt", len(SIGNS)),
         )
 
 
-class Spots(NamedTuple):
+class SpotTraits(NamedTuple):
     """Where the scans were taken: the survey's places, with each wobbling stop as one."""
 
     place: Indices  # the row of `survey.places` that names it
@@ -128,7 +128,7 @@ class Spots(NamedTuple):
     log_prior: Floats
 
     @classmethod
-    def restore(cls, stored: StoredArrays, n_places: int) -> "Spots":
+    def restore(cls, stored: StoredArrays, n_places: int) -> "SpotTraits":
         place = stored.indices("place", None, n_places)
         count = len(place)
         return cls(
@@ -173,8 +173,8 @@ class Knowledge(NamedTuple):
 
     radio_of_ap: Indices
     scans: Scans
-    spots: Spots
-    site: Site
+    spots: SpotTraits
+    site: Measures
     constants: Constants
     weights: Weights
 
@@ -193,7 +193,7 @@ class Knowledge(NamedTuple):
     @classmethod
     def restore(cls, stored: StoredArrays, n_aps: int, n_places: int) -> "Knowledge":
         radio_of_ap = stored.indices("radio_of_ap", n_aps, n_aps)
-        spots = Spots.restore(stored.group("spots"), n_places)
+        spots = SpotTraits.restore(stored.group("spots"), n_places)
         site, design = stored.group("site"), stored.group("constants")
         counts = {"neighbors": 64, "most_rules": 1 << 16, "tiles": MOST_TILES}
         ranges = dict.fromkeys(Constants._fields, (1e-6, 1e6))
@@ -203,7 +203,7 @@ class Knowledge(NamedTuple):
             radio_of_ap,
             Scans.restore(stored.group("scans"), radio_of_ap.max() + 1, len(spots.place)),
             spots,
-            Site(
+            Measures(
                 site.number("noise_floor", np.float64, -300, 0),
                 site.number("strength_scale", np.float64, 1e-9, 1e3),
                 site.number("error", np.float64, 1e-100, 1e19),

@@ -31,7 +31,7 @@ class Tables(NamedTuple):
     area_trust: Floats
     rules: list[Floats]  # the strengths of each
     copies: list[Floats]
-    fixed: dict[str, Floats]  # the clues that do not depend on the scan
+    fixed: dict[str, Floats]  # the features that do not depend on the scan
 
 
 def _byte(values: Array, heard: Array) -> Floats:
@@ -42,7 +42,7 @@ def _stepped(levels: Floats) -> Floats:
     return np.rint(levels * m.GAP_STEPS) / m.GAP_STEPS
 
 
-def _strengths(weight: Floats, level: Floats, site: m.Site) -> Floats:
+def _strengths(weight: Floats, level: Floats, site: m.Measures) -> Floats:
     return _byte(weight * level * level * site.strength_scale, weight > 0)
 
 
@@ -125,7 +125,7 @@ def _search(tables: Tables, scan: Floats, constants: m.Constants) -> Ints:
     return np.flatnonzero(np.isin(tables.tile, chosen))
 
 
-def _rule_clues(tables: Tables, cell: int, scan: Floats, nearest: float) -> dict[str, float]:
+def _rule_features(tables: Tables, cell: int, scan: Floats, nearest: float) -> dict[str, float]:
     rules = tables.rules[cell]
     distances = 1 - relation(scan, rules) + nearest
     best = rules[distances.argmin()]
@@ -138,16 +138,16 @@ def _rule_clues(tables: Tables, cell: int, scan: Floats, nearest: float) -> dict
     }
 
 
-def _map_clues(
+def _map_features(
     tables: Tables, cells: Ints, level: Floats, weight: Floats, constants: m.Constants
 ) -> tuple[dict[str, Floats], Floats]:
-    """The clues from each cell's area and its mean, and the phone's gain there."""
+    """The features from each cell's area and its mean, and the phone's gain there."""
     widest, root = constants.widest_gap * m.LEVELS_A_DB, np.sqrt(weight.sum())
     trust = tables.area_trust[cells] * weight
     gap = (level - tables.area_level[cells]).clip(-widest, widest)
     gain = (trust * gap).sum(1) / (trust.sum(1) + constants.gain_doubt)
     squares = (trust * (gap - gain[:, None]) ** 2).sum(1) / (trust.sum(1) + 0.01)
-    clues = {
+    features = {
         "gain": (2 * gain / _TEN_DB) ** 2,
         "area_scatter": np.log(squares / _TEN_DB**2 + 0.04),
         "area_foreign": (weight - trust) @ level / (3 * _TEN_DB * root),
@@ -155,7 +155,7 @@ def _map_clues(
     trust, usual = _trust(tables, cells, weight), tables.level[cells] * tables.rate[cells]
     gap = (level - _stepped(gain[:, None]) - tables.level[cells]).clip(-widest, widest) / _TEN_DB
     sizes = (trust * abs(gap)).sum(1) + m.UNHEARD_GAP * (weight - trust) @ level / _TEN_DB
-    return clues | {
+    return features | {
         "gap": np.log(sizes / weight.sum() + 0.05),
         "louder": (trust * gap.clip(min=0) ** 2).sum(1) / root,
         "foreign": (weight - trust).sum(1) / root,
@@ -167,7 +167,7 @@ def _trust(tables: Tables, cells: Ints, weight: Floats) -> Floats:
     return np.asarray(np.minimum(tables.rate[cells] * m.FULL_WEIGHT / m.OFTEN, 1) * weight)
 
 
-def _blend_clues(
+def _blend_features(
     tables: Tables, cells: Ints, shares: Floats, level: Floats, weight: Floats
 ) -> dict[str, Floats]:
     """`level` is the scan's, less the phone's gain."""
@@ -187,15 +187,15 @@ def _softmax(scores: Floats) -> Floats:
     return np.asarray(shares / shares.sum())
 
 
-def _scores(weights: Array, context: Floats, clues: dict[str, Floats]) -> Floats:
+def _scores(weights: Array, context: Floats, features: dict[str, Floats]) -> Floats:
     own = weights[0] + context[: m.CONTEXTS] @ weights[1:]
-    return np.asarray(own @ [clues[name] for name in m.CLUES[: len(own)]])
+    return np.asarray(own @ [features[name] for name in m.FEATURES[: len(own)]])
 
 
 class _Scored(NamedTuple):
     level: Floats
     cells: Ints
-    clues: dict[str, Floats]
+    features: dict[str, Floats]
     context: Floats  # and then the exactness
     prior: Floats
     naming: Floats
@@ -207,19 +207,19 @@ def _score(known: m.Knowledge, tables: Tables, level: Floats, weight: Floats) ->
     while (scan := _strengths(weight, level, site)).sum() > m.MOST_MASS:
         site = site._replace(strength_scale=site.strength_scale * m.SHRINKING)
     cells = _search(tables, scan, known.constants)
-    by_rules = [_rule_clues(tables, cell, scan, known.constants.nearest) for cell in cells]
-    clues, gains = _map_clues(tables, cells, level, weight, known.constants)
-    clues |= {name: np.array([each[name] for each in by_rules]) for name in by_rules[0]}
-    clues |= {name: values[cells] for name, values in tables.fixed.items()}
-    rule, radios = clues["rule"].min(), np.clip(weight.sum(), m.FEW_RADIOS, m.MANY_RADIOS)
+    by_rules = [_rule_features(tables, cell, scan, known.constants.nearest) for cell in cells]
+    features, gains = _map_features(tables, cells, level, weight, known.constants)
+    features |= {name: np.array([each[name] for each in by_rules]) for name in by_rules[0]}
+    features |= {name: values[cells] for name, values in tables.fixed.items()}
+    rule, radios = features["rule"].min(), np.clip(weight.sum(), m.FEW_RADIOS, m.MANY_RADIOS)
     richness, scarcity = np.log([radios / m.USUAL_RADIOS, max(m.SCARCE_RADIOS / radios, 1)])
     closeness = np.clip(known.site.usual_rule - rule, -1, 1)
     exactness = np.clip((m.EXACT_FROM - rule) * 2 * np.log(radios / m.FEW_RADIOS), 0, m.MOST_EXACT)
     context = np.array([richness, scarcity, closeness, exactness])
     prior = known.spots.log_prior[tables.cells.spot[cells]]
     prior = np.where(tables.rate[cells] @ weight > 0, prior, -np.inf)
-    naming = _softmax(_scores(known.weights.naming, context, clues) + prior)
-    return _Scored(level, cells, clues, context, prior, naming, float(naming @ gains))
+    naming = _softmax(_scores(known.weights.naming, context, features) + prior)
+    return _Scored(level, cells, features, context, prior, naming, float(naming @ gains))
 
 
 def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats, ages: Array) -> Floats:
@@ -237,10 +237,10 @@ def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats, age
             break
         taken = min(max(taken + round(scored.gain * constants.retake_by), -most_gain), most_gain)
         again = _score(known, tables, np.maximum(level - taken, 1), weight)
-        if again.clues["rule"].min() >= scored.clues["rule"].min() - constants.retake_worth:
+        if again.features["rule"].min() >= scored.features["rule"].min() - constants.retake_worth:
             break
         scored = again
-    level, cells, clues, context, prior, naming, gain = scored
+    level, cells, features, context, prior, naming, gain = scored
     spot, (*_, closeness, exactness) = tables.cells.spot[cells], context
 
     on_storey = np.bincount(spots.storey[spot], naming)
@@ -248,10 +248,10 @@ def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats, age
     home = spot[there.argmax()]
     inside = spots.building[spot] == spots.building[home]
     xy = (tables.cells.xy[cells] - spots.xy[home]) * inside[:, None] / site.error
-    clues |= _blend_clues(tables, cells, naming, level - gain, weight)
+    features |= _blend_features(tables, cells, naming, level - gain, weight)
     sharpness = sharpness_of(site.sharpness, closeness) * (1 + weights.exact * exactness)
     shares = _softmax(
-        sharpness * _scores(weights.position, context, clues) + np.where(inside, prior, -np.inf)
+        sharpness * _scores(weights.position, context, features) + np.where(inside, prior, -np.inf)
     )
     votes = naming if site.whole_rooms else shares
     in_room = np.bincount(spots.room[spot], votes * there)
@@ -262,7 +262,7 @@ def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats, age
 
     spread = np.sqrt(shares @ ((xy - position) ** 2).sum(1))
     lacking = naming @ (1 - tables.area_trust[cells]) @ (weight * level) / (weight @ level)
-    signs = [shares @ clues[name] for name in m.CLUES]
+    signs = [shares @ features[name] for name in m.FEATURES]
     signs += [*context, np.log(spread + 0.3), 10 * np.maximum(lacking - m.STRANGE_FROM, 0)]
     doubt, mismatch = np.exp([weights.doubt @ signs, weights.mismatch @ signs])
     label_share = on_storey.max() * in_room.max() / in_room.sum()

@@ -5,7 +5,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Indices, Ints, frozen
 from vtrs_fast.methods.graded.binding import Ear
 from vtrs_fast.methods.graded.learning import hear_rows, learn, strength_scale
-from vtrs_fast.methods.graded.model import FULL_WEIGHT, LEVELS_A_DB, Knowledge, Scans, Spots
+from vtrs_fast.methods.graded.model import FULL_WEIGHT, LEVELS_A_DB, Knowledge, Scans, SpotTraits
 from vtrs_fast.methods.protocol import Memory
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
@@ -33,7 +33,7 @@ def among(
     spot_of_place = np.zeros(max(place.max(), known.spots.place.max()) + 1, np.int32)
     spot_of_place[known.spots.place] = np.arange(len(known.spots.place))
     own, ones = np.arange(len(place), dtype=np.int32), np.ones(len(place))
-    near = Spots._make(each[spot_of_place[place]] for each in known.spots)
+    near = SpotTraits._make(each[spot_of_place[place]] for each in known.spots)
     room = np.argsort(np.argsort(near.room, kind="stable")).astype(np.int32)
     known = known._replace(
         spots=near._replace(place=own, room=room, building=0 * own),

@@ -28,40 +28,40 @@ _FARTHEST = 1 - 1e-6  # a cell that shares nothing with the scan is at 1
 
 
 @step
-def _bound_blocks(tiles: Any, ear: Any, s: Any, heard: int, mass: Any) -> int:
+def _bound_blocks(tiles: Any, ear: Any, work: Any, heard: int, mass: Any) -> int:
     """List and count the regions that hear the scan, and bound their blocks."""
     count = 0
     for n in range(at(heard)):
-        radio, strength = at(ear.radios[n]), s.strengths[n]
+        radio, strength = at(ear.radios[n]), work.strengths[n]
         for entry in range(at(tiles.first_entry[radio]), at(tiles.first_entry[radio + at(1)])):
             region = np.int64(tiles.entry_regions[entry])
-            peaks = load_pairs(s.peaks, 2 * region), load_pairs(s.peaks, 2 * region + 1)
-            if not s.listed[at(region)]:
-                s.listed[at(region)], s.regions[at(count)] = True, region
+            peaks = load_pairs(work.peaks, 2 * region), load_pairs(work.peaks, 2 * region + 1)
+            if not work.listed[at(region)]:
+                work.listed[at(region)], work.regions[at(count)] = True, region
                 peaks, count = (pairs(0), pairs(0)), count + 1
             peaks = add_capped(peaks, tiles.entry_peaks, entry, strength)
-            store(s.peaks, 2 * region, peaks[0])
-            store(s.peaks, 2 * region + 1, peaks[1])
+            store(work.peaks, 2 * region, peaks[0])
+            store(work.peaks, 2 * region + 1, peaks[1])
     for turn in range(count):
-        region, bounds = np.int64(s.regions[at(turn)]), lanes(1)
-        peaks = load_pairs(s.peaks, 2 * region), load_pairs(s.peaks, 2 * region + 1)
+        region, bounds = np.int64(work.regions[at(turn)]), lanes(1)
+        peaks = load_pairs(work.peaks, 2 * region), load_pairs(work.peaks, 2 * region + 1)
         for part in range(BLOCK):
             most, row = overlap(peaks, part), 2 * (BLOCK * region + part)
             lightest, heaviest = load(tiles.mass_ranges, row), load(tiles.mass_ranges, row + 1)
             own = larger(smaller(most, heaviest), lightest)  # the mass that would suit best
             bounds = smaller(1 - 2 * smaller(most, own) / (own + mass), bounds)
-        store(s.bounds, turn, bounds)
-        s.listed[at(region)], s.least_bounds[at(turn)] = False, least(bounds)
+        store(work.bounds, turn, bounds)
+        work.listed[at(region)], work.least_bounds[at(turn)] = False, least(bounds)
     return count
 
 
 @step
-def _find_entries(tiles: Any, ear: Any, s: Any, heard: int, region: Any) -> None:
+def _find_entries(tiles: Any, ear: Any, work: Any, heard: int, region: Any) -> None:
     """Each radio's entry for the region, or else the blank one."""
     for n in range(at(heard)):
         entry = tiles.first_entry[at(ear.radios[n])]
         stop = tiles.first_entry[at(ear.radios[n] + 1)]
-        if len(s.regions) > 1:
+        if len(work.regions) > 1:
             span = max(stop - entry, 1)
             while span > TILE:
                 half = span >> 1
@@ -69,62 +69,65 @@ def _find_entries(tiles: Any, ear: Any, s: Any, heard: int, region: Any) -> None
                 span -= half
             earlier = at_most(load_from(tiles.entry_regions, entry + 1), region)
             entry += count_bits(earlier & (1 << span - 1) - 1)
-        s.entries[n] = entry * ((tiles.entry_regions[at(entry)] == region) & (entry < stop))
+        work.entries[n] = entry * ((tiles.entry_regions[at(entry)] == region) & (entry < stop))
 
 
 @step
-def _compare_block(tiles: Any, s: Any, heard: int, lane: int, visit: int) -> None:
+def _compare_block(tiles: Any, work: Any, heard: int, lane: int, visit: int) -> None:
     """Sum the strength that the scan shares with each mean of a block of the entries' region."""
-    shared, links = (pairs(0), pairs(0)), s.links[at(visit)]
+    shared, links = (pairs(0), pairs(0)), work.links[at(visit)]
     for n in range(at(heard)):
-        link = links[n] = tiles.entry_links[s.entries[n], at(lane)]
-        shared = add_capped(shared, tiles.link_strengths, link, s.strengths[n])
+        link = links[n] = tiles.entry_links[work.entries[n], at(lane)]
+        shared = add_capped(shared, tiles.link_strengths, link, work.strengths[n])
     for part in range(BLOCK):
-        store(s.shared, BLOCK * visit + part, overlap(shared, part))
+        store(work.shared, BLOCK * visit + part, overlap(shared, part))
 
 
 @step
-def choose_tiles(tiles: Any, constants: Any, ear: Any, s: Any, heard: int, mass: Any) -> int:
+def choose_tiles(tiles: Any, constants: Any, ear: Any, work: Any, heard: int, mass: Any) -> int:
     """Rank the tiles by their nearest mean, and count those to score."""
-    regions, most = _bound_blocks(tiles, ear, s, heard, mass), np.int64(constants.tiles)
+    regions, most = _bound_blocks(tiles, ear, work, heard, mass), np.int64(constants.tiles)
     distances, sources, limit, visit = lanes(1), lanes(-1), f32(_FARTHEST), 0
     while True:
         turn, bound = 0, limit
         for other in range(regions):
-            own = s.least_bounds[at(other)]
+            own = work.least_bounds[at(other)]
             turn, bound = (other, own) if own < bound else (turn, bound)
         if not bound < limit:
             break
-        region, bounds = np.int64(s.regions[at(turn)]), load(s.bounds, turn)
-        s.least_bounds[at(turn)] = 1
-        _find_entries(tiles, ear, s, heard, f32(region))
+        region, bounds = np.int64(work.regions[at(turn)]), load(work.bounds, turn)
+        work.least_bounds[at(turn)] = 1
+        _find_entries(tiles, ear, work, heard, f32(region))
         while bound < limit:
             while at_most(BLOCK * visit, sources) & at_most(sources, BLOCK * visit + BLOCK - 1):
                 visit = (visit + 1) % VISITS  # to one that no ranked tile still needs
             lane = first_lane(at_most(bounds, bound) | 1 << TILE - 1)
-            s.blocks[at(visit)] = block = region * TILE + lane
-            _compare_block(tiles, s, heard, lane, visit)
+            work.blocks[at(visit)] = block = region * TILE + lane
+            _compare_block(tiles, work, heard, lane, visit)
             for part in range(BLOCK):
                 source, masses = BLOCK * visit + part, load(tiles.masses, BLOCK * block + part)
-                own = least(1 - 2 * load(s.shared, source) / (masses + mass))
+                own = least(1 - 2 * load(work.shared, source) / (masses + mass))
                 # The lanes stay sorted, without a branch that could not be predicted.
                 nearer = pushed(distances, -1)
                 moved = if_at_most(nearer, own, source, pushed(sources, 0))
                 sources = if_at_most(distances, own, sources, moved)
                 distances = smaller(larger(nearer, own), distances)
-            store(s.distances, 0, distances)
-            farthest = f32(constants.farthest_tile) * s.distances[0] + f32(constants.tile_slack)
-            limit, bounds = min(limit, farthest, s.distances[at(most - 1)]), without(bounds, lane)
+            store(work.distances, 0, distances)
+            farthest = f32(constants.farthest_tile) * work.distances[0] + f32(constants.tile_slack)
+            limit, bounds = (
+                min(limit, farthest, work.distances[at(most - 1)]),
+                without(bounds, lane),
+            )
             bound, visit = least(bounds), (visit + 1) % VISITS
-    store(s.sources, 0, sources)
+    store(work.sources, 0, sources)
     return int(min(count_bits(at_most(distances, limit)), most))
 
 
 @step
-def find_rows(tiles: Any, s: Any, heard: int, rank: int) -> None:
+def find_rows(tiles: Any, work: Any, heard: int, rank: int) -> None:
     """Number a chosen tile, and list its row for each reading."""
-    visit, part = divmod(at(s.sources[at(rank)]), at(BLOCK))
-    tile = s.chosen[at(rank)] = at(BLOCK) * s.blocks[visit] + part
-    first, links, rows = tiles.first_row[tile], s.links[visit], s.rows[at(rank)]
+    visit, part = divmod(at(work.sources[at(rank)]), at(BLOCK))
+    tile = work.chosen[at(rank)] = at(BLOCK) * work.blocks[visit] + part
+    first, links, rows = tiles.first_row[tile], work.links[visit], work.rows[at(rank)]
     for n in range(at(heard)):
         rows[n] = first + tiles.link_rows[links[n], part]

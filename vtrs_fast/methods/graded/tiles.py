@@ -12,20 +12,20 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, distinct_values
 from vtrs_fast.methods.graded import _packing
-from vtrs_fast.methods.graded.model import CLUES, FULL_WEIGHT, Knowledge
+from vtrs_fast.methods.graded.model import FEATURES, FULL_WEIGHT, Knowledge
 from vtrs_fast.runtime.memory import aligned
 from vtrs_fast.runtime.parallel import run_blocks
 from vtrs_fast.survey.nearby import nearest
 from vtrs_fast.survey.places import group_rows
 
 TILE, BLOCK, STACK = 16, 4, 4
-FIXED_CLUES = CLUES[CLUES.index("density") : CLUES.index("scans") + 1]
-# The traits of a slot: its fixed clues, and then these.
+FIXED_FEATURES = FEATURES[FEATURES.index("density") : FEATURES.index("scans") + 1]
+# The traits of a slot: its fixed features, and then these.
 OWN_PRIOR, OWN_EAST, OWN_NORTH, ROOM, LOUDNESS, TRAITS = range(
-    len(FIXED_CLUES), len(FIXED_CLUES) + 6
+    len(FIXED_FEATURES), len(FIXED_FEATURES) + 6
 )
-# While a scan is matched, each chosen tile has a table of lanes: its clues, and then these.
-LOG_PRIOR, EAST, NORTH, PHONE_GAIN, NAMING, SHARE, TABLE = range(len(CLUES), len(CLUES) + 7)
+# While a scan is matched, each chosen tile has a table of lanes: its features, and then these.
+LOG_PRIOR, EAST, NORTH, PHONE_GAIN, NAMING, SHARE, TABLE = range(len(FEATURES), len(FEATURES) + 7)
 VISITS = 2 * TILE  # a search has room for so many blocks, of which it ranks the tiles of half
 VACANT = -1e4  # the log prior of an empty slot
 
