@@ -56,22 +56,33 @@ Item* cut(Item* first, Item* last, const Buffer<float>& keys, size_t count, Exec
     return middle;
 }
 
+void cut_into_leaves(Item* first, Item* last, const Buffer<float>& keys, size_t count,
+                     Executor& executor) {
+    if (last - first <= std::ptrdiff_t{kFanOut}) return;
+    Item* const middle = cut(first, last, keys, count, executor);
+    cut_into_leaves(first, middle, keys, count, executor);
+    cut_into_leaves(middle, last, keys, count, executor);
+}
+
 // Order rows as a k-d tree does, so that each kFanOut of them, each kFanOut such and so on are
 // alike.
 Buffer<Item> alike_together(const Buffer<float>& keys, size_t count, Executor& executor) {
     const Buffer<Item> items(keys.size() / count);
     executor.in_order(items.size(), [&](size_t i) { items[i] = i; });
+    constexpr std::ptrdiff_t kCached = 4096;  // larger parts are cut level by level
     std::vector<Item*> ends{items.begin(), items.end()};
-    for (size_t parts = 0; parts < ends.size() - 1;) {
+    for (size_t parts = 0; parts < ends.size() - 1 && items.size() > kCached;) {
         parts = ends.size() - 1;
         std::vector<Item*> halved(2 * parts + 1, items.end());
         executor.each(parts, 8 * items.size() / parts, [&](size_t n) {
             halved[2 * n] = halved[2 * n + 1] = ends[n];
-            if (ends[n + 1] - ends[n] > std::ptrdiff_t{kFanOut})
+            if (ends[n + 1] - ends[n] > kCached)
                 halved[2 * n + 1] = cut(ends[n], ends[n + 1], keys, count, executor);
         });
         ends.assign(halved.begin(), std::unique(halved.begin(), halved.end()));
     }
+    executor.each(ends.size() - 1, 64 * items.size() / (ends.size() - 1),
+                  [&](size_t n) { cut_into_leaves(ends[n], ends[n + 1], keys, count, executor); });
     return items;
 }
 
