@@ -7,6 +7,10 @@
 #include <memory>
 #include <new>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 namespace vtrs {
 
 using std::size_t;
@@ -21,7 +25,13 @@ class Buffer {
     explicit Buffer(size_t size)
         : items_(static_cast<T*>(::operator new(size * sizeof(T), kCacheLine)),
                  [](T* items) { ::operator delete(items, kCacheLine); }),
-          size_(size) {}
+          size_(size) {
+#ifdef MADV_HUGEPAGE  // as NumPy does: with small pages, reading at random costs far more
+        const size_t bytes = size * sizeof(T), page = reinterpret_cast<size_t>(begin()) / 4096 + 1;
+        if (bytes > 3 << 20)
+            madvise(reinterpret_cast<void*>(page * 4096), bytes - 4096, MADV_HUGEPAGE);
+#endif
+    }
     Buffer(size_t size, const T& value) : Buffer(size) { std::fill(begin(), end(), value); }
 
     template <class Items>
