@@ -12,7 +12,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Ints, frozen
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.units import shown_length
-from vtrs_fast.methods.candidates import QUIET_DBM
+from vtrs_fast.methods.targets import QUIET_DBM
 from vtrs_fast.survey.areas import central, commonest, described
 from vtrs_fast.survey.geo import on_plane
 from vtrs_fast.survey.grouping import Grouping, holds_out_places

@@ -11,7 +11,6 @@ import numpy as np
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, distinct_values
 from vtrs_fast.errors import InputError, ModelFileError, import_extra
 from vtrs_fast.methods.baselines import WKNN
-from vtrs_fast.methods.candidates import Targets
 from vtrs_fast.methods.matching import match_all
 from vtrs_fast.methods.protocol import (
     FLOOR_SHARE,
@@ -32,6 +31,7 @@ from vtrs_fast.methods.protocol import (
     Y,
 )
 from vtrs_fast.methods.settings import UNHEARD_DBM, require_within, unheard_level
+from vtrs_fast.methods.targets import Targets
 from vtrs_fast.runtime.parallel import on_new_thread
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey

@@ -10,14 +10,14 @@ from vtrs_fast.survey._ordering cimport ascends, fill_order
 
 import numpy as np
 
-from vtrs_fast.survey._encode import FRESH_SECONDS
+from vtrs_fast.survey import _encode
 
 cnp.import_array()
 
 cdef enum:
     FEW_APS = 16  # up to so many for each one heard, walking them all beats sorting
 
-cdef float fresh_seconds = FRESH_SECONDS
+cdef float fresh_seconds = _encode.FRESH_SECONDS
 
 
 def renumber(

@@ -25,6 +25,7 @@ cdef extern from *:
 
 
 @cython.final
+@cython.internal
 cdef class Row:
     """The APs of one scan, which come in any order and any number of times, and leave sorted."""
 

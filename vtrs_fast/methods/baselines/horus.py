@@ -14,7 +14,10 @@ from vtrs_fast.methods.baselines.sweep import (
     row_sums,
     sweep,
 )
-from vtrs_fast.methods.candidates import (
+from vtrs_fast.methods.protocol import Fitted, Training
+from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RankingMatcher
+from vtrs_fast.methods.settings import WEAKEST_DBM
+from vtrs_fast.methods.targets import (
     Means,
     Ranking,
     Targets,
@@ -22,9 +25,6 @@ from vtrs_fast.methods.candidates import (
     means_arrays,
     restore_means,
 )
-from vtrs_fast.methods.protocol import Fitted, Training
-from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RankingMatcher
-from vtrs_fast.methods.settings import WEAKEST_DBM
 from vtrs_fast.scalars import real_number, whole_number
 from vtrs_fast.survey.radio_map import radio_map
 

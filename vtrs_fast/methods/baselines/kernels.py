@@ -15,13 +15,13 @@ from vtrs_fast.methods.baselines.sweep import (
     MANHATTAN,
     POWED,
     SORENSEN,
-    Layout,
+    SearchIndex,
     Rule,
     Work,
 )
 from vtrs_fast.methods.protocol import MISMATCH, MOST_CANDIDATES
 from vtrs_fast.methods.ranking import lanes
-from vtrs_fast.methods.ranking.layout import WIDTH, Tiles
+from vtrs_fast.methods.ranking.layout import WIDTH, TiledRows
 from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, propose, shared_rows
 from vtrs_fast.runtime.jit import inline_step, step
 
@@ -44,7 +44,7 @@ def _represented(rule: Rule, strength: float) -> float:
 
 
 @inline_step
-def _products(tiles: Tiles, group: int, work: Work) -> tuple[Any, int]:
+def _products(tiles: TiledRows, group: int, work: Work) -> tuple[Any, int]:
     """Between the scan and each of a group, and how many APs went into them."""
     values, rows, products = work.values, work.rows, lanes.zeros(tiles.cells)
     count = shared_rows(tiles.spans, tiles.aps, group, values, rows)
@@ -54,14 +54,14 @@ def _products(tiles: Tiles, group: int, work: Work) -> tuple[Any, int]:
 
 
 @inline_step
-def _least_squares(tiles: Tiles, norms: Array, group: int, work: Work, norm: float) -> Any:
+def _least_squares(tiles: TiledRows, norms: Array, group: int, work: Work, norm: float) -> Any:
     """What the squared Euclidean distances are at least, whatever the rounding."""
     products, count = _products(tiles, group, work)
     return (lanes.load(norms, group) + norm) * (1 - _SINGLE_ROUNDING * (count + 4)) - products * 2
 
 
 @inline_step
-def _square(layout: Layout, target: int, work: Work, norm: float) -> float:
+def _square(layout: SearchIndex, target: int, work: Work, norm: float) -> float:
     """The squared Euclidean distance, which is exactly 0 to a target that equals the scan."""
     known, inside, shared = layout.known, 0.0, 0.0
     for at in range(np.uint64(known.starts[target]), np.uint64(known.starts[target + 1])):
@@ -71,7 +71,7 @@ def _square(layout: Layout, target: int, work: Work, norm: float) -> float:
 
 
 @inline_step
-def _nearest_centre(layout: Layout, work: Work, norm: float) -> int:
+def _nearest_centre(layout: SearchIndex, work: Work, norm: float) -> int:
     """Fill `work.to_centres`, and give the tile with the least."""
     first, nearest = 0, np.inf
     for block in range(len(layout.radii)):
@@ -84,7 +84,7 @@ def _nearest_centre(layout: Layout, work: Work, norm: float) -> int:
 
 
 @inline_step
-def _tiles_within(rule: Rule, layout: Layout, work: Work, block: int, limit: float) -> int:
+def _tiles_within(rule: Rule, layout: SearchIndex, work: Work, block: int, limit: float) -> int:
     """A bit for each tile of a block that may hold a score within the limit."""
     apart = math.sqrt(limit if rule.distance == EUCLIDEAN else _ANY_SCORE)
     reach = lanes.load(layout.radii, block) + apart * _MARGIN
@@ -92,7 +92,9 @@ def _tiles_within(rule: Rule, layout: Layout, work: Work, block: int, limit: flo
 
 
 @inline_step
-def _rank(rule: Rule, layout: Layout, work: Work, ranked: int, total: float, norm: float) -> int:
+def _rank(
+    rule: Rule, layout: SearchIndex, work: Work, ranked: int, total: float, norm: float
+) -> int:
     """Put the best targets and their scores in `work`, and count them."""
     group = first = _nearest_centre(layout, work, norm)
     found, limit, block, close = 0, _ANY_SCORE, -1, 0
@@ -118,7 +120,9 @@ def _rank(rule: Rule, layout: Layout, work: Work, ranked: int, total: float, nor
 
 
 @inline_step
-def _scores(rule: Rule, layout: Layout, work: Work, group: int, total: float, norm: float) -> Any:
+def _scores(
+    rule: Rule, layout: SearchIndex, work: Work, group: int, total: float, norm: float
+) -> Any:
     """A group's distances, or its costs but for a term of the scan's; if Euclidean, bounds."""
     tiles, values, rows, aps = layout.tiles, work.values, work.rows, layout.tiles.aps
     if rule.distance == EUCLIDEAN:
@@ -168,7 +172,7 @@ def _weigh(rule: Rule, sharpness: int, scores: Floats, weights: Floats, found: i
 @step
 def match_scans(
     rule: Rule,
-    layout: Layout,
+    layout: SearchIndex,
     work: Work,
     trace: Floats,
     offsets: Ints,

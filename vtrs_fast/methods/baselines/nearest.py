@@ -22,7 +22,10 @@ from vtrs_fast.methods.baselines.sweep import (
     row_sums,
     sweep,
 )
-from vtrs_fast.methods.candidates import (
+from vtrs_fast.methods.protocol import Fitted, Training
+from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RankingMatcher
+from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, unheard_level
+from vtrs_fast.methods.targets import (
     Means,
     Ranking,
     Targets,
@@ -30,9 +33,6 @@ from vtrs_fast.methods.candidates import (
     means_arrays,
     restore_means,
 )
-from vtrs_fast.methods.protocol import Fitted, Training
-from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RankingMatcher
-from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, unheard_level
 from vtrs_fast.scalars import whole_number
 from vtrs_fast.survey.places import Groups
 from vtrs_fast.text import quoted

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, distinct_values, is_among
-from vtrs_fast.methods.candidates import KernelArrays, Means, Targets, kernel_arrays
 from vtrs_fast.methods.protocol import MOST_CANDIDATES
 from vtrs_fast.methods.ranking.layout import (
-    Tiles,
+    TiledRows,
     alike_together,
     in_lanes,
     of_rows,
@@ -21,6 +20,7 @@ from vtrs_fast.methods.ranking.layout import (
     tile,
 )
 from vtrs_fast.methods.settings import WEAKEST_DBM, unheard_level
+from vtrs_fast.methods.targets import KernelArrays, Means, Targets, kernel_arrays
 from vtrs_fast.runtime.kernels import Scratch
 from vtrs_fast.survey.readings import Readings
 
@@ -42,16 +42,16 @@ class Rule(NamedTuple):
     of_classes: bool = False  # no two targets share a place, and a strength may be negative
 
 
-class Layout(NamedTuple):
+class SearchIndex(NamedTuple):
     known: KernelArrays
     members: Indices
     values: Floats  # for each entry of `known`
-    tiles: Tiles
+    tiles: TiledRows
     constants: Floats  # Gaussian: a heard AP costs constant + cell * reading
     curvatures: Floats  # + curvature * reading²
     terms: Floats  # each target's own, in lanes
     totals: Floats  # of each target's cells, in lanes
-    centres: Tiles  # Euclidean: of a ball around each tile,
+    centres: TiledRows  # Euclidean: of a ball around each tile,
     centre_norms: Array  # their squared norms in lanes,
     radii: Array  # and the radii
 
@@ -89,12 +89,12 @@ def sweep(
     members = alike_together(means, rows, targets.xy, targets.storey)
     precision = np.float32 if rule.distance == EUCLIDEAN else np.float64
 
-    def tiled(values: Floats) -> Tiles:
+    def tiled(values: Floats) -> TiledRows:
         return tile(Readings(means.offsets, means.aps, values, means.n_aps), members, precision)
 
     tiles = tiled(cells)
     constants, curvatures = [tiled(each).cells for each in gaussian or ()] or [tiles.cells] * 2
-    layout = Layout(
+    layout = SearchIndex(
         kernel_arrays(targets, means),
         members,
         cells,
@@ -134,7 +134,7 @@ def _first_copies(means: Readings, most: int) -> Ints:
     return np.flatnonzero(kept)
 
 
-def _balls(tiles: Tiles, n_aps: int) -> tuple[Tiles, Array, Array]:
+def _balls(tiles: TiledRows, n_aps: int) -> tuple[TiledRows, Array, Array]:
     """The tiles' centres, themselves tiled, with their squared norms and the radii."""
     groups, precision = len(tiles.spans) - 1, tiles.cells.dtype
     middles, radii = np.empty(len(tiles.cells)), np.empty(groups)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.candidates import KernelArrays
 from vtrs_fast.methods.dnn_knn.layout import LIFT, Work
 from vtrs_fast.methods.dnn_knn.network import HIDDEN
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH
 from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
 from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, propose, shared_rows
+from vtrs_fast.methods.targets import KernelArrays
 from vtrs_fast.runtime.jit import inline_step, on_stack, step
 
 _FIRST, _SECOND = HIDDEN

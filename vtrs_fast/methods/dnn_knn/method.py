@@ -7,14 +7,6 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Indices, StoredArrays, frozen
 from vtrs_fast.errors import import_extra
-from vtrs_fast.methods.candidates import (
-    Means,
-    Targets,
-    kernel_arrays,
-    mean_strengths,
-    means_arrays,
-    restore_means,
-)
 from vtrs_fast.methods.dnn_knn.layout import LIFT, Work
 from vtrs_fast.methods.dnn_knn.network import HIDDEN, Network, network_arrays, restore_network
 from vtrs_fast.methods.dnn_knn.zones import MAX_BORDER, MAX_ZONES, find_zones
@@ -22,6 +14,14 @@ from vtrs_fast.methods.protocol import MOST_CANDIDATES, Fitted, Training
 from vtrs_fast.methods.ranking.layout import WIDTH, tile
 from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, require_within
+from vtrs_fast.methods.targets import (
+    Means,
+    Targets,
+    kernel_arrays,
+    mean_strengths,
+    means_arrays,
+    restore_means,
+)
 from vtrs_fast.runtime.kernels import Scratch
 from vtrs_fast.runtime.memory import aligned
 from vtrs_fast.scalars import real_number, whole_number

@@ -3,11 +3,11 @@
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.candidates import KernelArrays
 from vtrs_fast.methods.protocol import MISMATCH, MOST_CANDIDATES
 from vtrs_fast.methods.ranking import lanes
 from vtrs_fast.methods.ranking.layout import WIDTH
 from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, propose, shared_rows
+from vtrs_fast.methods.targets import KernelArrays
 from vtrs_fast.runtime.jit import on_stack, step
 
 _NORM, _INVERSE_FLOOR, _INVERSE_PEAK = range(3)  # a group's rows of `constants`

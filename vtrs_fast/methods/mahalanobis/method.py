@@ -6,19 +6,11 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays
-from vtrs_fast.methods.candidates import (
-    Means,
-    Targets,
-    kernel_arrays,
-    mean_strengths,
-    means_arrays,
-    restore_means,
-)
 from vtrs_fast.methods.mahalanobis.covariance import Precisions, estimate
 from vtrs_fast.methods.protocol import Fitted, Training
 from vtrs_fast.methods.ranking.layout import (
     WIDTH,
-    Tiles,
+    TiledRows,
     alike_together,
     in_lanes,
     squared_norms,
@@ -26,6 +18,14 @@ from vtrs_fast.methods.ranking.layout import (
 )
 from vtrs_fast.methods.ranking.matcher import RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, require_within, unheard_level
+from vtrs_fast.methods.targets import (
+    Means,
+    Targets,
+    kernel_arrays,
+    mean_strengths,
+    means_arrays,
+    restore_means,
+)
 from vtrs_fast.runtime.kernels import Scratch
 from vtrs_fast.runtime.memory import aligned
 
@@ -59,7 +59,7 @@ class OwnCovariances(RankingMatcher):
             *[Scratch(len(constants) * WIDTH)] * 2,
         )
 
-    def _forms(self, members: Indices, tiles: Tiles) -> tuple[Ints, Floats, Floats]:
+    def _forms(self, members: Indices, tiles: TiledRows) -> tuple[Ints, Floats, Floats]:
         """The directions in lanes, and the largest squared length among each member's.
 
         Each direction of a group has a row for each AP of its tile, and then one that takes off

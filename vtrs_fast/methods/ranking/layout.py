@@ -17,7 +17,7 @@ _FEW_APS = 16  # up to here, cutting by signal gives tighter groups than cutting
 _ROWS_A_STEP, _ENTRIES_A_STEP = 1 << 14, 1 << 18  # between two looks at Ctrl-C
 
 
-class Tiles(NamedTuple):
+class TiledRows(NamedTuple):
     """Rows of a sparse table in groups, each dense over the APs that its rows hear.
 
     Group g has `aps[spans[g]:spans[g + 1]]`, and for each of those a row of `cells`, with a lane
@@ -37,20 +37,20 @@ def in_lanes(values: Array, filler: float, dtype: DTypeLike, width: int = WIDTH)
     return table
 
 
-def tile(table: Readings, members: Indices, dtype: DTypeLike, width: int = WIDTH) -> Tiles:
+def tile(table: Readings, members: Indices, dtype: DTypeLike, width: int = WIDTH) -> TiledRows:
     """Tile the rows that `members` lists, in that order. A negative one leaves its lane empty."""
     groups = -(-len(members) // width)
     stride = max(1, _ENTRIES_A_STEP * len(table) // (width * len(table.aps) + 1))
     blocks = [(first, min(first + stride, groups)) for first in range(0, groups, stride)]
     spans = np.zeros(groups + 1, np.int64)
 
-    def run(aps: Array, cells: Array) -> Tiles:
+    def run(aps: Array, cells: Array) -> TiledRows:
         row_of_ap = np.full(table.n_aps, -1, np.int64)
         state = (*table.arrays, members, row_of_ap, spans, aps, cells)
         fill = bind("vtrs_fast.methods.ranking.steps:fill_tiles", *state, like=(0, 0))
         for block in blocks:
             fill(*block, release_gil=True)
-        return Tiles(spans, aps, cells)
+        return TiledRows(spans, aps, cells)
 
     run(np.zeros(0, np.uint32), np.zeros((0, width), dtype))  # only counts
     return run(np.zeros(spans[-1], np.uint32), aligned((int(spans[-1]), width), dtype))

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.candidates import KernelArrays
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, PLACE, SPREAD, X, Y
+from vtrs_fast.methods.targets import KernelArrays
 from vtrs_fast.runtime.jit import inline_step, step
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.candidates import KernelArrays
 from vtrs_fast.methods.protocol import (
     FLOOR_SHARE,
     LABEL_SHARE,
@@ -16,6 +15,7 @@ from vtrs_fast.methods.protocol import (
     Y,
 )
 from vtrs_fast.methods.ranking.steps import mismatch, offer, propose, share_out
+from vtrs_fast.methods.targets import KernelArrays
 from vtrs_fast.roughset.classifier import RuleState, Work
 from vtrs_fast.roughset.distances import score_means
 from vtrs_fast.roughset.matching import decide

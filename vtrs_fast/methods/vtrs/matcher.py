@@ -6,7 +6,9 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, frozen, grouped
 from vtrs_fast.errors import LimitError
-from vtrs_fast.methods.candidates import (
+from vtrs_fast.methods.protocol import RUNNER_ARGUMENTS, Evidence, Runner
+from vtrs_fast.methods.settings import WEAKEST_DBM
+from vtrs_fast.methods.targets import (
     Means,
     Ranking,
     Targets,
@@ -15,8 +17,6 @@ from vtrs_fast.methods.candidates import (
     means_arrays,
     restore_means,
 )
-from vtrs_fast.methods.protocol import RUNNER_ARGUMENTS, Evidence, Runner
-from vtrs_fast.methods.settings import WEAKEST_DBM
 from vtrs_fast.roughset.backends import Native, budget
 from vtrs_fast.roughset.classifier import Classifier, Metric, Rules
 from vtrs_fast.roughset.explanation import REASONS
