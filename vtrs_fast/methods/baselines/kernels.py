@@ -15,8 +15,8 @@ from vtrs_fast.methods.baselines.sweep import (
     MANHATTAN,
     POWED,
     SORENSEN,
-    SearchIndex,
     Rule,
+    SearchIndex,
     Work,
 )
 from vtrs_fast.methods.protocol import MISMATCH, MOST_CANDIDATES
