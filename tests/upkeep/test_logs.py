@@ -279,6 +279,25 @@ def test_a_router_that_moved_in_a_house_is_mended(seed):
     assert error(locator.update(log), test) < 0.8 * error(locator, test)
 
 
+@pytest.mark.parametrize(
+    ("seed", "phones"), [(114, {"dropout": 0.2}), (117, {"noise": 5, "devices": 4})]
+)
+def test_among_few_aps_the_loudest_of_one_floors_log_has_not_moved(seed, phones):
+    old, log = (
+        vf.simulate(floors=3, aps_per_floor=5, seed=seed, visit=n, **phones) for n in (0, 1)
+    )
+    locator, log = vf.fit(old), blind(log.select(floor=0))
+    assert locator.changes(log).aps == []
+    assert error(locator.update(log), old) < 1.02 * error(locator, old)
+
+
+def test_a_hotspot_does_not_succeed_an_ap_that_one_scan_missed():
+    for row in range(0, 1000, 100):
+        scan = visit(1).scan(row)
+        scan["hotspot"] = scan.pop(max(scan, key=scan.get))
+        assert model().update([scan]).aps == model().aps
+
+
 def test_a_busy_desk_does_not_crowd_the_site_out_of_the_sample():
     desk = vf.simulate(**SITE | {"places_per_floor": 1, "scans_per_place": 500}, visit=5)[:500]
     log = blind(renamed(desk[np.arange(30_000) % 500].join(visit(1)), APS[::4]))

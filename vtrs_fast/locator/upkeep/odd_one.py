@@ -13,7 +13,8 @@ from vtrs_fast.survey.readings import Readings
 
 _MOST_APS, _LEAST_OTHERS, _LEAST_PLACES, _LEAST_SCANS = 24, 3, 8, 60
 _ONE_BOX = 0.9  # maps that correlate this well are of one router's bands
-_GAIN_SHARE = 0.7  # of a scan's offset from a place is put down to its phone
+_GAIN_SHARE = 0.9  # of a scan's squared offset from a place is put down to its phone
+_UNHEARD_DB = 3.0  # the most that a missing reading is off
 _FITTED = 1.5  # of a scan's readings are spent on finding its place
 _ODD, _ODD_AMONG_MANY = 0.1, 0.5  # a fall in the misfit; the second is divided by the boxes
 
@@ -51,9 +52,14 @@ def odd_one_out(site: Site, log: Readings, placed: Placed) -> tuple[Bools, Place
 
 
 def _misfits(scans: Array, maps: Array, aps: Bools) -> Floats:
-    """From each scan to each place, in squared dB for each of these APs."""
-    these, those = (
-        each - _GAIN_SHARE * each.mean(1, keepdims=True) for each in (scans[:, aps], maps[:, aps])
-    )
-    squares = (these**2).sum(1)[:, None] + (those**2).sum(1) - 2 * these @ those.T
+    """From each scan to each place, in squared dB for each of these APs. A level of 0 is unheard.
+
+    Phones drop readings at random. If those counted in full, the loudest AP would seem the odd one.
+    """
+    scans, maps = scans[:, aps], maps[:, aps].T
+    heard = (scans != 0).astype(np.float32)
+    squares = (scans**2).sum(1)[:, None] + heard @ maps**2 - 2 * scans @ maps
+    offsets = scans.sum(1)[:, None] - heard @ maps
+    squares -= _GAIN_SHARE * offsets**2 / heard.sum(1)[:, None].clip(1)
+    squares += (1 - heard) @ maps.clip(0, _UNHEARD_DB) ** 2
     return np.asarray(squares.clip(0) / (int(aps.sum()) - _FITTED))

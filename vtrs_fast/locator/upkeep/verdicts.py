@@ -14,6 +14,7 @@ _AUDIBLE_DB = 6.0  # above the faintest: a reading that is due counts in full fr
 _HOME_DB, _AWAY = 12.0, 0.4  # further below its peak, a reading that is missed counts this much
 _SURPRISE_DB, _USUAL_GAPS = 8.0, 3.75  # a gap is a surprise from this much, and so many medians
 _STRAYED, _STRAYED_SHARE = 5.0, 0.65  # surprises, and their share of its loud readings
+_ODD_SHARE = 0.4  # this share is enough for an AP that is known to fit badly
 _STAYED, _STAYED_SHARE = 2.0, 0.5  # readings that are as loud as was due, and their share of that
 _SPARE_LOSS, _USUAL_SCATTERS = 0.2, 3.0
 _SHIFT_DOUBT, _LEAST_SHIFT, _SHIFT_NOISE = 5.0, 0.5, 7.0  # scans, dB, and dB for one scan
@@ -43,6 +44,7 @@ def judge(evidence: Evidence, timed: bool, odd: Bools) -> Verdicts:
         scatter = _scatter(evidence)
         usual = np.median(scatter[odd | (known & (scatter > 0))])
         odd = odd & (scatter >= min(_SURPRISE_DB, _USUAL_SCATTERS * float(usual)))
+        odd &= surprise >= _ODD_SHARE
         strayed, stayed = strayed | odd, stayed & ~odd
     witnessed = evidence.witnessed(silent | strayed | (shift != 0))
     strayed &= ~silent & witnessed
