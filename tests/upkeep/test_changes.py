@@ -112,6 +112,11 @@ def test_positions_are_used_unless_told_otherwise(vtrs, tmp_path, scans, grows):
     assert (told["places"] > model().info()["places"]) == grows
 
 
+@pytest.mark.parametrize("scans", ["survey.csv log.csv", "log.csv survey.csv"])
+def test_a_log_beside_a_survey_does_not_hide_its_positions(vtrs, scans):
+    assert "log.csv has none" in vtrs(f"update site.vtrs {scans} -o new.vtrs").stderr
+
+
 def test_update_writes_over_its_input_only_when_told_to(vtrs, tmp_path):
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     for output in ("", "-o site.vtrs", "-o log.csv", "-o survey.csv", "-o new.vtrs --in-place"):

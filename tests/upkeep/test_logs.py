@@ -260,8 +260,10 @@ def test_a_site_that_grew_quieter_is_followed():
 
 
 def test_zeros_that_mark_unheard_aps_are_refused():
-    with pytest.raises(vf.InputError, match="exactly 0 dBm"):
-        model().update(np.nan_to_num(visit(1).rss))
+    table = np.nan_to_num(visit(1).rss)
+    for log in (table, vf.Survey(table, APS), [dict(zip(APS, row, strict=True)) for row in table]):
+        with pytest.raises(vf.InputError, match="exactly 0 dBm"):
+            model().update(log)
 
 
 @pytest.mark.parametrize("seed", [50, 51, 52])
@@ -296,6 +298,16 @@ def test_a_hotspot_does_not_succeed_an_ap_that_one_scan_missed():
         scan = visit(1).scan(row)
         scan["hotspot"] = scan.pop(max(scan, key=scan.get))
         assert model().update([scan]).aps == model().aps
+
+
+def test_a_hotspot_at_one_desk_does_not_succeed_an_ap_that_is_shadowed_there():
+    for number in range(5, 9):
+        desk = vf.simulate(**SITE | {"places_per_floor": 1, "scans_per_place": 30}, visit=number)[
+            :30
+        ]
+        scan = desk.scan(0)
+        log = blind(desk).rename_aps({max(scan, key=scan.get): "hotspot"})
+        assert set(model().update(log).aps_in_use) == set(model().aps_in_use)
 
 
 def test_a_busy_desk_does_not_crowd_the_site_out_of_the_sample():

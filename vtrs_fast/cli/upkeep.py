@@ -29,7 +29,7 @@ def _scans(paths: Sequence[str], flags: Mapping[str, Any], as_log: bool) -> Iter
             paths = [held if path == files.STANDARD else path for path in paths]
         bar = stack.enter_context(ProgressBar())
         sources = stack.enter_context(files.opened(paths, bar, "reading"))
-        if not as_log and readers.tells_where(paths, **reading):
+        if not as_log and any(readers.tells_where(path, **reading) for path in paths):
             yield files.read_survey(paths, flags)
         else:
             yield readers.iter_scans(sources, **reading)

@@ -147,6 +147,7 @@ class ScanInputs:
         if not scans.named:
             self.many(scans[:0])
         marked = scans.readings.without(self._unheard if scans.unheard is None else np.nan)
+        self._refuse_false_zeros(marked)
         return Survey.with_readings(scans, marked, scans.aps if scans.named else self._aps.names)
 
     def _names(self, table: Any) -> list[Any] | None:
@@ -232,12 +233,15 @@ class ScanInputs:
             raise no_shared_ap(names, self._aps.names)
         return found
 
-    def _renumbered(self, readings: Readings, found: Indices | None = None) -> Encoded:
+    def _refuse_false_zeros(self, readings: Readings) -> None:
         if not self._learnt_zeros and (share := readings.share_of_false_zeros()):
             raise InputError(
                 f"{share:.0%} of the readings are exactly 0 dBm, far louder than all others: if 0 "
                 "marks an unheard AP, use NaN or pass a Survey with unheard=0"
             )
+
+    def _renumbered(self, readings: Readings, found: Indices | None = None) -> Encoded:
+        self._refuse_false_zeros(readings)
         columns = self._columns if found is None else np.where(found < 0, -1, self._columns[found])
         return Encoded(*readings.narrowed(columns, self._n_aps))
 

@@ -130,8 +130,8 @@ def study(site: Site, scans: Survey, surveyed: bool) -> Study:
 
     unknown = (np.arange(fresh.n_aps) >= len(site.aps)) & (evidence.log.times_heard() > 0)
     carried = _steady(evidence, unknown)
-    vanished, appeared = verdicts.silent | verdicts.moved, verdicts.new | verdicts.moved
-    predecessor = predecessors(evidence, vanished, appeared, carried)
+    vanished = evidence.witnessed(verdicts.silent) | verdicts.moved
+    predecessor = predecessors(evidence, vanished, verdicts.new | verdicts.moved, carried)
     radio = np.arange(fresh.n_aps, dtype=np.int32)
     # Surveyed scans all join the model, also those from where it knew nothing.
     joining = log.fresh() if surveyed else None
