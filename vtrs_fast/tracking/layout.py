@@ -69,9 +69,9 @@ class Constants(NamedTuple):
     # The error that scatters fixes around their track is no part of the track's own.
     scatter_scans: float = 5.0
     most_scatter: float = 0.15
-    by_scatter: float = 6.5  # a squared radius shrinks by this many times the scatter
+    by_scatter: float = 9.5  # a squared radius shrinks by this many times the scatter
     smoothed_scatter: float = 1.5  # times that of the past and the future
-    least_radius: float = 0.5  # of a single fix's
+    least_radius: float = 0.47  # of a single fix's
     unshed: float = 0.3  # it shrinks this much less if the device stands, as one spot errs alike
     # How long a device stays in a zone, and how long it takes to pass through one.
     in_storey: tuple[float, float] = (100.0, 100.0)
