@@ -17,7 +17,7 @@ from vtrs_fast.scalars import whole_number
 
 _BLOCK_SECONDS = 0.02  # Ctrl-C is seen between blocks
 _SERIAL_SECONDS = 0.0002  # less work than this does not repay a thread's start
-_LAST_SECONDS = 0.00005  # nor less than this another block's
+_LAST_SECONDS = 0.0001  # nor less than this another block's
 _GROWTH = 16  # a few cheap rows must not set the size of a huge block
 
 _T = TypeVar("_T")
