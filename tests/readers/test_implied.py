@@ -173,6 +173,28 @@ def test_flags_and_pairs_read_with_spaces_and_empty_rows(read):
     assert read(pairs).scan(1) == {B: -70}
 
 
+def test_a_flag_may_be_named_like_a_label(read):
+    flags = "AP1,bedroom,living_room,kitchen\n-50,1,0,0\n-60,0,1,0\n-70,0,0,1\n"
+    with pytest.warns(vf.SurveyWarning, match="the one that is set"):
+        assert read(flags).label.tolist() == ["bedroom", "living_room", "kitchen"]
+    assert read(flags, label="living_room").label.tolist() == [0, 1, 0]
+    unrelated = "AP1,target_room,door\n-50,1,0\n-60,0,1\n-70,1,1\n"
+    assert read(unrelated).label.tolist() == [1, 0, 1]
+
+
+def test_arff_labels_keep_their_apostrophes_and_lose_their_comments(read):
+    labels = {'"Kids\' room"': "Kids' room", r"'Bob\'s, 5 %'": "Bob's, 5 %", "lab % first": "lab"}
+    head = "@relation r\n@attribute AP1 numeric % dBm\n@attribute room string\n@data\n"
+    assert read(head + "".join(f"-50,{c}\n" for c in labels)).label.tolist() == [*labels.values()]
+
+
+def test_a_device_merged_over_all_rows_tears_no_scan(read):
+    rows = f"p,1,a,{A},-50\n,,,{B},-51\n,2,b,{A},-52\n,,,{B},-53\n,3,c,{A},-54\n,,,{B},-55\n"
+    with pytest.warns(vf.SurveyWarning, match="repeat those above"):
+        survey = read("device,scan,room,bssid,rssi\n" + rows)
+    assert (survey.label.tolist(), survey.scan(0)) == (["a", "b", "c"], {A: -50, B: -51})
+
+
 def test_a_network_may_head_several_columns(read):
     with pytest.warns(vf.SurveyWarning, match="share a name"):
         survey = read("room,eduroam,home,eduroam\nlab,-50,-60,-70\n")

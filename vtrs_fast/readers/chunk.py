@@ -59,8 +59,8 @@ class Chunk:
         """Merged cells name a place, or a scan, in its first row alone."""
         filled, is_sheet = {}, layout.format in ("text", "excel") and not layout.saved
         for role, column in self.columns.items() if is_sheet else ():
-            blank = column.blanks()
-            if not blank[0] and (blank[1:] > blank[:-1]).sum() >= max(2, 0.75 * (~blank).sum()):
+            blank, few = column.blanks(), 1 if role in ("device", "date") else 2  # one may span all
+            if not blank[0] and (blank[1:] > blank[:-1]).sum() >= max(few, 0.75 * (~blank).sum()):
                 filled[role] = column.take(np.flatnonzero(~blank)[(~blank).cumsum() - 1])
         # On a walk, a position holds only at its own time.
         is_walk = "x" in filled and "time" in self.columns.keys() - filled

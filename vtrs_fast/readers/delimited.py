@@ -166,8 +166,7 @@ def _cells(line: str, mark: str) -> list[str]:
     if len(cells) > width:  # a quoted cell holds the separator
         with suppress(pa.ArrowInvalid, UnicodeError):
             cells = pa.concat_arrays(_split(f"{line}\n", mark, width, {}, ".")).to_pylist()
-    if '"' in line:
-        cells = [cell.strip().strip('"') for cell in cells]
+    cells = [cell.strip().strip('"') for cell in cells] if '"' in line else cells
     return list(map(str.strip, cells))
 
 

@@ -47,9 +47,10 @@ def scan_chunks(file: BinaryIO, name: str, options: ReadOptions, layout: Layout)
     if source.opening.startswith("WigleWifi") and not (options.scan or options.columns):
         options = replace(options, scan="FirstSeen")  # it may log only the APs that are new
     if re.match(r"(?i)(%.*\n|\s)*+@relation\s", source.opening):  # Weka's ARFF
-        text = re.sub("(?m)^%.*", "", source.whole("save it as CSV")).replace("'", '"')
+        text = re.sub(r"""(?m)^%.*|[ \t]%[^%'"\n]*$""", "", source.whole("save it as CSV"))
+        text = re.sub(r"""(['"])(?<![^\s,{].)((?:\\.|(?!\1).)*+)\1""", r'"\2"', text)
         names = ",".join(re.findall(r'(?im)^@attribute\s+(".*?"|\S+)', text))
-        source = Lines(lambda _: "", names + re.sub(r"(?m)^@.*", "", text))
+        source = Lines(lambda _: "", (names + re.sub(r"(?m)^@.*", "", text)).replace("\\'", "'"))
     found = None if options.x or options.y else _ANYPLACE.match(source.opening)
     if found and re.search(r"(\d\.\d{5,},? -?\d*){2}", found[1]):
         options, layout.coordinates = replace(options, x="Y", y="X"), "lonlat"

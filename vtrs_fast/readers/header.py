@@ -112,8 +112,7 @@ def _implied(rows: Sequence[Row], options: ReadOptions) -> tuple[list[str], bool
     left = [kinds[at] for at in unclear]
     if left == ["text"] or (left == ["whole"] and aps and not axes):
         names[unclear[0]] = "label"
-        may_count_rows = left == ["whole"] and 2 * len(set(columns[unclear[0]])) > len(rows)
-        left = left if may_count_rows else []
+        left = left if left == ["whole"] and 2 * len(set(columns[unclear[0]])) > len(rows) else []
     first = rows[0][1] if rows else []  # which may be a title, or list several APs
     has_readings = "scan" in kinds or ("rssi" in kinds and len(PAIR.findall(str(first))) < 2)
     return names, has_readings and not left and not _could_be_header(first)

@@ -57,8 +57,7 @@ class Batch:
         """The rows in which one of these columns may differ from the row above."""
         differs = np.zeros(len(self.lines) - 1, np.bool_)
         for array in (getattr(self.arrays[at], "indices", self.arrays[at]) for at in columns):
-            if array.null_count:
-                differs |= np.diff(to_numpy(array.is_valid()))
+            differs |= array.null_count > 0 and np.diff(to_numpy(array.is_valid()))
             try:
                 differs |= to_numpy(pc.not_equal(array[1:], array[:-1]), False)
             except pa.ArrowNotImplementedError:

@@ -26,8 +26,8 @@ _SET, _UNSET = ("1", "1.0", "True"), ("0", "0.0", "False", "", "None")
 def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
     listing = [] if roles.aps else _listing_columns(table, roles)
     columns = listing or roles.aps or _ap_columns(table, roles, options, layout)
-    is_placed = roles.of.keys() & {"x", "y", "label"} or layout.streamed or options.positions
-    hot = [] if is_placed else _label_by_values(table, roles, columns, layout)
+    is_placed = roles.of.keys() & {"x", "y", *({"label"} - layout.guessed)} or options.positions
+    hot = [] if is_placed or layout.streamed else _label_by_values(table, roles, columns, layout)
     layout.record(table.names, roles.of, "wide", columns)
     layout.units = options.units or ("percent" if all(map(says_percent, layout.aps)) else "dbm")
     fields = {r: at for r, at in roles.of.items() if r in STREAMED_ROLES or not layout.streamed}
@@ -62,12 +62,14 @@ def _flagged(batch: Batch, hot: list[int]) -> Column:
 
 def _label_by_values(table: Table, roles: Roles, aps: list[int], layout: Layout) -> list[int]:
     """Give the label to a column by its values, or else return those that flag one label each."""
-    names, last = table.names, len(table.names) - 1
-    spare = [at for at in sorted({*roles.rest} - {*aps}) if meaning(names[at])[0] != "other"]
+    names, last, own = table.names, len(table.names) - 1, {roles.of.get("label", -1)} - {-1}
+    spare = [at for at in sorted({*roles.rest, *own} - {*aps}) if meaning(names[at])[0] != "other"]
     hot = [at for at in spare if {str(c).strip() for c in table.sample(at)} <= {*_SET, *_UNSET}]
-    spare = [at for at in spare if meaning(names[at])[0] in ("unknown", "bssid")]
+    spare = [at for at in spare if not own and meaning(names[at])[0] in ("unknown", "bssid")]
     worded = [at for at in spare if at not in hot and table.kind(at) == "text"]
-    if hot[1:] and not worded and table.head and _flagged(table.head[0], hot).blanks().mean() < 0.5:
+    may_flag = hot[1:] and table.head and own <= {*hot} and not worded
+    if may_flag and _flagged(table.head[0], hot).blanks().mean() < (0.1 if own else 0.5):
+        roles.of.pop("label", None)  # such as `living_room`, which is one flag among the others
         layout.warn(f"of {some_of(names[at] for at in hot)}, the one that is set is the label")
         return hot
     if not worded and last in spare and table.kind(last) == "whole":
