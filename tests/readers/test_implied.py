@@ -173,11 +173,12 @@ def test_flags_and_pairs_read_with_spaces_and_empty_rows(read):
     assert read(pairs).scan(1) == {B: -70}
 
 
-def test_a_flag_may_be_named_like_a_label(read):
-    flags = "AP1,bedroom,living_room,kitchen\n-50,1,0,0\n-60,0,1,0\n-70,0,0,1\n"
+@pytest.mark.parametrize("name", ["living_room", "room"])
+def test_a_flag_may_be_named_like_a_label(read, name):
+    flags = f"AP1,bedroom,{name},kitchen\n-50,1,0,0\n-60,0,1,0\n-70,0,0,1\n"
     with pytest.warns(vf.SurveyWarning, match="the one that is set"):
-        assert read(flags).label.tolist() == ["bedroom", "living_room", "kitchen"]
-    assert read(flags, label="living_room").label.tolist() == [0, 1, 0]
+        assert read(flags).label.tolist() == ["bedroom", name, "kitchen"]
+    assert read(flags, label=name).label.tolist() == [0, 1, 0]
     unrelated = "AP1,target_room,door\n-50,1,0\n-60,0,1\n-70,1,1\n"
     assert read(unrelated).label.tolist() == [1, 0, 1]
 

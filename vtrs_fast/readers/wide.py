@@ -26,7 +26,7 @@ _SET, _UNSET = ("1", "1.0", "True"), ("0", "0.0", "False", "", "None")
 def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> Chunks:
     listing = [] if roles.aps else _listing_columns(table, roles)
     columns = listing or roles.aps or _ap_columns(table, roles, options, layout)
-    is_placed = roles.of.keys() & {"x", "y", *({"label"} - layout.guessed)} or options.positions
+    is_placed = roles.of.keys() & {"x", "y"} or options.label or options.positions or layout.saved
     hot = [] if is_placed or layout.streamed else _label_by_values(table, roles, columns, layout)
     layout.record(table.names, roles.of, "wide", columns)
     layout.units = options.units or ("percent" if all(map(says_percent, layout.aps)) else "dbm")
