@@ -98,6 +98,17 @@ def files(folder, pattern):
     return sorted(path.as_posix() for path in Path(folder).glob(pattern))
 
 
+def cpp_module(name, folder, shared_sources=()):
+    """The extension that is built from one folder of csrc."""
+    return Pybind11Extension(
+        name,
+        [*files(f"csrc/{folder}", "*.cpp"), *shared_sources],
+        include_dirs=["csrc"],
+        depends=[*files(f"csrc/{folder}", "*.hpp"), *files("csrc/common", "*.hpp")],
+        cxx_std=17,
+    )
+
+
 cython_modules = [
     Extension(
         source.removesuffix(".pyx").replace("/", "."),
@@ -112,9 +123,7 @@ cython_modules = [
 with ParallelCompile():
     setup(
         ext_modules=[
-            Pybind11Extension(
-                CORE, files("csrc", "*.cpp"), depends=files("csrc", "*.hpp"), cxx_std=17
-            ),
+            cpp_module(CORE, "roughset", shared_sources=["csrc/common/executor.cpp"]),
             *cythonize(cython_modules, build_dir="build/cython", compiler_directives=DIRECTIVES),
         ],
         cmdclass={"build_ext": BuildExtensions},

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from vtrs_fast._util.build import build_info as build_info
     from vtrs_fast.errors import InputError as InputError
     from vtrs_fast.errors import LimitError as LimitError
     from vtrs_fast.errors import MissingExtraError as MissingExtraError
@@ -42,7 +43,6 @@ if TYPE_CHECKING:
     from vtrs_fast.roughset import dependency as dependency
     from vtrs_fast.roughset import reduct as reduct
     from vtrs_fast.roughset import relation as relation
-    from vtrs_fast.runtime.build import build_info as build_info
     from vtrs_fast.survey.diagnosis import diagnose as diagnose
     from vtrs_fast.survey.plans import Plan as Plan
     from vtrs_fast.survey.ranking import rank_aps as rank_aps
@@ -98,7 +98,7 @@ _HOMES = {
     "dependency": "roughset",
     "reduct": "roughset",
     "relation": "roughset",
-    "build_info": "runtime.build",
+    "build_info": "_util.build",
     "diagnose": "survey.diagnosis",
     "Plan": "survey.plans",
     "rank_aps": "survey.ranking",

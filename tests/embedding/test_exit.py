@@ -83,7 +83,7 @@ def wait_for_a_daemon_at_exit(folder):
 
     exiting, worker = threading.Event(), threading.Thread(target=work, daemon=True)
     atexit.register(lambda: (exiting.set(), worker.join()))
-    assert "vtrs_fast.runtime.exiting" not in sys.modules  # so its handler runs before the host's
+    assert "vtrs_fast._util.exiting" not in sys.modules  # so its handler runs before the host's
     load("knn", folder).warmup()
     worker.start()
 
@@ -93,7 +93,7 @@ def test_an_exit_handler_may_wait_for_a_daemon_thread_s_first_fix(host, models):
 
 
 def outlive_the_main_thread():
-    from vtrs_fast.runtime.parallel import run_blocks
+    from vtrs_fast._util.parallel import run_blocks
 
     def work():
         threading.main_thread().join()

@@ -162,7 +162,7 @@ def test_a_huge_relation_is_refused_without_counting_it():
 
 
 def test_a_relation_is_refused_by_its_exact_size(monkeypatch):
-    monkeypatch.setattr("vtrs_fast.runtime.memory.available_bytes", lambda: 100_000_000)
+    monkeypatch.setattr("vtrs_fast._util.memory.available_bytes", lambda: 100_000_000)
     with pytest.raises(vf.LimitError, match=r"has 9,000,000 pairs, so it needs 0\.11 GB"):
         vf.relation(np.zeros((3000, 1)), 1)
 

@@ -105,7 +105,7 @@ def test_a_bad_size(size, error):
 
 
 def test_a_table_that_will_not_fit_is_refused(monkeypatch):
-    monkeypatch.setattr("vtrs_fast.runtime.memory.available_bytes", lambda: 50_000_000)
+    monkeypatch.setattr("vtrs_fast._util.memory.available_bytes", lambda: 50_000_000)
     with pytest.raises(vf.LimitError, match="GB of memory"):
         vf.reduct(np.arange(4e6).reshape(4000, -1), np.arange(4000), 1, 1)
 

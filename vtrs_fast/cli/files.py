@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from vtrs_fast._util.files import replacing
 from vtrs_fast.cli import options
 from vtrs_fast.cli.console import ProgressBar, tell
 from vtrs_fast.errors import import_extra
-from vtrs_fast.runtime.files import replacing
 
 if TYPE_CHECKING:
     from vtrs_fast.readers.layout import Layout

@@ -10,9 +10,9 @@ from contextlib import suppress
 from threading import Lock
 from typing import Any
 
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.collect.scanners import Scan
 from vtrs_fast.errors import InputError
-from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.survey.names import MAX_TEXT
 from vtrs_fast.survey.saving import AP_NAME, RSSI, SCAN, is_saved, saved_text, text_cell
 from vtrs_fast.survey.survey import Survey

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast import __version__
+from vtrs_fast._util.files import StrPath, replacing
 from vtrs_fast.arrays import Ints
 from vtrs_fast.evaluation.auditing import Audit
 from vtrs_fast.evaluation.display import HELD_OUT, TextTable, escaped, html_table, percent
@@ -20,7 +21,6 @@ from vtrs_fast.evaluation.report_tables import figures_table, page_of
 from vtrs_fast.evaluation.targets import Verdict, read_target
 from vtrs_fast.evaluation.units import UNNAMED, shown_length, unit_note
 from vtrs_fast.locator.locator import Locator
-from vtrs_fast.runtime.files import StrPath, replacing
 from vtrs_fast.survey.areas import WeakArea
 from vtrs_fast.survey.plans import Plan
 from vtrs_fast.survey.survey import Survey

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.parallel import thread_count
 from vtrs_fast.arrays import Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation.answers import tracking_of
@@ -24,7 +25,6 @@ from vtrs_fast.evaluation.units import UNNAMED, unit_of
 from vtrs_fast.locator.tracks import whose_and_when
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.registry import METHODS, is_plain_object
-from vtrs_fast.runtime.parallel import thread_count
 from vtrs_fast.scalars import whole_number
 from vtrs_fast.survey import splits
 from vtrs_fast.survey.survey import Survey

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.errors import InputError, import_extra
 from vtrs_fast.evaluation import display, plots
 from vtrs_fast.evaluation.differences import Difference, difference
@@ -13,7 +14,6 @@ from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.report_tables import MAIN_FIGURES, flat_figures
 from vtrs_fast.evaluation.summary import RATES
 from vtrs_fast.evaluation.units import unit_note
-from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.text import counted, quoted, some_of
 
 if TYPE_CHECKING:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.arrays import Floats
 from vtrs_fast.drawing.layout import (
     PLAIN,
@@ -29,7 +30,6 @@ from vtrs_fast.evaluation.curves import axis_end, error_curve, errors_at_places
 from vtrs_fast.evaluation.summary import Summary
 from vtrs_fast.evaluation.walk_plot import plot_walk as plot_walk
 from vtrs_fast.locator.locator import Locator
-from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.radio_map import radio_map

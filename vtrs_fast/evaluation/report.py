@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.arrays import Array, Ints, distinct_values
 from vtrs_fast.errors import InputError, import_extra
 from vtrs_fast.evaluation import plots
@@ -15,7 +16,6 @@ from vtrs_fast.evaluation.summary import RATES, Summary, error_figures
 from vtrs_fast.evaluation.targets import Verdict, read_target
 from vtrs_fast.evaluation.units import METRES, UNNAMED
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES
-from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.survey.places import ranked, rows_of_groups
 from vtrs_fast.text import counted, quoted
 

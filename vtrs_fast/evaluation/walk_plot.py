@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.arrays import Bools, Floats, Ints
 from vtrs_fast.drawing.layout import (
     add_key,
@@ -16,7 +17,6 @@ from vtrs_fast.drawing.layout import (
 from vtrs_fast.errors import InputError
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.locator.tracks import whose_and_when
-from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.survey import Survey, require_survey

@@ -14,6 +14,7 @@ from starlette.routing import BaseRoute, Route, Router, WebSocketRoute
 from starlette.types import Receive, Scope, Send
 from xstatic.pkg import leaflet
 
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.collect.survey_file import SurveyFile
 from vtrs_fast.errors import InputError
 from vtrs_fast.live import find3, site
@@ -22,7 +23,6 @@ from vtrs_fast.live.events import Events, in_parts
 from vtrs_fast.live.guard import Guard, Token
 from vtrs_fast.live.turns import Turns
 from vtrs_fast.locator.locator import Locator
-from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.server import create_app
 from vtrs_fast.server.endpoint import Endpoint, log_failure
 from vtrs_fast.server.metrics import Metrics

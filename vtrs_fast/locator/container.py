@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.files import StrPath, replacing
+from vtrs_fast._util.memory import require_memory
 from vtrs_fast.arrays import Array, frozen
 from vtrs_fast.errors import InputError, ModelFileError
-from vtrs_fast.runtime.files import StrPath, replacing
-from vtrs_fast.runtime.memory import require_memory
 
 FORMAT_VERSION = 2
 MAGIC = b"\x89VTRS\r\n\n"  # a text-mode transfer changes these bytes

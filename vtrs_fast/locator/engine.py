@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.lazy import Once, lazy
+from vtrs_fast._util.parallel import thread_count
 from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.locator._answers import Answers
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES, Candidates, Fixes
@@ -13,8 +15,6 @@ from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.tracks import Tracking, whose_and_when
 from vtrs_fast.methods.matching import match_with_candidates
 from vtrs_fast.methods.protocol import NO_AGES, Runner
-from vtrs_fast.runtime.lazy import Once, lazy
-from vtrs_fast.runtime.parallel import thread_count
 from vtrs_fast.tracking import layout
 from vtrs_fast.tracking.following import DeviceRows, Log, by_device, follow_all
 

@@ -5,6 +5,8 @@ import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from vtrs_fast._util.files import StrPath
+from vtrs_fast._util.lazy import Once, lazy
 from vtrs_fast.arrays import distinct_values
 from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator import container
@@ -19,8 +21,6 @@ from vtrs_fast.locator.settings import carried_over
 from vtrs_fast.methods.matching import FEW_SCANS, match_with_candidates
 from vtrs_fast.methods.protocol import MOST_CANDIDATES, Progress
 from vtrs_fast.methods.registry import DEFAULT_METHOD
-from vtrs_fast.runtime.files import StrPath
-from vtrs_fast.runtime.lazy import Once, lazy
 from vtrs_fast.scalars import whole_number
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.readings import Readings

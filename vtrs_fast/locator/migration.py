@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from vtrs_fast._util.parallel import thread_count
 from vtrs_fast.arrays import Array, StoredArrays, grouped, scalars
 from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator.confidence import prior
@@ -18,7 +19,6 @@ from vtrs_fast.locator.training import fit_calibrated
 from vtrs_fast.methods.graded import version1
 from vtrs_fast.methods.protocol import Matcher, Training
 from vtrs_fast.methods.registry import find_method
-from vtrs_fast.runtime.parallel import thread_count
 from vtrs_fast.survey.places import group_rows, storeys
 from vtrs_fast.survey.survey import Survey
 

@@ -1,12 +1,12 @@
 """The rules of a `vtrs` locator, in the survey's own names."""
 
+from vtrs_fast._util.files import StrPath, replacing
 from vtrs_fast.arrays import Array
 from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator.locator import Locator, load
 from vtrs_fast.methods.vtrs.matcher import RuleMatcher
 from vtrs_fast.roughset.columns import Columns
 from vtrs_fast.roughset.export import RuleTable
-from vtrs_fast.runtime.files import StrPath, replacing
 from vtrs_fast.text import quoted
 
 

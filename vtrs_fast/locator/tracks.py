@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Floats
 from vtrs_fast.errors import InputError
 from vtrs_fast.locator.model import Model
 from vtrs_fast.runtime.kernels import Kernel
-from vtrs_fast.runtime.lazy import lazy
 from vtrs_fast.survey import fields
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.tracking.following import bind_filter

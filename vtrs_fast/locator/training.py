@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.parallel import thread_count
 from vtrs_fast.arrays import Bools, Floats, frozen
 from vtrs_fast.errors import InputError, SurveyWarning
 from vtrs_fast.locator._answers import radii
@@ -28,7 +29,6 @@ from vtrs_fast.methods.protocol import (
     Y,
 )
 from vtrs_fast.methods.registry import DEFAULT_METHOD, find_method, with_defaults
-from vtrs_fast.runtime.parallel import thread_count
 from vtrs_fast.scalars import real_number
 from vtrs_fast.survey.geo import LocalPlane
 from vtrs_fast.survey.moving import moving_aps

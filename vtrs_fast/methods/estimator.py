@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.parallel import on_new_thread
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, distinct_values
 from vtrs_fast.errors import InputError, ModelFileError, import_extra
 from vtrs_fast.methods.baselines import WKNN
@@ -32,7 +33,6 @@ from vtrs_fast.methods.protocol import (
 )
 from vtrs_fast.methods.settings import UNHEARD_DBM, require_within, unheard_level
 from vtrs_fast.methods.targets import Targets
-from vtrs_fast.runtime.parallel import on_new_thread
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import quoted

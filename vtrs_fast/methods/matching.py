@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.parallel import run_blocks
 from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, NO_AGES, Runner, Singles
-from vtrs_fast.runtime.parallel import run_blocks
 from vtrs_fast.survey.readings import Readings
 
 FEW_SCANS = 16  # these take less time than winning the GIL back would

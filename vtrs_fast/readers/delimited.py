@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from vtrs_fast._util.parallel import map_ahead, thread_count
 from vtrs_fast.arrays import Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
@@ -25,7 +26,6 @@ from vtrs_fast.readers.signal import PAIR
 from vtrs_fast.readers.table import Batch, Table, in_seconds, to_numpy
 from vtrs_fast.readers.text import Lines
 from vtrs_fast.readers.vocabulary import meaning
-from vtrs_fast.runtime.parallel import map_ahead, thread_count
 from vtrs_fast.survey.names import MAC
 
 BLOCK_CHARACTERS = 1 << 20  # while streaming; a whole read is faster with a few times as many

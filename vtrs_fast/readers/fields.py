@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from vtrs_fast._util.memory import require_memory
 from vtrs_fast.arrays import Array, Floats
 from vtrs_fast.errors import InputError, LimitError
 from vtrs_fast.readers.cells import BLANKS, SHEET_ERRORS, Column, NumberStyle, text
@@ -15,7 +16,6 @@ from vtrs_fast.readers.chunk import Chunk
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.times import read_times
-from vtrs_fast.runtime.memory import require_memory
 from vtrs_fast.survey.fields import LOWEST_STOREY, MAX_COORDINATE, floors_of_heights
 from vtrs_fast.survey.names import MAX_TEXT
 from vtrs_fast.survey.saving import saved_names

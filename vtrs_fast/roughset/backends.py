@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.build import core
+from vtrs_fast._util.lazy import lazy
+from vtrs_fast._util.memory import require_memory
+from vtrs_fast._util.parallel import thread_count
 from vtrs_fast.arrays import Floats, Indices, Ints, distinct_values
 from vtrs_fast.roughset import reference
 from vtrs_fast.roughset.table import Table, reserve
-from vtrs_fast.runtime.build import core
-from vtrs_fast.runtime.lazy import lazy
-from vtrs_fast.runtime.memory import require_memory
-from vtrs_fast.runtime.parallel import thread_count
 
 _MAX_NARROW_OFFSET = 2**31 - 1
 _SURELY_SMALL = 2000  # rows whose relation fits anywhere

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.build import core
 from vtrs_fast.arrays import Array, Floats, Indices, distinct_values, frozen
 from vtrs_fast.errors import InputError, LimitError
-from vtrs_fast.runtime.build import core
 from vtrs_fast.text import counted, quoted
 
 MAX_COLUMNS = 1_000_000

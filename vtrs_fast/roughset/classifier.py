@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.build import core
+from vtrs_fast._util.lazy import lazy
+from vtrs_fast._util.memory import aligned, require_memory
+from vtrs_fast._util.parallel import run_blocks
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, frozen, grouped
 from vtrs_fast.roughset.backends import budget, granules_of
 from vtrs_fast.roughset.explanation import ClassMatch
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.roughset.table import Table
-from vtrs_fast.runtime.build import core
 from vtrs_fast.runtime.kernels import Kernel, Scratch, bind
-from vtrs_fast.runtime.lazy import lazy
-from vtrs_fast.runtime.memory import aligned, require_memory
-from vtrs_fast.runtime.parallel import run_blocks
 
 _KERNEL = "vtrs_fast.roughset.matching:classify"
 _STEPS_A_BLOCK = 1 << 28
@@ -53,7 +53,7 @@ class Rules(NamedTuple):
 
 
 class Tree(NamedTuple):
-    """The index, as csrc/index.hpp and csrc/keys.hpp lay it out."""
+    """The index, as csrc/roughset/index.hpp and csrc/roughset/keys.hpp lay it out."""
 
     keys: int
     key_of: Indices

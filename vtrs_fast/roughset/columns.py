@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Bools, Floats, is_among
 from vtrs_fast.errors import InputError
 from vtrs_fast.roughset import checks
-from vtrs_fast.runtime.lazy import lazy
 from vtrs_fast.text import counted, quoted, some_of
 
 _UNSEEN = -1  # the code of a category that no rule has

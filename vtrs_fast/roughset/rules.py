@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.files import replacing
+from vtrs_fast._util.lazy import lazy
+from vtrs_fast._util.parallel import thread_count
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, frozen
 from vtrs_fast.errors import InputError
 from vtrs_fast.roughset import checks, reference
@@ -16,9 +19,6 @@ from vtrs_fast.roughset.conditions import Conditions, is_auto
 from vtrs_fast.roughset.explanation import RuleExplanation, RuleMatch, compared, sentence
 from vtrs_fast.roughset.export import RuleTable
 from vtrs_fast.roughset.table import Table
-from vtrs_fast.runtime.files import replacing
-from vtrs_fast.runtime.lazy import lazy
-from vtrs_fast.runtime.parallel import thread_count
 from vtrs_fast.text import quoted, some_of
 
 DISTANCES = ("euclidean", "scaled")

@@ -1,15 +1,15 @@
-"""Compiled steps: the rules that match a scan best, found in the index of csrc/index.hpp."""
+"""Compiled steps: the rules that match a scan best, in the index of csrc/roughset/index.hpp."""
 
 import sys
 from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.build import core
 from vtrs_fast.arrays import Array, Floats
 from vtrs_fast.roughset.classifier import RuleState, Work
 from vtrs_fast.roughset.distances import at, compare
 from vtrs_fast.roughset.reference import TOLERANCE
-from vtrs_fast.runtime.build import core
 from vtrs_fast.runtime.jit import inline_step, on_stack
 from vtrs_fast.runtime.lanes import at_most, first_lane, larger, least, loader, smaller, store
 
@@ -25,7 +25,7 @@ _load = loader(_FAN_OUT)
 
 @inline_step
 def _find_keys(state: RuleState, cells: Floats, columns: Array, lows: Array, highs: Array) -> None:
-    """A scan's keys, as in csrc/keys.hpp, less and plus what rounding may move a rule's."""
+    """The range of each key of a scan (see csrc/roughset/keys.hpp), allowing for rounding."""
     tree, sparse = state.tree, len(state.rules.offsets) > 0
     for key in range(tree.keys if sparse else 0):
         lows[key], highs[key] = -_ROUNDING, _ROUNDING

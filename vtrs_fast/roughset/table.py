@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.memory import require_memory
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen
 from vtrs_fast.roughset import checks
-from vtrs_fast.runtime.memory import require_memory
 
 _READABLE: Any = ("C_CONTIGUOUS", "ALIGNED")  # by the core
 _SAMPLE = 48  # rows that choose the layout

@@ -12,8 +12,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 import vtrs_fast
-from vtrs_fast.runtime.build import core
-from vtrs_fast.runtime.files import replacing
+from vtrs_fast._util.build import core
+from vtrs_fast._util.files import replacing
 
 MOST_ENTRIES = 200  # of about 30 kB each; one release has a dozen kernels
 _FOLDER = "vtrs-fast"  # not the package's name, or it could shadow the package or be taken for it

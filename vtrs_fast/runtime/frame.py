@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-CACHE_LINE = 64
 ENTRY = "kernel"  # the one symbol that a kernel's code exports
 
 

@@ -10,8 +10,9 @@ import numba
 from llvmlite import ir
 from numba import extending, types
 
+from vtrs_fast._util.memory import CACHE_LINE
 from vtrs_fast.runtime import internals
-from vtrs_fast.runtime.frame import CACHE_LINE, ENTRY, Field, Group
+from vtrs_fast.runtime.frame import ENTRY, Field, Group
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _WORD = ir.IntType(64)

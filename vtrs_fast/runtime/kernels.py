@@ -31,8 +31,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from vtrs_fast._util.memory import CACHE_LINE
 from vtrs_fast.runtime._call import Kernel
-from vtrs_fast.runtime.frame import CACHE_LINE, Field, Group
+from vtrs_fast.runtime.frame import Field, Group
 
 __all__ = ["Kernel", "Scratch", "bind"]
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from vtrs_fast._util.exiting import delaying_exit
 from vtrs_fast.runtime.cache import Entry
-from vtrs_fast.runtime.exiting import delaying_exit
 from vtrs_fast.runtime.frame import ENTRY, Group
 
 _addresses: dict[tuple[str, Group], int] = {}

@@ -10,8 +10,8 @@ from msgspec.json import encode
 from starlette.routing import Route
 
 from vtrs_fast import __version__
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.locator.locator import Locator
-from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.server.locate import LocateEndpoint
 from vtrs_fast.server.metrics import CONTENT_TYPE, metrics_for_app
 from vtrs_fast.server.openapi import describe

@@ -14,9 +14,9 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.config import LOGGING_CONFIG
 
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.errors import InputError
 from vtrs_fast.locator.locator import load
-from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.server.app import create_app
 from vtrs_fast.server.metrics import SHARED_FOLDER
 from vtrs_fast.server.schema import Limits

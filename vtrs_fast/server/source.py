@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from threading import Thread
 from typing import NamedTuple
 
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator.locator import Locator, load
-from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.server.metrics import Metrics
 from vtrs_fast.survey.names import ap_key
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from vtrs_fast._util.parallel import run_blocks
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.runtime.parallel import run_blocks
 from vtrs_fast.survey.geo import on_plane
 from vtrs_fast.survey.places import group_rows, storeys
 from vtrs_fast.survey.survey import Survey

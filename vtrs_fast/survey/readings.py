@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from vtrs_fast._util.memory import require_memory
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, frozen, row_numbers
-from vtrs_fast.runtime.memory import require_memory
 from vtrs_fast.survey import _encode, _regroup, _summarise
 
 FRESH_SECONDS = _encode.FRESH_SECONDS  # an older reading is stale: a phone's memory of elsewhere

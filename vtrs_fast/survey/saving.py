@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.files import StrPath, replacing
 from vtrs_fast.arrays import Array
 from vtrs_fast.errors import InputError
-from vtrs_fast.runtime.files import StrPath, replacing
 from vtrs_fast.survey.contents import Contents
 from vtrs_fast.text import quoted, spreadsheet_safe
 

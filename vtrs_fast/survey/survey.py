@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.arrays import Array, Bools, Floats, Ints, frozen, is_among, row_numbers
 from vtrs_fast.errors import InputError
-from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.survey import fields, saving, tables
 from vtrs_fast.survey._encode import Encoder
 from vtrs_fast.survey.ages import per_scan, with_ages

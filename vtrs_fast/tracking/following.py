@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.memory import require_memory
+from vtrs_fast._util.parallel import run_blocks
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.protocol import NO_AGES
 from vtrs_fast.runtime.kernels import Kernel, bind
-from vtrs_fast.runtime.memory import require_memory
-from vtrs_fast.runtime.parallel import run_blocks
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.places import group_rows, in_order
 from vtrs_fast.tracking.layout import ANSWER_COLUMNS, CANDIDATES, TRACK_SIZE, Constants, Ground

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.upkeep.plot import plot_changes
 from vtrs_fast.locator.upkeep.site import Site
 from vtrs_fast.locator.upkeep.study import Study, studied
-from vtrs_fast.runtime.files import StrPath
 from vtrs_fast.survey.areas import WeakArea, described, weak_areas
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
 from vtrs_fast.survey.radio_map import strengths

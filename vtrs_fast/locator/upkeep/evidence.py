@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
+from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Bools, Floats, Indices
 from vtrs_fast.locator.upkeep import _passes
 from vtrs_fast.locator.upkeep.placing import Placed
 from vtrs_fast.locator.upkeep.site import Site
-from vtrs_fast.runtime.lazy import lazy
 from vtrs_fast.survey.radio_map import NOISE_DBM
 from vtrs_fast.survey.readings import Readings
 

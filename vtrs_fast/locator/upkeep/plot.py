@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.drawing.layout import (
     PLAIN,
     add_key,
@@ -13,7 +14,6 @@ from vtrs_fast.drawing.layout import (
     storeys_at,
 )
 from vtrs_fast.errors import InputError
-from vtrs_fast.runtime.files import StrPath
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

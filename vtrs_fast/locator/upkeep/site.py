@@ -7,14 +7,14 @@ from itertools import compress
 import numpy as np
 from scipy.spatial import cKDTree
 
+from vtrs_fast._util.lazy import lazy
+from vtrs_fast._util.parallel import thread_count
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.fixes import Candidates
 from vtrs_fast.locator.inputs import Encoded
 from vtrs_fast.methods.protocol import Revisable
-from vtrs_fast.runtime.lazy import lazy
-from vtrs_fast.runtime.parallel import thread_count
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.nearby import squares
 from vtrs_fast.survey.places import Whereabouts, group_rows, storeys

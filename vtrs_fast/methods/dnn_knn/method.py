@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.memory import aligned
 from vtrs_fast.arrays import Array, Indices, StoredArrays, frozen
 from vtrs_fast.errors import import_extra
 from vtrs_fast.methods.dnn_knn.layout import LIFT, Work
@@ -23,7 +24,6 @@ from vtrs_fast.methods.targets import (
     restore_means,
 )
 from vtrs_fast.runtime.kernels import Scratch
-from vtrs_fast.runtime.memory import aligned
 from vtrs_fast.scalars import real_number, whole_number
 
 MAX_SCANS, MAX_PLACES, MAX_APS = 500_000, 100_000, 10_000

@@ -15,12 +15,12 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from vtrs_fast._util.exiting import delaying_exit
+from vtrs_fast._util.parallel import on_new_thread
 from vtrs_fast.arrays import Indices, Ints, frozen
 from vtrs_fast.methods.dnn_knn.network import Layer, Network, layer_shapes
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.settings import UNHEARD_DBM
-from vtrs_fast.runtime.exiting import delaying_exit
-from vtrs_fast.runtime.parallel import on_new_thread
 from vtrs_fast.survey.readings import Readings
 
 BATCH = 128

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vtrs_fast._util.parallel import run_blocks
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen
 from vtrs_fast.methods.graded import _packing
 from vtrs_fast.methods.graded.binding import Ear, ages_of
@@ -15,7 +16,6 @@ from vtrs_fast.methods.graded.model import (
     Weights,
 )
 from vtrs_fast.runtime.kernels import bind
-from vtrs_fast.runtime.parallel import run_blocks
 from vtrs_fast.survey.grouping import holds_out_places
 from vtrs_fast.survey.parts import site_parts
 from vtrs_fast.survey.places import group_rows

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, frozen
 from vtrs_fast.methods.graded import revising
 from vtrs_fast.methods.graded.binding import runner_of
@@ -11,7 +12,6 @@ from vtrs_fast.methods.graded.model import Knowledge
 from vtrs_fast.methods.graded.tiles import Tiles, find_cells, pack
 from vtrs_fast.methods.graded.tuning import Trials, margins_of, retune
 from vtrs_fast.methods.protocol import Evidence, Fitted, HeldOut, Memory, Runner
-from vtrs_fast.runtime.lazy import lazy
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 

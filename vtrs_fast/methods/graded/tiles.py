@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.memory import aligned
+from vtrs_fast._util.parallel import run_blocks
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, distinct_values
 from vtrs_fast.methods.graded import _packing
 from vtrs_fast.methods.graded.model import FEATURES, FULL_WEIGHT, Knowledge
-from vtrs_fast.runtime.memory import aligned
-from vtrs_fast.runtime.parallel import run_blocks
 from vtrs_fast.survey.nearby import nearest
 from vtrs_fast.survey.places import group_rows
 

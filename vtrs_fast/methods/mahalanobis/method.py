@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.memory import aligned
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays
 from vtrs_fast.methods.mahalanobis.covariance import Precisions, estimate
 from vtrs_fast.methods.protocol import Fitted, Training
@@ -27,7 +28,6 @@ from vtrs_fast.methods.targets import (
     restore_means,
 )
 from vtrs_fast.runtime.kernels import Scratch
-from vtrs_fast.runtime.memory import aligned
 
 MAX_SCANS, MAX_CLASSES = 500_000, 50_000
 MAX_CLASS_ENTRIES, MAX_ENTRIES = 1_100_000, 50_000_000  # of covariances, as they are stored

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from vtrs_fast._util.memory import aligned
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.runtime.kernels import bind
-from vtrs_fast.runtime.memory import aligned
 from vtrs_fast.survey.readings import Readings
 
 WIDTH = 32

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.methods.protocol import (
     MATCH_COLUMNS,
@@ -15,7 +16,6 @@ from vtrs_fast.methods.protocol import (
     Runner,
 )
 from vtrs_fast.runtime.kernels import Kernel, bind
-from vtrs_fast.runtime.lazy import lazy
 
 MAX_NEIGHBORS = 1000
 

@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "reduction.hpp"
+#include "roughset/reduction.hpp"
 
 #ifndef _WIN32
 #include <sys/wait.h>

@@ -4,7 +4,7 @@
 // vector comparisons for each key test them all.
 #pragma once
 
-#include "keys.hpp"
+#include "roughset/keys.hpp"
 
 namespace vtrs {
 

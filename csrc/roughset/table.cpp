@@ -1,9 +1,9 @@
-#include "table.hpp"
+#include "roughset/table.hpp"
 
 #include <cstring>
 #include <vector>
 
-#include "sum.hpp"
+#include "roughset/sum.hpp"
 
 namespace vtrs {
 

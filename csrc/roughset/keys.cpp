@@ -1,4 +1,4 @@
-#include "keys.hpp"
+#include "roughset/keys.hpp"
 
 #include <numeric>
 #include <vector>

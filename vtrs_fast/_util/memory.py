@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike
 
 from vtrs_fast.arrays import Array
 from vtrs_fast.errors import LimitError
-from vtrs_fast.runtime.frame import CACHE_LINE
 
+CACHE_LINE = 64
 _ALWAYS_FITS = 64 << 20  # asking the system would take longer than filling this much
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "table.hpp"
+#include "roughset/table.hpp"
 
 namespace vtrs {
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.runtime import memory
+from vtrs_fast._util import memory
 
 
 def test_build_info():

@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "buffer.hpp"
-#include "cpu.hpp"
+#include "common/buffer.hpp"
+#include "common/cpu.hpp"
 
 namespace vtrs {
 

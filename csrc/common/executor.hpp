@@ -6,8 +6,8 @@
 #include <functional>
 #include <thread>
 
-#include "buffer.hpp"
-#include "cpu.hpp"
+#include "common/buffer.hpp"
+#include "common/cpu.hpp"
 
 namespace vtrs {
 

@@ -3,7 +3,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
-#include "reduction.hpp"
+#include "roughset/reduction.hpp"
 
 namespace py = pybind11;
 using namespace vtrs;

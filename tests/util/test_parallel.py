@@ -7,8 +7,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import vtrs_fast as vf
-from vtrs_fast.runtime import parallel
-from vtrs_fast.runtime.parallel import run_blocks, thread_count
+from vtrs_fast._util import parallel
+from vtrs_fast._util.parallel import run_blocks, thread_count
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])

@@ -1,7 +1,7 @@
 // Tables of finite numbers, and groups of their rows.
 #pragma once
 
-#include "executor.hpp"
+#include "common/executor.hpp"
 
 namespace vtrs {
 

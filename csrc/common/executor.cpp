@@ -1,4 +1,4 @@
-#include "executor.hpp"
+#include "common/executor.hpp"
 
 #include <cstdlib>
 #include <exception>

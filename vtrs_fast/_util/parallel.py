@@ -12,7 +12,7 @@ from threading import Lock, Thread
 from time import perf_counter
 from typing import TypeVar
 
-from vtrs_fast.runtime.build import core
+from vtrs_fast._util.build import core
 from vtrs_fast.scalars import whole_number
 
 _BLOCK_SECONDS = 0.02  # Ctrl-C is seen between blocks

@@ -6,7 +6,7 @@
 
 #include <tuple>
 
-#include "index.hpp"
+#include "roughset/index.hpp"
 
 namespace vtrs {
 

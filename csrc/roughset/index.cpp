@@ -1,4 +1,4 @@
-#include "index.hpp"
+#include "roughset/index.hpp"
 
 #include <cstring>
 #include <vector>

@@ -3,8 +3,8 @@
 
 #include <mutex>
 
-#include "degree.hpp"
-#include "index.hpp"
+#include "roughset/degree.hpp"
+#include "roughset/index.hpp"
 
 namespace vtrs {
 

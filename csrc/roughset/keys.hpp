@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "table.hpp"
+#include "roughset/table.hpp"
 
 namespace vtrs {
 

@@ -1,10 +1,10 @@
-#include "reduction.hpp"
+#include "roughset/reduction.hpp"
 
 #include <numeric>
 #include <utility>
 
-#include "search.hpp"
-#include "sum.hpp"
+#include "roughset/search.hpp"
+#include "roughset/sum.hpp"
 
 namespace vtrs {
 

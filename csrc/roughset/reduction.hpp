@@ -6,7 +6,7 @@
 // again only where the degree to the rival that it kept has fallen.
 #pragma once
 
-#include "granules.hpp"
+#include "roughset/granules.hpp"
 
 namespace vtrs {
 

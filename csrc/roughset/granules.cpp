@@ -1,9 +1,9 @@
-#include "granules.hpp"
+#include "roughset/granules.hpp"
 
 #include <numeric>
 
-#include "search.hpp"
-#include "sorter.hpp"
+#include "roughset/search.hpp"
+#include "roughset/sorter.hpp"
 
 namespace vtrs {
 namespace {

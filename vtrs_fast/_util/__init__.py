@@ -1,0 +1,1 @@
+"""Threads, memory, atomic files and compiling, done safely inside a host process."""
