@@ -1,11 +1,42 @@
 """The errors and warnings that users see."""
 
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from types import ModuleType
+from typing import Any, NamedTuple
+
+from vtrs_fast.text import spelled_options
+
+
+class Advice(NamedTuple):
+    """Options that settle a refusal, and the case in which they are the right ones."""
+
+    condition: str  # such as "If they are metres"; may be empty
+    options: Mapping[str, Any]
+
+    def __str__(self) -> str:
+        start = f"{self.condition}, use" if self.condition else "Use"
+        return f"{start} {spelled_options(self.options)}."
 
 
 class InputError(ValueError):
-    """A bad value or a bad file."""
+    """A bad value or a bad file.
+
+    Attributes
+    ----------
+    suggestions : list of dict
+        Keywords to add to the refused call, best first. The message shows the same ones, with
+        their flags. The list is empty if no option can help.
+    """
+
+    def __init__(self, cause: str = "", advice: Sequence[Advice] = ()) -> None:
+        self.cause = cause
+        self.advice = list(advice)
+        super().__init__(" ".join([f"{cause}.", *map(str, advice)]) if advice else cause)
+
+    @property
+    def suggestions(self) -> list[dict[str, Any]]:
+        return [dict(each.options) for each in self.advice]
 
 
 class LimitError(InputError):

@@ -1,7 +1,8 @@
 """Users' text, made fit for messages and spreadsheets."""
 
 import re
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from reprlib import Repr
 
@@ -31,6 +32,27 @@ def counted(count: int, noun: str) -> str:
 def flag(keyword: str) -> str:
     """A keyword as the command line spells it."""
     return "--" + keyword.replace("_", "-")
+
+
+def spelled_options(options: Mapping[str, object]) -> str:
+    """Options as a message shows them: first for Python, and then for the command line."""
+    return f"{as_keywords(options)} ({as_flags(options)})"
+
+
+def as_keywords(options: Mapping[str, object]) -> str:
+    return ", ".join(f"{keyword}={value!r}" for keyword, value in options.items())
+
+
+def as_flags(options: Mapping[str, object]) -> str:
+    return " ".join(f"{flag(keyword)} {_as_typed(value)}" for keyword, value in options.items())
+
+
+def _as_typed(value: object) -> str:
+    """A value as it is typed in a shell. Double quotes work on Windows too, so they come first."""
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    if re.search(r'["$`!\\]', text):
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w.,-]+", text) else f'"{text}"'
 
 
 def quoted(value: object) -> str:
