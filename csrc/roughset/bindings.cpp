@@ -1,33 +1,11 @@
 // All that knows of Python. vtrs_fast.roughset checks what users and files give, and allocations
 // that may not fit; the core trusts the tables and the numbers that it is then given.
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
+#include "common/bindings.hpp"
 
 #include "roughset/reduction.hpp"
 
 namespace py = pybind11;
 using namespace vtrs;
-
-// An argument borrows a contiguous array of its very type. A result is a read-only array.
-template <class T>
-struct py::detail::type_caster<Buffer<T>> {
-    PYBIND11_TYPE_CASTER(Buffer<T>, const_name("numpy.ndarray"));
-
-    bool load(handle source, bool) {
-        if (!isinstance<array_t<T, array::c_style>>(source)) return false;
-        const auto given = reinterpret_borrow<array>(source);
-        value = Buffer<T>::borrowed(static_cast<const T*>(given.data()), given.size());
-        return true;
-    }
-
-    static handle cast(const Buffer<T>& buffer, return_value_policy, handle) {
-        const capsule owner(new Buffer<T>(buffer),
-                            [](void* share) { delete static_cast<Buffer<T>*>(share); });
-        array_t<T> result(buffer.size(), buffer.begin(), owner);
-        result.attr("setflags")(false);
-        return result.release();
-    }
-};
 
 namespace {
 
@@ -46,34 +24,14 @@ Parts parts_of(const Table& table) {
     return {table.values, table.offsets, table.columns, table.background};
 }
 
-void require(bool fits) {
-    if (!fits) throw std::invalid_argument("the arguments do not fit together");
-}
-
-struct WithoutGil {
-    PyThreadState* const state = PyEval_SaveThread();
-
-    // Before 3.14, Python ends a daemon thread that asks for the GIL during exit by unwinding its
-    // stack, which aborts the process at the first destructor. Such a thread sleeps here instead.
-    ~WithoutGil() {
-        try {
-            PyEval_RestoreThread(state);
-        } catch (...) {
-            for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-        }
-    }
-};
-
-void check_signals() {
-    const py::gil_scoped_acquire held;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-
 // Return `work(arguments..., executor)`, run without the GIL.
 template <class Work, class... Arguments>
 auto run(Budget budget, Work work, Arguments&&... arguments) {
-    const WithoutGil released;
-    Executor executor(budget.first, budget.second ? check_signals : nullptr);
+    const auto [threads, sees_signals] = budget;
+    WithoutGil released;
+    std::function<void()> poll;
+    if (sees_signals) poll = [&] { released.check_signals(); };
+    Executor executor(threads, poll);
     return std::invoke(work, arguments..., executor);
 }
 
