@@ -13,7 +13,7 @@ import pytest
 
 import vtrs_fast as vf
 from tests.locator.sample import site
-from tests.locator.saved import FOLDER, SAVED, SITES, unpack
+from tests.locator.saved import FOLDER, SAVED, SITES, SITES_OF_VERSION_2, unpack
 from vtrs_fast.locator.container import FORMAT_VERSION
 from vtrs_fast.methods.registry import METHODS
 from vtrs_fast.survey.geo import distances
@@ -46,6 +46,17 @@ def test_a_saved_model_of_a_richer_site_answers_as_it_did(name, method, tmp_path
     found = locator.locate_many(saved.test).to_dict()
     for field, then in saved.fixes.items():
         close = 1e-8 if name == "degrees" and field in ("x", "y") else 1e-3
+        assert found[field] == pytest.approx(then, abs=close), field
+
+
+@pytest.mark.parametrize("name", SITES_OF_VERSION_2)
+def test_a_graded_model_of_format_2_answers_as_it_did(name, tmp_path):
+    saved = unpack(name, "graded", tmp_path, version=2)
+    locator = vf.load(saved.path)
+    assert locator.info() == saved.info
+    found = locator.locate_many(saved.test).to_dict()
+    for field, then in saved.fixes.items():
+        close = 1e-7 if name == "walked" and field in ("x", "y") else 1e-2
         assert found[field] == pytest.approx(then, abs=close), field
 
 
