@@ -12,12 +12,12 @@ from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator import container
 from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.explanation import Explanation, explain
-from vtrs_fast.locator.fitting import fitted
 from vtrs_fast.locator.fixes import Candidates, Fix, Fixes
 from vtrs_fast.locator.inputs import fresh_scan
 from vtrs_fast.locator.migration import migrated
 from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.settings import carried_over
+from vtrs_fast.locator.training import build_model
 from vtrs_fast.methods.matching import FEW_SCANS, match_with_candidates
 from vtrs_fast.methods.protocol import MOST_CANDIDATES, Progress
 from vtrs_fast.methods.registry import DEFAULT_METHOD
@@ -227,9 +227,7 @@ class Locator:
         marker = model.unheard
         if survey.unheard is None and marker is not None and not survey.readings.holds(marker):
             survey = survey.replace(unheard=marker)
-        return Locator(
-            fitted(survey, model.method, self._engine, **carried_over(model, survey, changes))
-        )
+        return fit(survey, model.method, **carried_over(model, survey, changes))
 
     def save(self, path: StrPath) -> None:
         """Write the model file. If that fails, a file already there stays whole."""
@@ -255,7 +253,7 @@ def fit(
     the APs that no place hears in that share of its scans. `progress(stage, share_done)` is called
     as the work goes.
     """
-    return Locator(fitted(survey, method, None, threads=threads, progress=progress, **settings))
+    return Locator(build_model(survey, method, settings, threads, progress))
 
 
 def load(path: StrPath) -> Locator:

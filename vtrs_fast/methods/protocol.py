@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays
-from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 
 # The columns of a table of matches, which has a row per scan.
@@ -112,41 +111,6 @@ class Matcher(Protocol):
 
     def arrays(self) -> dict[str, Array]:
         """All that `Method.restore` needs, as plain arrays; a scalar is a 0-d array."""
-
-
-class Memory(NamedTuple):
-    """The distinct scans that a matcher holds, from which it could be made again."""
-
-    readings: Readings  # of its radios
-    place: Indices  # a row of `survey.places`
-    xy: Floats  # planar, with each stop at one position
-    copies: Floats  # how many of the survey's scans each stands for
-    time: Floats  # 0 if unknown
-
-
-@runtime_checkable
-class Revisable(Protocol):
-    """A matcher that upkeep can mend."""
-
-    def memory(self) -> Memory: ...
-
-    def radios(self) -> Indices:
-        """A number for each AP, which the BSSIDs of one radio share."""
-
-    def latest_time(self) -> float | None:
-        """Of the scans in its memory, if they have times."""
-
-    def revised(self, readings: Readings, radios: Array, threads: int) -> Matcher:
-        """The same places and tuning, with other readings and radios for its memory's scans."""
-
-    def regrown(self, survey: Survey, radios: Array, threads: int) -> Matcher:
-        """The same tuning, for another survey of its site."""
-
-    def retuned(self, survey: Survey, radios: Array, threads: int) -> "Fitted":
-        """As `regrown`, and then tuned a little on held-out scans."""
-
-    def among(self, readings: Readings, radios: Array, place: Indices, threads: int) -> Matcher:
-        """A matcher whose candidates are rows of these scans, taken near these places."""
 
 
 class HeldOut(NamedTuple):

@@ -15,7 +15,8 @@ from vtrs_fast.locator.upkeep.rewriting import mended_memory, named
 from vtrs_fast.locator.upkeep.site import Site
 from vtrs_fast.locator.upkeep.study import Study
 from vtrs_fast.locator.upkeep.superseding import superseded
-from vtrs_fast.methods.protocol import Memory, Training
+from vtrs_fast.methods.graded.revising import Memory
+from vtrs_fast.methods.protocol import Training
 from vtrs_fast.methods.registry import find_method
 from vtrs_fast.survey.places import storeys
 from vtrs_fast.survey.readings import Readings

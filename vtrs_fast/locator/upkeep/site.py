@@ -14,7 +14,7 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.fixes import Candidates
 from vtrs_fast.locator.inputs import Encoded
-from vtrs_fast.methods.protocol import Revisable
+from vtrs_fast.methods.graded.matcher import GradedMatcher
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.nearby import squares
 from vtrs_fast.survey.places import Whereabouts, group_rows, storeys
@@ -40,9 +40,9 @@ class Site:
         self.error = model.pace.usual_radius / _ERRORS_A_RADIUS
 
     @lazy
-    def matcher(self) -> Revisable:
+    def matcher(self) -> GradedMatcher:
         method, matcher = self.model.method, self.model.matcher
-        if not isinstance(matcher, Revisable):
+        if not isinstance(matcher, GradedMatcher):
             name = method if isinstance(method, str) else type(method).__name__
             raise InputError(
                 f"{name} keeps too little of its survey to be updated: use refit, with the survey, "

@@ -15,7 +15,7 @@ from vtrs_fast.locator.upkeep.scans import gathered
 from vtrs_fast.locator.upkeep.site import Site, with_aps
 from vtrs_fast.locator.upkeep.successors import predecessors
 from vtrs_fast.locator.upkeep.verdicts import Verdicts, judge, strays
-from vtrs_fast.methods.protocol import Revisable
+from vtrs_fast.methods.graded.matcher import GradedMatcher
 from vtrs_fast.survey.moving import STEADY_DB, moving_aps
 from vtrs_fast.survey.places import group_quantiles, group_rows, in_order
 from vtrs_fast.survey.radio_map import strengths
@@ -70,7 +70,7 @@ class Study:
         """The gone APs that the phones may just not hear, as so many seldom go unreplaced."""
         e, matcher = self.evidence, self.evidence.site.model.matcher
         known, heard = slice(e.n_known), e.by_ap(strengths(e.rss))
-        radio = matcher.radios() if isinstance(matcher, Revisable) else np.arange(e.n_known)
+        radio = matcher.radios() if isinstance(matcher, GradedMatcher) else np.arange(e.n_known)
         # A phone that hears one BSSID of a radio has its band.
         audible = np.bincount(radio, (heard * ~self.verdicts.silent)[known])[radio] > 0
         gone, due = self.verdicts.gone.copy(), self._due[known] / np.bincount(radio)[radio]

@@ -11,7 +11,7 @@ from vtrs_fast.methods.graded.binding import runner_of
 from vtrs_fast.methods.graded.model import Knowledge
 from vtrs_fast.methods.graded.tiles import Tiles, find_cells, pack
 from vtrs_fast.methods.graded.tuning import Trials, margins_of, retune
-from vtrs_fast.methods.protocol import Evidence, Fitted, HeldOut, Memory, Runner
+from vtrs_fast.methods.protocol import Evidence, Fitted, HeldOut, Runner
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 
@@ -31,14 +31,11 @@ class GradedMatcher:
         spots = self.known.spots._replace(place=frozen(places[self.known.spots.place]))
         return GradedMatcher(self.known._replace(spots=spots))
 
-    def memory(self) -> Memory:
+    def memory(self) -> revising.Memory:
         return revising.memory(self.known)
 
     def radios(self) -> Indices:
         return self.known.radio_of_ap
-
-    def latest_time(self) -> float | None:
-        return float(self.known.scans.time.max()) or None
 
     def revised(self, readings: Readings, radios: Array, threads: int) -> "GradedMatcher":
         return GradedMatcher(revising.revised(self.known, readings, radios, threads))

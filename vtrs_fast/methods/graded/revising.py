@@ -1,14 +1,25 @@
 """From what `graded` keeps back to scans, and from other scans to the same model again."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from vtrs_fast.arrays import Array, Indices, Ints, frozen
+from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen
 from vtrs_fast.methods.graded.binding import Ear
 from vtrs_fast.methods.graded.learning import hear_rows, learn, strength_scale
 from vtrs_fast.methods.graded.model import FULL_WEIGHT, LEVELS_A_DB, Knowledge, Scans, SpotTraits
-from vtrs_fast.methods.protocol import Memory
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
+
+
+class Memory(NamedTuple):
+    """The distinct scans that a matcher holds, from which it could be made again."""
+
+    readings: Readings  # of its radios
+    place: Indices  # a row of `survey.places`
+    xy: Floats  # planar, with each stop at one position
+    copies: Floats  # how many of the survey's scans each stands for
+    time: Floats  # 0 if unknown
 
 
 def memory(known: Knowledge) -> Memory:
