@@ -124,6 +124,7 @@ with ParallelCompile():
     setup(
         ext_modules=[
             cpp_module(CORE, "roughset", shared_sources=["csrc/common/executor.cpp"]),
+            cpp_module("vtrs_fast.tracking._filter", "tracking"),
             *cythonize(cython_modules, build_dir="build/cython", compiler_directives=DIRECTIVES),
         ],
         cmdclass={"build_ext": BuildExtensions},

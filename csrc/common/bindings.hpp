@@ -5,10 +5,10 @@
 #include <pybind11/pybind11.h>
 
 #include <chrono>
-#include <stdexcept>
 #include <thread>
 
 #include "common/buffer.hpp"
+#include "common/require.hpp"
 
 // An argument borrows a contiguous array of its very type. A result is a read-only array.
 template <class T>
@@ -33,10 +33,6 @@ struct pybind11::detail::type_caster<vtrs::Buffer<T>> {
 };
 
 namespace vtrs {
-
-inline void require(bool fits) {
-    if (!fits) throw std::invalid_argument("the arguments do not fit together");
-}
 
 // Releases the GIL for as long as it lives.
 class WithoutGil {

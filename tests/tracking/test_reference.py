@@ -1,13 +1,12 @@
-"""The compiled filter against the plain one, on logs that are as rough as real ones."""
+"""The C++ filter against the plain one, on logs that are as rough as real ones."""
 
 import numpy as np
 import pytest
 
 import vtrs_fast as vf
 from vtrs_fast.locator import engine
-from vtrs_fast.tracking.following import DeviceRows, follow_all
-from vtrs_fast.tracking.layout import TRACK_SIZE
-from vtrs_fast.tracking.reference import Reference
+from vtrs_fast.tracking.following import TRACK_SIZE, DeviceRows, follow_all
+from vtrs_fast.tracking.reference.filter import follow
 
 SITES = {
     "walked": lambda visit: vf.fit(visit(0, walks_per_floor=10, buildings=2)),
@@ -39,9 +38,9 @@ def test_both_give_the_same_answers(name, visit, monkeypatch):
         locator.track(rough(walks, np.random.default_rng(seed)))
         log, tracking = logs.pop(), locator._engine.tracking
         single = log.answers.copy()
-        expected = Reference(tracking.ground).follow(log, smooth)
+        expected = follow(tracking.geometry, locator.model.pace, log, smooth)
         as_given = DeviceRows(np.array([0, 400]), np.arange(400))
-        follow_all(tracking.follow, np.zeros((1, TRACK_SIZE)), as_given, log, smooth, 1)
+        follow_all(tracking.filter, np.zeros((1, TRACK_SIZE)), as_given, log, smooth, 1)
         revised.append((expected != single).any(axis=1).mean())
         np.testing.assert_allclose(log.answers, expected, rtol=1e-5, atol=1e-5)
     assert np.mean(revised) > 0.5

@@ -5,7 +5,7 @@ import pytest
 
 import vtrs_fast as vf
 from vtrs_fast.survey.geo import LocalPlane
-from vtrs_fast.tracking.pace import Pace
+from vtrs_fast.tracking.parameters import MotionParameters
 
 
 def error(fixes, test):
@@ -134,7 +134,7 @@ def test_the_pace_is_learnt_from_walks(locator, survey, visit):
     assert 1 < vf.fit(ageless.replace(device=survey.device, time=survey.time)).model.pace.lag < 3
     slow = vf.fit(survey.replace(time=(survey.time - survey.time[0]) * 2)).model.pace
     assert slow.speed * slow.usual_radius == pytest.approx(0.5, rel=0.05)
-    assert vf.fit(visit(0)).model.pace.speed == Pace().speed
+    assert vf.fit(visit(0)).model.pace.speed == MotionParameters().speed
 
 
 def test_a_log_in_parts_is_tracked_as_a_whole(locator, walks):

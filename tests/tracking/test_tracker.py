@@ -1,15 +1,18 @@
 """`Tracker`: real time, and its state."""
 
+import json
 import math
 import pickle
 from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.tracking import state as states
-from vtrs_fast.tracking.layout import TRACK_SIZE
+from tests.locator.saved import unpack
+from vtrs_fast.tracking.following import TRACK_SIZE
+from vtrs_fast.tracking.state import encode_state
 
 
 def followed(locator, steps):
@@ -26,6 +29,12 @@ def test_it_answers_as_track_does(method, survey, walks, walk):
     locator = vf.fit(survey, method)
     expected = [fix.to_dict() for fix in locator.track(walks[:30])]
     assert [fix.to_dict() for fix in followed(locator, walk)[1]] == expected
+
+
+def test_unknown_aps_do_not_disturb_the_track(locator, walks, walk):
+    steps = [({"a neighbour's": -80} | scan, time) for scan, time, _ in walk]
+    expected = locator.track([scan for scan, _ in steps], time=walks.time[:30])
+    assert followed(locator, steps)[1] == list(expected)
 
 
 def test_times_take_other_forms(locator, walk):
@@ -114,6 +123,23 @@ def test_a_state_carries_the_track_on(locator, walk, tmp_path):
     assert pickle.loads(pickle.dumps(tracker)).state == state
 
 
+@pytest.mark.parametrize("site", ["walked", "rooms"])
+def test_a_state_of_the_second_release_carries_on(site, tmp_path):
+    """That release wrote each state after six test scans, two seconds apart, and the next fix."""
+    released = json.loads(Path(__file__).with_name("released_states.json").read_text())[site]
+    saved = unpack(site, "graded", tmp_path, version=2)
+    tracker = vf.Tracker(vf.load(saved.path), released["state"])
+    assert tracker.state == released["state"]
+    fix = tracker.update(saved.test.scan(6), 12).to_dict()
+    for name, expected in released["next"].items():
+        if name in ("x", "y") and expected is not None:
+            assert fix[name] == pytest.approx(expected, abs=1e-7)  # a centimetre, in degrees
+        elif isinstance(expected, float):
+            assert fix[name] == pytest.approx(expected, rel=1e-3)
+        else:
+            assert fix[name] == expected
+
+
 def test_another_model_s_state_restarts_the_track(locator, survey, walk):
     state = followed(locator, walk)[0].state
     for other in (vf.fit(survey, "wknn"), vf.fit(survey.replace(xy=survey.xy + 1))):
@@ -131,13 +157,13 @@ def test_a_damaged_state_is_refused(locator, walk):
 
 
 def test_a_forged_state_is_refused_or_harmless(locator, walk):
-    track, refused = followed(locator, walk[:10])[0]._track[0], 0
+    track, refused = followed(locator, walk[:10])[0]._track, 0
     values = np.nan, np.inf, -1e59, 1e59, 1e9, -1, -0.5, 0, 1e-300
     for at, value in np.ndindex(TRACK_SIZE, len(values)):
         forged = track.copy()
         forged[at] = values[value]
         try:
-            tracker = vf.Tracker(locator, states.written(locator._engine.tracking.mark, forged))
+            tracker = vf.Tracker(locator, encode_state(locator._engine.tracking.mark, forged))
         except vf.InputError:
             refused += 1
             continue

@@ -15,7 +15,7 @@ from vtrs_fast.locator.locator import Locator
 from vtrs_fast.locator.tracker import Tracker
 from vtrs_fast.server import schema
 from vtrs_fast.server.endpoint import BusyError
-from vtrs_fast.tracking.pace import moment_in_seconds
+from vtrs_fast.tracking.clock import moment_in_seconds
 
 MAX_DEVICES, MAX_NAME, TRAIL = 10_000, 128, 20
 IDLE_SECONDS = 600

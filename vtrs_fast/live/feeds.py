@@ -19,7 +19,7 @@ from vtrs_fast.locator.locator import Locator
 from vtrs_fast.server.endpoint import BusyError
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.tracking.pace import in_seconds
+from vtrs_fast.tracking.clock import in_seconds
 
 _LONGEST_LULL = 10.0  # seconds of a log in which nobody scans
 _BETWEEN_ROUNDS = 3600.0  # long enough for each track to start again

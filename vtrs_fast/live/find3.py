@@ -25,7 +25,7 @@ from vtrs_fast.server.metrics import Metrics
 from vtrs_fast.server.parsing import MalformedError
 from vtrs_fast.server.schema import Limits
 from vtrs_fast.survey._encode import WEAKEST
-from vtrs_fast.tracking.pace import moment_in_seconds
+from vtrs_fast.tracking.clock import moment_in_seconds
 
 MAX_SOCKETS = 1000  # each phone that shows the app holds one
 _BACKLOG = 16  # pushes that a slow socket may have waiting

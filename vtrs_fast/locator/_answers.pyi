@@ -19,10 +19,10 @@ class Answers:
         self,
         run: Runner,
         scan: tuple[Any, ...],
-        follow: Any,
-        room: tuple[Any, ...],
+        update: Any,
+        arrays: tuple[Any, ...],
         heard: tuple[Any, ...],
-        time: float,
+        seconds: float,
     ) -> Fix: ...
     def many(
         self, matches: Floats, scans: Readings, unknown: Ints

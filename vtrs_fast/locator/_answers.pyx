@@ -22,7 +22,7 @@ cdef enum:  # as in methods.protocol
 cdef enum:  # as in fixes.STATUSES
     OK, POOR_MATCH, NO_KNOWN_AP
 
-cdef struct Answer:  # as in tracking.layout
+cdef struct Answer:  # a row of tracking.following.Log.answers
     double x, y, radius, place, floor, label
 
 cdef struct Calibration:
@@ -197,19 +197,21 @@ cdef class Answers:
             status = self.match(run, scan, no_places, no_shares, &answer)
         return self.fix_of(&answer, status, scan[4])
 
-    def tracked(self, run, tuple scan, follow, tuple room, tuple heard, double time):
-        """The same, revised by the filter. `room` has its arguments but for what was `heard`."""
+    def tracked(self, run, tuple scan, update, tuple arrays, tuple heard, seconds):
+        """The same, revised by `Filter.update`, which is given all the readings that were `heard`.
+
+        `arrays` has the track, and arrays to fill with the scan's candidates and its answer.
+        """
         if not scan[3]:
             return self.fix_of(NULL, NO_KNOWN_AP, scan[4])
-        track, starts, rows, times, _, _, _, _, places, shares, answers, trail = room
-        offsets, aps, rss, _, unknown, ages = heard
-        cdef Answer* answer = <Answer*>data_of(answers)
+        track, places, probabilities, answer_row = arrays
+        _, aps, rss, count, unknown, ages = heard
+        cdef Answer* answer = <Answer*>data_of(answer_row)
         memset(data_of(places), 0, cnp.PyArray_NBYTES(places))
-        memset(data_of(shares), 0, cnp.PyArray_NBYTES(shares))
-        cdef int status = self.match(run, scan, places, shares, answer)
-        (<double*>data_of(times))[0] = time
+        memset(data_of(probabilities), 0, cnp.PyArray_NBYTES(probabilities))
+        cdef int status = self.match(run, scan, places, probabilities, answer)
         ages = no_ages if ages is None else ages
-        follow(track, starts, rows, times, offsets, aps, rss, ages, places, shares, answers, trail)
+        update(track, seconds, count, aps, rss, ages, places, probabilities, answer_row)
         return self.fix_of(answer, status, unknown)
 
     def many(self, const double[:, ::1] matches, scans, const int64_t[::1] unknown):

@@ -15,8 +15,15 @@ from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.tracks import Tracking, whose_and_when
 from vtrs_fast.methods.matching import match_with_candidates
 from vtrs_fast.methods.protocol import NO_AGES, Runner
-from vtrs_fast.tracking import layout
-from vtrs_fast.tracking.following import DeviceRows, Log, by_device, follow_all
+from vtrs_fast.tracking.following import (
+    ANSWER_COLUMNS,
+    CANDIDATES,
+    TRACK_SIZE,
+    DeviceRows,
+    Log,
+    by_device,
+    follow_all,
+)
 
 _NO_NUMBER = -(2**31)  # what lies under a mask, so that it cannot pass for a floor
 _STATUS_NAMES = np.array(STATUSES)
@@ -80,18 +87,18 @@ class Engine:
         threads: int | None,
     ) -> Candidates:
         matched = self.as_matched(scans)
-        answered, ranked, shares = self._answered(matched, layout.CANDIDATES, threads)
+        answered, ranked, shares = self._answered(matched, CANDIDATES, threads)
         xy, radius, rows, _, of_floor, of_label = answered
         x, y = (None, None) if xy is None else xy.T
         columns = x, y, radius, rows, of_floor, of_label
-        answers = np.ones((len(times), layout.ANSWER_COLUMNS))
+        answers = np.ones((len(times), ANSWER_COLUMNS))
         pairs = zip(columns, answers.T, strict=True)
         present = [(own, revised) for own, revised in pairs if own is not None]
         for own, revised in present:
             revised[:] = own
         ages = NO_AGES if scans.readings.ages is None else scans.readings.ages
         log = Log(times, *scans.readings.arrays, ages, ranked, shares, answers)
-        follow_all(self.tracking.follow, tracks, devices, log, smooth, threads)
+        follow_all(self.tracking.filter, tracks, devices, log, smooth, threads)
         for own, revised in present:
             own[:] = revised
         return Candidates(self._fixes(scans.unknown, *answered), ranked, shares)
@@ -119,5 +126,5 @@ class Engine:
     ) -> Candidates:
         device, time = whose_and_when(scans, len(encoded.readings), *told)
         devices = by_device(device, time)
-        tracks = np.zeros((len(devices.starts) - 1, layout.TRACK_SIZE))
+        tracks = np.zeros((len(devices.starts) - 1, TRACK_SIZE))
         return self.followed(encoded, time, tracks, devices, smooth, threads)

@@ -121,7 +121,7 @@ class Locator:
         self.explain({first: -60})
         self.locate_many([{first: -60}] * (FEW_SCANS + 1))
         if tracking:
-            _ = self._engine.tracking.follow, self._engine.tracking.mark
+            _ = self._engine.tracking.filter, self._engine.tracking.mark
         return self
 
     def locate(self, scan: Any, ages: Any = None) -> Fix:

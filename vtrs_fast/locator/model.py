@@ -24,7 +24,7 @@ from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
 from vtrs_fast.survey.radio_map import RadioMap
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import quoted, some_of
-from vtrs_fast.tracking.pace import Pace
+from vtrs_fast.tracking.parameters import MotionParameters
 
 _SETTINGS_DEPTH = 4
 
@@ -47,7 +47,7 @@ class Model:
     strangers: Strangers
     floor_confidence: Confidence
     label_confidence: Confidence
-    pace: Pace
+    pace: MotionParameters
     matcher: Matcher
     named: bool = True  # False if the APs' names were made up for an array's columns
 
@@ -156,7 +156,7 @@ def restore(
         strangers=Strangers.restore(stored.group("strangers")),
         floor_confidence=Confidence.restore(stored.group("floor_confidence")),
         label_confidence=Confidence.restore(stored.group("label_confidence")),
-        pace=Pace.restore(stored.group("pace")),
+        pace=MotionParameters.restore(stored.group("pace")),
         matcher=matcher or find_method(method).restore(stored.group("matcher"), n_aps, n_places),
     )
 

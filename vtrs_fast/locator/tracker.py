@@ -14,14 +14,12 @@ from vtrs_fast.locator.tracks import whose_and_when
 from vtrs_fast.survey import fields
 from vtrs_fast.survey.survey import Survey, require_survey
 from vtrs_fast.text import quoted
-from vtrs_fast.tracking import state as states
-from vtrs_fast.tracking.following import NO_TRAIL, Log, by_device
-from vtrs_fast.tracking.layout import STARTED, TIME, TRACK_SIZE
-from vtrs_fast.tracking.pace import in_seconds
+from vtrs_fast.tracking.clock import in_seconds, moment_in_seconds
+from vtrs_fast.tracking.following import ANSWER_COLUMNS, CANDIDATES, TRACK_SIZE, by_device
+from vtrs_fast.tracking.state import decode_state, encode_state
 
 _LATEST = 1e20  # nanoseconds since 1970 stay far below
 _PLAIN_TIMES = float, int, np.float64, np.int64
-_ONE_SCAN = np.arange(2), np.arange(1)  # as `DeviceRows`
 
 
 def _require_locator(locator: Locator) -> None:
@@ -37,13 +35,17 @@ class Tracker:
 
     def __init__(self, locator: Locator, state: str | None = None) -> None:
         _require_locator(locator)
-        self._locator, self._turn = locator, Lock()
+        self._locator = locator
+        self._lock = Lock()
+        tracking = locator._engine.tracking
         track = None
         if state is not None and state != "":
-            n_places = len(locator.model.radio_map.scans)
-            track = states.read(state, locator._engine.tracking.mark, n_places)
-        self._track = np.zeros((1, TRACK_SIZE)) if track is None else track[None]
-        self._room = (self._track, *_ONE_SCAN, *Log.blank(1), NO_TRAIL)
+            track = decode_state(state, tracking.mark, tracking.filter)
+        self._track = np.zeros(TRACK_SIZE) if track is None else track
+        self._update_track = tracking.filter.update
+        candidates = np.zeros((1, CANDIDATES), np.int32)
+        probabilities = np.zeros((1, CANDIDATES), np.float32)
+        self._arrays = self._track, candidates, probabilities, np.zeros(ANSWER_COLUMNS)
         self._weighs_ages = locator.model.matcher.weighs_ages
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -56,7 +58,7 @@ class Tracker:
     @property
     def state(self) -> str:
         """All that the tracker remembers, in about 700 characters that are safe in a URL."""
-        return states.written(self._locator._engine.tracking.mark, self._track)
+        return encode_state(self._locator._engine.tracking.mark, self._track)
 
     def update(self, scan: Any, time: Any, ages: Any = None) -> Fix:
         """The fix for the device's next scan, which is as for `Locator.locate`.
@@ -69,9 +71,11 @@ class Tracker:
         engine = self._locator._engine
         heard = (ages is None and engine.inputs.quick(scan)) or engine.inputs.one(scan, ages)
         matched = heard if self._weighs_ages else fresh_scan(heard)
-        follow = engine.tracking.follow
-        with self._turn:
-            return engine.answers.tracked(engine.run, matched, follow, self._room, heard, time)
+        seconds = moment_in_seconds(time)
+        with self._lock:
+            return engine.answers.tracked(
+                engine.run, matched, self._update_track, self._arrays, heard, seconds
+            )
 
 
 def _moment(time: Any) -> float:
@@ -107,7 +111,8 @@ class Trackers:
         tracks = np.zeros((len(names), TRACK_SIZE))
         for track, name in zip(tracks, names, strict=True):
             track[:] = self._tracks.get(name, 0)
-        last = np.where(tracks[:, STARTED], tracks[:, TIME], -np.inf).repeat(np.diff(starts))
+        last_time = self._locator._engine.tracking.filter.last_time
+        last = np.repeat([last_time(track) for track in tracks], np.diff(starts))
         encoded = self._locator._engine.inputs.many(scans, strict=False)
         fixes = self._locator._engine.followed(encoded, time, tracks, devices, False, threads).fixes
         self._tracks.update(zip(names, map(np.copy, tracks), strict=True))

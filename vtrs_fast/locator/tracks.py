@@ -10,11 +10,11 @@ from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Floats
 from vtrs_fast.errors import InputError
 from vtrs_fast.locator.model import Model
-from vtrs_fast.runtime.kernels import Kernel
 from vtrs_fast.survey import fields
+from vtrs_fast.survey.readings import FRESH_SECONDS
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.tracking.following import bind_filter
-from vtrs_fast.tracking.layout import TRACK_SIZE, Ground, ground_of
+from vtrs_fast.tracking.following import TRACK_SIZE, Filter
+from vtrs_fast.tracking.geometry import SiteGeometry, site_geometry
 from vtrs_fast.tracking.state import MARK_BYTES
 
 
@@ -25,15 +25,15 @@ class Tracking:
         self._model = model
 
     @lazy
-    def ground(self) -> Ground:
+    def geometry(self) -> SiteGeometry:
         model, places = self._model, self._model.places
         if model.plane is not None and places.xy is not None:
             places = replace(places, xy=model.plane.to_metres(places.xy))
-        return ground_of(places, len(model.radio_map.scans), model.pace)
+        return site_geometry(places, len(model.radio_map.scans), model.pace.usual_radius)
 
     @lazy
-    def follow(self) -> Kernel:
-        return bind_filter(self.ground)
+    def filter(self) -> Filter:
+        return Filter(*self.geometry, self._model.pace, FRESH_SECONDS)
 
     @lazy
     def mark(self) -> bytes:

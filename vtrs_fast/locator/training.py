@@ -37,7 +37,7 @@ from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.radio_map import radio_map, unstable_aps
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings
 from vtrs_fast.survey.survey import Survey, require_survey
-from vtrs_fast.tracking.pace import learn_pace
+from vtrs_fast.tracking.parameters import learn_motion_parameters
 
 
 def build_model(
@@ -124,7 +124,9 @@ def fit_calibrated(
     return {
         "chosen": _plain(fitted.chosen),
         "calibration": calibration,
-        "pace": learn_pace(training.survey, rows, matches[:, [X, Y]], radius, fitter.weighs_ages),
+        "pace": learn_motion_parameters(
+            training.survey, rows, matches[:, [X, Y]], radius, fitter.weighs_ages
+        ),
         "floor_confidence": floor_confidence,
         "label_confidence": label_confidence,
         "matcher": fitted.matcher,

@@ -1,0 +1,34 @@
+// Deciding from a scan's time and readings whether it is new evidence.
+#pragma once
+
+#include "tracking/scan.hpp"
+
+namespace vtrs::tracking {
+
+// After a longer gap in seconds, a track starts again.
+constexpr double kLongestGap = 120;
+// Closer scans count as this many seconds apart. Otherwise a burst that is timed by its arrival
+// would hold the track still. A device that does scan faster merely seems slow.
+constexpr double kShortestStep = 1;
+
+enum class ScanKind {
+    kIgnored,   // it is empty, late or has no time
+    kRepeated,  // it has no reading that is newer than the last evidence
+    kNew,
+};
+
+struct Timing {
+    // Say what a scan is to this track, and note its time. It ends a track whose clock was reset.
+    ScanKind admit(const Scan& scan);
+
+    bool started = false;
+    double last_scan = 0;  // the time of the last scan that was not ignored
+    int late_scans = 0;    // how many in a row were later than the longest gap
+
+    // Of the last new evidence.
+    double last_update = 0;
+    double newest_reading = 0;  // when it was heard
+    double readings_hash = 0;   // a whole number
+};
+
+}  // namespace vtrs::tracking

@@ -1,0 +1,63 @@
+"""The filter of csrc/tracking. Arrays are C-contiguous, and of exactly the types given."""
+
+from typing import Final, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vtrs_fast.arrays import Floats, Indices, Ints
+from vtrs_fast.tracking.parameters import MotionParameters
+
+ANSWER_COLUMNS: Final[int]  # x, y, radius, place, floor probability and label probability
+CANDIDATES: Final[int]  # the columns of a table of candidates
+SMOOTHING_BYTES: Final[int]  # for each scan of the longest device
+TRACK_SIZE: Final[int]  # the numbers in a track, which are all 0 before its first scan
+
+@final
+class Filter:
+    def __init__(
+        self,
+        xy: Floats,
+        zone: Indices,
+        storey: Indices,
+        building: Indices,
+        label: Indices,
+        motion: MotionParameters,
+        fresh_seconds: float,
+        /,
+    ) -> None: ...
+    # Carry a track on by one scan, and revise its answer. Both change in place.
+    def update(
+        self,
+        track: Floats,
+        seconds: float,
+        reading_count: int,
+        aps: Indices,
+        rss: Floats,
+        ages: NDArray[np.float32],
+        candidates: Indices,
+        probabilities: NDArray[np.float32],
+        answer: Floats,
+        /,
+    ) -> None: ...
+    # The same for the tracks of `DeviceRows` and the scans of a `Log`, without the GIL.
+    def follow(
+        self,
+        tracks: Floats,
+        starts: Ints,
+        rows: Ints,
+        seconds: Floats,
+        offsets: Ints,
+        aps: Indices,
+        rss: Floats,
+        ages: NDArray[np.float32],
+        candidates: Indices,
+        probabilities: NDArray[np.float32],
+        answers: Floats,
+        smooth: bool,
+        /,
+    ) -> None: ...
+    # Whether the filter could have written this track.
+    def accepts(self, track: Floats, /) -> bool: ...
+    # The time of its last scan, in seconds; minus infinity if it has had none.
+    def last_time(self, track: Floats, /) -> float: ...

@@ -1,0 +1,110 @@
+"""How devices move at a site and how its fixes vary, learnt from the survey's walks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vtrs_fast.arrays import Floats, Ints, StoredArrays
+from vtrs_fast.survey.readings import FRESH_SECONDS, Readings
+from vtrs_fast.survey.survey import Survey
+from vtrs_fast.survey.walks import find_walks
+from vtrs_fast.tracking.clock import in_seconds
+
+_LEAST_STEPS = 50  # fewer held-out steps than this teach nothing
+_DEFAULT_RADIUS = 5.0  # where no scan could be held out
+_MOST_LAG_IN_STEPS = 1.5
+_LAG_BY_WEIGHED_AGE = 0.4  # for a method that counts older readings less
+_MEDIAN_CHANGE_IN_JITTERS = 1.43  # between the errors of two fixes in a row
+
+_RADIUS_RANGE = 1e-30, 1e30
+_SPEED_RANGE = 1e-6, 1e3
+_JITTER_RANGE = 0.15, 0.5
+_MOST_LAG_SECONDS = 60
+
+
+class MotionParameters(NamedTuple):
+    """Lengths are in usual radii, so that the survey's units do not matter."""
+
+    usual_radius: float = 1.0  # of a single fix, in the survey's units
+    speed: float = 0.06  # a second
+    jitter: float = 0.3  # the error on each axis that is new with each scan
+    # A fix shows where the device was `lag + lag_by_age * the readings' mean age` seconds ago.
+    lag: float = 0.0
+    lag_by_age: float = 0.9
+
+    @classmethod
+    def restore(cls, stored: StoredArrays) -> "MotionParameters":
+        return cls(
+            stored.number("usual_radius", np.float64, *_RADIUS_RANGE),
+            stored.number("speed", np.float64, *_SPEED_RANGE),
+            stored.number("jitter", np.float64, *_JITTER_RANGE),
+            stored.number("lag", np.float64, 0, _MOST_LAG_SECONDS),
+            stored.number("lag_by_age", np.float64, 0, 1),
+        )
+
+
+def learn_motion_parameters(
+    survey: Survey, rows: Ints, fixes: Floats, radii: Floats, weighs_ages: bool
+) -> MotionParameters:
+    """Learn them from the fixes and radii of some held-out rows."""
+    if survey.xy is None:
+        return MotionParameters()
+    usual_radius = _usual_radius(radii)
+    default = MotionParameters(usual_radius)
+    if weighs_ages:
+        default = default._replace(lag_by_age=_LAG_BY_WEIGHED_AGE)
+
+    before, after, seconds = _steps_among(survey, rows)
+    if len(seconds) < _LEAST_STEPS:
+        return default
+    velocities = (survey.xy[after] - survey.xy[before]) / usual_radius / seconds[:, None]
+    speeds = np.hypot(*velocities.T)
+    speed = np.median(speeds)
+    if speed == 0:
+        return default
+
+    errors = np.zeros(survey.xy.shape)
+    errors[rows] = (fixes - survey.xy[rows]) / usual_radius
+    changes = np.hypot(*(errors[after] - errors[before]).T)
+    jitter = np.median(changes) / _MEDIAN_CHANGE_IN_JITTERS
+
+    # The lag is the error along the heading, over the speed. A jump counts no more than a step.
+    behind = -(errors[after] * velocities).sum(axis=1) / np.maximum(speeds, speed)
+    most_lag = min(_MOST_LAG_IN_STEPS * np.median(seconds), _MOST_LAG_SECONDS)
+    lag = float(np.clip(behind.mean() / speed, 0, most_lag))
+    # What the readings' ages explain is tied to them, as another device's may be fresher.
+    age = _mean_age(survey.readings.take(after))
+    lag_by_age = min(lag / age, 1.0) if age else 0.0
+    return MotionParameters(
+        usual_radius,
+        float(np.clip(speed, *_SPEED_RANGE)),
+        float(np.clip(jitter, *_JITTER_RANGE)),
+        max(lag - lag_by_age * age, 0.0),
+        lag_by_age,
+    )
+
+
+def _usual_radius(radii: Floats) -> float:
+    positive = radii[radii > 0]
+    if len(positive) == 0:
+        return _DEFAULT_RADIUS
+    return float(np.clip(np.median(positive), *_RADIUS_RANGE))
+
+
+def _steps_among(survey: Survey, rows: Ints) -> tuple[Ints, Ints, Floats]:
+    """The timed steps of walks that join two of these rows: both rows, and the seconds between."""
+    if survey.time is None or (walks := find_walks(survey)) is None:
+        return rows[:0], rows[:0], np.zeros(0)
+    is_given = np.zeros(len(survey), bool)
+    is_given[rows] = True
+    before, after = walks.rows[:-1], walks.rows[1:]
+    is_step = is_given[before] & is_given[after] & (walks.walk[:-1] == walks.walk[1:])
+    before, after = before[is_step], after[is_step]
+    seconds = in_seconds(survey.time[after]) - in_seconds(survey.time[before])
+    timed = seconds > 0
+    return before[timed], after[timed], seconds[timed]
+
+
+def _mean_age(readings: Readings) -> float:
+    ages = readings.ages
+    return 0.0 if ages is None else float(ages.mean(where=ages <= FRESH_SECONDS))

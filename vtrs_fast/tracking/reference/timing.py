@@ -1,0 +1,47 @@
+"""Deciding from the scans' times and readings which of them are new evidence."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vtrs_fast.tracking.reference.measurement import Measurement
+
+LONGEST_GAP = 120
+SHORTEST_STEP = 1
+LATE_SCANS_OF_A_RESET = 3
+SAME_MOMENT = 0.01
+
+
+class Admitted(NamedTuple):
+    row: int
+    is_new: bool
+    follows_reset: bool  # of the device's clock
+
+
+def admit(scans: list[Measurement]) -> Iterator[Admitted]:
+    """The scans of one device that are not empty, late or without a time."""
+    latest = -math.inf
+    late_scans = 0
+    evidence = None
+    for row, scan in enumerate(scans):
+        if not scan.readings or not math.isfinite(scan.time):
+            continue
+        is_late = scan.time <= latest
+        if scan.time < latest - LONGEST_GAP:
+            late_scans += 1
+        if is_late and late_scans < LATE_SCANS_OF_A_RESET:
+            continue
+        latest = scan.time
+        late_scans = 0
+        is_new = is_late or evidence is None or not _repeats(scan, evidence)
+        if is_new:
+            evidence = scan
+        yield Admitted(row, is_new, follows_reset=is_late)
+
+
+def _repeats(scan: Measurement, evidence: Measurement) -> bool:
+    if scan.time - evidence.time > LONGEST_GAP:
+        return False
+    has_newer = scan.time - scan.least_age >= evidence.time - evidence.least_age + SAME_MOMENT
+    is_stale = scan.least_age >= SHORTEST_STEP and not has_newer
+    return is_stale or scan.readings == evidence.readings
