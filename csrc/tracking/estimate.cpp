@@ -86,7 +86,7 @@ void choose_label(const Site& site, const Measurement& measurement, Vector posit
 }
 
 Fix estimate_position(const Site& site, const Track& track, const Measurement& measurement,
-                      double pull) {
+                      double unobserved_seconds, double pull) {
     Vector position;
     double radius;
     if (track.outliers > 0) {  // the track or the scan may be right, so the radius holds both
@@ -98,6 +98,8 @@ Fix estimate_position(const Site& site, const Track& track, const Measurement& m
         radius = tracked_radius(track, measurement);
     }
     position += measurement.lag * track.position.velocity();
+    // A repeated scan says where the device was. It may have walked on since.
+    if (unobserved_seconds > 0) radius = std::hypot(radius, site.motion.speed * unobserved_seconds);
 
     Fix fix = measurement.fix;
     fix.x = position.x * site.motion.usual_radius;
@@ -111,9 +113,11 @@ Fix estimate_position(const Site& site, const Track& track, const Measurement& m
 
 }  // namespace
 
-Fix estimate(const Site& site, const Track& track, const Measurement& measurement, bool smoothed) {
+Fix estimate(const Site& site, const Track& track, const Measurement& measurement,
+             double unobserved_seconds, bool smoothed) {
     if (!site.has_positions) return estimate_room(site, track, measurement);
-    return estimate_position(site, track, measurement, smoothed ? kSmoothedPull : kPull);
+    return estimate_position(site, track, measurement, unobserved_seconds,
+                             smoothed ? kSmoothedPull : kPull);
 }
 
 }  // namespace vtrs::tracking

@@ -6,6 +6,8 @@
 namespace vtrs::tracking {
 
 // `track` is at the scan's time. It is `smoothed` if it has seen later scans too.
-Fix estimate(const Site& site, const Track& track, const Measurement& measurement, bool smoothed);
+// `unobserved_seconds` is the time to the nearest new evidence, which is 0 unless the scan repeats.
+Fix estimate(const Site& site, const Track& track, const Measurement& measurement,
+             double unobserved_seconds, bool smoothed);
 
 }  // namespace vtrs::tracking

@@ -1,5 +1,7 @@
 #include "tracking/filter.hpp"
 
+#include <cmath>
+
 #include "tracking/estimate.hpp"
 
 namespace vtrs::tracking {
@@ -11,6 +13,10 @@ constexpr double kSmoothedScatter = 1.5;
 Track predicted(const Site& site, Track track, const Scan& scan, ScanKind kind) {
     track.predict(site, scan.time, kind);
     return track;
+}
+
+double seconds_from_evidence(const Track& track, const Scan& scan) {
+    return std::abs(scan.time - track.timing.last_update);
 }
 
 // Return the track at the time of an admitted scan. Only new evidence changes `track` itself, so
@@ -60,21 +66,23 @@ Fix filter(const Site& site, Track& track, const Scan& scan) {
     const ScanKind kind = track.timing.admit(scan);
     if (kind == ScanKind::kIgnored) return scan.fix;
     const Measurement measurement(site, scan);
-    return estimate(site, step(site, track, scan, measurement, kind), measurement, false);
+    const Track now = step(site, track, scan, measurement, kind);
+    return estimate(site, now, measurement, seconds_from_evidence(track, scan), false);
 }
 
 void Smoother::forward(Track& track, const Scan& scan) {
     later_.timing.started = false;
     const ScanKind kind = track.timing.admit(scan);
     if (kind == ScanKind::kIgnored) {
-        steps_.push_back({kind, track});
+        steps_.push_back({kind, track, 0});
     } else {
-        steps_.push_back({kind, step(site_, track, scan, Measurement(site_, scan), kind)});
+        const Track now = step(site_, track, scan, Measurement(site_, scan), kind);
+        steps_.push_back({kind, now, seconds_from_evidence(track, scan)});
     }
 }
 
 Fix Smoother::backward(const Scan& scan) {
-    auto [kind, track] = steps_.back();
+    auto [kind, track, unobserved_seconds] = steps_.back();
     steps_.pop_back();
     if (kind == ScanKind::kIgnored) return scan.fix;
 
@@ -82,6 +90,7 @@ Fix Smoother::backward(const Scan& scan) {
     const Track later = predicted(site_, later_, scan, kind);
     const bool has_future = later.timing.started;
     if (has_future && site_.has_positions) {
+        unobserved_seconds = std::min(unobserved_seconds, seconds_from_evidence(later_, scan));
         fuse_positions(site_, track, later, measurement);
     } else if (has_future) {
         fuse_rooms(site_, track, later);
@@ -90,7 +99,7 @@ Fix Smoother::backward(const Scan& scan) {
         later_ = later;
         later_.update(site_, measurement);
     }
-    return estimate(site_, track, measurement, has_future);
+    return estimate(site_, track, measurement, unobserved_seconds, has_future);
 }
 
 }  // namespace vtrs::tracking

@@ -18,6 +18,7 @@ class Smoother {
     struct Step {
         ScanKind kind;
         Track track;
+        double unobserved_seconds;
     };
 
     Smoother(const Site& site, size_t most_scans) : site_(site) { steps_.reserve(most_scans); }

@@ -65,6 +65,18 @@ def test_the_radius_holds(locator, walks, stops, smooth):
         assert np.median(fixes.radius) <= 1.6 * np.quantile(errors, 0.9)
 
 
+@pytest.mark.parametrize("smooth", [False, True])
+def test_the_radius_grows_while_a_throttled_phone_repeats_its_scan(locator, walks, smooth):
+    rows = np.arange(len(walks))
+    repeats = rows % 15  # a scan comes every 2 s, and a new one every 30 s
+    throttled = walks[rows - repeats].replace(time=walks.time)
+    fixes = locator.track(throttled, smooth)
+    errors = error(fixes, walks)
+    for late in (repeats > 0, repeats >= 10):
+        assert np.mean(errors[late] <= fixes.radius[late]) >= 0.8
+        assert np.median(fixes.radius[late]) <= 1.6 * np.quantile(errors[late], 0.9)
+
+
 def test_floors_change_when_the_device_does(locator, walks):
     fixes = locator.track(walks)
     assert changes(fixes.floor, walks) == changes(walks.floor, walks) > 0

@@ -18,7 +18,7 @@ OWN_LABEL_WEIGHT = 4
 MOST_FOR_OTHER_LABEL = 0.5
 
 
-def estimate(track: Track, scan: Measurement, smoothed: bool) -> Answer:
+def estimate(track: Track, scan: Measurement, unobserved_seconds: float, smoothed: bool) -> Answer:
     if not track.has_positions:
         return _estimate_room(track, scan)
     position = track.position.position
@@ -31,6 +31,7 @@ def estimate(track: Track, scan: Measurement, smoothed: bool) -> Answer:
         if mean is not None:
             position = position + (SMOOTHED_PULL if smoothed else PULL) * (mean - position)
     position = position + scan.lag * track.position.velocity
+    radius = math.hypot(radius, track.motion.speed * unobserved_seconds)
 
     unit = track.motion.usual_radius
     answer = scan.answer._replace(

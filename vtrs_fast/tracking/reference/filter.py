@@ -25,6 +25,7 @@ def follow(site: SiteGeometry, motion: MotionParameters, log: Log, smooth: bool)
         return prediction
 
     filtered = {}
+    unobserved = {}  # each scan's seconds from the nearest new evidence
     earlier = None  # the track at its last new evidence
     for row, is_new, follows_reset in admitted:
         track = None
@@ -32,18 +33,22 @@ def follow(site: SiteGeometry, motion: MotionParameters, log: Log, smooth: bool)
             track = earlier.predicted(scans[row].time, is_new)
         if is_new:
             track = earlier = updated(track, scans[row])
-        assert track is not None  # a repeated scan comes soon after the one that it repeats
+        # A repeated scan comes soon after the one that it repeats.
+        assert track is not None
+        assert earlier is not None
+        unobserved[row] = scans[row].time - earlier.time
         filtered[row] = track
-        answers[row] = estimate(track, scans[row], smoothed=False)
+        answers[row] = estimate(track, scans[row], unobserved[row], smoothed=False)
     if not smooth:
         return answers
 
     later = None  # the same for a filter that runs backward
     for row, is_new, _ in reversed(admitted):
         track = None if later is None else later.predicted(scans[row].time, is_new)
-        if track is not None:
+        if later is not None and track is not None:
+            unobserved[row] = min(unobserved[row], abs(later.time - scans[row].time))
             fused = _fused(filtered[row], track, scans[row])
-            answers[row] = estimate(fused, scans[row], smoothed=True)
+            answers[row] = estimate(fused, scans[row], unobserved[row], smoothed=True)
         if is_new:
             later = updated(track, scans[row])
     return answers
