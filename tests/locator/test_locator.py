@@ -300,21 +300,3 @@ def test_a_locator_never_changes():
     locator.locate_many(TEST).floor[:] = 99
     assert locator.settings["neighbors"] != 99
     assert locator.locate(TEST.scan(0)) == before
-
-
-def test_scans_with_zeros_for_unheard_aps_are_refused_and_the_advice_works():
-    locator, scans = vf.fit(TRAIN), np.where(np.arange(8) < 4, np.nan, TRAIN.rss[::9])
-    zeroed = np.nan_to_num(scans)
-    for locate, table in ((locator.locate, zeroed[0]), (locator.locate_many, zeroed)):
-        with pytest.raises(vf.InputError, match="exactly 0 dBm"):
-            locate(table)
-    expected = locator.locate_many(scans).to_dict()
-    assert locator.locate_many(vf.Survey(zeroed, unheard=0)).to_dict() == expected
-    assert locator.locate(np.where(np.arange(8) == 0, 0, scans[0])).x is not None
-
-
-def test_zeros_that_look_like_a_marker_get_a_warning():
-    zeroed = np.nan_to_num(np.where(TRAIN.rss < -80, np.nan, TRAIN.rss))
-    with pytest.warns(vf.SurveyWarning, match="unheard=0"):
-        vf.fit(vf.Survey(zeroed, xy=TRAIN.xy), "knn")
-    assert vf.fit(vf.Survey(zeroed, xy=TRAIN.xy, unheard=0), "knn").locate(zeroed[0]).x == 0

@@ -50,7 +50,7 @@ def test_the_marker_outlives_a_join_and_a_refit():
 
 def test_a_marker_is_not_applied_to_a_survey_that_hears_that_value():
     marked = placed(np.nan_to_num(TRAIN.rss, nan=-100), unheard=-100)
-    faint = placed(np.nan_to_num(TRAIN.rss, nan=-100))
+    faint = placed(np.nan_to_num(TRAIN.rss, nan=-100), unheard=np.nan)
     joined = marked.join(faint)
     assert joined.unheard is None
     assert not np.isnan(joined.rss[len(marked) :]).any()

@@ -115,9 +115,9 @@ def test_labels_alone_need_a_classifier():
 @pytest.mark.filterwarnings("ignore:One or more samples have no neighbors")
 def test_no_prediction_is_a_poor_match_at_a_best_guess():
     locator = vf.fit(TRAIN, RadiusNeighborsRegressor(radius=70))
-    fix = locator.locate(np.full(12, -1))
+    fix = locator.locate(np.full(12, -2))
     assert fix.status == "poor_match"
-    assert fix[:2] == vf.fit(TRAIN, "wknn").locate(np.full(12, -1))[:2]
+    assert fix[:2] == vf.fit(TRAIN, "wknn").locate(np.full(12, -2))[:2]
 
 
 def test_other_estimators_are_refused():

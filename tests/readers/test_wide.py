@@ -110,8 +110,6 @@ def test_a_table_reads_the_same_however_it_was_saved(read, stream, described, fo
         ("time,ssid,rssi\n1,a,-50\n1,b,-60\n1,a,-70\n", "--bssid"),
         ("bssid,lab,hall\na,-50,-60\nb,-70,-55\n", "unclear which name APs"),
         (CLEAN.replace("lab", '"lab').replace("hall", '"hall'), "line 2 has an unclosed quote"),
-        ("AP1,AP2\n100,0\n0,100\n", "0 may be a reading"),
-        ("AP1,AP2\n" + "-50,-99\n-99,-60\n" * 3, "-99 may be a reading"),
         (CLEAN.replace("lab", "café").encode("cp1252"), "--encoding cp1252"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
     ],
@@ -223,7 +221,7 @@ def _with_cells(cells):
     return "AP1,AP2\n" + "".join(rows)
 
 
-@pytest.mark.parametrize("marker", [100, -200, -110, -105, -100, 0, -1, "", 255, -999])
+@pytest.mark.parametrize("marker", [100, -200, -110, -105, -100, -99, 0, -1, "", 255, -999])
 def test_the_unheard_marker_is_inferred(read, marker):
     survey = read(_with_cells([marker, -70]))
     np.testing.assert_array_equal(survey.rss[:, 1], [np.nan, -70] * 20)
@@ -236,11 +234,8 @@ def test_a_rare_extreme_beside_a_marker_is_a_reading(read, reading):
 
 
 @pytest.mark.parametrize("cells", [[0, 100], [0, ""], [-110, 100], [-100, ""]])
-def test_two_likely_markers_are_ambiguous(read, cells):
-    with pytest.raises(
-        vf.InputError, match=f"'AP2', line 2: {cells[0]} may be a reading.*--unheard"
-    ):
-        read(_with_cells(cells))
+def test_a_file_may_have_two_markers(read, cells):
+    assert np.isnan(read(_with_cells(cells)).rss[:, 1]).all()
     assert np.isnan(read(_with_cells(cells), unheard=[cells[0], 100]).rss[:, 1]).all()
     assert read(_with_cells(cells), unheard=cells[1] or np.nan).rss[0, 1] == cells[0]
 
@@ -252,8 +247,8 @@ def test_an_empty_column_does_not_turn_the_marker_into_a_reading(read):
 
 def test_a_marker_that_changes_late_in_a_file_is_not_read_as_a_signal(read, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
-    with pytest.raises(vf.InputError, match="0 may be a reading"):
-        read("AP1,AP2\n" + "-50,100\n" * 10_000 + "-50,0\n" * 10_000)
+    survey = read("AP1,AP2\n" + "-50,100\n" * 10_000 + "-50,0\n" * 10_000)
+    assert survey.readings.rss.tolist() == [-50] * 20_000
 
 
 def _positions(names, points):

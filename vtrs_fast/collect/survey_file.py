@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import os
 import sys
 from collections.abc import Collection, Mapping
@@ -54,7 +55,8 @@ class SurveyFile:
     def append(self, scan: Scan, place: Mapping[str, Any], device: str | None, time: float) -> None:
         """Add a scan in one write, and wait for the disk. If that fails, the file is as it was."""
         # Names that would spoil the file, or a line of it, go no further.
-        scan = Survey.from_scans([{printable(ap): dbm for ap, dbm in scan.items()}]).scan(0)
+        readings = {printable(ap): dbm for ap, dbm in scan.items()}
+        scan = Survey.from_scans([readings], unheard=math.nan).scan(0)
         known = {**place, "device": device, "time_s": round(time, 3)}
         with self._turn, open(self.path, "a+b", buffering=0) as file:
             _keep_others_out(file)

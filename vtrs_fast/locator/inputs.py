@@ -16,6 +16,7 @@ from vtrs_fast.survey.names import NumberedAps
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings, columns_of, is_dbm
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.survey.unheard import fill_filter
 from vtrs_fast.text import some_of
 
 _LOUDEST_OTHER = -20  # an unknown column that never goes below this is no AP
@@ -62,8 +63,8 @@ class ScanInputs:
         self._columns = columns_of(model.kept)
         self._n_aps = int(model.kept.sum())
         self._unheard = tables.unheard_marker(model.unheard)
-        self._learnt_zeros = model.radio_map.means.holds(0)
-        self._encoder = aps.encoder(self._columns, self._unheard)
+        self._fill_filter = fill_filter(model.readings_by_level)
+        self._encoder = aps.encoder(self._columns, self._unheard, self._fill_filter)
         self.quick = self._encoder.one
 
     def one(self, scan: Any, ages: Any = None) -> OneScan:
@@ -147,7 +148,7 @@ class ScanInputs:
         if not scans.named:
             self.many(scans[:0])
         marked = scans.readings.without(self._unheard if scans.unheard is None else np.nan)
-        self._refuse_false_zeros(marked)
+        marked = self._without_fill_values(marked)
         return Survey.with_readings(scans, marked, scans.aps if scans.named else self._aps.names)
 
     def _names(self, table: Any) -> list[Any] | None:
@@ -182,45 +183,34 @@ class ScanInputs:
         return self._renumbered(readings)
 
     def _frame(self, frame: Any, names: list[Any], strict: bool, ages: Any) -> Encoded:
+        """The unknown APs are encoded too, since only their fresh, real readings count."""
         found = self._found(names, strict)
-        if ages is not None:
-            return self._aged_frame(frame, names, found, ages)
-        known = [name for name, column in zip(names, found, strict=True) if column >= 0]
-        readings = Readings(np.zeros(len(frame) + 1, np.int64), *_NO_READINGS, 0)
-        if known:
-            picked = frame if len(known) == len(names) else tables.pick_columns(frame, known)
-            readings = tables.encode_table(tables.as_table(picked, "scans"), known, self._unheard)
-        encoded = self._renumbered(readings, found[found >= 0])
-        for name in {name for name, column in zip(names, found, strict=True) if column < 0}:
-            np.add(encoded.unknown, self._heard_if_ap(frame[name]), out=encoded.unknown)
-        return encoded
-
-    def _aged_frame(self, frame: Any, names: list[Any], found: Indices, ages: Any) -> Encoded:
-        """The unknown APs are encoded too, since their ages say whether they count."""
         is_ap = self._ap_columns(frame, names, found)
-        aps = [name for name, wanted in zip(names, is_ap, strict=True) if wanted]
+        aps = list(compress(names, is_ap))
         if isinstance(ages, np.ndarray) and ages.shape[1:] == is_ap.shape:
             ages = ages[:, is_ap]
-        table = tables.as_table(tables.pick_columns(frame, aps), "scans")
-        readings = with_ages(tables.encode_table(table, aps, self._unheard), aps, ages)
-        return self._renumbered(readings, found[is_ap])
+        readings = Readings(np.zeros(len(frame) + 1, np.int64), *_NO_READINGS, 0)
+        if aps:
+            picked = frame if is_ap.all() else tables.pick_columns(frame, aps)
+            readings = tables.encode_table(tables.as_table(picked, "scans"), aps, self._unheard)
+        return self._renumbered(with_ages(readings, aps, ages), found[is_ap])
 
     def _ap_columns(self, frame: Any, names: list[Any], found: Indices) -> Bools:
         is_ap = found >= 0
-        is_ap[~is_ap] = [
-            np.any(self._heard_if_ap(frame[names[at]])) for at in np.flatnonzero(~is_ap)
-        ]
+        for column in np.flatnonzero(~is_ap):
+            is_ap[column] = self._holds_readings(frame[names[column]])
         return is_ap
 
-    def _heard_if_ap(self, column: Any) -> Bools | bool:
-        """Which scans hear an unknown column's AP, unless it holds something else, such as time."""
+    def _holds_readings(self, column: Any) -> bool:
+        """Whether an unknown column is an AP's, and not something else, such as time."""
         values = np.asarray(column)
         if values.dtype.kind not in "if" or values.ndim != 1:
             return False
-        heard: Bools = ~np.isnan(values) & (values != self._unheard)
-        readings = values[heard]
-        in_range = len(readings) and is_dbm(readings.min()) and is_dbm(readings.max())
-        return heard if in_range and readings.min() < _LOUDEST_OTHER else False
+        readings = values[~np.isnan(values) & (values != self._unheard)]
+        if not len(readings):
+            return False
+        weakest, loudest = readings.min(), readings.max()
+        return bool(is_dbm(weakest) and is_dbm(loudest) and weakest < _LOUDEST_OTHER)
 
     def _found(self, names: Sequence[Any], strict: bool) -> Indices:
         """Where each name stands among the model's APs, or -1."""
@@ -233,15 +223,12 @@ class ScanInputs:
             raise no_shared_ap(names, self._aps.names)
         return found
 
-    def _refuse_false_zeros(self, readings: Readings) -> None:
-        if not self._learnt_zeros and (share := readings.share_of_false_zeros()):
-            raise InputError(
-                f"{share:.0%} of the readings are exactly 0 dBm, far louder than all others: if 0 "
-                "marks an unheard AP, use NaN or pass a Survey with unheard=0"
-            )
+    def _without_fill_values(self, readings: Readings) -> Readings:
+        is_real = self._fill_filter.real_readings(readings.offsets, readings.rss)
+        return readings if is_real is None else readings.where(is_real)
 
     def _renumbered(self, readings: Readings, found: Indices | None = None) -> Encoded:
-        self._refuse_false_zeros(readings)
+        readings = self._without_fill_values(readings)
         columns = self._columns if found is None else np.where(found < 0, -1, self._columns[found])
         return Encoded(*readings.narrowed(columns, self._n_aps))
 

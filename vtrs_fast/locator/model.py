@@ -17,12 +17,14 @@ from vtrs_fast.locator.strangers import Strangers
 from vtrs_fast.methods.protocol import Matcher
 from vtrs_fast.methods.registry import METHODS, find_method
 from vtrs_fast.survey._encode import WEAKEST
+from vtrs_fast.survey._fill import LEVELS
 from vtrs_fast.survey.fields import MAX_COORDINATE
 from vtrs_fast.survey.geo import LocalPlane
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
 from vtrs_fast.survey.radio_map import RadioMap
 from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.unheard import readings_by_level
 from vtrs_fast.text import quoted, some_of
 from vtrs_fast.tracking.parameters import MotionParameters
 
@@ -41,6 +43,7 @@ class Model:
     places: Whereabouts  # in the survey's coordinates, as are the classes
     classes: Whereabouts
     radio_map: RadioMap  # of the places
+    readings_by_level: Ints  # of the survey, to tell a scan's fill values from its readings
     scan_hashes: NDArray[np.uint64]  # of the training scans, to know one again in a test set
     scan_places: Indices
     calibration: Calibration
@@ -86,6 +89,7 @@ class Model:
         }
         arrays = {
             "kept": self.kept,
+            "readings_by_level": self.readings_by_level,
             "scan_hashes": self.scan_hashes,
             "scan_places": self.scan_places,
             **({} if self.unheard is None else {"unheard": np.array(self.unheard)}),
@@ -150,6 +154,7 @@ def restore(
         places=places,
         classes=classes,
         radio_map=radio_map,
+        readings_by_level=_readings_by_level(stored, radio_map),
         scan_hashes=hashes,
         scan_places=stored.indices("scan_places", len(hashes), n_places),
         calibration=Calibration.restore(stored.group("calibration")),
@@ -178,6 +183,15 @@ def restore_places(stored: StoredArrays, rows: int) -> Whereabouts:
     for name, values in table.fields().items():
         stored.require(values.dtype.kind == "U" or values.dtype in ("i8", "f8"), name, "is odd")
     return table
+
+
+def _readings_by_level(stored: StoredArrays, radio_map: RadioMap) -> Ints:
+    if "readings_by_level" not in stored:  # before version 3, only the places' means were kept
+        counts = frozen(readings_by_level(radio_map.means))
+    else:
+        counts = stored.get("readings_by_level", np.int64, (LEVELS,), 0, 2**48)
+    stored.require(counts.any(), "readings_by_level", "is empty")
+    return counts
 
 
 def _radio_map(stored: StoredArrays, n_aps: int) -> RadioMap:

@@ -37,6 +37,7 @@ from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.radio_map import radio_map, unstable_aps
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings
 from vtrs_fast.survey.survey import Survey, require_survey
+from vtrs_fast.survey.unheard import readings_by_level
 from vtrs_fast.tracking.parameters import learn_motion_parameters
 
 
@@ -53,6 +54,7 @@ def build_model(
             "the survey has neither positions nor labels, so there is nothing to learn"
         )
     fitter = find_method(method)
+    survey = survey.without_fill_values()  # joined or saved scans may show one only now
     heard = survey.fresh()
     _check_ages(survey.readings, heard.readings)
     survey = survey if fitter.weighs_ages else heard
@@ -75,7 +77,6 @@ def model_of(
     progress: Progress | None = None,
 ) -> Model:
     """Of the `kept` APs. `learn` gives the fields that `fit_calibrated` does."""
-    _warn_if_zero_is_a_marker(survey.readings)
     used, kept_scans = _narrowed(survey, kept)
     plane = None
     planar = used
@@ -100,6 +101,7 @@ def model_of(
         places=Whereabouts(xy, places.floor, places.building, places.label),
         classes=used.classes,
         radio_map=radio_map(fresh, places.of_scan, len(places)),
+        readings_by_level=frozen(readings_by_level(survey.readings)),
         scan_hashes=frozen(planar.readings.hashes()),
         scan_places=places.of_scan,
         strangers=Strangers.learn(fresh),
@@ -153,7 +155,7 @@ def _check_ages(readings: Readings, fresh: Readings) -> None:
     )
     if not left:
         raise InputError(fault)
-    warnings.warn(fault, SurveyWarning, stacklevel=5)
+    warnings.warn(fault, SurveyWarning, stacklevel=4)
 
 
 def usable_aps(survey: Survey, min_detection: Any) -> Bools:
@@ -176,16 +178,6 @@ def _narrowed(survey: Survey, aps: Bools) -> tuple[Survey, Bools]:
     return narrow if hears.all() else narrow[hears], hears
 
 
-def _warn_if_zero_is_a_marker(readings: Readings) -> None:
-    if share := readings.share_of_false_zeros():
-        warnings.warn(
-            f"{share:.0%} of the readings are exactly 0 dBm, and count as very loud: "
-            "if 0 marks an unheard AP, give the survey unheard=0",
-            SurveyWarning,
-            stacklevel=6,
-        )
-
-
 def _warn_if_unmatched(matches: Floats) -> None:
     unmatched = np.count_nonzero(matches[:, NO_RULE])
     if 2 * unmatched > len(matches):
@@ -193,5 +185,5 @@ def _warn_if_unmatched(matches: Floats) -> None:
             f"{unmatched / len(matches):.0%} of held-out training scans match no rule, so most "
             'fixes will be poor_match: use a wider k, or the default method, "graded"',
             SurveyWarning,
-            stacklevel=7,
+            stacklevel=6,
         )

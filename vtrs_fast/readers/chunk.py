@@ -81,8 +81,8 @@ Chunks = Iterator[Chunk]
 class Packets:
     """Reads APs and strengths that stand side by side, each pair as a scan of its own."""
 
-    def __init__(self, options: ReadOptions, layout: Layout, has_blanks: bool = True) -> None:
-        self._layout, self.signal = layout, Signal(options, layout, has_blanks)
+    def __init__(self, options: ReadOptions, layout: Layout) -> None:
+        self._layout, self.signal = layout, Signal(options, layout)
         self.forget_aps()
 
     def forget_aps(self) -> None:

@@ -18,8 +18,10 @@ from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.times import read_times
 from vtrs_fast.survey.fields import LOWEST_STOREY, MAX_COORDINATE, floors_of_heights
 from vtrs_fast.survey.names import MAX_TEXT
+from vtrs_fast.survey.readings import is_dbm
 from vtrs_fast.survey.saving import saved_names
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.survey.unheard import find_fill_values
 from vtrs_fast.text import quoted, some_of
 
 _PLAIN_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
@@ -78,11 +80,28 @@ def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
             fields["time"] = times
     for role in sorted((columns.keys() - filled.keys() | {"label2", "z"}) & layout.roles.keys()):
         layout.ignored.append(layout.roles.pop(role))
-    # With the file's marker, a locator also takes rows of the file as they stand.
-    marker = layout.unheard[0] if len(layout.unheard) == 1 and layout.units == "dbm" else None
-    survey = Survey(chunk.readings, chunk.aps if layout.named else None, unheard=marker, **fields)
+    readings = chunk.readings
+    if layout.infers_unheard:
+        # A marker that was learnt late in the file may stand in the rows before.
+        for marker in layout.unheard:
+            readings = readings.without(marker)
+        for value in find_fill_values(readings, has_marker=bool(layout.unheard)):
+            readings = readings.without(value)
+            layout.unheard = sorted([*layout.unheard, value])
+    aps = chunk.aps if layout.named else None
+    survey = Survey(readings, aps, unheard=_marker(layout), **fields)
+    vars(survey)["unheard_is_stated"] = options.unheard is not None
     vars(survey)["time_fault"] = faults.get("time", "")
     return survey
+
+
+def _marker(layout: Layout) -> float | None:
+    """With the file's marker, a locator also takes rows of the file as they stand."""
+    if layout.units != "dbm":
+        return None
+    # A locator finds a second fill value by itself, but refuses a number that cannot be dBm.
+    markers = [marker for marker in layout.unheard if not is_dbm(marker)] or layout.unheard
+    return markers[0] if len(markers) == 1 else None
 
 
 def _storeys(column: Column, style: NumberStyle, layout: Layout) -> Array | None:

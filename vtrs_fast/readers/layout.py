@@ -7,7 +7,7 @@ from typing import Any
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import some_of
 
-_INTERNAL = ("guessed", "streamed", "saved", "named", "waypoints")
+_INTERNAL = ("guessed", "streamed", "saved", "infers_unheard", "named", "waypoints")
 
 
 @dataclass
@@ -32,6 +32,7 @@ class Layout:
     guessed: set[str] = field(default_factory=set)  # roles that are left out if they do not serve
     streamed: bool = False  # and so read without places
     saved: bool = False  # by `Survey.save`, so that nothing is inferred
+    infers_unheard: bool = False  # neither an option nor the format says what means unheard
     named: bool = True
     waypoints: Survey | None = None
 

@@ -262,7 +262,7 @@ class RecordReader:
         return repeats or shares_times or bool(keys.keys() & {"scan", "x", "label", "device"})
 
     def chunks(self) -> Iterator[Chunk]:
-        packets, heard = Packets(self._options, self._layout, has_blanks=False), False
+        packets, heard = Packets(self._options, self._layout), False
         while scans := list(islice(self._scans, _SCANS_AT_ONCE)):
             heard |= bool(len((chunk := self._chunk(scans, packets)).readings.rss))
             if not (heard or self._unfolder.has_scans):
@@ -287,10 +287,6 @@ class RecordReader:
         if any(each is not None for each in ages):
             given = ([0] * len(n) if a is None else a for n, a in zip(names, ages, strict=True))
             seconds = self._numbers(list(chain.from_iterable(given)), place)
-        # Records that all list every AP are a wide table, and may have a marker as one does.
-        is_sparse = len(cells) < len(scans) * len(aps.values) or list in map(type, names)
-        packets.signal.has_blanks |= is_sparse or bool(np.isnan(found).any())
-        packets.signal.doubts = len(scans) > 1
         each = packets.read(aps, found, seconds, place, np.searchsorted(rows, range(len(scans))))
         readings = each.gathered(np.arange(len(scans)), len(scans))
         repeat = len(readings.rss) < len(each.rss) - 2

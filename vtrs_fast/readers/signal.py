@@ -11,13 +11,12 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.readers.cells import NumberStyle
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, option
-from vtrs_fast.survey._encode import WEAKEST, tally
+from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey.names import MAC, find_mac
-from vtrs_fast.survey.readings import is_dbm
+from vtrs_fast.survey.unheard import dominant_fill_value
 
 # Numbers that no reading can be, and that no slip of the hand makes of one.
 USUAL_MARKERS = set(map(float, (100, 110, 127, 200, 255, 999, 9999, -200, -255, -999, -1e3, -9999)))
-_USUAL_FLOORS = (110, 120, 127, 128, 130, 150)  # dB below zero
 _LARGEST_SCALED = 6  # between 0 and 1, or in standard deviations
 
 SCALED = "the readings have been scaled, and only the file from before that has the dBm"
@@ -84,27 +83,24 @@ def pairs_in(cell: str, line: int) -> list[tuple[str, str]]:
 class Signal:
     """Turns a file's numbers into dBm, batch by batch, learning its unheard markers on the way.
 
-    If it `has_blanks`, the format has no need of a marker, so none is expected.
+    A marker here is a number that cannot be dBm, or a fill value that makes up most of a batch.
+    Rarer fill values show only in the whole survey, and `survey_of` takes them out.
     """
 
-    def __init__(self, options: ReadOptions, layout: Layout, has_blanks: bool) -> None:
-        self._layout, self._percent = layout, layout.units == "percent"
+    def __init__(self, options: ReadOptions, layout: Layout) -> None:
+        self._layout = layout
+        self._percent = layout.units == "percent"
         stated = options.markers()
         self._infers = stated is None and not self._percent
         self._markers = {0.0} if stated is None and self._percent else stated or set()
-        self.has_blanks = has_blanks
-        self.doubts = True  # one record is too little to doubt a reading by
-        # Readings so far by dB below zero: those of exactly that value, and all that round to it.
-        self._exact, self._rounded = np.zeros((2, 201), np.int64)
+        self._has_readings = False
         layout.unheard = sorted(self._markers)
+        layout.infers_unheard = self._infers
 
-    def filler_in(self, cells: Floats, void: Bools) -> float:
-        """A number that surely means unheard in a wide table's columns, as most are; else NaN."""
-        if self._infers and not (self._markers or self.has_blanks) and 100 in cells:
+    def filler_in(self, cells: Floats) -> float:
+        """A number that surely means unheard in a wide table's cells, as most do; else NaN."""
+        if self._infers and not self._markers and 100 in cells:
             self._markers.add(100.0)
-        if not (self._markers or self.has_blanks):  # an empty row or column is no sign of them
-            blank = np.isnan(cells[:, ~void] if void.any() else cells)
-            self.has_blanks = bool((blank.any(axis=1) > blank.all(axis=1)).any())
         return max(self._markers, default=np.nan)
 
     def heard(self, found: Floats, locate: Locate) -> tuple[Bools, Floats]:
@@ -113,65 +109,29 @@ class Signal:
             markers = USUAL_MARKERS - {110, 127} if self._infers else self._markers
             found = np.where(np.isin(found, list(markers)), found, 0 - np.abs(found))
         outside = (found < 0) | (found > 100) if self._percent else (found <= WEAKEST) | (found > 0)
+        self._has_readings = self._has_readings or bool(((found < 0) & ~outside).any())
         if self._infers:
-            self._learn(found, outside, locate)
+            self._learn_markers(found, outside)
         self._layout.unheard = sorted(self._markers)
-        heard: Bools = (found == found) & ~np.isin(found, self._layout.unheard)
-        for at in np.flatnonzero(outside & heard)[:1].tolist():
-            raise InputError(f"{locate(at)}: {found[at]:g} {self._fault(found[heard])}")
+        heard: Bools = ~np.isnan(found) & ~np.isin(found, self._layout.unheard)
+        if (outside & heard).any():
+            first = int(np.argmax(outside & heard))
+            raise InputError(f"{locate(first)}: {found[first]:g} {self._fault(found[heard])}")
         # Percent follows the scale of Windows, as most tools do.
         return heard, found / 2 - 100 if self._percent else found
 
-    def _learn(self, found: Floats, outside: Bools, locate: Locate) -> None:
-        read_before = self._exact > 0
-        if tally(found, self._exact, self._rounded):
-            strangers = set(np.unique(found[outside]).tolist()) - self._markers
-            odd = list(strangers - USUAL_MARKERS)
-            # One number that comes again and again among readings is no slip either.
-            if len(odd) == 1 and self._rounded[20:].any() and np.isfinite(odd[0]):
-                odd = odd * bool((found == odd[0]).sum() < max(5, len(found) / 50))
-            self._markers |= strangers - set(odd)
-            if odd:  # that error says more than any doubt about a marker
-                return
-        for judge in (self._judge_weakest, self._judge_strongest):
-            marked = [int(-marker) for marker in self._markers if is_dbm(marker)]
-            self._exact[marked] = self._rounded[marked] = 0
-            level, is_marker = judge()
-            if (is_marker is None and self.doubts) or (is_marker and read_before[level]):
-                place = locate(int(np.argmax(found == -level)))
-                raise InputError(
-                    f"{place}: {-level} may be a reading or may mean unheard. List what means "
-                    f"unheard with {option('unheard')}: {-level} if it does, and else the file's "
-                    "other marker, or nan for blank cells alone"
-                )
-            self._markers |= {float(-level)} if is_marker else set()
-
-    def _judge_strongest(self) -> tuple[int, bool | None]:
-        """Whether 0, or else -1, is a marker; None where that cannot be told."""
-        count = self._exact[level := 0 if self._exact[0] else 1]
-        share = count / max(self._rounded.sum(), 1)
-        stands_apart = count and not self._rounded[level + 1 : 11].any()
-        if self._markers:
-            return level, None if share == 1 or (count >= 5 and share > 0.1) else False
-        if not self.has_blanks and (stands_apart or share > 0.5):
-            return level, True
-        return level, None if share > (0.01 if stands_apart else 0.1) else False
-
-    def _judge_weakest(self) -> tuple[int, bool | None]:
-        """Whether the weakest value is a marker. Real readings thin out toward the weak end."""
-        if (level := int(np.flatnonzero(self._rounded).max(initial=0))) < 90:
-            return level, False
-        count, just_above = self._exact[level], self._rounded[level - 5 : level].sum()
-        piles_up = count >= 3 and count > just_above
-        abounds = piles_up and count > 0.2 * self._rounded.sum()
-        if level < 100:  # a receiver's own floor may lie here
-            is_alone = not (self._markers or self.has_blanks)
-            return level, None if abounds and is_alone and count >= 5 else False
-        if not self._markers and count and level in _USUAL_FLOORS and not just_above:
-            return level, True
-        if self._markers or self.has_blanks:
-            return level, None if abounds else False
-        return level, bool(piles_up)
+    def _learn_markers(self, found: Floats, outside: Bools) -> None:
+        impossible = set(np.unique(found[outside]).tolist()) - self._markers
+        self._markers |= impossible & USUAL_MARKERS
+        unusual = list(impossible - USUAL_MARKERS)
+        if len(unusual) == 1 and self._has_readings and np.isfinite(unusual[0]):
+            # One number that comes again and again among readings is no slip of the hand.
+            repeats = np.count_nonzero(found == unusual[0])
+            if repeats >= max(5, len(found) / 50):
+                self._markers.add(unusual[0])
+        fill_value = dominant_fill_value(np.ascontiguousarray(found))
+        if not np.isnan(fill_value):
+            self._markers.add(fill_value)
 
     def _fault(self, found: Floats) -> str:
         remedy = f"correct it or, if it means unheard, list it in {option('unheard')}"
@@ -179,6 +139,6 @@ class Signal:
             return f"is not a percentage from 0 to 100; {remedy}"
         if np.abs(found).max() <= _LARGEST_SCALED and (found % 1).any():
             return f"is not in dBm; {SCALED}"
-        if found.min() >= 0 and found.max() < 200 and not self._rounded[1:].any():
+        if found.min() >= 0 and found.max() < 200 and not self._has_readings:
             return f"is not in dBm, which are negative. {POSITIVE}"
         return f"is outside {WEAKEST:g} < dBm <= 0; {remedy}"

@@ -31,7 +31,7 @@ def chunks(table: Table, roles: Roles, options: ReadOptions, layout: Layout) -> 
     layout.record(table.names, roles.of, "wide", columns)
     layout.units = options.units or ("percent" if all(map(says_percent, layout.aps)) else "dbm")
     fields = {r: at for r, at in roles.of.items() if r in STREAMED_ROLES or not layout.streamed}
-    packets = Packets(options, layout, bool(listing) and table.kind(listing[0], 4) != "list")
+    packets = Packets(options, layout)
     seen = Counter[str]()
     for at, name in enumerate(layout.aps):  # a network's several APs are named as pandas does
         if seen[name] and meaning(name)[0] == "unknown":
@@ -85,7 +85,7 @@ def _label_by_values(table: Table, roles: Roles, aps: list[int], layout: Layout)
 
 def _spread(batch: Batch, columns: list[int], signal: Signal) -> Readings:
     cells = batch.numbers(columns).reshape(width := len(columns), -1)
-    offsets, slots, values = encode_dense(cells.T, signal.filler_in(cells, batch.void), None)
+    offsets, slots, values = encode_dense(cells.T, signal.filler_in(cells), None)
     heard, rss = signal.heard(
         values, lambda at: batch.column(columns[slots[at]]).place(sum(offsets[1:] <= at))
     )

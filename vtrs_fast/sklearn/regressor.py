@@ -14,7 +14,7 @@ from vtrs_fast.methods.registry import DEFAULT_METHOD
 from vtrs_fast.sklearn.checks import checked, unmasked
 from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey.geo import in_one_piece, within_180
-from vtrs_fast.survey.scales import range_unless_dbm
+from vtrs_fast.survey.scales import LOUDEST_USUAL, range_unless_dbm
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.survey.tables import unheard_marker
 
@@ -36,7 +36,8 @@ class FingerprintRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     settings : dict or None
         The method's settings, as keywords for `fit`.
     unheard : number or None
-        What marks an unheard AP, beside NaN and the gaps of a sparse matrix.
+        What marks an unheard AP, beside NaN and the gaps of a sparse matrix. A fill value such
+        as -100 or 0 is recognised without it.
     coordinates : "planar" or "lonlat"
     threads : int or None
 
@@ -104,7 +105,6 @@ class FingerprintRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         X = X.astype(np.float64)
         values = X.data if issparse(X) else X
         values[values == unheard_marker(self.unheard)] = np.nan
-        values[...] = np.clip(
-            weak + (values - low) / (high - low) * (strong - weak), WEAKEST + 1, 0
-        )
+        dbm = weak + (values - low) / (high - low) * (strong - weak)
+        values[...] = np.clip(dbm, WEAKEST + 1, LOUDEST_USUAL)  # 0 would pass for a fill value
         return X

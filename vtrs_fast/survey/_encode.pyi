@@ -2,11 +2,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, final
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.survey._fill import FillFilter
 
 WEAKEST: float
 FRESH_SECONDS: float
 OLDEST: float
-FALSE_ZEROS: int
 UNKNOWN_AP: int
 ASK_RESOLVER: int
 
@@ -18,7 +18,6 @@ def encode_dense(
 def encode_sparse(
     offsets: Ints, aps: Indices, rss: Array, unheard: float, names: Sequence[str]
 ) -> tuple[Ints, Indices, Floats]: ...
-def tally(values: Floats, exact: Ints, rounded: Ints) -> int: ...
 
 @final
 class Rows: ...
@@ -33,6 +32,7 @@ class Encoder:
         finder: Callable[[Any], Any],
         columns: Sequence[int],
         unheard: float,
+        fill_filter: FillFilter | None = None,
         growing: bool = False,
     ) -> None: ...
     def find_all(self, names: Sequence[object]) -> Indices: ...

@@ -11,6 +11,7 @@ from libc.string cimport memcpy
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
+from vtrs_fast.survey._fill cimport FillFilter
 from vtrs_fast.survey._ordering cimport ascends, fill_order
 
 from collections.abc import Mapping
@@ -34,7 +35,6 @@ cdef enum:
     WEAKEST_DBM = -200  # excluded
     FRESH = 10  # seconds
     OLDEST_AGE = 100_000_000  # seconds; a larger number is a clock's time, and no age
-    MANY_ZEROS = 3  # so many readings of 0 dBm may mark unheard APs
     CELL_BLOCK = 8
     UNKNOWN = -1
     ASK = -2
@@ -42,7 +42,6 @@ cdef enum:
 WEAKEST = float(WEAKEST_DBM)
 FRESH_SECONDS = float(FRESH)
 OLDEST = float(OLDEST_AGE)
-FALSE_ZEROS = MANY_ZEROS
 UNKNOWN_AP = UNKNOWN
 ASK_RESOLVER = ASK
 
@@ -146,6 +145,15 @@ cdef class Rows:
         self.aps[self.size] = ap
         self.rss[self.size] = rss
         self.size += 1
+
+    cdef void drop_fill_values(self, FillFilter fill_filter) noexcept:
+        """Take the fill values out of the open row."""
+        cdef Py_ssize_t at, end = self.size
+        if fill_filter.blank(self.rss + self.start, end - self.start):
+            self.size = self.start
+            for at in range(self.start, end):
+                if not isnan(self.rss[at]):
+                    self.add(self.aps[at], self.rss[at])
 
     cdef Py_ssize_t renumber(self, const int32_t* columns) noexcept:
         """Renumber the open row's APs, dropping those sent below 0. Return how many were."""
@@ -259,19 +267,6 @@ def encode_sparse(
     return rows.finish()
 
 
-def tally(const double[::1] values, int64_t[::1] exact, int64_t[::1] rounded):
-    """Count the readings by dB below zero, and return how many numbers can be no readings."""
-    cdef Py_ssize_t at, level, outside = 0
-    for at in range(values.shape[0]):
-        if is_reading(values[at]):
-            level = <Py_ssize_t>(0.5 - values[at])
-            rounded[level] += 1
-            exact[level] += level == -values[at]
-        else:
-            outside += not isnan(values[at])
-    return outside
-
-
 cdef double to_dbm(object value, object name) except? 1:
     if type(value) is float:
         return PyFloat_AS_DOUBLE(value)
@@ -362,6 +357,7 @@ cdef class Encoder:
     (or -1); a bare MAC with no alias is unknown. A `growing` encoder asks about new MACs too, and
     remembers each answer. Otherwise it never changes, and `columns` renumbers what it finds.
     `finder(names).find` matches a scan's names with those of its ages, if they are spelt otherwise.
+    A reading is left out if it equals `unheard`, or if `fill_filter`, where given, finds it.
     """
 
     cdef dict aliases
@@ -369,13 +365,15 @@ cdef class Encoder:
     cdef object names, resolve, finder
     cdef vector[int32_t] columns
     cdef double unheard
+    cdef FillFilter fill_filter
     cdef bint growing
 
     def __init__(
-        self, names, dict aliases, resolve, finder, columns, double unheard, bint growing=False
+        self, names, dict aliases, resolve, finder, columns, double unheard,
+        FillFilter fill_filter=None, bint growing=False,
     ):
         self.names, self.resolve, self.finder, self.columns = names, resolve, finder, columns
-        self.unheard, self.growing = unheard, growing
+        self.unheard, self.fill_filter, self.growing = unheard, fill_filter, growing
         self.aliases, self.macs = {}, MacColumns()
         for name, column in aliases.items():
             self.remember(name, column)
@@ -427,6 +425,26 @@ cdef class Encoder:
         seconds = [to_age(age, name) for name, age in (<dict>ages).items()] + [0]
         return {name: seconds[names.find(name)] for name in scan}
 
+    cdef object read_values(self, dict scan, Py_ssize_t position, vector[double]& values):
+        """Put a scan's checked readings in `values`, with NaN for each unheard AP.
+
+        Return the name of an AP that has the value `unheard`, or None.
+        """
+        cdef double rss
+        cdef object marked = None
+        values.reserve(len(scan))
+        for name, value in scan.items():
+            rss = to_dbm(value, name)
+            if rss == self.unheard:
+                marked = name
+                rss = NAN
+            elif not is_reading(rss) and not isnan(rss):
+                refuse(rss, name, position)
+            values.push_back(rss)
+        if self.fill_filter is not None:
+            self.fill_filter.blank(values.data(), values.size())
+        return marked
+
     cdef Py_ssize_t add_mapping(
         self, Rows rows, object scan, Py_ssize_t position, object ages, vector[float]* all_ages
     ) except -1:
@@ -439,7 +457,7 @@ cdef class Encoder:
         cdef vector[pair[double, double]] aged
         cdef int32_t column
         cdef double rss
-        cdef object marked = None
+        cdef vector[double] values
         if type(scan) is not dict:
             if not isinstance(scan, Mapping):
                 raise TypeError(f"scan {position} must be a mapping, not {type(scan).__name__}")
@@ -447,15 +465,11 @@ cdef class Encoder:
         if all_ages:
             ages = self.spelt_as(scan, ages)
             aged.reserve(len(<dict>scan))
-        for name, value in (<dict>scan).items():
-            rss = to_dbm(value, name)
+        marked = self.read_values(scan, position, values)
+        for at, name in enumerate(<dict>scan):
+            rss = values.at(at)
             if isnan(rss):
                 continue
-            if rss == self.unheard:
-                marked = name
-                continue
-            if not is_reading(rss):
-                refuse(rss, name, position)
             column = self.column_of(name)
             if all_ages:
                 age = <float>to_age((<dict>ages).get(name), name)
@@ -516,13 +530,12 @@ cdef class Encoder:
     def one(self, scan, ages=None):
         """`offsets, aps, rss, heard, unknown, ages` for a dict, or a float64 row without ages.
 
-        Anything else gives None, as does a row of many zeros. Only the first `heard` entries of
-        `aps` and `rss` are set.
+        Anything else gives None. Only the first `heard` entries of `aps` and `rss` are set.
         """
         cdef vector[float] all_ages
         cdef vector[float]* wanted = <vector[float]*>NULL if ages is None else &all_ages
         cdef Rows rows
-        cdef Py_ssize_t at, unknown, zeros = 0, width = self.columns.size()
+        cdef Py_ssize_t unknown, width = self.columns.size()
         cdef cnp.ndarray row
         if type(scan) is dict:
             rows = Rows.create(1, len(<dict>scan))
@@ -543,10 +556,8 @@ cdef class Encoder:
                 rows, <const double*>cnp.PyArray_DATA(row), cnp.PyArray_STRIDE(row, 0), width,
                 self.unheard, self.names, -1,
             )
-            for at in range(rows.size):
-                zeros += rows.rss[at] == 0
-            if zeros >= MANY_ZEROS:
-                return None
+            if self.fill_filter is not None:
+                rows.drop_fill_values(self.fill_filter)
             unknown = rows.renumber(self.columns.data())
             rows.close_row()
         else:

@@ -29,6 +29,7 @@ class Contents:
     device: Array | None
     time: Floats | None
     unheard: float | None
+    unheard_is_stated: bool = False  # the user said what marks unheard APs, so none is inferred
     coordinates: str
     time_fault: str = ""  # why a file's times were left unread, and how to read them
     label_is_id: bool = False  # as `iter_scans` gives it for a long table: it names no room
@@ -51,8 +52,8 @@ class Contents:
                 frozen(state[name])
 
 
-def named_readings(rss: Any, aps: Any, unheard: float) -> tuple[Readings, tuple[str, ...], bool]:
-    """The readings, their APs' names, and whether the user gave those."""
+def named_table(rss: Any, aps: Any) -> tuple[Any, tuple[str, ...], bool]:
+    """The table of readings, its APs' names, and whether the user gave those."""
     if isinstance(rss, Readings):
         names = _numbered(rss.n_aps) if aps is None else tuple(ApNames(aps).names)
         return rss, names, aps is not None
@@ -73,7 +74,7 @@ def named_readings(rss: Any, aps: Any, unheard: float) -> tuple[Readings, tuple[
     if table.shape[1] > MAX_APS:
         raise LimitError(f"rss has {table.shape[1]:,} APs; a survey holds at most {MAX_APS:,}")
     names = _numbered(table.shape[1]) if aps is None else tuple(ApNames(aps).names)
-    return tables.encode_table(table, names, unheard), names, aps is not None
+    return table, names, aps is not None
 
 
 def _numbered(count: int) -> tuple[str, ...]:

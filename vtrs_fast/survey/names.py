@@ -9,6 +9,7 @@ import numpy as np
 from vtrs_fast.arrays import Indices
 from vtrs_fast.errors import InputError, LimitError
 from vtrs_fast.survey._encode import ASK_RESOLVER, UNKNOWN_AP, Encoder, mac_number
+from vtrs_fast.survey._fill import FillFilter
 from vtrs_fast.text import quoted
 
 MAX_APS = 1_000_000
@@ -151,7 +152,7 @@ class ApNames:
                 seen[column] = name
         return np.array(columns, np.int32)
 
-    def encoder(self, columns: Indices, unheard: float) -> Encoder:
+    def encoder(self, columns: Indices, unheard: float, fill_filter: FillFilter) -> Encoder:
         """An encoder of scans that sends AP j to `columns[j]`, or drops it if that is negative."""
         aliases = {
             prefix: found[0] if len(found) == 1 else ASK_RESOLVER
@@ -159,7 +160,9 @@ class ApNames:
         }
         aliases |= self._by_mac | self._by_key
         aliases |= {name: column for column, name in enumerate(self.names)}
-        return Encoder(self.names, aliases, self.find, ApNames, columns.tolist(), unheard)
+        return Encoder(
+            self.names, aliases, self.find, ApNames, columns.tolist(), unheard, fill_filter
+        )
 
 
 class NumberedAps(ApNames):

@@ -13,8 +13,6 @@ from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, frozen, row_nu
 from vtrs_fast.survey import _encode, _regroup, _summarise
 
 FRESH_SECONDS = _encode.FRESH_SECONDS  # an older reading is stale: a phone's memory of elsewhere
-LOUDEST_USUAL = -10.0  # dBm
-_SAMPLED = 2000  # readings
 _DENSE_BLOCK = 1 << 21  # cells
 
 
@@ -112,14 +110,6 @@ class Readings:
     def holds(self, value: float) -> bool:
         """Whether any reading has this value."""
         return is_dbm(value) and value in self.rss
-
-    def share_of_false_zeros(self) -> float:
-        """0 dBm is a valid reading, but not a common one that stands far above all the others."""
-        sample = self.rss[:: len(self.rss) // _SAMPLED | 1]
-        zeros = len(sample) - np.count_nonzero(sample)
-        if zeros < max(_encode.FALSE_ZEROS, 0.05 * len(sample)) or zeros == len(sample):
-            return 0.0
-        return float(zeros / len(sample) * (sample[sample != 0].max() < LOUDEST_USUAL))
 
     def without(self, marker: float) -> "Readings":
         """The same scans, with readings equal to `marker` as unheard."""

@@ -8,8 +8,8 @@ from scipy.sparse import issparse
 from vtrs_fast.arrays import Floats, distinct_values
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey._encode import WEAKEST
-from vtrs_fast.survey.readings import LOUDEST_USUAL
 
+LOUDEST_USUAL = -10.0  # dBm
 _SAMPLED_ROWS = 1000
 _FEW_VALUES = 10  # fewer distinct values show no scale
 _MOST_STRAY_COLUMNS = 4

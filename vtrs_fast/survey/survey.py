@@ -12,10 +12,11 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.survey import fields, saving, tables
 from vtrs_fast.survey._encode import Encoder
 from vtrs_fast.survey.ages import per_scan, with_ages
-from vtrs_fast.survey.contents import SCAN_FIELDS, Contents, checked, joined_field, named_readings
+from vtrs_fast.survey.contents import SCAN_FIELDS, Contents, checked, joined_field, named_table
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import Groups, Whereabouts, find_classes, find_places, ranked
 from vtrs_fast.survey.readings import Readings, columns_of, is_dbm
+from vtrs_fast.survey.unheard import drop_fill_values
 from vtrs_fast.text import quoted, some_of
 
 _PLACE_NOUNS = {"xy": "positions", "floor": "floors", "building": "buildings", "label": "labels"}
@@ -28,6 +29,9 @@ class Survey(Contents):
     `rss` is a 2-D array or DataFrame with NaN (or `unheard`) where an AP was not heard, or a SciPy
     sparse matrix of the heard readings. `coordinates` is "planar", or "lonlat" for degrees. One
     value for a field serves every scan. A survey never changes: its editing methods return another.
+
+    Without `unheard`, a fill value such as -100 or 0 is recognised and left out, and becomes
+    `survey.unheard`. With `unheard=numpy.nan`, every number is a reading.
 
     `ages` has the seconds since each AP was heard, as a table like `rss` or a list of mappings.
     """
@@ -48,12 +52,19 @@ class Survey(Contents):
         ages: Any = None,
     ) -> None:
         marker = tables.unheard_marker(unheard)
-        readings, names, named = named_readings(rss, aps, marker)
+        table, names, named = named_table(rss, aps)
+        if isinstance(table, Readings):
+            readings = table
+        elif unheard is None:
+            readings, marker = tables.encode_filled_table(table, names)
+        else:
+            readings = tables.encode_table(table, names, marker)
         vars(self).update(
             readings=with_ages(readings, names, ages),
             aps=names,
             named=named,
             unheard=None if np.isnan(marker) else marker,
+            unheard_is_stated=unheard is not None,
             coordinates=coordinates,
         )
         values = dict(zip(SCAN_FIELDS, (xy, floor, building, label, device, time), strict=True))
@@ -67,14 +78,13 @@ class Survey(Contents):
         if isinstance(scans, Mapping | str):
             raise TypeError("scans must be a list of {bssid: dBm} mappings, not a single one")
         names = ApNames(() if (aps := known.pop("aps", None)) is None else aps)
-        encoder = Encoder(
-            names.names, {}, names.add, ApNames, (), tables.unheard_marker(unheard), True
-        )
+        marker = tables.unheard_marker(unheard)
+        encoder = Encoder(names.names, {}, names.add, ApNames, (), marker, growing=True)
         scans = list(scans)
         given = None if (ages := known.pop("ages", None)) is None else per_scan(ages, len(scans))
         arrays, _, seconds = encoder.mappings(scans, given)
         readings = Readings(*arrays, len(names.names), ages=seconds)
-        return cls(readings, names.names, unheard=unheard, **known)
+        return cls(readings, names.names, unheard=unheard, **known).without_fill_values()
 
     def __repr__(self) -> str:
         known = ", ".join(name for name in SCAN_FIELDS if getattr(self, name) is not None)
@@ -117,6 +127,20 @@ class Survey(Contents):
         """The same scans, without their stale readings and without ages."""
         return self if self.readings.ages is None else self._with(readings=self.readings.fresh())
 
+    def without_fill_values(self) -> "Survey":
+        """The same scans, without numbers that plainly stand for unheard APs.
+
+        If the user has stated what marks an unheard AP, nothing is inferred.
+        """
+        if self.unheard_is_stated:
+            return self
+        readings, marker = drop_fill_values(self.readings, self.unheard is not None)
+        if np.isnan(marker):
+            return self
+        return self._with(
+            readings=readings, unheard=marker if self.unheard is None else self.unheard
+        )
+
     def _with(self, **changes: Any) -> "Survey":
         survey = object.__new__(Survey)
         vars(survey).update(self.__getstate__(), **changes)
@@ -138,9 +162,13 @@ class Survey(Contents):
         It also takes `coordinates`, and `unheard`, which drops the readings that equal it.
         """
         if "unheard" in changes:
-            marker = tables.unheard_marker(changes.pop("unheard"))
-            unheard = None if np.isnan(marker) else marker
-            marked = self._with(readings=self.readings.without(marker), unheard=unheard)
+            stated = changes.pop("unheard")
+            marker = tables.unheard_marker(stated)
+            marked = self._with(
+                readings=self.readings.without(marker),
+                unheard=None if np.isnan(marker) else marker,
+                unheard_is_stated=stated is not None,
+            )
             return marked.replace(**changes)
         coordinates = changes.pop("coordinates", self.coordinates)
         if unknown := changes.keys() - set(SCAN_FIELDS):
@@ -237,7 +265,12 @@ class Survey(Contents):
         # A marker such as -100 goes first: once forgotten, it would pass for a reading.
         markers.sort(key=lambda marker: not is_dbm(marker))
         unheard = next((marker for marker in markers if not whole.holds(marker)), None)
-        joined = self._with(readings=whole, aps=tuple(names.names) or self.aps, unheard=unheard)
+        joined = self._with(
+            readings=whole,
+            aps=tuple(names.names) or self.aps,
+            unheard=unheard,
+            unheard_is_stated=all(part.unheard_is_stated for part in parts),
+        )
         return joined.replace(**{name: joined_field(name, parts) for name in SCAN_FIELDS})
 
     def _rows(self, rows: Any) -> Ints:

@@ -10,9 +10,11 @@ from vtrs_fast.arrays import Array
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey import _encode
 from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.unheard import dominant_fill_value, drop_fill_values
 from vtrs_fast.text import quoted
 
 _NATIVE_TYPES = frozenset(np.dtype(code) for code in ("f8", "f4", "i8", "i4", "i2", "i1"))
+_SAMPLED_CELLS = 100_000
 
 
 def unheard_marker(unheard: object) -> float:
@@ -111,6 +113,20 @@ def as_table(values: Any, what: str) -> Any:
             f"{what} must have a row per scan and a column per AP, not shape {table.shape}"
         )
     return table
+
+
+def encode_filled_table(table: Any, names: Sequence[str]) -> tuple[Readings, float]:
+    """As `encode_table`, for a table whose fill value is not known. It is returned, or NaN."""
+    dominant = np.nan
+    if isinstance(table, np.ndarray) and table.size > _SAMPLED_CELLS:
+        sample = table[:: table.size // _SAMPLED_CELLS]
+        _, _, values = _encode.encode_dense(sample, np.nan, None)
+        dominant = dominant_fill_value(values)
+    readings = encode_table(table, names, dominant)
+    if np.isnan(dominant):
+        return drop_fill_values(readings)
+    readings, _ = drop_fill_values(readings, has_marker=True)
+    return readings, dominant
 
 
 def encode_table(table: Any, names: Sequence[str], unheard: float) -> Readings:

@@ -1,0 +1,12 @@
+from typing import final
+
+from vtrs_fast.arrays import Bools, Floats, Ints
+
+LEVELS: int
+
+def count_levels(rss: Floats) -> tuple[Ints, Ints]: ...
+
+@final
+class FillFilter:
+    def __init__(self, least_repeats: Floats, repeats_per_reading: Floats) -> None: ...
+    def real_readings(self, offsets: Ints, rss: Floats) -> Bools | None: ...

@@ -1,0 +1,88 @@
+"""The loops behind `unheard.py`, which sets their limits and gives the reasons."""
+
+cimport cython
+from libc.math cimport NAN, isnan
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memset
+from libcpp.vector cimport vector
+
+import numpy as np
+
+LEVELS = LEVEL_COUNT
+
+
+cdef inline bint has_level(double value) noexcept nogil:
+    return -LEVEL_COUNT + 1 <= value <= 0
+
+
+def count_levels(const double[::1] rss):
+    """For each whole dB below zero: how many values equal it, and how many round to it."""
+    exact_counts = np.zeros(LEVEL_COUNT, np.int64)
+    rounded_counts = np.zeros(LEVEL_COUNT, np.int64)
+    cdef int64_t[::1] exact = exact_counts
+    cdef int64_t[::1] rounded = rounded_counts
+    cdef Py_ssize_t index, level
+    with nogil:
+        for index in range(rss.shape[0]):
+            if has_level(rss[index]):
+                level = <Py_ssize_t>(0.5 - rss[index])
+                rounded[level] += 1
+                exact[level] += level == -rss[index]
+    return exact_counts, rounded_counts
+
+
+@cython.final
+cdef class FillFilter:
+    """Finds the fill values of one scan at a time.
+
+    A whole number is one if a scan of n readings has it at least
+    `least_repeats[level] + n * repeats_per_reading[level]` times.
+    """
+
+    def __init__(self, least_repeats, repeats_per_reading):
+        self.least_repeats = least_repeats.tolist()
+        self.repeats_per_reading = repeats_per_reading.tolist()
+
+    cdef inline double needed(self, int level, Py_ssize_t readings) noexcept nogil:
+        return self.least_repeats[level] + readings * self.repeats_per_reading[level]
+
+    cdef bint blank(self, double* rss, Py_ssize_t count) noexcept nogil:
+        """Replace a scan's fill values with NaN. Return whether it had any."""
+        cdef int32_t[LEVEL_COUNT] repeats
+        cdef Py_ssize_t index, readings = 0
+        cdef int level
+        cdef bint found = False
+        memset(repeats, 0, sizeof(repeats))
+        for index in range(count):
+            readings += not isnan(rss[index])
+        for index in range(count):
+            if has_level(rss[index]):
+                level = <int>-rss[index]
+                repeats[level] += level == -rss[index]
+                found |= repeats[level] >= self.needed(level, readings)
+        if not found:
+            return False
+        for index in range(count):
+            if has_level(rss[index]):
+                level = <int>-rss[index]
+                if level == -rss[index] and repeats[level] >= self.needed(level, readings):
+                    rss[index] = NAN
+        return True
+
+    def real_readings(self, const int64_t[::1] offsets, const double[::1] rss):
+        """A mask of the readings of CSR rows that are no fill values; None if that is all."""
+        cdef vector[double] scan
+        cdef uint8_t[::1] is_real = None
+        cdef Py_ssize_t row, start, count, index
+        for row in range(offsets.shape[0] - 1):
+            start = offsets[row]
+            count = offsets[row + 1] - start
+            if count == 0:
+                continue
+            scan.assign(&rss[start], &rss[start] + count)
+            if self.blank(scan.data(), count):
+                if is_real is None:
+                    is_real = np.ones(rss.shape[0], np.uint8)
+                for index in range(count):
+                    is_real[start + index] = not isnan(scan[index])
+        return None if is_real is None else np.asarray(is_real).view(np.bool_)
