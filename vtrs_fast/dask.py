@@ -53,6 +53,7 @@ def track(
     smooth: bool = False,
     device: str = "device",
     time: str = "time",
+    time_unit: str | None = None,
 ) -> Any:
     """As `locate`, with the fixes of `Locator.track`. `device` and `time` name their columns.
 
@@ -62,7 +63,7 @@ def track(
     for option, name in (("device", device), ("time", time)):
         if name not in scans.columns:
             raise InputError(f"the scans have no column {quoted(name)}: name it with {option}=")
-    how = _kept_columns(locator, scans, keep), device, time, smooth
+    how = _kept_columns(locator, scans, keep), device, time, time_unit, smooth
     if ages is not None:
         scans = scans.map_partitions(_beside, ages, meta=_beside(scans._meta, ages._meta))
     meta = _track_partition(scans._meta, locator, how)
@@ -148,13 +149,15 @@ def _beside(scans: Any, ages: Any) -> Any:
 
 
 def _track_partition(scans: Any, locator: Locator, how: tuple[Any, ...]) -> Any:
-    kept, device, time, smooth = how
+    kept, device, time, time_unit, smooth = how
     scans, ages = scans.sort_index(kind="stable"), None  # so that equal times have one order
     if aged := {name: name[len(_AGE) :] for name in scans.columns if str(name).startswith(_AGE)}:
         scans, ages = scans.drop(columns=list(aged)), scans[list(aged)].rename(columns=aged)
-    whose = scans[device].factorize(use_na_sentinel=False)[0]
+    whose = scans[device].astype(str)
     heard = scans.drop(columns=[device, time])
-    fixes = locator.track(heard, smooth, 1, device=whose, time=scans[time], ages=ages)
+    fixes = locator.track(
+        heard, smooth, 1, device=whose, time=scans[time], time_unit=time_unit, ages=ages
+    )
     return _with_fixes(scans, kept, fixes)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import unicodedata
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from reprlib import Repr
@@ -23,6 +24,11 @@ def printable(text: object, keep: str = "") -> str:
     return _UNPRINTABLE.sub(
         lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], str(text)
     )
+
+
+def folded(name: str) -> str:
+    """A form that is equal for names that differ only in case, or in how accents are encoded."""
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def counted(count: int, noun: str) -> str:

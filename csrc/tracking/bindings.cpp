@@ -89,6 +89,7 @@ double last_time(const Site& site, Doubles state) {
 PYBIND11_MODULE(_filter, module) {
     module.attr("ANSWER_COLUMNS") = kFixColumns;
     module.attr("CANDIDATES") = kMaxCandidates;
+    module.attr("LONGEST_GAP") = kLongestGap;
     module.attr("SMOOTHING_BYTES") = sizeof(Smoother::Step);
     module.attr("TRACK_SIZE") = kStateSize;
     py::class_<Site>(module, "Filter", py::is_final(), py::module_local())

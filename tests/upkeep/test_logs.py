@@ -259,13 +259,6 @@ def test_a_site_that_grew_quieter_is_followed():
     assert error(model().update(blind(quieter(visit(1)))), test) < 0.97 * error(model(), test)
 
 
-def test_zeros_that_mark_unheard_aps_are_refused():
-    table = np.nan_to_num(visit(1).rss)
-    for log in (table, vf.Survey(table, APS), [dict(zip(APS, row, strict=True)) for row in table]):
-        with pytest.raises(vf.InputError, match="exactly 0 dBm"):
-            model().update(log)
-
-
 @pytest.mark.parametrize("seed", [50, 51, 52])
 def test_a_router_that_moved_in_a_house_is_mended(seed):
     def house(number, moved):

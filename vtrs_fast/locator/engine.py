@@ -12,16 +12,15 @@ from vtrs_fast.locator._answers import Answers
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES, Candidates, Fixes
 from vtrs_fast.locator.inputs import Encoded, OneScan, ScanInputs, fresh_scan
 from vtrs_fast.locator.model import Model
-from vtrs_fast.locator.tracks import Tracking, whose_and_when
+from vtrs_fast.locator.tracks import Timeline, Tracking
 from vtrs_fast.methods.matching import match_with_candidates
 from vtrs_fast.methods.protocol import NO_AGES, Runner
+from vtrs_fast.tracking.checks import mixed_rows
 from vtrs_fast.tracking.following import (
     ANSWER_COLUMNS,
     CANDIDATES,
     TRACK_SIZE,
-    DeviceRows,
     Log,
-    by_device,
     follow_all,
 )
 
@@ -80,14 +79,16 @@ class Engine:
     def followed(
         self,
         scans: Encoded,
-        times: Floats,
+        timeline: Timeline,
         tracks: Floats,
-        devices: DeviceRows,
         smooth: bool,
         threads: int | None,
     ) -> Candidates:
         matched = self.as_matched(scans)
         answered, ranked, shares = self._answered(matched, CANDIDATES, threads)
+        times = timeline.times.copy()
+        single = self.tracking.single_fixes(scans.readings, times, *answered)
+        times[mixed_rows(single, timeline.devices, timeline.names)] = np.nan  # so left untracked
         xy, radius, rows, _, of_floor, of_label = answered
         x, y = (None, None) if xy is None else xy.T
         columns = x, y, radius, rows, of_floor, of_label
@@ -98,7 +99,7 @@ class Engine:
             revised[:] = own
         ages = NO_AGES if scans.readings.ages is None else scans.readings.ages
         log = Log(times, *scans.readings.arrays, ages, ranked, shares, answers)
-        follow_all(self.tracking.filter, tracks, devices, log, smooth, threads)
+        follow_all(self.tracking.filter, tracks, timeline.devices, log, smooth, threads)
         for own, revised in present:
             own[:] = revised
         return Candidates(self._fixes(scans.unknown, *answered), ranked, shares)
@@ -122,9 +123,7 @@ class Engine:
         return Fixes(xy, floor, building, label, radius, status, unknown, of_floor, of_label)
 
     def tracked(
-        self, scans: Any, encoded: Encoded, smooth: bool, threads: int | None, *told: Any
+        self, scans: Encoded, timeline: Timeline, smooth: bool, threads: int | None
     ) -> Candidates:
-        device, time = whose_and_when(scans, len(encoded.readings), *told)
-        devices = by_device(device, time)
-        tracks = np.zeros((len(devices.starts) - 1, TRACK_SIZE))
-        return self.followed(encoded, time, tracks, devices, smooth, threads)
+        tracks = np.zeros((len(timeline.devices.starts) - 1, TRACK_SIZE))
+        return self.followed(scans, timeline, tracks, smooth, threads)

@@ -17,6 +17,7 @@ from vtrs_fast.locator.inputs import fresh_scan
 from vtrs_fast.locator.migration import migrated
 from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.settings import carried_over
+from vtrs_fast.locator.tracks import timeline_of
 from vtrs_fast.locator.training import build_model
 from vtrs_fast.methods.matching import FEW_SCANS, match_with_candidates
 from vtrs_fast.methods.protocol import MOST_CANDIDATES, Progress
@@ -164,15 +165,18 @@ class Locator:
         *,
         device: Any = None,
         time: Any = None,
+        time_unit: str | None = None,
         ages: Any = None,
     ) -> Fixes:
         """Follow each device of a log through its scans, in time order. Answers are in row order.
 
         A fix draws on its device's earlier scans and, with `smooth`, on the later ones too. `scans`
         is a Survey, or any form that `locate_many` takes with a `time` and `device` for each scan.
+        `time_unit` is "s", "ms", "us" or "ns", for a clock that does not count from 1970.
         """
         encoded = self._engine.inputs.many(scans, True, ages)
-        return self._engine.tracked(scans, encoded, smooth, threads, device, time).fixes
+        timeline = timeline_of(scans, len(encoded.readings), device, time, time_unit)
+        return self._engine.tracked(encoded, timeline, smooth, threads).fixes
 
     def locate_average(self, scans: Any, ages: Any = None) -> Fix:
         """Locate several scans taken at one spot, by each AP's mean over those that heard it."""

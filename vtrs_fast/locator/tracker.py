@@ -10,12 +10,12 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.locator.fixes import Fix, Fixes
 from vtrs_fast.locator.inputs import fresh_scan
 from vtrs_fast.locator.locator import Locator
-from vtrs_fast.locator.tracks import whose_and_when
+from vtrs_fast.locator.tracks import timeline_of
 from vtrs_fast.survey import fields
 from vtrs_fast.survey.survey import Survey, require_survey
 from vtrs_fast.text import quoted
 from vtrs_fast.tracking.clock import in_seconds, moment_in_seconds
-from vtrs_fast.tracking.following import ANSWER_COLUMNS, CANDIDATES, TRACK_SIZE, by_device
+from vtrs_fast.tracking.following import ANSWER_COLUMNS, CANDIDATES, TRACK_SIZE
 from vtrs_fast.tracking.state import decode_state, encode_state
 
 _LATEST = 1e20  # nanoseconds since 1970 stay far below
@@ -91,20 +91,22 @@ class Trackers:
     """Follows the devices of a log that comes in parts, as from `iter_scans`.
 
     It holds under a kilobyte for each device. `late` counts the scans that were earlier than
-    their device's last one of an earlier part, and so got single fixes.
+    their device's last one of an earlier part, and so got single fixes. `time_unit` is as for
+    `Locator.track`.
     """
 
-    def __init__(self, locator: Locator) -> None:
+    def __init__(self, locator: Locator, time_unit: str | None = None) -> None:
         _require_locator(locator)
         self._locator = locator
+        self._time_unit = time_unit
         self._tracks: dict[str, Floats] = {}
         self.late = 0
 
     def update(self, scans: Survey, threads: int | None = None) -> Fixes:
         """As `Locator.track`, carrying on from the parts before."""
         require_survey("scans", scans)
-        device, time = whose_and_when(scans, len(scans))
-        starts, rows = devices = by_device(device, time)
+        timeline = timeline_of(scans, len(scans), time_unit=self._time_unit)
+        device, time, (starts, rows) = timeline
         names = [""] * (len(starts) - 1)
         if device is not None:
             names = fields.as_text(device[rows[starts[:-1]]]).tolist()
@@ -114,7 +116,7 @@ class Trackers:
         last_time = self._locator._engine.tracking.filter.last_time
         last = np.repeat([last_time(track) for track in tracks], np.diff(starts))
         encoded = self._locator._engine.inputs.many(scans, strict=False)
-        fixes = self._locator._engine.followed(encoded, time, tracks, devices, False, threads).fixes
+        fixes = self._locator._engine.followed(encoded, timeline, tracks, False, threads).fixes
         self._tracks.update(zip(names, map(np.copy, tracks), strict=True))
         self.late += int(np.count_nonzero(in_seconds(time[rows]) < last))
         return fixes

@@ -2,18 +2,21 @@
 
 import hashlib
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Floats
 from vtrs_fast.errors import InputError
+from vtrs_fast.locator.fixes import STATUSES
 from vtrs_fast.locator.model import Model
 from vtrs_fast.survey import fields
-from vtrs_fast.survey.readings import FRESH_SECONDS
+from vtrs_fast.survey.readings import FRESH_SECONDS, Readings
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.tracking.following import TRACK_SIZE, Filter
+from vtrs_fast.tracking.checks import SingleFixes, require_seconds
+from vtrs_fast.tracking.clock import in_seconds, ticks_per_second
+from vtrs_fast.tracking.following import TRACK_SIZE, DeviceRows, Filter, by_device
 from vtrs_fast.tracking.geometry import SiteGeometry, site_geometry
 from vtrs_fast.tracking.state import MARK_BYTES
 
@@ -46,6 +49,29 @@ class Tracking:
             digest.update(array.tobytes())
         return digest.digest()
 
+    def single_fixes(
+        self,
+        readings: Readings,
+        times: Floats,
+        xy: Floats | None,
+        radius: Floats | None,
+        places: Array,
+        status: Array,
+        floor_probability: Floats | None,
+        label_probability: Floats | None,
+    ) -> SingleFixes:
+        """A log's answers before tracking, in the form that the checks on a log take."""
+        usual_radius = self._model.pace.usual_radius
+        return SingleFixes(
+            readings=readings,
+            seconds=in_seconds(times),
+            is_ok=status == STATUSES.index("ok"),
+            xy=None if xy is None else xy / usual_radius,
+            radius=None if radius is None else radius / usual_radius,
+            zone=self.geometry.zone[places],
+            zone_probability=label_probability if xy is None else floor_probability,
+        )
+
 
 def whose_and_when(
     scans: Any, count: int, device: Any = None, time: Any = None
@@ -57,3 +83,24 @@ def whose_and_when(
     if time is None:
         raise InputError("tracking needs each scan's time, and these scans have none")
     return device, np.ascontiguousarray(time)
+
+
+class Timeline(NamedTuple):
+    """Whose each scan of a log is, and when it was taken."""
+
+    names: Array | None  # each scan's device
+    times: Floats
+    devices: DeviceRows
+
+
+def timeline_of(
+    scans: Any, count: int, device: Any = None, time: Any = None, time_unit: str | None = None
+) -> Timeline:
+    """Without a `time_unit`, times that cannot be seconds are refused."""
+    names, times = whose_and_when(scans, count, device, time)
+    if time_unit is not None:
+        times = times / ticks_per_second(time_unit)
+    devices = by_device(names, times)
+    if time_unit is None:
+        require_seconds(times, devices)
+    return Timeline(names, times, devices)

@@ -115,6 +115,14 @@ class Readings:
         """The same scans, with readings equal to `marker` as unheard."""
         return self.where(self.rss != marker) if self.holds(marker) else self
 
+    def difference(self, these: Ints, those: Ints) -> float:
+        """How much pairs of scans differ in all, in dB, with -100 dBm for an unheard AP."""
+        first = self.take(these).sparse().copy()
+        second = self.take(those).sparse().copy()
+        for table in (first, second):
+            table.data = np.maximum(table.data + 100, 0)
+        return float(abs(first - second).sum())
+
     def hashes(self) -> NDArray[np.uint64]:
         """A number for each scan, equal for equal scans."""
         return _summarise.scan_hashes(*self.arrays)

@@ -85,7 +85,7 @@ def _reach(readings: Readings, xy: Floats, storeys: Indices, rows: Ints, repeate
     if gap is not None and gap > 0:  # pairs alone cannot show whether there is a trend
         whole = np.isfinite(found[:, gap])
         closest, farthest = (
-            _difference(readings, rows[tried[whole]], rows[near[whole, rank]]) for rank in (0, gap)
+            readings.difference(rows[tried[whole]], rows[near[whole, rank]]) for rank in (0, gap)
         )
         return _middle(found, gap) if farthest <= _FLAT * closest else 0.0
     if not repeated:
@@ -105,11 +105,3 @@ def _gap(found: Floats, width: float) -> int | None:
 
 def _middle(found: Floats, gap: int) -> float:
     return float(np.sqrt(np.median(found[:, gap : gap + 2], axis=0)).prod())
-
-
-def _difference(readings: Readings, these: Ints, those: Ints) -> float:
-    """How much pairs of scans differ in all, in dB, with -100 dBm for an unheard AP."""
-    a, b = (readings.take(rows).sparse().copy() for rows in (these, those))
-    for table in (a, b):
-        table.data = np.maximum(table.data + 100, 0)
-    return float(abs(a - b).sum())

@@ -10,6 +10,7 @@ from vtrs_fast.tracking.parameters import MotionParameters
 
 ANSWER_COLUMNS: Final[int]  # x, y, radius, place, floor probability and label probability
 CANDIDATES: Final[int]  # the columns of a table of candidates
+LONGEST_GAP: Final[float]  # seconds without a scan, after which a track starts again
 SMOOTHING_BYTES: Final[int]  # for each scan of the longest device
 TRACK_SIZE: Final[int]  # the numbers in a track, which are all 0 before its first scan
 

@@ -14,6 +14,7 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.fixes import Candidates
 from vtrs_fast.locator.inputs import Encoded
+from vtrs_fast.locator.tracks import timeline_of
 from vtrs_fast.methods.graded.matcher import GradedMatcher
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.nearby import squares
@@ -70,7 +71,8 @@ class Site:
         unknown = fresh.where(fresh.aps >= len(self.aps)).counts
         encoded = Encoded(replace(known, n_aps=len(self.aps)), unknown)
         if tracked:
-            return self.engine.tracked(log, encoded, True, self.threads)
+            timeline = timeline_of(log, len(log), time_unit="s")
+            return self.engine.tracked(encoded, timeline, True, self.threads)
         return self.engine.candidates(self.engine.as_matched(encoded), CANDIDATES, self.threads)
 
     def on_plane(self, xy: Floats) -> Floats:

@@ -1,0 +1,168 @@
+"""Noticing a log that cannot be tracked as it stands: a wrong clock, or devices that are mixed."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
+from vtrs_fast.errors import Advice, InputError, SurveyWarning
+from vtrs_fast.survey.readings import Readings
+from vtrs_fast.text import counted, some_of
+from vtrs_fast.tracking._filter import LONGEST_GAP
+from vtrs_fast.tracking.clock import TICKS_PER_SECOND, in_seconds, is_date
+from vtrs_fast.tracking.following import DeviceRows
+
+_LEAST_EVIDENCE = 10  # steps between two scans of one device
+_DAY_SECONDS = 86_400
+
+_TOP_SPEED = 1.0  # usual radii a second: a run, at a site with ordinary errors
+_ZONE_CHANGE_SECONDS = 10  # nobody changes floor or room back and forth more quickly
+_SURE_PROBABILITY = 0.9
+_MOST_MIXED_DEVICES = 64  # how many scans back a device's own last scan is looked for
+_MIXED_SHARE = 0.15  # of a device's scans
+_MIXED_DIFFERENCE_RATIO = 1.5
+
+
+def require_seconds(times: Floats, devices: DeviceRows) -> None:
+    """Refuse a clock on which the scans are too far apart to be tracked, unless it gives dates.
+
+    Such a clock most likely counts a finer unit, and each scan would start a new track.
+    """
+    gaps = _gaps(times, devices)
+    if len(gaps) < _LEAST_EVIDENCE or np.median(gaps) <= LONGEST_GAP:
+        return
+    seconds = in_seconds(times)
+    gap_in_seconds = np.median(_gaps(seconds, devices))
+    if gap_in_seconds <= LONGEST_GAP:
+        return
+    if is_date(np.nanmedian(seconds)) and gap_in_seconds <= _DAY_SECONDS:
+        return
+
+    gap = np.median(gaps)
+    fitting_units = [unit for unit, ticks in TICKS_PER_SECOND.items() if gap / ticks <= LONGEST_GAP]
+    advice = [Advice(f"If they count {unit}", {"time_unit": unit}) for unit in fitting_units[:1]]
+    advice.append(Advice("If they are seconds", {"time_unit": "s"}))
+    raise InputError(
+        f"the times do not look like seconds: a device's scans are usually {gap:,.0f} apart, and "
+        f"a track ends after {LONGEST_GAP:g} seconds without a scan",
+        advice,
+    )
+
+
+def _gaps(times: Floats, devices: DeviceRows) -> Floats:
+    """The time from each scan to its device's next one, where that is later."""
+    gaps = np.diff(times[devices.rows])
+    gaps[devices.starts[1:-1] - 1] = np.nan
+    return gaps[gaps > 0]
+
+
+class SingleFixes(NamedTuple):
+    """What each scan says by itself. Lengths are in usual radii."""
+
+    readings: Readings
+    seconds: Floats
+    is_ok: Bools
+    xy: Floats | None
+    radius: Floats | None
+    zone: Indices  # the floor or, with no positions, the room
+    zone_probability: Floats | None  # None if there is only one zone
+
+
+def mixed_rows(fixes: SingleFixes, devices: DeviceRows, names: Array | None) -> Ints:
+    """The rows of the devices that are in several places at once, with a warning.
+
+    One name then stands for several devices. If that is so for most of the log, it is refused.
+    """
+    counts = np.diff(devices.starts)
+    is_mixed = _mixed_devices(fixes, devices)
+    rows = devices.rows[np.repeat(is_mixed, counts)]
+    if not len(rows):
+        return rows
+
+    advice = (
+        "give each scan's device with device= (--device, for a column of a file), or locate the "
+        "scans without tracking"
+    )
+    if names is None:
+        raise InputError(
+            f"the scans come from several places at once, so from several devices: {advice}"
+        )
+    mixed_names = names[devices.rows[devices.starts[:-1][is_mixed]]].tolist()
+    cause = (
+        f"the scans of device {some_of(mixed_names)} come from several places at once, so one "
+        "name stands for several devices"
+    )
+    if 2 * len(rows) > len(devices.rows):
+        raise InputError(f"{cause}: {advice}")
+    message = f"{cause}; {counted(len(rows), 'scan')} got single fixes"
+    warnings.warn(message, SurveyWarning, stacklevel=2)
+    return rows
+
+
+def _mixed_devices(fixes: SingleFixes, devices: DeviceRows) -> Bools:
+    """The devices whose scans often jump away from the last one, and back to an earlier one."""
+    counts = np.diff(devices.starts)
+    needed = np.maximum(_MIXED_SHARE * counts, _LEAST_EVIDENCE)
+    device = np.repeat(np.arange(len(counts)), counts)
+    rows = devices.rows
+
+    is_jump = (device[1:] == device[:-1]) & _are_out_of_reach(fixes, rows[:-1], rows[1:])
+    is_mixed: Bools = np.bincount(device[1:][is_jump], minlength=len(counts)) >= needed
+    for suspect in np.flatnonzero(is_mixed):
+        start, end = devices.starts[suspect : suspect + 2]
+        jumps = np.flatnonzero(is_jump[start : end - 1]) + 1
+        is_mixed[suspect] = _keeps_coming_back(fixes, rows[start:end], jumps, needed[suspect])
+    return is_mixed
+
+
+def _keeps_coming_back(fixes: SingleFixes, rows: Ints, jumps: Ints, needed: float) -> bool:
+    """Whether the scans `rows[jumps]` continue earlier ones, and not the scans just before them.
+
+    A fast device jumps too, but it does not come back. The fixes of a device at an ambiguous spot
+    jump and come back, but its readings stay alike.
+    """
+    continued = np.full(len(jumps), -1)
+    for scans_back in range(2, _MOST_MIXED_DEVICES + 1):
+        open_jumps = np.flatnonzero((continued < 0) & (jumps >= scans_back))
+        earlier = jumps[open_jumps] - scans_back
+        is_together = _are_together(fixes, rows[earlier], rows[jumps[open_jumps]])
+        continued[open_jumps[is_together]] = earlier[is_together]
+    returns = jumps[continued >= 0]
+    if len(returns) < needed:
+        return False
+    from_last = fixes.readings.difference(rows[returns], rows[returns - 1])
+    from_continued = fixes.readings.difference(rows[returns], rows[continued[continued >= 0]])
+    return from_last > _MIXED_DIFFERENCE_RATIO * from_continued
+
+
+def _are_out_of_reach(fixes: SingleFixes, earlier: Ints, later: Ints) -> Bools:
+    """Whether one device cannot have taken both scans."""
+    seconds = fixes.seconds[later] - fixes.seconds[earlier]
+    is_apart = np.zeros(len(later), np.bool_)
+    if fixes.zone_probability is not None:
+        probability = np.minimum(fixes.zone_probability[earlier], fixes.zone_probability[later])
+        changes_zone = fixes.zone[earlier] != fixes.zone[later]
+        is_apart |= (
+            changes_zone & (probability >= _SURE_PROBABILITY) & (seconds <= _ZONE_CHANGE_SECONDS)
+        )
+    if fixes.xy is not None and fixes.radius is not None:
+        reach = fixes.radius[earlier] + fixes.radius[later] + _TOP_SPEED * seconds
+        is_apart |= _distances(fixes.xy, earlier, later) > reach
+    return is_apart & fixes.is_ok[earlier] & fixes.is_ok[later]
+
+
+def _are_together(fixes: SingleFixes, earlier: Ints, later: Ints) -> Bools:
+    """Whether both scans may be from one spot, within the time that a track lasts."""
+    is_recent = fixes.seconds[later] - fixes.seconds[earlier] <= LONGEST_GAP
+    is_together: Bools = is_recent & (fixes.zone[earlier] == fixes.zone[later])
+    if fixes.xy is not None and fixes.radius is not None:
+        reach = fixes.radius[earlier] + fixes.radius[later]
+        is_together &= _distances(fixes.xy, earlier, later) <= reach
+    return is_together
+
+
+def _distances(xy: Floats, first: Ints, second: Ints) -> Floats:
+    x, y = xy.T
+    distances: Floats = np.sqrt((x[first] - x[second]) ** 2 + (y[first] - y[second]) ** 2)
+    return distances
