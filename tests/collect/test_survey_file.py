@@ -159,3 +159,37 @@ def test_a_stop_keeps_every_scan_that_a_slow_pipe_gave(stop):
         run.send_signal(getattr(signal, stop))
         assert run.wait() == (130 if stop == "SIGINT" else -getattr(signal, stop))
     assert saved("home.csv") == [{A: -40}, {B: -50}]
+
+
+@both_forms
+def test_a_room_keeps_its_first_spelling(collect, name):
+    collect(name, "--label", "Küche", "--building", "Main", scans=[{A: -40}])
+    collect(name, "--label", "hall", "--building", "main", scans=[{A: -41}])
+    collect(name, "--label", "KU\u0308CHE", "--building", "MAIN", scans=[{A: -42}])
+    survey = vf.read_survey(name)
+    assert survey.label.tolist() == ["Küche", "hall", "Küche"]
+    assert set(survey.building) == {"Main"}
+
+
+@both_forms
+def test_a_spelling_that_another_program_adds_is_followed(tmp_path, name):
+    phone, laptop = (SurveyFile(tmp_path / name, ["label"]) for _ in range(2))
+    phone.append({A: -40}, {"label": "hall"}, None, 0)
+    laptop.append({A: -41}, {"label": "Study"}, None, 1)
+    phone.append({A: -42}, {"label": "study"}, None, 2)
+    assert vf.read_survey(tmp_path / name).label.tolist() == ["hall", "Study", "Study"]
+
+
+@pytest.mark.parametrize("labels", [("kitchen", "hall", "hall"), ("hall", "kitchen")])
+def test_a_file_that_excel_saved_in_a_code_page_is_left_alone(collect, labels):
+    for number, label in enumerate(labels):
+        collect("home.csv", "--label", label, scans=[{A: -40 - number}])
+    path = Path("home.csv")
+    edited = path.read_text().replace("kitchen", "küche").encode("cp1252")
+    path.write_bytes(edited)
+    assert "CSV UTF-8" in collect("home.csv", "--label", "küche", scans=[{A: -60}], code=1)
+    assert path.read_bytes() == edited
+
+    path.write_text(edited.decode("cp1252"), "utf-8-sig")
+    collect("home.csv", "--label", "küche", scans=[{A: -60}])
+    assert vf.read_survey(path).label.tolist().count("küche") == 2

@@ -6,7 +6,7 @@ import json
 import math
 import os
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from threading import Lock
 from typing import Any
@@ -17,10 +17,11 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.survey.names import MAX_TEXT
 from vtrs_fast.survey.saving import AP_NAME, RSSI, SCAN, is_saved, saved_text, text_cell
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.text import printable, quoted
+from vtrs_fast.text import folded, printable, quoted
 
 PLACE_FIELDS = ("x", "y", "longitude", "latitude", "floor", "building", "label")
 
+_NAME_FIELDS = ("floor", "building", "label")
 _JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
 _CLOSED_ENDINGS = (".parquet", ".gz", ".xlsx", ".xls", ".vtrs")
 _END_BYTES = 1 << 20  # holds a scan
@@ -48,19 +49,25 @@ class SurveyFile:
         if self.path.lower().endswith(_CLOSED_ENDINGS):
             raise InputError(f"scans cannot be added to {self.path}: name a .csv or .jsonl file")
         self._kind = _JsonLines if self.path.lower().endswith(_JSON_ENDINGS) else _Table
+        self._spellings: dict[tuple[str, str], str] = {}  # by field and folded name
+        self._known_version: tuple[int, ...] = ()  # of the file that those are from
         self.last_scan: Scan = {}
         with suppress(FileNotFoundError), open(self.path, "rb", buffering=0) as file:
-            self.last_scan = self._ends(file)[0].last_scan
+            form = self._ends(file)[0]
+            self._read_spellings(file, form)
+            self.last_scan = form.last_scan
 
     def append(self, scan: Scan, place: Mapping[str, Any], device: str | None, time: float) -> None:
         """Add a scan in one write, and wait for the disk. If that fails, the file is as it was."""
         # Names that would spoil the file, or a line of it, go no further.
         readings = {printable(ap): dbm for ap, dbm in scan.items()}
         scan = Survey.from_scans([readings], unheard=math.nan).scan(0)
-        known = {**place, "device": device, "time_s": round(time, 3)}
         with self._turn, open(self.path, "a+b", buffering=0) as file:
             _keep_others_out(file)
             form, torn, gap = self._ends(file)
+            self._read_spellings(file, form)
+            place = self._spelled_as_in_file(place)
+            known = {**place, "device": device, "time_s": round(time, 3)}
             if torn:
                 file.truncate(file.seek(-torn, os.SEEK_END))
             data, written = gap + form.text(scan, known).encode(), 0
@@ -74,6 +81,40 @@ class SurveyFile:
                 if isinstance(error, OSError):
                     error.filename = self.path
                 raise
+            self._remember_spellings(place)
+            self._known_version = _version(file)
+
+    def _read_spellings(self, file: io.FileIO, form: "_Table | _JsonLines") -> None:
+        """Read the whole file if another program has changed it. It must still be UTF-8."""
+        if _version(file) == self._known_version:
+            return
+        self._spellings.clear()
+        file.seek(0)
+        for place in form.places(self._whole_lines(file)):
+            self._remember_spellings(place)
+        self._known_version = _version(file)
+
+    def _whole_lines(self, file: io.FileIO) -> Iterator[str]:
+        with open(file.fileno(), "rb", closefd=False) as buffered:
+            for number, line in enumerate(buffered, 1):
+                try:
+                    yield line.decode("utf-8-sig")
+                except UnicodeDecodeError:
+                    if line.endswith(b"\n"):  # else a crash tore it in the middle of a character
+                        raise _not_utf8(self.path, f"line {number}") from None
+
+    def _remember_spellings(self, place: Mapping[str, Any]) -> None:
+        for field in _NAME_FIELDS:
+            if isinstance(name := place.get(field), str):
+                self._spellings.setdefault((field, folded(name)), name)
+
+    def _spelled_as_in_file(self, place: Mapping[str, Any]) -> dict[str, Any]:
+        """Phones send names in lower case, and people type either: one room must stay one."""
+        spelled = dict(place)
+        for field in _NAME_FIELDS:
+            if isinstance(name := place.get(field), str):
+                spelled[field] = self._spellings.get((field, folded(name)), name)
+        return spelled
 
     def _ends(self, file: io.FileIO) -> "tuple[_Table | _JsonLines, int, bytes]":
         """The file's form, the length of a last line that a crash tore, and a missing line end."""
@@ -86,6 +127,8 @@ class SurveyFile:
             is_torn = bool(lines and unended.strip()) and not form.is_whole(unended)
             lines += [] if is_torn else [unended]
             form.follow([line for line in lines[bool(start) :] if line.strip(b", \r")])
+        except UnicodeDecodeError:
+            raise _not_utf8(self.path, "the end") from None
         except (ValueError, TypeError, LookupError, OverflowError, csv.Error):
             raise InputError(
                 f"{self.path} does not have the header, separators and numbers that `vtrs collect` "
@@ -98,6 +141,18 @@ class SurveyFile:
                 f"would have {', '.join(self._fields)}: give the same, or name a new file"
             )
         return form, len(unended) * is_torn, b"\n" * (bool(unended) and not is_torn)
+
+
+def _not_utf8(path: str, where: str) -> InputError:
+    return InputError(
+        f"{where} of {path} is not UTF-8, as happens when Excel saves a plain CSV, and new scans "
+        'would mix two encodings: save it again as "CSV UTF-8", or name a new file'
+    )
+
+
+def _version(file: io.FileIO) -> tuple[int, ...]:
+    status = os.fstat(file.fileno())
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _keep_others_out(file: io.FileIO) -> None:
@@ -125,6 +180,11 @@ class _JsonLines:
     def follow(self, last_lines: list[bytes]) -> None:
         if last_lines:
             self.last_scan = dict(json.loads(last_lines[-1])["scan"])
+
+    def places(self, lines: Iterable[str]) -> Iterator[Mapping[str, Any]]:
+        for line in lines:
+            with suppress(ValueError, TypeError):  # a blank or torn line names no place
+                yield dict(json.loads(line))
 
     def text(self, scan: Scan, known: dict[str, Any]) -> str:
         record = {name: value for name, value in known.items() if value is not None}
@@ -154,6 +214,15 @@ class _Table:
             if row[RSSI]:
                 self.last_scan[saved_text(row[AP_NAME], "csv")] = float(row[RSSI])
 
+    def places(self, lines: Iterable[str]) -> Iterator[Mapping[str, Any]]:
+        fields = [name for name in _NAME_FIELDS if name in self._names]
+        rows = (dict(zip(self._names, _cells(line), strict=False)) for line in lines)
+        # The header, and a line that a crash tore, name no place.
+        whole_rows = (row for row in rows if len(row) == len(self._names) and row[SCAN] != SCAN)
+        for cells in dict.fromkeys(tuple(row[field] for field in fields) for row in whole_rows):
+            names = [saved_text(cell, "csv").strip() for cell in cells]
+            yield dict(zip(fields, names, strict=True))
+
     def text(self, scan: Scan, known: dict[str, Any]) -> str:
         cells = {name: text_cell(v) if isinstance(v, str) else v for name, v in known.items()}
         out = io.StringIO()
@@ -166,4 +235,4 @@ class _Table:
 
 
 def _cells(line: str) -> list[str]:
-    return next(csv.reader([line.rstrip("\r")]))
+    return next(csv.reader([line.rstrip("\r\n")]))
