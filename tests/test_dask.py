@@ -177,3 +177,10 @@ def test_a_jobs_hidden_folders_are_no_data(tmp_path):
         (tmp_path / "_log" / folder).mkdir(parents=True, exist_ok=True)
         frame.to_parquet(tmp_path / "_log" / folder / "a.parquet")
     assert len(locate(vf.fit(survey, "knn"), tmp_path / "_log").compute(scheduler="sync")) == 3
+
+
+@pytest.mark.parametrize("value", [-100, 0])
+def test_filled_partitions_get_the_fixes_of_marked_ones(locator, log, value):
+    filled = dd.from_pandas(log.fillna(value), npartitions=50)
+    expected = locate(locator, dd.from_pandas(log, npartitions=1)).compute(scheduler="sync")
+    pd.testing.assert_frame_equal(locate(locator, filled).compute(scheduler="sync"), expected)

@@ -280,3 +280,11 @@ def test_a_classifier_pickled_by_the_first_release_is_refused():
     del model.categorical, model.distance
     with pytest.raises(vf.InputError, match="fit a new one"):
         pickle.loads(pickle.dumps(model))
+
+
+@pytest.mark.parametrize(("trained_with", "asked_with"), [(-100, -100), (0, np.nan), (np.nan, -1)])
+def test_the_regressor_recognises_fill_values(trained_with, asked_with):
+    train, test = (vf.simulate(buildings=3, places_per_floor=20, visit=n) for n in (0, 1))
+    expected = FingerprintRegressor().fit(train.rss, train.xy).predict(test.rss)
+    model = FingerprintRegressor().fit(np.nan_to_num(train.rss, nan=trained_with), train.xy)
+    np.testing.assert_array_equal(model.predict(np.nan_to_num(test.rss, nan=asked_with)), expected)

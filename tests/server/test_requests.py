@@ -177,3 +177,15 @@ def test_ages_go_with_every_form(client, locator, scans):
         response = client.post("/v1/locate", json=body)
         assert response.status_code == 422
         assert "ages" in response.json()["detail"]
+
+
+def test_fill_values_in_a_batch_mean_unheard(client_of, locator, scans):
+    partial = [dict(list(scan.items())[:5]) for scan in scans[:3]]
+    filled = [
+        dict.fromkeys(locator.aps, value) | scan
+        for value, scan in zip((0, -1, -100), partial, strict=True)
+    ]
+    client = client_of(locator)
+    answer = client.post("/v1/locate", json={"scans": filled})
+    assert answer.status_code == 200
+    assert answer.json() == client.post("/v1/locate", json={"scans": partial}).json()
