@@ -15,7 +15,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, LinkError, SetupError
 
-CORE = "vtrs_fast._core"
+EXECUTOR = "csrc/common/executor.cpp"  # the modules that have it use OpenMP
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -66,16 +66,18 @@ class BuildExtensions(build_ext):
                 return False
         return True
 
-    def add_openmp(self, core, msvc):
+    def add_openmp(self, extensions, msvc):
         wanted = os.environ.get("VTRS_OPENMP") or None
         if wanted not in (None, "0", "1"):
             raise SetupError(f"VTRS_OPENMP must be 0 or 1, not {wanted!r}")
         for compile_flags, link_flags in () if wanted == "0" else openmp_candidates(msvc):
             if self.links(OPENMP_PROBE, compile_flags, link_flags):
-                core.extra_compile_args += compile_flags
-                core.extra_link_args += link_flags
-                if self.links(PAUSE_PROBE, compile_flags, link_flags):
-                    core.define_macros.append(("VTRS_OPENMP_PAUSE", None))
+                can_pause = self.links(PAUSE_PROBE, compile_flags, link_flags)
+                for extension in extensions:
+                    extension.extra_compile_args += compile_flags
+                    extension.extra_link_args += link_flags
+                    if can_pause:
+                        extension.define_macros.append(("VTRS_OPENMP_PAUSE", None))
                 return
         if wanted == "1":
             raise SetupError("VTRS_OPENMP=1, but the compiler cannot build an OpenMP program")
@@ -89,13 +91,15 @@ class BuildExtensions(build_ext):
         flags = ["/std:c++17"] if msvc else [*exact, "-fno-trapping-math", "-fno-math-errno"]
         for extension in self.extensions:
             extension.extra_compile_args += flags
-            if extension.name == CORE:
-                self.add_openmp(extension, msvc)
+        self.add_openmp([each for each in self.extensions if EXECUTOR in each.sources], msvc)
         super().build_extensions()
 
 
 def files(folder, pattern):
     return sorted(path.as_posix() for path in Path(folder).glob(pattern))
+
+
+SHARED_HEADERS = [*files("csrc/common", "*.hpp"), *files("csrc/fix", "*.hpp")]
 
 
 def cpp_module(name, folder, shared_sources=()):
@@ -104,7 +108,7 @@ def cpp_module(name, folder, shared_sources=()):
         name,
         [*files(f"csrc/{folder}", "*.cpp"), *shared_sources],
         include_dirs=["csrc"],
-        depends=[*files(f"csrc/{folder}", "*.hpp"), *files("csrc/common", "*.hpp")],
+        depends=[*files(f"csrc/{folder}", "*.hpp"), *SHARED_HEADERS],
         cxx_std=17,
     )
 
@@ -123,7 +127,8 @@ cython_modules = [
 with ParallelCompile():
     setup(
         ext_modules=[
-            cpp_module(CORE, "roughset", shared_sources=["csrc/common/executor.cpp"]),
+            cpp_module("vtrs_fast._core", "roughset", shared_sources=[EXECUTOR]),
+            cpp_module("vtrs_fast.methods.graded._native", "graded", shared_sources=[EXECUTOR]),
             cpp_module("vtrs_fast.tracking._filter", "tracking"),
             *cythonize(cython_modules, build_dir="build/cython", compiler_directives=DIRECTIVES),
         ],

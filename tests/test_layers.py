@@ -20,7 +20,7 @@ LAYERS = [
 ]
 SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
-    for path in (*ROOT.rglob("*.py"), *ROOT.rglob("*.pyx"))
+    for path in (*ROOT.glob("*/**/*.pyi"), *ROOT.rglob("*.py"), *ROOT.rglob("*.pyx"))
     if path != ROOT / "__init__.py"
 }
 

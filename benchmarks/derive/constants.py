@@ -5,10 +5,9 @@ from unittest import mock
 from benchmarks.derive import judging, scoring
 from benchmarks.derive.traces import see
 from vtrs_fast.methods.graded import learnt
-from vtrs_fast.methods.graded.model import FEATURES
 
-_PLAIN = {name: (-6.0 * (name == "rule"), 0, 0, 0, 0) for name in FEATURES}
-_START = {"NAMING": _PLAIN, "POSITION": _PLAIN, "SHARPEN": {"exactness": 0.0}}
+_PLAIN = {"best_rule": (-6.0,)}
+_START = {"FLOOR": _PLAIN, "POSITION": _PLAIN, "SHARPEN": {"exactness": 0.0}}
 
 _SOURCE = '''"""The learnt constants of `graded`, from `python -m benchmarks.derive --write`.
 
@@ -16,19 +15,19 @@ A model saves what it takes from here, so new values never change an old model.
 """
 
 # A feature's weight is the first number, plus the others times the survey's depth and the scan's
-# richness, scarcity and closeness. These weights name the floor and the room,
-NAMING = {NAMING}
+# richness, scarcity and closeness. These weights choose the floor,
+FLOOR = {FLOOR}
 # and these find the position.
 POSITION = {POSITION}
-# They all grow by this share for each unit of the scan's exactness.
+# Those of the position grow by this fraction for each unit of the scan's exactness.
 SHARPEN = {SHARPEN}
-# The weights of the signs in the log of the mismatch.
+# The weights of the confidence features in the log of the mismatch.
 MISMATCH = {MISMATCH}
 # A match is poor if that log is over "base", plus "usual" times its median over held-out scans.
-# The limit grows by "unknown" times the share of a scan's APs that the model does not know.
-POOR = {POOR}
-# The weights of the signs in the log of the expected error.
-DOUBT = {DOUBT}
+# The threshold grows by "unknown" times the fraction of a scan's APs that the model does not know.
+THRESHOLD = {THRESHOLD}
+# The weights of the confidence features in the log of the expected error.
+ERROR = {ERROR}
 # The log of the radius's margin is "base", plus the others times the depth, and 1 if walked.
 RADIUS = {RADIUS}
 '''
@@ -54,14 +53,14 @@ def derive(first):
     """From `first_look`, or the part of it that leaves a site out."""
     tasks, constants = [each.task for each in first], dict(_START)
     first = [each for each in first if each.task.weight]
-    constants["NAMING"] = scoring.naming(first)
+    constants["FLOOR"] = scoring.floor(first)
     constants["POSITION"], constants["SHARPEN"] = scoring.position(first, tuned=False)
-    # What a fit measures of a site depends on the weights, and two features on the naming ones.
+    # What a fit measures of a site depends on the weights, and two features on the first pass's.
     traces = _seen([each.task for each in first], constants)
     constants["POSITION"], constants["SHARPEN"] = scoring.position(traces, tuned=True)
     traces = _seen(tasks, constants)
-    constants["MISMATCH"], constants["POOR"] = judging.mismatch(traces)
-    constants["DOUBT"], constants["RADIUS"] = judging.doubt(traces)
+    constants["MISMATCH"], constants["THRESHOLD"] = judging.mismatch(traces)
+    constants["ERROR"], constants["RADIUS"] = judging.expected_error(traces)
     return constants
 
 

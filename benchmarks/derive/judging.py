@@ -1,4 +1,4 @@
-"""Learn the weights of the signs: one set gives the mismatch, and one the expected error."""
+"""Learn the weights of the confidence features, for the mismatch and for the expected error."""
 
 from collections import Counter
 
@@ -6,21 +6,21 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from vtrs_fast.methods.graded.model import SIGNS
+from vtrs_fast.methods.graded._native import CONFIDENCE_FEATURES
 from vtrs_fast.methods.protocol import MOST_EXCUSED
 
-# Of all signs, these were each worth their place.
+# Of all confidence features, these were each worth their place.
 _OF_MISMATCH = (
-    "lack",
-    "louder",
-    "foreign",
-    "gain",
-    "area_scatter",
+    "rule_excess",
+    "positive_residual",
+    "unexpected_radios",
+    "device_offset",
+    "area_variance",
     "richness",
     "spread",
-    "strange",
+    "unexpected_signal",
 )
-_OF_DOUBT = ("lack", "area_scatter", "novel", "spread", "richness")
+_OF_ERROR = ("rule_excess", "area_variance", "deviation", "spread", "richness")
 _FOREIGN = {
     "floor left out": 2,
     "APs at random": 1,
@@ -44,31 +44,34 @@ def _rows(each):
 
 def mismatch(seen):
     """Tell foreign scans from good fixes, by a threshold that follows the held-out scans'."""
-    columns = [SIGNS.index(name) for name in _OF_MISMATCH]
+    columns = [CONFIDENCE_FEATURES.index(name) for name in _OF_MISMATCH]
     repeats = Counter(each.task[:2] for each in seen)
     trials = []
-    for each in (each for each in seen if len(each.held_signs) and _rows(each).any()):
+    for each in (each for each in seen if len(each.held_features) and _rows(each).any()):
         foreign = each.task.kind in _FOREIGN
         weight = _FOREIGN.get(each.task.kind, _USUAL.get(each.task.kind, 0.15))
         rows = _rows(each)
-        signs, usual = each.signs[rows][:, columns], np.median(each.held_signs[:, columns], axis=0)
+        features, usual = (
+            each.confidence_features[rows][:, columns],
+            np.median(each.held_features[:, columns], axis=0),
+        )
         unknown = np.minimum(each.task.unknown[rows], MOST_EXCUSED)
         share = weight / repeats[each.task[:2]]
-        trials.append((signs, usual, unknown, 1 - 2 * foreign, share))
+        trials.append((features, usual, unknown, 1 - 2 * foreign, share))
 
     def loss(free):
-        weights, base, follows, excuse = free[:-3], *free[-3:]
+        weights, base, follows, allowance = free[:-3], *free[-3:]
         total, slope = 0.02 * weights @ weights, np.append(0.04 * weights, [0, 0, 0])
-        for signs, usual, unknown, sign, share in trials:
-            threshold = base + _LOG_ODDS * np.log1p(excuse * unknown)
-            wrong = sign * ((signs - follows * usual) @ weights - threshold)
+        for features, usual, unknown, sign, share in trials:
+            threshold = base + _LOG_ODDS * np.log1p(allowance * unknown)
+            wrong = sign * ((features - follows * usual) @ weights - threshold)
             cost = np.logaddexp(0, wrong)
             mean = (cost / (1 + cost / 3)).mean()  # bounded: some floors cannot be told apart
             total += share * (mean + _WORST * mean**2)
             pull = share * (1 + 2 * _WORST * mean) * sign * expit(wrong) / (1 + cost / 3) ** 2
-            by_excuse = _LOG_ODDS * pull @ (unknown / (1 + excuse * unknown))
-            by_threshold = -np.array([pull.sum(), pull.sum() * usual @ weights, by_excuse])
-            slope += np.append(pull @ (signs - follows * usual), by_threshold) / len(signs)
+            by_allowance = _LOG_ODDS * pull @ (unknown / (1 + allowance * unknown))
+            by_threshold = -np.array([pull.sum(), pull.sum() * usual @ weights, by_allowance])
+            slope += np.append(pull @ (features - follows * usual), by_threshold) / len(features)
         return total, slope
 
     bounds = [(None, None)] * (len(columns) + 1) + [(0, 1), (0, None)]
@@ -77,27 +80,27 @@ def mismatch(seen):
     return _named(_OF_MISMATCH, free[:-3] / _LOG_ODDS), poor
 
 
-def doubt(seen):
+def expected_error(seen):
     """Quantile regression of the errors, with each site's scale from its held-out scans."""
-    columns = [SIGNS.index(name) for name in _OF_DOUBT]
+    columns = [CONFIDENCE_FEATURES.index(name) for name in _OF_ERROR]
     seen = [each for each in seen if each.held_errors is not None and each.task.weight]
     seen = [each for each in seen if "revisit" not in each.task.kind]
 
     def loss(free):
         weights, margins, total, slope = free[:-3], free[-3:], 0, 0
         for each in seen:
-            signs, held = each.signs[:, columns], each.held_signs[:, columns]
+            features, held = each.confidence_features[:, columns], each.held_features[:, columns]
             needed = np.log(each.held_errors + 1e-3) - held @ weights
             low, scale, high = np.quantile(needed, [0.82, 0.9, 0.97])
-            radius = np.exp(signs @ weights + scale + margins @ each.context)
+            radius = np.exp(features @ weights + scale + margins @ each.context)
             outside = np.minimum(each.errors, 10) - radius
             cost = (_MISSES * radius + outside.clip(min=0)).mean()
             total += each.task.weight * np.log(cost)
             pull = each.task.weight * (_MISSES - (outside > 0)) * radius / len(radius) / cost
             at_scale = held[(low <= needed) & (needed <= high)].mean(0)
-            slope += np.append(pull @ (signs - at_scale), pull.sum() * np.array(each.context))
+            slope += np.append(pull @ (features - at_scale), pull.sum() * np.array(each.context))
         return total, slope
 
-    start = [float(name == "spread") for name in _OF_DOUBT] + [0] * 3
+    start = [float(name == "spread") for name in _OF_ERROR] + [0] * 3
     free = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxfun": 60}).x
-    return _named(_OF_DOUBT, free[:-3]), _named(("base", "depth", "walked"), free[-3:])
+    return _named(_OF_ERROR, free[:-3]), _named(("base", "depth", "walked"), free[-3:])

@@ -1,30 +1,31 @@
-"""Learn the features' weights: one set names the floor and room, and one finds the position."""
+"""Learn the features' weights: one set chooses the floor, and one finds the position."""
 
 import numpy as np
 from scipy.special import softmax
 
-from vtrs_fast.methods.graded.model import (
-    CLOSENESS,
-    EXACTNESS,
-    FEATURES,
-    FIRST_FEATURES,
-    MEDIAN_STEPS,
-    RICHNESS,
-    Constants,
+from vtrs_fast.methods.graded._native import (
+    CELL_FEATURES,
+    CONFIDENCE_FEATURES,
+    CONTEXT_FEATURES,
+    FLOOR_FEATURES,
 )
-from vtrs_fast.methods.graded.tuning import sharpness_of, softness_of
+from vtrs_fast.methods.graded.parameters import Constants
+from vtrs_fast.methods.graded.position import MEDIAN_STEPS, sharpness_of, softness_of
+
+CLOSENESS, EXACTNESS = map(CONFIDENCE_FEATURES.index, ("closeness", "exactness"))
+CONTEXT = [CONFIDENCE_FEATURES.index(name) for name in CONTEXT_FEATURES]
 
 _STEPS, _BATCH, _RATE = 2400, 512, 0.025
 _DECAY = 0.013
-_LASSO = np.array([0, 1, 1, 1, 1])[:, None] * 0.04  # a slope stays only if it is clearly of use
-_NEAR_WEIGHT = 0.15  # naming shares are also the draft of the position
+_LASSO = np.array([[0.0]] + [[0.04]] * (1 + len(CONTEXT)))  # a slope stays only if clearly of use
+_NEAR_WEIGHT = 0.15  # the first pass is also a draft of the position
 
 
 # The extremes of depth, of richness with its scarcity, and of closeness, where few trials reach.
 _CORNERS = np.array(
     [(1, d, *radios, c) for d in (-0.6, 1.8) for radios in ((-1.6, 1.1), (1.4, 0)) for c in (-1, 1)]
 )
-_RULES, _LEAST_RULES = [FEATURES.index("rule"), FEATURES.index("rules")], 3.2
+_RULES, _LEAST_RULES = [CELL_FEATURES.index("best_rule"), CELL_FEATURES.index("all_rules")], 3.2
 
 
 def _keep_the_rules(weights):
@@ -51,26 +52,28 @@ def _descend(seen, chances, columns, gradient, sharpness=None):
 
     `gradient(scores, scans)` is that of the loss by the scores, for a batch of scans.
     """
-    sizes = [len(each.signs) for each in seen]
+    sizes = [len(each.confidence_features) for each in seen]
     fields = {
         name: np.concatenate([getattr(each, name) for each in seen])
-        for name in ("log_prior", "inside", "east", "north", "right", "signs")
+        for name in ("log_prior", "inside", "east", "north", "right", "confidence_features")
     }
     features = np.concatenate([each.features[..., :columns] for each in seen])
     features -= features[:, :1]
-    signs = fields["signs"]
+    confidence_features = fields["confidence_features"]
     depth = np.repeat([each.context[1] for each in seen], sizes)
-    context = np.column_stack([np.ones(len(depth)), depth, signs[:, RICHNESS:EXACTNESS]])
-    exactness = signs[:, EXACTNESS] * (sharpness is not None)
+    context = np.column_stack([np.ones(len(depth)), depth, confidence_features[:, CONTEXT]])
+    exactness = confidence_features[:, EXACTNESS] * (sharpness is not None)
     if sharpness is not None:
-        context *= sharpness_of(np.repeat(sharpness, sizes), signs[:, CLOSENESS])[:, None]
+        context *= sharpness_of(np.repeat(sharpness, sizes), confidence_features[:, CLOSENESS])[
+            :, None
+        ]
     chance = np.repeat(np.divide(chances, sizes), sizes)
     batches = np.random.default_rng(0).choice(
         len(features), (_STEPS, _BATCH), p=chance / chance.sum()
     )
 
     weights, exact, of_weights, of_exact = np.zeros((len(_LASSO), columns)), 0.0, _Adam(), _Adam()
-    weights[0, FEATURES.index("rule")] = -4
+    weights[0, CELL_FEATURES.index("best_rule")] = -4
     for rows in batches:
         own, growth = features[rows], (1 + exact * exactness[rows, None]).astype(np.float32)
         plain = (own @ (context[rows] @ weights).astype(np.float32)[..., None])[..., 0]
@@ -80,30 +83,30 @@ def _descend(seen, chances, columns, gradient, sharpness=None):
         _keep_the_rules(weights)
         exact = max(0, exact - 0.3 * of_exact.move((by_score * plain).sum(1) @ exactness[rows]))
     rounded = np.where(abs(weights) < 0.05, 0, weights.round(2)).T.tolist()
-    return dict(zip(FEATURES, map(tuple, rounded), strict=False)), {
+    return dict(zip(CELL_FEATURES, map(tuple, rounded), strict=False)), {
         "exactness": round(float(exact), 2)
     }
 
 
-def _naming_gradient(scores, scans):
-    """Of minus the log of the right cells' share, bounded for a scan that has none."""
-    shares = softmax(scores + scans["log_prior"], axis=1)
+def _floor_gradient(scores, scans):
+    """Of minus the log of the right cells' probability, bounded for a scan that has none."""
+    probabilities = softmax(scores + scans["log_prior"], axis=1)
     near = np.exp(-(scans["east"] ** 2 + scans["north"] ** 2)) * scans["right"]
     gradient = 0
     for weight, target in ((1, scans["right"]), (_NEAR_WEIGHT, near)):
-        hit = (shares * target).sum(1, keepdims=True)
-        gradient += weight * shares * (hit - target) / (hit + 0.02)
+        hit = (probabilities * target).sum(1, keepdims=True)
+        gradient += weight * probabilities * (hit - target) / (hit + 0.02)
     return gradient
 
 
 def _position_gradient(scores, scans):
     """Of the distance from the truth, back through each step of the geometric median."""
-    shares = softmax(scores + scans["inside"], axis=1)
+    probabilities = softmax(scores + scans["inside"], axis=1)
     points = scans["east"] + 1j * scans["north"]
-    softness = softness_of(Constants(), scans["signs"][:, CLOSENESS, None])
+    softness = softness_of(Constants(), scans["confidence_features"][:, CLOSENESS, None])
     steps, stretch, away = [], 1, 0
     for _ in range(MEDIAN_STEPS + 1):
-        pull = shares / np.sqrt(stretch)
+        pull = probabilities / np.sqrt(stretch)
         pull /= pull.sum(1, keepdims=True)
         middle = (pull * points).sum(1, keepdims=True)
         steps.append((pull, points - middle, away / stretch))
@@ -116,8 +119,9 @@ def _position_gradient(scores, scans):
     return gradient.astype(np.float32)
 
 
-def naming(seen):
-    return _descend(seen, [each.task.weight for each in seen], FIRST_FEATURES, _naming_gradient)[0]
+def floor(seen):
+    chances = [each.task.weight for each in seen]
+    return _descend(seen, chances, len(FLOOR_FEATURES), _floor_gradient)[0]
 
 
 def position(seen, tuned):
@@ -126,4 +130,4 @@ def position(seen, tuned):
     usual = [each.errors.mean() + (0.15 if "revisit" in each.task.kind else 0.05) for each in seen]
     chances = np.divide([each.task.weight for each in seen], usual)
     sharpness = [each.sharpness if tuned else 1 for each in seen]
-    return _descend(seen, chances, len(FEATURES), _position_gradient, sharpness)
+    return _descend(seen, chances, len(CELL_FEATURES), _position_gradient, sharpness)

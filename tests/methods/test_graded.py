@@ -225,7 +225,7 @@ def test_positions_that_wobble_at_each_stop_are_as_good_as_exact_ones():
 def test_small_rooms_far_apart_keep_their_points():
     room = vf.simulate(floors=1, places_per_floor=25, scans_per_place=1, noise=1)
     survey = room.join(*(room.replace(xy=room.xy + 1000 * step) for step in (1, 2, 3)))
-    np.testing.assert_array_equal(fit_method(survey).matcher.known.spots.xy, survey.places.xy)
+    np.testing.assert_array_equal(fit_method(survey).matcher.parameters.spots.xy, survey.places.xy)
 
 
 @pytest.mark.parametrize("scans", [1, 2, 50_000])

@@ -1,9 +1,4 @@
-"""The kernel of `graded` and its tiles against its reference, and the checks on a stored one."""
-
-import os
-import platform
-import subprocess
-import sys
+"""The kernel of `graded` and its index against its reference, and the checks on a stored one."""
 
 import numpy as np
 import pytest
@@ -12,10 +7,10 @@ import vtrs_fast as vf
 from tests.methods.surveys import random_scans, random_survey
 from vtrs_fast.arrays import StoredArrays
 from vtrs_fast.methods import graded
-from vtrs_fast.methods.graded import learning, learnt, reference
-from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded.binding import ages_of
+from vtrs_fast.methods.graded import _native, learning, learnt, reference
+from vtrs_fast.methods.graded.index import every_row
 from vtrs_fast.methods.graded.matcher import GradedMatcher
+from vtrs_fast.methods.graded.parameters import Constants
 from vtrs_fast.methods.matching import match_all, match_with_candidates
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH, PLACE, SPREAD, X, Y
 from vtrs_fast.survey.readings import Readings
@@ -25,22 +20,22 @@ def assert_agreement(survey, scans):
     locator = vf.fit(survey)
     matcher, readings = locator.model.matcher, locator.encode(scans)
     readings = readings.take(readings.counts > 0)
-    tables = reference.tabulate(matcher)
+    tables = reference.tabulate(matcher.parameters)
     each = (readings.take([row]) for row in range(len(readings)))
     plain = np.array(
-        [reference.match(matcher, tables, one.aps, one.rss, ages_of(one)) for one in each]
+        [reference.match(matcher.parameters, tables, one.aps, one.rss, one.ages) for one in each]
     )
     fast = match_all(matcher.runner(), readings, 1)
     # A byte that rounds the other way in single precision moves an answer a little.
     np.testing.assert_allclose(
-        fast[:, [X, Y]], plain[:, [X, Y]], rtol=0, atol=0.02 * matcher.known.site.error
+        fast[:, [X, Y]], plain[:, [X, Y]], rtol=0, atol=0.02 * matcher.parameters.site.usual_error
     )
     np.testing.assert_array_equal(fast[:, PLACE], plain[:, PLACE])
     np.testing.assert_allclose(fast[:, [SPREAD, MISMATCH]], plain[:, [SPREAD, MISMATCH]], rtol=0.02)
-    shares = [FLOOR_SHARE, LABEL_SHARE]
-    np.testing.assert_allclose(fast[:, shares], plain[:, shares], atol=0.01)
-    assert np.median(abs(fast[:, X] - plain[:, X])) < 1e-3 * matcher.known.site.error
-    return matcher
+    probabilities = [FLOOR_SHARE, LABEL_SHARE]
+    np.testing.assert_allclose(fast[:, probabilities], plain[:, probabilities], atol=0.01)
+    assert np.median(abs(fast[:, X] - plain[:, X])) < 1e-3 * matcher.parameters.site.usual_error
+    return matcher.parameters, tables
 
 
 @pytest.mark.parametrize(
@@ -65,7 +60,8 @@ def test_the_kernel_agrees_with_the_reference(site, gain):
 
 def test_it_agrees_on_walks_with_stale_readings_and_sibling_bssids():
     survey, later = (vf.simulate(walks_per_floor=15, siblings=3, visit=visit) for visit in (0, 1))
-    assert assert_agreement(survey, later[::20]).known.n_radios < len(survey.aps) / 2
+    parameters, _ = assert_agreement(survey, later[::20])
+    assert parameters.n_radios < len(survey.aps) / 2
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -73,7 +69,8 @@ def test_it_agrees_on_scans_like_no_place(seed):
     rng = np.random.default_rng(seed)
     survey = random_survey(rng, 200, 25, scans_a_place=3, heard=0.4, low=-125)
     scans = random_scans(rng, 30, 25, heard=0.3, fractional=True, low=-150, high=0)
-    assert assert_agreement(survey, scans).known.site.noise_floor < -120
+    parameters, _ = assert_agreement(survey, scans)
+    assert parameters.site.noise_floor < -120
 
 
 def test_it_agrees_on_rooms_without_positions():
@@ -84,50 +81,46 @@ def test_it_agrees_on_rooms_without_positions():
 def test_it_agrees_where_a_scan_hears_more_than_a_search_can_sum_at_full_strength():
     rng = np.random.default_rng(0)
     survey = random_survey(rng, 30, 1500, scans_a_place=2, heard=1, low=-60)
-    assert assert_agreement(survey, survey.rss[::6] - 1).tiles.masses.max() < 2**16
+    _, tables = assert_agreement(survey, survey.rss[::6] - 1)
+    assert tables.strengths.sum(1).max() < 2**16
 
 
 @pytest.mark.parametrize("aps", [4, 30])
 def test_on_a_very_dense_survey_the_search_finds_what_comparing_every_cell_does(aps):
     site = {"floors": 2, "aps_per_floor": aps, "scans_per_place": 1}
     survey, scans = vf.simulate(**site, places_per_floor=3000), vf.simulate(**site, visit=1)
-    assert len(assert_agreement(survey, scans[::4]).tiles.mass_ranges) > 1
+    _, tables = assert_agreement(survey, scans[::4])
+    assert tables.tile.max() >= 64  # more than one region of the index
 
 
 def test_it_agrees_on_a_scan_so_loud_that_its_strengths_could_not_be_summed():
     rng = np.random.default_rng(0)
     survey = random_survey(rng, 30, 600, scans_a_place=2, heard=1, low=-90)
-    matcher = assert_agreement(survey, np.minimum(survey.rss[::6] + 35, -1))
-    assert matcher.tiles.masses.max() * 2 > m.MOST_MASS
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("processor", ["generic", "x86-64-v3"])
-def test_it_agrees_with_narrower_vector_instructions(processor):
-    if processor != "generic" and platform.machine() not in ("x86_64", "AMD64"):
-        pytest.skip("not that kind of processor")
-    narrower = os.environ | {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": ""}
-    command = sys.executable, "-m", "pytest", __file__, "-k", "on_walks or like_no_place or so_loud"
-    subprocess.run(command, env=narrower, check=True)
+    _, tables = assert_agreement(survey, np.minimum(survey.rss[::6] + 35, -1))
+    assert tables.strengths.sum(1).max() * 2 > reference.LARGEST_NORM
 
 
 def test_a_scan_of_aps_that_no_cell_hears_has_no_candidates():
     survey = vf.simulate(floors=1)
     matcher = vf.fit(survey).model.matcher
     lone = len(survey.aps)  # as a held-out scan may hear an AP that the others do not
-    known = matcher.known._replace(radio_of_ap=np.append(matcher.known.radio_of_ap, np.int32(lone)))
+    parameters = matcher.parameters._replace(
+        radio_of_ap=np.append(matcher.parameters.radio_of_ap, np.int32(lone))
+    )
     scan = Readings(np.array([0, 1]), np.array([lone], np.int32), np.array([-50.0]), lone + 1)
-    matches, _, shares = match_with_candidates(GradedMatcher(known).runner(), scan, 8, 1)
+    matches, _, probabilities = match_with_candidates(
+        GradedMatcher(parameters).runner(), scan, 8, 1
+    )
     assert matches[0, MISMATCH] == np.inf
-    assert not shares.any()
+    assert not probabilities.any()
 
 
 def test_a_place_keeps_a_bounded_number_of_scans_which_stand_for_all():
     distinct = random_scans(np.random.default_rng(0), 1000, 8)
     rss = np.vstack([distinct, distinct[:1].repeat(500, axis=0)])
     survey = vf.Survey(rss, xy=[[0, 0]] * 1000 + [[5, 0]] * 500)
-    scans = vf.fit(survey).model.matcher.known.scans
-    assert np.bincount(scans.spot).tolist() == [learning.RULES_A_ROOM, 1]
+    scans = vf.fit(survey).model.matcher.parameters.scans
+    assert np.bincount(scans.spot).tolist() == [learning.RULES_PER_ROOM, 1]
     assert np.bincount(scans.spot, scans.copies).tolist() == [1000, 500]
 
 
@@ -135,18 +128,21 @@ def test_rules_of_many_rare_aps_take_memory_in_step_with_their_readings():
     rng = np.random.default_rng(0)
     scans = [{f"ap {ap}": -60 for ap in rng.choice(20_000, 10, replace=False)} for _ in range(3200)]
     survey = vf.Survey.from_scans(scans, label=np.arange(3200) % 16)
-    assert vf.fit(survey).model.matcher.tiles.rules.nbytes <= 64 * 10 * len(scans)
+    parameters = vf.fit(survey).model.matcher.parameters
+    _, rows, stacks, _ = _native.Plan(parameters, every_row(parameters), (1, False)).layout()
+    rule_bytes = 64 * rows @ stacks
+    assert rule_bytes <= 64 * 10 * len(scans)
 
 
 def test_new_constants_do_not_change_a_saved_model(tmp_path, monkeypatch):
     survey, scans = vf.simulate(), vf.simulate(visit=1, scans_per_place=1)
     before = vf.fit(survey)
     before.save(tmp_path / "site.vtrs")
-    for name in ("NAMING", "POSITION", "SHARPEN", "MISMATCH", "POOR", "DOUBT", "RADIUS"):
+    for name in ("FLOOR", "POSITION", "SHARPEN", "MISMATCH", "THRESHOLD", "ERROR", "RADIUS"):
         halved = {key: np.multiply(each, 0.5) for key, each in getattr(learnt, name).items()}
         monkeypatch.setattr(learnt, name, halved)
-    doubled = tuple(2 * each for each in m.Constants())
-    monkeypatch.setattr(m.Constants.__new__, "__defaults__", doubled)
+    smaller = tuple(each / 2 for each in Constants())
+    monkeypatch.setattr(Constants.__new__, "__defaults__", smaller)
     expected = before.locate_many(scans).to_dict()
     assert vf.load(tmp_path / "site.vtrs").locate_many(scans).to_dict() == expected
     assert vf.fit(survey).locate_many(scans).to_dict() != expected

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import chain, islice
-from threading import Lock, Thread
+from threading import Lock, Thread, get_ident, main_thread
 from time import perf_counter
 from typing import TypeVar
 
@@ -31,6 +31,11 @@ def thread_count(threads: int | None) -> int:
         cores = len(affinity(0)) if affinity else os.cpu_count() or 1
         return max(1, min(core.max_threads(), cores))
     return min(whole_number("threads", threads, 1), 4 * (os.cpu_count() or 1))
+
+
+def budget(threads: int | None) -> tuple[int, bool]:
+    """The threads of a native call, and whether it can see signals, as only the main thread can."""
+    return thread_count(threads), get_ident() == main_thread().ident
 
 
 @contextmanager

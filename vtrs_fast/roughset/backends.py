@@ -4,7 +4,6 @@ Both classes have the same methods, which `Native` documents.
 """
 
 from collections.abc import Iterator
-from threading import get_ident, main_thread
 from typing import Any
 
 import numpy as np
@@ -12,18 +11,13 @@ import numpy as np
 from vtrs_fast._util.build import core
 from vtrs_fast._util.lazy import lazy
 from vtrs_fast._util.memory import require_memory
-from vtrs_fast._util.parallel import thread_count
+from vtrs_fast._util.parallel import budget
 from vtrs_fast.arrays import Floats, Indices, Ints, distinct_values
 from vtrs_fast.roughset import reference
 from vtrs_fast.roughset.table import Table, reserve
 
 _MAX_NARROW_OFFSET = 2**31 - 1
 _SURELY_SMALL = 2000  # rows whose relation fits anywhere
-
-
-def budget(threads: int | None) -> tuple[int, bool]:
-    """The threads of a native call, and whether it can see signals, as only the main thread can."""
-    return thread_count(threads), get_ident() == main_thread().ident
 
 
 def granules_of(table: Table, k: Floats, threads: int | None) -> core.Granules:

@@ -10,9 +10,9 @@ import numpy as np
 from vtrs_fast._util.build import core
 from vtrs_fast._util.lazy import lazy
 from vtrs_fast._util.memory import aligned, require_memory
-from vtrs_fast._util.parallel import run_blocks
+from vtrs_fast._util.parallel import budget, run_blocks
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, frozen, grouped
-from vtrs_fast.roughset.backends import budget, granules_of
+from vtrs_fast.roughset.backends import granules_of
 from vtrs_fast.roughset.explanation import ClassMatch
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.roughset.table import Table

@@ -12,9 +12,9 @@ weighs_ages = True
 
 def fit(training: Training, /) -> Fitted:
     training.progress("mapping", 0.0)
-    known, kept = learn(training.survey, training.threads)
+    parameters, stored_rows = learn(training.survey, training.threads)
     training.progress("mapping", 1.0)
     training.progress("tuning", 0.0)
-    known, trials = tune(training.survey, known, kept, training.threads)
+    parameters, trials = tune(training.survey, parameters, stored_rows, training.threads)
     training.progress("tuning", 1.0)
-    return fitted(training.survey, known, trials)
+    return fitted(training.survey, parameters, trials)

@@ -1,62 +1,64 @@
-"""From a survey to what `graded` keeps of it."""
+"""From a survey to the scans and spots that `graded` stores."""
 
 import numpy as np
 
-from vtrs_fast._util.parallel import run_blocks
-from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen
-from vtrs_fast.methods.graded import _packing
-from vtrs_fast.methods.graded.binding import Ear, ages_of
-from vtrs_fast.methods.graded.model import (
-    FULL_WEIGHT,
-    Constants,
-    Knowledge,
-    Measures,
-    Scans,
-    SpotTraits,
-    Weights,
-)
-from vtrs_fast.runtime.kernels import bind
+from vtrs_fast._util.parallel import budget
+from vtrs_fast.arrays import Floats, Indices, Ints, frozen
+from vtrs_fast.methods.graded import _native
+from vtrs_fast.methods.graded.parameters import Constants, Parameters, Scans, SiteParameters, Spots
+from vtrs_fast.methods.graded.weights import Weights
 from vtrs_fast.survey.grouping import holds_out_places
 from vtrs_fast.survey.parts import site_parts
 from vtrs_fast.survey.places import group_rows
-from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.siblings import find_radios
 from vtrs_fast.survey.stops import merge_stops
 from vtrs_fast.survey.survey import Survey
 
-RULES_A_ROOM = 512  # its scans come from all over it
-STRAY_PRIOR = -10.0  # the log prior of a failed fix, which sounds like the site itself
+RULES_PER_ROOM = 512  # more than for a place, as a room's scans come from all over it
 
-_USUAL_FLOOR, _UNDER_THE_FAINT = -107.0, 10.0  # dBm, and dB
-_LOUD_STRENGTH, _MOST_MASS = 230, 50_000  # a strength is a byte, and a scan's sum of them two
-_USUAL_RULE = -1.8  # until it is measured
-_SAMPLE = 1 << 16
+_FAILED_FIX_LOG_PRIOR = -10.0  # the scans at a failed fix resemble those of the site itself
+_USUAL_NOISE_FLOOR_DBM = -107.0
+_NOISE_FLOOR_MARGIN_DB = 10.0  # below the faintest readings
+_LOUD_STRENGTH = 230  # a strength is a byte
+_LARGEST_NORM = 50_000  # the sum of a scan's strengths has 16 bits
+_UNTUNED_BEST_RULE = -1.8
+_SAMPLED_READINGS = 1 << 16
 
 
-def learn(survey: Survey, threads: int, radios: Indices | None = None) -> tuple[Knowledge, Ints]:
-    """What the survey says, with a site still to be tuned, and the rows of the scans kept."""
+def learn(survey: Survey, threads: int, radios: Indices | None = None) -> tuple[Parameters, Ints]:
+    """The parameters before tuning, and the survey's row for each scan that they store."""
     merged = merge_stops(survey)
-    constants = Constants() if holds_out_places(survey) else Constants(most_rules=RULES_A_ROOM)
-    readings, spot = survey.readings, merged.places.of_scan
-    order = np.argsort(spot, kind="stable")
-    starts = np.concatenate([[0], np.cumsum(merged.places.sizes)])
-    heard = readings.offsets, readings.aps, readings.n_aps, readings.hashes()
-    copies = _packing.count_copies(*heard, order, starts, int(constants.most_rules))
+    constants = Constants() if holds_out_places(survey) else Constants(most_rules=RULES_PER_ROOM)
+    readings = survey.readings
+    spot = merged.places.of_scan
+    copies = _native.count_copies(
+        readings, readings.n_aps, readings.hashes(), spot, int(constants.most_rules), budget(1)
+    )
     rows = np.flatnonzero(copies)
+
     radio_of_ap = frozen(find_radios(survey) if radios is None else radios)
     noise_floor = _noise_floor(readings.rss)
     time = np.zeros(len(rows)) if survey.time is None else np.nan_to_num(survey.time[rows])
-    heard_radios = hear_rows(readings, rows, Ear.of(radio_of_ap, noise_floor, constants), threads)
-    scans = Scans._make(map(frozen, (*heard_radios, spot[rows], copies[rows], time)))
+    scans = Scans(
+        *_native.preprocess(readings, rows, radio_of_ap, noise_floor, constants, budget(threads)),
+        spot=frozen(spot[rows]),
+        copies=frozen(copies[rows]),
+        time=frozen(time),
+    )
     spots = _spots(survey, merged)
-    whole_rooms = float(spots.room.max() + 1 == len(spots.room))
-    site = Measures(noise_floor, strength_scale(scans), 1.0, _USUAL_RULE, 1.0, whole_rooms)
-    return Knowledge(
-        radio_of_ap, scans, spots, site, constants, Weights.learnt(0, rooms=False)
-    ), rows
+    site = SiteParameters(
+        noise_floor=noise_floor,
+        strength_scale=strength_scale(scans),
+        usual_error=1.0,
+        usual_best_rule=_UNTUNED_BEST_RULE,
+        sharpness=1.0,
+        whole_rooms=float(spots.room.max() + 1 == len(spots.room)),
+    )
+    weights = Weights.learnt(depth=0, has_positions=True)
+    return Parameters(radio_of_ap, scans, spots, site, constants, weights), rows
 
 
-def _spots(survey: Survey, merged: Survey) -> SpotTraits:
+def _spots(survey: Survey, merged: Survey) -> Spots:
     stops = merged.places
     place = survey.places.of_scan[stops.first_scan]  # a stop has several: its first stands for it
     parts = site_parts(survey)
@@ -64,39 +66,20 @@ def _spots(survey: Survey, merged: Survey) -> SpotTraits:
     storey = group_rows((building, stops.floor), len(stops))[0]
     room = group_rows((storey, stops.label), len(stops))[0]
     xy = np.zeros((len(stops), 2)) if stops.xy is None else np.ascontiguousarray(stops.xy)
-    log_prior = STRAY_PRIOR * parts.misplaced[place]
-    return SpotTraits._make(map(frozen, (place, xy, building, storey, room, log_prior)))
-
-
-def hear_rows(
-    readings: Readings, rows: Ints, ear: Ear, threads: int
-) -> tuple[Ints, Indices, Array, Array]:
-    """These scans as offsets, radios, levels and weights."""
-    counts = readings.counts[rows]
-    starts, room = np.cumsum(counts) - counts, int(counts.sum())
-    radios = np.empty(room, np.int32)
-    levels, weights = np.empty(room, np.uint8), np.zeros(room, np.uint8)
-    name = "vtrs_fast.methods.graded.hearing:hear_scans"
-    state = *readings.arrays, ages_of(readings), radios, levels, weights
-    hear = bind(name, ear, *state, like=(starts, counts, rows))
-
-    def work(start: int, stop: int) -> None:
-        hear(starts[start:stop], counts[start:stop], rows[start:stop], release_gil=True)
-
-    run_blocks(len(rows), work, threads, first=1024)
-    used = slice(None) if counts.sum() == room else weights > 0
-    return np.cumsum(np.append(0, counts)), radios[used], levels[used], weights[used]
+    log_prior = _FAILED_FIX_LOG_PRIOR * parts.misplaced[place]
+    return Spots._make(map(frozen, (place, xy, building, storey, room, log_prior)))
 
 
 def _noise_floor(rss: Floats) -> float:
-    """The usual floor, unless more than a few stray readings lie near it or below."""
-    faint = float(np.quantile(rss[:: 1 + len(rss) // _SAMPLE], 0.02))
-    return min(_USUAL_FLOOR, np.floor(faint) - _UNDER_THE_FAINT)
+    """The usual floor, unless more than a few readings lie near it or below."""
+    faint = float(np.quantile(rss[:: 1 + len(rss) // _SAMPLED_READINGS], 0.02))
+    return min(_USUAL_NOISE_FLOOR_DBM, np.floor(faint) - _NOISE_FLOOR_MARGIN_DB)
 
 
 def strength_scale(scans: Scans) -> float:
-    """As large as leaves room for nearly every strength, and for the fullest scan's sum."""
-    some = slice(None, None, 1 + len(scans.levels) // _SAMPLE)
-    strengths = scans.weights[some] / FULL_WEIGHT * scans.levels[some].astype(np.float64) ** 2
-    fullest = strengths.mean() * np.diff(scans.offsets).max()
-    return float(min(_LOUD_STRENGTH / np.quantile(strengths, 0.999), _MOST_MASS / fullest))
+    """The largest at which nearly every strength fits, and so does the longest scan's norm."""
+    sample = slice(None, None, 1 + len(scans.levels) // _SAMPLED_READINGS)
+    weights = scans.weights[sample] / _native.FULL_WEIGHT
+    strengths = weights * scans.levels[sample].astype(np.float64) ** 2
+    largest_norm = strengths.mean() * np.diff(scans.offsets).max()
+    return float(min(_LOUD_STRENGTH / np.quantile(strengths, 0.999), _LARGEST_NORM / largest_norm))

@@ -1,270 +1,370 @@
-"""The matching of `graded` on dense tables, in plain NumPy, to check the kernel and its tiles.
+"""The matching of `graded` on dense tables, in plain NumPy, to check the C++ and its index.
 
-It works from the model's scans, and takes from `tiles.py` only which spots share a cell, which
-cells are neighbours, and how many rules each keeps. docs/graded.md follows the same steps.
-It always searches every cell, where the kernel skips those that cannot be among the nearest.
+It works from the model's scans. From the C++ it takes only which spots share a cell or a tile,
+which cells are neighbours, and how many rules each keeps. It compares every cell with a scan, where
+the C++ skips those that cannot be among the nearest. docs/graded.md follows the same steps.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.parallel import budget
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.graded import model as m
-from vtrs_fast.methods.graded import tiles as t
-from vtrs_fast.methods.graded.matcher import GradedMatcher
-from vtrs_fast.methods.graded.tuning import geometric_median, sharpness_of, softness_of
+from vtrs_fast.methods.graded._native import (
+    CELL_FEATURES,
+    CONFIDENCE_FEATURES,
+    CONTEXT_FEATURES,
+    FLOOR_FEATURES,
+    FULL_WEIGHT,
+    LEVELS_PER_DB,
+    Plan,
+)
+from vtrs_fast.methods.graded.index import Cells, every_row, find_cells
+from vtrs_fast.methods.graded.parameters import Constants, Parameters
+from vtrs_fast.methods.graded.position import geometric_median, sharpness_of, softness_of
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH
 
-_TEN_DB = 10 * m.LEVELS_A_DB
+LARGEST_NORM = 2**16 - 1
+
+_TEN_DB = 10 * LEVELS_PER_DB  # the unit of levels in the features
+_STEPS = 4  # a device's offset and an expected level are rounded to this many steps a level
+_TRUSTED_WEIGHT = 13  # out of FULL_WEIGHT: a cell's mean level is fully trusted from this on
+_UNHEARD_RESIDUAL = 0.7  # of its level, for a radio that a cell never hears
+_RULES_PER_STACK = 4
+_MOST_REMATCHES = 2
+
+Features = dict[str, Floats]  # by name, each with a value for each cell
 
 
 class Tables(NamedTuple):
     """A row for each cell, and in most a column for each radio."""
 
-    cells: t.Cells
+    cells: Cells
     tile: Ints
     level: Floats
-    rate: Floats
+    rate: Floats  # how often the cell hears the radio, by the weights of its readings
     strengths: Floats
     area_level: Floats
     area_trust: Floats
     rules: list[Floats]  # the strengths of each
-    copies: list[Floats]
-    fixed: dict[str, Floats]  # the features that do not depend on the scan
+    rule_weights: list[Floats]
+    fixed: Features  # those that do not depend on the scan
 
 
-def _byte(values: Array, heard: Array) -> Floats:
-    return np.asarray(np.rint(values.astype(np.float32)).clip(1, 255) * heard, np.float64)
+class FirstPass(NamedTuple):
+    level: Floats  # the scan's, less the offset that this pass took off
+    cells: Ints
+    features: Features
+    of_scan: dict[str, float]  # the features that describe the whole scan
+    log_prior: Floats
+    probabilities: Floats
+    offset_left: float
 
 
-def _stepped(levels: Floats) -> Floats:
-    return np.rint(levels * m.GAP_STEPS) / m.GAP_STEPS
-
-
-def _strengths(weight: Floats, level: Floats, site: m.Measures) -> Floats:
-    return _byte(weight * level * level * site.strength_scale, weight > 0)
-
-
-def relation(scan: Floats, others: Floats) -> Floats:
-    """The graded tolerance between the strengths of a scan and of each other."""
+def similarity(scan: Floats, others: Floats) -> Floats:
+    """The Sørensen similarity between the strengths of a scan and those of each other."""
     return np.asarray(2 * np.minimum(scan, others).sum(-1) / (scan.sum() + others.sum(-1)))
 
 
-def tabulate(matcher: GradedMatcher) -> Tables:
-    known = matcher.known
-    scans, constants = known.scans, known.constants
-    every = np.arange(len(scans.spot))
-    cells = t.find_cells(known, every)
-    level, weight = np.zeros((2, len(every), known.n_radios))
-    at = np.repeat(every, np.diff(scans.offsets)), scans.radios
-    level[at], weight[at] = scans.levels, scans.weights / m.FULL_WEIGHT
+def _to_byte(values: Array, is_heard: Array) -> Floats:
+    return np.asarray(np.rint(values.astype(np.float32)).clip(1, 255) * is_heard, np.float64)
 
-    members = (cells.of_scan == np.arange(len(cells.xy))[:, None]) * scans.copies
-    members /= cells.scans[:, None]
-    rate, levels = members @ weight, members @ (weight * level)
-    mean = levels / np.maximum(rate, 1e-30)
-    near, bell = t.neighbors(cells.xy, known.spots.storey[cells.spot], known)
-    area_rate, area_levels = (
-        np.einsum("cn,cnr->cr", bell, each[near]) / bell.sum(1)[:, None] for each in (rate, levels)
-    )
 
-    tile = t.slots_of(known.spots.storey[cells.spot]) // t.TILE
-    rules, copies = [], []
-    for cell, depth in enumerate((t.STACK * np.diff(matcher.tiles.first_stack)).clip(1)[tile]):
-        own = np.flatnonzero(cells.of_scan == cell)
-        own = own[np.arange(min(len(own), depth)) * len(own) // min(len(own), depth)]
-        rules.append(_strengths(weight[own], level[own], known.site))
-        copies.append(scans.copies[own] / scans.copies[own].sum())
+def _in_steps(levels: Floats) -> Floats:
+    return np.rint(levels * _STEPS) / _STEPS
 
-    exact, strengths = rate * mean**2, _strengths(rate, mean, known.site)
-    distinct = [
-        1 - relation(own, exact[others[others >= 0]]).mean() if (others >= 0).any() else 1
-        for own, others in zip(exact, near[:, 1:], strict=True)
-    ]
-    fixed = {
-        "density": bell.sum(1),
-        "distinct": np.add(distinct, constants.nearest),
-        "scans": np.minimum(cells.scans, constants.most_rules),
-    }
+
+def _strengths(weight: Floats, level: Floats, scale: float) -> Floats:
+    return _to_byte(weight * level * level * scale, weight > 0)
+
+
+def _area_weights(parameters: Parameters, cells: Cells, members: Indices) -> Floats:
+    """A Gaussian of the distance to each member of a cell's area. The first is the cell itself."""
+    distances = np.hypot(*(cells.xy[members] - cells.xy[:, None]).transpose(2, 0, 1))
+    distances[members < 0] = np.inf
+    if members.shape[1] == 1:
+        return np.ones(members.shape)
+    error = parameters.site.usual_error
+    spacing = np.nan_to_num(distances[:, 1:5].mean(1, keepdims=True), posinf=0)
+    width = parameters.constants.area_width * spacing.clip(error, 3 * error)
+    weights = np.exp(-0.5 * (distances / width) ** 2)
+    return np.where(weights < 0.01, 0, weights)
+
+
+def tabulate(parameters: Parameters) -> Tables:
+    scans, constants = parameters.scans, parameters.constants
+    scale = parameters.site.strength_scale
+    rows = every_row(parameters)
+    cells = find_cells(parameters, rows)
+    tile_sizes, _, stacks, members = Plan(parameters, rows, budget(1)).layout()
+    tile = np.repeat(np.arange(len(tile_sizes)), tile_sizes)
+    members = members.reshape(len(tile), -1)
+
+    level, weight = np.zeros((2, len(rows), parameters.n_radios))
+    heard = np.repeat(rows, np.diff(scans.offsets)), scans.radios
+    level[heard] = scans.levels
+    weight[heard] = scans.weights / FULL_WEIGHT
+
+    in_cell = cells.of_scan == np.arange(len(tile))[:, None]
+    averaging = in_cell * scans.copies / cells.scans[:, None]
+    rate = averaging @ weight
+    level_sum = averaging @ (weight * level)
+    mean_level = level_sum / np.maximum(rate, 1e-30)
+
+    area_weights = _area_weights(parameters, cells, members)
+    density = area_weights.sum(1)
+    area_rate = np.einsum("cm,cmr->cr", area_weights, rate[members]) / density[:, None]
+    area_sum = np.einsum("cm,cmr->cr", area_weights, level_sum[members]) / density[:, None]
+    area_trust = area_rate / (area_rate + constants.half_trust_rate)
+
+    rules, rule_weights = [], []
+    for cell, most in enumerate(np.maximum(_RULES_PER_STACK * stacks, 1)[tile]):
+        own = np.flatnonzero(in_cell[cell])
+        count = min(len(own), most)
+        kept = own[np.arange(count) * len(own) // count]
+        rules.append(_strengths(weight[kept], level[kept], scale))
+        rule_weights.append(scans.copies[kept] / scans.copies[kept].sum())
+
+    exact_strengths = rate * mean_level**2
+    distinctness = np.ones(len(tile))
+    for cell, others in enumerate(members[:, 1:]):
+        if len(neighbors := exact_strengths[others[others >= 0]]):
+            distinctness[cell] = 1 - similarity(exact_strengths[cell], neighbors).mean()
+
     return Tables(
-        cells,
-        tile,
-        _byte(mean, rate > 0),
-        _byte(rate * m.FULL_WEIGHT, rate > 0) / m.FULL_WEIGHT,
-        strengths,
-        _byte(area_levels / np.maximum(area_rate, 1e-30), area_rate > 0),
-        _byte(256 * area_rate / (area_rate + constants.seldom), area_rate > 0) / 256,
-        rules,
-        copies,
-        {name: np.log(values) for name, values in fixed.items()},
+        cells=cells,
+        tile=tile,
+        level=_to_byte(mean_level, rate > 0),
+        rate=_to_byte(rate * FULL_WEIGHT, rate > 0) / FULL_WEIGHT,
+        strengths=_strengths(rate, mean_level, scale),
+        area_level=_to_byte(area_sum / np.maximum(area_rate, 1e-30), area_rate > 0),
+        area_trust=_to_byte(256 * area_trust, area_rate > 0) / 256,
+        rules=rules,
+        rule_weights=rule_weights,
+        fixed={
+            "density": np.log(density),
+            "distinctness": np.log(distinctness + constants.least_distance),
+            "scan_count": np.log(np.minimum(cells.scans, constants.most_rules)),
+        },
     )
 
 
-def hear(known: m.Knowledge, aps: Indices, rss: Floats, ages: Array) -> tuple[Floats, Floats]:
+def preprocess(
+    parameters: Parameters, aps: Indices, rss: Floats, ages: Array | None
+) -> tuple[Floats, Floats]:
     """A scan's level and weight for every radio."""
-    fresh = np.ones(len(aps))
-    if len(ages):
-        ages = ages - ages.min() * (ages.min() > known.constants.fresh_seconds)
-        fresh = (1 - (ages / known.constants.age_reach) ** 2) ** 2
-        fresh *= ages <= known.constants.fresh_seconds
-    radios, freshest = known.radio_of_ap[aps], np.zeros(known.n_radios)
-    np.maximum.at(freshest, radios, fresh)
-    sums, heard = np.bincount(radios, fresh, known.n_radios) + 1e-30, freshest > 0
-    level = np.bincount(radios, fresh * (rss - known.site.noise_floor), known.n_radios) / sums
-    weight = freshest**0.75 * sums**0.25
-    return _byte(level * m.LEVELS_A_DB, heard), _byte(weight * m.FULL_WEIGHT, heard) / m.FULL_WEIGHT
+    constants, n_radios = parameters.constants, parameters.n_radios
+    freshness = np.ones(len(aps))
+    if ages is not None:
+        if ages.min() > constants.fresh_seconds:
+            ages = ages - ages.min()
+        biweight = (1 - (ages / constants.age_reach) ** 2) ** 2
+        freshness = np.where(ages <= constants.fresh_seconds, biweight, 0)
+    radios = parameters.radio_of_ap[aps]
+    freshest = np.zeros(n_radios)
+    np.maximum.at(freshest, radios, freshness)
+    total = np.bincount(radios, freshness, n_radios) + 1e-30
+    above_noise = rss - parameters.site.noise_floor
+    level = np.bincount(radios, freshness * above_noise, n_radios) / total
+    weight = freshest**0.75 * total**0.25
+    is_heard = freshest > 0
+    return (
+        _to_byte(level * LEVELS_PER_DB, is_heard),
+        _to_byte(weight * FULL_WEIGHT, is_heard) / FULL_WEIGHT,
+    )
 
 
-def _search(tables: Tables, scan: Floats, constants: m.Constants) -> Ints:
+def _search(tables: Tables, scan: Floats, constants: Constants) -> Ints:
     """All the cells of the tiles that hold those most like the scan."""
-    best = np.zeros(tables.tile[-1] + 1)
-    np.maximum.at(best, tables.tile, relation(scan, tables.strengths))
-    near = 1 - best <= constants.farthest_tile * (1 - best.max()) + constants.tile_slack
-    chosen = np.argsort(-best, kind="stable")[: min(int(constants.tiles), sum(near & (best > 0)))]
-    return np.flatnonzero(np.isin(tables.tile, chosen))
+    distance = np.ones(tables.tile[-1] + 1)
+    np.minimum.at(distance, tables.tile, 1 - similarity(scan, tables.strengths))
+    limit = constants.farthest_tile * distance.min() + constants.tile_slack
+    count = min(int(constants.tiles), np.count_nonzero((distance <= limit) & (distance < 1)))
+    return np.flatnonzero(np.isin(tables.tile, np.argsort(distance, kind="stable")[:count]))
 
 
-def _rule_features(tables: Tables, cell: int, scan: Floats, nearest: float) -> dict[str, float]:
-    rules = tables.rules[cell]
-    distances = 1 - relation(scan, rules) + nearest
-    best = rules[distances.argmin()]
-    shared = np.minimum(scan, best).sum()
-    return {
-        "rule": np.log(distances.min()),
-        "rules": np.log(tables.copies[cell] @ distances**-4 + 1e-3) / -4,
-        "extra": np.log(1.05 - shared / scan.sum()),
-        "lack": np.log(1.05 - shared / best.sum()),
-    }
+def _rule_features(tables: Tables, cells: Ints, scan: Floats, constants: Constants) -> Features:
+    def of_cell(cell: int) -> dict[str, float]:
+        rules = tables.rules[cell]
+        distances = 1 - similarity(scan, rules) + constants.least_distance
+        best = rules[distances.argmin()]
+        overlap = np.minimum(scan, best).sum()
+        return {
+            "best_rule": np.log(distances.min()),
+            "all_rules": np.log(tables.rule_weights[cell] @ distances**-4 + 1e-3) / -4,
+            "scan_excess": np.log(1.05 - overlap / scan.sum()),
+            "rule_excess": np.log(1.05 - overlap / best.sum()),
+        }
+
+    by_cell = list(map(of_cell, cells))
+    return {name: np.array([each[name] for each in by_cell]) for name in by_cell[0]}
 
 
-def _map_features(
-    tables: Tables, cells: Ints, level: Floats, weight: Floats, constants: m.Constants
-) -> tuple[dict[str, Floats], Floats]:
-    """The features from each cell's area and its mean, and the phone's gain there."""
-    widest, root = constants.widest_gap * m.LEVELS_A_DB, np.sqrt(weight.sum())
-    trust = tables.area_trust[cells] * weight
-    gap = (level - tables.area_level[cells]).clip(-widest, widest)
-    gain = (trust * gap).sum(1) / (trust.sum(1) + constants.gain_doubt)
-    squares = (trust * (gap - gain[:, None]) ** 2).sum(1) / (trust.sum(1) + 0.01)
+def _area_features(
+    tables: Tables, cells: Ints, level: Floats, weight: Floats, constants: Constants
+) -> tuple[Features, Floats]:
+    """The features from each cell's area, and the device's offset there."""
+    largest = constants.largest_residual * LEVELS_PER_DB
+    trusted = tables.area_trust[cells] * weight
+    residual = (level - tables.area_level[cells]).clip(-largest, largest)
+    offset = (trusted * residual).sum(1) / (trusted.sum(1) + constants.offset_prior_weight)
+    variance = (trusted * (residual - offset[:, None]) ** 2).sum(1) / (trusted.sum(1) + 0.01)
     features = {
-        "gain": (2 * gain / _TEN_DB) ** 2,
-        "area_scatter": np.log(squares / _TEN_DB**2 + 0.04),
-        "area_foreign": (weight - trust) @ level / (3 * _TEN_DB * root),
+        "device_offset": (2 * offset / _TEN_DB) ** 2,
+        "area_variance": np.log(variance / _TEN_DB**2 + 0.04),
+        "area_unexpected": (weight - trusted) @ level / (3 * _TEN_DB * np.sqrt(weight.sum())),
     }
-    trust, usual = _trust(tables, cells, weight), tables.level[cells] * tables.rate[cells]
-    gap = (level - _stepped(gain[:, None]) - tables.level[cells]).clip(-widest, widest) / _TEN_DB
-    sizes = (trust * abs(gap)).sum(1) + m.UNHEARD_GAP * (weight - trust) @ level / _TEN_DB
-    return features | {
-        "gap": np.log(sizes / weight.sum() + 0.05),
-        "louder": (trust * gap.clip(min=0) ** 2).sum(1) / root,
-        "foreign": (weight - trust).sum(1) / root,
-        "missed": 1 - usual @ (weight > 0) / (usual.sum(1) + 1 / m.FULL_WEIGHT),
-    }, gain
+    return features, offset
 
 
-def _trust(tables: Tables, cells: Ints, weight: Floats) -> Floats:
-    return np.asarray(np.minimum(tables.rate[cells] * m.FULL_WEIGHT / m.OFTEN, 1) * weight)
+def _trusted_weight(tables: Tables, cells: Ints, weight: Floats) -> Floats:
+    return np.asarray(np.minimum(tables.rate[cells] * FULL_WEIGHT / _TRUSTED_WEIGHT, 1) * weight)
 
 
-def _blend_features(
-    tables: Tables, cells: Ints, shares: Floats, level: Floats, weight: Floats
-) -> dict[str, Floats]:
-    """`level` is the scan's, less the phone's gain."""
-    rate, own = tables.rate[cells] * m.FULL_WEIGHT, tables.level[cells]
-    blend = _stepped(shares @ (rate * own) / (shares @ rate + 0.1))
-    gap = ((own - blend) / _TEN_DB).clip(-1.5, 1.5)
-    surprise = (_stepped(level - blend) / _TEN_DB).clip(-1.2, 1.2)
-    trust = _trust(tables, cells, weight)
+def _mean_features(
+    tables: Tables, cells: Ints, level: Floats, weight: Floats, offset: Floats, constants: Constants
+) -> Features:
+    """The features from each cell's own mean, once the device's offset there is taken off."""
+    largest = constants.largest_residual * LEVELS_PER_DB
+    trusted = _trusted_weight(tables, cells, weight)
+    residual = level - _in_steps(offset[:, None]) - tables.level[cells]
+    residual = residual.clip(-largest, largest) / _TEN_DB
+    unheard = (weight - trusted) @ level / _TEN_DB
+    size = (trusted * abs(residual)).sum(1) + _UNHEARD_RESIDUAL * unheard
+    signal = tables.level[cells] * tables.rate[cells]
+    root_weight = np.sqrt(weight.sum())
     return {
-        "toward": (trust * gap) @ surprise / np.sqrt(weight.sum()),
-        "novel": np.log((trust * gap**2).sum(1) / weight.sum() + 0.03),
+        "residual": np.log(size / weight.sum() + 0.05),
+        "positive_residual": (trusted * residual.clip(min=0) ** 2).sum(1) / root_weight,
+        "unexpected_radios": (weight - trusted).sum(1) / root_weight,
+        "missed_signal": 1 - signal @ (weight > 0) / (signal.sum(1) + 1 / FULL_WEIGHT),
     }
+
+
+def _position_features(tables: Tables, first: FirstPass, weight: Floats) -> Features:
+    """The features from the fingerprint that the first pass expects."""
+    rate = tables.rate[first.cells] * FULL_WEIGHT
+    own = tables.level[first.cells]
+    expected = _in_steps(first.probabilities @ (rate * own) / (first.probabilities @ rate + 0.1))
+    deviation = ((own - expected) / _TEN_DB).clip(-1.5, 1.5)
+    residual = (_in_steps(first.level - first.offset_left - expected) / _TEN_DB).clip(-1.2, 1.2)
+    trusted = _trusted_weight(tables, first.cells, weight)
+    return {
+        "alignment": (trusted * deviation) @ residual / np.sqrt(weight.sum()),
+        "deviation": np.log((trusted * deviation**2).sum(1) / weight.sum() + 0.03),
+    }
+
+
+def _describe_scan(parameters: Parameters, weight: Floats, best_rule: float) -> dict[str, float]:
+    radios = np.clip(weight.sum(), 3, 60)
+    return {
+        "richness": np.log(radios / 15),
+        "scarcity": np.log(max(9 / radios, 1)),
+        "closeness": np.clip(parameters.site.usual_best_rule - best_rule, -1, 1),
+        "exactness": np.clip((-2.7 - best_rule) * 2 * np.log(radios / 3), 0, 2),
+    }
+
+
+def _scores(
+    weights: Array, names: tuple[str, ...], features: Features, of_scan: dict[str, float]
+) -> Floats:
+    context = np.array([1, *(of_scan[name] for name in CONTEXT_FEATURES)])
+    return np.asarray(context @ weights @ [features[name] for name in names])
 
 
 def _softmax(scores: Floats) -> Floats:
-    shares = np.exp(scores - scores.max())
-    return np.asarray(shares / shares.sum())
+    exponentials = np.exp(scores - scores.max())
+    return np.asarray(exponentials / exponentials.sum())
 
 
-def _scores(weights: Array, context: Floats, features: dict[str, Floats]) -> Floats:
-    own = weights[0] + context[: m.CONTEXTS] @ weights[1:]
-    return np.asarray(own @ [features[name] for name in m.FEATURES[: len(own)]])
+def _score_cells(
+    parameters: Parameters, tables: Tables, level: Floats, weight: Floats
+) -> FirstPass:
+    constants = parameters.constants
+    scale = parameters.site.strength_scale
+    while (scan := _strengths(weight, level, scale)).sum() > LARGEST_NORM:
+        scale *= 0.8
+    cells = _search(tables, scan, constants)
 
-
-class _Scored(NamedTuple):
-    level: Floats
-    cells: Ints
-    features: dict[str, Floats]
-    context: Floats  # and then the exactness
-    prior: Floats
-    naming: Floats
-    gain: float
-
-
-def _score(known: m.Knowledge, tables: Tables, level: Floats, weight: Floats) -> _Scored:
-    site = known.site
-    while (scan := _strengths(weight, level, site)).sum() > m.MOST_MASS:
-        site = site._replace(strength_scale=site.strength_scale * m.SHRINKING)
-    cells = _search(tables, scan, known.constants)
-    by_rules = [_rule_features(tables, cell, scan, known.constants.nearest) for cell in cells]
-    features, gains = _map_features(tables, cells, level, weight, known.constants)
-    features |= {name: np.array([each[name] for each in by_rules]) for name in by_rules[0]}
+    features, offset = _area_features(tables, cells, level, weight, constants)
+    features |= _rule_features(tables, cells, scan, constants)
+    features |= _mean_features(tables, cells, level, weight, offset, constants)
     features |= {name: values[cells] for name, values in tables.fixed.items()}
-    rule, radios = features["rule"].min(), np.clip(weight.sum(), m.FEW_RADIOS, m.MANY_RADIOS)
-    richness, scarcity = np.log([radios / m.USUAL_RADIOS, max(m.SCARCE_RADIOS / radios, 1)])
-    closeness = np.clip(known.site.usual_rule - rule, -1, 1)
-    exactness = np.clip((m.EXACT_FROM - rule) * 2 * np.log(radios / m.FEW_RADIOS), 0, m.MOST_EXACT)
-    context = np.array([richness, scarcity, closeness, exactness])
-    prior = known.spots.log_prior[tables.cells.spot[cells]]
-    prior = np.where(tables.rate[cells] @ weight > 0, prior, -np.inf)
-    naming = _softmax(_scores(known.weights.naming, context, features) + prior)
-    return _Scored(level, cells, features, context, prior, naming, float(naming @ gains))
+    of_scan = _describe_scan(parameters, weight, features["best_rule"].min())
+
+    hears_scan = tables.rate[cells] @ weight > 0
+    log_prior = np.where(hears_scan, parameters.spots.log_prior[tables.cells.spot[cells]], -np.inf)
+    scores = _scores(parameters.weights.floor, FLOOR_FEATURES, features, of_scan)
+    probabilities = _softmax(scores + log_prior)
+
+    signal = weight * level
+    unexpected = probabilities @ (1 - tables.area_trust[cells]) @ signal / signal.sum()
+    of_scan["unexpected_signal"] = 10 * max(float(unexpected) - 0.5, 0)
+    offset_left = float(probabilities @ offset)
+    return FirstPass(level, cells, features, of_scan, log_prior, probabilities, offset_left)
 
 
-def match(matcher: GradedMatcher, tables: Tables, aps: Indices, rss: Floats, ages: Array) -> Floats:
+def _first_pass(parameters: Parameters, tables: Tables, level: Floats, weight: Floats) -> FirstPass:
+    """Score the cells, and again while taking off the device's offset gives a better rule."""
+    constants = parameters.constants
+    largest = constants.largest_offset * LEVELS_PER_DB
+    best = _score_cells(parameters, tables, level, weight)
+    offset = 0.0
+    for _ in range(_MOST_REMATCHES):
+        if abs(best.offset_left) <= constants.rematch_offset * LEVELS_PER_DB:
+            break
+        offset += round(best.offset_left * constants.rematch_factor)
+        offset = min(max(offset, -largest), largest)
+        trial = _score_cells(parameters, tables, np.maximum(level - offset, 1), weight)
+        improvement = best.features["best_rule"].min() - trial.features["best_rule"].min()
+        if improvement <= constants.rematch_improvement:
+            break
+        best = trial
+    return best
+
+
+def match(
+    parameters: Parameters, tables: Tables, aps: Indices, rss: Floats, ages: Array | None
+) -> Floats:
     """The match of a scan, as the protocol's columns."""
-    known = matcher.known
-    site, constants, weights, spots = known.site, known.constants, known.weights, known.spots
-    level, weight = hear(known, aps, rss, ages)
+    site, weights, spots = parameters.site, parameters.weights, parameters.spots
+    level, weight = preprocess(parameters, aps, rss, ages)
     weight *= tables.rate.any(0)
     if not weight.any():
         return np.where(np.arange(MATCH_COLUMNS) == MISMATCH, np.inf, np.nan)
-    scored = _score(known, tables, level, weight)
-    taken, most_gain = 0.0, constants.most_gain * m.LEVELS_A_DB
-    for _ in range(m.RETAKES):
-        if abs(scored.gain) <= constants.retake_from * m.LEVELS_A_DB:
-            break
-        taken = min(max(taken + round(scored.gain * constants.retake_by), -most_gain), most_gain)
-        again = _score(known, tables, np.maximum(level - taken, 1), weight)
-        if again.features["rule"].min() >= scored.features["rule"].min() - constants.retake_worth:
-            break
-        scored = again
-    level, cells, features, context, prior, naming, gain = scored
-    spot, (*_, closeness, exactness) = tables.cells.spot[cells], context
+    first = _first_pass(parameters, tables, level, weight)
+    spot = tables.cells.spot[first.cells]
 
-    on_storey = np.bincount(spots.storey[spot], naming)
-    there = spots.storey[spot] == on_storey.argmax()
-    home = spot[there.argmax()]
-    inside = spots.building[spot] == spots.building[home]
-    xy = (tables.cells.xy[cells] - spots.xy[home]) * inside[:, None] / site.error
-    features |= _blend_features(tables, cells, naming, level - gain, weight)
-    sharpness = sharpness_of(site.sharpness, closeness) * (1 + weights.exact * exactness)
-    shares = _softmax(
-        sharpness * _scores(weights.position, context, features) + np.where(inside, prior, -np.inf)
-    )
-    votes = naming if site.whole_rooms else shares
-    in_room = np.bincount(spots.room[spot], votes * there)
-    place = spots.place[spot[np.argmax(votes * (spots.room[spot] == in_room.argmax()))]]
-    position = np.ravel(
-        geometric_median(xy[:, 0], xy[:, 1], shares, softness_of(constants, closeness))
-    )
+    by_storey = np.bincount(spots.storey[spot], first.probabilities)
+    on_storey = spots.storey[spot] == by_storey.argmax()
+    home = spot[on_storey.argmax()]
+    in_building = spots.building[spot] == spots.building[home]
 
-    spread = np.sqrt(shares @ ((xy - position) ** 2).sum(1))
-    lacking = naming @ (1 - tables.area_trust[cells]) @ (weight * level) / (weight @ level)
-    signs = [shares @ features[name] for name in m.FEATURES]
-    signs += [*context, np.log(spread + 0.3), 10 * np.maximum(lacking - m.STRANGE_FROM, 0)]
-    doubt, mismatch = np.exp([weights.doubt @ signs, weights.mismatch @ signs])
-    label_share = on_storey.max() * in_room.max() / in_room.sum()
-    answer = (*(spots.xy[home] + position * site.error), place)
-    return np.array([*answer, doubt * site.error, mismatch, 0, on_storey.max(), label_share])
+    features = first.features | _position_features(tables, first, weight)
+    closeness = first.of_scan["closeness"]
+    sharpness = sharpness_of(site.sharpness, closeness)
+    sharpness *= 1 + weights.exactness * first.of_scan["exactness"]
+    scores = sharpness * _scores(weights.position, CELL_FEATURES, features, first.of_scan)
+    probabilities = _softmax(scores + np.where(in_building, first.log_prior, -np.inf))
+
+    votes = first.probabilities if site.whole_rooms else probabilities
+    by_room = np.bincount(spots.room[spot], votes * on_storey)
+    in_room = spots.room[spot] == by_room.argmax()
+    place = spots.place[spot[np.argmax(votes * in_room)]]
+
+    xy = (tables.cells.xy[first.cells] - spots.xy[home]) * in_building[:, None] / site.usual_error
+    softness = softness_of(parameters.constants, closeness)
+    position = np.ravel(geometric_median(xy[:, 0], xy[:, 1], probabilities, softness))
+    spread = np.sqrt(probabilities @ ((xy - position) ** 2).sum(1))
+
+    by_name = {name: float(probabilities @ values) for name, values in features.items()}
+    by_name |= first.of_scan | {"spread": np.log(spread + 0.3)}
+    confidence_features = np.array([by_name[name] for name in CONFIDENCE_FEATURES])
+    error = np.exp(weights.error @ confidence_features) * site.usual_error
+    mismatch = np.exp(weights.mismatch @ confidence_features)
+
+    x, y = spots.xy[home] + position * site.usual_error
+    floor_probability = by_storey.max()
+    label_probability = floor_probability * by_room.max() / by_room.sum()
+    return np.array([x, y, place, error, mismatch, 0, floor_probability, label_probability])

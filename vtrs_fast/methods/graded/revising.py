@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.parallel import budget
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen
-from vtrs_fast.methods.graded.binding import Ear
-from vtrs_fast.methods.graded.learning import hear_rows, learn, strength_scale
-from vtrs_fast.methods.graded.model import FULL_WEIGHT, LEVELS_A_DB, Knowledge, Scans, SpotTraits
+from vtrs_fast.methods.graded._native import FULL_WEIGHT, LEVELS_PER_DB, preprocess
+from vtrs_fast.methods.graded.learning import learn, strength_scale
+from vtrs_fast.methods.graded.parameters import Parameters, Scans, Spots
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 
@@ -22,59 +23,69 @@ class Memory(NamedTuple):
     time: Floats  # 0 if unknown
 
 
-def memory(known: Knowledge) -> Memory:
-    """The reverse of `hear`: each radio gets its level, and an age for its weight."""
-    scans, constants = known.scans, known.constants
-    sizes = np.bincount(known.radio_of_ap)
-    rss = np.clip(scans.levels / LEVELS_A_DB + known.site.noise_floor, -199.5, 0)
+def memory(parameters: Parameters) -> Memory:
+    """The reverse of preprocessing: each radio gets its level, and an age for its weight."""
+    scans, constants = parameters.scans, parameters.constants
+    sizes = np.bincount(parameters.radio_of_ap)
+    rss = np.clip(scans.levels / LEVELS_PER_DB + parameters.site.noise_floor, -199.5, 0)
     freshness = scans.weights / (FULL_WEIGHT * sizes**0.25).astype(np.float32)[scans.radios]
     ages = None
     if freshness.min() < 0.99:
         ages = constants.age_reach * np.sqrt(1 - np.sqrt(np.minimum(freshness, 1)))
         ages = np.minimum(ages, constants.fresh_seconds).astype(np.float32)
     radios = Readings(scans.offsets, scans.radios, rss, len(sizes), ages=ages)
-    place, xy = known.spots.place[scans.spot], known.spots.xy[scans.spot]
+    place, xy = parameters.spots.place[scans.spot], parameters.spots.xy[scans.spot]
     return Memory(radios, place, xy, scans.copies, scans.time)
 
 
 def among(
-    known: Knowledge, readings: Readings, radios: Array, place: Indices, threads: int
-) -> Knowledge:
+    parameters: Parameters, readings: Readings, radios: Array, place: Indices, threads: int
+) -> Parameters:
     """Each scan is a room of its own, and lies at its place, so that alike scans share tiles."""
-    spot_of_place = np.zeros(max(place.max(), known.spots.place.max()) + 1, np.int32)
-    spot_of_place[known.spots.place] = np.arange(len(known.spots.place))
+    spot_of_place = np.zeros(max(place.max(), parameters.spots.place.max()) + 1, np.int32)
+    spot_of_place[parameters.spots.place] = np.arange(len(parameters.spots.place))
     own, ones = np.arange(len(place), dtype=np.int32), np.ones(len(place))
-    near = SpotTraits._make(each[spot_of_place[place]] for each in known.spots)
+    near = Spots._make(each[spot_of_place[place]] for each in parameters.spots)
     room = np.argsort(np.argsort(near.room, kind="stable")).astype(np.int32)
-    known = known._replace(
+    parameters = parameters._replace(
         spots=near._replace(place=own, room=room, building=0 * own),
-        scans=known.scans._replace(spot=own, copies=ones, time=ones),
+        scans=parameters.scans._replace(spot=own, copies=ones, time=ones),
     )
-    return revised(known, readings, radios, threads)
+    return revised(parameters, readings, radios, threads)
 
 
-def revised(known: Knowledge, readings: Readings, radios: Array, threads: int) -> Knowledge:
+def revised(parameters: Parameters, readings: Readings, radios: Array, threads: int) -> Parameters:
     """With these readings for its scans, of which those that now hear nothing go."""
-    rows, site, old = np.flatnonzero(readings.counts), known.site, known.scans
+    rows, site, old = np.flatnonzero(readings.counts), parameters.site, parameters.scans
     radio_of_ap = _numbered(radios)
-    ear = Ear.of(radio_of_ap, site.noise_floor, known.constants)
-    told = old.spot[rows], old.copies[rows], old.time[rows]
-    scans = Scans._make(map(frozen, (*hear_rows(readings, rows, ear, threads), *told)))
+    scans = Scans(
+        *preprocess(
+            readings, rows, radio_of_ap, site.noise_floor, parameters.constants, budget(threads)
+        ),
+        spot=frozen(old.spot[rows]),
+        copies=frozen(old.copies[rows]),
+        time=frozen(old.time[rows]),
+    )
     site = site._replace(strength_scale=strength_scale(scans))
-    return known._replace(radio_of_ap=radio_of_ap, scans=scans, site=site)
+    return parameters._replace(radio_of_ap=radio_of_ap, scans=scans, site=site)
 
 
 def regrown(
-    known: Knowledge, survey: Survey, radios: Array, threads: int
-) -> tuple[Knowledge, Ints]:
-    """As `learn`, but with the tuning that is known."""
+    parameters: Parameters, survey: Survey, radios: Array, threads: int
+) -> tuple[Parameters, Ints]:
+    """As `learn`, but with the tuning of the given parameters."""
     new, rows = learn(survey, threads, _numbered(radios))
-    measured = {name: getattr(known.site, name) for name in ("error", "usual_rule", "sharpness")}
+    measured = {
+        name: getattr(parameters.site, name)
+        for name in ("usual_error", "usual_best_rule", "sharpness")
+    }
     spots = new.spots
-    if (known.spots.building == known.spots.storey).all() and known.spots.storey.any():
+    if (
+        parameters.spots.building == parameters.spots.storey
+    ).all() and parameters.spots.storey.any():
         spots = spots._replace(building=spots.storey)
     site = new.site._replace(**measured)
-    return new._replace(spots=spots, site=site, weights=known.weights), rows
+    return new._replace(spots=spots, site=site, weights=parameters.weights), rows
 
 
 def _numbered(radios: Array) -> Indices:

@@ -2,43 +2,52 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import tee
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, distinct_values
-from vtrs_fast.methods.graded import learnt
-from vtrs_fast.methods.graded.binding import Trace, ages_of, runner_of
-from vtrs_fast.methods.graded.model import MEDIAN_STEPS, SIGNS, Constants, Knowledge, Weights
-from vtrs_fast.methods.graded.tiles import Tiles, find_cells, pack
-from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH, MOST_EXCUSED, PLACE, Margins
+from vtrs_fast.methods.graded._native import CONFIDENCE_FEATURES, Index
+from vtrs_fast.methods.graded.index import find_cells, pack, trace
+from vtrs_fast.methods.graded.parameters import Parameters
+from vtrs_fast.methods.graded.position import geometric_median, sharpness_of, softness_of
+from vtrs_fast.methods.graded.weights import Weights
+from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH, PLACE
 from vtrs_fast.survey.grouping import grouping, holds_out_places
 from vtrs_fast.survey.nearby import LOOKED_AT, nearest, probes
 from vtrs_fast.survey.places import storeys
 from vtrs_fast.survey.splits import sampled_folds
 from vtrs_fast.survey.survey import Survey
 
+
+class SampleSize(NamedTuple):
+    """Folds are tried until this many scans, and this many walks or places, were held out."""
+
+    scans: int
+    groups: int
+
+
+_ROUGH = SampleSize(scans=160, groups=15)
+_THOROUGH = SampleSize(scans=1200, groups=60)
 _FOLDS = 6
-_SAMPLE_READINGS, _SAMPLE_SCANS = 500_000, 4000  # a larger survey is tuned on about this much
-_SCANS_A_PLACE = 6  # of those held out, at most
-# Folds are tried until this many scans, and this many walks or places, were held out.
-_ROUGH, _THOROUGH, _AGAIN = (160, 15), (1200, 60), (360, 60)
+_HELD_OUT_PER_PLACE = 6  # scans, at most
 _CANDIDATES = 24
 
-_SHARPNESS = 2 ** (np.arange(-4, 5) / 4)
-_PULL, _PULL_OF_FEW = 0.02, 12.0  # toward 1; the second is divided by the groups held out
-_RARELY = 0.93  # a mismatch is never poor if more held-out scans than the rest have a worse one
-# That limit leaves room for APs to come and go. A few radios, heard everywhere, need less, and must
-# have less for a scan from the street to show: this factor for each ten, with room for some noise.
-_ROOM, _ROOM_RADIOS, _NOISY = 1.4, 10, 0.3
-# A few spots do not show how far off a scan between or beside them can be, so the radius widens.
-_FEW_SPOTS, _MOST_FOR_FEW = 13, 0.3
-_MISALIGNED = 0.9  # floors stay apart if that leaves less than this share of the error
+# A larger survey is tuned on a sample of about this many readings, and at least this many scans.
+_SAMPLE_READINGS = 500_000
+_SAMPLE_SCANS = 4000
+
+_SHARPNESSES = 2 ** (np.arange(-4, 5) / 4)
+# The penalty on a sharpness other than 1. The second part is divided by the groups held out.
+_PENALTY = 0.02
+_PENALTY_FOR_FEW = 12.0
+
+_MISALIGNED = 0.9  # floors stay apart if that leaves less than this fraction of the error
 
 
 class Fold(NamedTuple):
-    rows: Ints  # held out
-    tiles: Tiles  # of the other rows
+    rows: Ints  # of the survey, which are held out
+    training_index: Index
 
 
 class Trials(NamedTuple):
@@ -46,46 +55,91 @@ class Trials(NamedTuple):
 
     rows: Ints
     matches: Floats
-    signs: Array
+    confidence_features: Array
     places: Indices
-    shares: Array
+    probabilities: Array
+
+    def feature(self, name: str) -> Array:
+        return self.confidence_features[:, CONFIDENCE_FEATURES.index(name)]
 
 
-def tune(survey: Survey, known: Knowledge, kept: Ints, threads: int) -> tuple[Knowledge, Trials]:
-    """The knowledge with its site measured, and held-out matches. `kept` are its scans' rows."""
-    between = holds_out_places(survey)  # whether held-out scans lie between the other positions
-    spacing = _spacing(known)
-    known = _with_error(known, spacing * (2 if between else 0.25))
-    first, second = tee(_splits(survey))
+def tune(
+    survey: Survey, parameters: Parameters, stored_rows: Ints, threads: int
+) -> tuple[Parameters, Trials]:
+    """The parameters with their site measured, and the held-out matches.
 
-    rough = _try(survey, known, _packed(survey, known, kept, first, _ROUGH, threads))
+    `stored_rows` has the survey's row for each of the stored scans.
+    """
+    between_places = holds_out_places(survey)  # whether held-out scans lie between the others
+    spacing = _spacing(parameters)
+    parameters = _with_usual_error(parameters, spacing * (2 if between_places else 0.25))
+    rough_splits, thorough_splits = tee(_splits(survey))
+
+    # The error sets the size of the cells, so a rough round estimates it first.
+    rough_folds = _folds(survey, parameters, stored_rows, rough_splits, _ROUGH, threads)
+    rough = _match_held_out(survey, parameters, rough_folds)
     if not len(rough.rows):
-        return known, rough
-    known = _with_usual_rule(known, rough)
-    if between:
-        known, errors = _parted_if_misaligned(survey, known, rough)
-        # In steps, so that no rounding in the survey's units can change the tiles.
-        steps = np.rint(16 * np.log2(max(_usual(errors) / spacing, 0.25)))
-        known = _with_error(known, float(spacing * 2 ** (steps / 16)))
+        return parameters, rough
+    parameters = _with_usual_best_rule(parameters, rough)
+    if between_places:
+        parameters, errors = _with_floors_apart_if_misaligned(survey, parameters, rough)
+        # In steps, so that no rounding in the survey's units can change the cells.
+        steps = np.rint(16 * np.log2(max(_robust_mean(errors) / spacing, 0.25)))
+        parameters = _with_usual_error(parameters, float(spacing * 2 ** (steps / 16)))
 
-    folds = list(_packed(survey, known, kept, second, _THOROUGH, threads))
-    trials = _try(survey, known, folds)
+    folds = list(_folds(survey, parameters, stored_rows, thorough_splits, _THOROUGH, threads))
+    trials = _match_held_out(survey, parameters, folds)
     if not len(trials.rows):
-        return known, trials
-    sharpness = _sharpness(survey, known, trials) if between else 1.0
-    known = _with_usual_rule(known._replace(site=known.site._replace(sharpness=sharpness)), trials)
-    return known, _try(survey, known, folds)
+        return parameters, trials
+    if between_places:
+        parameters = parameters.with_site(sharpness=_best_sharpness(survey, parameters, trials))
+    parameters = _with_usual_best_rule(parameters, trials)
+    return parameters, _match_held_out(survey, parameters, folds)
 
 
 def retune(
-    survey: Survey, known: Knowledge, kept: Ints, threads: int, before: Knowledge
-) -> tuple[Knowledge, Trials]:
-    """The same in one pass, for knowledge that has the tuning of its site from `before`."""
-    known = _with_error(known, before.site.error * np.sqrt(_spacing(known) / _spacing(before)))
-    trials = _try(survey, known, _packed(survey, known, kept, _splits(survey), _AGAIN, threads))
+    survey: Survey, parameters: Parameters, stored_rows: Ints, threads: int, before: Parameters
+) -> tuple[Parameters, Trials]:
+    """The same in one round, for parameters that have the tuning of their site from `before`."""
+    error = before.site.usual_error * np.sqrt(_spacing(parameters) / _spacing(before))
+    parameters = _with_usual_error(parameters, error)
+    folds = _folds(survey, parameters, stored_rows, _splits(survey), SampleSize(360, 60), threads)
+    trials = _match_held_out(survey, parameters, folds)
     if len(trials.rows) and holds_out_places(survey):
-        known = _parted_if_misaligned(survey, known, trials)[0]
-    return known, trials
+        parameters = _with_floors_apart_if_misaligned(survey, parameters, trials)[0]
+    return parameters, trials
+
+
+def depth(parameters: Parameters) -> float:
+    """The log of the number of scans in a cell, scaled: -0.6 for one scan, and 1 for about 25."""
+    sample = np.flatnonzero(parameters.scans.spot < LOOKED_AT)
+    scans = np.minimum(find_cells(parameters, sample).scans, 128)
+    return float(np.log(scans).mean() / 2 - 0.6)
+
+
+def _with_usual_best_rule(parameters: Parameters, trials: Trials) -> Parameters:
+    median = float(np.median(trials.feature("best_rule")))
+    return parameters.with_site(usual_best_rule=round(median, 2))
+
+
+def _with_usual_error(parameters: Parameters, error: float) -> Parameters:
+    """The error sets the size of the cells, and their depth sets the weights."""
+    parameters = parameters.with_site(usual_error=error)
+    weights = Weights.learnt(depth(parameters), has_positions=bool(parameters.spots.xy.any()))
+    return parameters._replace(weights=weights)
+
+
+def _spacing(parameters: Parameters) -> float:
+    """The usual distance to a spot's four nearest on its storey; 1 if there are none."""
+    spots = parameters.spots
+    placed = np.flatnonzero(spots.log_prior == 0)[:LOOKED_AT]
+    if not spots.xy[placed].any():
+        return 1.0
+    points = np.unique(np.column_stack([spots.xy[placed], spots.storey[placed]]), axis=0)
+    sample = probes(np.arange(len(points)))
+    distances, _ = nearest(points[:, :2], points[:, 2], sample, np.arange(1, 5))
+    distances = distances[np.isfinite(distances)]
+    return max(float(np.median(distances)), 1e-30) if len(distances) else 1.0
 
 
 def _splits(survey: Survey) -> Iterator[tuple[Ints, Ints]]:
@@ -93,179 +147,123 @@ def _splits(survey: Survey) -> Iterator[tuple[Ints, Ints]]:
     return sampled_folds(survey, most, 1 / _FOLDS)
 
 
-def margins_of(survey: Survey, known: Knowledge, trials: Trials) -> Margins:
-    """How much room to leave for later visits, which held-out scans only resemble."""
-    radius = np.dot(radius_context(survey, known), list(learnt.RADIUS.values()))
-    if holds_out_places(survey):
-        radius += np.log1p(min((_FEW_SPOTS / len(known.spots.place)) ** 2, _MOST_FOR_FEW))
-    return Margins(float(np.exp(radius)), *_poor_match(known, trials.matches[:, MISMATCH]))
-
-
-def _poor_match(known: Knowledge, held_out: Floats) -> tuple[float, float]:
-    """The limit on the mismatch, and its growth with a scan's share of unknown APs."""
-    loose, excuse = np.exp(learnt.POOR["base"]), learnt.POOR["unknown"]
-    if not len(held_out):
-        return float(loose), excuse
-    usual, high = np.quantile(held_out, [0.5, _RARELY])
-    loose = max(loose * usual ** learnt.POOR["usual"], high)
-    limit = min(loose, max(high * _ROOM ** max(1, known.n_radios / _ROOM_RADIOS), _NOISY))
-    # Where APs may have been replaced, the loose limit holds again.
-    excuse += (loose / limit - 1) * (excuse + 1 / MOST_EXCUSED)
-    return float(limit), float(excuse)
-
-
-def radius_context(survey: Survey, known: Knowledge) -> tuple[float, float, float]:
-    """Holding out a place leaves a hole, and so overstates the error. A walk leaves none."""
-    return 1.0, depth(known), float(grouping(survey).kind in ("walk", "stretch"))
-
-
-def depth(known: Knowledge) -> float:
-    """How often the scans of a cell repeat each other: -0.6 for one scan, and 1 for about 25."""
-    some = np.flatnonzero(known.scans.spot < LOOKED_AT)
-    return float(np.log(np.minimum(find_cells(known, some).scans, 128)).mean() / 2 - 0.6)
-
-
-def _with_usual_rule(known: Knowledge, trials: Trials) -> Knowledge:
-    usual = round(float(np.median(trials.signs[:, SIGNS.index("rule")])), 2)
-    return known._replace(site=known.site._replace(usual_rule=usual))
-
-
-def _with_error(known: Knowledge, error: float) -> Knowledge:
-    """The error sizes the cells, whose depth sets the weights."""
-    known = known._replace(site=known.site._replace(error=error))
-    return known._replace(weights=Weights.learnt(depth(known), rooms=not known.spots.xy.any()))
-
-
-def _spacing(known: Knowledge) -> float:
-    """The usual distance to a spot's four nearest on its storey; 1 if there are none."""
-    spots = known.spots
-    placed = np.flatnonzero(spots.log_prior == 0)[:LOOKED_AT]
-    if not spots.xy[placed].any():
-        return 1.0
-    points = np.unique(np.column_stack([spots.xy[placed], spots.storey[placed]]), axis=0)
-    apart = nearest(points[:, :2], points[:, 2], probes(np.arange(len(points))), np.arange(1, 5))[0]
-    apart = apart[np.isfinite(apart)]
-    return max(float(np.median(apart)), 1e-30) if len(apart) else 1.0
-
-
-def _packed(
+def _folds(
     survey: Survey,
-    known: Knowledge,
-    kept: Ints,
+    parameters: Parameters,
+    stored_rows: Ints,
     splits: Iterable[tuple[Ints, Ints]],
-    enough: tuple[int, int],
+    wanted: SampleSize,
     threads: int,
 ) -> Iterator[Fold]:
-    rng, place = np.random.default_rng(0), survey.places.of_scan
-    scans, groups = enough
+    rng = np.random.default_rng(0)
+    scans = groups = 0
     for train, test in splits:
         in_train = np.zeros(len(survey), np.bool_)
         in_train[train] = True
-        if len(rows := np.flatnonzero(in_train[kept])):
-            # In this sample, a place with many scans counts no more than the others.
-            sizes = np.bincount(place[test])
-            turns = rng.random(len(test)) * sizes[place[test]]
-            most = min(
-                enough[0] + 1,
-                max(_SCANS_A_PLACE * np.count_nonzero(sizes), enough[0] // _FOLDS + 1),
-            )
-            test = np.sort(test[np.argsort(turns)[:most]])
-            yield Fold(test, pack(known, rows, find_cells(known, rows), threads))
-            scans, groups = scans - len(test), groups - _count_groups(survey, test)
-            if scans <= 0 and groups <= 0:
-                return
+        training_scans = np.flatnonzero(in_train[stored_rows])
+        if not len(training_scans):
+            continue
+        held_out = _sample_by_place(survey, test, wanted.scans, rng)
+        yield Fold(held_out, pack(parameters, training_scans, threads))
+        scans += len(held_out)
+        groups += _count_groups(survey, held_out)
+        if scans >= wanted.scans and groups >= wanted.groups:
+            return
+
+
+def _sample_by_place(survey: Survey, rows: Ints, wanted: int, rng: "np.random.Generator") -> Ints:
+    """Some of one fold's rows. A place with many scans counts no more than the others."""
+    place = survey.places.of_scan[rows]
+    sizes = np.bincount(place)
+    priority = rng.random(len(rows)) * sizes[place]
+    enough = max(_HELD_OUT_PER_PLACE * np.count_nonzero(sizes), wanted // _FOLDS + 1)
+    return np.sort(rows[np.argsort(priority)[: min(enough, wanted + 1)]])
 
 
 def _count_groups(survey: Survey, rows: Ints) -> int:
     return len(distinct_values(grouping(survey).of_scan[rows]))
 
 
-def _try(survey: Survey, known: Knowledge, folds: Iterable[Fold]) -> Trials:
-    parts = [_blank(np.zeros(0, np.int64))]
-    for rows, tiles in folds:
-        found, readings = _blank(rows), survey.readings.take(rows)
-        run = runner_of(known, tiles, Trace.blank()._replace(signs=found.signs))
-        run(*readings.arrays, ages_of(readings), found.matches, *found[-2:], release_gil=True)
+def _match_held_out(survey: Survey, parameters: Parameters, folds: Iterable[Fold]) -> Trials:
+    nothing = Trials(
+        rows=np.zeros(0, np.int64),
+        matches=np.zeros((0, MATCH_COLUMNS)),
+        confidence_features=np.zeros((0, len(CONFIDENCE_FEATURES)), np.float32),
+        places=np.zeros((0, _CANDIDATES), np.int32),
+        probabilities=np.zeros((0, _CANDIDATES), np.float32),
+    )
+    parts = [nothing]
+    for rows, index in folds:
+        found = trace(parameters, index, survey.readings.take(rows), _CANDIDATES)
         matched = np.isfinite(found.matches[:, MISMATCH])
-        parts.append(Trials._make(each[matched] for each in found))
+        fields = rows, found.matches, found.confidence_features, found.places, found.probabilities
+        parts.append(Trials._make(each[matched] for each in fields))
     return Trials._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _blank(rows: Ints) -> Trials:
-    return Trials(
-        rows,
-        np.zeros((len(rows), MATCH_COLUMNS)),
-        Trace.blank(len(rows)).signs,
-        np.zeros((len(rows), _CANDIDATES), np.int32),
-        np.zeros((len(rows), _CANDIDATES), np.float32),
-    )
-
-
-def _usual(errors: Floats) -> float:
-    """A mean that a few scans in the wrong building do not sway."""
+def _robust_mean(errors: Floats) -> float:
+    """A mean that a few scans in the wrong building do not move much."""
     median, high = np.quantile(errors, [0.5, 0.95])
-    return float(np.minimum(errors, min(high, 10 * median or high)).mean())
+    cap = min(high, 10 * median) if median else high
+    return float(np.minimum(errors, cap).mean())
 
 
-def _misses(survey: Survey, known: Knowledge, trials: Trials) -> Callable[[Array], Array]:
-    """From other shares for the trials' candidates, a column a scan, to errors in usual errors."""
+def _errors_by_probabilities(
+    survey: Survey, parameters: Parameters, trials: Trials
+) -> Callable[[Array], Array]:
+    """A function that gives the trials' errors, had their candidates had other probabilities.
+
+    It takes a column for each scan, and its errors are in usual errors.
+    """
     xy = survey.places.xy
     assert xy is not None
-    offsets = (xy[trials.places] - xy[survey.places.of_scan[trials.rows], None]) / known.site.error
+    truth = xy[survey.places.of_scan[trials.rows], None]
+    offsets = (xy[trials.places] - truth) / parameters.site.usual_error
     east, north = offsets.clip(-1e6, 1e6).T.astype(np.float32, order="C")
-    softness = softness_of(known.constants, trials.signs[:, SIGNS.index("closeness")])
-    return lambda shares: np.hypot(*geometric_median(east, north, shares + 1e-30, softness))
+    softness = softness_of(parameters.constants, trials.feature("closeness"))
+
+    def errors(probabilities: Array) -> Array:
+        return np.asarray(np.hypot(*geometric_median(east, north, probabilities + 1e-30, softness)))
+
+    return errors
 
 
-def _parted_if_misaligned(
-    survey: Survey, known: Knowledge, trials: Trials
-) -> tuple[Knowledge, Floats]:
-    """Each floor stands alone if the others spoil its positions: it may have its own axes.
+def _with_floors_apart_if_misaligned(
+    survey: Survey, parameters: Parameters, trials: Trials
+) -> tuple[Parameters, Floats]:
+    """Each floor stands alone if the others spoil its positions, as when it has its own axes.
 
-    Also returns the errors on the right floor that this leaves, or all if none is right.
+    Also returns the errors that this leaves on the right floor, or all if no floor is right.
     """
-    places, misses = survey.places, _misses(survey, known, trials)
+    places = survey.places
     storey = storeys(places, len(places))
     answer = storey[trials.matches[:, PLACE].astype(np.intp)]
-    right = answer == storey[places.of_scan[trials.rows]]
-    shares = np.ascontiguousarray(trials.shares.T)
-    together, apart = (
-        known.site.error * misses(each)[right if right.any() else ~right].astype(np.float64)
-        for each in (shares, shares * (storey[trials.places.T] == answer))
-    )
+    is_right = answer == storey[places.of_scan[trials.rows]]
+    counted = is_right if is_right.any() else ~is_right
+
+    errors_with = _errors_by_probabilities(survey, parameters, trials)
+    probabilities = np.ascontiguousarray(trials.probabilities.T)
+    on_own_floor = probabilities * (storey[trials.places.T] == answer)
+    unit = parameters.site.usual_error
+    together = unit * errors_with(probabilities)[counted].astype(np.float64)
+    apart = unit * errors_with(on_own_floor)[counted].astype(np.float64)
     if not apart.sum() < _MISALIGNED * together.sum():
-        return known, together
-    return known._replace(spots=known.spots._replace(building=known.spots.storey)), apart
+        return parameters, together
+    spots = parameters.spots._replace(building=parameters.spots.storey)
+    return parameters._replace(spots=spots), apart
 
 
-def _sharpness(survey: Survey, known: Knowledge, trials: Trials) -> float:
-    """The one that errs least, drawn toward 1."""
-    misses, shares = _misses(survey, known, trials), np.ascontiguousarray(trials.shares.T)
-    closeness = trials.signs[:, SIGNS.index("closeness")]
-    powers = (sharpness_of(each, closeness) for each in _SHARPNESS.tolist())
-    means = np.array([np.minimum(misses(shares**each), 10).mean() for each in powers])
-    # A walk says more than one place does, and less than all of its places.
+def _best_sharpness(survey: Survey, parameters: Parameters, trials: Trials) -> float:
+    """The one with the least mean error, with a penalty on its distance from 1."""
+    errors_with = _errors_by_probabilities(survey, parameters, trials)
+    probabilities = np.ascontiguousarray(trials.probabilities.T)
+    closeness = trials.feature("closeness")
+    mean_errors = [
+        np.minimum(errors_with(probabilities ** sharpness_of(each, closeness)), 10).mean()
+        for each in _SHARPNESSES.tolist()
+    ]
+    # A walk is more evidence than one place is, and less than all of its places.
     places = len(distinct_values(survey.places.of_scan[trials.rows]))
-    pull = _PULL + _PULL_OF_FEW / np.sqrt(places * _count_groups(survey, trials.rows))
-    return float(_SHARPNESS[np.argmin(np.log(means + 1e-9) + pull * np.log(_SHARPNESS) ** 2)])
-
-
-def sharpness_of(tuned: Any, closeness: Any) -> Any:
-    """A scan's sharpness. It was tuned between the survey's places, where close scans are not."""
-    return tuned + (1 - tuned) * np.maximum(closeness, 0)
-
-
-def softness_of(constants: Constants, closeness: Any) -> Any:
-    """The median of a close scan stays with its best cell."""
-    return constants.median_softness * (1 - constants.close_hardening * np.maximum(closeness, 0))
-
-
-def geometric_median(
-    east: Array, north: Array, shares: Array, softness: Any
-) -> tuple[Array, Array]:
-    """For each column of points, by Weiszfeld's iteration from their mean."""
-    pull = shares
-    for _ in range(MEDIAN_STEPS + 1):
-        x, y = ((pull * axis).sum(0) / pull.sum(0) for axis in (east, north))
-        pull = shares / np.sqrt((east - x) ** 2 + (north - y) ** 2 + softness**2)
-    return x, y
+    penalty = _PENALTY + _PENALTY_FOR_FEW / np.sqrt(places * _count_groups(survey, trials.rows))
+    losses = np.log(np.array(mean_errors) + 1e-9) + penalty * np.log(_SHARPNESSES) ** 2
+    return float(_SHARPNESSES[np.argmin(losses)])

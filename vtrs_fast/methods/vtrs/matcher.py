@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vtrs_fast._util.parallel import budget
 from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, frozen, grouped
 from vtrs_fast.errors import LimitError
 from vtrs_fast.methods.protocol import RUNNER_ARGUMENTS, Evidence, Runner
@@ -17,7 +18,7 @@ from vtrs_fast.methods.targets import (
     means_arrays,
     restore_means,
 )
-from vtrs_fast.roughset.backends import Native, budget
+from vtrs_fast.roughset.backends import Native
 from vtrs_fast.roughset.classifier import Classifier, Metric, Rules
 from vtrs_fast.roughset.explanation import REASONS
 from vtrs_fast.roughset.table import Table, suits_sparse

@@ -1,0 +1,172 @@
+// From the cells' features to their probabilities, and from those to a floor, a room and a
+// position.
+#pragma once
+
+#include "graded/features.hpp"
+
+namespace vtrs::graded {
+
+constexpr int kMedianSteps = 3;
+
+VTRS_SIMD_BEGIN
+
+static_assert(kMostTiles <= simd::DescendingLanes::kMostVectors);
+
+using CellValues = Floats ScoredTile::*;  // such as `&ScoredTile::probability`
+
+// Scores each cell by the first `count` of its features, and turns the scores into probabilities.
+// `table` has a row of weights for any scan, and one to add for each of the `context` features.
+template <int count>
+void softmax(ScoredTiles tiles, const float* table, const float* context, float sharpness,
+             CellValues log_prior, CellValues probability) {
+    float weights[count];
+    for (int feature = 0; feature < count; ++feature) {
+        float weight = table[feature];
+        for (int row = 0; row < kContextFeatures; ++row)
+            weight += table[(1 + row) * count + feature] * context[row];
+        weights[feature] = weight * sharpness;
+    }
+    Floats best = -INFINITY;
+    for (ScoredTile& scored : tiles) {
+        Floats score = scored.*log_prior;
+        for (int feature = 0; feature < count; ++feature)
+            score += scored.features[feature] * weights[feature];
+        scored.*probability = score;
+        best = max(score, best);
+    }
+    const float best_score = greatest(best);
+    Floats total = 0;
+    for (ScoredTile& scored : tiles) {
+        scored.*probability = exp(scored.*probability - best_score);
+        total += scored.*probability;
+    }
+    const float scale = 1 / sum(total);
+    for (ScoredTile& scored : tiles) scored.*probability = scored.*probability * scale;
+}
+
+struct StoreyChoice {
+    const Tile* home;  // the nearest of its tiles
+    float probability;
+};
+
+inline StoreyChoice choose_storey(ScoredTiles tiles) {
+    float of_tile[kMostTiles];
+    for (size_t rank = 0; rank < tiles.size; ++rank)
+        of_tile[rank] = sum(tiles.first[rank].floor_probability);
+    StoreyChoice best{tiles.first->tile, 0};
+    for (const ScoredTile& scored : tiles) {
+        float probability = 0;
+        for (size_t rank = 0; rank < tiles.size; ++rank)
+            probability +=
+                tiles.first[rank].tile->storey == scored.tile->storey ? of_tile[rank] : 0;
+        if (probability > best.probability) best = {scored.tile, probability};
+    }
+    return best;
+}
+
+// Counts the cells' positions from the home tile, and rules out the cells of other buildings.
+inline void enter_building(ScoredTiles tiles, const Tile& home, double usual_error) {
+    for (ScoredTile& scored : tiles) {
+        const Tile& tile = *scored.tile;
+        const bool is_inside = tile.building == home.building;
+        float shift[2];
+        for (const int axis : {0, 1}) {
+            const double errors = (tile.origin[axis] - home.origin[axis]) / usual_error;
+            shift[axis] =
+                is_inside ? static_cast<float>(std::clamp(errors, -kFarthest, kFarthest)) : 0;
+        }
+        scored.east = load(tile.east) + shift[0];
+        scored.north = load(tile.north) + shift[1];
+        scored.position_log_prior = scored.log_prior + (is_inside ? 0 : 2 * kImpossible);
+    }
+}
+
+struct RoomChoice {
+    Id place;           // of its likeliest cell
+    float probability;  // given the storey
+};
+
+// The room with the greatest probability on the home tile's storey. Rooms are summed in the order
+// of their best cells, until the rest together could not beat the best one.
+inline RoomChoice choose_room(ScoredTiles tiles, const Tile& home, CellValues probability) {
+    Floats unsummed[kMostTiles];
+    Floats total = 0;
+    for (size_t rank = 0; rank < tiles.size; ++rank) {
+        const ScoredTile& scored = tiles.first[rank];
+        unsummed[rank] = scored.*probability * (scored.tile->storey == home.storey ? 1.0f : 0.0f);
+        total += unsummed[rank];
+    }
+    const float on_storey = sum(total);
+    RoomChoice best{home.place.of[0], 0};
+    for (float rest = on_storey; rest > best.probability;) {
+        simd::DescendingLanes cells;
+        for (size_t rank = 0; rank < tiles.size; ++rank) cells.add(unsummed[rank]);
+        const auto cell = cells.next();
+        if (!(cell.value > 0)) break;
+
+        const Tile& tile = *tiles.first[cell.vector].tile;
+        const Ints room = static_cast<std::uint32_t>(tile.room.of[cell.lane]);
+        Floats in_room = 0;
+        for (size_t rank = 0; rank < tiles.size; ++rank) {
+            const simd::Mask is_in_room = Ints::load(tiles.first[rank].tile->room.of) == room;
+            in_room += where(is_in_room, unsummed[rank], 0);
+            unsummed[rank] = where(is_in_room, 0, unsummed[rank]);
+        }
+        const float room_probability = sum(in_room);
+        rest -= room_probability;
+        if (room_probability > best.probability)
+            best = {tile.place.of[cell.lane], room_probability};
+    }
+    return {best.place, best.probability / (on_storey + 1e-30f)};
+}
+
+struct Position {
+    float east;
+    float north;
+    float spread;  // the cells' root mean square distance from it
+};
+
+// The cells' weighted geometric median, by Weiszfeld's iteration from their mean. Within a distance
+// of `softness`, it acts like a mean.
+inline Position geometric_median(ScoredTiles tiles, float softness) {
+    Position position{0, 0, 0};
+    Floats squares = 0;
+    for (int step = 0; step <= kMedianSteps; ++step) {
+        Floats weights = 0;
+        Floats eastward = 0;
+        Floats northward = 0;
+        for (const ScoredTile& scored : tiles) {
+            const Floats dx = scored.east - position.east;
+            const Floats dy = scored.north - position.north;
+            Floats weight = scored.probability;
+            if (step > 0) {
+                const Floats square = dx * dx + dy * dy;
+                if (step == kMedianSteps) squares += weight * square;
+                weight = weight * inverse_sqrt(square + softness * softness);
+            }
+            weights += weight;
+            eastward += weight * dx;
+            northward += weight * dy;
+        }
+        const float scale = 1 / sum(weights);
+        position.east += sum(eastward) * scale;
+        position.north += sum(northward) * scale;
+    }
+    position.spread = std::sqrt(sum(squares));
+    return position;
+}
+
+// The cells with the greatest probabilities of the position, best first.
+inline void list_candidates(ScoredTiles tiles, size_t count, Id* places, float* probabilities) {
+    simd::DescendingLanes cells;
+    for (const ScoredTile& scored : tiles) cells.add(scored.probability);
+    for (size_t n = 0; n < lesser(count, tiles.size * kLanes); ++n) {
+        const auto cell = cells.next();
+        if (!(cell.value > 0)) return;
+        places[n] = tiles.first[cell.vector].tile->place.of[cell.lane];
+        probabilities[n] = cell.value;
+    }
+}
+
+VTRS_SIMD_END
+}  // namespace vtrs::graded

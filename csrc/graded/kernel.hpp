@@ -1,0 +1,271 @@
+// The steps of matching a scan, in the order of docs/graded.md and of reference.py.
+// matcher.cpp and matcher_avx2.cpp each compile this once.
+#pragma once
+
+#include <utility>
+
+#include "graded/decision.hpp"
+#include "graded/matcher.hpp"
+#include "graded/search.hpp"
+
+namespace vtrs::graded {
+
+constexpr int kMostRematches = 2;
+
+// A scan's richness is the log of its number of radios, within these limits, over the usual one.
+constexpr float kFewestRadios = 3;
+constexpr float kMostRadios = 60;
+constexpr float kUsualRadios = 15;
+constexpr float kScarceRadios = 9;       // its scarcity grows below this
+constexpr float kExactBestRule = -2.7f;  // about 2 dB on each radio; its exactness grows below this
+constexpr float kMostExactness = 2;
+constexpr float kUnexpectedFraction =
+    0.5f;  // of its signal, beyond which `unexpected_signal` grows
+
+VTRS_SIMD_BEGIN
+
+// The vector form, which gives the same bits on every platform.
+inline float log_of(float value) { return first_lane(log(Floats(value))); }
+inline float exp_of(float value) { return first_lane(exp(Floats(value))); }
+
+// The first pass over a scan, with one estimate of its device's offset taken off.
+struct FirstPass {
+    FirstPass(size_t most_tiles, size_t longest_scan, Arena& arena)
+        : query(longest_scan, arena), tiles{arena.array<ScoredTile>(most_tiles), 0} {
+        const size_t rows = longest_scan + 1;
+        std::uint32_t* all_rows = arena.array<std::uint32_t>(most_tiles * rows);
+        for (size_t rank = 0; rank < most_tiles; ++rank)
+            tiles.first[rank].rows = all_rows + rank * rows;
+    }
+
+    Query query;
+    ScoredTiles tiles;
+    float best_rule = 0;    // the least of that feature
+    float offset_left = 0;  // in levels, as the likely cells estimate it
+    // The confidence features. Those of cells are means, and are filled in only for a trace.
+    float features[kConfidenceFeatures];
+};
+
+// Matches one scan after another, on one thread.
+class Kernel {
+  public:
+    Kernel(const Matcher& matcher, size_t longest_scan, Arena& arena)
+        : index_(*matcher.index),
+          site_(matcher.site),
+          constants_(matcher.constants),
+          weights_(matcher.weights),
+          most_tiles_(static_cast<size_t>(constants_.tiles)),
+          preprocess_(index_.radio_of_ap, index_.radios, site_.noise_floor, constants_,
+                      longest_scan, arena),
+          search_(index_, constants_, longest_scan, arena),
+          expected_(longest_scan, arena),
+          passes_{{most_tiles_, longest_scan, arena}, {most_tiles_, longest_scan, arena}} {}
+
+    void match(const Readings& scans, size_t row, const Results& results) {
+        Match& match = results.matches[row];
+        FirstPass* pass = first_pass(preprocess_(scans, row));
+        if (!pass) {
+            const Tile& any = index_.tiles[0];
+            match = {any.origin[0], any.origin[1], double(any.place.of[0]), 0, INFINITY, 0, 0, 0};
+            return;
+        }
+        second_pass(*pass, match);
+        estimate_confidence(*pass, match);
+        if (const size_t count = results.candidates)
+            list_candidates(pass->tiles, count, results.places + row * count,
+                            results.probabilities + row * count);
+        if (results.confidence_features) trace(*pass, row, results);
+    }
+
+  private:
+    // If the likely cells agree that the device reads high or low, the scan is corrected and
+    // matched again. That result stands only if a rule then matches clearly better.
+    // Returns null if no cell hears the scan.
+    FirstPass* first_pass(const Fingerprint& scan) {
+        FirstPass* best = &passes_[0];
+        FirstPass* trial = &passes_[1];
+        search_.start(scan);
+        if (!compare_rules(scan, 0, *best)) return nullptr;
+        score_cells(*best);
+
+        const float largest = static_cast<float>(constants_.largest_offset * kLevelsPerDb);
+        float offset = 0;
+        for (int rematch = 0; rematch < kMostRematches; ++rematch) {
+            if (!(std::abs(best->offset_left) > constants_.rematch_offset * kLevelsPerDb)) break;
+            const float step =
+                first_lane(round(Floats(best->offset_left * float(constants_.rematch_factor))));
+            offset = std::clamp(offset + step, -largest, largest);
+            if (!compare_rules(scan, offset, *trial)) break;
+            if (!(trial->best_rule < best->best_rule - constants_.rematch_improvement)) break;
+            score_cells(*trial);
+            std::swap(best, trial);
+        }
+        return best;
+    }
+
+    // Chooses the tiles, and compares the scan with their rules. Returns whether there are any.
+    bool compare_rules(const Fingerprint& scan, float offset, FirstPass& pass) {
+        pass.query.assign(scan, offset, site_.strength_scale);
+        const Ranking ranking = search_.nearest_tiles(pass.query);
+        pass.tiles.size = ranking.size();
+        Floats best_rule = 1;
+        for (size_t rank = 0; rank < pass.tiles.size; ++rank) {
+            const size_t tile = ranking.tile(rank);
+            ScoredTile& scored = pass.tiles.first[rank];
+            scored.tile = &index_.tiles[tile];
+            scored.first_row = &index_.rows[scored.tile->first_row];
+            Floats mean_overlap = 0;
+            search_.find_rows(pass.query, tile, scored.rows, mean_overlap);
+            compare_with_rules(index_, constants_, pass.query, mean_overlap,
+                               load(index_.norms[tile]), scored);
+            best_rule = min(scored.features[feature::best_rule], best_rule);
+        }
+        pass.best_rule = -greatest(0 - best_rule);
+        return pass.tiles.size > 0;
+    }
+
+    // Finds the other features of the first pass, and the probabilities that choose the floor.
+    void score_cells(FirstPass& pass) const {
+        for (ScoredTile& scored : pass.tiles) compare_with_areas(constants_, pass.query, scored);
+        for (ScoredTile& scored : pass.tiles) {
+            compare_with_means(constants_, pass.query, scored);
+            copy_fixed_features(scored);
+        }
+        describe_scan(pass);
+        softmax<kFloorFeatures>(pass.tiles, weights_.floor.begin(), pass.features + kCellFeatures,
+                                1, &ScoredTile::log_prior, &ScoredTile::floor_probability);
+
+        Floats offset = 0;
+        Floats unexpected = 0;
+        for (const ScoredTile& scored : pass.tiles) {
+            offset += scored.offset * scored.floor_probability;
+            unexpected += scored.features[feature::area_unexpected] * scored.floor_probability;
+        }
+        pass.offset_left = sum(offset);
+        const float fraction = sum(unexpected) * kUnexpectedUnit *
+                               std::sqrt(pass.query.total_weight) / pass.query.total_signal;
+        pass.features[feature::unexpected_signal] =
+            10 * greater(fraction - kUnexpectedFraction, 0.0f);
+    }
+
+    void describe_scan(FirstPass& pass) const {
+        const float radios =
+            log_of(std::clamp(pass.query.total_weight, kFewestRadios, kMostRadios));
+        const float closeness = static_cast<float>(site_.usual_best_rule) - pass.best_rule;
+        // With very few radios, some rule is nearly exact by chance.
+        const float beyond_chance = 2 * greater(radios - std::log(kFewestRadios), 0.0f);
+        const float exactness = greater(kExactBestRule - pass.best_rule, 0.0f) * beyond_chance;
+        pass.features[feature::richness] = radios - std::log(kUsualRadios);
+        pass.features[feature::scarcity] = greater(std::log(kScarceRadios) - radios, 0.0f);
+        pass.features[feature::closeness] = lesser(greater(closeness, -1.0f), 1.0f);
+        pass.features[feature::exactness] = lesser(exactness, kMostExactness);
+    }
+
+    // Chooses the floor, and then finds the room and the position in its building.
+    void second_pass(FirstPass& pass, Match& match) {
+        const ScoredTiles tiles = pass.tiles;
+        const StoreyChoice storey = choose_storey(tiles);
+        const Tile& home = *storey.home;
+        expected_.assign(pass.query, tiles, pass.offset_left);
+        enter_building(tiles, home, site_.usual_error);
+        for (ScoredTile& scored : tiles) expected_.compare_with_means(pass.query, scored);
+
+        // The site's sharpness was tuned on scans between its places, which close scans are not.
+        const float closeness = greater(pass.features[feature::closeness], 0.0f);
+        const double sharpness = (site_.sharpness + (1 - site_.sharpness) * closeness) *
+                                 (1 + weights_.exactness * pass.features[feature::exactness]);
+        softmax<kCellFeatures>(tiles, weights_.position.begin(), pass.features + kCellFeatures,
+                               static_cast<float>(sharpness), &ScoredTile::position_log_prior,
+                               &ScoredTile::probability);
+
+        const RoomChoice room = choose_room(
+            tiles, home,
+            site_.whole_rooms ? &ScoredTile::floor_probability : &ScoredTile::probability);
+        const double softness =
+            constants_.median_softness * (1 - constants_.close_hardening * closeness);
+        const Position position = geometric_median(tiles, static_cast<float>(softness));
+        pass.features[feature::spread] = log_of(position.spread + 0.3f);
+
+        match.x = home.origin[0] + position.east * site_.usual_error;
+        match.y = home.origin[1] + position.north * site_.usual_error;
+        match.place = room.place;
+        match.floor_probability = storey.probability;
+        match.label_probability = storey.probability * room.probability;
+    }
+
+    // Each lane's part of a feature's mean, by the probabilities of the position.
+    static Floats weighted(ScoredTiles tiles, int feature) {
+        Floats total = 0;
+        for (const ScoredTile& scored : tiles)
+            total += scored.features[feature] * scored.probability;
+        return total;
+    }
+
+    // The logs of the mismatch and of the expected error are linear in the confidence features.
+    void estimate_confidence(const FirstPass& pass, Match& match) const {
+        const float* mismatch_weights = weights_.mismatch.begin();
+        const float* error_weights = weights_.error.begin();
+        Floats mismatches = 0;
+        Floats errors = 0;
+        for (int feature = 0; feature < kCellFeatures; ++feature) {
+            if (mismatch_weights[feature] == 0 && error_weights[feature] == 0) continue;
+            const Floats values = weighted(pass.tiles, feature);
+            mismatches += values * mismatch_weights[feature];
+            errors += values * error_weights[feature];
+        }
+        float log_mismatch = sum(mismatches);
+        float log_error = sum(errors);
+        for (int feature = kCellFeatures; feature < kConfidenceFeatures; ++feature) {
+            log_mismatch += pass.features[feature] * mismatch_weights[feature];
+            log_error += pass.features[feature] * error_weights[feature];
+        }
+        match.mismatch = exp_of(log_mismatch);
+        match.spread = exp_of(log_error) * site_.usual_error;
+    }
+
+    void trace(FirstPass& pass, size_t row, const Results& results) const {
+        for (int feature = 0; feature < kCellFeatures; ++feature)
+            pass.features[feature] = sum(weighted(pass.tiles, feature));
+        std::copy_n(pass.features, kConfidenceFeatures,
+                    results.confidence_features + row * kConfidenceFeatures);
+        if (!results.cell_traces) return;
+
+        size_t item = row * most_tiles_ * kLanes;
+        for (const ScoredTile& scored : pass.tiles) {
+            for (Id lane = 0; lane < scored.tile->cells; ++lane, ++item) {
+                CellTrace& cell = results.cell_traces[item];
+                for (int feature = 0; feature < kCellFeatures; ++feature)
+                    cell.features[feature] = lane_of(scored.features[feature], lane);
+                cell.log_prior = lane_of(scored.log_prior, lane);
+                cell.position_log_prior = lane_of(scored.position_log_prior, lane);
+                cell.floor_probability = lane_of(scored.floor_probability, lane);
+                results.traced_cells[item] = scored.tile->first_cell + lane;
+            }
+        }
+    }
+
+    static float lane_of(const Floats& values, Id lane) {
+        float lanes[kLanes];
+        values.store(lanes);
+        return lanes[lane];
+    }
+
+    const Index& index_;
+    const SiteParameters& site_;
+    const Constants& constants_;
+    const Weights& weights_;
+    size_t most_tiles_;
+    Preprocessor preprocess_;
+    Search search_;
+    ExpectedFingerprint expected_;
+    FirstPass passes_[2];
+};
+
+inline void match_scans(const Matcher& matcher, const Readings& scans, const Results& results) {
+    Arena arena;
+    Kernel kernel(matcher, scans.check(), arena);
+    for (size_t row = 0; row < scans.size(); ++row) kernel.match(scans, row, results);
+}
+
+VTRS_SIMD_END
+}  // namespace vtrs::graded

@@ -1,0 +1,141 @@
+// From a scan's readings of APs to levels and weights of radios. Training scans and queries both
+// take this path.
+#pragma once
+
+#include "common/ages.hpp"
+#include "graded/arena.hpp"
+#include "graded/parameters.hpp"
+#include "graded/vector_math.hpp"
+
+namespace vtrs::graded {
+
+// Room for this many items, in whole vectors.
+inline size_t padded(size_t size) {
+    return (size + simd::kLanes - 1) / simd::kLanes * simd::kLanes;
+}
+
+VTRS_SIMD_BEGIN
+
+// Whole numbers from 1 to 255, and 0 wherever the weight is 0.
+inline simd::Floats to_byte(const simd::Floats& values, const simd::Floats& weights) {
+    return from_bits(bits_of(round(clamp(values, 1, 255))) & (weights > 0.0f));
+}
+
+// What the relation compares: a radio's weight times the square of its level, scaled to a byte.
+inline simd::Floats strength(const simd::Floats& weight, const simd::Floats& level, float scale) {
+    return to_byte(weight * level * level * scale, weight);
+}
+
+// One preprocessed scan. Levels and weights of 0 pad it to whole vectors.
+struct Fingerprint {
+    size_t size;
+    Id* radios;
+    float* levels;
+    float* weights;
+};
+
+class Preprocessor {
+  public:
+    // An AP whose radio is negative is ignored. No scan has over `longest_scan` readings.
+    Preprocessor(const Buffer<Id>& radio_of_ap, size_t radios, double noise_floor,
+                 const Constants& constants, size_t longest_scan, Arena& arena)
+        : radio_of_ap_(radio_of_ap),
+          noise_floor_(noise_floor),
+          fresh_seconds_(static_cast<float>(constants.fresh_seconds)),
+          per_age_reach_(static_cast<float>(1 / constants.age_reach)),
+          used_(arena.array<size_t>(longest_scan)),
+          position_of_radio_(arena.array<Id>(radios)),
+          radios_(arena.array<Id>(longest_scan)),
+          levels_(arena.array<float>(padded(longest_scan))),
+          weights_(arena.array<float>(padded(longest_scan))),
+          freshness_sums_(arena.array<float>(padded(longest_scan))) {}
+
+    // A radio's level is the mean of its BSSIDs, weighted by their freshness. Its weight is the
+    // freshness of the freshest, times the fourth root of how many they are.
+    // The result holds until the next call.
+    Fingerprint operator()(const Readings& readings, size_t scan) {
+        using simd::Floats;
+        const size_t first = static_cast<size_t>(readings.offsets[scan]);
+        const size_t length = static_cast<size_t>(readings.offsets[scan + 1]) - first;
+        const Id* aps = readings.aps.begin() + first;
+        const double* rss = readings.rss.begin() + first;
+        const size_t size = readings.ages.size()
+                                ? sum_by_radio<true>(aps, rss, &readings.ages[0] + first, length)
+                                : sum_by_radio<false>(aps, rss, nullptr, length);
+        for (size_t i = 0; i < size; i += simd::kLanes) {
+            const Floats freshness = Floats::load(freshness_sums_ + i);
+            const Floats freshest = Floats::load(weights_ + i);
+            const Floats level = Floats::load(levels_ + i) / freshness * kLevelsPerDb;
+            const Floats weight = freshest * sqrt(sqrt(freshness / freshest)) * kFullWeight;
+            to_byte(level, freshest).store(levels_ + i);
+            to_byte(weight, freshest).store(weights_ + i);
+        }
+        return {size, radios_, levels_, weights_};
+    }
+
+  private:
+    static constexpr Id kUnlisted = -1;
+
+    // Lists the radios, and returns their number. Each gets the sum of its weighted levels, the
+    // sum of its readings' freshness, and the greatest freshness.
+    template <bool has_ages>
+    size_t sum_by_radio(const Id* aps, const double* rss, const float* ages, size_t length) {
+        const float origin = has_ages ? age_origin(ages, length, fresh_seconds_) : 0;
+        const Id* radio_of_ap = radio_of_ap_.begin();
+        const size_t known_aps = radio_of_ap_.size();
+
+        // Neither loop branches on a reading's age or radio, which no processor could predict.
+        size_t used = 0;
+        for (size_t i = 0; i < length; ++i) {
+            check_that(is_index(aps[i], known_aps), "the number of an AP");
+            const Id radio = radio_of_ap[aps[i]];
+            if (radio < 0) continue;
+            position_of_radio_[radio] = kUnlisted;
+            used_[used] = i;
+            used += !has_ages || ages[i] - origin <= fresh_seconds_;
+        }
+        for (size_t i = 0; i < used; i += simd::kLanes) {
+            simd::Floats(0).store(levels_ + i);
+            simd::Floats(0).store(weights_ + i);
+            simd::Floats(0).store(freshness_sums_ + i);
+        }
+
+        Id size = 0;
+        for (size_t n = 0; n < used; ++n) {
+            const size_t i = used_[n];
+            const Id radio = radio_of_ap[aps[i]];
+            const bool is_new = position_of_radio_[radio] == kUnlisted;
+            const Id position = position_of_radio_[radio] + is_new * (size - kUnlisted);
+            position_of_radio_[radio] = position;
+            radios_[position] = radio;
+            size += is_new;
+
+            const float freshness = has_ages ? freshness_at(ages[i] - origin) : 1;
+            levels_[position] += freshness * static_cast<float>(rss[i] - noise_floor_);
+            freshness_sums_[position] += freshness;
+            weights_[position] = greater(weights_[position], freshness);
+        }
+        return static_cast<size_t>(size);
+    }
+
+    // Tukey's biweight.
+    float freshness_at(float age) const {
+        const float scaled = age * per_age_reach_;
+        const float root = greater(1 - scaled * scaled, 0.01f);
+        return root * root;
+    }
+
+    const Buffer<Id>& radio_of_ap_;
+    double noise_floor_;
+    float fresh_seconds_;
+    float per_age_reach_;
+    size_t* used_;  // the readings that are fresh and of a known radio
+    Id* position_of_radio_;
+    Id* radios_;
+    float* levels_;
+    float* weights_;
+    float* freshness_sums_;
+};
+
+VTRS_SIMD_END
+}  // namespace vtrs::graded

@@ -1,0 +1,209 @@
+// Finds the few tiles whose cells' means are nearest to a scan.
+//
+// A tile's peak strengths bound how near any of its cells can be. Blocks are compared in the order
+// of their bounds, until none that is left could hold one of the nearest tiles.
+#pragma once
+
+#include "graded/query.hpp"
+
+namespace vtrs::graded {
+VTRS_SIMD_BEGIN
+
+// The nearest tiles so far, in order. A tile's distance is 1 less its best cell's similarity.
+class Ranking {
+  public:
+    explicit Ranking(const Constants& constants)
+        : capacity_(static_cast<size_t>(constants.tiles)),
+          farthest_tile_(static_cast<float>(constants.farthest_tile)),
+          tile_slack_(static_cast<float>(constants.tile_slack)) {
+        std::fill_n(keys_, kMostTiles, key_of(1, 0));
+    }
+
+    // The key sinks through the sorted ones without a branch, which could not be predicted.
+    void offer(float distance, size_t tile) {
+        std::uint64_t key = key_of(distance, tile);
+        for (size_t rank = 0; rank < capacity_; ++rank) {
+            const std::uint64_t other = keys_[rank];
+            keys_[rank] = lesser(other, key);
+            key = greater(other, key);
+        }
+    }
+
+    // No tile beyond this distance is scored.
+    float limit() const {
+        const float relative = farthest_tile_ * distance(0) + tile_slack_;
+        return lesser(lesser(relative, distance(capacity_ - 1)), kUnrelated);
+    }
+
+    // How many tiles are within the limit.
+    size_t size() const {
+        const float farthest = limit();
+        size_t count = 0;
+        for (size_t rank = 0; rank < capacity_; ++rank) count += distance(rank) <= farthest;
+        return count;
+    }
+
+    size_t tile(size_t rank) const { return keys_[rank] & UINT32_MAX; }
+
+  private:
+    static constexpr float kUnrelated = 1 - 1e-6f;  // a tile that shares no radio is at 1
+
+    // Floats that are not negative sort as their bits do.
+    static std::uint64_t key_of(float distance, size_t tile) {
+        std::uint32_t bits;
+        std::memcpy(&bits, &distance, sizeof(bits));
+        return std::uint64_t{bits} << 32 | tile;
+    }
+    float distance(size_t rank) const {
+        const auto bits = static_cast<std::uint32_t>(keys_[rank] >> 32);
+        float value;
+        std::memcpy(&value, &bits, sizeof(value));
+        return value;
+    }
+
+    size_t capacity_;
+    float farthest_tile_;
+    float tile_slack_;
+    std::uint64_t keys_[kMostTiles];
+};
+
+class Search {
+  public:
+    Search(const Index& index, const Constants& constants, size_t longest_scan, Arena& arena)
+        : index_(index),
+          constants_(constants),
+          position_of_region_(arena.array<Id>(index.regions.size())),
+          listed_(arena.array<ListedRegion>(index.regions.size())),
+          entries_(arena.array<std::uint32_t>(index.regions.size() * longest_scan)) {
+        std::fill_n(position_of_region_, index.regions.size(), kUnlisted);
+    }
+
+    // Lists the regions that hear any of the scan's radios, with their entries for those radios.
+    void start(const Fingerprint& scan) {
+        for (size_t n = 0; n < count_; ++n) position_of_region_[listed_[n].region] = kUnlisted;
+        count_ = 0;
+        radios_ = scan.size;
+        for (size_t i = 0; i < scan.size; ++i) {
+            const std::uint32_t stop = index_.first_entry[scan.radios[i] + 1];
+            for (auto entry = index_.first_entry[scan.radios[i]]; entry < stop; ++entry) {
+                const Id region = index_.region_of_entry[entry];
+                if (position_of_region_[region] == kUnlisted) list(region);
+                entries_of(region)[i] = entry;
+            }
+        }
+    }
+
+    // The query is of the scan that was started.
+    Ranking nearest_tiles(const Query& query) {
+        for (size_t n = 0; n < count_; ++n) bound_blocks(query, listed_[n]);
+        Ranking ranking(constants_);
+        while (true) {
+            ListedRegion* best = nullptr;
+            float least_distance = ranking.limit();
+            for (size_t n = 0; n < count_; ++n) {
+                if (listed_[n].least_distance < least_distance) {
+                    best = &listed_[n];
+                    least_distance = best->least_distance;
+                }
+            }
+            if (!best) return ranking;
+            search_region(query, *best, ranking);
+            best->least_distance = 1;
+        }
+    }
+
+    // Fills in a tile's row for each of the query's radios, and for the blank one that may follow.
+    // Also gives the query's overlap with the means of its cells, if they are its rules.
+    void find_rows(const Query& query, size_t tile, std::uint32_t* rows, Floats& overlap) const {
+        const BlockEntries entries = block_entries(tile / kTilesPerBlock);
+        const size_t part = tile % kTilesPerBlock;
+        const BlockRows* block_rows = index_.block_rows.begin();
+        for (size_t i = 0, size = query.size; i < size; ++i)
+            rows[i] = block_rows[entries[i]].of[part];
+        rows[query.size] = 0;
+        if (index_.tiles[tile].stacks == 0) overlap = overlaps(query, entries)[part];
+    }
+
+  private:
+    static constexpr Id kUnlisted = -1;
+
+    struct ListedRegion {
+        Lanes<float> bounds;  // on the similarity of each block's cells
+        float least_distance;
+        Id region;
+    };
+
+    // One block's entry for each of the scan's radios.
+    struct BlockEntries {
+        const RegionEntry* all;
+        const std::uint32_t* of_region;
+        size_t block;
+
+        std::uint32_t operator[](size_t i) const { return all[of_region[i]].block_entries[block]; }
+    };
+
+    std::uint32_t* entries_of(size_t region) const {
+        return entries_ + static_cast<size_t>(position_of_region_[region]) * radios_;
+    }
+
+    BlockEntries block_entries(size_t block) const {
+        return {index_.region_entries.begin(), entries_of(block / kBlocksPerRegion),
+                block % kBlocksPerRegion};
+    }
+
+    Overlaps overlaps(const Query& query, const BlockEntries& entries) const {
+        const Strengths* strengths = index_.block_strengths.begin();
+        return Overlaps(query, [=](size_t i) { return strengths + entries[i]; });
+    }
+
+    void list(Id region) {
+        position_of_region_[region] = static_cast<Id>(count_);
+        listed_[count_++].region = region;
+        std::fill_n(entries_of(region), radios_, 0);
+    }
+
+    void bound_blocks(const Query& query, ListedRegion& listed) const {
+        const RegionEntry* all = index_.region_entries.begin();
+        const std::uint32_t* entries = entries_of(listed.region);
+        const Overlaps peaks(query, [=](size_t i) { return &all[entries[i]].peaks; });
+        const NormRanges& norms = index_.regions[listed.region];
+        Floats half_bounds = 0;
+        for (size_t part = 0; part < kTilesPerBlock; ++part) {
+            // A cell is most similar if its norm equals its overlap, as far as its range allows.
+            const Floats most = peaks[part];
+            const Floats norm = max(min(most, load(norms.greatest[part])), load(norms.least[part]));
+            half_bounds = max(min(most, norm) / (norm + query.norm), half_bounds);
+        }
+        const Floats bounds = half_bounds + half_bounds;
+        bounds.store(listed.bounds.of);
+        listed.least_distance = 1 - greatest(bounds);
+    }
+
+    void search_region(const Query& query, const ListedRegion& listed, Ranking& ranking) const {
+        simd::DescendingLanes blocks;
+        blocks.add(load(listed.bounds));
+        for (size_t visited = 0; visited < kBlocksPerRegion; ++visited) {
+            const size_t lane = static_cast<size_t>(blocks.next().lane);
+            if (!(1 - listed.bounds.of[lane] < ranking.limit())) return;
+            const size_t block = static_cast<size_t>(listed.region) * kBlocksPerRegion + lane;
+            const Overlaps overlap = overlaps(query, block_entries(block));
+            for (size_t part = 0; part < kTilesPerBlock; ++part) {
+                const size_t tile = block * kTilesPerBlock + part;
+                const Floats half_similarity =
+                    overlap[part] / (load(index_.norms[tile]) + query.norm);
+                ranking.offer(1 - 2 * greatest(half_similarity), tile);
+            }
+        }
+    }
+
+    const Index& index_;
+    const Constants& constants_;
+    Id* position_of_region_;  // in `listed_`
+    ListedRegion* listed_;
+    std::uint32_t* entries_;  // [listed region][radio of the scan]
+    size_t count_ = 0;        // of the listed regions
+    size_t radios_ = 0;       // of the scan
+};
+
+VTRS_SIMD_END
+}  // namespace vtrs::graded

@@ -1,0 +1,114 @@
+// Rounding, logarithms, exponentials and sorting, built from the operations of common/simd.hpp.
+// The approximations are far finer than a reading is, and much faster than the exact functions.
+#pragma once
+
+#include "common/simd.hpp"
+
+namespace vtrs::simd {
+VTRS_SIMD_BEGIN
+
+// A float of this size has no bits for a fraction, and holds a whole number in its low bits.
+constexpr float kRounder = 3 << 22;
+constexpr int kMantissaBits = 23;
+
+// To the nearest whole number, with ties to the even one. Both are for sizes up to four million.
+inline Floats round(const Floats& x) { return (x + kRounder) - kRounder; }
+inline Ints round_to_ints(const Floats& x) {
+    return bits_of(x + kRounder) - bits_of(Floats(kRounder));
+}
+
+inline Floats clamp(const Floats& x, float low, float high) { return min(max(x, low), high); }
+
+// Each lane's two numbers, from their low 16 bits.
+inline Pairs pair_up(const Ints& first, const Ints& second) {
+    return as_pairs((first & 0xFFFFu) | (second << 16));
+}
+
+// The same two neighbours of an array in every lane.
+inline Pairs repeat_pair(const std::int16_t* first) {
+    std::uint32_t both;
+    std::memcpy(&both, first, sizeof(both));
+    return as_pairs(both);
+}
+
+// Of positive numbers, to within 0.0001.
+inline Floats log(const Floats& x) {
+    // x = mantissa * 2^exponent, with the mantissa between the roots of 1/2 and 2.
+    const Ints root_of_half = bits_of(Floats(0.70710677f));
+    const Ints exponent_bits = (bits_of(x) - root_of_half) & (~0u << kMantissaBits);
+    const Floats m = from_bits(bits_of(x) - exponent_bits);
+    // Chebyshev's interpolation of the logarithm in that range.
+    const Floats rest =
+        (((m * -0.217483729f + 1.2273463f) * m - 2.88118434f) * m + 3.94966722f) * m;
+    return to_floats(exponent_bits) * (0.693147181f / (1 << kMantissaBits)) + (rest - 2.0783f);
+}
+
+// To five digits. It is 0 below -60, and stops growing at 60.
+inline Floats exp(const Floats& x) {
+    const Floats power = clamp(x, -60, 60) * 1.44269504f;  // of two
+    const Floats whole = (power - 0.5f) + kRounder;
+    const Floats f = power - (whole - kRounder);
+    // Chebyshev's interpolation of 2^f between 0 and 1.
+    const Floats rest =
+        (((f * 0.0136703094f + 0.0517449975f) * f + 0.241604358f) * f + 0.692972898f) * f;
+    const Ints bits = bits_of(rest + 1.00000346f) + (bits_of(whole) << kMantissaBits);
+    return from_bits(bits & (x > -60.0f));
+}
+
+// To within 0.2%. Halving the exponent gives an estimate, and one step of Newton's improves it.
+inline Floats inverse_sqrt(const Floats& x) {
+    const Floats estimate = from_bits(0x5F375A86u - (bits_of(x) >> 1));
+    return estimate * (1.5f - (x * 0.5f) * (estimate * estimate));
+}
+
+// Yields the lanes of a few vectors, from the greatest value to the least. No value is negative.
+//
+// Such floats sort as their bits do. So a lane's number replaces the last bits of its value, and
+// finding the greatest of these keys finds both. Equal values come in the order of their lanes.
+class DescendingLanes {
+  public:
+    static constexpr int kMostVectors = 16;
+
+    struct Lane {
+        int vector;
+        int lane;
+        float value;  // rounded down to 16 bits
+    };
+
+    DescendingLanes() {}
+
+    void add(const Floats& values) {
+        static constexpr std::uint32_t kLaneNumbers[kLanes] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                                               8, 9, 10, 11, 12, 13, 14, 15};
+        const Ints numbers = Ints::load(kLaneNumbers) + Ints(count_ * kLanes);
+        keys_[count_++] = ((bits_of(values) & ~kSignBit) | kNumberBits) - numbers;
+    }
+
+    // After the last lane, it starts again from the first.
+    Lane next() {
+        // Keys that are not below the previous one wrap around to the smallest differences.
+        Ints difference = 0u;
+        for (std::uint32_t i = 0; i < count_; ++i)
+            difference = max(difference, keys_[i] - Ints(previous_));
+        previous_ += greatest(difference);
+        const int number = static_cast<int>(~previous_ & kNumberBits);
+        return {number / kLanes, number % kLanes, as_float(previous_ & ~kNumberBits)};
+    }
+
+  private:
+    static constexpr std::uint32_t kNumberBits = kMostVectors * kLanes - 1;
+    static constexpr std::uint32_t kSignBit = 1u << 31;
+
+    static float as_float(std::uint32_t bits) {
+        float value;
+        std::memcpy(&value, &bits, sizeof(value));
+        return value;
+    }
+
+    Ints keys_[kMostVectors];
+    std::uint32_t count_ = 0;
+    std::uint32_t previous_ = kSignBit;
+};
+
+VTRS_SIMD_END
+}  // namespace vtrs::simd

@@ -1,0 +1,55 @@
+"""How much wider than held-out scans suggest the radius and the mismatch threshold must be.
+
+Held-out scans only resemble those of a later visit.
+"""
+
+import numpy as np
+
+from vtrs_fast.arrays import Floats
+from vtrs_fast.methods.graded import learnt
+from vtrs_fast.methods.graded.parameters import Parameters
+from vtrs_fast.methods.graded.tuning import Trials, depth
+from vtrs_fast.methods.protocol import MISMATCH, MOST_EXCUSED, Margins
+from vtrs_fast.survey.grouping import grouping, holds_out_places
+from vtrs_fast.survey.survey import Survey
+
+# The threshold is never below this quantile of the held-out scans' mismatches.
+_HIGH_QUANTILE = 0.93
+# The learnt threshold allows for APs that come and go. A few radios that are heard everywhere need
+# a tighter one, or a scan from the street would pass. It is that quantile times this factor for
+# each ten radios, and at least the mismatch that some noise causes.
+_FACTOR_PER_TEN_RADIOS = 1.4
+_MISMATCH_OF_NOISE = 0.3
+# A few spots do not show how far off a scan between or beside them can be, so the radius widens.
+_FEW_SPOTS = 13
+_MOST_WIDENING = 0.3
+
+
+def margins_of(survey: Survey, parameters: Parameters, trials: Trials) -> Margins:
+    log_radius = np.dot(radius_context(survey, parameters), list(learnt.RADIUS.values()))
+    if holds_out_places(survey):
+        widening = (_FEW_SPOTS / len(parameters.spots.place)) ** 2
+        log_radius += np.log1p(min(widening, _MOST_WIDENING))
+    threshold, allowance = _mismatch_threshold(parameters, trials.matches[:, MISMATCH])
+    return Margins(float(np.exp(log_radius)), threshold, allowance)
+
+
+def radius_context(survey: Survey, parameters: Parameters) -> tuple[float, float, float]:
+    """Holding out a place leaves a hole, and so overstates the error. A walk leaves none."""
+    was_walked = grouping(survey).kind in ("walk", "stretch")
+    return 1.0, depth(parameters), float(was_walked)
+
+
+def _mismatch_threshold(parameters: Parameters, held_out: Floats) -> tuple[float, float]:
+    """The threshold, and how it grows with the fraction of a scan's APs that are unknown."""
+    loose = np.exp(learnt.THRESHOLD["base"])
+    allowance = learnt.THRESHOLD["unknown"]
+    if not len(held_out):
+        return float(loose), allowance
+    usual, high = np.quantile(held_out, [0.5, _HIGH_QUANTILE])
+    loose = max(loose * usual ** learnt.THRESHOLD["usual"], high)
+    tight = high * _FACTOR_PER_TEN_RADIOS ** max(1, parameters.n_radios / 10)
+    threshold = min(loose, max(tight, _MISMATCH_OF_NOISE))
+    # Where APs may have been replaced, the loose threshold holds again.
+    allowance += (loose / threshold - 1) * (allowance + 1 / MOST_EXCUSED)
+    return float(threshold), float(allowance)

@@ -1,0 +1,33 @@
+"""How cells' probabilities become a position, in NumPy: for tuning, deriving and the reference."""
+
+from typing import Any
+
+import numpy as np
+
+from vtrs_fast.arrays import Array
+from vtrs_fast.methods.graded.parameters import Constants
+
+MEDIAN_STEPS = 3
+
+
+def sharpness_of(tuned: Any, closeness: Any) -> Any:
+    """A scan's sharpness. The site's was tuned between its places, where close scans are not."""
+    return tuned + (1 - tuned) * np.maximum(closeness, 0)
+
+
+def softness_of(constants: Constants, closeness: Any) -> Any:
+    """The median of a close scan stays with its best cell."""
+    return constants.median_softness * (1 - constants.close_hardening * np.maximum(closeness, 0))
+
+
+def geometric_median(
+    east: Array, north: Array, probabilities: Array, softness: Any
+) -> tuple[Array, Array]:
+    """For each column of points, by Weiszfeld's iteration from their mean."""
+    weights = probabilities
+    for _ in range(MEDIAN_STEPS + 1):
+        total = weights.sum(0)
+        x = (weights * east).sum(0) / total
+        y = (weights * north).sum(0) / total
+        weights = probabilities / np.sqrt((east - x) ** 2 + (north - y) ** 2 + softness**2)
+    return x, y

@@ -1,0 +1,109 @@
+"""The weights of the features: from the learnt ones to a model's tables, and from a model file."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vtrs_fast.arrays import Array, StoredArrays, frozen
+from vtrs_fast.methods.graded import learnt
+from vtrs_fast.methods.graded._native import (
+    CELL_FEATURES,
+    CONFIDENCE_FEATURES,
+    CONTEXT_FEATURES,
+    FLOOR_FEATURES,
+)
+
+_LARGEST = 1e3
+
+# The features of a model file that lists none. Any that is added later has no weight in it.
+_FIRST_FEATURES = (
+    *("best_rule", "all_rules", "scan_excess", "rule_excess"),
+    *("residual", "positive_residual", "unexpected_radios", "missed_signal"),
+    *("device_offset", "area_variance", "area_unexpected"),
+    *("density", "distinctness", "scan_count", "alignment", "deviation"),
+    *("richness", "scarcity", "closeness", "exactness", "spread", "unexpected_signal"),
+)
+
+
+class Weights(NamedTuple):
+    """The first two have a column for each feature of a cell.
+
+    Their first row holds for any scan. Each other row is added to it, times one context feature.
+    """
+
+    floor: Array  # for the first pass, which chooses the floor
+    position: Array
+    exactness: float  # the position's weights grow by this fraction for each unit of exactness
+    mismatch: Array  # of the confidence features, for the log of the mismatch
+    error: Array  # likewise, for the log of the expected error
+
+    @classmethod
+    def learnt(cls, depth: float, has_positions: bool) -> "Weights":
+        """For a survey of this `tuning.depth`. A feature that `learnt.py` lacks has no weight."""
+
+        def table(weights: Mapping[str, tuple[float, ...]], features: Sequence[str]) -> Array:
+            columns = np.zeros((len(features), 2 + len(CONTEXT_FEATURES)))
+            for column, name in zip(columns, features, strict=True):
+                known = weights.get(name, ())
+                column[: len(known)] = known
+            usual, by_depth, *by_context = columns.T
+            return frozen(np.array([usual + depth * by_depth, *by_context], np.float32))
+
+        def row(weights: Mapping[str, float]) -> Array:
+            values = [weights.get(name, 0) for name in CONFIDENCE_FEATURES]
+            return frozen(np.array(values, np.float32))
+
+        return cls(
+            floor=table(learnt.FLOOR, FLOOR_FEATURES),
+            position=table(learnt.POSITION if has_positions else learnt.FLOOR, CELL_FEATURES),
+            exactness=learnt.SHARPEN["exactness"] if has_positions else 0.0,
+            mismatch=row(learnt.MISMATCH),
+            error=row(learnt.ERROR),
+        )
+
+    def arrays(self) -> dict[str, Array]:
+        arrays = {
+            "naming": self.floor,
+            "position": self.position,
+            "exact": np.array(self.exactness, np.float64),
+            "mismatch": self.mismatch,
+            "doubt": self.error,
+        }
+        if CONFIDENCE_FEATURES != _FIRST_FEATURES:
+            arrays["features"] = np.array(CONFIDENCE_FEATURES)
+        return arrays
+
+    @classmethod
+    def restore(cls, stored: StoredArrays) -> "Weights":
+        listed: Sequence[Any] = _FIRST_FEATURES
+        if "features" in stored:
+            listed = stored.get("features", None, (None,)).tolist()
+        is_known = all(name in CONFIDENCE_FEATURES for name in listed)
+        stored.require(is_known, "features", "names one that this release does not have")
+
+        def positions(features: Sequence[str]) -> list[int]:
+            """Where those of these features that the file has now stand."""
+            return [features.index(name) for name in listed if name in features]
+
+        def table(name: str, features: Sequence[str]) -> Array:
+            rows = [0, *(1 + row for row in positions(CONTEXT_FEATURES))]
+            columns = positions(features)
+            whole = np.zeros((1 + len(CONTEXT_FEATURES), len(features)), np.float32)
+            shape = len(rows), len(columns)
+            whole[np.ix_(rows, columns)] = stored.get(name, np.float32, shape, -_LARGEST, _LARGEST)
+            return frozen(whole)
+
+        def row(name: str) -> Array:
+            whole = np.zeros(len(CONFIDENCE_FEATURES), np.float32)
+            columns = positions(CONFIDENCE_FEATURES)
+            whole[columns] = stored.get(name, np.float32, (len(columns),), -_LARGEST, _LARGEST)
+            return frozen(whole)
+
+        return cls(
+            floor=table("naming", FLOOR_FEATURES),
+            position=table("position", CELL_FEATURES),
+            exactness=stored.number("exact", np.float64, 0, _LARGEST),
+            mismatch=row("mismatch"),
+            error=row("doubt"),
+        )
