@@ -6,7 +6,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
 from libc.math cimport NAN, isnan
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
@@ -146,14 +146,18 @@ cdef class Rows:
         self.rss[self.size] = rss
         self.size += 1
 
-    cdef void drop_fill_values(self, FillFilter fill_filter) noexcept:
+    cdef int drop_fill_values(self, FillFilter fill_filter) except -1:
         """Take the fill values out of the open row."""
-        cdef Py_ssize_t at, end = self.size
-        if fill_filter.blank(self.rss + self.start, end - self.start):
-            self.size = self.start
-            for at in range(self.start, end):
-                if not isnan(self.rss[at]):
-                    self.add(self.aps[at], self.rss[at])
+        cdef Py_ssize_t at, count = self.size - self.start
+        if not fill_filter.finds_any(self.rss + self.start, count):
+            return 0
+        cdef vector[uint8_t] is_real = vector[uint8_t](count)
+        fill_filter.mark_real(self.rss + self.start, count, is_real.data())
+        self.size = self.start
+        for at in range(count):
+            if is_real[at]:
+                self.add(self.aps[self.start + at], self.rss[self.start + at])
+        return 0
 
     cdef Py_ssize_t renumber(self, const int32_t* columns) noexcept:
         """Renumber the open row's APs, dropping those sent below 0. Return how many were."""
@@ -425,28 +429,23 @@ cdef class Encoder:
         seconds = [to_age(age, name) for name, age in (<dict>ages).items()] + [0]
         return {name: seconds[names.find(name)] for name in scan}
 
-    cdef object read_values(self, dict scan, Py_ssize_t position, vector[double]& values):
-        """Put a scan's checked readings in `values`, with NaN for each unheard AP.
-
-        Return the name of an AP that has the value `unheard`, or None.
-        """
+    cdef dict without_fill_values(self, dict scan):
+        """The heard APs of a checked scan, less those that the filter finds to be filled in."""
+        cdef vector[double] values
         cdef double rss
-        cdef object marked = None
-        values.reserve(len(scan))
+        names = []
         for name, value in scan.items():
             rss = to_dbm(value, name)
-            if rss == self.unheard:
-                marked = name
-                rss = NAN
-            elif not is_reading(rss) and not isnan(rss):
-                refuse(rss, name, position)
-            values.push_back(rss)
-        if self.fill_filter is not None:
-            self.fill_filter.blank(values.data(), values.size())
-        return marked
+            if is_reading(rss) and rss != self.unheard:
+                names.append(name)
+                values.push_back(rss)
+        cdef vector[uint8_t] is_real = vector[uint8_t](values.size())
+        self.fill_filter.mark_real(values.data(), values.size(), is_real.data())
+        return {names[at]: values[at] for at in range(values.size()) if is_real[at]}
 
     cdef Py_ssize_t add_mapping(
-        self, Rows rows, object scan, Py_ssize_t position, object ages, vector[float]* all_ages
+        self, Rows rows, object scan, Py_ssize_t position, object ages, vector[float]* all_ages,
+        bint may_be_filled=True,
     ) except -1:
         """Add a row, and return how many of its fresh APs were left out.
 
@@ -458,6 +457,7 @@ cdef class Encoder:
         cdef int32_t column
         cdef double rss
         cdef vector[double] values
+        cdef object marked = None
         if type(scan) is not dict:
             if not isinstance(scan, Mapping):
                 raise TypeError(f"scan {position} must be a mapping, not {type(scan).__name__}")
@@ -465,11 +465,17 @@ cdef class Encoder:
         if all_ages:
             ages = self.spelt_as(scan, ages)
             aged.reserve(len(<dict>scan))
-        marked = self.read_values(scan, position, values)
-        for at, name in enumerate(<dict>scan):
-            rss = values.at(at)
+        values.reserve(len(<dict>scan))
+        for name, value in (<dict>scan).items():
+            rss = to_dbm(value, name)
             if isnan(rss):
                 continue
+            if rss == self.unheard:
+                marked = name
+                continue
+            if not is_reading(rss):
+                refuse(rss, name, position)
+            values.push_back(rss)
             column = self.column_of(name)
             if all_ages:
                 age = <float>to_age((<dict>ages).get(name), name)
@@ -483,6 +489,12 @@ cdef class Encoder:
                         continue
                 rows.reserve(1)
                 rows.add(column, rss)
+        if may_be_filled and self.fill_filter is not None:
+            if self.fill_filter.finds_any(values.data(), values.size()):
+                # Starting again is slow, but it spares all other scans a second pass.
+                rows.size = rows.start
+                real = self.without_fill_values(scan)
+                return self.add_mapping(rows, real, position, ages, all_ages, False)
         if marked is not None and self.unheard > 0 and not unknown and rows.size == rows.start:
             # A phone lists only what it heard, so a few 100s and no dBm are percentages.
             if len(<dict>scan) < <Py_ssize_t>self.columns.size():

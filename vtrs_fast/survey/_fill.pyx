@@ -1,10 +1,8 @@
 """The loops behind `unheard.py`, which sets their limits and gives the reasons."""
 
 cimport cython
-from libc.math cimport NAN, isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
-from libcpp.vector cimport vector
 
 import numpy as np
 
@@ -36,7 +34,8 @@ cdef class FillFilter:
     """Finds the fill values of one scan at a time.
 
     A whole number is one if a scan of n readings has it at least
-    `least_repeats[level] + n * repeats_per_reading[level]` times.
+    `least_repeats[level] + n * repeats_per_reading[level]` times. The readings must already
+    have been checked to be dBm.
     """
 
     def __init__(self, least_repeats, repeats_per_reading):
@@ -46,43 +45,44 @@ cdef class FillFilter:
     cdef inline double needed(self, int level, Py_ssize_t readings) noexcept nogil:
         return self.least_repeats[level] + readings * self.repeats_per_reading[level]
 
-    cdef bint blank(self, double* rss, Py_ssize_t count) noexcept nogil:
-        """Replace a scan's fill values with NaN. Return whether it had any."""
-        cdef int32_t[LEVEL_COUNT] repeats
-        cdef Py_ssize_t index, readings = 0
+    cdef bint count_repeats(
+        self, const double* rss, Py_ssize_t count, int32_t* repeats
+    ) noexcept nogil:
+        """Count a scan's whole numbers by level. Return whether any is a fill value."""
+        cdef Py_ssize_t index
         cdef int level
         cdef bint found = False
-        memset(repeats, 0, sizeof(repeats))
+        memset(repeats, 0, LEVEL_COUNT * sizeof(int32_t))
         for index in range(count):
-            readings += not isnan(rss[index])
+            level = <int>-rss[index]
+            repeats[level] += level == -rss[index]
+            found |= repeats[level] >= self.needed(level, count)
+        return found
+
+    cdef bint finds_any(self, const double* rss, Py_ssize_t count) noexcept nogil:
+        """Whether a scan has a fill value."""
+        cdef int32_t[LEVEL_COUNT] repeats
+        return self.count_repeats(rss, count, repeats)
+
+    cdef void mark_real(self, const double* rss, Py_ssize_t count, uint8_t* is_real) noexcept nogil:
+        """Say of each of a scan's readings whether it is no fill value."""
+        cdef int32_t[LEVEL_COUNT] repeats
+        cdef Py_ssize_t index
+        cdef int level
+        self.count_repeats(rss, count, repeats)
         for index in range(count):
-            if has_level(rss[index]):
-                level = <int>-rss[index]
-                repeats[level] += level == -rss[index]
-                found |= repeats[level] >= self.needed(level, readings)
-        if not found:
-            return False
-        for index in range(count):
-            if has_level(rss[index]):
-                level = <int>-rss[index]
-                if level == -rss[index] and repeats[level] >= self.needed(level, readings):
-                    rss[index] = NAN
-        return True
+            level = <int>-rss[index]
+            is_real[index] = level != -rss[index] or repeats[level] < self.needed(level, count)
 
     def real_readings(self, const int64_t[::1] offsets, const double[::1] rss):
         """A mask of the readings of CSR rows that are no fill values; None if that is all."""
-        cdef vector[double] scan
         cdef uint8_t[::1] is_real = None
-        cdef Py_ssize_t row, start, count, index
+        cdef Py_ssize_t row, start, count
         for row in range(offsets.shape[0] - 1):
             start = offsets[row]
             count = offsets[row + 1] - start
-            if count == 0:
-                continue
-            scan.assign(&rss[start], &rss[start] + count)
-            if self.blank(scan.data(), count):
+            if count and self.finds_any(&rss[start], count):
                 if is_real is None:
                     is_real = np.ones(rss.shape[0], np.uint8)
-                for index in range(count):
-                    is_real[start + index] = not isnan(scan[index])
+                self.mark_real(&rss[start], count, &is_real[start])
         return None if is_real is None else np.asarray(is_real).view(np.bool_)
