@@ -17,6 +17,13 @@ namespace vtrs {
 #define VTRS_LANES
 #endif
 
+// A short loop over an array of vectors comes after this, so that they all stay in registers.
+#ifdef __GNUC__
+#define VTRS_UNROLL _Pragma("GCC unroll 8")
+#else
+#define VTRS_UNROLL
+#endif
+
 // Unlike std::min and std::max, these compile to one instruction.
 template <class T>
 T lesser(T a, T b) {
@@ -43,6 +50,13 @@ inline int lowest_bit(std::uint64_t word) {
 
 inline bool has_avx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"); }
 
+// The first processors with AVX-512 slow down when they use it. They lack VBMI, so ask for that
+// too.
+inline bool has_avx512() {
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi");
+}
+
 template <class Work>
 __attribute__((target("avx2,bmi,bmi2,popcnt"), flatten)) void with_avx2(Work& work) {
     work();
@@ -56,7 +70,18 @@ void vectorized(Work work) {
 
 #else
 
+#if defined(_MSC_VER) && defined(_M_X64) && !defined(__clang__)
+inline bool has_avx2() {
+    int basic[4], extended[4];
+    __cpuid(basic, 1);
+    __cpuidex(extended, 7, 0);
+    const bool system_saves_registers = (basic[2] >> 27 & 1) && (_xgetbv(0) & 6) == 6;
+    return system_saves_registers && (extended[1] >> 5 & 1) && (extended[1] >> 8 & 1);
+}
+#else
 inline bool has_avx2() { return false; }
+#endif
+inline bool has_avx512() { return false; }
 
 template <class Work>
 void vectorized(Work work) {

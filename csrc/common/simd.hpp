@@ -1,309 +1,401 @@
-// Vectors of 64 bytes: as two AVX2 registers, or as plain arrays for every other processor.
+// Vectors of 64 bytes. One table defines their operations for x86, for Arm and in plain C++.
 //
-// A source file gets the AVX2 form by defining VTRS_SIMD_AVX2 first, and its code may then run only
-// if `has_avx2()`. Code that uses vectors stands between VTRS_SIMD_BEGIN and VTRS_SIMD_END, after
-// all #include lines. That keeps the two forms apart, and AVX2 out of everything else.
+// A source file gets the form that every processor of its target has: SSE2, NEON, or else plain.
+// It picks another by defining VTRS_SIMD_AVX2, VTRS_SIMD_AVX512 or VTRS_SIMD_PLAIN first, and may
+// then run only if `simd::widest_form()` allows. Code that uses vectors stands between
+// VTRS_SIMD_BEGIN and VTRS_SIMD_END, after all #include lines. That keeps the forms apart, and
+// their instructions out of everything else.
 //
-// Both forms give the same bits: there is no fused multiply-add, and sums are taken in one order.
+// All forms give the same bits: there is no fused multiply-add, and sums are taken in one order.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
+#include <string_view>
 
 #include "common/cpu.hpp"
 
-// MinGW's GCC does not align the stack for AVX2 registers (GCC bug 54412).
-#if !(defined(__x86_64__) || defined(_M_X64)) || (defined(__MINGW32__) && !defined(__clang__))
-#undef VTRS_SIMD_AVX2
+// clang-format off
+#if !defined(VTRS_SIMD_PLAIN) && (defined(__x86_64__) || defined(_M_X64))
+  // MinGW's GCC does not align the stack for wider registers (GCC bug 54412).
+  #if defined(__MINGW32__) && !defined(__clang__)
+    #undef VTRS_SIMD_AVX512
+    #undef VTRS_SIMD_AVX2
+  #endif
+  #if defined(VTRS_SIMD_AVX512)
+    #define VTRS_SIMD_TARGET "avx512f,avx512bw,avx512dq,avx512vl,popcnt"
+    #define VTRS_BY_WIDTH(sse2, avx2, avx512) avx512
+    #if defined(__GNUC__) && !defined(__clang__)  // it warns of its own intrinsics (bug 105593)
+      #pragma GCC diagnostic ignored "-Wuninitialized"
+      #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+    #endif
+  #elif defined(VTRS_SIMD_AVX2)
+    #define VTRS_SIMD_TARGET "avx2,popcnt"
+    #define VTRS_BY_WIDTH(sse2, avx2, avx512) avx2
+  #else
+    #define VTRS_BY_WIDTH(sse2, avx2, avx512) sse2
+  #endif
+  #define VTRS_X86(name) VTRS_BY_WIDTH(_mm_##name, _mm256_##name, _mm512_##name)
+  #define VTRS_SIMD_FORM VTRS_BY_WIDTH(sse2, avx2, avx512)
+  #define VTRS_BY_FORM(x86, neon, plain) x86
+  #include <immintrin.h>
+#else
+  #undef VTRS_SIMD_AVX512
+  #undef VTRS_SIMD_AVX2
+  #if !defined(VTRS_SIMD_PLAIN) && defined(__aarch64__)
+    #define VTRS_SIMD_FORM neon
+    #define VTRS_BY_FORM(x86, neon, plain) neon
+    #include <arm_neon.h>
+  #else
+    #define VTRS_SIMD_FORM plain
+    #define VTRS_BY_FORM(x86, neon, plain) plain
+  #endif
 #endif
 
-// clang-format off
-#if !defined(VTRS_SIMD_AVX2)
-#define VTRS_SIMD_BEGIN inline namespace plain {
-#define VTRS_SIMD_END }
-#elif defined(__clang__)
-#define VTRS_SIMD_BEGIN inline namespace avx2 { \
-    _Pragma("clang attribute push(__attribute__((target(\"avx2\"))), apply_to = function)")
-#define VTRS_SIMD_END _Pragma("clang attribute pop") }
-#elif defined(__GNUC__)
-#define VTRS_SIMD_BEGIN inline namespace avx2 { \
-    _Pragma("GCC push_options") _Pragma("GCC target(\"avx2\")")
-#define VTRS_SIMD_END _Pragma("GCC pop_options") }
+#define VTRS_QUOTED(...) #__VA_ARGS__
+#define VTRS_PRAGMA(...) _Pragma(VTRS_QUOTED(__VA_ARGS__))
+#if defined(VTRS_SIMD_TARGET) && defined(__clang__)
+  #define VTRS_SIMD_BEGIN inline namespace VTRS_SIMD_FORM { \
+      VTRS_PRAGMA(clang attribute push(__attribute__((target(VTRS_SIMD_TARGET))), \
+                                       apply_to = function))
+  #define VTRS_SIMD_END VTRS_PRAGMA(clang attribute pop) }
+#elif defined(VTRS_SIMD_TARGET) && defined(__GNUC__)
+  #define VTRS_SIMD_BEGIN inline namespace VTRS_SIMD_FORM { \
+      VTRS_PRAGMA(GCC push_options) VTRS_PRAGMA(GCC target(VTRS_SIMD_TARGET))
+  #define VTRS_SIMD_END VTRS_PRAGMA(GCC pop_options) }
 #else
-#define VTRS_SIMD_BEGIN inline namespace avx2 {
-#define VTRS_SIMD_END }
+  #define VTRS_SIMD_BEGIN inline namespace VTRS_SIMD_FORM {
+  #define VTRS_SIMD_END }
+#endif
+
+// For functions of a few instructions, which compilers take for long ones before they unroll them.
+#ifdef __GNUC__
+  #define VTRS_INLINE inline __attribute__((always_inline))
+#else
+  #define VTRS_INLINE __forceinline
 #endif
 // clang-format on
-
-#ifdef VTRS_SIMD_AVX2
-#include <immintrin.h>
-#endif
 
 namespace vtrs::simd {
 
 constexpr int kLanes = 16;  // of 32 bits each
 
+enum class Form { baseline, avx2, avx512 };
+
+// The widest that this processor can run. The environment variable VTRS_SIMD may name a narrower
+// one, "avx2" or "baseline", to test or to time it.
+inline Form widest_form() {
+    static const Form form = [] {
+        const char* setting = std::getenv("VTRS_SIMD");
+        const std::string_view limit = setting ? setting : "";
+        if (!has_avx2() || limit == "baseline") return Form::baseline;
+        return !has_avx512() || limit == "avx2" ? Form::avx2 : Form::avx512;
+    }();
+    return form;
+}
+
 VTRS_SIMD_BEGIN
 
-#ifdef VTRS_SIMD_AVX2
-
-inline __m256 repeated(float value) { return _mm256_set1_ps(value); }
-inline __m256i repeated(std::uint32_t value) { return _mm256_set1_epi32(static_cast<int>(value)); }
-inline __m256i repeated(std::int16_t value) { return _mm256_set1_epi16(value); }
-
-inline __m256 load_half(const float* from) { return _mm256_loadu_ps(from); }
-inline __m256i load_half(const void* from) {
-    return _mm256_loadu_si256(static_cast<const __m256i*>(from));
-}
-inline void store_half(float* to, __m256 half) { _mm256_storeu_ps(to, half); }
-inline void store_half(void* to, __m256i half) {
-    _mm256_storeu_si256(static_cast<__m256i*>(to), half);
-}
-
-template <class T>
-struct Vector {
-    using Half = decltype(repeated(T{}));
-    Half low, high;
-
-    Vector() = default;
-    Vector(T value) : low(repeated(value)), high(low) {}
-    Vector(Half low, Half high) : low(low), high(high) {}
-    static Vector load(const void* from) {
-        const T* items = static_cast<const T*>(from);
-        return {load_half(items), load_half(items + 32 / sizeof(T))};
-    }
-    void store(T* to) const {
-        store_half(to, low);
-        store_half(to + 32 / sizeof(T), high);
-    }
-};
-
-// Defines `Result name(Type x, Type y)`. `with_avx2` computes half of the result from the halves
-// `a` and `b`, and `lane_i` computes lane i from the arrays `a` and `b`.
-#define VTRS_SIMD_FUNCTION(Result, name, Type, with_avx2, lane_i) \
-    inline Result name(const Type& x, const Type& y) {            \
-        auto a = x.low, b = y.low;                                \
-        const auto low = with_avx2;                               \
-        a = x.high, b = y.high;                                   \
-        return {low, with_avx2};                                  \
-    }
-
-#else
-
-template <class T>
-struct Vector {
-    static constexpr int kSize = 64 / sizeof(T);
-    using Item = T;
-    alignas(16) T lanes[kSize];
-
-    Vector() = default;
-    Vector(T value) {
-        VTRS_LANES
-        for (int i = 0; i < kSize; ++i) lanes[i] = value;
-    }
-    static Vector load(const void* from) {
-        Vector result;
-        std::memcpy(result.lanes, from, sizeof(lanes));
-        return result;
-    }
-    void store(T* to) const { std::memcpy(to, lanes, sizeof(lanes)); }
-};
-
-#define VTRS_SIMD_FUNCTION(Result, name, Type, with_avx2, lane_i) \
-    inline Result name(const Type& x, const Type& y) {            \
-        const auto *a = x.lanes, *b = y.lanes;                    \
-        Result result;                                            \
-        VTRS_LANES                                                \
-        for (int i = 0; i < Result::kSize; ++i)                   \
-            result.lanes[i] = static_cast<Result::Item>(lane_i);  \
-        return result;                                            \
-    }
-
-#endif
-
-using Floats = Vector<float>;
-using Ints = Vector<std::uint32_t>;  // they wrap around, so they can hold signed numbers too
-using Pairs = Vector<std::int16_t>;  // two numbers for each lane; these wrap around too
-using Mask = Ints;                   // all of a lane's bits are set if a condition holds there
-
+// A vector is an array of parts. A part is a register or, in the plain form, one number.
 // clang-format off
-VTRS_SIMD_FUNCTION(Floats, operator+, Floats, _mm256_add_ps(a, b), a[i] + b[i])
-VTRS_SIMD_FUNCTION(Floats, operator-, Floats, _mm256_sub_ps(a, b), a[i] - b[i])
-VTRS_SIMD_FUNCTION(Floats, operator*, Floats, _mm256_mul_ps(a, b), a[i] * b[i])
-VTRS_SIMD_FUNCTION(Floats, operator/, Floats, _mm256_div_ps(a, b), a[i] / b[i])
-VTRS_SIMD_FUNCTION(Floats, min, Floats, _mm256_min_ps(a, b), lesser(a[i], b[i]))   // b, for a NaN
-VTRS_SIMD_FUNCTION(Floats, max, Floats, _mm256_max_ps(a, b), greater(a[i], b[i]))  // likewise
-VTRS_SIMD_FUNCTION(Mask, operator>, Floats, _mm256_castps_si256(_mm256_cmp_ps(a, b, _CMP_GT_OQ)),
-                   a[i] > b[i] ? ~0u : 0u)
+inline auto part_of(float x) { return VTRS_BY_FORM(VTRS_X86(set1_ps), vdupq_n_f32, )(x); }
+inline auto part_of(double x) { return VTRS_BY_FORM(VTRS_X86(set1_pd), vdupq_n_f64, )(x); }
+inline auto part_of(std::uint32_t x) { return VTRS_BY_FORM(VTRS_X86(set1_epi32), vdupq_n_u32, )(x); }
+inline auto part_of(std::int16_t x) { return VTRS_BY_FORM(VTRS_X86(set1_epi16), vdupq_n_s16, )(x); }
+inline auto part_of(std::uint8_t x) { return VTRS_BY_FORM(VTRS_X86(set1_epi8), vdupq_n_u8, )(x); }
 
-VTRS_SIMD_FUNCTION(Ints, operator+, Ints, _mm256_add_epi32(a, b), a[i] + b[i])
-VTRS_SIMD_FUNCTION(Ints, operator-, Ints, _mm256_sub_epi32(a, b), a[i] - b[i])
-VTRS_SIMD_FUNCTION(Ints, operator&, Ints, _mm256_and_si256(a, b), a[i] & b[i])
-VTRS_SIMD_FUNCTION(Ints, operator|, Ints, _mm256_or_si256(a, b), a[i] | b[i])
-VTRS_SIMD_FUNCTION(Ints, max, Ints, _mm256_max_epu32(a, b), greater(a[i], b[i]))
-VTRS_SIMD_FUNCTION(Mask, operator==, Ints, _mm256_cmpeq_epi32(a, b), a[i] == b[i] ? ~0u : 0u)
-
-VTRS_SIMD_FUNCTION(Pairs, operator+, Pairs, _mm256_add_epi16(a, b), a[i] + b[i])
-VTRS_SIMD_FUNCTION(Pairs, operator-, Pairs, _mm256_sub_epi16(a, b), a[i] - b[i])
-VTRS_SIMD_FUNCTION(Pairs, operator*, Pairs, _mm256_mullo_epi16(a, b), a[i] * b[i])
-VTRS_SIMD_FUNCTION(Pairs, operator&, Pairs, _mm256_and_si256(a, b), a[i] & b[i])
-VTRS_SIMD_FUNCTION(Pairs, min, Pairs, _mm256_min_epi16(a, b), lesser(a[i], b[i]))
-VTRS_SIMD_FUNCTION(Pairs, max, Pairs, _mm256_max_epi16(a, b), greater(a[i], b[i]))
-// a * b / 65536, rounded down, with both taken as unsigned.
-VTRS_SIMD_FUNCTION(Pairs, multiply_high, Pairs, _mm256_mulhi_epu16(a, b),
-                   std::uint32_t{std::uint16_t(a[i])} * std::uint16_t(b[i]) >> 16)
-// The sum of each lane's two products.
-VTRS_SIMD_FUNCTION(Ints, dot, Pairs, _mm256_madd_epi16(a, b),
-                   std::uint32_t(a[2 * i] * b[2 * i]) + std::uint32_t(a[2 * i + 1] * b[2 * i + 1]))
-// Of every eight numbers, the first four of a, each paired with that of b; and the last four.
-VTRS_SIMD_FUNCTION(Pairs, interleave_low, Pairs, _mm256_unpacklo_epi16(a, b),
-                   (i % 2 ? b : a)[i / 8 * 8 + i % 8 / 2])
-VTRS_SIMD_FUNCTION(Pairs, interleave_high, Pairs, _mm256_unpackhi_epi16(a, b),
-                   (i % 2 ? b : a)[i / 8 * 8 + i % 8 / 2 + 4])
+#define VTRS_EACH_PART(Type) \
+    VTRS_BY_FORM(VTRS_UNROLL, VTRS_UNROLL, VTRS_LANES) for (int i = 0; i < Type::kParts; ++i)
 // clang-format on
 
-#ifdef VTRS_SIMD_AVX2
-
-inline Ints bits_of(const Floats& x) {
-    return {_mm256_castps_si256(x.low), _mm256_castps_si256(x.high)};
-}
-inline Floats from_bits(const Ints& x) {
-    return {_mm256_castsi256_ps(x.low), _mm256_castsi256_ps(x.high)};
-}
-inline Ints bits_of(const Pairs& x) { return {x.low, x.high}; }
-inline Pairs as_pairs(const Ints& x) { return {x.low, x.high}; }
-inline Floats to_floats(const Ints& x) {
-    return {_mm256_cvtepi32_ps(x.low), _mm256_cvtepi32_ps(x.high)};
-}
-inline Floats sqrt(const Floats& x) { return {_mm256_sqrt_ps(x.low), _mm256_sqrt_ps(x.high)}; }
-inline Ints operator<<(const Ints& x, int bits) {
-    return {_mm256_slli_epi32(x.low, bits), _mm256_slli_epi32(x.high, bits)};
-}
-inline Ints operator>>(const Ints& x, int bits) {
-    return {_mm256_srli_epi32(x.low, bits), _mm256_srli_epi32(x.high, bits)};
-}
-inline Pairs high_bytes(const Pairs& x) {
-    return {_mm256_srli_epi16(x.low, 8), _mm256_srli_epi16(x.high, 8)};
-}
-inline Pairs abs(const Pairs& x) { return {_mm256_abs_epi16(x.low), _mm256_abs_epi16(x.high)}; }
-inline Pairs min_bytes(const Pairs& x, const Pairs& y) {
-    return {_mm256_min_epu8(x.low, y.low), _mm256_min_epu8(x.high, y.high)};
-}
-inline Floats where(const Mask& mask, const Floats& x, const Floats& y) {
-    const Floats chosen = from_bits(mask);
-    return {_mm256_blendv_ps(y.low, x.low, chosen.low),
-            _mm256_blendv_ps(y.high, x.high, chosen.high)};
-}
-inline void store_low_halves(const Ints& x, std::int16_t* to) {
-    const Ints halves = x & 0xFFFFu;
-    store_half(to, _mm256_permute4x64_epi64(_mm256_packus_epi32(halves.low, halves.high), 0xD8));
-}
-inline float first_lane(const Floats& x) { return _mm256_cvtss_f32(x.low); }
-inline std::uint32_t first_lane(const Ints& x) { return _mm256_cvtsi256_si32(x.low); }
-
-// Exchanges each lane with the one that is `distance` away.
-template <int distance>
-__m256 exchanged(__m256 half) {
-    if constexpr (distance == 4) return _mm256_permute2f128_ps(half, half, 1);
-    return _mm256_permute_ps(half, distance == 2 ? 0x4E : 0xB1);
-}
-template <int distance>
-__m256i exchanged(__m256i half) {
-    return _mm256_castps_si256(exchanged<distance>(_mm256_castsi256_ps(half)));
-}
-template <int distance, class T>
-Vector<T> exchanged(const Vector<T>& x) {
-    if constexpr (distance == 8) return {x.high, x.low};
-    return {exchanged<distance>(x.low), exchanged<distance>(x.high)};
-}
-
-#else
-
-inline Ints bits_of(const Floats& x) { return Ints::load(x.lanes); }
-inline Floats from_bits(const Ints& x) { return Floats::load(x.lanes); }
-inline Ints bits_of(const Pairs& x) { return Ints::load(x.lanes); }
-inline Pairs as_pairs(const Ints& x) { return Pairs::load(x.lanes); }
-
-template <class Result, class T, class Function>
-Result map(const Vector<T>& x, Function function) {
-    Result result;
-    VTRS_LANES
-    for (int i = 0; i < Result::kSize; ++i)
-        result.lanes[i] = static_cast<typename Result::Item>(function(x.lanes[i]));
-    return result;
-}
-
-// The lanes are taken as signed.
-inline Floats to_floats(const Ints& x) {
-    return map<Floats>(x, [](std::uint32_t a) { return static_cast<std::int32_t>(a); });
-}
-inline Floats sqrt(const Floats& x) {
-    return map<Floats>(x, [](float a) { return std::sqrt(a); });
-}
-inline Ints operator<<(const Ints& x, int bits) {
-    return map<Ints>(x, [=](std::uint32_t a) { return a << bits; });
-}
-inline Ints operator>>(const Ints& x, int bits) {
-    return map<Ints>(x, [=](std::uint32_t a) { return a >> bits; });
-}
-inline Pairs high_bytes(const Pairs& x) {
-    return map<Pairs>(x, [](std::int16_t a) { return static_cast<std::uint16_t>(a) >> 8; });
-}
-inline Pairs abs(const Pairs& x) { return max(x, Pairs(0) - x); }
-
-// The lesser of each of the 64 bytes.
-inline Pairs min_bytes(const Pairs& x, const Pairs& y) {
-    auto a = Vector<std::uint8_t>::load(x.lanes);
-    const auto b = Vector<std::uint8_t>::load(y.lanes);
-    VTRS_LANES
-    for (int i = 0; i < a.kSize; ++i) a.lanes[i] = lesser(a.lanes[i], b.lanes[i]);
-    return Pairs::load(a.lanes);
-}
-inline Floats where(const Mask& mask, const Floats& x, const Floats& y) {
-    return from_bits((mask & bits_of(x)) | ((Ints(~0u) - mask) & bits_of(y)));
-}
-// Stores the low 16 bits of each lane.
-inline void store_low_halves(const Ints& x, std::int16_t* to) {
-    for (int i = 0; i < kLanes; ++i) to[i] = static_cast<std::int16_t>(x.lanes[i]);
-}
 template <class T>
-T first_lane(const Vector<T>& x) {
-    return x.lanes[0];
-}
-template <int distance, class T>
-Vector<T> exchanged(const Vector<T>& x) {
-    Vector<T> result;
-    for (int i = 0; i < kLanes; ++i) result.lanes[i] = x.lanes[i ^ distance];
-    return result;
-}
+struct Vector {
+    using Part = decltype(part_of(T{}));
+    static constexpr int kParts = 64 / sizeof(Part);
 
-#endif
+    Vector() = default;
+    VTRS_INLINE Vector(T value) { VTRS_EACH_PART(Vector) parts[i] = part_of(value); }
 
-#undef VTRS_SIMD_FUNCTION
+    VTRS_INLINE static Vector load(const void* from) {
+        const char* bytes = static_cast<const char*>(from);
+        Vector result;
+        VTRS_EACH_PART(Vector) {
+            Part part;
+            std::memcpy(&part, bytes + i * sizeof(Part), sizeof(Part));
+            result.parts[i] = part;
+        }
+        return result;
+    }
+    VTRS_INLINE void store(T* to) const {
+        VTRS_EACH_PART(Vector) {
+            const Part part = parts[i];
+            std::memcpy(to + i * (sizeof(Part) / sizeof(T)), &part, sizeof(Part));
+        }
+    }
+    VTRS_INLINE Part operator[](int i) const { return parts[i]; }
+
+    Part parts[kParts];
+};
+
+using Floats = Vector<float>;
+using Doubles = Vector<double>;
+using Ints = Vector<std::uint32_t>;  // they wrap around, so they can hold signed numbers too
+using Pairs = Vector<std::int16_t>;  // two numbers for each lane; these wrap around too
+using Bytes = Vector<std::uint8_t>;
+using Mask = Ints;  // all of a lane's bits are set if a condition holds there
+
+// The same bits, as another type of vector.
+template <class To, class T>
+VTRS_INLINE To as(const Vector<T>& x) {
+    return To::load(x.parts);
+}
 
 template <class T>
-inline void operator+=(Vector<T>& x, const Vector<T>& y) {
+VTRS_INLINE std::array<T, 64 / sizeof(T)> lanes_of(const Vector<T>& x) {
+    std::array<T, 64 / sizeof(T)> lanes;
+    x.store(lanes.data());
+    return lanes;
+}
+
+template <class T>
+VTRS_INLINE T first_lane(const Vector<T>& x) {
+    const auto part = x[0];
+    T value;
+    std::memcpy(&value, &part, sizeof(value));
+    return value;
+}
+
+// clang-format off
+// Defines a function by the value of part i of its result, in each form.
+#define VTRS_DEFINE(Result, signature, x86, neon, plain)                                 \
+    VTRS_INLINE Result signature {                                                       \
+        Result result;                                                                   \
+        VTRS_EACH_PART(Result)                                                           \
+            result.parts[i] = VTRS_BY_FORM(x86, neon, static_cast<Result::Part>(plain)); \
+        return result;                                                                   \
+    }
+// The same, for one instruction on two vectors of the result's type.
+#define VTRS_BINARY(Type, name, x86, neon, plain) \
+    VTRS_DEFINE(Type, name(const Type& a, const Type& b), x86(a[i], b[i]), neon(a[i], b[i]), plain)
+#define VTRS_X86_BITS(name) \
+    VTRS_BY_WIDTH(_mm_##name##_si128, _mm256_##name##_si256, _mm512_##name##_si512)
+
+VTRS_BINARY(Floats, operator+, VTRS_X86(add_ps), vaddq_f32, a[i] + b[i])
+VTRS_BINARY(Floats, operator-, VTRS_X86(sub_ps), vsubq_f32, a[i] - b[i])
+VTRS_BINARY(Floats, operator*, VTRS_X86(mul_ps), vmulq_f32, a[i] * b[i])
+VTRS_BINARY(Floats, operator/, VTRS_X86(div_ps), vdivq_f32, a[i] / b[i])
+VTRS_BINARY(Floats, min, VTRS_X86(min_ps), vminnmq_f32, lesser(a[i], b[i]))   // b, if a is NaN
+VTRS_BINARY(Floats, max, VTRS_X86(max_ps), vmaxnmq_f32, greater(a[i], b[i]))  // likewise
+VTRS_DEFINE(Floats, sqrt(const Floats& a),
+            VTRS_X86(sqrt_ps)(a[i]), vsqrtq_f32(a[i]), std::sqrt(a[i]))
+VTRS_DEFINE(Floats, to_floats(const Ints& a),
+            VTRS_X86(cvtepi32_ps)(a[i]), vcvtq_f32_s32(vreinterpretq_s32_u32(a[i])),
+            std::int32_t(a[i]))
+
+VTRS_BINARY(Doubles, operator-, VTRS_X86(sub_pd), vsubq_f64, a[i] - b[i])
+VTRS_BINARY(Doubles, operator/, VTRS_X86(div_pd), vdivq_f64, a[i] / b[i])
+VTRS_BINARY(Doubles, min, VTRS_X86(min_pd), vminnmq_f64, lesser(a[i], b[i]))   // b, if a is NaN
+VTRS_BINARY(Doubles, max, VTRS_X86(max_pd), vmaxnmq_f64, greater(a[i], b[i]))  // likewise
+VTRS_DEFINE(Doubles, abs(const Doubles& a),
+            VTRS_X86(andnot_pd)(part_of(-0.0), a[i]), vabsq_f64(a[i]), std::abs(a[i]))
+
+VTRS_BINARY(Ints, operator+, VTRS_X86(add_epi32), vaddq_u32, a[i] + b[i])
+VTRS_BINARY(Ints, operator-, VTRS_X86(sub_epi32), vsubq_u32, a[i] - b[i])
+VTRS_BINARY(Ints, operator&, VTRS_X86_BITS(and), vandq_u32, a[i] & b[i])
+VTRS_BINARY(Ints, operator|, VTRS_X86_BITS(or), vorrq_u32, a[i] | b[i])
+VTRS_DEFINE(Ints, operator<<(const Ints& a, int bits),
+            VTRS_X86(slli_epi32)(a[i], bits), vshlq_u32(a[i], vdupq_n_s32(bits)), a[i] << bits)
+VTRS_DEFINE(Ints, operator>>(const Ints& a, int bits),
+            VTRS_X86(srli_epi32)(a[i], bits), vshlq_u32(a[i], vdupq_n_s32(-bits)), a[i] >> bits)
+
+VTRS_BINARY(Bytes, min, VTRS_X86(min_epu8), vminq_u8, lesser(a[i], b[i]))
+
+#define VTRS_U16 vreinterpretq_u16_s16
+#define VTRS_S16 vreinterpretq_s16_u16
+VTRS_DEFINE(Pairs, operator+(const Pairs& a, const Pairs& b), VTRS_X86(add_epi16)(a[i], b[i]),
+            VTRS_S16(vaddq_u16(VTRS_U16(a[i]), VTRS_U16(b[i]))), a[i] + b[i])
+VTRS_DEFINE(Pairs, operator-(const Pairs& a, const Pairs& b), VTRS_X86(sub_epi16)(a[i], b[i]),
+            VTRS_S16(vsubq_u16(VTRS_U16(a[i]), VTRS_U16(b[i]))), a[i] - b[i])
+VTRS_DEFINE(Pairs, operator*(const Pairs& a, const Pairs& b), VTRS_X86(mullo_epi16)(a[i], b[i]),
+            VTRS_S16(vmulq_u16(VTRS_U16(a[i]), VTRS_U16(b[i]))), a[i] * b[i])
+VTRS_BINARY(Pairs, operator&, VTRS_X86_BITS(and), vandq_s16, a[i] & b[i])
+VTRS_BINARY(Pairs, min, VTRS_X86(min_epi16), vminq_s16, lesser(a[i], b[i]))
+VTRS_BINARY(Pairs, max, VTRS_X86(max_epi16), vmaxq_s16, greater(a[i], b[i]))
+VTRS_DEFINE(Pairs, abs(const Pairs& a),
+            VTRS_BY_WIDTH(max(a, 0 - a)[i], _mm256_abs_epi16(a[i]), _mm512_abs_epi16(a[i])),
+            vabsq_s16(a[i]), std::abs(a[i]))
+VTRS_DEFINE(Pairs, high_bytes(const Pairs& a),
+            VTRS_X86(srli_epi16)(a[i], 8), VTRS_S16(vshrq_n_u16(VTRS_U16(a[i]), 8)),
+            std::uint16_t(a[i]) >> 8)
+// a * b / 65536, rounded down, with both taken as unsigned.
+VTRS_DEFINE(Pairs, multiply_high(const Pairs& a, const Pairs& b),
+            VTRS_X86(mulhi_epu16)(a[i], b[i]),
+            vuzp2q_s16(vreinterpretq_s16_u32(vmull_u16(vget_low_u16(VTRS_U16(a[i])),
+                                                       vget_low_u16(VTRS_U16(b[i])))),
+                       vreinterpretq_s16_u32(vmull_high_u16(VTRS_U16(a[i]), VTRS_U16(b[i])))),
+            std::uint32_t{std::uint16_t(a[i])} * std::uint16_t(b[i]) >> 16)
+// The sum of each lane's two products.
+VTRS_DEFINE(Ints, dot(const Pairs& a, const Pairs& b),
+            VTRS_X86(madd_epi16)(a[i], b[i]),
+            vreinterpretq_u32_s32(vpaddq_s32(vmull_s16(vget_low_s16(a[i]), vget_low_s16(b[i])),
+                                             vmull_high_s16(a[i], b[i]))),
+            std::uint32_t(a[2 * i] * b[2 * i]) + std::uint32_t(a[2 * i + 1] * b[2 * i + 1]))
+// Of every eight numbers, the first four of a, each paired with that of b; and the last four.
+VTRS_BINARY(Pairs, interleave_low, VTRS_X86(unpacklo_epi16), vzip1q_s16,
+            (i % 2 ? b : a)[i / 8 * 8 + i % 8 / 2])
+VTRS_BINARY(Pairs, interleave_high, VTRS_X86(unpackhi_epi16), vzip2q_s16,
+            (i % 2 ? b : a)[i / 8 * 8 + i % 8 / 2 + 4])
+
+VTRS_DEFINE(Mask, operator>(const Floats& a, const Floats& b),
+            VTRS_BY_WIDTH(_mm_castps_si128(_mm_cmpgt_ps(a[i], b[i])),
+                          _mm256_castps_si256(_mm256_cmp_ps(a[i], b[i], _CMP_GT_OQ)),
+                          _mm512_movm_epi32(_mm512_cmp_ps_mask(a[i], b[i], _CMP_GT_OQ))),
+            vcgtq_f32(a[i], b[i]), a[i] > b[i] ? ~0u : 0u)
+VTRS_DEFINE(Mask, operator==(const Ints& a, const Ints& b),
+            VTRS_BY_WIDTH(_mm_cmpeq_epi32(a[i], b[i]),
+                          _mm256_cmpeq_epi32(a[i], b[i]),
+                          _mm512_movm_epi32(_mm512_cmpeq_epi32_mask(a[i], b[i]))),
+            vceqq_u32(a[i], b[i]), a[i] == b[i] ? ~0u : 0u)
+// a where the mask is set, and b elsewhere.
+VTRS_DEFINE(Floats, where(const Mask& mask, const Floats& a, const Floats& b),
+            VTRS_BY_WIDTH(_mm_or_ps(_mm_and_ps(_mm_castsi128_ps(mask[i]), a[i]),
+                                    _mm_andnot_ps(_mm_castsi128_ps(mask[i]), b[i])),
+                          _mm256_blendv_ps(b[i], a[i], _mm256_castsi256_ps(mask[i])),
+                          _mm512_mask_blend_ps(_mm512_movepi32_mask(mask[i]), b[i], a[i])),
+            vbslq_f32(mask[i], a[i], b[i]), mask[i] ? a[i] : b[i])
+
+// Each lane changes places with the one that is 1, 2, 4 or 8 away.
+VTRS_DEFINE(Floats, swap_1(const Floats& a),
+            VTRS_X86(shuffle_ps)(a[i], a[i], 0xB1), vrev64q_f32(a[i]), a[i ^ 1])
+VTRS_DEFINE(Floats, swap_2(const Floats& a),
+            VTRS_X86(shuffle_ps)(a[i], a[i], 0x4E), vextq_f32(a[i], a[i], 2), a[i ^ 2])
+VTRS_DEFINE(Floats, swap_4(const Floats& a),
+            VTRS_BY_WIDTH(a[i ^ 1], _mm256_permute2f128_ps(a[i], a[i], 1),
+                          _mm512_shuffle_f32x4(a[i], a[i], 0xB1)),
+            a[i ^ 1], a[i ^ 4])
+VTRS_DEFINE(Floats, swap_8(const Floats& a),
+            VTRS_BY_WIDTH(a[i ^ 2], a[i ^ 1], _mm512_shuffle_f32x4(a[i], a[i], 0x4E)),
+            a[i ^ 2], a[i ^ 8])
+// clang-format on
+
+template <class T>
+VTRS_INLINE void operator+=(Vector<T>& x, const Vector<T>& y) {
     x = x + y;
 }
 
-inline Pairs low_bytes(const Pairs& x) { return x & 0xFF; }
+VTRS_INLINE Pairs low_bytes(const Pairs& x) { return x & 0xFF; }
+
+// Stores the low 16 bits of each lane.
+VTRS_INLINE void store_low_halves(const Ints& x, std::int16_t* to) {
+    const auto lanes = lanes_of(x);
+    VTRS_LANES
+    for (int i = 0; i < kLanes; ++i) to[i] = static_cast<std::int16_t>(lanes[i]);
+}
 
 // Over all lanes.
 template <class T>
-inline T sum(Vector<T> x) {
-    x = x + exchanged<8>(x);
-    x = x + exchanged<4>(x);
-    x = x + exchanged<2>(x);
-    return first_lane(x + exchanged<1>(x));
+VTRS_INLINE T sum(Vector<T> x) {
+    x = x + as<Vector<T>>(swap_8(as<Floats>(x)));
+    x = x + as<Vector<T>>(swap_4(as<Floats>(x)));
+    x = x + as<Vector<T>>(swap_2(as<Floats>(x)));
+    return first_lane(x + as<Vector<T>>(swap_1(as<Floats>(x))));
 }
 template <class T>
-inline T greatest(Vector<T> x) {
-    x = max(x, exchanged<8>(x));
-    x = max(x, exchanged<4>(x));
-    x = max(x, exchanged<2>(x));
-    return first_lane(max(x, exchanged<1>(x)));
+VTRS_INLINE T greatest(Vector<T> x) {
+    x = max(x, as<Vector<T>>(swap_8(as<Floats>(x))));
+    x = max(x, as<Vector<T>>(swap_4(as<Floats>(x))));
+    x = max(x, as<Vector<T>>(swap_2(as<Floats>(x))));
+    return first_lane(max(x, as<Vector<T>>(swap_1(as<Floats>(x)))));
 }
+
+// In the rest, a set of lanes is a number with a bit for each.
+constexpr int kDoubleLanes = 8;
+
+// For each set of lanes, its members in ascending order.
+struct LaneLists {
+    constexpr LaneLists() : of{} {
+        for (unsigned set = 0; set < 1u << kDoubleLanes; ++set) {
+            int count = 0;
+            for (std::uint8_t lane = 0; lane < kDoubleLanes; ++lane) {
+                if (set >> lane & 1) of[set][count++] = lane;
+            }
+        }
+    }
+    std::uint16_t of[1 << kDoubleLanes][kDoubleLanes];
+};
+inline constexpr LaneLists kLaneLists;
+
+#ifdef VTRS_SIMD_AVX2
+
+inline unsigned positive_lanes(const Doubles& x) {
+    const int low = _mm256_movemask_pd(_mm256_cmp_pd(x[0], part_of(0.0), _CMP_GT_OQ));
+    const int high = _mm256_movemask_pd(_mm256_cmp_pd(x[1], part_of(0.0), _CMP_GT_OQ));
+    return static_cast<unsigned>(low | high << 4);
+}
+inline double least_lane(const Doubles& x) {
+    const __m256d four = _mm256_min_pd(x[0], x[1]);
+    const __m128d two = _mm_min_pd(_mm256_castpd256_pd128(four), _mm256_extractf128_pd(four, 1));
+    return _mm_cvtsd_f64(_mm_min_sd(two, _mm_unpackhi_pd(two, two)));
+}
+inline std::uint32_t greater_lanes(const Pairs& x, const Pairs& y) {
+    const __m256i bytes =
+        _mm256_packs_epi16(_mm256_cmpgt_epi16(x[0], y[0]), _mm256_cmpgt_epi16(x[1], y[1]));
+    return static_cast<std::uint32_t>(_mm256_movemask_epi8(_mm256_permute4x64_epi64(bytes, 0xD8)));
+}
+
+// For each set of four lanes, the 32-bit halves of its members.
+struct HalfLists {
+    constexpr HalfLists() : of{} {
+        for (unsigned set = 0; set < 16; ++set) {
+            for (int half = 0; half < 8; ++half)
+                of[set][half] = 2 * kLaneLists.of[set][half / 2] + half % 2;
+        }
+    }
+    alignas(32) std::int32_t of[16][8];
+};
+inline constexpr HalfLists kHalfLists;
+
+inline void store_lanes(__m256d half, unsigned set, double* to) {
+    const __m256i order = _mm256_load_si256(reinterpret_cast<const __m256i*>(kHalfLists.of[set]));
+    _mm256_storeu_pd(to, _mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(half), order)));
+}
+inline void store_lanes(const Doubles& x, unsigned set, double* to) {
+    store_lanes(x[0], set & 15, to);
+    store_lanes(x[1], set >> 4, to + bit_count(set & 15));
+}
+
+#else
+
+inline unsigned positive_lanes(const Doubles& x) {
+    const auto lanes = lanes_of(x);
+    unsigned set = 0;
+    for (int i = 0; i < kDoubleLanes; ++i) set |= unsigned{lanes[i] > 0} << i;
+    return set;
+}
+inline double least_lane(const Doubles& x) {
+    const auto lanes = lanes_of(x);
+    double least = lanes[0];
+    for (int i = 1; i < kDoubleLanes; ++i) least = lesser(least, lanes[i]);
+    return least;
+}
+// A bit for each of the 32 numbers of x that is greater than that of y.
+inline std::uint32_t greater_lanes(const Pairs& x, const Pairs& y) {
+    const auto a = lanes_of(x);
+    const auto b = lanes_of(y);
+    std::uint32_t set = 0;
+    for (int i = 0; i < 2 * kLanes; ++i) set |= std::uint32_t{a[i] > b[i]} << i;
+    return set;
+}
+// Stores a set of lanes side by side. It may write to all eight places.
+inline void store_lanes(const Doubles& x, unsigned set, double* to) {
+    const auto lanes = lanes_of(x);
+    for (int i = 0; i < kDoubleLanes; ++i) to[i] = lanes[kLaneLists.of[set][i]];
+}
+
+#endif
 
 VTRS_SIMD_END
 }  // namespace vtrs::simd

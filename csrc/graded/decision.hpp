@@ -160,7 +160,7 @@ inline Position geometric_median(ScoredTiles tiles, float softness) {
 inline void list_candidates(ScoredTiles tiles, size_t count, Id* places, float* probabilities) {
     simd::DescendingLanes cells;
     for (const ScoredTile& scored : tiles) cells.add(scored.probability);
-    for (size_t n = 0; n < lesser(count, tiles.size * kLanes); ++n) {
+    for (size_t n = 0; n < count; ++n) {
         const auto cell = cells.next();
         if (!(cell.value > 0)) return;
         places[n] = tiles.first[cell.vector].tile->place.of[cell.lane];

@@ -1,5 +1,5 @@
 // The steps of matching a scan, in the order of docs/graded.md and of reference.py.
-// matcher.cpp and matcher_avx2.cpp each compile this once.
+// matcher.cpp, matcher_avx2.cpp and matcher_avx512.cpp each compile this for one form of vectors.
 #pragma once
 
 #include <utility>
@@ -235,19 +235,13 @@ class Kernel {
             for (Id lane = 0; lane < scored.tile->cells; ++lane, ++item) {
                 CellTrace& cell = results.cell_traces[item];
                 for (int feature = 0; feature < kCellFeatures; ++feature)
-                    cell.features[feature] = lane_of(scored.features[feature], lane);
-                cell.log_prior = lane_of(scored.log_prior, lane);
-                cell.position_log_prior = lane_of(scored.position_log_prior, lane);
-                cell.floor_probability = lane_of(scored.floor_probability, lane);
+                    cell.features[feature] = lanes_of(scored.features[feature])[lane];
+                cell.log_prior = lanes_of(scored.log_prior)[lane];
+                cell.position_log_prior = lanes_of(scored.position_log_prior)[lane];
+                cell.floor_probability = lanes_of(scored.floor_probability)[lane];
                 results.traced_cells[item] = scored.tile->first_cell + lane;
             }
         }
-    }
-
-    static float lane_of(const Floats& values, Id lane) {
-        float lanes[kLanes];
-        values.store(lanes);
-        return lanes[lane];
     }
 
     const Index& index_;

@@ -17,12 +17,15 @@ Matcher::Matcher(std::shared_ptr<const Index> index, const SiteParameters& site,
     weights.check();
 }
 
-void Matcher::match(const Readings& scans, const Results& results) const {
-    has_avx2() ? match_avx2(scans, results) : match_plain(scans, results);
-}
-
-void Matcher::match_plain(const Readings& scans, const Results& results) const {
-    match_scans(*this, scans, results);
+void Matcher::match(const Readings& scans, const Results& results, simd::Form form) const {
+    switch (form) {
+        case simd::Form::avx512:
+            return match_avx512(scans, results);
+        case simd::Form::avx2:
+            return match_avx2(scans, results);
+        case simd::Form::baseline:
+            return match_scans(*this, scans, results);
+    }
 }
 
 }  // namespace vtrs::graded

@@ -37,11 +37,11 @@ struct Matcher {
     Matcher(std::shared_ptr<const Index> index, const SiteParameters& site,
             const Constants& constants, const Weights& weights);
 
-    // With the widest vectors that this processor has.
-    void match(const Readings& scans, const Results& results) const;
+    // Every form of vectors gives the same bits.
+    void match(const Readings& scans, const Results& results,
+               simd::Form form = simd::widest_form()) const;
 
-    // The two forms of that, which give the same bits.
-    void match_plain(const Readings& scans, const Results& results) const;
+    void match_avx512(const Readings& scans, const Results& results) const;
     void match_avx2(const Readings& scans, const Results& results) const;
 
     std::shared_ptr<const Index> index;

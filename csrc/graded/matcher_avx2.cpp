@@ -1,4 +1,4 @@
-// The kernel again, compiled for AVX2. A compiler that cannot do that gets the plain form.
+// The kernel again, compiled for AVX2. A compiler that cannot do that gets the baseline form.
 #define VTRS_SIMD_AVX2
 #include "graded/kernel.hpp"
 

@@ -16,13 +16,17 @@ inline size_t padded(size_t size) {
 
 VTRS_SIMD_BEGIN
 
+using simd::as;
+using simd::Floats;
+using simd::Ints;
+
 // Whole numbers from 1 to 255, and 0 wherever the weight is 0.
-inline simd::Floats to_byte(const simd::Floats& values, const simd::Floats& weights) {
-    return from_bits(bits_of(round(clamp(values, 1, 255))) & (weights > 0.0f));
+inline Floats to_byte(const Floats& values, const Floats& weights) {
+    return as<Floats>(as<Ints>(round(clamp(values, 1, 255))) & (weights > 0.0f));
 }
 
 // What the relation compares: a radio's weight times the square of its level, scaled to a byte.
-inline simd::Floats strength(const simd::Floats& weight, const simd::Floats& level, float scale) {
+inline Floats strength(const Floats& weight, const Floats& level, float scale) {
     return to_byte(weight * level * level * scale, weight);
 }
 
@@ -54,7 +58,6 @@ class Preprocessor {
     // freshness of the freshest, times the fourth root of how many they are.
     // The result holds until the next call.
     Fingerprint operator()(const Readings& readings, size_t scan) {
-        using simd::Floats;
         const size_t first = static_cast<size_t>(readings.offsets[scan]);
         const size_t length = static_cast<size_t>(readings.offsets[scan + 1]) - first;
         const Id* aps = readings.aps.begin() + first;
@@ -95,9 +98,9 @@ class Preprocessor {
             used += !has_ages || ages[i] - origin <= fresh_seconds_;
         }
         for (size_t i = 0; i < used; i += simd::kLanes) {
-            simd::Floats(0).store(levels_ + i);
-            simd::Floats(0).store(weights_ + i);
-            simd::Floats(0).store(freshness_sums_ + i);
+            Floats(0).store(levels_ + i);
+            Floats(0).store(weights_ + i);
+            Floats(0).store(freshness_sums_ + i);
         }
 
         Id size = 0;

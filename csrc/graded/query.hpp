@@ -7,8 +7,7 @@
 namespace vtrs::graded {
 VTRS_SIMD_BEGIN
 
-using simd::Floats;
-using simd::Ints;
+using simd::Bytes;
 using simd::Pairs;
 
 inline Floats load(const Lanes<float>& values) { return Floats::load(values.of); }
@@ -97,12 +96,12 @@ class Overlaps {
         const std::uint32_t* strengths = query.strengths;
         for (size_t i = 0, size = query.size; i < size; ++i) {
             const Pairs least =
-                min_bytes(Pairs::load(strengths_at(i)), as_pairs(Ints(strengths[i])));
+                as<Pairs>(min(Bytes::load(strengths_at(i)), as<Bytes>(Ints(strengths[i]))));
             both += least;
             high += high_bytes(least);
         }
-        even_parts_ = bits_of(both - high * 256);
-        odd_parts_ = bits_of(high);
+        even_parts_ = as<Ints>(both - high * 256);
+        odd_parts_ = as<Ints>(high);
     }
 
     // With the fingerprints that have this part of each lane.

@@ -182,8 +182,8 @@ class Search {
     void search_region(const Query& query, const ListedRegion& listed, Ranking& ranking) const {
         simd::DescendingLanes blocks;
         blocks.add(load(listed.bounds));
-        for (size_t visited = 0; visited < kBlocksPerRegion; ++visited) {
-            const size_t lane = static_cast<size_t>(blocks.next().lane);
+        for (auto best = blocks.next(); best.value > 0; best = blocks.next()) {
+            const size_t lane = static_cast<size_t>(best.lane);
             if (!(1 - listed.bounds.of[lane] < ranking.limit())) return;
             const size_t block = static_cast<size_t>(listed.region) * kBlocksPerRegion + lane;
             const Overlaps overlap = overlaps(query, block_entries(block));

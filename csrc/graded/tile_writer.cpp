@@ -7,13 +7,11 @@
 namespace vtrs::graded {
 namespace {
 
-using simd::Floats;
-
 constexpr float kPerWeight = 1.0f / kFullWeight;
 
 // Whole numbers from 0 to 255, to be read one at a time.
-struct Bytes {
-    explicit Bytes(const Floats& values) { round_to_ints(values).store(lanes); }
+struct LaneBytes {
+    explicit LaneBytes(const Floats& values) { round_to_ints(values).store(lanes); }
     std::uint8_t operator[](size_t lane) const { return static_cast<std::uint8_t>(lanes[lane]); }
 
     std::uint32_t lanes[kLanes];
@@ -166,7 +164,7 @@ void TileWriter::write_mean(size_t lane) {
         norm += own_strength;
         total_signal += level * weight;
 
-        const Bytes levels(level), weights(weight), strengths(own_strength);
+        const LaneBytes levels(level), weights(weight), strengths(own_strength);
         for (size_t i = 0; i < lesser<size_t>(kLanes, heard - first); ++i) {
             rows_[first + i].mean(lane) = {levels[i], weights[i]};
             mean_strengths_[first + i].of[lane] = strengths[i];
@@ -193,8 +191,8 @@ void TileWriter::write_area(size_t lane) {
             rate += weight;
             level_sum += weight * Floats::load(means[rank]->levels + first);
         }
-        const Bytes levels(to_byte(level_sum / rate, rate));
-        const Bytes trusts(to_byte(256 * rate / (rate + half_trust_rate), rate));
+        const LaneBytes levels(to_byte(level_sum / rate, rate));
+        const LaneBytes trusts(to_byte(256 * rate / (rate + half_trust_rate), rate));
         for (size_t i = 0; i < lesser<size_t>(kLanes, heard - first); ++i)
             rows_[first + i].area(lane) = {levels[i], trusts[i]};
     }
@@ -225,7 +223,7 @@ void TileWriter::write_rules(size_t lane) {
                 strength(Floats::load(weights) * kPerWeight, Floats::load(levels), scale);
             norm += own_strength;
 
-            const Bytes strengths(own_strength);
+            const LaneBytes strengths(own_strength);
             for (size_t i = 0; i < size; ++i) {
                 const size_t tile_row =
                     1 + static_cast<size_t>(column_of_radio_[scans.radios[first + i]]);

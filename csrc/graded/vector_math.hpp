@@ -12,31 +12,31 @@ constexpr float kRounder = 3 << 22;
 constexpr int kMantissaBits = 23;
 
 // To the nearest whole number, with ties to the even one. Both are for sizes up to four million.
-inline Floats round(const Floats& x) { return (x + kRounder) - kRounder; }
-inline Ints round_to_ints(const Floats& x) {
-    return bits_of(x + kRounder) - bits_of(Floats(kRounder));
+VTRS_INLINE Floats round(const Floats& x) { return (x + kRounder) - kRounder; }
+VTRS_INLINE Ints round_to_ints(const Floats& x) {
+    return as<Ints>(x + kRounder) - as<Ints>(Floats(kRounder));
 }
 
-inline Floats clamp(const Floats& x, float low, float high) { return min(max(x, low), high); }
+VTRS_INLINE Floats clamp(const Floats& x, float low, float high) { return min(max(x, low), high); }
 
 // Each lane's two numbers, from their low 16 bits.
-inline Pairs pair_up(const Ints& first, const Ints& second) {
-    return as_pairs((first & 0xFFFFu) | (second << 16));
+VTRS_INLINE Pairs pair_up(const Ints& first, const Ints& second) {
+    return as<Pairs>((first & 0xFFFFu) | (second << 16));
 }
 
 // The same two neighbours of an array in every lane.
-inline Pairs repeat_pair(const std::int16_t* first) {
+VTRS_INLINE Pairs repeat_pair(const std::int16_t* first) {
     std::uint32_t both;
     std::memcpy(&both, first, sizeof(both));
-    return as_pairs(both);
+    return as<Pairs>(Ints(both));
 }
 
 // Of positive numbers, to within 0.0001.
-inline Floats log(const Floats& x) {
+VTRS_INLINE Floats log(const Floats& x) {
     // x = mantissa * 2^exponent, with the mantissa between the roots of 1/2 and 2.
-    const Ints root_of_half = bits_of(Floats(0.70710677f));
-    const Ints exponent_bits = (bits_of(x) - root_of_half) & (~0u << kMantissaBits);
-    const Floats m = from_bits(bits_of(x) - exponent_bits);
+    const Ints root_of_half = as<Ints>(Floats(0.70710677f));
+    const Ints exponent_bits = (as<Ints>(x) - root_of_half) & (~0u << kMantissaBits);
+    const Floats m = as<Floats>(as<Ints>(x) - exponent_bits);
     // Chebyshev's interpolation of the logarithm in that range.
     const Floats rest =
         (((m * -0.217483729f + 1.2273463f) * m - 2.88118434f) * m + 3.94966722f) * m;
@@ -44,35 +44,35 @@ inline Floats log(const Floats& x) {
 }
 
 // To five digits. It is 0 below -60, and stops growing at 60.
-inline Floats exp(const Floats& x) {
+VTRS_INLINE Floats exp(const Floats& x) {
     const Floats power = clamp(x, -60, 60) * 1.44269504f;  // of two
     const Floats whole = (power - 0.5f) + kRounder;
     const Floats f = power - (whole - kRounder);
     // Chebyshev's interpolation of 2^f between 0 and 1.
     const Floats rest =
         (((f * 0.0136703094f + 0.0517449975f) * f + 0.241604358f) * f + 0.692972898f) * f;
-    const Ints bits = bits_of(rest + 1.00000346f) + (bits_of(whole) << kMantissaBits);
-    return from_bits(bits & (x > -60.0f));
+    const Ints bits = as<Ints>(rest + 1.00000346f) + (as<Ints>(whole) << kMantissaBits);
+    return as<Floats>(bits & (x > -60.0f));
 }
 
 // To within 0.2%. Halving the exponent gives an estimate, and one step of Newton's improves it.
-inline Floats inverse_sqrt(const Floats& x) {
-    const Floats estimate = from_bits(0x5F375A86u - (bits_of(x) >> 1));
+VTRS_INLINE Floats inverse_sqrt(const Floats& x) {
+    const Floats estimate = as<Floats>(0x5F375A86u - (as<Ints>(x) >> 1));
     return estimate * (1.5f - (x * 0.5f) * (estimate * estimate));
 }
 
 // Yields the lanes of a few vectors, from the greatest value to the least. No value is negative.
 //
-// Such floats sort as their bits do. So a lane's number replaces the last bits of its value, and
-// finding the greatest of these keys finds both. Equal values come in the order of their lanes.
+// A lane's number replaces the last bits of its value, so finding the greatest of these keys finds
+// both. Equal values come in the order of their lanes.
 class DescendingLanes {
   public:
     static constexpr int kMostVectors = 16;
 
     struct Lane {
+        float value;  // rounded down to 16 bits
         int vector;
         int lane;
-        float value;  // rounded down to 16 bits
     };
 
     DescendingLanes() {}
@@ -81,33 +81,26 @@ class DescendingLanes {
         static constexpr std::uint32_t kLaneNumbers[kLanes] = {0, 1, 2,  3,  4,  5,  6,  7,
                                                                8, 9, 10, 11, 12, 13, 14, 15};
         const Ints numbers = Ints::load(kLaneNumbers) + Ints(count_ * kLanes);
-        keys_[count_++] = ((bits_of(values) & ~kSignBit) | kNumberBits) - numbers;
+        keys_[count_++] = as<Floats>((as<Ints>(values) | kNumberBits) - numbers);
     }
 
-    // After the last lane, it starts again from the first.
+    // A value of 0 means that no positive one is left, and names no lane.
     Lane next() {
-        // Keys that are not below the previous one wrap around to the smallest differences.
-        Ints difference = 0u;
+        Floats best = 0;
         for (std::uint32_t i = 0; i < count_; ++i)
-            difference = max(difference, keys_[i] - Ints(previous_));
-        previous_ += greatest(difference);
-        const int number = static_cast<int>(~previous_ & kNumberBits);
-        return {number / kLanes, number % kLanes, as_float(previous_ & ~kNumberBits)};
+            best = max(as<Floats>(as<Ints>(keys_[i]) & (previous_ > keys_[i])), best);
+        previous_ = greatest(best);
+        const Ints bits = as<Ints>(Floats(previous_));
+        const int number = static_cast<int>(~first_lane(bits) & kNumberBits);
+        return {first_lane(as<Floats>(bits & ~kNumberBits)), number / kLanes, number % kLanes};
     }
 
   private:
     static constexpr std::uint32_t kNumberBits = kMostVectors * kLanes - 1;
-    static constexpr std::uint32_t kSignBit = 1u << 31;
 
-    static float as_float(std::uint32_t bits) {
-        float value;
-        std::memcpy(&value, &bits, sizeof(value));
-        return value;
-    }
-
-    Ints keys_[kMostVectors];
+    Floats keys_[kMostVectors];
     std::uint32_t count_ = 0;
-    std::uint32_t previous_ = kSignBit;
+    float previous_ = INFINITY;
 };
 
 VTRS_SIMD_END
