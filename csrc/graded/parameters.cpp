@@ -86,14 +86,16 @@ void Parameters::check(const Rows& rows) const {
 
 size_t Readings::check() const {
     check_that(offsets.size() > 0 && offsets[0] >= 0, "offsets");
-    check_that(rss.size() == aps.size(), "rss");
-    check_that(ages.size() == aps.size() || ages.size() == 0, "ages");
     std::int64_t longest = 0;
     for (size_t scan = 0; scan < size(); ++scan) {
         check_that(offsets[scan] <= offsets[scan + 1], "offsets");
         longest = std::max(longest, offsets[scan + 1] - offsets[scan]);
     }
-    check_that(is_index(offsets[size()], aps.size() + 1), "offsets");
+    // The arrays may go on past the last scan.
+    const size_t stop = static_cast<size_t>(offsets[size()]);
+    check_that(stop <= aps.size(), "aps");
+    check_that(stop <= rss.size(), "rss");
+    check_that(stop <= ages.size() || ages.size() == 0, "ages");
     return static_cast<size_t>(longest);
 }
 

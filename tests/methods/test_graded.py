@@ -94,6 +94,12 @@ def test_a_scan_gets_the_same_bits_alone_and_in_any_batch(locator, visit):
     assert locator.locate_many(visit.rss[::-1]).xy[::-1].tolist() == [list(xy) for xy in alone]
 
 
+def test_a_scan_with_ages_and_an_unknown_ap_gets_the_same_fix_alone_and_in_a_batch(locator, visit):
+    scan = visit.scan(0) | {"a neighbour's AP": -80}
+    ages = dict.fromkeys(scan, 2.0)
+    assert locator.locate(scan, ages) == locator.locate_many([scan], ages=[ages])[0]
+
+
 def test_a_position_never_lies_between_two_buildings():
     here = vf.simulate(floors=1).replace(building="north")
     rng = np.random.default_rng(0)
