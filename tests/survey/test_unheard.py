@@ -128,6 +128,39 @@ def test_one_zero_in_a_scan_is_unheard_at_a_site_that_is_never_that_loud():
     assert LOCATOR.locate(scan | {missing: 0}) == LOCATOR.locate(scan)
 
 
+@pytest.mark.parametrize("value", [-100, -99, 0, -1])
+def test_one_extreme_reading_of_a_small_site_does_not_hide_the_fill_value(value):
+    site = vf.simulate(floors=1, aps_per_floor=5)
+    table = site.rss.copy()
+    table[:2, 0] = [-102, 0]
+    locator = vf.fit(vf.Survey(table, xy=site.xy, unheard=100))
+    scan = np.array([-50, np.nan, -60, -70, -65])
+    assert locator.locate(np.nan_to_num(scan, nan=value)) == locator.locate(scan)
+    assert locator.locate(np.full(5, value)).status == "no_known_ap"
+
+
+def test_zeros_in_a_small_survey_with_loud_readings():
+    rng = np.random.default_rng(0)
+    marked = rng.integers(-80, -30, (500, 5)).astype(float)
+    marked[:11, 0] = -12
+    marked[100:200, 1] = np.nan
+    np.testing.assert_array_equal(vf.Survey(np.nan_to_num(marked)).rss, marked)
+
+
+@pytest.mark.parametrize("values", [(-99.9,), (-98,), (-100, -110)])
+def test_odd_fill_values_in_a_table_with_a_gap(values):
+    table = np.vstack([filled(TRAIN, value) for value in values])
+    marked = np.tile(TRAIN.rss, (len(values), 1))
+    table[0, 0] = marked[0, 0] = np.nan
+    np.testing.assert_array_equal(vf.Survey(table).rss, marked)
+
+
+def test_ages_may_be_filled_like_their_readings():
+    ages = np.where(np.isnan(TEST.rss), -100, 1)
+    fixes = LOCATOR.locate_many(filled(TEST, -100), ages=ages)
+    assert fixes.to_dict() == LOCATOR.locate_many(TEST.rss, ages=ages).to_dict()
+
+
 def test_a_site_that_really_reaches_zero_keeps_its_zeros():
     loud = np.minimum(TRAIN.rss + 45, 0)
     zeros = np.count_nonzero(loud == 0)

@@ -63,7 +63,7 @@ class ScanInputs:
         self._columns = columns_of(model.kept)
         self._n_aps = int(model.kept.sum())
         self._unheard = tables.unheard_marker(model.unheard)
-        self._fill_filter = fill_filter(model.readings_by_level)
+        self._fill_filter = fill_filter(model.readings_by_level, self._n_aps)
         self._encoder = aps.encoder(self._columns, self._unheard, self._fill_filter)
         self.quick = self._encoder.one
 
@@ -131,7 +131,7 @@ class ScanInputs:
         elif _holds_mappings(scans):
             return self.many(list(scans), ages=ages)
         table = tables.as_table(scans, "scans")
-        readings = tables.encode_table(table, self._aps.names, self._unheard)
+        readings = self._encoded_table(table, self._aps.names)
         return self._renumbered(with_ages(readings, self._aps, ages))
 
     def survey(self, scans: Any) -> Survey:
@@ -146,9 +146,8 @@ class ScanInputs:
             self.many(scans, strict=False)  # for its errors
             scans = Survey(scans, self._aps.names, unheard=self._unheard)
         if not scans.named:
-            self.many(scans[:0])
-        marked = scans.readings.without(self._unheard if scans.unheard is None else np.nan)
-        marked = self._without_fill_values(marked)
+            self.many(scans[:0])  # refuses a wrong number of columns
+        marked = self._survey_readings(scans)
         return Survey.with_readings(scans, marked, scans.aps if scans.named else self._aps.names)
 
     def _names(self, table: Any) -> list[Any] | None:
@@ -170,10 +169,8 @@ class ScanInputs:
 
     def _survey(self, survey: Survey, strict: bool, ages: Any) -> Encoded:
         positional = not survey.named and len(survey.aps) == len(self._columns)
-        readings = with_ages(survey.readings, self._aps if positional else survey.aps, ages)
-        if survey.unheard is None:
-            # A short file cannot show that -100, say, is a marker, but the model knows.
-            readings = readings.without(self._unheard)
+        names = self._aps if positional else survey.aps
+        readings = with_ages(self._survey_readings(survey), names, ages)
         if survey.named:
             return self._renumbered(readings, self._found(survey.aps, strict))
         if len(survey.aps) != len(self._columns):
@@ -192,7 +189,7 @@ class ScanInputs:
         readings = Readings(np.zeros(len(frame) + 1, np.int64), *_NO_READINGS, 0)
         if aps:
             picked = frame if is_ap.all() else tables.pick_columns(frame, aps)
-            readings = tables.encode_table(tables.as_table(picked, "scans"), aps, self._unheard)
+            readings = self._encoded_table(tables.as_table(picked, "scans"), aps)
         return self._renumbered(with_ages(readings, aps, ages), found[is_ap])
 
     def _ap_columns(self, frame: Any, names: list[Any], found: Indices) -> Bools:
@@ -223,12 +220,21 @@ class ScanInputs:
             raise no_shared_ap(names, self._aps.names)
         return found
 
+    def _encoded_table(self, table: Any, names: Sequence[str]) -> Readings:
+        return self._without_fill_values(tables.encode_table(table, names, self._unheard))
+
+    def _survey_readings(self, survey: Survey) -> Readings:
+        readings = survey.readings
+        if survey.unheard is None:
+            # A short file cannot show that -100, say, is a marker, but the model knows.
+            readings = readings.without(self._unheard)
+        return self._without_fill_values(readings)
+
     def _without_fill_values(self, readings: Readings) -> Readings:
         is_real = self._fill_filter.real_readings(readings.offsets, readings.rss)
         return readings if is_real is None else readings.where(is_real)
 
     def _renumbered(self, readings: Readings, found: Indices | None = None) -> Encoded:
-        readings = self._without_fill_values(readings)
         columns = self._columns if found is None else np.where(found < 0, -1, self._columns[found])
         return Encoded(*readings.narrowed(columns, self._n_aps))
 

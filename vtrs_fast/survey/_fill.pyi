@@ -4,7 +4,7 @@ from vtrs_fast.arrays import Bools, Floats, Ints
 
 LEVELS: int
 
-def count_levels(rss: Floats) -> tuple[Ints, Ints]: ...
+def histogram(rss: Floats) -> Ints: ...
 
 @final
 class FillFilter:

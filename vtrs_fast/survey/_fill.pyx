@@ -9,24 +9,23 @@ import numpy as np
 LEVELS = LEVEL_COUNT
 
 
-cdef inline bint has_level(double value) noexcept nogil:
-    return -LEVEL_COUNT + 1 <= value <= 0
+cdef inline int level_of(double value) noexcept nogil:
+    """The whole dB below zero to which a value rounds; -1 if it cannot be dBm."""
+    return <int>(0.5 - value) if -LEVEL_COUNT + 1 <= value <= 0 else -1
 
 
-def count_levels(const double[::1] rss):
-    """For each whole dB below zero: how many values equal it, and how many round to it."""
-    exact_counts = np.zeros(LEVEL_COUNT, np.int64)
-    rounded_counts = np.zeros(LEVEL_COUNT, np.int64)
-    cdef int64_t[::1] exact = exact_counts
-    cdef int64_t[::1] rounded = rounded_counts
-    cdef Py_ssize_t index, level
+def histogram(const double[::1] rss):
+    """How many values round to 0, to -1 and so on. Those that cannot be dBm are not counted."""
+    result = np.zeros(LEVEL_COUNT, np.int64)
+    cdef int64_t[::1] counts = result
+    cdef Py_ssize_t index
+    cdef int level
     with nogil:
         for index in range(rss.shape[0]):
-            if has_level(rss[index]):
-                level = <Py_ssize_t>(0.5 - rss[index])
-                rounded[level] += 1
-                exact[level] += level == -rss[index]
-    return exact_counts, rounded_counts
+            level = level_of(rss[index])
+            if level >= 0:
+                counts[level] += 1
+    return result
 
 
 @cython.final
@@ -34,8 +33,7 @@ cdef class FillFilter:
     """Finds the fill values of one scan at a time.
 
     A whole number is one if a scan of n readings has it at least
-    `least_repeats[level] + n * repeats_per_reading[level]` times. The readings must already
-    have been checked to be dBm.
+    `least_repeats[level] + n * repeats_per_reading[level]` times.
     """
 
     def __init__(self, least_repeats, repeats_per_reading):
@@ -54,9 +52,10 @@ cdef class FillFilter:
         cdef bint found = False
         memset(repeats, 0, LEVEL_COUNT * sizeof(int32_t))
         for index in range(count):
-            level = <int>-rss[index]
-            repeats[level] += level == -rss[index]
-            found |= repeats[level] >= self.needed(level, count)
+            level = level_of(rss[index])
+            if level >= 0:
+                repeats[level] += level == -rss[index]
+                found |= repeats[level] >= self.needed(level, count)
         return found
 
     cdef bint finds_any(self, const double* rss, Py_ssize_t count) noexcept nogil:
@@ -69,10 +68,12 @@ cdef class FillFilter:
         cdef int32_t[LEVEL_COUNT] repeats
         cdef Py_ssize_t index
         cdef int level
+        cdef bint is_whole
         self.count_repeats(rss, count, repeats)
         for index in range(count):
-            level = <int>-rss[index]
-            is_real[index] = level != -rss[index] or repeats[level] < self.needed(level, count)
+            level = level_of(rss[index])
+            is_whole = level >= 0 and level == -rss[index]
+            is_real[index] = not is_whole or repeats[level] < self.needed(level, count)
 
     def real_readings(self, const int64_t[::1] offsets, const double[::1] rss):
         """A mask of the readings of CSR rows that are no fill values; None if that is all."""

@@ -3,21 +3,25 @@
 This module alone decides which numbers those are, for every kind of input. A survey shows its fill
 value by its own readings. A single scan is too short for that, so it is compared with the readings
 that its model learnt from. A scan's answer therefore never depends on the rest of its batch.
+
+A histogram here counts readings by whole dB. Its entries stand for the values in `_DBM`.
 """
 
 import numpy as np
 
 from vtrs_fast.arrays import Floats, Ints
-from vtrs_fast.survey._fill import LEVELS, FillFilter, count_levels
+from vtrs_fast.survey._fill import LEVELS, FillFilter, histogram
 from vtrs_fast.survey.readings import Readings
 
-# A level is a whole number of dB below zero: level 100 is -100 dBm.
-_LOUD_FILL_LEVELS = (0, 1)
-_VERY_LOUD_LEVEL = 10  # a receiver must touch the AP to read more
-_LOUD_LEVEL = 20
-_WEAK_LEVEL = 80  # no stronger value is taken for a weak fill value
-_INAUDIBLE_LEVEL = 99  # Wi-Fi receivers hardly ever report this or less
-_USUAL_FILL_LEVELS = (110, 120, 127, 128, 130, 150)
+_DBM = -np.arange(LEVELS)
+
+_LOUD_FILL_VALUES = (0.0, -1.0)
+_VERY_LOUD_DBM = -10  # a receiver must touch the AP to read more
+_LOUD_DBM = -20
+_WEAK_DBM = -80  # no stronger value is taken for a weak fill value
+_INAUDIBLE_DBM = -99  # Wi-Fi receivers hardly ever report this or less
+_USUAL_FILL_DBM = -100  # it can be a real reading, unlike those below
+_UNMISTAKABLE_FILL_VALUES = (-110, -120, -127, -128, -130, -150)
 
 # Evidence in a survey.
 _NEAR_DB = 5
@@ -31,6 +35,7 @@ _LOUD_REPEATS_RATIO = 10
 # Evidence in one scan.
 _RANGE_MARGIN_DB = 3
 _CHANCE_REPEATS = 12  # the BSSIDs of one radio can all read the same
+_FEW_APS = 40  # with fewer, a filled scan may not have that many repeats
 _EXPECTED_REPEATS_RATIO = 3
 
 
@@ -39,20 +44,21 @@ def find_fill_values(readings: Readings, has_marker: bool = False) -> list[float
 
     `has_marker` says that another number, already left out, marked its unheard APs.
     """
-    exact, rounded = count_levels(readings.rss)
-    levels = []
-    weak = _weak_pile(exact, rounded)
-    if weak is not None and _is_weak_fill(weak, exact[weak], rounded, readings):
-        levels.append(weak)
-    loud = _commonest_loud_level(exact)
-    is_loud_fill = _is_common_loud_fill(exact[loud], rounded)
-    # Where another number marks the unheard APs, a few zeros are readings.
-    if not (is_loud_fill or has_marker or levels):
-        is_loud_fill = _is_rare_loud_fill(exact[loud], rounded, readings)
-    if is_loud_fill:
-        levels.append(loud)
-    levels.sort(key=lambda level: -exact[level])
-    return [float(-level) for level in levels]
+    counts = histogram(readings.rss)
+    repeats_of = {}
+    while (value := _weak_pile(readings.rss, counts)) is not None:
+        repeats = int(np.count_nonzero(readings.rss == value))
+        if not _is_weak_fill(value, repeats, counts, readings):
+            break
+        repeats_of[value] = repeats
+        counts[_entry(value)] = 0  # so that a second fill value can show
+
+    has_marker = has_marker or bool(repeats_of)
+    for value in _LOUD_FILL_VALUES:
+        repeats = int(np.count_nonzero(readings.rss == value)) if counts[_entry(value)] else 0
+        if _is_loud_fill(repeats, counts, readings, has_marker):
+            repeats_of[value] = repeats
+    return sorted(repeats_of, key=lambda value: -repeats_of[value])
 
 
 def drop_fill_values(readings: Readings, has_marker: bool = False) -> tuple[Readings, float]:
@@ -66,60 +72,19 @@ def drop_fill_values(readings: Readings, has_marker: bool = False) -> tuple[Read
 def dominant_fill_value(sample: Floats) -> float:
     """The fill value that makes up most of a sample of a table's numbers; else NaN.
 
-    It can be left out while the table is read, so that a large one need not be held with its fill.
+    This is a shortcut for the plainest case of `find_fill_values`. The value can be left out while
+    the table is read, so that a large one need not be held in memory with its fill.
     """
-    exact, rounded = count_levels(sample)
-    level = int(exact.argmax())
-    if exact[level] < _MANY_REPEATS or 2 * exact[level] <= rounded.sum():
+    counts = histogram(sample)
+    value = float(_DBM[counts.argmax()])
+    if value not in _LOUD_FILL_VALUES and value > _INAUDIBLE_DBM:
         return np.nan
-    if level in _LOUD_FILL_LEVELS and _is_common_loud_fill(exact[level], rounded):
-        return float(-level)
-    return float(-level) if level >= _INAUDIBLE_LEVEL else np.nan
+    repeats = np.count_nonzero(sample == value)
+    return value if repeats >= _MANY_REPEATS and 2 * repeats > counts.sum() else np.nan
 
 
-def _weak_pile(exact: Ints, rounded: Ints) -> int | None:
-    """The commonest weak level that holds more readings than all near it or below it.
-
-    Real readings thin out toward the weak end, while a fill value piles up there.
-    """
-    levels = np.arange(_WEAK_LEVEL, LEVELS)
-    at_least_as_weak = rounded[::-1].cumsum()[::-1]
-    others = at_least_as_weak[levels - _NEAR_DB] - exact[levels]
-    piles = levels[exact[levels] > others]
-    return int(piles[exact[piles].argmax()]) if len(piles) else None
-
-
-def _is_weak_fill(level: int, repeats: int, rounded: Ints, readings: Readings) -> bool:
-    is_complete = _is_complete(readings)
-    if level < _INAUDIBLE_LEVEL:
-        # Real readings are common here, and a receiver that reads in coarse steps piles them up.
-        stands_out = repeats >= max(_MANY_REPEATS, 2 * np.delete(rounded, level).max())
-        # A real AP can stay at one weak level, but then it is not loud elsewhere in the table.
-        return bool(is_complete and stands_out and _aps_that_jump(readings, level) > 1)
-    if is_complete and level in _USUAL_FILL_LEVELS:
-        return True
-    if is_complete or repeats > _COMMON_SHARE * rounded.sum():
-        return bool(repeats >= _FEW_REPEATS)
-    return bool(repeats >= _MANY_REPEATS)
-
-
-def _commonest_loud_level(exact: Ints) -> int:
-    return max(_LOUD_FILL_LEVELS, key=lambda level: exact[level])
-
-
-def _is_common_loud_fill(repeats: int, rounded: Ints) -> bool:
-    """At a site that really reaches 0 dBm, many other readings come close to it."""
-    is_common = repeats > max(1, _COMMON_SHARE * rounded.sum())
-    others = rounded[:_VERY_LOUD_LEVEL].sum() - repeats
-    return bool(is_common and repeats > _LOUD_REPEATS_RATIO * others)
-
-
-def _is_rare_loud_fill(repeats: int, rounded: Ints, readings: Readings) -> bool:
-    """Whether a few zeros stand far above all the other readings."""
-    others = rounded[:_LOUD_LEVEL].sum() - repeats
-    if repeats <= _LOUD_REPEATS_RATIO * others:
-        return False
-    return bool(rounded.sum() >= _ENOUGH_READINGS or _is_complete(readings))
+def _entry(dbm: float) -> int:
+    return int(0.5 - dbm)
 
 
 def _is_complete(readings: Readings) -> bool:
@@ -129,37 +94,89 @@ def _is_complete(readings: Readings) -> bool:
     return bool(len(readings.rss) == scans * aps)
 
 
-def _aps_that_jump(readings: Readings, level: int) -> int:
-    """How many APs have both this level and a far stronger reading."""
-    has_level = np.bincount(readings.aps[readings.rss == -level], minlength=readings.n_aps)
-    is_stronger = readings.rss > _JUMP_DB - level
-    has_stronger = np.bincount(readings.aps[is_stronger], minlength=readings.n_aps)
-    return int(np.count_nonzero((has_level > 0) & (has_stronger > 0)))
+def _weak_pile(rss: Floats, counts: Ints) -> float | None:
+    """The commonest weak value that more readings have than all the values near it.
+
+    Real readings thin out toward the weak end, while a fill value piles up there.
+    """
+    window = np.ones(2 * _NEAR_DB + 1, np.int64)
+    near = np.convolve(counts, window, "same") - counts
+    piles = np.flatnonzero((_DBM <= _WEAK_DBM) & (counts > near))
+    if not len(piles):
+        return None
+    level = _DBM[piles[counts[piles].argmax()]]
+    return float(np.median(rss[(rss > level - 0.5) & (rss <= level + 0.5)]))
+
+
+def _is_weak_fill(value: float, repeats: int, counts: Ints, readings: Readings) -> bool:
+    is_complete = _is_complete(readings)
+    if value > _INAUDIBLE_DBM:
+        others = counts.copy()
+        others[_entry(value)] -= repeats
+        # Real readings are common here, and a receiver that reads in coarse steps piles them up.
+        stands_out = repeats >= max(_MANY_REPEATS, 2 * others.max())
+        looks_filled = is_complete or repeats > 2 * others.sum()
+        # A real AP can stay at one weak level, but then it is not loud elsewhere in the table.
+        return bool(stands_out and looks_filled and _aps_that_jump(readings, value) > 1)
+    if is_complete and value in _UNMISTAKABLE_FILL_VALUES:
+        return True
+    if is_complete or repeats > _COMMON_SHARE * counts.sum():
+        return repeats >= _FEW_REPEATS
+    return repeats >= _MANY_REPEATS
+
+
+def _aps_that_jump(readings: Readings, value: float) -> int:
+    """How many APs have both this value and a far stronger reading."""
+    with_value = readings.aps[readings.rss == value]
+    with_stronger = readings.aps[readings.rss > value + _JUMP_DB]
+    has_value = np.bincount(with_value, minlength=readings.n_aps) > 0
+    has_stronger = np.bincount(with_stronger, minlength=readings.n_aps) > 0
+    return int(np.count_nonzero(has_value & has_stronger))
+
+
+def _is_loud_fill(repeats: int, counts: Ints, readings: Readings, has_marker: bool) -> bool:
+    """At a site that really reaches 0 dBm, other readings come close to it."""
+    is_lower = min(_LOUD_FILL_VALUES) > _DBM
+    very_loud = counts[is_lower & (_DBM > _VERY_LOUD_DBM)].sum()
+    if repeats <= _LOUD_REPEATS_RATIO * very_loud:
+        return False
+    if repeats > max(1, _COMMON_SHARE * counts.sum()):
+        return True
+    if has_marker:  # another number marks the unheard APs, so a few zeros are readings
+        return False
+    loud = counts[is_lower & (_DBM > _LOUD_DBM)].sum()
+    return bool(repeats > loud and (counts.sum() >= _ENOUGH_READINGS or _is_complete(readings)))
 
 
 def readings_by_level(readings: Readings) -> Ints:
-    """How many readings round to each level. A model keeps this for `fill_filter`."""
-    _, rounded = count_levels(readings.rss)
-    return rounded
+    """The histogram of a survey's readings. A model keeps it for `fill_filter`."""
+    return histogram(readings.rss)
 
 
-def fill_filter(surveyed: Ints) -> FillFilter:
-    """The filter for a model's scans, given the `readings_by_level` of its survey.
+def fill_filter(surveyed: Ints, n_aps: int) -> FillFilter:
+    """The filter for the scans of a model with `n_aps` APs, given its `readings_by_level`.
 
-    A very loud or very weak whole number in a scan is a fill value if it lies clearly outside the
-    survey's range, or if the scan repeats it far more often than the survey makes likely.
+    A very loud or very weak whole number is a fill value if a scan repeats it far more often than
+    the survey makes likely. Where the survey hardly has such a reading, once is enough.
     """
-    levels = np.arange(LEVELS)
-    is_loud = np.isin(levels, _LOUD_FILL_LEVELS)
-    is_weak = levels >= _WEAK_LEVEL
-    least_repeats = np.where(is_loud | is_weak, _CHANCE_REPEATS, np.inf)
-
-    loudest, weakest = np.flatnonzero(surveyed)[[0, -1]]
-    least_repeats[is_loud & (levels <= loudest - _RANGE_MARGIN_DB)] = 1
-    if surveyed.sum() >= _ENOUGH_READINGS:
-        least_repeats[levels >= max(weakest + _RANGE_MARGIN_DB, _INAUDIBLE_LEVEL)] = 1
-
+    is_loud = np.isin(_DBM, _LOUD_FILL_VALUES)
+    is_inaudible = _DBM <= _INAUDIBLE_DBM
     share = surveyed / surveyed.sum()
+
+    once_is_enough = np.zeros(LEVELS, np.bool_)
+    if not surveyed[~is_loud & (_DBM > _VERY_LOUD_DBM)].any():
+        once_is_enough |= is_loud
+    if surveyed.sum() >= _ENOUGH_READINGS:
+        weakest = _DBM[surveyed > 0].min()
+        once_is_enough |= is_inaudible & (weakest - _RANGE_MARGIN_DB >= _DBM)
+        if n_aps < _FEW_APS:
+            once_is_enough |= is_inaudible & (_DBM >= _USUAL_FILL_DBM)
+
+    least_repeats = np.where(is_loud | (_DBM <= _WEAK_DBM), _CHANCE_REPEATS, np.inf)
+    least_repeats[once_is_enough] = 0.5  # the expected repeats are added to it
+    # A model that was told to learn a fill value as a reading must be given it as one.
+    least_repeats[(is_loud | is_inaudible) & (share > _COMMON_SHARE)] = np.inf
+
     share_as_loud = share.cumsum()
     share_as_weak = share[::-1].cumsum()[::-1]
     expected_share = np.where(is_loud, share_as_loud, share_as_weak)
