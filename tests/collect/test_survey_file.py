@@ -193,3 +193,22 @@ def test_a_file_that_excel_saved_in_a_code_page_is_left_alone(collect, labels):
     path.write_text(edited.decode("cp1252"), "utf-8-sig")
     collect("home.csv", "--label", "küche", scans=[{A: -60}])
     assert vf.read_survey(path).label.tolist().count("küche") == 2
+
+
+def test_a_whole_last_line_in_another_encoding_is_not_cut_off(tmp_path):
+    path = tmp_path / "home.jsonl"
+    file = SurveyFile(path, ["label"])
+    file.append({A: -40}, {"label": "hall"}, None, 0)
+    file.append({A: -41}, {"label": "Küche"}, None, 1)
+    edited = path.read_text("utf-8").strip().encode("cp1252")
+    path.write_bytes(edited)
+    with pytest.raises(vf.InputError, match="not UTF-8"):
+        file.append({A: -42}, {"label": "hall"}, None, 2)
+    assert path.read_bytes() == edited
+
+
+def test_two_spellings_that_a_file_already_has_stay_apart(tmp_path):
+    path = tmp_path / "home.jsonl"
+    path.write_text("".join(json.dumps({"label": name, "scan": {A: -40}}) + "\n" for name in "aA"))
+    SurveyFile(path, ["label"]).append({A: -42}, {"label": "A"}, None, 2)
+    assert json.loads(path.read_text().splitlines()[-1])["label"] == "A"

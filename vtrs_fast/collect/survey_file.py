@@ -49,7 +49,7 @@ class SurveyFile:
         if self.path.lower().endswith(_CLOSED_ENDINGS):
             raise InputError(f"scans cannot be added to {self.path}: name a .csv or .jsonl file")
         self._kind = _JsonLines if self.path.lower().endswith(_JSON_ENDINGS) else _Table
-        self._spellings: dict[tuple[str, str], str] = {}  # by field and folded name
+        self._spellings: dict[tuple[str, str], dict[str, None]] = {}  # by field and folded name
         self._known_version: tuple[int, ...] = ()  # of the file that those are from
         self.last_scan: Scan = {}
         with suppress(FileNotFoundError), open(self.path, "rb", buffering=0) as file:
@@ -90,8 +90,11 @@ class SurveyFile:
             return
         self._spellings.clear()
         file.seek(0)
-        for place in form.places(self._whole_lines(file)):
-            self._remember_spellings(place)
+        try:
+            for place in form.places(self._whole_lines(file)):
+                self._remember_spellings(place)
+        except csv.Error as error:
+            raise InputError(f"{self.path} is not a valid CSV file: {error}") from None
         self._known_version = _version(file)
 
     def _whole_lines(self, file: io.FileIO) -> Iterator[str]:
@@ -106,27 +109,35 @@ class SurveyFile:
     def _remember_spellings(self, place: Mapping[str, Any]) -> None:
         for field in _NAME_FIELDS:
             if isinstance(name := place.get(field), str):
-                self._spellings.setdefault((field, folded(name)), name)
+                spellings = self._spellings.setdefault((field, folded(name.strip())), {})
+                spellings[name.strip()] = None
 
     def _spelled_as_in_file(self, place: Mapping[str, Any]) -> dict[str, Any]:
         """Phones send names in lower case, and people type either: one room must stay one."""
         spelled = dict(place)
         for field in _NAME_FIELDS:
             if isinstance(name := place.get(field), str):
-                spelled[field] = self._spellings.get((field, folded(name)), name)
+                spellings = self._spellings.get((field, folded(name)), {})
+                if spellings and name not in spellings:
+                    spelled[field] = next(iter(spellings))
         return spelled
 
     def _ends(self, file: io.FileIO) -> "tuple[_Table | _JsonLines, int, bytes]":
         """The file's form, the length of a last line that a crash tore, and a missing line end."""
         file.seek(0)
-        first = file.read(_END_BYTES).decode("utf-8-sig", "replace").strip().partition("\n")[0]
-        start = file.seek(max(0, file.seek(0, os.SEEK_END) - _END_BYTES))
+        head = file.read(_END_BYTES).decode("utf-8-sig", "replace")
+        first_line = head.strip().partition("\n")[0].strip()
+        size = file.seek(0, os.SEEK_END)
+        start = file.seek(max(0, size - _END_BYTES))
         *lines, unended = file.read().split(b"\n")
         try:
-            form = self._kind(first.strip(), self._fields)
+            form = self._kind(first_line, self._fields)
             is_torn = bool(lines and unended.strip()) and not form.is_whole(unended)
-            lines += [] if is_torn else [unended]
-            form.follow([line for line in lines[bool(start) :] if line.strip(b", \r")])
+            if not is_torn:
+                lines.append(unended)
+            if start > 0:
+                del lines[0]  # it was read from its middle
+            form.follow([line for line in lines if line.strip(b", \r")])
         except UnicodeDecodeError:
             raise _not_utf8(self.path, "the end") from None
         except (ValueError, TypeError, LookupError, OverflowError, csv.Error):
@@ -140,7 +151,9 @@ class SurveyFile:
                 f"the scans in {self.path} have {', '.join(form.fields) or 'no place'}, and these "
                 f"would have {', '.join(self._fields)}: give the same, or name a new file"
             )
-        return form, len(unended) * is_torn, b"\n" * (bool(unended) and not is_torn)
+        if is_torn:
+            return form, len(unended), b""
+        return form, 0, b"\n" if unended else b""
 
 
 def _not_utf8(path: str, where: str) -> InputError:
@@ -173,8 +186,9 @@ class _JsonLines:
         self.last_scan: Scan = {}
 
     def is_whole(self, line: bytes) -> bool:
+        # A crash can tear a character, but a whole line in another encoding must not be cut off.
         with suppress(ValueError):
-            return bool(json.loads(line))
+            return bool(json.loads(line.decode("utf-8-sig", "replace")))
         return False
 
     def follow(self, last_lines: list[bytes]) -> None:
@@ -216,11 +230,12 @@ class _Table:
 
     def places(self, lines: Iterable[str]) -> Iterator[Mapping[str, Any]]:
         fields = [name for name in _NAME_FIELDS if name in self._names]
-        rows = (dict(zip(self._names, _cells(line), strict=False)) for line in lines)
+        columns = [self._names.index(field) for field in fields]
         # The header, and a line that a crash tore, name no place.
-        whole_rows = (row for row in rows if len(row) == len(self._names) and row[SCAN] != SCAN)
-        for cells in dict.fromkeys(tuple(row[field] for field in fields) for row in whole_rows):
-            names = [saved_text(cell, "csv").strip() for cell in cells]
+        rows = (row for row in csv.reader(lines) if len(row) == len(self._names))
+        places = (tuple(row[column] for column in columns) for row in rows if row != self._names)
+        for cells in dict.fromkeys(places):
+            names = [saved_text(cell, "csv") for cell in cells]
             yield dict(zip(fields, names, strict=True))
 
     def text(self, scan: Scan, known: dict[str, Any]) -> str:
