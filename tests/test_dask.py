@@ -12,7 +12,7 @@ import pandas as pd  # noqa: E402
 import pyarrow as pa  # noqa: E402
 import pyarrow.parquet as pq  # noqa: E402
 
-from vtrs_fast.dask import locate  # noqa: E402
+from vtrs_fast.dask import locate, track  # noqa: E402
 
 FIELDS = [*vf.Fix._fields, "floor_probability", "label_probability"]
 
@@ -184,3 +184,21 @@ def test_filled_partitions_get_the_fixes_of_marked_ones(locator, log, value):
     filled = dd.from_pandas(log.fillna(value), npartitions=50)
     expected = locate(locator, dd.from_pandas(log, npartitions=1)).compute(scheduler="sync")
     pd.testing.assert_frame_equal(locate(locator, filled).compute(scheduler="sync"), expected)
+
+
+@pytest.mark.parametrize("partitions", [1, 8])
+def test_a_name_that_two_people_share_does_not_fail_the_job(partitions):
+    locator = vf.fit(vf.simulate(walks_per_floor=15))
+    walks = vf.simulate(walks_per_floor=3, visit=1).fresh()
+    person = np.arange(len(walks)) // 30
+    is_shared = np.isin(person, [0, 3])
+    log = pd.DataFrame(walks.rss, columns=walks.aps).assign(
+        device=np.where(is_shared, 0, person), time=np.arange(len(walks)) % 30 * 2 + person / 10
+    )
+    with pytest.warns(vf.SurveyWarning, match="several places at once"):
+        tracks = track(locator, dd.from_pandas(log, partitions)).compute(scheduler="sync")
+    x = tracks.sort_index().x.to_numpy()
+    np.testing.assert_array_equal(x[is_shared], locator.locate_many(walks[is_shared]).xy[:, 0])
+    others = log[~is_shared]
+    expected = locator.track(walks[~is_shared], device=others.device, time=others.time)
+    np.testing.assert_array_equal(x[~is_shared], expected.xy[:, 0])

@@ -2,18 +2,20 @@
 
 import os
 import re
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 from typing import Any
 from uuid import uuid4
 
-from vtrs_fast.errors import InputError, import_extra
+from vtrs_fast.errors import InputError, SurveyWarning, import_extra
 from vtrs_fast.locator.fixes import FIELDS, Fixes
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.survey._encode import mac_number
 from vtrs_fast.survey.tables import column_names
 from vtrs_fast.text import quoted, some_of
+from vtrs_fast.tracking.checks import MixedDevicesError
 
 _dask = import_extra("dask", "dask", "vtrs_fast.dask")
 _dataframe = import_extra("dask.dataframe", "dask", "vtrs_fast.dask")
@@ -155,9 +157,14 @@ def _track_partition(scans: Any, locator: Locator, how: tuple[Any, ...]) -> Any:
         scans, ages = scans.drop(columns=list(aged)), scans[list(aged)].rename(columns=aged)
     whose = scans[device].astype(str)
     heard = scans.drop(columns=[device, time])
-    fixes = locator.track(
-        heard, smooth, 1, device=whose, time=scans[time], time_unit=time_unit, ages=ages
-    )
+    try:
+        fixes = locator.track(
+            heard, smooth, 1, device=whose, time=scans[time], time_unit=time_unit, ages=ages
+        )
+    except MixedDevicesError as error:
+        # Whether such a device has its partition to itself is chance, and must not fail the job.
+        warnings.warn(str(error), SurveyWarning, stacklevel=1)
+        fixes = locator.locate_many(heard, threads=1, ages=ages)
     return _with_fixes(scans, kept, fixes)
 
 

@@ -15,7 +15,7 @@ from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.tracks import Timeline, Tracking
 from vtrs_fast.methods.matching import match_with_candidates
 from vtrs_fast.methods.protocol import NO_AGES, Runner
-from vtrs_fast.tracking.checks import mixed_rows
+from vtrs_fast.tracking.checks import find_mixed_rows, report_mixed_rows
 from vtrs_fast.tracking.following import (
     ANSWER_COLUMNS,
     CANDIDATES,
@@ -88,7 +88,9 @@ class Engine:
         answered, ranked, shares = self._answered(matched, CANDIDATES, threads)
         times = timeline.times.copy()
         single = self.tracking.single_fixes(scans.readings, times, *answered)
-        times[mixed_rows(single, timeline.devices, timeline.names)] = np.nan  # so left untracked
+        mixed = find_mixed_rows(single, timeline.devices)
+        report_mixed_rows(mixed, len(times), timeline.names)
+        times[mixed] = np.nan  # a scan with no time keeps its single fix
         xy, radius, rows, _, of_floor, of_label = answered
         x, y = (None, None) if xy is None else xy.T
         columns = x, y, radius, rows, of_floor, of_label

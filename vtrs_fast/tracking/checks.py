@@ -69,35 +69,28 @@ class SingleFixes(NamedTuple):
     zone_probability: Floats | None  # None if there is only one zone
 
 
-def mixed_rows(fixes: SingleFixes, devices: DeviceRows, names: Array | None) -> Ints:
-    """The rows of the devices that are in several places at once, with a warning.
+class MixedDevicesError(InputError):
+    """A log in which every device is in several places at once."""
 
-    One name then stands for several devices. If that is so for most of the log, it is refused.
-    """
-    counts = np.diff(devices.starts)
-    is_mixed = _mixed_devices(fixes, devices)
-    rows = devices.rows[np.repeat(is_mixed, counts)]
+
+def find_mixed_rows(fixes: SingleFixes, devices: DeviceRows) -> Ints:
+    """The rows of the devices that are in several places at once, and so are several devices."""
+    return devices.rows[np.repeat(_mixed_devices(fixes, devices), np.diff(devices.starts))]
+
+
+def report_mixed_rows(rows: Ints, n_rows: int, names: Array | None) -> None:
+    """Refuse a log of which nothing can be tracked. Otherwise warn, so that the others are."""
     if not len(rows):
-        return rows
-
-    advice = (
-        "give each scan's device with device= (--device, for a column of a file), or locate the "
-        "scans without tracking"
-    )
-    if names is None:
-        raise InputError(
-            f"the scans come from several places at once, so from several devices: {advice}"
+        return
+    whose = "" if names is None else f" of device {some_of(np.unique(names[rows]).tolist())}"
+    cause = f"the scans{whose} come from several places at once, so from several devices"
+    if len(rows) == n_rows:
+        raise MixedDevicesError(
+            f"{cause}: give each scan's own device with device= (--device, for a column of a "
+            "file), or locate the scans without tracking"
         )
-    mixed_names = names[devices.rows[devices.starts[:-1][is_mixed]]].tolist()
-    cause = (
-        f"the scans of device {some_of(mixed_names)} come from several places at once, so one "
-        "name stands for several devices"
-    )
-    if 2 * len(rows) > len(devices.rows):
-        raise InputError(f"{cause}: {advice}")
     message = f"{cause}; {counted(len(rows), 'scan')} got single fixes"
     warnings.warn(message, SurveyWarning, stacklevel=2)
-    return rows
 
 
 def _mixed_devices(fixes: SingleFixes, devices: DeviceRows) -> Bools:
