@@ -117,7 +117,8 @@ cython_modules = [
     Extension(
         source.removesuffix(".pyx").replace("/", "."),
         [source],
-        include_dirs=[numpy.get_include()],
+        include_dirs=[numpy.get_include(), "csrc"],
+        depends=SHARED_HEADERS,
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
         language="c++",
     )

@@ -89,14 +89,14 @@ def test_a_label_for_each_place_is_calibrated_on_later_scans():
 def test_a_few_right_answers_move_the_prior_a_little():
     sure = learn(np.ones(3, bool), np.full(3, 0.9), np.array([0.1, 0.2, 0.3]), np.ones(3))
     assert 0 < sure.bias < 1
-    assert sure.by_share == pytest.approx(1, abs=0.2)
+    assert sure.by_log_odds == pytest.approx(1, abs=0.2)
     assert learn(np.ones(0, bool), *np.ones((3, 0))) == Confidence()
 
 
 def test_a_worse_match_or_a_smaller_share_is_never_surer():
     share, mismatch = np.random.default_rng(0).random((2, 500))
     backward = learn((share < 0.5) & (mismatch > 0.5), share, mismatch, np.ones(500))
-    assert backward.by_share == backward.by_mismatch == 0
+    assert backward.by_log_odds == backward.by_mismatch == 0
 
 
 def strangers(count):

@@ -1,11 +1,12 @@
-"""From a method's matches to fixes. In Python, this would cost more than matching a scan does."""
+"""Matches to fixes, as Python objects and as arrays. csrc/fix/fix.hpp has the arithmetic."""
 
 cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject_GenericSetAttr
-from libc.math cimport INFINITY, NAN, exp, fmin, isfinite, log
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memset
+
+from vtrs_fast.locator._arrays cimport items
 
 import numpy as np
 
@@ -16,91 +17,104 @@ from vtrs_fast.survey import readings
 
 cnp.import_array()
 
-cdef enum:  # as in methods.protocol
-    X, Y, PLACE, SPREAD, MISMATCH, NO_RULE, FLOOR_SHARE, LABEL_SHARE, MATCH_COLUMNS
+cdef extern from "fix/fix.hpp" namespace "vtrs":
+    cdef cppclass Match:
+        pass
 
-cdef enum:  # as in fixes.STATUSES
-    OK, POOR_MATCH, NO_KNOWN_AP
+    cdef cppclass Calibration:
+        double scale, base, widen_from, widening, widen_range, most_widening, least_spreads
+        double threshold, allowance, most_unknown
+        double radius(double spread, double mismatch)
 
-cdef struct Answer:  # a row of tracking.following.Log.answers
-    double x, y, radius, place, floor, label
+    cdef cppclass OutOfSiteTest:
+        double few_known, per_known, spare
+        bint holds(double known, double unknown)
 
-cdef struct Calibration:
-    double scale, base, doubt_from, doubt_range, poor_above, widening, most_widening, least_spreads
-    double excuse, most_excused
+    cdef cppclass Confidence:
+        double bias, by_log_odds, by_mismatch, least_input, worst_mismatch, fading
+        double least_probability
 
-cdef struct Strangers:
-    double few_known, per_known, spare
+    cdef enum Status:
+        kNoKnownAp
 
-cdef struct Confidence:
-    double bias, by_share, by_mismatch, least_share, worst_mismatch, fading, least_doubt
+    cdef struct Fix:
+        double x, y, radius, place, floor_probability, label_probability
+        Status status
 
-cdef struct Verdict:
-    int status
-    double floor, label  # probabilities
+    cdef struct ApCounts:
+        size_t known, unknown
+        const float* ages
 
-cdef float fresh_seconds = readings.FRESH_SECONDS
+    cdef cppclass FixModel:
+        Calibration calibration
+        OutOfSiteTest out_of_site
+        Confidence floor, label
+        float fresh_seconds
+        Fix fix(const Match& match, const ApCounts& aps)
+
+    bint has_finite_position(const Match& match)
+
+cdef struct TrackedFix:  # a row of tracking.following.Log.answers
+    double x, y, radius, place, floor_probability, label_probability
+
+cdef Py_ssize_t match_columns = protocol.MATCH_COLUMNS
 cdef tuple status_names = fixes.STATUSES
-cdef object fix_type = fixes.Fix, new_tuple = tuple.__new__
+cdef object fix_type = fixes.Fix
+cdef object new_tuple = tuple.__new__
 cdef object no_ages = protocol.NO_AGES
-cdef object no_places = protocol.NO_CANDIDATES[0], no_shares = protocol.NO_CANDIDATES[1]
+cdef object no_places = protocol.NO_CANDIDATES[0]
+cdef object no_probabilities = protocol.NO_CANDIDATES[1]
 
 
-cdef inline double radius_of(const Calibration* c, double spread, double mismatch) noexcept nogil:
-    cdef double doubt = c.widening * (mismatch - c.doubt_from) / c.doubt_range
-    cdef double widened = 1 + fmin(0.0 if doubt < 0 else doubt, c.most_widening)
-    return max(c.scale * (spread + c.base) * widened, c.least_spreads * spread)
+cdef Calibration calibration_of(given) except *:
+    cdef Calibration result
+    result.scale = given.scale
+    result.base = given.base
+    result.widen_from = given.doubt_from
+    result.widening = given.widening
+    result.widen_range = given.doubt_range
+    result.most_widening = given.most_widening
+    result.least_spreads = given.least_spreads
+    result.threshold = given.poor_above
+    result.allowance = given.excuse
+    result.most_unknown = given.most_excused
+    return result
 
 
-cdef inline double probability_of(const Confidence* c, double share, double mismatch) noexcept:
-    if not c.least_doubt:
-        return 1
-    share = min(share, 1 - c.least_share) if share > c.least_share else c.least_share
-    cdef double log_odds = c.bias + c.by_share * log(share / (1 - share))
-    log_odds += c.by_mismatch * fmin(mismatch, c.worst_mismatch)
-    cdef double doubt = max(fmin((mismatch - c.worst_mismatch) / c.fading, 1) / 2, c.least_doubt)
-    return min(max(1 / (1 + exp(-log_odds)), c.least_doubt), 1 - doubt)
+cdef OutOfSiteTest out_of_site_test_of(given) except *:
+    cdef OutOfSiteTest result
+    result.few_known = given.few_known
+    result.per_known = given.per_known
+    result.spare = given.spare
+    return result
 
 
-cdef inline bint is_foreign(const Strangers* s, double known, double unknown) noexcept:
-    return known < s.few_known and unknown > s.per_known * known + s.spare
+cdef Confidence confidence_of(given) except *:
+    cdef Confidence result
+    result.bias = given.bias
+    result.by_log_odds = given.by_log_odds
+    result.by_mismatch = given.by_mismatch
+    result.least_input = given.least_input
+    result.worst_mismatch = given.worst_mismatch
+    result.fading = given.fading
+    result.least_probability = given.least_probability
+    return result
 
 
-cdef inline int64_t count_fresh(const float* ages, int64_t heard) noexcept nogil:
-    """How many readings `Readings.fresh(or_freshest=True)` keeps."""
-    cdef float least = INFINITY
-    cdef int64_t at, count = 0
-    for at in range(heard):
-        least = min(least, ages[at])
-    least = least if least > fresh_seconds else 0
-    for at in range(heard):
-        count += ages[at] - least <= fresh_seconds
-    return count
+def radii(calibration, spread, mismatch):
+    cdef Calibration native = calibration_of(calibration)
+    cdef Py_ssize_t row, rows = len(spread)
+    cdef const double* spreads = <double*>items(spread, cnp.NPY_FLOAT64, rows)
+    cdef const double* mismatches = <double*>items(mismatch, cnp.NPY_FLOAT64, rows)
+    return np.array([native.radius(spreads[row], mismatches[row]) for row in range(rows)])
 
 
-cdef inline void* data_of(cnp.ndarray array):
-    if array is None:
-        return NULL
-    return cnp.PyArray_DATA(array)
-
-
-cdef inline int require_finite(const double* match) except -1:
-    """Each of a model's arrays may be in range, and together they may still overflow."""
-    if not isfinite(match[<int>X] + match[<int>Y] + match[<int>SPREAD]):
-        raise ModelFileError("the model is damaged: it gives a position that is not finite")
-    return 0
-
-
-def radii(calibration, const double[::1] spread, const double[::1] mismatch):
-    cdef Calibration c = calibration._asdict()
-    cdef Py_ssize_t row
-    return np.array([radius_of(&c, spread[row], mismatch[row]) for row in range(spread.shape[0])])
-
-
-def foreign(strangers, const double[::1] known, const double[::1] unknown):
-    cdef Strangers s = strangers._asdict()
-    cdef Py_ssize_t row
-    return np.array([is_foreign(&s, known[row], unknown[row]) for row in range(len(known))], bool)
+def are_out_of_site(test, known, unknown):
+    cdef OutOfSiteTest native = out_of_site_test_of(test)
+    cdef Py_ssize_t row, rows = len(known)
+    cdef const double* knowns = <double*>items(known, cnp.NPY_FLOAT64, rows)
+    cdef const double* unknowns = <double*>items(unknown, cnp.NPY_FLOAT64, rows)
+    return np.array([native.holds(knowns[row], unknowns[row]) for row in range(rows)], bool)
 
 
 cdef inline object name_of(cnp.ndarray names, Py_ssize_t place):
@@ -111,147 +125,147 @@ cdef inline object name_of(cnp.ndarray names, Py_ssize_t place):
     return cnp.PyArray_GETITEM(names, <char*>cnp.PyArray_GETPTR1(names, place))
 
 
+cdef inline const float* ages_of(ages, Py_ssize_t count) except? NULL:
+    if ages is None:
+        return NULL
+    return <float*>items(ages, cnp.NPY_FLOAT32, count)
+
+
+cdef inline void clear(cnp.ndarray array) noexcept:
+    memset(cnp.PyArray_DATA(array), 0, cnp.PyArray_NBYTES(array))
+
+
 @cython.final
 cdef class Answers:
     """Turns matches into fixes for one model."""
 
-    cdef Calibration calibration
-    cdef Strangers strangers
-    cdef Confidence floor_confidence, label_confidence
+    cdef FixModel native
     cdef cnp.ndarray floor, building, label
     cdef object plane
-    cdef bint positioned
+    cdef bint has_positions
 
     def __init__(self, model):
-        self.calibration, self.strangers = model.calibration._asdict(), model.strangers._asdict()
-        self.floor_confidence = model.floor_confidence._asdict()
-        self.label_confidence = model.label_confidence._asdict()
-        places = model.places
-        self.floor, self.building, self.label = places.floor, places.building, places.label
-        self.positioned, self.plane = places.xy is not None, model.plane
+        self.native.calibration = calibration_of(model.calibration)
+        self.native.out_of_site = out_of_site_test_of(model.strangers)
+        self.native.floor = confidence_of(model.floor_confidence)
+        self.native.label = confidence_of(model.label_confidence)
+        self.native.fresh_seconds = readings.FRESH_SECONDS
+        self.floor = model.places.floor
+        self.building = model.places.building
+        self.label = model.places.label
+        self.has_positions = model.places.xy is not None
+        self.plane = model.plane
 
-    cdef inline Verdict judge(
-        self, const double* match, const float* ages, int64_t known, int64_t unknown
-    ) noexcept:
-        cdef Verdict verdict
-        cdef const Calibration* c = &self.calibration
-        cdef double mismatch = match[<int>MISMATCH], poor_above = c.poor_above
-        if unknown:
-            if ages:  # stale strangers were not counted either
-                known = count_fresh(ages, known)
-            if is_foreign(&self.strangers, known, unknown):
-                mismatch = INFINITY
-            poor_above *= 1 + c.excuse * fmin(<double>unknown / (known + unknown), c.most_excused)
-        cdef bint resembles = mismatch <= poor_above and not match[<int>NO_RULE]
-        verdict.status = OK if resembles else POOR_MATCH
-        verdict.floor = probability_of(&self.floor_confidence, match[<int>FLOOR_SHARE], mismatch)
-        verdict.label = probability_of(&self.label_confidence, match[<int>LABEL_SHARE], mismatch)
-        return verdict
+    cdef inline int fill(self, Fix* fix, const Match* match, const ApCounts* aps) except -1:
+        if self.has_positions and aps.known and not has_finite_position(match[0]):
+            raise ModelFileError("the model is damaged: it gives a position that is not finite")
+        fix[0] = self.native.fix(match[0], aps[0])
+        return 0
 
-    cdef int match(self, run, tuple scan, places, shares, Answer* answer) except -1:
-        """Fill in the answer of a scan that heard something, and return its status."""
-        offsets, aps, rss, heard, unknown, ages = scan
-        cdef cnp.npy_intp[2] shape = [1, MATCH_COLUMNS]
-        cdef cnp.ndarray matches = cnp.PyArray_ZEROS(2, shape, cnp.NPY_FLOAT64, 0)
-        cdef const double* match = <const double*>cnp.PyArray_DATA(matches)
-        run(offsets, aps, rss, no_ages if ages is None else ages, matches, places, shares)
-        if self.positioned:
-            require_finite(match)
-            answer.x, answer.y = match[<int>X], match[<int>Y]
-            answer.radius = radius_of(&self.calibration, match[<int>SPREAD], match[<int>MISMATCH])
-        cdef Verdict verdict = self.judge(match, <float*>data_of(ages), heard, unknown)
-        answer.place, answer.floor, answer.label = match[<int>PLACE], verdict.floor, verdict.label
-        return verdict.status
+    cdef int locate(self, Fix* fix, run, tuple scan, places, probabilities) except -1:
+        offsets, aps, rss, known, unknown, ages = scan
+        cdef ApCounts counts = ApCounts(known, unknown, ages_of(ages, known))
+        cdef cnp.npy_intp[2] shape = [1, match_columns]
+        cdef cnp.ndarray matches = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, 0)
+        clear(matches)
+        if counts.known:
+            run(offsets, aps, rss, no_ages if ages is None else ages, matches, places, probabilities)
+        return self.fill(fix, <Match*>cnp.PyArray_DATA(matches), &counts)
 
-    cdef object fix_of(self, const Answer* answer, int status, unknown):
-        if status == NO_KNOWN_AP:
-            return fix_type(None, None, None, None, None, None, status_names[status], unknown)
+    cdef object as_object(self, const Fix* fix, unknown):
+        status = status_names[<int>fix.status]
+        if fix.status == kNoKnownAp:
+            return fix_type(None, None, None, None, None, None, status, unknown)
         cdef object x = None, y = None, radius = None
-        if self.positioned:
-            x, y, radius = answer.x, answer.y, answer.radius
+        if self.has_positions:
+            x, y, radius = fix.x, fix.y, fix.radius
             if self.plane is not None:
                 x, y = self.plane.to_degrees(x, y)
-        cdef Py_ssize_t place = <Py_ssize_t>answer.place
-        fields = (
-            x,
-            y,
-            name_of(self.floor, place),
-            name_of(self.building, place),
-            name_of(self.label, place),
-            radius,
-            status_names[status],
-            unknown,
-        )
-        fix = new_tuple(fix_type, fields)
+        cdef Py_ssize_t place = <Py_ssize_t>fix.place
+        floor = name_of(self.floor, place)
+        building = name_of(self.building, place)
+        label = name_of(self.label, place)
+        # `Fix(...)` runs Python code, which would take a third as long as the match did.
+        result = new_tuple(fix_type, (x, y, floor, building, label, radius, status, unknown))
         if self.floor is not None:
-            PyObject_GenericSetAttr(fix, "floor_probability", answer.floor)
+            PyObject_GenericSetAttr(result, "floor_probability", fix.floor_probability)
         if self.label is not None:
-            PyObject_GenericSetAttr(fix, "label_probability", answer.label)
-        return fix
+            PyObject_GenericSetAttr(result, "label_probability", fix.label_probability)
+        return result
 
     def one(self, run, tuple scan):
         """Match a scan as `Encoder.one` gives it, and return its `Fix`."""
-        cdef Answer answer
-        cdef int status = NO_KNOWN_AP
-        if scan[3]:
-            status = self.match(run, scan, no_places, no_shares, &answer)
-        return self.fix_of(&answer, status, scan[4])
+        cdef Fix fix
+        self.locate(&fix, run, scan, no_places, no_probabilities)
+        return self.as_object(&fix, scan[4])
 
     def tracked(self, run, tuple scan, update, tuple arrays, tuple heard, seconds):
         """The same, revised by `Filter.update`, which is given all the readings that were `heard`.
 
         `arrays` has the track, and arrays to fill with the scan's candidates and its answer.
         """
-        if not scan[3]:
-            return self.fix_of(NULL, NO_KNOWN_AP, scan[4])
         track, places, probabilities, answer_row = arrays
+        clear(places)
+        clear(probabilities)
+        cdef Fix fix
+        self.locate(&fix, run, scan, places, probabilities)
+        if fix.status == kNoKnownAp:
+            return self.as_object(&fix, scan[4])
+
+        cdef Py_ssize_t columns = sizeof(TrackedFix) // sizeof(double)
+        cdef TrackedFix* row = <TrackedFix*>items(answer_row, cnp.NPY_FLOAT64, columns)
+        row[0] = TrackedFix(
+            fix.x, fix.y, fix.radius, fix.place, fix.floor_probability, fix.label_probability
+        )
         _, aps, rss, count, unknown, ages = heard
-        cdef Answer* answer = <Answer*>data_of(answer_row)
-        memset(data_of(places), 0, cnp.PyArray_NBYTES(places))
-        memset(data_of(probabilities), 0, cnp.PyArray_NBYTES(probabilities))
-        cdef int status = self.match(run, scan, places, probabilities, answer)
         ages = no_ages if ages is None else ages
         update(track, seconds, count, aps, rss, ages, places, probabilities, answer_row)
-        return self.fix_of(answer, status, unknown)
+        fix = Fix(
+            row.x, row.y, row.radius, row.place, row.floor_probability, row.label_probability,
+            fix.status,
+        )
+        return self.as_object(&fix, unknown)
 
-    def many(self, const double[:, ::1] matches, scans, const int64_t[::1] unknown):
+    def many(self, matches, scans, unknown):
         """Each scan's planar position, radius, place, index in `STATUSES` and two probabilities."""
-        cdef const int64_t[::1] offsets = scans.offsets
-        cdef const float* ages = <float*>data_of(scans.ages)
-        cdef Py_ssize_t row, rows = matches.shape[0]
-        arrays = np.empty((rows, 2)), np.empty(rows), np.empty(rows, np.int64), np.empty(rows, "u1")
-        of_floor = None if self.floor is None else np.empty(rows)
-        of_label = None if self.label is None else np.empty(rows)
-        cdef double* floors = <double*>data_of(of_floor)
-        cdef double* labels = <double*>data_of(of_label)
-        cdef const float* own = NULL
-        cdef int64_t heard
-        cdef Verdict verdict
-        cdef double[:, ::1] xy = arrays[0]
-        cdef double[::1] radius = arrays[1]
-        cdef int64_t[::1] place = arrays[2]
-        cdef uint8_t[::1] status = arrays[3]
-        cdef const double* match
+        cdef Py_ssize_t row, rows = len(matches)
+        cdef const Match* all_matches = <Match*>items(matches, cnp.NPY_FLOAT64, rows * match_columns)
+        cdef const int64_t* offsets = <int64_t*>items(scans.offsets, cnp.NPY_INT64, rows + 1)
+        cdef const float* ages = ages_of(scans.ages, offsets[rows])
+        cdef const int64_t* unknowns = <int64_t*>items(unknown, cnp.NPY_INT64, rows)
+
+        xy = np.empty((rows, 2))
+        radius = np.empty(rows)
+        place = np.empty(rows, np.int64)
+        status = np.empty(rows, np.uint8)
+        of_floor = np.empty(rows)
+        of_label = np.empty(rows)
+        cdef double* coordinates = <double*>cnp.PyArray_DATA(xy)
+        cdef double* all_radii = <double*>cnp.PyArray_DATA(radius)
+        cdef int64_t* places = <int64_t*>cnp.PyArray_DATA(place)
+        cdef uint8_t* statuses = <uint8_t*>cnp.PyArray_DATA(status)
+        cdef double* floor_probabilities = <double*>cnp.PyArray_DATA(of_floor)
+        cdef double* label_probabilities = <double*>cnp.PyArray_DATA(of_label)
+
+        cdef ApCounts counts
+        cdef Fix fix
         for row in range(rows):
-            match = &matches[row, 0]
-            heard = offsets[row + 1] - offsets[row]
-            if not heard:
-                xy[row, 0] = xy[row, 1] = radius[row] = NAN
-                place[row], verdict = 0, Verdict(NO_KNOWN_AP, NAN, NAN)
-            else:
-                if self.positioned:
-                    require_finite(match)
-                xy[row, 0], xy[row, 1] = match[<int>X], match[<int>Y]
-                radius[row] = radius_of(&self.calibration, match[<int>SPREAD], match[<int>MISMATCH])
-                place[row] = <int64_t>match[<int>PLACE]
-                if ages:
-                    own = ages + offsets[row]
-                verdict = self.judge(match, own, heard, unknown[row])
-            status[row] = verdict.status
-            if floors:
-                floors[row] = verdict.floor
-            if labels:
-                labels[row] = verdict.label
-        if not self.positioned:
-            return None, None, arrays[2], arrays[3], of_floor, of_label
-        return *arrays, of_floor, of_label
+            counts.known = offsets[row + 1] - offsets[row]
+            counts.unknown = unknowns[row]
+            counts.ages = ages + offsets[row] if ages else NULL
+            self.fill(&fix, all_matches + row, &counts)
+            coordinates[2 * row] = fix.x
+            coordinates[2 * row + 1] = fix.y
+            all_radii[row] = fix.radius
+            places[row] = <int64_t>fix.place
+            statuses[row] = fix.status
+            floor_probabilities[row] = fix.floor_probability
+            label_probabilities[row] = fix.label_probability
+        return (
+            xy if self.has_positions else None,
+            radius if self.has_positions else None,
+            place,
+            status,
+            None if self.floor is None else of_floor,
+            None if self.label is None else of_label,
+        )

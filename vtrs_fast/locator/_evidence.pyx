@@ -1,52 +1,63 @@
-"""The rows of an explanation. In NumPy, these would cost many times what the fix does."""
+"""The APs of an explanation, as Python objects. csrc/fix/evidence.hpp computes them."""
 
-cimport cython
+cimport numpy as cnp
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
-from libcpp.algorithm cimport sort
-from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
+from vtrs_fast.locator._arrays cimport items
+
+cnp.import_array()
+
+cdef extern from "fix/evidence.hpp" namespace "vtrs":
+    cdef cppclass RadioMap:
+        size_t places, n_aps
+        const int64_t* offsets
+        const int32_t* aps
+        const double* mean_rss
+        const int32_t* times_heard
+        const int64_t* scans
+
+    cdef cppclass ApEvidence:
+        size_t ap
+        double rss, expected, detection
+
+    vector[ApEvidence] ap_evidence(
+        const RadioMap&, const int64_t*, const double*, size_t, const int32_t*, const double*, size_t
+    ) except +
+
 cdef object new_tuple = tuple.__new__
-cdef double USUALLY = 0.5  # an AP that the places hear this often is missed if the scan lacks it
-
-
-@cython.boundscheck(True)
-def ap_rows(
-    kind, names, radio_map, const int64_t[:] places, const double[:] weights,
-    const int32_t[::1] scan_aps, const double[::1] scan_rss,
-):
-    """A `kind(name, rss, expected, detection)` for each AP heard or missed, loudest first."""
-    cdef const int64_t[::1] offsets = radio_map.means.offsets, scans = radio_map.scans
-    cdef const int32_t[::1] aps = radio_map.means.aps, heard_by = radio_map.heard
-    cdef const double[::1] means = radio_map.means.rss
-    cdef Py_ssize_t rank, place, at, ap, n_aps = radio_map.means.n_aps
-    cdef vector[double] detection = vector[double](n_aps), expected = vector[double](n_aps)
-    cdef vector[double] heard = vector[double](n_aps, -INFINITY)
-    cdef vector[pair[double, Py_ssize_t]] order
-    cdef double total = 0, a_scan
-    for rank in range(weights.shape[0]):
-        total += weights[rank]
-    for rank in range(places.shape[0]):
-        place = places[rank]
-        a_scan = weights[rank] / (total or 1) / scans[place]
-        for at in range(offsets[place], offsets[place + 1]):
-            detection[aps[at]] += a_scan * heard_by[at]
-            expected[aps[at]] += a_scan * heard_by[at] * means[at]
-    for at in range(scan_aps.shape[0]):
-        heard[scan_aps[at]] = scan_rss[at]
-    for ap in range(n_aps):
-        if heard[ap] > -INFINITY or detection[ap] >= USUALLY:
-            expected[ap] = expected[ap] / detection[ap] if detection[ap] > 0 else -INFINITY
-            order.push_back(pair[double, Py_ssize_t](-max(heard[ap], expected[ap]), ap))
-    sort(order.begin(), order.end())
-    rows = []
-    for at in range(<Py_ssize_t>order.size()):
-        ap = order[at].second
-        row = names[ap], or_none(heard[ap]), or_none(expected[ap]), detection[ap]
-        rows.append(new_tuple(kind, row))
-    return rows
 
 
 cdef inline object or_none(double dbm):
     return <object>dbm if dbm > -INFINITY else None
+
+
+def ap_rows(kind, names, radio_map, places, weights, aps, rss):
+    """A `kind(name, rss, expected, detection)` for each AP heard or missed, loudest first."""
+    means = radio_map.means
+    cdef RadioMap borrowed
+    borrowed.places = len(radio_map.scans)
+    borrowed.n_aps = means.n_aps
+    borrowed.offsets = <int64_t*>items(means.offsets, cnp.NPY_INT64, borrowed.places + 1)
+    cdef Py_ssize_t entries = borrowed.offsets[borrowed.places]
+    borrowed.aps = <int32_t*>items(means.aps, cnp.NPY_INT32, entries)
+    borrowed.mean_rss = <double*>items(means.rss, cnp.NPY_FLOAT64, entries)
+    borrowed.times_heard = <int32_t*>items(radio_map.heard, cnp.NPY_INT32, entries)
+    borrowed.scans = <int64_t*>items(radio_map.scans, cnp.NPY_INT64, borrowed.places)
+
+    places = cnp.PyArray_GETCONTIGUOUS(<cnp.ndarray?>places)
+    weights = cnp.PyArray_GETCONTIGUOUS(<cnp.ndarray?>weights)
+    cdef vector[ApEvidence] found = ap_evidence(
+        borrowed,
+        <int64_t*>items(places, cnp.NPY_INT64, len(places)),
+        <double*>items(weights, cnp.NPY_FLOAT64, len(places)),
+        len(places),
+        <int32_t*>items(aps, cnp.NPY_INT32, len(aps)),
+        <double*>items(rss, cnp.NPY_FLOAT64, len(aps)),
+        len(aps),
+    )
+    return [
+        new_tuple(kind, (names[row.ap], or_none(row.rss), or_none(row.expected), row.detection))
+        for row in found
+    ]

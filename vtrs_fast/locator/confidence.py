@@ -1,4 +1,4 @@
-"""From a method's shares to the probabilities of a floor and a label, learnt on held-out scans."""
+"""Calibrates a method's own probabilities of a floor and a label, on held-out scans."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,42 +11,52 @@ from vtrs_fast.survey.grouping import holds_out_places, whole_groups
 from vtrs_fast.survey.places import group_rows, storeys
 from vtrs_fast.survey.survey import Survey
 
-_STIFFNESS = np.array([0.5, 4.0, 4.0])  # of the prior on the bias and the two slopes
-# In ranges from the median held-out mismatch to the 90th percentile: how far past the median
-# those scans speak for a fix, and how much further its probability falls to a half.
-_WORST_RANGES, _FADING_RANGES = 3.0, 4.0
-_LEAST_RANGE = 0.02
+_PRIOR_PRECISION = np.array([0.5, 4.0, 4.0])  # of the bias and the two slopes
 _NEWTON_STEPS = 25
+_SMALLEST_STEP = 1e-6
+
+# Mismatches count in ranges from the median held-out one to the 90th percentile.
+_LEAST_RANGE = 0.02
+_WORST_RANGES = 3.0  # the regression holds this far past the median
+_FADING_RANGES = 4.0  # and this much further, the highest probability has fallen to a half
+
+# Each field's name in a model file, and its least and greatest value.
+_STORED_AS = {
+    "bias": ("bias", -1e9, 1e9),
+    "by_log_odds": ("by_share", 0, 1e9),
+    "by_mismatch": ("by_mismatch", -1e9, 0),
+    "least_input": ("least_share", 1e-9, 0.5),
+    "worst_mismatch": ("worst_mismatch", 0, 1e30),
+    "fading": ("fading", 1e-9, 1e30),
+    "least_probability": ("least_doubt", 0, 0.5),
+}
 
 
 class Confidence(NamedTuple):
-    """The log odds of being right are `bias + by_share * logit(share) + by_mismatch * mismatch`.
+    """A logistic regression on the log odds of the method's own probability, and on the mismatch.
 
-    The defaults, which are the prior, take the method's share at its word.
+    The defaults, which are the prior, leave the method's probability as it is.
+    csrc/fix/fix.hpp applies it.
     """
 
     bias: float = 0.0
-    by_share: float = 1.0
+    by_log_odds: float = 1.0
     by_mismatch: float = 0.0
-    least_share: float = 0.02  # a share counts as at least this far from 0 and from 1
-    worst_mismatch: float = 1.0  # and a mismatch as at most this
+    least_input: float = 0.02  # the method's probability counts as at least this far from 0 and 1
+    worst_mismatch: float = 1.0  # a mismatch counts as at most this
     fading: float = 1.0  # at this much more, the highest probability has fallen to a half
-    least_doubt: float = 0.001  # a probability stays this far from 0 and 1; with 0, it is always 1
+    least_probability: float = 0.001  # a result stays this far from 0 and 1; with 0, it is always 1
+
+    def arrays(self) -> dict[str, Array]:
+        return {_STORED_AS[field][0]: np.array(value) for field, value in self._asdict().items()}
 
     @classmethod
     def restore(cls, stored: StoredArrays) -> "Confidence":
-        return cls(
-            stored.number("bias", np.float64, -1e9, 1e9),
-            stored.number("by_share", np.float64, 0, 1e9),
-            stored.number("by_mismatch", np.float64, -1e9, 0),
-            stored.number("least_share", np.float64, 1e-9, 0.5),
-            stored.number("worst_mismatch", np.float64, 0, 1e30),
-            stored.number("fading", np.float64, 1e-9, 1e30),
-            stored.number("least_doubt", np.float64, 0, 0.5),
-        )
+        limits = (_STORED_AS[field] for field in cls._fields)
+        return cls._make(stored.number(name, np.float64, low, high) for name, low, high in limits)
 
 
-CERTAIN = Confidence(least_doubt=0.0)
+CERTAIN = Confidence(least_probability=0.0)
 
 
 def prior(names: Array) -> Confidence:
@@ -67,11 +77,12 @@ def confidences(
     def of_field(names: Array, column: int) -> Confidence:
         if not names.any():
             return CERTAIN
-        fair = _answerable(survey, names)[held_out.rows]
-        trials = HeldOut(held_out.rows[fair], held_out.matches[fair])
-        return _from_held_out(
-            survey, later_scans() if 2 * fair.sum() < len(fair) else trials, names, column
-        )
+        answerable = _answerable(survey, names)[held_out.rows]
+        if 2 * answerable.sum() < len(answerable):
+            trials = later_scans()
+        else:
+            trials = HeldOut(held_out.rows[answerable], held_out.matches[answerable])
+        return _from_held_out(survey, trials, names, column)
 
     labels, _ = group_rows((places.label,), len(places))
     return of_field(storeys(places, len(places)), FLOOR_SHARE), of_field(labels, LABEL_SHARE)
@@ -90,49 +101,65 @@ def _from_held_out(survey: Survey, held_out: HeldOut, names: Array, column: int)
     rows, matches = held_out
     right = names[matches[:, PLACE].astype(np.intp)] == names[survey.places.of_scan[rows]]
     group = whole_groups(survey).of_scan[rows]
-    # The scans of one stop or walk err together.
+    # The errors of one stop or walk are correlated, so its scans count for less.
     weights = np.bincount(group)[group] ** -0.5
     return learn(right, matches[:, column], matches[:, MISMATCH], weights)
 
 
-def learn(right: Bools, share: Floats, mismatch: Floats, weights: Array) -> Confidence:
-    """Logistic regression, drawn toward the prior. A worse match never makes a fix surer."""
-    start, measured = Confidence(), mismatch[np.isfinite(mismatch)]
+def learn(right: Bools, probability: Floats, mismatch: Floats, weights: Array) -> Confidence:
+    """Logistic regression with a Gaussian prior. A worse match never makes a fix more certain."""
+    default = Confidence()
+    measured = mismatch[np.isfinite(mismatch)]
     if not len(measured):
-        return start
+        return default
     usual, high = np.quantile(measured, [0.5, 0.9]).tolist()
     width = max(high - usual, _LEAST_RANGE)
     worst = usual + _WORST_RANGES * width
-    share = share.clip(start.least_share, 1 - start.least_share)
+    probability = probability.clip(default.least_input, 1 - default.least_input)
+    log_odds = np.log(probability / (1 - probability))
     excess = (np.fmin(mismatch, worst) - usual) / width
-    terms = np.column_stack([np.ones(len(share)), np.log(share / (1 - share)), excess])
-    centre, free = np.array(start[:3]), np.ones(3)
+    terms = np.column_stack([np.ones(len(right)), log_odds, excess])
+
+    # A slope that comes out with the wrong sign is fixed at 0, and the others are fitted again.
+    prior_mean = np.array([default.bias, default.by_log_odds, default.by_mismatch])
+    is_free = np.ones(3, np.bool_)
     while True:
-        slopes = _regress(terms * free, right, weights, centre)
-        backward = slopes * [0, 1, -1] < 0
-        if not backward.any():
+        slopes = _regress(terms * is_free, right, weights, prior_mean * is_free)
+        has_wrong_sign = slopes * [0, 1, -1] < 0
+        if not has_wrong_sign.any():
             break
-        free[backward] = centre[backward] = 0
-    bias, by_share, by_excess = slopes.tolist()
+        is_free &= ~has_wrong_sign
+
+    bias, by_log_odds, by_excess = slopes.tolist()
     by_mismatch = by_excess / width
-    bias, fading = bias - by_mismatch * usual, _FADING_RANGES * width
-    return Confidence(bias, by_share, by_mismatch, worst_mismatch=worst, fading=fading)
+    return Confidence(
+        bias=bias - by_mismatch * usual,
+        by_log_odds=by_log_odds,
+        by_mismatch=by_mismatch,
+        worst_mismatch=worst,
+        fading=_FADING_RANGES * width,
+    )
 
 
-def _regress(terms: Floats, right: Bools, weights: Floats, centre: Floats) -> Floats:
+def _regress(terms: Floats, right: Bools, weights: Floats, prior_mean: Floats) -> Floats:
+    """Newton's method, with each step halved until it lowers the loss."""
+
     def loss(slopes: Floats) -> float:
-        misses = np.logaddexp(0, np.where(right, -1, 1) * (terms @ slopes))
-        return float(weights @ misses + _STIFFNESS @ (slopes - centre) ** 2 / 2)
+        log_losses = np.logaddexp(0, np.where(right, -1, 1) * (terms @ slopes))
+        return float(weights @ log_losses + _PRIOR_PRECISION @ (slopes - prior_mean) ** 2 / 2)
 
-    slopes = centre.copy()
+    slopes = prior_mean.copy()
     for _ in range(_NEWTON_STEPS):
-        chance = (1 + np.tanh(terms @ slopes / 2)) / 2
-        gradient = (weights * (chance - right)) @ terms + _STIFFNESS * (slopes - centre)
-        curvature = terms.T * (weights * chance * (1 - chance)) @ terms + np.diag(_STIFFNESS)
-        step, before = np.linalg.solve(curvature, gradient), loss(slopes)
-        while np.abs(step).max() > 1e-6 and loss(slopes - step) > before:
+        predicted = (1 + np.tanh(terms @ slopes / 2)) / 2
+        gradient = (weights * (predicted - right)) @ terms
+        gradient += _PRIOR_PRECISION * (slopes - prior_mean)
+        hessian = terms.T * (weights * predicted * (1 - predicted)) @ terms
+        hessian += np.diag(_PRIOR_PRECISION)
+        step = np.linalg.solve(hessian, gradient)
+        before = loss(slopes)
+        while np.abs(step).max() > _SMALLEST_STEP and loss(slopes - step) > before:
             step /= 2
-        if np.abs(step).max() <= 1e-6:
+        if np.abs(step).max() <= _SMALLEST_STEP:
             break
         slopes -= step
     return slopes

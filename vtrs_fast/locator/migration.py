@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from vtrs_fast._util.parallel import thread_count
-from vtrs_fast.arrays import Array, StoredArrays, grouped, scalars
+from vtrs_fast.arrays import Array, StoredArrays, grouped
 from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator.confidence import prior
 from vtrs_fast.locator.model import Model, restore, restore_places
@@ -80,8 +80,8 @@ def _added_in_version_2(method: Any, stored: StoredArrays) -> dict[str, Array]:
     }
     added = {
         **{name: np.array(number) for name, number in numbers.items()},
-        **grouped("floor_confidence", scalars(prior(storeys(places, count)))),
-        **grouped("label_confidence", scalars(prior(labels))),
+        **grouped("floor_confidence", prior(storeys(places, count)).arrays()),
+        **grouped("label_confidence", prior(labels).arrays()),
     }
     if method != "graded":
         own: dict[str, Array] = {

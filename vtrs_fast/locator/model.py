@@ -99,8 +99,8 @@ class Model:
             **grouped("radio_map", radio_map),
             **grouped("calibration", self.calibration.arrays()),
             **grouped("strangers", scalars(self.strangers)),
-            **grouped("floor_confidence", scalars(self.floor_confidence)),
-            **grouped("label_confidence", scalars(self.label_confidence)),
+            **grouped("floor_confidence", self.floor_confidence.arrays()),
+            **grouped("label_confidence", self.label_confidence.arrays()),
             **grouped("pace", scalars(self.pace)),
             **grouped("matcher", self.matcher.arrays() if isinstance(self.method, str) else {}),
         }

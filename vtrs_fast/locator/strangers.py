@@ -26,7 +26,7 @@ class Strangers(NamedTuple):
         return cls(max(min(seldom, usual / 2), min(usual, 2.0)), _PER_KNOWN, _SPARE)
 
     def foreign(self, known: Array, unknown: Array) -> Bools:
-        return _answers.foreign(self, known.astype(np.float64), unknown.astype(np.float64))
+        return _answers.are_out_of_site(self, known.astype(np.float64), unknown.astype(np.float64))
 
     @classmethod
     def restore(cls, stored: StoredArrays) -> "Strangers":

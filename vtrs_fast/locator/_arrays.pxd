@@ -1,0 +1,15 @@
+"""Borrowing an array's items. Cython's memoryviews take longer to make than a fix does."""
+
+cimport numpy as cnp
+
+
+cdef inline void* items(object array, int kind, Py_ssize_t at_least) except NULL:
+    """The first item of a contiguous array of this type, which must have so many."""
+    if not (
+        cnp.PyArray_Check(array)
+        and cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>array)
+        and cnp.PyArray_EquivTypenums(cnp.PyArray_TYPE(<cnp.ndarray>array), kind)
+        and cnp.PyArray_SIZE(<cnp.ndarray>array) >= at_least
+    ):
+        raise TypeError("an array has the wrong type, layout or size")
+    return cnp.PyArray_DATA(<cnp.ndarray>array)
