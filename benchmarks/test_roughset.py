@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import pdist
 from sklearn.neighbors import radius_neighbors_graph
 
 import vtrs_fast as vf
@@ -21,6 +22,19 @@ def query_pairs(X, k):
     """The count of related pairs, in both orders and with the diagonal."""
     pairs = cKDTree(X / k).query_pairs(JUST_UNDER, p=np.inf, output_type="ndarray")
     return 2 * len(pairs) + len(X)
+
+
+def all_distances(X, k):
+    """`pdist` alone. It writes half of the matrix, as plain numbers, and selects no pairs."""
+    return pdist(X / k, "chebyshev")
+
+
+def race_the_relation(race, work, X, k, target):
+    """Beside a k-d tree and `pdist`. The target is for the faster of them."""
+    peers = {"cKDTree.query_pairs": lambda: query_pairs(X, k), "pdist": lambda: all_distances(X, k)}
+    relation, answers = race(work, lambda: vf.relation(X, k), peers, target=target)
+    assert answers["cKDTree.query_pairs"] == relation.nnz
+    assert 2 * np.count_nonzero(answers["pdist"] <= JUST_UNDER) + len(X) == relation.nnz
 
 
 def pair_searches(X, k):
@@ -55,7 +69,7 @@ def test_build_rules(race, hunan, fractional):
         "build_rules, Hunan" + ", jittered" * fractional,
         lambda: vf.build_rules(X, y, K),
         pair_searches(X, K),
-        target=None if fractional else 20,
+        target=None if fractional else 40,
     )
     assert set(counts.values()) == {rules.support.sum()}
 
@@ -84,23 +98,34 @@ def test_relation_on_ujiindoorloc(race, data_dir):
 
 
 @pytest.mark.parametrize(
-    ("shape", "k"),
+    ("shape", "k", "target"),
     [
-        ({"floors": 1, "aps_per_floor": 3, "places_per_floor": 2000}, 0.1),
-        ({"floors": 1, "aps_per_floor": 3, "places_per_floor": 600}, 40),
-        ({"floors": 1, "aps_per_floor": 40, "places_per_floor": 1000}, 12),
-        ({"buildings": 50, "floors": 5, "aps_per_floor": 20, "places_per_floor": 1}, 20),
+        ({"floors": 1, "aps_per_floor": 3, "places_per_floor": 2000}, 0.1, 2),
+        ({"floors": 1, "aps_per_floor": 3, "places_per_floor": 600}, 40, 0.5),
+        ({"floors": 1, "aps_per_floor": 40, "places_per_floor": 1000}, 12, 2),
+        ({"buildings": 50, "floors": 5, "aps_per_floor": 20, "places_per_floor": 1}, 20, 2),
     ],
 )
-def test_relation_on_simulated_sites(race, shape, k):
+def test_relation_on_simulated_sites(race, shape, k, target):
     X = np.nan_to_num(vf.simulate(**shape, fractional=True, seed=5).rss, nan=-105)
-    relation, counts = race(
-        f"relation, {len(X):,} simulated scans of {X.shape[1]:,} APs, k = {k}",
-        lambda: vf.relation(X, k),
-        {"cKDTree.query_pairs": lambda: query_pairs(X, k)},
-        target=2,
-    )
-    assert set(counts.values()) == {relation.nnz}
+    work = f"relation, {len(X):,} simulated scans of {X.shape[1]:,} APs, k = {k}"
+    race_the_relation(race, work, X, k, target)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "k", "target"),
+    [
+        (2000, 300, 10, 4),  # every pair is related
+        (2000, 300, 4, 4),  # 24% are
+        (2000, 300, "9 to 11", 4),  # a threshold for each column
+        (10_000, 12, 1.5, 4),  # 1.7%
+        (3000, 3, 2.85, 0.5),  # 87%
+    ],
+)
+def test_relation_where_an_index_rules_out_little(race, rows, columns, k, target):
+    X = np.random.default_rng(0).normal(size=(rows, columns))
+    work = f"relation, {rows:,} normal rows of {columns} columns, k = {k}"
+    race_the_relation(race, work, X, np.linspace(9, 11, columns) if k == "9 to 11" else k, target)
 
 
 @pytest.mark.parametrize("fractional", [False, True])

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bitset>
+#include <cstddef>
 #include <cstdint>
 
 #ifdef _MSC_VER
@@ -34,6 +35,9 @@ T greater(T a, T b) {
     return a > b ? a : b;
 }
 
+// The value, or the nearer of -most and most.
+inline double within(double value, double most) { return lesser(greater(value, -most), most); }
+
 inline int bit_count(std::uint64_t word) { return static_cast<int>(std::bitset<64>(word).count()); }
 
 inline int lowest_bit(std::uint64_t word) {
@@ -44,6 +48,23 @@ inline int lowest_bit(std::uint64_t word) {
 #else
     return __builtin_ctzll(word);
 #endif
+}
+
+constexpr std::size_t kListSpare = 4;
+
+// For each set bit, write `first` plus its position, and return how many there are. Up to
+// `kListSpare` more items are overwritten, which spares a branch that could not be predicted.
+template <class T>
+std::size_t list_bits(std::uint64_t bits, std::size_t first, T* items) {
+    constexpr std::uint64_t kTopBit = std::uint64_t{1} << 63;  // `lowest_bit` needs one
+    const std::size_t count = bit_count(bits);
+    do {
+        for (std::size_t n = 0; n < kListSpare; ++n) {
+            *items++ = static_cast<T>(first + lowest_bit(bits | kTopBit));
+            bits &= bits - 1;
+        }
+    } while (bits);
+    return count;
 }
 
 #if defined(__x86_64__) && defined(__GNUC__)

@@ -3,6 +3,7 @@
 #include "common/bindings.hpp"
 
 #include "roughset/reduction.hpp"
+#include "roughset/relation.hpp"
 
 namespace py = pybind11;
 using namespace vtrs;
@@ -35,14 +36,6 @@ auto run(Budget budget, Work work, Arguments&&... arguments) {
     return std::invoke(work, arguments..., executor);
 }
 
-template <class Column>
-void list_pairs(const Granules& self, Offsets offsets, Buffer<Column> columns, Floats degrees,
-                Budget budget) {
-    require(offsets.size() == self.rows() + 1 && columns.size() == degrees.size() &&
-            columns.size() == static_cast<size_t>(offsets[self.rows()]));
-    run(budget, &Granules::list_pairs<Column>, self, offsets, columns, degrees);
-}
-
 void bind_granules(py::module_& module) {
     using Self = const Granules&;
     py::class_<Granules>(module, "Granules", py::is_final())
@@ -67,15 +60,11 @@ void bind_granules(py::module_& module) {
                  Executor executor(1);
                  return self.around({values.begin(), columns.begin(), values.size()}, executor);
              })
-        .def("estimate_pairs",
-             [](Self self, bool of_patterns, Budget budget) {
+        .def("estimate_join_work",
+             [](Self self, Budget budget) {
                  require(self.rows() > 0);
-                 return run(budget, &Granules::estimate_pairs, self, of_patterns);
+                 return run(budget, &Granules::estimate_join_work, self);
              })
-        .def("count_pairs",
-             [](Self self, Budget budget) { return run(budget, &Granules::count_pairs, self); })
-        .def("list_pairs", list_pairs<std::int32_t>)
-        .def("list_pairs", list_pairs<std::int64_t>)
         .def("judge",
              [](Self self, Ids class_of_row, Budget budget) {
                  require(class_of_row.size() == self.rows());
@@ -84,6 +73,32 @@ void bind_granules(py::module_& module) {
         .def("upper_membership", [](Self self, Ids inside, Budget budget) {
             return run(budget, &Granules::upper_membership, self, inside);
         });
+}
+
+template <class Column>
+void list_pairs(const Relation& self, Offsets offsets, Buffer<Column> columns, Floats degrees,
+                Budget budget) {
+    require(offsets.size() == self.rows() + 1 && columns.size() == degrees.size() &&
+            columns.size() == static_cast<size_t>(offsets[self.rows()]));
+    run(budget, &Relation::list_pairs<Column>, self, offsets, columns, degrees);
+}
+
+void bind_relation(py::module_& module) {
+    const auto make = [](Parts parts, const Granules& granules, Budget budget) {
+        const Table table = table_of(parts);
+        require(granules.rows() > 0 && table.rows() == granules.rows());
+        require(table.width() == granules.index.table.width());
+        return run(budget, [&](Executor& on) { return Relation(table, granules, on); });
+    };
+    py::class_<Relation>(module, "Relation", py::is_final())
+        .def(py::init(make), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+        .def_readonly("expected_pairs", &Relation::expected_pairs)
+        .def_property_readonly("extra_bytes", &Relation::extra_bytes)
+        .def("use_index", [](Relation& self) { self.method = RelationMethod::kIndex; })
+        .def("count_pairs", [](Relation& self,
+                               Budget budget) { return run(budget, &Relation::count_pairs, self); })
+        .def("list_pairs", list_pairs<std::int32_t>)
+        .def("list_pairs", list_pairs<std::int64_t>);
 }
 
 void bind_reduction(py::module_& module) {
@@ -131,5 +146,6 @@ PYBIND11_MODULE(_core, module) {
         return parts_of(run(budget, &Table::means, table_of(parts), class_of_row, classes));
     });
     bind_granules(module);
+    bind_relation(module);
     bind_reduction(module);
 }

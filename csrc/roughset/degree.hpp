@@ -9,9 +9,11 @@
 
 namespace vtrs {
 
-// Eq. 1 for one column, where it is positive. Without its division, it still has the right sign.
+// With `kDivide`, Eq. 1 for one column, where it is positive. Without, the *margin* k - |u - v|,
+// which has the same sign. If all columns have one k, a degree is the least margin over k, to the
+// last bit, since rounding keeps order.
 template <bool kDivide>
-double room(double u, double v, double k) {
+double margin(double u, double v, double k) {
     return kDivide ? (k - std::abs(u - v)) / k : k - std::abs(u - v);
 }
 
@@ -19,7 +21,7 @@ double room(double u, double v, double k) {
 class Degrees {
   public:
     Degrees(const Table& table, const Buffer<double>& k)
-        : table_(table), k_(k.begin()), one_k_(std::equal(k.begin() + 1, k.end(), k.begin())) {
+        : table_(table), k_(k.begin()), one_k_(all_equal(k)) {
         for (size_t j = 0; j < table.width() && table.sparse(); ++j)
             cells_.push_back({table.background[j], -1});
     }
@@ -27,9 +29,8 @@ class Degrees {
     // For each n, R(u(n), rows[n]) if it is positive, and otherwise a number that is not.
     template <class Own>
     void measure(Own u, const Id* rows, size_t count, double* degrees) {
-        if (!one_k_) return least_rooms<true>(u, rows, count, degrees);
-        // Rounding keeps order, so the least quotient is the quotient of the least.
-        least_rooms<false>(u, rows, count, degrees);
+        if (!one_k_) return least_margins<true>(u, rows, count, degrees);
+        least_margins<false>(u, rows, count, degrees);
         const double k = k_[0];
         for (size_t n = 0; n < count; ++n) degrees[n] = lesser(degrees[n], k) / k;
     }
@@ -44,7 +45,7 @@ class Degrees {
     };
 
     template <bool kDivide, class Own>
-    void least_rooms(Own u, const Id* rows, size_t count, double* rooms) {
+    void least_margins(Own u, const Id* rows, size_t count, double* margins) {
         const double* const values = table_.values.begin();
         const size_t width = table_.width();
         if (table_.sparse()) {
@@ -53,32 +54,33 @@ class Degrees {
                 for (size_t at = 0; at < own.size; ++at)
                     cells_[own.columns[at]].value = own.values[at];
                 for (; n < count && u(n).values == own.values && u(n).size == own.size; ++n)
-                    rooms[n] = sparse_room<kDivide>(own, rows[n]);
+                    margins[n] = sparse_margin<kDivide>(own, rows[n]);
                 for (size_t at = 0; at < own.size; ++at)
                     cells_[own.columns[at]].value = table_.background[own.columns[at]];
             }
         } else if (width < kLanes) {
             for (size_t n = 0; n < count; ++n) {
                 const double *a = u(n).values, *b = values + rows[n] * width;
-                const auto at = [&](size_t j) { return room<kDivide>(a[j], b[j], k_[j]); };
-                rooms[n] = lesser(at(0), lesser(at(width / 2), at(width - 1)));
+                const auto at = [&](size_t j) { return margin<kDivide>(a[j], b[j], k_[j]); };
+                margins[n] = lesser(at(0), lesser(at(width / 2), at(width - 1)));
             }
         } else {
             for (size_t n = 0; n < count; ++n)
-                rooms[n] = dense_room<kDivide>(u(n).values, values + rows[n] * width, width);
+                margins[n] = dense_margin<kDivide>(u(n).values, values + rows[n] * width, width);
         }
     }
 
     template <bool kDivide>
-    double dense_room(const double* u, const double* v, size_t width) const {
-        const auto room_at = [&](size_t j) { return room<kDivide>(u[j], v[j], k_[j]); };
+    double dense_margin(const double* u, const double* v, size_t width) const {
+        const auto margin_at = [&](size_t j) { return margin<kDivide>(u[j], v[j], k_[j]); };
         double least = DBL_MAX;
         for (size_t j = 0; j < width && least > 0; j += 2 * kLanes) {
             // At the row's end the two vectors overlap, which a minimum does not mind.
             const size_t a = std::min(j, width - kLanes), b = std::min(j + kLanes, width - kLanes);
             double lanes[kLanes];
             VTRS_LANES
-            for (size_t n = 0; n < kLanes; ++n) lanes[n] = lesser(room_at(a + n), room_at(b + n));
+            for (size_t n = 0; n < kLanes; ++n)
+                lanes[n] = lesser(margin_at(a + n), margin_at(b + n));
             least = lesser(least, lesser(lesser(lanes[0], lanes[2]), lesser(lanes[1], lanes[3])));
         }
         return least;
@@ -86,12 +88,12 @@ class Degrees {
 
     // A column that both rows leave out has a gap of 0.
     template <bool kDivide>
-    double sparse_room(Row u, Id number) {
+    double sparse_margin(Row u, Id number) {
         const Row v = table_.row(number);
         double least = kDivide ? 1 : DBL_MAX;
         for (size_t at = 0; at < v.size; ++at) {
             const Id j = v.columns[at];
-            least = lesser(least, room<kDivide>(cells_[j].value, v.values[at], k_[j]));
+            least = lesser(least, margin<kDivide>(cells_[j].value, v.values[at], k_[j]));
             if (least <= 0) return least;
             cells_[j].last_row = number;
         }
@@ -99,7 +101,7 @@ class Degrees {
             const Id j = u.columns[at];
             const double either[] = {table_.background[j], u.values[at]};
             const double other = either[cells_[j].last_row == number];
-            least = lesser(least, room<kDivide>(u.values[at], other, k_[j]));
+            least = lesser(least, margin<kDivide>(u.values[at], other, k_[j]));
         }
         return least;
     }

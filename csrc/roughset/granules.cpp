@@ -1,7 +1,7 @@
 #include "roughset/granules.hpp"
 
-#include <numeric>
-
+#include "roughset/join.hpp"
+#include "roughset/sample.hpp"
 #include "roughset/search.hpp"
 #include "roughset/sorter.hpp"
 
@@ -44,24 +44,17 @@ std::tuple<Buffer<Id>, Buffer<double>> Granules::around(Row row, Executor& execu
     return {related, degrees};
 }
 
-double Granules::estimate_pairs(bool of_patterns, Executor& executor) const {
-    // Even steps through the index's order meet each clump in proportion to its size. The largest
-    // finds count as the next largest, lest a small clump be taken for a thirtieth of the table.
-    const size_t items = of_patterns ? patterns() : rows();
-    const size_t sampled = std::min<size_t>(items, 128), capped = sampled / 32;
-    std::vector<double> sizes(sampled);
+double Granules::estimate_join_work(Executor& executor) const {
+    constexpr double kMissCost = 0.25;  // a node's is about that of a related pair
+    const size_t sampled = std::min<size_t>(patterns(), 128);
+    std::vector<double> costs(sampled);
     search_each(index, sampled, 1, executor, [&](Search& search, size_t n) {
-        const size_t item = (2 * n + 1) * items / (2 * sampled);
-        const size_t u = of_patterns ? item : pattern_of[members.begin(0)[item]];
-        constexpr double kMiss = 0.25;  // its cost; a node's is about that of a related pair
-        search.each(index.table.row(u), [&](Id v, double degree) {
-            sizes[n] += of_patterns ? (degree > 0 ? 1 : kMiss) : (degree > 0) * members.count(v);
-        });
-        if (of_patterns) sizes[n] += search.visited();
+        const size_t u = evenly_spaced(n, sampled, patterns());
+        search.each(index.table.row(u),
+                    [&](Id, double degree) { costs[n] += degree > 0 ? 1 : kMissCost; });
+        costs[n] += search.visited();
     });
-    std::sort(sizes.rbegin(), sizes.rend());
-    std::fill_n(sizes.begin(), capped, sizes[capped]);
-    return std::accumulate(sizes.begin(), sizes.end(), 0.0) * items / sampled;
+    return winsorized_sum(costs) * patterns() / sampled;
 }
 
 Buffer<std::int64_t> Granules::count_pairs(Executor& executor) const {

@@ -21,9 +21,9 @@ struct Granules {
     // Eq. 3, for a row in the table's layout: the related rows, ascending, and their degrees.
     std::tuple<Buffer<Id>, Buffer<double>> around(Row row, Executor& executor) const;
 
-    // From a sample, and on the low side: the related pairs of rows, or the work of joining the
-    // patterns, in comparisons of two related ones.
-    double estimate_pairs(bool of_patterns, Executor& executor) const;
+    // The work of joining the patterns, in comparisons of two related ones. It is taken from a
+    // sample, and is on the low side.
+    double estimate_join_work(Executor& executor) const;
 
     // The relation as CSR: first its rows() + 1 offsets, then the rest.
     Buffer<std::int64_t> count_pairs(Executor& executor) const;

@@ -33,8 +33,6 @@ struct Keys {
         return fractional;
     }
 
-    static double within(double value, double most) { return lesser(greater(value, -most), most); }
-
     bool grouped;
     size_t count;
     Buffer<double> k, origins;

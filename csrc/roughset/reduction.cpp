@@ -47,7 +47,7 @@ void Reduction::find_rivals_along(size_t j, Executor& executor) {
         Id before = order[0], rival = -1;
         for (const Id u : order) {
             if (labels_[before] != labels_[u]) rival = before;
-            const double degree = rival < 0 ? 0 : room<true>(values[u], values[rival], k_[j]);
+            const double degree = rival < 0 ? 0 : margin<true>(values[u], values[rival], k_[j]);
             if (degree > degrees[u]) degrees[u] = degree, rivals[u] = rival;
             before = u;
         }
@@ -94,7 +94,7 @@ class Reduction::RivalSearch {
         for (size_t j = 0; j < owner_.width(); ++j) {
             const double ceiling = lesser(degrees_[j], closest);
             degrees_[j] =
-                greater(lesser(ceiling, room<true>(values[u], values[rivals_[j]], k)), 0.0);
+                greater(lesser(ceiling, margin<true>(values[u], values[rivals_[j]], k)), 0.0);
             if (degrees_[j] < ceiling) open_.push_back({j, ceiling});
         }
 
@@ -148,7 +148,7 @@ class Reduction::RivalSearch {
             double best = degrees_[open.column];
             for (size_t n = 0; n < met_count_; ++n) {
                 const auto [rival, chosen_degree] = met_[n];
-                const double degree = lesser(chosen_degree, room<true>(own, values[rival], k));
+                const double degree = lesser(chosen_degree, margin<true>(own, values[rival], k));
                 if (degree <= best) continue;
                 best = degree, rivals_[open.column] = rival;
                 if (best == open.ceiling) break;

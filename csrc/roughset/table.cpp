@@ -41,7 +41,7 @@ Buffer<Id> Table::first_equals(Executor& executor) const {
         std::uint64_t hash = 0, bits;
         for (size_t at = 0; at < own.size; ++at) {
             std::memcpy(&bits, own.values + at, sizeof bits);
-            hash += scramble(scramble(bits) + own.columns[at]);
+            hash += scramble(bits + own.columns[at]);
         }
         hashes[i] = static_cast<std::uint32_t>(hash >> 32);
     });

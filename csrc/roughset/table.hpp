@@ -11,6 +11,10 @@ struct Row {
     size_t size;
 };
 
+inline bool all_equal(const Buffer<double>& values) {
+    return std::equal(values.begin() + 1, values.end(), values.begin());
+}
+
 // The items of each group, ascending.
 class Members {
   public:

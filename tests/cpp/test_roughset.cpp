@@ -1,11 +1,14 @@
 // The C++ core against a search of every pair. `.ci/sanitize` runs this under ASan and UBSan.
 #include <cstdio>
+#include <numeric>
 #include <random>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "roughset/kernels.hpp"
 #include "roughset/reduction.hpp"
+#include "roughset/relation.hpp"
 
 #ifndef _WIN32
 #include <sys/wait.h>
@@ -113,6 +116,94 @@ struct Sample {
     }
 };
 
+template <class Column>
+using Csr = std::tuple<std::vector<std::int64_t>, std::vector<Column>, std::vector<double>>;
+
+template <class Column>
+Csr<Column> csr_of(Relation relation, RelationMethod method, Executor& executor) {
+    relation.method = method;
+    const Buffer<std::int64_t> offsets = relation.count_pairs(executor);
+    const size_t pairs = offsets[relation.rows()];
+    const Buffer<Column> columns(pairs);
+    const Buffer<double> degrees(pairs);
+    relation.list_pairs(offsets, columns, degrees, executor);
+    return {part(offsets, 0, offsets.size()), part(columns, 0, pairs), part(degrees, 0, pairs)};
+}
+
+// Each method gives the bits of the index, which is checked against every pair.
+template <class Column = Id>
+void check_that_the_methods_agree(const Sample& sample, Executor& executor) {
+    const Table table = sample.table();
+    const Granules granules = Granules::of(table, buffer(sample.k), executor);
+    Relation relation(table, granules, executor);
+    const auto expected = csr_of<Column>(relation, RelationMethod::kIndex, executor);
+    CHECK(csr_of<Column>(relation, RelationMethod::kAllPairs, executor) == expected);
+    relation.expected_pairs = std::get<2>(expected).size();
+    CHECK(csr_of<Column>(relation, RelationMethod::kScreenedPairs, executor) == expected);
+}
+
+// Fractions whose gaps differ by less than a level, cells too far out for the levels, and sizes on
+// each side of a vector, a chunk and a strip.
+void check_the_passes_over_all_pairs() {
+    Executor executor(2);
+    std::mt19937 random(1);
+    for (const size_t width : {1, 7, 8, 9, 16, 17, 40, 1030}) {
+        for (const size_t rows : {1, 5, 64, 129, 203}) {
+            if (rows * width > 100000) continue;
+            for (const double far : {0.0, 1e3, 1e308}) {
+                Sample sample({rows, width, 4, 1, 1, 3.001, rows % 2 ? 0 : 1e-5});
+                for (double& cell : sample.cells) cell += 1e-6 * (random() % 1000);
+                for (size_t i = 0; i < rows; i += 3)
+                    sample.cells[i * width + random() % 2 * (width - 1)] += i % 2 ? far : -far;
+                check_that_the_methods_agree<std::int32_t>(sample, executor);
+                check_that_the_methods_agree<std::int64_t>(sample, executor);
+            }
+        }
+    }
+}
+
+void check_that_screening_survives_a_low_estimate() {
+    Executor executor(2);
+    const Sample sample({700, 3, 5, 1, 1, 100, 0});
+    const Table table = sample.table();
+    const Granules granules = Granules::of(table, buffer(sample.k), executor);
+    const RoundedTable rounded(table, buffer(sample.k), granules.index.keys.origins, executor);
+    CHECK(!ScreenedPairs::find(rounded, 700 * kStripRows, executor));
+    Relation relation(table, granules, executor);
+    relation.expected_pairs = 0;
+    CHECK(csr_of<Id>(relation, RelationMethod::kScreenedPairs, executor) ==
+          csr_of<Id>(relation, RelationMethod::kIndex, executor));
+}
+
+// The other checks use only the kernels that suit this processor.
+void check_the_baseline_kernels() {
+    Executor executor(1);
+    const Sample sample({100, 40, 9, 0.7, 1, 5.2, 0.1});
+    const Buffer<double> k = buffer(sample.k);
+    const Panels panels(sample.table(), k, executor);
+    const RoundedTable rounded(sample.table(), k, Buffer<double>(40, 0), executor);
+    TileWorkspace work;
+    const size_t in_tile = kBaselineKernels.list_tile(rounded, 0, 0, work);
+    size_t seen = 0;
+    for (size_t first = 0; first < sample.rows; first += Panels::kGroupRows) {
+        std::int64_t offsets[Panels::kGroupRows + 1] = {};
+        kBaselineKernels.count_rows(panels, first, offsets + 1);
+        std::partial_sum(std::begin(offsets), std::end(offsets), offsets);
+        const Buffer<Id> columns(offsets[Panels::kGroupRows]);
+        const Buffer<double> degrees(columns.size());
+        std::get<0>(kBaselineKernels.list_rows)(panels, first, offsets, columns.begin(),
+                                                degrees.begin());
+        for (size_t row = 0; row < Panels::kGroupRows; ++row) {
+            const Granule expected = sample.granule(first + row);
+            CHECK(expected.rows == part(columns, offsets[row], offsets[row + 1]));
+            CHECK(expected.degrees == part(degrees, offsets[row], offsets[row + 1]));
+            CHECK(expected.degrees == part(work.degrees, seen, seen + expected.rows.size()));
+            seen += expected.rows.size();
+        }
+    }
+    CHECK(seen == in_tile && seen > 2 * sample.rows && seen < sample.rows * sample.rows);
+}
+
 void check_against_every_pair(const Case& shape, int threads) {
     const Sample sample(shape);
     const size_t rows = sample.rows;
@@ -128,7 +219,9 @@ void check_against_every_pair(const Case& shape, int threads) {
     for (size_t i = 0; i < rows; ++i)
         if (sample.labels[i] == 3) inside.push_back(pattern[i]);
     const Buffer<double> upper = granules.upper_membership(buffer(inside), executor);
-    CHECK(granules.estimate_pairs(false, executor) <= 2 * offsets[rows]);
+    CHECK(Relation(table, granules, executor).expected_pairs <= 2 * offsets[rows]);
+    CHECK(granules.estimate_join_work(executor) > 0);
+    if (!sample.sparse && rows <= 2000) check_that_the_methods_agree(sample, executor);
 
     for (size_t u = 0; u < rows; u += 1 + rows / 100) {
         const Granule expected = sample.granule(u);
@@ -256,6 +349,9 @@ int main() {
     current_case = "the rest";
     for (const double heard : {0.1, 1.0})
         check_means(heard), check_reduction(heard), check_an_empty_index(heard);
+    check_the_passes_over_all_pairs();
+    check_that_screening_survives_a_low_estimate();
+    check_the_baseline_kernels();
     check_that_the_host_can_stop_endless_work();
     check_fork();
     std::puts("the C++ tests passed");

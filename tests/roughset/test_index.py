@@ -8,6 +8,7 @@ from scipy.spatial import cKDTree
 
 import vtrs_fast as vf
 from tests.roughset.backends import assert_same_relation
+from vtrs_fast._util.build import core
 
 ROWS = 1500
 
@@ -167,11 +168,39 @@ def test_a_relation_is_refused_by_its_exact_size(monkeypatch):
         vf.relation(np.zeros((3000, 1)), 1)
 
 
-def test_wide_offsets(monkeypatch):
-    X = np.random.default_rng(0).integers(0, 9, (300, 2))
-    narrow = vf.relation(X, 3)
+# Tables that call for a pass over all pairs, and for screening.
+CROWDED = [(700, 3, 2.5), (700, 40, 3.5)]
+
+
+@pytest.mark.parametrize("uneven", [0, 0.2])
+@pytest.mark.parametrize(("rows", "columns", "k"), CROWDED)
+def test_tables_in_which_the_index_rules_out_little(rows, columns, k, uneven):
+    X = np.random.default_rng(0).normal(size=(rows, columns))
+    X[::50, 1] = -9999  # too far out to be rounded
+    k = k * (1 + np.linspace(0, uneven, columns))
+    expected = csr_array(all_degrees(X, X, k))
+    for threads in (1, 3):
+        assert_same_relation(vf.relation(X, k, threads=threads), expected)
+
+
+def test_a_relation_that_only_just_fits_takes_no_memory_for_speed(monkeypatch):
+    used_index = []
+    use_index = core.Relation.use_index
+    monkeypatch.setattr(core.Relation, "use_index", lambda self: used_index.append(use_index(self)))
+    X = np.random.default_rng(0).normal(size=(2500, 30))
+    assert vf.relation(X, 20).nnz == 2500**2
+    assert not used_index
+    monkeypatch.setattr("vtrs_fast._util.memory.available_bytes", lambda: 80_000_000)
+    assert vf.relation(X, 20).nnz == 2500**2
+    assert used_index
+
+
+@pytest.mark.parametrize(("rows", "columns", "k"), [(700, 2, 0.01), *CROWDED])
+def test_wide_offsets(monkeypatch, rows, columns, k):
+    X = np.random.default_rng(0).normal(size=(rows, columns))
+    narrow = vf.relation(X, k)
     monkeypatch.setattr("vtrs_fast.roughset.backends._MAX_NARROW_OFFSET", 10)
-    wide = vf.relation(X, 3)
+    wide = vf.relation(X, k)
     assert (narrow.indptr.dtype, wide.indptr.dtype) == (np.int32, np.int64)
     assert_same_relation(wide, narrow)
 

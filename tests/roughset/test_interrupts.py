@@ -36,6 +36,16 @@ def test_a_signal_ends_minutes_of_work_and_leaves_the_core_usable(alarm, threads
 
 
 @pytest.mark.parametrize("threads", [1, 2])
+def test_a_signal_ends_the_screening_of_a_wide_table(alarm, threads):
+    X = np.random.default_rng(0).random((100_000, 60))
+    alarm(1)
+    began = time.thread_time()
+    with pytest.raises(Alarm):
+        vf.relation(X, 0.6, threads=threads)
+    assert time.thread_time() - began < 1 + 0.2
+
+
+@pytest.mark.parametrize("threads", [1, 2])
 def test_a_signal_ends_a_reduct(alarm, threads):
     rng = np.random.default_rng(0)
     X, y = rng.random((60_000, 30)), rng.integers(0, 2, 60_000)

@@ -13,11 +13,12 @@ from vtrs_fast._util.lazy import lazy
 from vtrs_fast._util.memory import require_memory
 from vtrs_fast._util.parallel import budget
 from vtrs_fast.arrays import Floats, Indices, Ints, distinct_values
+from vtrs_fast.errors import LimitError
 from vtrs_fast.roughset import reference
 from vtrs_fast.roughset.table import Table, reserve
 
 _MAX_NARROW_OFFSET = 2**31 - 1
-_SURELY_SMALL = 2000  # rows whose relation fits anywhere
+_MOST_BYTES_A_PAIR = 16  # a degree and a wide column number
 
 
 def granules_of(table: Table, k: Floats, threads: int | None) -> core.Granules:
@@ -44,19 +45,33 @@ def _reserve_pairs(pairs: float, about: str = "") -> Any:
     return kind
 
 
+def _fits(size: float) -> bool:
+    try:
+        reserve(int(size))
+    except LimitError:
+        return False
+    return True
+
+
 class Native:
     def __init__(self, table: Table, k: Floats, labels: Indices, threads: int | None) -> None:
         self.granules = granules_of(table, k, threads)
         self._table, self._k, self._labels, self._threads = table, k, labels, threads
 
     def relation(self) -> Any:
-        terms = budget(self._threads)
-        if self._table.rows > _SURELY_SMALL:
-            # Counting a relation far too large could take hours. Half the estimate is a safe bound.
-            _reserve_pairs(self.granules.estimate_pairs(False, terms) / 2, "more than ")
-        offsets = self.granules.count_pairs(terms)
-        columns, degrees = np.empty(offsets[-1], _reserve_pairs(offsets[-1])), np.empty(offsets[-1])
-        self.granules.list_pairs(offsets, columns, degrees, terms)
+        threads = budget(self._threads)
+        relation = core.Relation(self._table, self.granules, threads)
+        # Counting a relation far too large could take hours. Half the estimate is a safe bound.
+        _reserve_pairs(relation.expected_pairs / 2, "more than ")
+        # A faster method must not take memory that the relation itself may need.
+        most_pairs = min(2 * relation.expected_pairs, self._table.rows**2)
+        if not _fits(relation.extra_bytes + _MOST_BYTES_A_PAIR * most_pairs):
+            relation.use_index()
+        offsets = relation.count_pairs(threads)
+        pairs = offsets[-1]
+        columns = np.empty(pairs, _reserve_pairs(pairs))
+        degrees = np.empty(pairs)
+        relation.list_pairs(offsets, columns, degrees, threads)
         return _csr(degrees, columns, offsets.astype(columns.dtype))
 
     def around(self, scan: Floats) -> tuple[Ints, Floats]:
@@ -70,7 +85,7 @@ class Native:
     def judged(self) -> tuple[Floats, Floats, Ints]:
         """Each row's lower membership in its own class, and its rule's credibility and support."""
         membership, credibility, support = self.granules.judge(self._labels, budget(self._threads))
-        rows = self.granules.pattern_of
+        rows = self.granules.pattern_of.astype(np.intp)  # or each `take` would convert it
         return membership.take(rows), credibility.take(rows), support.take(rows)
 
     def approximation(self, side: str, wanted: int) -> Ints:

@@ -130,13 +130,23 @@ def labels(y: Any, rows: int) -> tuple[Array, Indices]:
     if given.dtype.kind in "OTSU":
         distinct, kinds = _distinct_objects(given)
     elif given.dtype.kind in "biuf":
-        kinds = np.searchsorted(distinct := distinct_values(given), given)
+        distinct, kinds = _distinct_numbers(given)
     else:
         raise TypeError(f"y must hold integers or strings, not {given.dtype.name}")
     if distinct.dtype.kind == "f":
         distinct = _whole(distinct.astype(np.float64))
     classes, rank = np.unique(distinct, return_inverse=True)
     return frozen(classes), frozen(rank.astype(np.int32).take(kinds))
+
+
+def _distinct_numbers(given: Array) -> tuple[Array, Array]:
+    """The distinct numbers, and each row's place among them."""
+    if given.dtype.kind == "i" and len(given) and given.min() >= 0 and given.max() < len(given):
+        # Classes are mostly numbered like this, and need no sorting.
+        occurs = np.bincount(given) > 0
+        return np.flatnonzero(occurs).astype(given.dtype), (occurs.cumsum() - 1).take(given)
+    distinct = distinct_values(given)
+    return distinct, np.searchsorted(distinct, given)
 
 
 def _distinct_objects(given: Array) -> tuple[Array, Array]:

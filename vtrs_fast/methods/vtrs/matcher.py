@@ -94,7 +94,7 @@ class Learner:
 
     def learn(self, k: Floats, max_steps: float) -> RuleMatcher:
         table, engine = self._table, Native(self._table, k, self._labels, self._threads)
-        pairs = engine.granules.estimate_pairs(True, budget(self._threads))
+        pairs = engine.granules.estimate_join_work(budget(self._threads))
         most = max_steps * table.rows / len(table.values)
         if pairs > most:
             raise LimitError(
