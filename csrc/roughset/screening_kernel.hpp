@@ -82,8 +82,8 @@ class RoundedGaps {
 // The least of Eq. 1 over some columns, or with `kDivide` false, the least margin. It may look at a
 // few more columns, which does not change a pair's least over all of them.
 template <bool kDivide>
-inline double least_in_columns(const double* u, const double* v, const double* k, size_t first,
-                               size_t end, size_t width) {
+VTRS_INLINE double least_in_columns(const double* u, const double* v, const double* k, size_t first,
+                                    size_t end, size_t width) {
     using simd::Doubles;
     constexpr size_t kLanes = simd::kDoubleLanes;
     if (width < kLanes) {

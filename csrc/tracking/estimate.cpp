@@ -97,7 +97,7 @@ Fix estimate_position(const Site& site, const Track& track, const Measurement& m
         position = pulled_to_candidates(site, track, measurement, pull);
         radius = tracked_radius(track, measurement);
     }
-    position += measurement.lag * track.position.velocity();
+    position += measurement.lag(site) * track.position.velocity();
     // A repeated scan says where the device was. It may have walked on since.
     if (unobserved_seconds > 0) radius = std::hypot(radius, site.motion.speed * unobserved_seconds);
 

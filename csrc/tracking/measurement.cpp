@@ -18,11 +18,14 @@ const Place& checked_place(const Site& site, Id id) {
 
 double mean_fresh_age(const Site& site, const Scan& scan) {
     if (!scan.ages) return 0;
+    // Stale and fresh readings come in any order, so a branch on each would be mispredicted.
     double sum = 0;
     size_t count = 0;
     for (size_t reading = 0; reading < scan.reading_count; ++reading) {
-        const bool is_fresh = scan.ages[reading] <= site.fresh_seconds;
-        sum += is_fresh ? scan.ages[reading] : 0.0f;
+        const double age = scan.ages[reading];
+        const bool is_fresh = age <= site.fresh_seconds;
+        const double terms[] = {0, age};
+        sum += terms[is_fresh];
         count += is_fresh;
     }
     return count == 0 ? 0 : sum / static_cast<double>(count);
@@ -31,18 +34,21 @@ double mean_fresh_age(const Site& site, const Scan& scan) {
 }  // namespace
 
 Measurement::Measurement(const Site& site, const Scan& scan)
-    : fix(scan.fix), place(checked_place(site, scan.fix.place)) {
+    : scan(scan), fix(scan.fix), place(checked_place(site, scan.fix.place)) {
     const MotionParameters& motion = site.motion;
     position = Vector{fix.x, fix.y} / motion.usual_radius;
     radius = std::clamp(fix.radius / motion.usual_radius, kLeastRadius, kGreatestRadius);
     noise_variance = square(motion.jitter) * (radius * radius * radius);
     own_zone_probability = site.has_positions ? fix.floor_probability : fix.label_probability;
-    lag = motion.lag + motion.lag_by_age * mean_fresh_age(site, scan);
     for (size_t rank = 0; rank < std::min(scan.candidate_count, kMaxCandidates); ++rank) {
         const Id id = scan.candidates[rank];
         const double probability = scan.probabilities[rank];
         if (probability > 0) candidates.add({id, &checked_place(site, id), probability});
     }
+}
+
+double Measurement::lag(const Site& site) const {
+    return site.motion.lag + site.motion.lag_by_age * mean_fresh_age(site, scan);
 }
 
 // The fix's own zone has its calibrated probability, and the other candidates divide the rest.

@@ -26,7 +26,8 @@ class Candidates {
 };
 
 struct Measurement {
-    // Throws std::invalid_argument if the scan names a place that the site lacks.
+    // The scan must outlive this. Throws std::invalid_argument if the scan names a place that the
+    // site lacks.
     Measurement(const Site& site, const Scan& scan);
 
     // The probability of a zone, going by this scan alone.
@@ -36,13 +37,16 @@ struct Measurement {
     // probability, and by its `closeness` to a point, raised to a power.
     std::optional<Vector> mean_near(Vector point, Id building, double scale, int power) const;
 
+    // How many seconds ago the device was at this position.
+    double lag(const Site& site) const;
+
+    const Scan& scan;
     Fix fix;
     const Place& place;  // of the fix
     Vector position;
     double radius;
     double noise_variance;  // on each axis
     double own_zone_probability;
-    double lag;  // how many seconds ago the device was at this position
     Candidates candidates;
 };
 

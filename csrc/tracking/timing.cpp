@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "common/cpu.hpp"
+
 namespace vtrs::tracking {
 namespace {
 
@@ -25,7 +27,10 @@ double hash_readings(const Scan& scan) {
 
 double least_age(const Scan& scan) {
     if (!scan.ages) return 0;
-    return *std::min_element(scan.ages, scan.ages + scan.reading_count);
+    float least = scan.ages[0];
+    for (size_t reading = 1; reading < scan.reading_count; ++reading)
+        least = lesser(least, scan.ages[reading]);
+    return least;
 }
 
 }  // namespace
