@@ -92,7 +92,7 @@ PYBIND11_MODULE(_filter, module) {
     module.attr("LONGEST_GAP") = kLongestGap;
     module.attr("SMOOTHING_BYTES") = sizeof(Smoother::Step);
     module.attr("TRACK_SIZE") = kStateSize;
-    py::class_<Site>(module, "Filter", py::is_final(), py::module_local())
+    py::class_<Site>(module, "Filter", py::is_final())
         .def(py::init(&make_site))
         .def("update", update)
         .def("follow", follow_log)

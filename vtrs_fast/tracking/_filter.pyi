@@ -14,8 +14,10 @@ LONGEST_GAP: Final[float]  # seconds without a scan, after which a track starts 
 SMOOTHING_BYTES: Final[int]  # for each scan of the longest device
 TRACK_SIZE: Final[int]  # the numbers in a track, which are all 0 before its first scan
 
+class _Bound(type): ...  # pybind11's metaclass
+
 @final
-class Filter:
+class Filter(metaclass=_Bound):
     def __init__(
         self,
         xy: Floats,
