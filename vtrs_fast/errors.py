@@ -38,6 +38,10 @@ class InputError(ValueError):
     def suggestions(self) -> list[dict[str, Any]]:
         return [dict(each.options) for each in self.advice]
 
+    def reworded(self, cause: str) -> "InputError":
+        """The same kind of error with the same suggestions, and another account of the cause."""
+        return type(self)(cause, self.advice)
+
 
 class LimitError(InputError):
     """Input past a stated limit, refused before the work starts."""

@@ -46,11 +46,19 @@ def spelled_options(options: Mapping[str, object]) -> str:
 
 
 def as_keywords(options: Mapping[str, object]) -> str:
-    return ", ".join(f"{keyword}={value!r}" for keyword, value in options.items())
+    typed = {
+        key: repr(value) if value == value else "float('nan')" for key, value in options.items()
+    }
+    return ", ".join(f"{keyword}={value}" for keyword, value in typed.items())
 
 
 def as_flags(options: Mapping[str, object]) -> str:
-    return " ".join(f"{flag(keyword)} {_as_typed(value)}" for keyword, value in options.items())
+    flags = []
+    for keyword, value in options.items():
+        # A file's name may hold a comma, so that flag is repeated.
+        values = value if keyword == "positions" and isinstance(value, list) else [value]
+        flags += [f"{flag(keyword)} {_as_typed(each)}" for each in values]
+    return " ".join(flags)
 
 
 def _as_typed(value: object) -> str:
@@ -58,7 +66,7 @@ def _as_typed(value: object) -> str:
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     if re.search(r'["$`!\\]', text):
         return shlex.quote(text)
-    return text if re.fullmatch(r"[\w.,-]+", text) else f'"{text}"'
+    return text if re.fullmatch(r"[\w.,/-]+", text) else f'"{text}"'
 
 
 def quoted(value: object) -> str:

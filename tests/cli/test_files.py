@@ -1,8 +1,10 @@
 """What commands read beside one table, and what they may write over."""
 
 import json
+import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import vtrs_fast as vf
@@ -55,3 +57,22 @@ def test_each_row_has_its_device_and_time_and_heeds_ages(vtrs, locator, later, l
     fix = locator.locate(scan, stale).to_dict()
     assert json.loads(result.stdout) == fix | {"device": "ann", "time": 1_700_000_000.5}
     assert fix != locator.locate(scan).to_dict()
+
+
+def test_inspect_prints_flags_that_read_the_file_the_same_way(vtrs):
+    pinned = next(
+        line for line in vtrs("inspect", "survey.csv").stdout.splitlines() if line[:2] == "--"
+    )
+    assert "--label label" in pinned
+    vtrs("convert", "survey.csv", "-o", "inferred.csv")
+    vtrs("convert", "survey.csv", "-o", "pinned.csv", *shlex.split(pinned))
+    assert Path("pinned.csv").read_bytes() == Path("inferred.csv").read_bytes()
+
+
+def test_each_survey_of_a_comparison_has_its_own_positions(vtrs, survey, later):
+    for name, part in {"train": survey, "test": later}.items():
+        np.savetxt(f"{name}_rss.csv", np.nan_to_num(part.rss, nan=100), "%d", ",")
+        np.savetxt(f"{name}_crd.csv", part.xy, "%.2f", ",")
+    positions = ["--positions", "train_crd.csv", "--positions", "test_crd.csv"]
+    result = vtrs("compare", "train_rss.csv", "test_rss.csv", *positions, "-m", "knn")
+    assert f"{len(later)} " in result.stdout

@@ -1,23 +1,121 @@
-import ast
 import io
-import re
 import shlex
+import warnings
 
+import click
+import numpy as np
 import openpyxl
 import pytest
 
 import vtrs_fast as vf
+from vtrs_fast.cli import options as cli_options
+from vtrs_fast.readers import read_with_layout
+from vtrs_fast.text import as_flags
+
+
+def _described(survey):
+    fields = ("xy", "floor", "building", "label", "device", "time")
+    known = {name: v.tolist() for name in fields if (v := getattr(survey, name)) is not None}
+    return {"scans": [survey.scan(row) for row in range(len(survey))], **known}
+
+
+def _with_layout(source, options):
+    for file in [source, options.get("positions")]:
+        if hasattr(file, "seek"):
+            file.seek(0)
+    return read_with_layout(source, **options)
+
+
+@click.command()
+@cli_options.with_flags(cli_options.READING)
+def _parsed(**flags):
+    return cli_options.given(flags, cli_options.READING)
+
+
+def _through_the_command_line(options):
+    """The options as the commands get them from their flags."""
+    files = {key: value for key, value in options.items() if key == "positions"}
+    typed = as_flags({key: value for key, value in options.items() if key not in files})
+    return _parsed(shlex.split(typed), standalone_mode=False) | files
+
+
+def _follow_suggestions(error, source, options):
+    for suggestion in error.suggestions:
+        assert as_flags(suggestion) in str(error)
+        try:
+            by_keywords, _ = _with_layout(source, options | suggestion)
+            by_flags, _ = _with_layout(source, options | _through_the_command_line(suggestion))
+        except vf.InputError as again:
+            pytest.fail(f"{suggestion} is refused: {again}")
+        np.testing.assert_equal(_described(by_flags), _described(by_keywords))
+
+
+def _checked_read(source, options):
+    """`read_with_layout`, which also holds the file to both promises of the readers.
+
+    Each suggestion of a refusal must read the file. And the options that `vtrs inspect` prints must
+    read it the same way, as keywords and as flags.
+    """
+    try:
+        survey, layout = _with_layout(source, options)
+    except vf.InputError as error:
+        _follow_suggestions(error, source, options)
+        raise
+    for pinned in (layout.options, _through_the_command_line(layout.options)):
+        try:
+            again, _ = _with_layout(source, pinned)
+        except vf.InputError as error:
+            pytest.fail(f"{pinned} are refused: {error}")
+        np.testing.assert_equal(_described(again), _described(survey), str(pinned))
+        for name in ("aps", "named", "unheard", "coordinates"):
+            assert getattr(again, name) == getattr(survey, name), pinned
+    return survey, layout
+
+
+def _source(content):
+    data = content.encode() if isinstance(content, str) else content
+    return io.BytesIO(data) if isinstance(data, bytes) else data
 
 
 @pytest.fixture
 def read():
-    """`read_survey` of text or bytes."""
+    """`read_survey` of text, bytes or a path, with the checks of `_checked_read`."""
 
     def read(content, **options):
-        data = content.encode() if isinstance(content, str) else content
-        return vf.read_survey(io.BytesIO(data), **options)
+        survey, layout = _checked_read(_source(content), options)
+        for warning in layout.warnings:
+            warnings.warn(warning, vf.SurveyWarning, stacklevel=2)
+        return survey
 
     return read
+
+
+@pytest.fixture
+def inspected():
+    """The same with the layout, and no warnings raised."""
+    return lambda content, **options: _checked_read(_source(content), options)
+
+
+@pytest.fixture
+def suggested():
+    """The suggestions of a file's refusal."""
+
+    def suggested(content, **options):
+        with pytest.raises(vf.InputError) as caught:
+            _checked_read(_source(content), options)
+        return caught.value.suggestions
+
+    return suggested
+
+
+@pytest.fixture
+def advised(inspected, suggested):
+    """The survey that a refusal's first suggestion gives."""
+
+    def advised(content, **options):
+        return inspected(content, **options | suggested(content, **options)[0])[0]
+
+    return advised
 
 
 @pytest.fixture
@@ -35,13 +133,7 @@ def stream():
 @pytest.fixture(scope="session")
 def described():
     """A survey as plain values that compare with ==."""
-
-    def described(survey):
-        fields = ("xy", "floor", "building", "label", "device", "time")
-        known = {name: v.tolist() for name in fields if (v := getattr(survey, name)) is not None}
-        return {"scans": [survey.scan(row) for row in range(len(survey))], **known}
-
-    return described
+    return _described
 
 
 @pytest.fixture(scope="session")
@@ -59,17 +151,3 @@ def workbook():
         return file.getvalue()
 
     return workbook
-
-
-@pytest.fixture(scope="session")
-def advice():
-    """Each `keyword=value` that a message offers, once its flag is seen to say the same."""
-
-    def advice(message):
-        offered = []
-        for keyword, value, flag in re.findall(r"(\w+)=('[^']*'|\d+) \((--.*?)\)(?=\W|$)", message):
-            offered.append((keyword, ast.literal_eval(value)))
-            assert shlex.split(flag) == ["--" + keyword.replace("_", "-"), str(offered[-1][1])]
-        return offered
-
-    return advice

@@ -15,12 +15,13 @@ import pyarrow.parquet as pq
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.readers import delimited, limits, read_with_layout
+from vtrs_fast.readers import limits, read_with_layout
+from vtrs_fast.readers.tables import text_rows
 
 CASES = int(os.environ.get("FUZZ_CASES", "120"))
 MAC = "02:00:00:00:00:0a"
 SEEDS = {
-    "wide": "Title\nroom,time,x,y,floor,AP1,AP2,net\nlab,1/31/2024 10:00,1.5,2,1,-50,100,-70\n"
+    "wide": "Title\nroom,time,x,y,floor,AP1,AP2,AP3\nlab,1/31/2024 10:00,1.5,2,1,-50,100,-70\n"
     '"a b",2024-02-01T10:00:00,3,4,2,,-61.5,-71\nlab,,3,4,2,-52,-60,\n',
     "semicolons": "lon;lat;b1;b2\n0,50001;40,1;-50,5;0\n0,50002;40,1;0;-60\n",
     "long": f"scan;room;bssid;rssi\n1;lab;{MAC};-50\n1;lab;b;-60\n2;hall;b;-61\n2;hall;c;-7\n",
@@ -139,7 +140,7 @@ def test_fuzzed_text_is_read_or_refused(seed, cases, monkeypatch):
         refused += isinstance(outcome, str)
         _stream(text.encode(), **options)
         with monkeypatch.context() as patch:  # a plain block must read as an untidy one does
-            patch.setattr(delimited._Body, "_plain", lambda *_: None)
+            patch.setattr(text_rows.TextRows, "_parsed_if_plain", lambda *_: None)
             assert _outcome(text.encode(), **options) == outcome, text
         try:
             scan = vf.parse_scan(text)

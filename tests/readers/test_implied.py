@@ -1,12 +1,10 @@
 """Files whose names say too little, or mislead, so that their values must decide."""
 
-import io
 import json
 
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.readers import read_with_layout
 
 A, B, C, D = MACS = [f"02:00:00:00:00:0{n}" for n in "abcd"]
 # In no order, and each scan starts with an AP that the one before missed.
@@ -139,14 +137,15 @@ FILES = {
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_the_values_decide(described, stream, name):
-    data = FILES[name] if isinstance(FILES[name], bytes) else FILES[name].encode()
-    survey, layout = read_with_layout(io.BytesIO(data))
+def test_the_values_decide(described, inspected, suggested, name):
+    # Four scans are too few to confirm a label that no name gives.
+    is_in_doubt = name in ("no header", "ragged", "a label of any name")
+    options = suggested(FILES[name])[0] if is_in_doubt else {}
+    survey, layout = inspected(FILES[name], **options)
     found = described(survey)
     assert (found["scans"], found["label"]) == (SCANS, ROOMS)
     assert not found.keys() & {"floor", "device"}
-    guesses = ("no header", "ragged", "a label of any name", "a flag for each label")
-    assert bool(layout.warnings) == (name in guesses or name.startswith("merged"))
+    assert bool(layout.warnings) == name.startswith(("merged", "a flag"))
 
 
 @pytest.mark.parametrize(
@@ -202,13 +201,28 @@ def test_a_network_may_head_several_columns(read):
     assert survey.scan(0) == {"eduroam": -50, "home": -60, "eduroam.1": -70}
 
 
-def test_a_transposed_table_reads_once_it_is_turned_as_advised(read):
-    rows = [["BSSID", "lab", "hall"], [A, "-50", "-60"], [B, "-70", "-80"]]
-    with pytest.raises(vf.InputError, match="transpose the table"):
-        read("\n".join(map(",".join, rows)))
-    with pytest.warns(vf.SurveyWarning, match="taken for the label"):
-        survey = read("\n".join(map(",".join, zip(*rows, strict=True))))
-    assert (survey.scan(1), survey.label.tolist()) == ({A: -60, B: -80}, ["lab", "hall"])
+def test_a_transposed_table_reads_as_advised(advised, described):
+    survey = advised(f"BSSID,lab,hall\n{A},-50,-60\n{B},-70,-80\n")
+    scans = [{A: -50, B: -70}, {A: -60, B: -80}]
+    assert described(survey) == {"scans": scans, "label": ["lab", "hall"]}
+
+
+def test_an_aps_row_may_hold_several_scans(read, advised, described):
+    rows = [
+        ("lab", A, -50, -51),
+        ("lab", B, -70, -71),
+        ("hall", A, -80, -81),
+        ("hall", B, -40, -41),
+    ]
+    scans = [{A: -50, B: -70}, {A: -51, B: -71}, {A: -80, B: -40}, {A: -81, B: -41}]
+    in_columns = "room,bssid,rssi1,rssi2\n" + "".join("{},{},{},{}\n".format(*row) for row in rows)
+    in_lists = "room,bssid,rssi\n" + "".join('{},{},"[{}, {}]"\n'.format(*row) for row in rows)
+    records = [
+        {"room": room, "aps": [{"mac": row[1], "rssi": row[2:]} for row in rows if row[0] == room]}
+        for room in ("lab", "hall")
+    ]
+    for survey in (advised(in_columns), read(in_lists), read(json.dumps(records))):
+        assert described(survey) == {"scans": scans, "label": ROOMS}
 
 
 @pytest.mark.parametrize(
@@ -226,11 +240,11 @@ def test_json_entries_are_known_by_their_values(read, entry, first):
     assert _readings(read(text)) == [sorted(scan.values()) for scan in scans]
 
 
-def test_json_entries_with_two_strengths_ask_which(read, advice):
+def test_json_entries_with_two_strengths_ask_which(read, advised):
     text = json.dumps([{"w": [{"e": a, "f": s[a], "n": -95} for a in s]} for s in SCANS])
-    with pytest.raises(vf.InputError, match="could each be the rssi") as caught:
+    with pytest.raises(vf.InputError, match="could each be the rssi"):
         read(text)
-    assert _readings(read(text, **dict(advice(str(caught.value))))) == READINGS
+    assert _readings(advised(text)) == READINGS
 
 
 def test_a_network_is_no_scan_id_where_rows_are_sorted_by_ap(read):
@@ -252,13 +266,8 @@ def test_two_devices_in_turn_stay_apart(read):
         (f"{A},-50,{B},-60,{C},-70\n{A},-51,{B},-61\n", "no header"),
         ("Survey,,\n,,\nlab,-50,-60\nlab,-51,-61\nhall,-70,-40\n", "no header"),
         (f"room,bssid,rssi1,rssi2\nlab,{A},-50,-51\nlab,{B},-70,-71\n", "unclear which name APs"),
-        (json.dumps({"aps": [{"mac": A, "rssi": [-50, -51]}]}), "where a JSON object should"),
         ('room,rssi\nlab,"[-50, -60, -70]"\nhall,"[-50, -60]"\n', "differ in length"),
-        (json.dumps({"columns": ["room", A], "data": [["lab", -50]]}), "no record has"),
-        (json.dumps({"room": {"0": "a"}, "home": {"0": -50}, "cafe": {"0": -60}}), "no record has"),
-        (f'x,y,bssid,rssi\n1,2,{A},"[-50, -51]"\n1,2,{B},"[-60, -61]"\n', "no column is named"),
-        ("[[-50, -60], [-51, -61]]", "where a JSON object should"),
-        (f"time,mac,rssi\n1,{A},-50\n1,{B},weak\n", "'weak' is not a number$"),
+        (f"time,mac,rssi\n1,{A},-50\n1,{B},weak\n", "'weak' is not a number. If it means unheard"),
         ("room,AP1\nKüche,-50\n".encode("cp1252"), "--encoding"),
     ],
 )
@@ -367,12 +376,15 @@ def _grid(header, row, unheard=100):
         (_grid("xcor,ycor,a,b,c,d", "{x},{y},{}"), "xy", [2, 2]),
         (_grid("xr,yr,a,b,c,d", "{x},1{y},{}"), "xy", [2, 12]),
         (_grid("row,col,a,b,c,d", "{y},1{x},{}"), "xy", [12, 2]),
-        (_grid("V1,V2,V3,V4,V5", "{},{at}"), "label", 3),
     ],
 )
-def test_columns_with_odd_names_or_none_get_their_roles(text, field, last):
-    survey, _ = read_with_layout(io.BytesIO(text.encode()))
+def test_columns_with_odd_names_or_none_get_their_roles(inspected, text, field, last):
+    survey, _ = inspected(text)
     assert (_readings(survey), getattr(survey, field).tolist()[-1]) == (READINGS * 4, last)
+
+
+def test_class_numbers_that_the_readings_do_not_confirm_are_suggested(advised):
+    assert advised(_grid("V1,V2,V3,V4,V5", "{},{at}")).label.tolist()[-1] == 3
 
 
 @pytest.mark.parametrize("marker", [1, 99, -500, "nil"])

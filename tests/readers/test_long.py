@@ -6,7 +6,7 @@ import random
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.readers import delimited, long
+from vtrs_fast.readers.tables import long, text_rows
 
 A, B = "02:00:00:00:00:0a", "02:00:00:00:00:0b"
 
@@ -49,7 +49,7 @@ def test_a_bare_list_is_one_scan(stream):
         ("time,bssid,rssi\n1,a,-50\n2,b,-50\n3,a,-50\n4,b,-50\n", "a scan of its own.*--scan"),
         ("scan,bssid,rssi\n1,a,-50\n,b,-50\n", "'scan', line 3: the cell is blank"),
         ("scan,bssid,rssi\n1,a,-50\n1,,-50\n", "'bssid', line 3: the cell is blank"),
-        ("scan,mac,gateway,rssi\n1,tag,a,-50\n1,tag,b,-60\n", "'mac' is the same.*--bssid"),
+        ("scan,mac,via,rssi\n1,tag,a,-50\n1,tag,b,-60\n", "'mac' is the same.*--bssid"),
         ("scan,bssid,signal\n1,a,80\n1,b,100\n", "--units percent"),
     ],
 )
@@ -61,7 +61,7 @@ def test_errors(read, text, message):
 @pytest.fixture
 def log(monkeypatch):
     """Two phones' scans, their rows interleaved, in a file of many windows."""
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 3000)
+    monkeypatch.setattr(text_rows, "BLOCK_CHARACTERS", 3000)
     monkeypatch.setattr(long, "WINDOW_ROWS", 1000)
     return "scan,device,bssid,rssi\n" + "".join(
         f"{scan},{phone},ap{(scan + ap) % 9},{-30 - (scan + phone + ap) % 60}\n"
@@ -95,7 +95,7 @@ def test_a_slip_in_the_place_does_not_tear_a_scan(read, stream, slip, ids):
 
 @pytest.mark.parametrize("n_aps", [5, 3000])
 def test_shuffled_rows_with_repeats_agree_with_a_plain_loop(read, monkeypatch, n_aps):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 3000)
+    monkeypatch.setattr(text_rows, "BLOCK_CHARACTERS", 3000)
     rng = random.Random(n_aps)
     rows = [(rng.randrange(500), rng.randrange(n_aps), -rng.randrange(30, 90)) for _ in range(9000)]
     scans = {}
@@ -133,12 +133,12 @@ def test_scans_under_one_key_are_told_apart_by_their_order(stream, order, header
     assert stream(_table(header, scans, lambda at, _: key.format(at // 4))) == scans
 
 
-def test_unordered_scans_under_one_time_are_refused_unless_they_share_a_place(read):
-    scans = _walk(None)
+@pytest.mark.parametrize(("header", "key"), [("time,", "{0},"), ("time,room,", "{0},r{0},")])
+def test_unordered_scans_under_one_time_are_cut_only_if_asked(read, advised, header, key):
+    text = _table(header, _walk(None), lambda at, _: key.format(at // 4))
     with pytest.raises(vf.InputError, match=r"scans are mixed.*--scan.*--device"):
-        read(_table("time,", scans, lambda at, _: f"{at // 4},"))
-    with pytest.warns(vf.SurveyWarning, match="each ends where an AP repeats"):
-        survey = read(_table("time,room,", scans, lambda at, _: f"{at // 4},r{at // 4},"))
+        read(text)
+    survey = advised(text)
     assert (len(survey), len(survey.readings.rss)) == (12, 12 * 9)
 
 
@@ -181,7 +181,7 @@ def test_a_melted_table_keeps_its_order(stream):
 
 
 def test_scans_that_are_cut_by_their_order_stream_whole(stream, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr(text_rows, "BLOCK_CHARACTERS", 1000)
     monkeypatch.setattr(long, "WINDOW_ROWS", 400)
     scans = _walk(lambda pair: pair[0]) * 30
     assert stream(_table("time,", scans, lambda at, _: f"{at // 7},")) == scans

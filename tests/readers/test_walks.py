@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.survey import windows
+from vtrs_fast.readers import windows
 
 A, B = "02:00:00:00:00:0a", "02:00:00:00:00:0b"
 READINGS = "-50,-80\n-52,100\n-80,-50.5\n"
@@ -23,7 +23,6 @@ def file(text):
     [
         ("1.5,2\n1.5,2\n7,4\n", {}),
         ("1.5,2,0\n1.5,2,0\n7,4,3.7\n", {"floor": [0, 0, 3.7]}),
-        ("1.5,2,1\n1.5,2,1\n7,4,2\n", {"floor": [1, 1, 2]}),
         ("1.5,2,0,3,1\n1.5,2,0,3,1\n7,4,9,4,2\n", {"floor": [3, 3, 4], "building": [1, 1, 2]}),
         ("y;x;room\n2;1,5;a\n2;1,5;a\n4;7;b\n", {"label": list("aab")}),
         (json.dumps([{"pose": {"x": x, "y": y}} for x, y in [(1.5, 2), (1.5, 2), (7, 4)]]), {}),
@@ -48,6 +47,25 @@ def test_positions_row_by_row(read, described, positions, expected):
 def test_positions_that_do_not_fit(read, positions, options, message):
     with pytest.raises(vf.InputError, match=message):
         read(READINGS, positions=file(positions), **options)
+
+
+def test_a_third_number_that_may_be_a_floor_is_asked_about(advised):
+    assert advised(READINGS, positions=file("1.5,2,1\n1.5,2,1\n7,4,2\n")).floor.tolist() == [
+        1,
+        1,
+        2,
+    ]
+
+
+def test_bare_files_are_matched_by_their_points(inspected, advised):
+    scans = "".join(f"0{n // 4 + 1} -6{n} -70\n" for n in range(8))
+    survey, _ = inspected(scans, positions=file("2 1.35 1.75 0.0\n1 0.25 -0.75 0.0\n"))
+    assert (len(survey.aps), survey.xy[:, 0].tolist()) == (2, [0.25] * 4 + [1.35] * 4)
+
+
+@pytest.mark.parametrize("positions", ["pt,x,y\nb,2,2\na,1,1\n", "id,x,y\nb,2,2\nc,0,0\na,1,1\n"])
+def test_a_key_of_any_name_is_never_passed_over_for_the_order_of_rows(advised, positions):
+    assert advised("pt,AP1\na,-50\nb,-60\n", positions=file(positions)).xy[:, 0].tolist() == [1, 2]
 
 
 def test_positions_by_label_or_by_scan_id(read):
@@ -101,7 +119,7 @@ def test_a_window_never_mixes_two_stops(read):
 
 def test_windows_stream_as_they_read_whole(read, stream, described, monkeypatch):
     monkeypatch.setattr(windows, "_HELD_PACKETS", 50)
-    monkeypatch.setattr("vtrs_fast.readers.delimited.BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr("vtrs_fast.readers.tables.text_rows.BLOCK_CHARACTERS", 500)
     rows = (f"{n % 2},{0.37 + n / 16},ap{n % 7},-{40 + n % 31}\n" for n in range(3000))
     text = "device,time,mac,rssi\n" + "".join(rows)
     assert stream(text, window=1.5) == described(read(text, window=1.5))["scans"]
@@ -135,7 +153,12 @@ def test_a_competition_trace(read, described):
     with pytest.raises(vf.InputError, match=r"line 9: .* is cut short"):
         read(trace()[: trace().index("\t24\n")])
     with pytest.raises(vf.InputError, match="no Wi-Fi"):
-        read("".join(line for line in trace().splitlines(True) if "WIFI" not in line))
+        read("".join(line for line in trace().splitlines(True) if A not in line and B not in line))
+
+
+def test_a_competition_trace_of_beacons_alone(read):
+    survey = read("".join(line for line in trace().splitlines(True) if "WIFI" not in line))
+    assert (len(survey), survey.scan(0)) == (1, {B: -70})
 
 
 SENSOR_LOG = f"""% WIFI data: 'WIFI;AppTimestamp(s);...;RSS(dBm);'

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.readers import delimited, read_with_layout
+from vtrs_fast.readers import read_with_layout
+from vtrs_fast.readers.tables import text_rows
 
 CLEAN = "room,x,y,floor,AP1,AP2\nlab,1.5,1200.25,1,-50,-60.5\nhall,2,3,-1,-55,\n"
 EXPECTED = {
@@ -178,22 +179,17 @@ def test_labels_survive_as_typed(read, typed, labels):
     assert read("label,AP1\n" + rows).label.tolist() == labels
 
 
-def test_labels_that_differ_by_case_alone_get_a_warning(read):
-    with pytest.warns(vf.SurveyWarning, match="'lab' and 'Lab'"):
-        read("room,AP1\nlab,-50\nLab,-50\n")
-
-
 def test_floors_may_be_words(read):
     assert read("level,AP1\nG,-50\n01,-50\n").floor.tolist() == ["G", "1"]
 
 
-def test_aps_with_free_names_are_known_by_their_values(read):
+def test_aps_with_free_names_are_known_by_their_values(read, advised):
     survey = read(
         "id,eduroam,Time Capsule,rare,visits,room\n1,-50,-61,100,3,a\n2,100,-62,100,4,b\n"
     )
     assert survey.aps == ("eduroam", "Time Capsule", "rare")
-    with pytest.warns(vf.SurveyWarning, match="'eduroam': taken for APs"):
-        assert read("AP1,eduroam\n-50,-60\n").aps == ("AP1", "eduroam")
+    assert advised("AP1,eduroam\n-50,-60\n").aps == ("AP1", "eduroam")
+    assert advised("AP1,AP2,depth\n-50,-60,-25\n").aps == ("AP1", "AP2")
     with pytest.warns(vf.SurveyWarning, match="'noise': ignored for their names"):
         assert read("home,cafe,noise,mag_x\n-50,-60,-70,-45.5\n").aps == ("home", "cafe")
     assert read("0,1,2,x,y\n-50,-60,-70,1,2\n").aps == ("0", "1", "2")
@@ -246,7 +242,7 @@ def test_an_empty_column_does_not_turn_the_marker_into_a_reading(read):
 
 
 def test_a_marker_that_changes_late_in_a_file_is_not_read_as_a_signal(read, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr(text_rows, "BLOCK_CHARACTERS", 1000)
     survey = read("AP1,AP2\n" + "-50,100\n" * 10_000 + "-50,0\n" * 10_000)
     assert survey.readings.rss.tolist() == [-50] * 20_000
 
@@ -354,8 +350,8 @@ def test_a_blank_row_is_a_scan_only_where_blanks_are_the_marker(stream):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_line_numbers_hold_across_blocks_and_quoted_line_breaks(read, monkeypatch, threads):
-    monkeypatch.setattr(delimited, "thread_count", lambda _: threads)
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr(text_rows, "thread_count", lambda _: threads)
+    monkeypatch.setattr(text_rows, "BLOCK_CHARACTERS", 1000)
     text = "room,AP1\n" + '"two\nlines",-50\n\n' * 9000
     assert read(text).label.tolist() == ["two\nlines"] * 9000
     with pytest.raises(vf.InputError, match="line 27002:"):
@@ -363,11 +359,11 @@ def test_line_numbers_hold_across_blocks_and_quoted_line_breaks(read, monkeypatc
 
 
 def test_blocks_that_are_parsed_on_threads_keep_their_order_and_lines(read, monkeypatch):
-    monkeypatch.setattr(delimited, "thread_count", lambda _: 3)
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr(text_rows, "thread_count", lambda _: 3)
+    monkeypatch.setattr(text_rows, "BLOCK_CHARACTERS", 1000)
     rows = [f"{n},{-30 - n % 60}\n" + "\n" * (n == 4000) for n in range(9000)]
     running = threading.active_count()
-    survey = read(text := "label,AP1\n" + "".join(rows))
+    survey = read(text := "point,AP1\n" + "".join(rows))
     assert survey.label.tolist() == list(range(9000))
     assert survey.rss[:, 0].tolist() == [-30 - n % 60 for n in range(9000)]
     assert threading.active_count() == running
@@ -394,6 +390,17 @@ def test_layout(tmp_path):
         "units": "percent",
         "coordinates": None,
         "warnings": [],
+        "skipped": [],
+        "options": {
+            "aps": "AP1 (%),AP2 (%)",
+            "label": "room",
+            "ignore": "user",
+            "unheard": 0,
+            "units": "percent",
+            "decimal": ",",
+            "separator": ";",
+            "header_line": 2,
+        },
     }
     assert re.search(r"ignored +'user'", str(layout))
     with pytest.raises(vf.InputError, match=r"survey\.csv: "):

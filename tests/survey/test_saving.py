@@ -1,4 +1,5 @@
 import csv
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -48,6 +49,21 @@ def test_a_saved_survey_reads_back_the_same(tmp_path, kind, suffix):
     (survey := SURVEYS[kind]()).save(path := tmp_path / f"survey{suffix}")
     assert_same(vf.read_survey(path), survey)
     assert sum(map(len, vf.iter_scans(path))) == len(survey)
+
+
+def doubtful_survey():
+    """Every check of the readers would find fault with this, were it not a saved survey."""
+    rss = [[-100, 0 if n % 9 == 0 else -40 - n] for n in range(24)]
+    labels = ["lab", "Lab", *(f"p{n}" for n in range(2, 24))]
+    xy, time = [[n % 2 * 50, 0] for n in range(24)], [n // 2 for n in range(24)]
+    return vf.Survey(rss, ["a", "b"], xy, label=labels, time=time, unheard=np.nan)
+
+
+@pytest.mark.filterwarnings("ignore:the labels 'lab' and 'Lab'")
+@pytest.mark.parametrize("path", sorted(Path(__file__).with_name("saved").iterdir()))
+def test_surveys_that_the_second_release_saved_open_whole(path):
+    make = {**SURVEYS, "doubtful": doubtful_survey}[path.name.partition(".")[0]]
+    assert_same(vf.read_survey(path), make())
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

@@ -92,7 +92,7 @@ def compare(
     entrants: Any = list(zip(methods, options.settings_for(methods, typed), strict=True))
     paths = [survey] if test is None else [survey, test]
     files.check_picture(plot, inputs=paths)
-    train, *others = (files.read_survey(path, flags) for path in paths)
+    train, *others = files.read_surveys(paths, flags)
     entrants += [scored(path, others[0], train, flags) for path in flags["answers"]]
     if flags["models"]:
         entrants = {name: each[:2] for name, each in entrants_of(entrants).items()}

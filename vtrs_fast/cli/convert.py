@@ -22,7 +22,8 @@ def convert(
 
     FILE ends in .csv, .csv.gz or .parquet. It has a row for each reading, with its age if known.
     """
-    from vtrs_fast.survey.saving import SUFFIXES, is_saved_file
+    from vtrs_fast.readers.saved import is_saved_file
+    from vtrs_fast.survey.saving import SUFFIXES
 
     if not output.lower().endswith(SUFFIXES):
         raise click.UsageError(f"the output's name must end in one of {', '.join(SUFFIXES)}")

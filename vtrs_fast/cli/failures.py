@@ -42,7 +42,7 @@ Exit codes:
   {Exit.BROKEN_PIPE:d}  the reader of the output went away
 """
 
-_EXIT_FOR = {  # subclasses first
+_EXIT_FOR: dict[type[Exception], Exit] = {  # subclasses first
     ModelFileError: Exit.BAD_MODEL,
     LimitError: Exit.TOO_LARGE,
     MemoryError: Exit.TOO_LARGE,

@@ -34,13 +34,12 @@ class _WatchedFile(io.FileIO):
     def __init__(self, path: str, bar: ProgressBar, stage: str) -> None:
         super().__init__(path)
         self._bar, self._stage = bar, stage
-        self._size, self._read = os.fstat(self.fileno()).st_size, 0
+        self._size = os.fstat(self.fileno()).st_size
 
     def readinto(self, buffer: Any) -> int | None:
         count = super().readinto(buffer)
-        if count and self._size:
-            self._read += count
-            self._bar(self._stage, self._read / self._size)
+        if count and self._size and self.seekable():
+            self._bar(self._stage, self.tell() / self._size)
         return count
 
 
@@ -73,6 +72,15 @@ def read_survey(paths: str | Sequence[str], flags: Mapping[str, Any]) -> "Survey
     for warning in layout.warnings:
         tell(f"Warning: {names[0]}: {warning}" if is_one_file else f"Warning: {warning}")
     return survey
+
+
+def read_surveys(paths: Sequence[str], flags: Mapping[str, Any]) -> "list[Survey]":
+    """Each as a survey of its own. --positions is given once for all, or once for each."""
+    positions = flags["positions"]
+    if len(positions) != len(paths):
+        return [read_survey(path, flags) for path in paths]
+    each = zip(paths, positions, strict=True)
+    return [read_survey(path, {**flags, "positions": (own,)}) for path, own in each]
 
 
 def has_content(path: str) -> bool:

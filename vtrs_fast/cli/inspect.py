@@ -7,7 +7,7 @@ import click
 from vtrs_fast.cli import files, options
 from vtrs_fast.cli.console import show, show_fields, show_json
 from vtrs_fast.cli.summaries import model_fields, survey_fields
-from vtrs_fast.text import some_of
+from vtrs_fast.text import as_flags, as_keywords, some_of
 
 
 @click.command(cls=options.Command)
@@ -19,8 +19,8 @@ from vtrs_fast.text import some_of
 def inspect(path: str, plot: str | None, ap: str | None, as_json: bool, **flags: Any) -> None:
     """Describe a model, or a survey and what is wrong with it.
 
-    For a survey, this shows how its file was understood. If that is wrong, the flags below put it
-    right, here and in the other commands.
+    For a survey, this shows how its file was understood, and the flags that read it the same way
+    with nothing inferred. If that is wrong, change them, here and in the other commands.
     """
     if ap is not None and plot is None:
         raise click.UsageError("--ap picks the AP for --plot, which is missing")
@@ -58,7 +58,11 @@ def _survey(path: str, flags: dict[str, Any], as_json: bool) -> tuple[Any, str]:
     if as_json:
         show_json({"kind": "survey", "layout": layout.to_dict(), **diagnosis.to_dict()})
     else:
-        show(f"How the file was read\n\n{layout}\n\nWhat it holds\n")
+        show(f"How the file was read\n\n{layout}\n")
+        if layout.options:
+            show("These options read it the same way, with nothing inferred\n")
+            show(f"{as_flags(layout.options)}\n\n{as_keywords(layout.options)}\n")
+        show("What it holds\n")
         show_fields(survey_fields(diagnosis.summary))
         if diagnosis.summary["places"] is None:
             show("\nThese scans have no positions or labels: they can be located, but not fitted.")

@@ -24,6 +24,17 @@ def numbers(text: str) -> float | list[float]:
     return values if len(values) > 1 else values[0]
 
 
+def markers(text: str) -> float | str | list[float | str]:
+    """Numbers or words, with commas between."""
+    values: list[float | str] = []
+    for part in text.split(","):
+        try:
+            values.append(float(part))
+        except ValueError:
+            values.append(part)
+    return values if len(values) > 1 else values[0]
+
+
 def thresholds(text: str) -> str | float | list[float]:
     return text if text == "auto" else numbers(text)
 
@@ -40,31 +51,41 @@ READING = {
     "aps": _takes("NAMES", "The AP columns, as in AP1,AP2 or WAP001..WAP520."),
     "x": _takes("COLUMN", "The column of x, or of longitude."),
     "y": _takes("COLUMN", "The column of y, or of latitude."),
+    "xy": _takes("COLUMN", "The column whose cells each hold x and y."),
+    "yx": _takes("COLUMN", "The same with y first, as in latitude, longitude."),
     "floor": _takes("COLUMN", "The column of floors."),
     "building": _takes("COLUMN", "The column of buildings."),
     "label": _takes("COLUMN", "The column of room or point names."),
     "device": _takes("COLUMN", "The column of devices."),
     "time": _takes("COLUMN", "The column of times."),
+    "date": _takes("COLUMN", "The column of dates, beside one of times of day."),
     "scan": _takes("COLUMN", "In a long table, the column that tells scans apart."),
     "bssid": _takes("COLUMN", "In a long table, the column of AP names."),
     "rssi": _takes("COLUMN", "In a long table, the column of readings."),
+    "age": _takes("COLUMN", "In a long table, the column of the readings' ages."),
     "ignore": _takes("NAMES", "Columns to leave out."),
     "columns": _takes("NAMES", "Every column's name, for a file without a header."),
     "positions": {
         **_takes("FILE", "The scans' positions, or waypoints with times.", click.Path(exists=True)),
         "multiple": True,
     },
+    "position_columns": _takes("NAMES", "As --columns, for the file of positions."),
     "window": _takes(
         "SECONDS", "Gather packets into scans this long.", click.FloatRange(1e-6, 1e9)
     ),
-    "unheard": _takes("NUMBERS", "What stands for an AP that was not heard.", numbers),
+    "unheard": _takes("VALUES", "What stands for an AP that was not heard.", markers),
     "units": _one_of(
         ["dbm", "unsigned", "percent"], "The readings' unit; unsigned is dBm with no minus."
     ),
     "coordinates": _one_of(["planar", "lonlat"], "Whether positions are on a plane or in degrees."),
+    "unplaced": _one_of(["skip", "repeat", "interpolate"], "What to do with a blank place."),
+    "label_case": _one_of(["merge", "keep"], "Whether lab and Lab are one place."),
     "decimal": _one_of([".", ","], "The decimal mark."),
+    "separator": _one_of([",", ";", "|", "tab", "space"], "What stands between the cells."),
+    "header_line": _takes("N", "The line of the header, or 0 for none.", click.IntRange(0)),
     "time_format": _takes("FORMAT", "How times are written, as in %d/%m/%Y %H:%M."),
-    "sheet": _takes("NAME", "The sheet of a workbook."),
+    "time_unit": _one_of(["s", "ms", "us", "ns", "days"], "What numeric times count."),
+    "sheet": _takes("NAME", "The sheet of a workbook, or * for all."),
     "encoding": _takes("NAME", "The text encoding, if it is not UTF-8."),
 }
 

@@ -43,8 +43,13 @@ def report(survey: str, test: str | None, output: str, method: str, **flags: Any
     images = [plan.path for plan in flags["plans"]]
     files.check_output(output, inputs=[*paths.values(), *flags["positions"], *images])
     files.check_kind(output, "a report", _is_report, flags["force"])
-    learnt = vf.load(survey) if files.is_model(survey) else files.read_survey(survey, flags)
-    scans = None if test is None else files.read_survey(test, flags)
+    learnt: Any
+    if files.is_model(survey):
+        learnt = vf.load(survey)
+        scans = None if test is None else files.read_survey(test, flags)
+    else:
+        learnt, *tests = files.read_surveys(list(paths.values()), flags)
+        scans = tests[0] if tests else None
     # A client need not see the folders.
     names = {role: os.path.basename(os.path.abspath(path)) for role, path in paths.items()}
     with ProgressBar() as bar:

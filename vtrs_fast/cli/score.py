@@ -50,8 +50,8 @@ def score(test: str, answers: str, train: str | None, plot: str | None, **flags:
     files.check_picture(plot, inputs=[test, answers])
     if flags["plans"] and plot is None:
         raise click.UsageError("--plan goes with --plot")
-    survey = files.read_survey(test, flags)
-    report = scored(answers, survey, files.read_survey(train, flags) if train else None, flags)
+    survey, *learnt = files.read_surveys([test, train] if train else [test], flags)
+    report = scored(answers, survey, learnt[0] if learnt else None, flags)
     judged = verdicts.show_judged(report, report, flags)
     if plot is not None:
         report.plot(plot, plans=flags["plans"])

@@ -85,8 +85,8 @@ def write_live(
                 out.write(rows.text(_columns(fixes, batch), len(fixes)))
         except InputError as error:
             # The reader saw this line alone, and so calls it the first.
-            message, found = re.subn(r"\bline 1\b", f"line {number}", str(error), count=1)
-            raise type(error)(message if found else f"line {number}: {message}") from None
+            cause, found = re.subn(r"\bline 1\b", f"line {number}", error.cause, count=1)
+            raise error.reworded(cause if found else f"line {number}: {cause}") from None
         out.flush()
     if rows is None:
         out.write((rows := RowWriter(form, FIELDS, out.isatty())).opening)

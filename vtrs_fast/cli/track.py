@@ -33,6 +33,7 @@ def track(model: str, scans: str, output: str | None, **flags: Any) -> None:
     """
     import vtrs_fast as vf
     from vtrs_fast.cli import streaming
+    from vtrs_fast.readers import read_logs
 
     form, whole = form_of(flags), flags["smooth"] or flags["sort"]
     if flags["live"] and (whole or output is not None):
@@ -61,9 +62,11 @@ def track(model: str, scans: str, output: str | None, **flags: Any) -> None:
             locator.warmup(tracking=True)
             streaming.write_live(answer, sources[0], reading, out, form)
             return
-        batches = vf.iter_scans(sources, **reading)
-        if whole and (parts := list(batches)):
-            batches = iter([streaming.whole_log(parts)])
+        if whole:
+            logs = read_logs(sources, **reading)
+            batches = iter([streaming.whole_log(logs)] if logs else [])
+        else:
+            batches = vf.iter_scans(sources, **reading)
         streaming.write_fixes(locator, batches, out, form, answer)
     if trackers.late:
         late = counted(trackers.late, "scan")

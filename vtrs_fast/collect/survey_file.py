@@ -14,8 +14,9 @@ from typing import Any
 from vtrs_fast._util.files import StrPath
 from vtrs_fast.collect.scanners import Scan
 from vtrs_fast.errors import InputError
+from vtrs_fast.readers.saved import is_saved, saved_text
 from vtrs_fast.survey.names import MAX_TEXT
-from vtrs_fast.survey.saving import AP_NAME, RSSI, SCAN, is_saved, saved_text, text_cell
+from vtrs_fast.survey.saving import AP_NAME, RSSI, SCAN, text_cell
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import folded, printable, quoted
 

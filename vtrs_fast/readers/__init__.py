@@ -1,7 +1,21 @@
 """Surveys and scans from users' files. docs/input-formats.md has the rules."""
 
-from vtrs_fast.readers.files import iter_scans, read_survey, read_with_layout, tells_where
-from vtrs_fast.readers.formats import parse_scan
 from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.reading import (
+    iter_scans,
+    read_logs,
+    read_survey,
+    read_with_layout,
+    tells_where,
+)
+from vtrs_fast.readers.single_scan import parse_scan
 
-__all__ = ["Layout", "iter_scans", "parse_scan", "read_survey", "read_with_layout", "tells_where"]
+__all__ = [
+    "Layout",
+    "iter_scans",
+    "parse_scan",
+    "read_logs",
+    "read_survey",
+    "read_with_layout",
+    "tells_where",
+]

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -13,22 +12,27 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
-from vtrs_fast.errors import InputError
-from vtrs_fast.readers.options import option
+from vtrs_fast.errors import Advice, InputError
+from vtrs_fast.readers.options import ReadOptions
 from vtrs_fast.text import quoted
 
 # What stands for a missing number.
 BLANKS = ("", "-", "--", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
+SHEET_ERRORS = {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 
 _FOLDED_BLANKS = {"nil", *map(str.casefold, BLANKS)}
-SHEET_ERRORS = {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 _DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"))
-_PLAIN = re.compile(r"-?\d+\.?\d*").fullmatch
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
+_PLAIN_NUMBER = re.compile(r"-?\d+\.?\d*")
+_GROUPED_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}([,. ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
+_LONGEST_NUMBER = 400  # characters
 
 
 class CellError(Exception):
     """A cell that cannot be read. The message follows the cell's value in a sentence."""
+
+    def __init__(self, cause: str, advice: Sequence[Advice] = ()) -> None:
+        super().__init__(cause)
+        self.advice = advice
 
 
 def text(cell: object) -> str:
@@ -39,46 +43,68 @@ def text(cell: object) -> str:
         raise CellError("is neither text nor a number")
     if cell is None or cell != cell:
         return ""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell)
+
+
+def is_blank(cell: object) -> bool:
+    return cell is None or cell != cell or not str(cell).strip()
 
 
 @dataclass(frozen=True)
 class NumberStyle:
-    """A file's decimal mark. Only a stated mark makes `1,234` or `1.234` a thousand."""
+    """How a file writes numbers. Only a stated mark makes `1,234` or `1.234` a thousand."""
 
     decimal: str = "."
     stated: bool = False
+    blank_words: frozenset[str] = frozenset()  # beside the usual ones
+
+    @classmethod
+    def of(cls, options: ReadOptions, decimal: str) -> "NumberStyle":
+        return cls(decimal, options.decimal is not None, options.unheard_words())
 
     def read(self, cell: Any) -> float:
         """The number in a cell, or NaN if it is blank."""
         try:
             if isinstance(cell, str | bool):
-                return self._spelt(str(cell)[:400].replace("_", "?"))  # float() reads 1_2 as 12
+                return self._read_text(str(cell)[:_LONGEST_NUMBER])
             return math.nan if cell is None else float(cell)
         except (TypeError, ValueError, OverflowError):
             raise CellError("is not a number") from None
 
-    def _spelt(self, cell: str) -> float:
-        if self.decimal == "." and _PLAIN(cell):
+    def _read_text(self, cell: str) -> float:
+        if self.decimal == "." and _PLAIN_NUMBER.fullmatch(cell):
             return float(cell)
         cell = unicodedata.normalize("NFKC", cell).translate(_DASHES).strip().casefold()
-        if cell in _FOLDED_BLANKS:
+        if cell in _FOLDED_BLANKS or cell in self.blank_words:
             return math.nan
+        if "_" in cell:  # float() would read 1_2 as 12
+            raise ValueError
         cell = cell.removesuffix("dbm").removesuffix("db").removesuffix("%").rstrip()
-        if grouped := _GROUPED.fullmatch(cell):
-            is_sure = grouped[1] == " " or cell.count(",") + cell.count(".") > 1
-            if not (is_sure or self.stated or grouped[1] == self.decimal):
-                raise CellError(
-                    "may have decimals or thousands; give the file's decimal mark with "
-                    f"{option('decimal', ',')} or {option('decimal', '.')}"
-                )
-            cell = cell.replace(grouped[1], "") if is_sure or grouped[1] != self.decimal else cell
-        return float(cell.replace(",", "."))
+        return float(self._without_grouping(cell).replace(",", "."))
+
+    def _without_grouping(self, cell: str) -> str:
+        grouped = _GROUPED_NUMBER.fullmatch(cell)
+        if grouped is None:
+            return cell
+        mark = grouped[1]
+        surely_groups = mark == " " or cell.count(",") + cell.count(".") > 1
+        if not surely_groups and mark == self.decimal:
+            return cell
+        if surely_groups or self.stated:
+            return cell.replace(mark, "")
+        advice = [
+            Advice("If the decimal mark is a comma", {"decimal": ","}),
+            Advice("If it is a point", {"decimal": "."}),
+        ]
+        raise CellError("may have decimals or thousands", advice)
 
     def read_or_none(self, cell: object) -> float | None:
-        with suppress(CellError):
+        try:
             return self.read(cell)
-        return None
+        except CellError:
+            return None
 
     def numbers_in(self, cells: Iterable[Any]) -> set[float | None]:
         """The distinct numbers, without blanks, and with None if there are other things."""
@@ -96,46 +122,75 @@ class Column:
 
     @classmethod
     def of(cls, name: str, cells: list[Any] | Array, lines: Ints) -> "Column":
-        codes = np.arange(len(cells), dtype=np.int32)
-        if isinstance(cells, list):
-            code_of: dict[Any, int] = defaultdict(count().__next__)
-            with suppress(TypeError):  # JSON's lists and objects
-                codes, cells = np.fromiter(map(code_of.__getitem__, cells), np.int32), [*code_of]
-            cells = np.fromiter(cells, object)
-        return cls(name, cells, codes, lines)
+        own_codes = np.arange(len(cells), dtype=np.int32)
+        if not isinstance(cells, list):
+            return cls(name, cells, own_codes, lines)
+        code_of: dict[Any, int] = defaultdict(count().__next__)
+        try:
+            codes = np.fromiter(map(code_of.__getitem__, cells), np.int32)
+        except TypeError:  # JSON's lists and objects have no hash
+            return cls(name, np.fromiter(cells, object), own_codes, lines)
+        return cls(name, np.fromiter(code_of, object), codes, lines)
+
+    @classmethod
+    def constant(cls, name: str, cell: object, lines: Ints) -> "Column":
+        return cls(name, np.array([cell], object), np.zeros(len(lines), np.int32), lines)
 
     @classmethod
     def join(cls, parts: Sequence["Column"], lines: Ints) -> "Column":
+        """The rows of one part after another."""
         is_mixed = len({part.values.dtype.kind for part in parts}) > 1  # which would round ids
         values = np.concatenate([part.values for part in parts], dtype=object if is_mixed else None)
         starts = np.cumsum([0] + [len(part.values) for part in parts[:-1]]).tolist()
         codes = [part.codes + start for part, start in zip(parts, starts, strict=True)]
         return cls(parts[0].name, values, np.concatenate(codes), lines)
 
+    @classmethod
+    def combine(cls, parts: Sequence["Column"]) -> "Column":
+        """Columns of the same rows as one, with names such as "3-12" from a major and a minor."""
+        if len(parts) == 1:
+            return parts[0]
+        texts = [np.array(part.convert(text), object)[part.codes] for part in parts]
+        cells = ["-".join(row) if any(row) else "" for row in zip(*texts, strict=True)]
+        return cls.of(",".join(part.name for part in parts), cells, parts[0].lines)
+
     def take(self, rows: Array) -> "Column":
-        used = np.bincount(codes := self.codes[rows], minlength=len(self.values)) > 0
-        codes = (used.cumsum(dtype=np.int32) - 1)[codes]
-        return Column(self.name, self.values[used], codes, self.lines[rows])
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.values)) > 0
+        new_codes = used.cumsum(dtype=np.int32) - 1
+        return Column(self.name, self.values[used], new_codes[codes], self.lines[rows])
 
     def blanks(self) -> Bools:
         if self.values.dtype != object:
             return np.take(self.values != self.values, self.codes)
-        return np.take([c is None or c != c or not str(c).strip() for c in self.values], self.codes)
+        return np.array(list(map(is_blank, self.values)), np.bool_).take(self.codes)
 
-    def convert(self, read: Callable[[Any], Any], remedy: str = "") -> list[Any]:
+    def filled_down(self, blank: Bools) -> "Column":
+        """Each blank cell repeats the last filled one. Those above the first stay blank."""
+        rows = np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))
+        taken = self.take(rows)
+        return Column(self.name, taken.values, taken.codes, self.lines)
+
+    def convert(self, read: Callable[[Any], Any]) -> list[Any]:
         """`read` of each of the values, not of each row."""
         converted: list[Any] = []
         try:
             converted.extend(map(read, self.values.tolist()))
         except CellError as error:
-            self.refuse(self.codes == len(converted), f"{error}{remedy}")
+            self.refuse(self.codes == len(converted), str(error), error.advice)
         return converted
 
-    def numbers(self, style: NumberStyle, remedy: str = "") -> Floats:
+    def numbers(self, style: NumberStyle) -> Floats:
         """Each row's number, NaN where it is blank."""
         are_plain = self.values.dtype != object or set(map(type, self.values)) <= {int, float}
-        numbers = self.values if are_plain else self.convert(style.read, remedy)
+        numbers = self.values if are_plain else self.convert(style.read)
         return np.asarray(numbers, np.float64).take(self.codes)
+
+    def numbers_or_none(self, style: NumberStyle) -> Floats | None:
+        try:
+            return self.numbers(style)
+        except InputError:
+            return None
 
     def distinct(self) -> tuple[list[str], Indices]:
         """The cells as names, each once, and each row's position among them."""
@@ -150,12 +205,35 @@ class Column:
         names, codes = self.distinct()
         return np.where(codes == names.index(""), -1, codes) if "" in names else codes
 
+    def varies(self) -> bool:
+        return len(self.values) > 1 and bool(np.ptp(self.numbered()))
+
     def place(self, row: int) -> str:
         return f"column {quoted(self.name)}, line {self.lines[row]}"
 
-    def refuse(self, rows: Bools, cause: str) -> None:
-        """An error about the first of the rows that a mask marks, if it marks any."""
-        if rows.any():
-            cell = self.values.item(self.codes[row := int(np.argmax(rows))])
-            shown = "the cell" if cell in (None, "") or cell != cell else quoted(cell)
-            raise InputError(f"{self.place(row)}: {shown} {cause}") from None
+    def refuse(self, rows: Bools, cause: str, advice: Sequence[Advice] = ()) -> None:
+        """Raise an error about the first of the rows that a mask marks, if it marks any."""
+        if not rows.any():
+            return
+        row = int(np.argmax(rows))
+        cell = self.values.item(self.codes[row])
+        shown = "the cell" if is_blank(cell) else quoted(cell)
+        raise InputError(f"{self.place(row)}: {shown} {cause}", advice) from None
+
+
+def refuse_as_readings(column: Column, style: NumberStyle, can_ignore: bool) -> None:
+    """Raise an error if a column of readings holds a word, with the ways to read it anyway."""
+    try:
+        column.numbers(style)
+    except InputError as error:
+        if error.advice:
+            raise
+        words = [str(cell).strip() for cell in column.values if style.read_or_none(cell) is None]
+        advice = []
+        if len(words) <= 3 and not any(re.search(r"[\d,]", word) for word in words):
+            unheard = sorted(style.blank_words) + words
+            value = unheard if len(unheard) > 1 else unheard[0]
+            advice.append(Advice("If it means unheard", {"unheard": value}))
+        if can_ignore:
+            advice.append(Advice("If the column is of no use", {"ignore": column.name}))
+        raise InputError(error.cause, advice) from None

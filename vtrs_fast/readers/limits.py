@@ -24,7 +24,8 @@ EXPANSION_FREE_BYTES = 16_000_000
 
 def require_within(size: int, limit: int, what: str, remedy: str = "") -> None:
     if size > limit:
-        raise LimitError(f"more than the limit of {limit:,} {what}{remedy and '; '}{remedy}")
+        cause = f"more than the limit of {limit:,} {what}"
+        raise LimitError(f"{cause}; {remedy}" if remedy else cause)
 
 
 def require_plausible_packing(unpacked: int, packed: int) -> None:

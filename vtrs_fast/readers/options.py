@@ -1,9 +1,8 @@
-"""What a caller can say about a file, and the advice that tells them what to say."""
+"""What a caller can say about a file."""
 
 import math
 import os
 import re
-import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -13,27 +12,46 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
 from vtrs_fast.scalars import real_number
 from vtrs_fast.survey.geo import COORDINATES
-from vtrs_fast.text import flag
+from vtrs_fast.survey.time_units import TICKS_PER_SECOND
+from vtrs_fast.text import flag, spelled_options
 
 File = str | os.PathLike[str] | BinaryIO
 Names = str | Sequence[str] | None
 
-FIELD_ROLES = ("x", "y", "floor", "building", "label", "device", "time")
+# A role is what a column means. These roles have an option of the same name.
+FIELD_ROLES = ("x", "y", "xy", "yx", "floor", "building", "label", "device", "time", "date")
+LONG_ROLES = ("scan", "bssid", "rssi", "age")
+# The roles that say where a scan was taken. `label2` stands in for a label that never varies.
+POSITION_ROLES = ("x", "y", "xy", "yx")
+PLACE_ROLES = (*POSITION_ROLES, "z", "floor", "building", "label", "label2")
 STREAMED_ROLES = ("device", "time", "date")
-LONG_ROLES = ("scan", "bssid", "rssi")
 
-_UNITS = ("dbm", "unsigned", "percent")
-_CHOICES = {"units": _UNITS, "coordinates": COORDINATES, "decimal": (".", ",")}
+# What an option may name in place of a column.
+FILE_NAME = "@file"
+FOLDER_NAME = "@folder"
+SHEET_NAME = "@sheet"
+COLUMN_NAME = "@column"
+AT_REPEATS = "@repeat"
+EVERY_SHEET = "*"
+
+_CHOICES = {
+    "units": ("dbm", "unsigned", "percent"),
+    "coordinates": COORDINATES,
+    "decimal": (".", ","),
+    "separator": (",", ";", "|", "tab", "space"),
+    "time_unit": (*TICKS_PER_SECOND, "days"),
+    "unplaced": ("skip", "repeat", "interpolate"),
+    "label_case": ("merge", "keep"),
+}
 _NUMBERED_RANGE = re.compile(r"(\D{0,100})(\d{1,9})\.\.\1(\d{1,9})")
+_NUMBERED_NAME = re.compile(r"(\D{0,100})(\d{1,9})")
 
 
 def option(keyword: str, value: object = ...) -> str:
-    """An option as a message shows it, for Python and for the command line."""
+    """An option as a message mentions it, for Python and for the command line."""
     if value is ...:
         return f"{keyword}= ({flag(keyword)})"
-    typed = f'"{value}"' if re.search(r"[^\w.,-]", str(value)) else value
-    typed = shlex.quote(str(value)) if re.search(r'["$`!\\]', str(value)) else typed
-    return f"{keyword}={value!r} ({flag(keyword)} {typed})"
+    return spelled_options({keyword: value})
 
 
 @dataclass(frozen=True)
@@ -43,57 +61,112 @@ class ReadOptions:
     aps: Names = None
     x: str | None = None
     y: str | None = None
+    xy: str | None = None
+    yx: str | None = None
     floor: str | None = None
     building: str | None = None
     label: str | None = None
     device: str | None = None
     time: str | None = None
+    date: str | None = None
     scan: str | None = None
     bssid: str | None = None
     rssi: str | None = None
+    age: str | None = None
     ignore: Names = None
     columns: Names = None
-    unheard: float | Sequence[float] | None = None
+    unheard: float | str | Sequence[float | str] | None = None
     units: str | None = None
     coordinates: str | None = None
+    unplaced: str | None = None
+    label_case: str | None = None
     decimal: str | None = None
+    separator: str | None = None
+    header_line: int | None = None
     time_format: str | None = None
+    time_unit: str | None = None
     sheet: str | int | None = None
     encoding: str | None = None
     positions: File | Sequence[File] | None = None
+    position_columns: Names = None
     window: float | None = None
 
     def __post_init__(self) -> None:
         for keyword in (*FIELD_ROLES, *LONG_ROLES, *_CHOICES, "time_format", "encoding"):
-            if not isinstance(value := getattr(self, keyword), str | None):
+            value = getattr(self, keyword)
+            if not isinstance(value, str | None):
                 raise TypeError(f"{keyword} must be a string, not {type(value).__name__}")
-            if value is not None and (choices := _CHOICES.get(keyword)):
-                if value.lower() not in choices:
-                    raise InputError(f"{keyword} must be one of {choices}, not {value!r}")
-                object.__setattr__(self, keyword, value.lower())
+        for keyword, choices in _CHOICES.items():
+            value = getattr(self, keyword)
+            if value is None:
+                continue
+            if value.lower() not in choices:
+                raise InputError(f"{keyword} must be one of {choices}, not {value!r}")
+            object.__setattr__(self, keyword, value.lower())
+        if not isinstance(self.header_line, int | None):
+            raise TypeError(f"header_line must be an integer, not {self.header_line!r}")
         if self.window is not None:
             object.__setattr__(self, "window", real_number("window", self.window, 1e-6, 1e9))
 
     def names(self, keyword: str) -> list[str]:
-        """The names under `aps`, `ignore` or `columns`, with `AP1..AP7` spelled out."""
-        given, names = getattr(self, keyword), list[str]()
-        for name in given.split(",") if isinstance(given, str) else () if given is None else given:
+        """The column names that an option lists, with `AP1..AP7` spelled out."""
+        given = getattr(self, keyword)
+        if given is None:
+            return []
+        names: list[str] = []
+        for name in given.split(",") if isinstance(given, str) else given:
             if not isinstance(name, str):
                 raise TypeError(f"{keyword} must hold column names, not {type(name).__name__}")
-            if numbered := _NUMBERED_RANGE.fullmatch(name.strip()):
-                stem, first, last = numbered.groups()
-                numbers = range(int(first), int(last) + 1)
-                limits.require_within(len(names) + len(numbers), limits.COLUMNS, "columns")
-                names += [f"{stem}{number:0{len(first)}}" for number in numbers]
-            else:
+            numbered = _NUMBERED_RANGE.fullmatch(name.strip())
+            if numbered is None:
                 names.append(name.strip())
+                continue
+            stem, first, last = numbered.groups()
+            numbers = range(int(first), int(last) + 1)
+            limits.require_within(len(names) + len(numbers), limits.COLUMNS, "columns")
+            names += [f"{stem}{number:0{len(first)}}" for number in numbers]
         return names
 
     def markers(self) -> set[float] | None:
         """The numbers that the caller says mean unheard. NaN stands for blank cells alone."""
-        if self.unheard is None:
+        numbers = [each for each in self._unheard() if not isinstance(each, str)]
+        if self.unheard is None or (self.unheard_words() and not numbers):
             return None
-        given = list(self.unheard) if isinstance(self.unheard, Iterable) else [self.unheard]
-        if not all(isinstance(marker, Real) for marker in given):
-            raise TypeError(f"unheard must be a number or several, not {self.unheard!r}")
-        return {float(marker) for marker in given if not math.isnan(marker)}
+        return {float(number) for number in numbers if not math.isnan(number)}
+
+    def unheard_words(self) -> frozenset[str]:
+        """The words, such as "ND", that the caller says mean unheard."""
+        words = (each for each in self._unheard() if isinstance(each, str))
+        return frozenset(word.strip().casefold() for word in words)
+
+    def _unheard(self) -> list[float | str]:
+        if self.unheard is None:
+            return []
+        is_several = isinstance(self.unheard, Iterable) and not isinstance(self.unheard, str)
+        given: list[float | str] = list(self.unheard) if is_several else [self.unheard]  # type: ignore[arg-type,list-item]
+        for each in given:
+            is_word = isinstance(each, str) and not re.fullmatch(r"\s*[-+]?[\d.]+\s*", each)
+            if not (is_word or isinstance(each, Real)):
+                raise TypeError(f"unheard must be a number, a word or several, not {each!r}")
+        return given
+
+
+def listed_names(names: Sequence[str]) -> str:
+    """The opposite of `ReadOptions.names`: one string, with `AP1..AP7` for a numbered run."""
+    runs: list[list[str]] = []
+    for name in names:
+        if runs and _continues(runs[-1], name):
+            runs[-1].append(name)
+        else:
+            runs.append([name])
+    # Names are also patterns, so "?" can stand for a comma inside one.
+    parts = (f"{run[0]}..{run[-1]}" if len(run) > 1 else run[0] for run in runs)
+    return ",".join(part.replace(",", "?") for part in parts)
+
+
+def _continues(run: list[str], name: str) -> bool:
+    first = _NUMBERED_NAME.fullmatch(run[0])
+    if first is None:
+        return False
+    stem, digits = first.groups()
+    return name == f"{stem}{int(digits) + len(run):0{len(digits)}}"

@@ -1,154 +1,483 @@
 """Which column has which role: by the caller's word, by its name, or else by its values."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import islice
+from typing import NamedTuple
 
-from vtrs_fast.errors import InputError
+from vtrs_fast.errors import Advice, InputError
+from vtrs_fast.readers import evidence
+from vtrs_fast.readers.cells import Column
+from vtrs_fast.readers.kinds import Sample, are_points
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import FIELD_ROLES, LONG_ROLES, ReadOptions, option
-from vtrs_fast.readers.vocabulary import GUESS, axis_of, meaning, subject_of, words_of
+from vtrs_fast.readers.options import (
+    AT_REPEATS,
+    FIELD_ROLES,
+    LONG_ROLES,
+    POSITION_ROLES,
+    ReadOptions,
+    option,
+)
+from vtrs_fast.readers.vocabulary import (
+    GUESS,
+    OTHER_MEASURE,
+    RECEIVER_WORDS,
+    TRUTH_WORDS,
+    WEAK_GUESS,
+    axis_of,
+    has_word,
+    is_measurement,
+    is_model_name,
+    meaning,
+    role_of,
+    subject_of,
+    words_of,
+)
 from vtrs_fast.text import some_of
 
-if TYPE_CHECKING:
-    from vtrs_fast.readers.table import Table
-
 READING_ROLES = ("bssid", "rssi", "age", "seen", "radio")
+_STATED = -1  # the rank of a column that the caller names
+_COMPOSITE_ROLES = ("floor", "building", "label", "device", "scan", "bssid")
+_MOST_JUDGED = 40  # columns whose values are looked at
+_MOST_SPARE = 24
 # What else may tell APs apart, the most telling first.
-_AP_WORDS = "minor node anchor gateway ssid essid network name major uuid sensor receiver router"
+_AP_WORDS = (
+    *("minor", "node", "anchor", "gateway", "ssid", "essid", "network", "name", "major", "uuid"),
+    *("sensor", "receiver", "router", *sorted(RECEIVER_WORDS)),
+)
 
-_Found = dict[str, list[tuple[int, int]]]  # role -> ranks and columns
+
+class _Claim(NamedTuple):
+    rank: int
+    column: int
 
 
-class Roles(NamedTuple):
+@dataclass
+class Roles:
     """Columns by their position in the header."""
 
-    of: dict[str, int]  # role -> column; `label2` stands in for a label that never varies
+    of: dict[str, list[int]]  # most roles have one column; a name may be made of several
     aps: list[int]  # as the caller states them
     rest: list[int]  # those with no role, less the ones to ignore
 
+    def first(self, role: str) -> int:
+        return self.of[role][0]
+
+    def give(self, role: str, column: int) -> None:
+        self.take_away(role)
+        self.of[role] = [column]
+        self.rest = [other for other in self.rest if other != column]
+
+    def take_away(self, role: str) -> None:
+        self.rest = sorted(self.rest + self.of.pop(role, []))
+
+    def column(self, role: str, read: Callable[[int], Column]) -> Column:
+        return Column.combine(list(map(read, self.of[role])))
+
 
 def assign_roles(
-    names: Sequence[str], options: ReadOptions, layout: Layout, table: "Table | None" = None
+    names: Sequence[str],
+    options: ReadOptions,
+    layout: Layout,
+    sample: Sample | None = None,
+    has_readings: bool = False,
+    is_complete: bool = True,
 ) -> Roles:
-    """Without a `table` to show what the columns hold, the names stand beside the readings."""
-    placed = not layout.streamed  # if not, rivals for a position or a label are no error
-    needed = placed and options.positions is None  # or the column may be the other file's
-    stated = {
-        role: column
-        for role in (*FIELD_ROLES, *LONG_ROLES)
-        if (name := getattr(options, role)) is not None
-        for column in _find(names, name, role, bool(table) if role in LONG_ROLES else needed)
-    }
-    if len(set(stated.values())) < len(stated):
-        raise InputError(f"one column is given two roles, among {some_of(stated)}")
-    # One set of options may serve a survey and scans that lack some of its columns.
-    # A time that is stated as the scan's id is still the time.
-    own = {at for role, at in stated.items() if (role, meaning(names[at])[0]) != ("scan", "time")}
-    taken = {*own, *_find_all(names, options.names("ignore"), "ignore", required=False)}
-    listed = _find_all(names, options.names("aps"), "aps", bool(table))
-    aps = [column for column in listed if column not in taken]
-    free = sorted(set(range(len(names))) - taken - set(aps))
+    """The role of each column.
 
-    found: _Found = {role: [(-1, column)] for role, column in stated.items()}
-    for column in free:
-        role, rank = meaning(names[column])
-        if table and role in LONG_ROLES and table.kind(column, 20) in ("scan", "list"):
-            role = "unknown"  # a column called `scan` or `rssi` may hold a whole scan in each cell
-        found.setdefault(role, []).append((rank, column))
-    unclear = sorted(column for role in ("unknown", "other") for _, column in found.pop(role, ()))
-    named_aps = [column for _, column in found.pop("ap", ())]
-    if not found.keys() & {"x", "y"}:
-        axes = _paired_axes(names, unclear)  # but "Hall X" and "Hall Y" may be networks
-        if not (table and all(table.kind(at[0][1]) == "rssi" for at in axes.values())):
-            found |= axes
-    has_bssid, says_long = "bssid" in found, bool(stated.keys() & {"bssid", "rssi"})
-    levels, is_long = found.pop("level", None), False
-    if table and not aps and (says_long or len(named_aps) < 2):
-        signals = found.get("rssi", []) + (levels or [])
-        in_dbm = [each for each in signals if each[0] < 0 or table.kind(each[1]) == "rssi"]
-        if in_dbm or (signals and has_bssid):  # of `Quality` and `Signal`, the one in dBm
-            found["rssi"] = in_dbm or signals
-            levels = [each for each in levels or () if each != min(found["rssi"])]
-        if not {"bssid", "rssi"} <= found.keys() and len(unclear) <= 40:
-            _by_values(found, names, unclear + named_aps, table)
-        is_long = {"bssid", "rssi"} <= found.keys()
-        if not is_long and (says_long or ("rssi" in found and not named_aps)):
-            raise half_a_long_table(names)
-    found |= {"floor": levels} if levels and "floor" not in found else {}
-    if not is_long:
-        found = {role: found[role] for role in found if role not in (*READING_ROLES, "owner")}
-    for role, stand_in in (("device", "owner"), ("time", "date")):
-        if stand_in in found and role not in found:
-            found[role] = found.pop(stand_in)
-    if "x" in found and min(found.get("label", [(0, 0)]))[0] >= 2 * GUESS:
-        del found["label"]
-
-    of, layout.guessed = {}, set()
-    for role, ranked in found.items():
-        best, of[role] = min(ranked)
-        layout.guessed |= {role} if best >= GUESS else set()
-        if role == "label" and (others := [each for each in ranked if 0 <= best < each[0] < GUESS]):
-            of["label2"] = min(others)[1]
-        rivals = [names[column] for rank, column in ranked if rank == best]
-        doubt = f"the columns {some_of(rivals)} could each be the {role}"
-        is_vital = role in ("x", "y", "floor", "building", "label") and best < GUESS
-        if len(rivals) > 1 and ((is_long and role in LONG_ROLES) or (placed and is_vital)):
-            raise InputError(f"{doubt}; rename one, or choose with {option(role, rivals[0])}")
-        if len(rivals) > 1 and placed and role in FIELD_ROLES and best != 2 * GUESS:
-            layout.warn(f"{doubt}, and the first is taken; choose with {option(role, rivals[0])}")
-    return Roles(of, aps, [column for column in free if column not in of.values()])
+    Without `has_readings`, the columns only stand beside the readings, as JSON's fields do. Without
+    `is_complete`, more columns may follow, so one that an option names need not be there yet.
+    """
+    if is_complete:
+        require_stated_columns(names, options, layout, has_readings)
+    return _Assignment(names, options, layout, sample, has_readings).roles()
 
 
-def _paired_axes(names: Sequence[str], columns: list[int]) -> _Found:
-    """Columns that differ only in `x` and `y`, or in `lon` and `lat`."""
-    pairs: dict[tuple[str, ...], _Found] = {}
-    for column in columns:
-        for axis, others in axis_of(names[column]):
-            pairs.setdefault(others, {})[axis] = [(GUESS, column)]
-    whole = [pair for pair in pairs.values() if {"x", "y"} <= pair.keys()]
-    return {axis: [p[axis][0] for p in whole if axis in p] for axis in (whole[0] if whole else ())}
+def require_stated_columns(
+    names: Sequence[str], options: ReadOptions, layout: Layout, has_readings: bool = False
+) -> None:
+    # One set of options may serve a survey, and scans that lack some of its columns.
+    needs_fields = not layout.streamed and options.positions is None
+    for role in (*FIELD_ROLES, *LONG_ROLES):
+        if has_readings if role in LONG_ROLES else needs_fields:
+            for name in _stated_names(names, options, role):
+                if not _matching(names, name):
+                    raise _no_single_column(names, role, name, 0)
 
 
-def _by_values(found: _Found, names: Sequence[str], columns: list[int], table: "Table") -> None:
-    """A table with one column of readings is long if another column tells its APs apart."""
-    readings = [(GUESS, column) for column in columns if table.kind(column) == "rssi"]
-    plain = [each for each in readings if subject_of(names[each[1]])[1] < 2]
-    readings = plain if plain or "rssi" in found else readings
-    macs = [(0, column) for column in columns if table.kind(column) == "bssid"]
-    if "rssi" in found and not readings and not macs:
-        worded = [at for word in _AP_WORDS.split() for at in columns if word in words_of(names[at])]
-        macs = [(GUESS, at) for at in sorted(worded, key=lambda at: len(table.sample(at)) < 2)[:1]]
-        rank, at = min(found.get("device", [(-1, 0)]))  # Bluetooth's word for what it hears
-        are_aps = table.kind(at) == "bssid" or words_of(names[at]) == ["device", "name"]
-        if rank >= 0 and are_aps and not macs and "bssid" not in found:
-            macs = [(GUESS, min(found.pop("device"))[1])]
-    if ("bssid" in found or macs) and ("rssi" in found or len(readings) == 1):
-        found |= {"bssid": macs, "rssi": readings} | found
+def _stated_names(names: Sequence[str], options: ReadOptions, role: str) -> list[str]:
+    wanted = getattr(options, role)
+    if wanted is None or (role, wanted) == ("scan", AT_REPEATS):
+        return []
+    is_composite = role in _COMPOSITE_ROLES and not _matching(names, wanted)
+    return options.names(role) if is_composite else [wanted]
 
 
-def half_a_long_table(names: Sequence[str]) -> InputError:
+def spare_columns(
+    names: Sequence[str], columns: Sequence[int], roles: Roles, sample: Sample, layout: Layout
+) -> list[int]:
+    """Of the columns without a role, those that could still name a place, a device or an AP."""
+    if layout.saved:
+        return []
+    has_position = {"x", "y"} <= roles.of.keys() or not roles.of.keys().isdisjoint(("xy", "yx"))
+    needs_position = not (layout.streamed or has_position)
+    spare = []
+    named = (c for c in columns if role_of(names[c]) != "ap" and not is_measurement(names[c]))
+    for column in islice(named, _MOST_SPARE):
+        kind = sample.kind(column)
+        is_number = kind in ("fraction", "rssi")
+        if kind != "time" and (needs_position or not is_number) and sample.holds_names(column):
+            spare.append(column)
+    return spare
+
+
+class _Assignment:
+    """Collects each role's claims, and then gives each role to the strongest."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        options: ReadOptions,
+        layout: Layout,
+        sample: Sample | None,
+        has_readings: bool,
+    ) -> None:
+        self._names = names
+        self._options = options
+        self._layout = layout
+        self._sample = sample
+        self._has_readings = has_readings
+        self._stated = self._stated_columns()
+        self._claims = {role: [_Claim(_STATED, found[0])] for role, found in self._stated.items()}
+        self._unclear: list[int] = []
+        self._named_aps: list[int] = []
+
+    def roles(self) -> Roles:
+        aps, free = self._aps_and_free_columns()
+        self._claim_by_names(free)
+        self._claim_position()
+        levels = self._claims.pop("level", [])
+        is_long = False
+        if self._sample and self._has_readings and not aps:
+            is_long = self._claim_readings(self._sample, levels)
+        self._use_stand_ins(levels, is_long)
+        if self._sample and "time" not in self._claims:
+            self._claim_time(self._sample)
+        of = self._strongest_claims(is_long)
+        used = set().union(*of.values())
+        return Roles(of, aps, [column for column in free if column not in used])
+
+    def _stated_columns(self) -> dict[str, list[int]]:
+        stated = {}
+        for role in (*FIELD_ROLES, *LONG_ROLES):
+            wanted = _stated_names(self._names, self._options, role)
+            columns = [column for name in wanted for column in _find(self._names, name, role)]
+            if columns:
+                stated[role] = columns
+        # A column may be a part of the scan's id beside its own role.
+        firsts = [columns[0] for role, columns in stated.items() if role != "scan"]
+        if len(set(firsts)) < len(firsts):
+            raise InputError(f"one column is given two roles, among {some_of(stated)}")
+        return stated
+
+    def _aps_and_free_columns(self) -> tuple[list[int], list[int]]:
+        taken = set(find_columns(self._names, self._options, "ignore", required=False))
+        for role, columns in self._stated.items():
+            # A time that is stated as the scan's id is still the time.
+            taken |= {c for c in columns if (role, role_of(self._names[c])) != ("scan", "time")}
+        listed = find_columns(self._names, self._options, "aps", required=self._has_readings)
+        aps = [column for column in listed if column not in taken]
+        return aps, sorted(set(range(len(self._names))) - taken - set(aps))
+
+    def _claim(self, role: str, rank: int, column: int) -> None:
+        self._claims.setdefault(role, []).append(_Claim(rank, column))
+
+    def _withdraw(self, column: int) -> None:
+        for role, claims in list(self._claims.items()):
+            claims[:] = [claim for claim in claims if claim.column != column]
+            if not claims:
+                del self._claims[role]
+        self._unclear = [other for other in self._unclear if other != column]
+
+    def _claim_by_names(self, columns: list[int]) -> None:
+        for column in columns:
+            role, rank = meaning(self._names[column])
+            # A column called `scan` or `rssi` may hold a whole scan in each cell.
+            if role in LONG_ROLES and self._sample and self._holds_lists(self._sample, column):
+                role = "unknown"
+            if role in ("unknown", "other"):
+                self._unclear.append(column)
+            elif role == "ap":
+                self._named_aps.append(column)
+            else:
+                self._claim(role, rank, column)
+
+    @staticmethod
+    def _holds_lists(sample: Sample, column: int) -> bool:
+        return sample.kind(column, 20) in ("scan", "list")
+
+    def _claim_position(self) -> None:
+        if not self._stated.keys().isdisjoint(("xy", "yx")):
+            for axis in {"x", "y"} - self._stated.keys():
+                self._claims.pop(axis, None)
+        if not self._claims.keys().isdisjoint(POSITION_ROLES):
+            return
+        labels = [claim for claim in self._claims.get("label", []) if claim.rank != _STATED]
+        weak_labels = [claim.column for claim in labels if claim.rank >= WEAK_GUESS]  # `xLabel`
+        for family in self._axis_families(sorted(self._unclear + weak_labels)):
+            for axis, column in family.items():
+                self._withdraw(column)
+                self._claim(axis, GUESS, column)
+        if self._sample and "x" not in self._claims:
+            self._claim_points(self._sample, self._unclear + [claim.column for claim in labels])
+
+    def _axis_families(self, columns: list[int]) -> list[dict[str, int]]:
+        """Columns that differ only in `x` and `y`, or in `lon` and `lat`, and hold positions."""
+        families: dict[tuple[str, ...], dict[str, int]] = {}
+        doubted = set()
+        for column in columns:
+            if axis := axis_of(self._names[column]):
+                families.setdefault(axis.family, {})[axis.axis] = column
+                if axis.may_be_sensor:
+                    doubted.add(axis.family)
+        positions = [
+            axes
+            for family, axes in families.items()
+            if {"x", "y"} <= axes.keys() and self._are_coordinates(axes, family in doubted)
+        ]
+        true = [axes for axes in positions if has_word(self._names[axes["x"]], TRUTH_WORDS)]
+        return true or positions
+
+    def _are_coordinates(self, axes: dict[str, int], may_be_sensor: bool) -> bool:
+        sample = self._sample
+        if sample is None:
+            return not may_be_sensor
+        are_readings = all(sample.kind(column) == "rssi" for column in axes.values())
+        if self._has_readings and are_readings and not self._named_aps:
+            return False  # "Hall X" and "Hall Y" may be networks
+        x, y = sample.numbers(axes["x"]), sample.numbers(axes["y"])
+        if x is None or y is None:
+            return not may_be_sensor
+        z = sample.numbers(axes["z"]) if "z" in axes else None
+        if may_be_sensor and z is not None:
+            return False
+        if may_be_sensor or (z is not None and evidence.is_third_axis(x, y, z)):
+            return evidence.looks_like_position(x, y, z)
+        return True
+
+    def _claim_points(self, sample: Sample, columns: list[int]) -> None:
+        """A column may hold a whole position in each cell."""
+        named = [column for column in columns if not is_measurement(self._names[column])]
+        for column in named[:_MOST_JUDGED]:
+            name = self._names[column].lower()
+            # Under such a name, "3,4" is a point, although it could be a number.
+            style = None if re.search("coord|xy|x,y", name) else sample.style
+            if are_points(sample.distinct(column), style):
+                self._withdraw(column)
+                self._claim("yx" if name.startswith("lat") else "xy", GUESS, column)
+
+    def _claim_readings(self, sample: Sample, levels: list[_Claim]) -> bool:
+        """Find the two columns of a table with a row for each reading. Return whether it is one.
+
+        A `level` that turns out to be the readings is taken out of `levels`.
+        """
+        is_stated = not self._stated.keys().isdisjoint(("bssid", "rssi"))
+        if len(self._named_aps) > 1 and not is_stated:
+            return False
+        signals = self._claims.get("rssi", []) + levels
+        in_dbm = [c for c in signals if c.rank == _STATED or sample.kind(c.column) == "rssi"]
+        if in_dbm or (signals and "bssid" in self._claims):
+            self._claims["rssi"] = in_dbm or signals  # of `Quality` and `Signal`, the one in dBm
+            levels[:] = [claim for claim in levels if claim != min(self._claims["rssi"])]
+        if not {"bssid", "rssi"} <= self._claims.keys() and len(self._unclear) <= _MOST_JUDGED:
+            self._claim_readings_by_values(sample)
+        if {"bssid", "rssi"} <= self._claims.keys():
+            return True
+        if is_stated or ("rssi" in self._claims and not self._named_aps):
+            self._refuse_half_a_long_table(sample)
+        return False
+
+    def _refuse_half_a_long_table(self, sample: Sample) -> None:
+        roles = ("device", "owner", "label", "scan")
+        claimed = [c.column for r in roles for c in self._claims.get(r, []) if c.rank != _STATED]
+        others = self._unclear + claimed
+        if "rssi" in self._claims:
+            raise unclear_aps(self._names, sample, min(self._claims["rssi"]).column, others)
+        numbers = [c for c in others + self._named_aps if sample.kind(c) in ("rssi", "whole")]
+        advice = [
+            Advice(f"If {self._names[column]!r} holds them", {"rssi": self._names[column]})
+            for column in numbers[:4]
+        ]
+        raise InputError(f"no column holds the readings, among {some_of(self._names, 8)}", advice)
+
+    def _claim_readings_by_values(self, sample: Sample) -> None:
+        """A table with one column of readings is long if another column tells its APs apart."""
+        columns = self._unclear + self._named_aps
+        has_rssi = "rssi" in self._claims
+        readings = [column for column in columns if sample.kind(column) == "rssi"]
+        direct = [c for c in readings if subject_of(self._names[c]).directness < OTHER_MEASURE]
+        if direct or has_rssi:
+            readings = direct
+        if not has_rssi and len(readings) != 1:
+            return
+        if "bssid" not in self._claims:
+            macs = [column for column in columns if sample.kind(column) == "bssid"]
+            # Where receivers hear one tag, its MAC is the device and theirs are the APs.
+            varied = [column for column in macs if len(sample.distinct(column)) > 1]
+            for column in varied or macs:
+                self._claim("bssid", 0, column)
+            if has_rssi and not macs and not readings:
+                self._claim_aps_by_words(sample, columns)
+        if "bssid" in self._claims and not has_rssi:
+            self._claim("rssi", GUESS, readings[0])
+
+    def _claim_aps_by_words(self, sample: Sample, columns: list[int]) -> None:
+        # Bluetooth calls what it hears a device.
+        device = min(self._claims.get("device", []), default=None)
+        worded = [c for word in _AP_WORDS for c in columns if word in words_of(self._names[c])]
+        varied = [column for column in worded if len(sample.distinct(column)) > 1]
+        if worded:
+            self._claim("bssid", GUESS, (varied or worded)[0])
+        elif device and device.rank != _STATED:
+            is_name = words_of(self._names[device.column]) == ["device", "name"]
+            if is_name or sample.kind(device.column) == "bssid":
+                del self._claims["device"]
+                self._claim("bssid", GUESS, device.column)
+
+    def _use_stand_ins(self, levels: list[_Claim], is_long: bool) -> None:
+        claims = self._claims
+        if levels and "floor" not in claims:
+            claims["floor"] = levels
+        if not is_long:
+            for role in READING_ROLES:
+                claims.pop(role, None)
+        owners = claims.pop("owner", [])
+        if owners and self._layout.streamed and self._are_models(claims.get("device", [])):
+            claims["device"] = owners  # many people may have one model of phone
+        elif owners and is_long and "device" not in claims:
+            claims["device"] = owners
+        if "date" in claims and "time" not in claims and "date" not in self._stated:
+            claims["time"] = claims.pop("date")
+        if "label" in claims and min(claims["label"]).rank >= WEAK_GUESS:
+            self._narrow_weak_labels()
+
+    def _are_models(self, claims: list[_Claim]) -> bool:
+        return all(c.rank != _STATED and is_model_name(self._names[c.column]) for c in claims)
+
+    def _narrow_weak_labels(self) -> None:
+        claims = self._claims.pop("label")
+        if not self._claims.keys().isdisjoint(POSITION_ROLES):
+            # Beside a position, `tag_pos` or `grid_cell` only repeats it.
+            rooms = frozenset(("room", "zone"))
+            claims = [claim for claim in claims if has_word(self._names[claim.column], rooms)]
+        true = [claim for claim in claims if has_word(self._names[claim.column], TRUTH_WORDS)]
+        if claims:
+            self._claims["label"] = true or claims
+
+    def _claim_time(self, sample: Sample) -> None:
+        claimed = {claim.column for claims in self._claims.values() for claim in claims}
+        columns = [column for column in self._unclear[:_MOST_JUDGED] if column not in claimed]
+        times = [column for column in columns if sample.kind(column) == "time"]
+        if len(times) == 1 and not is_measurement(self._names[times[0]]):
+            self._claim("time", WEAK_GUESS, times[0])
+
+    def _strongest_claims(self, is_long: bool) -> dict[str, list[int]]:
+        of = {}
+        self._layout.guessed = set()
+        for role, claims in self._claims.items():
+            best = min(claims)
+            of[role] = self._stated.get(role, [best.column])
+            if best.rank >= GUESS:
+                self._layout.guessed.add(role)
+            rivals = [claim.column for claim in claims if claim.rank == best.rank]
+            if len(rivals) > 1:
+                self._judge_rivals(role, rivals, is_long)
+            weaker = [claim for claim in claims if _STATED < best.rank < claim.rank < GUESS]
+            if role == "label" and weaker:
+                of["label2"] = [min(weaker).column]
+        return of
+
+    def _judge_rivals(self, role: str, rivals: list[int], is_long: bool) -> None:
+        names = [self._names[column] for column in rivals]
+        doubt = f"the columns {some_of(names)} could each be the {role}"
+        is_place = role in (*POSITION_ROLES, "floor", "building", "label")
+        if (is_long and role in LONG_ROLES) or (is_place and not self._layout.streamed):
+            raise InputError(doubt, [self._choice(role, turn) for turn in range(len(names[:4]))])
+        if role == "time" and not self._layout.streamed and role not in self._layout.guessed:
+            self._layout.warn(f"{doubt}, and the first is taken; choose with {option(role)}")
+
+    def _choice(self, role: str, turn: int) -> Advice:
+        """The advice to take one of a role's rivals. Of several positions, y goes with its x."""
+        chosen = {}
+        for each in ("x", "y") if role in ("x", "y") else (role,):
+            claims = sorted(self._claims.get(each, []))
+            rivals = [claim.column for claim in claims if claim.rank == claims[0].rank]
+            if len(rivals) > max(turn, 1):
+                chosen[each] = self._names[rivals[turn]]
+        return Advice(f"For {chosen[role]!r}", chosen)
+
+
+def unclear_aps(names: Sequence[str], sample: Sample, rssi: int, others: list[int]) -> InputError:
+    """The refusal of a table with one column of readings, and nothing known to name their APs."""
+
+    def changes(column: int) -> float:
+        """An AP's name changes in most rows, but has few values."""
+        codes = sample.first_rows(column).numbered()
+        distinct = len(set(codes.tolist()))
+        return int((codes[1:] != codes[:-1]).sum()) - distinct
+
+    kinds = ("text", "whole", "bssid")
+    naming = [c for c in others[:_MOST_JUDGED] if sample.kind(c) in kinds and sample.holds_names(c)]
+    varied = [column for column in naming if len(sample.distinct(column)) > 1]
+    varied.sort(key=lambda column: (is_measurement(names[column]), -changes(column)))
+    advice = [
+        Advice(f"If {names[column]!r} names them", {"bssid": names[column], "rssi": names[rssi]})
+        for column in varied[:3]
+    ]
+    advice.append(Advice("If there is only one AP", {"aps": names[rssi]}))
     return InputError(
-        f"among the columns {some_of(names, 8)}, it is unclear which name APs. If each column is a "
-        f"scan, transpose the table; if each row is, name the AP columns with {option('aps')}; if "
-        f"each row is one reading, name its columns with {option('bssid')} and {option('rssi')}"
+        f"among the columns {some_of(names, 8)}, it is unclear which name APs", advice
     )
 
 
-def _find_all(names: Sequence[str], wanted: list[str], keyword: str, required: bool) -> list[int]:
-    exact = {name: [column] for column, name in enumerate(names)} if len(wanted) > 8 else {}
-    found = (exact.get(name) or _find(names, name, keyword, required) for name in wanted)
-    return list(dict.fromkeys(column for columns in found for column in columns))
+def find_columns(
+    names: Sequence[str], options: ReadOptions, keyword: str, required: bool
+) -> list[int]:
+    """The columns that an option lists, by their names or by patterns with `*`."""
+    wanted = options.names(keyword)
+    if not wanted:
+        return []
+    by_name: dict[str, list[int]] = {}
+    for column, name in enumerate(names):
+        by_name.setdefault(name, []).append(column)
+    found: dict[int, None] = {}
+    for name in wanted:
+        columns = by_name.get(name) or _matching(names, name)
+        if not columns:
+            pattern = name.casefold()
+            columns = [c for c, each in enumerate(names) if fnmatchcase(each.casefold(), pattern)]
+        if required and not columns:
+            raise _no_single_column(names, keyword, name, 0)
+        found |= dict.fromkeys(columns)
+    return list(found)
 
 
-def _find(names: Sequence[str], wanted: str, keyword: str, required: bool) -> list[int]:
-    """The columns of that name; failing that in any case, failing that as a pattern with `*`."""
-    folded = wanted.strip().casefold()
-    columns = [column for column, name in enumerate(names) if name == wanted]
-    columns = columns or [column for column, name in enumerate(names) if name.casefold() == folded]
-    if (several_allowed := keyword in ("aps", "ignore")) and not columns:
-        columns = [i for i, name in enumerate(names) if fnmatchcase(name.casefold(), folded)]
-    if (required and not columns) or (len(columns) > 1 and not several_allowed):
-        cause = f"names {len(columns) or 'no'} columns; the file has {some_of(names, 20)}"
-        raise InputError(f"{option(keyword, wanted)} {cause}")
+def _find(names: Sequence[str], wanted: str, keyword: str) -> list[int]:
+    columns = _matching(names, wanted)
+    if len(columns) > 1:
+        raise _no_single_column(names, keyword, wanted, len(columns))
     return columns
+
+
+def _matching(names: Sequence[str], wanted: str) -> list[int]:
+    """The columns of that name; failing that, in any case."""
+    exact = [column for column, name in enumerate(names) if name == wanted]
+    folded = wanted.strip().casefold()
+    return exact or [column for column, name in enumerate(names) if name.casefold() == folded]
+
+
+def _no_single_column(names: Sequence[str], keyword: str, wanted: str, found: int) -> InputError:
+    cause = f"names {found or 'no'} columns; the file has {some_of(names, 20)}"
+    return InputError(f"{option(keyword, wanted)} {cause}")

@@ -1,94 +1,51 @@
-"""Which cells hold readings, and which mean unheard."""
+"""Which numbers are readings, and which mean unheard."""
 
-import re
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats
-from vtrs_fast.errors import InputError
-from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import ReadOptions, option
+from vtrs_fast.readers.options import ReadOptions
 from vtrs_fast.survey._encode import WEAKEST
-from vtrs_fast.survey.names import MAC, find_mac
-from vtrs_fast.survey.unheard import dominant_fill_value
+from vtrs_fast.survey.readings import Readings, is_dbm
+from vtrs_fast.survey.unheard import dominant_fill_value, find_fill_values
 
 # Numbers that no reading can be, and that no slip of the hand makes of one.
 USUAL_MARKERS = set(map(float, (100, 110, 127, 200, 255, 999, 9999, -200, -255, -999, -1e3, -9999)))
-_LARGEST_SCALED = 6  # between 0 and 1, or in standard deviations
-
 SCALED = "the readings have been scaled, and only the file from before that has the dBm"
-POSITIVE = (
-    f"If the readings are dBm without the minus sign, so that 40 is stronger than 80, use "
-    f"{option('units', 'unsigned')}; if they are percent, so that 80 is stronger, use "
-    f"{option('units', 'percent')}"
-)
 
-READING = r"(-\d{2,3}(?:\.\d+)?)\b"
-# A MAC and the first negative number after it, however a cell that holds a scan writes the two.
-PAIR = re.compile(rf"(?is)({MAC})(?:(?!{MAC}).){{0,200}}?(?<![\w.-]){READING}")
-find_macs = re.compile(f"(?i){MAC}").findall
-_SIGNS: dict[str, Callable[[str], Any]] = {"scan": PAIR.search, "bssid": find_mac}
-_SIGNS["list"] = re.compile(rf"(?i)\W*({MAC}\W+{MAC}|((-\d[\d.]+|100|none)[],;| ]+){{2}})").match
-_SIGNS["time"] = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d\d?:\d\d:\d\d(?!:)").match
-_READINGS = re.compile(rf"(?<![\w.-]){READING}").findall
-_CELLS = re.compile(r"[^][(){}\s,;|'\"]+").findall
-_KEYED = re.compile(r"(?i)(?:rssi?|level|signal|strength)['\"]?[:=][ '\"]*(-?\d+\.?\d*)").findall
+_LARGEST_SCALED = 6  # between 0 and 1, or in standard deviations
+_LOUDEST_UNSIGNED = 20  # a smaller number is more likely a weak percentage
+_MOST_MARKERS = 3
 
-Locate = Callable[[int], str]
+Locate = Callable[[int], str]  # from a number's index to its column and line
 
 
-def markers_of(options: ReadOptions) -> set[float]:
-    return {0.0, *(options.markers() or ()), *(() if options.units == "percent" else USUAL_MARKERS)}
-
-
-def are_readings(numbers: set[float | None], options: ReadOptions, loudest: float = -20) -> bool:
-    """Whether at least half of the numbers, markers aside, could be readings."""
-    ranges = {"percent": (0, 100), "unsigned": (-loudest - 1, 199)}
-    low, high = ranges.get(str(options.units), (WEAKEST, loudest))
-    heard = numbers - markers_of(options)
-    return 0 < len(heard) <= 2 * sum(n is not None and low < n <= high for n in heard)
-
-
-def kind_of(cells: list[Any], style: NumberStyle, options: ReadOptions) -> str:
-    """What cells hold: one of `_SIGNS`, "rssi", "silent", "whole", "fraction" or "text"."""
-    numbers = style.numbers_in(cells)
-    if numbers <= markers_of(options):
-        return "silent"
-    texts = [str(c)[:2000] for c in cells[:20] if c and str(c).strip()] if None in numbers else []
-    for kind, shows in _SIGNS.items():
-        if 2 * sum(bool(shows(text)) for text in texts) > len(texts):
-            return kind
-    if are_readings(numbers, options):
-        return "rssi"
-    if all(n and (1e9 < n < 4e9 or 1e12 < n < 4e12) for n in numbers):
-        return "time"
-    return "text" if texts else "fraction" if any(n and n % 1 for n in numbers) else "whole"
-
-
-def pairs_in(cell: str, line: int) -> list[tuple[str, str]]:
-    """The nth MAC has the nth reading. Among other numbers, it has the first one after it."""
-    if not (macs := find_macs(cell)) and _READINGS(cell):  # a bare list has every AP, in order
-        return [(f"AP{at}", dbm) for at, dbm in enumerate(_CELLS(cell), 1)]
-    for values in (_KEYED(cell), _READINGS(cell)):
-        if len(values) == len(macs):
-            return list(zip(macs, values, strict=True))
-    if len(pairs := PAIR.findall(cell)) < len(macs):
-        raise InputError(f"line {line} lists {len(macs)} MACs and {len(values)} readings")
-    return pairs
+def advice_on_units(numbers: Floats, name: str = "") -> list[Advice]:
+    """The two meanings of positive readings, the likelier first."""
+    unsigned = "If they are dBm without the minus sign, so that 40 is stronger than 80"
+    advice = [
+        Advice(unsigned, {"units": "unsigned"}),
+        Advice("If they are percent, so that 80 is stronger than 40", {"units": "percent"}),
+    ]
+    has_small = ((numbers > 1) & (numbers < _LOUDEST_UNSIGNED)).any()
+    if has_small or any(word in name.lower() for word in ("signal", "quality")):
+        advice.reverse()
+    return advice
 
 
 class Signal:
     """Turns a file's numbers into dBm, batch by batch, learning its unheard markers on the way.
 
     A marker here is a number that cannot be dBm, or a fill value that makes up most of a batch.
-    Rarer fill values show only in the whole survey, and `survey_of` takes them out.
+    Rarer fill values show only in the whole survey, and `without_fill_values` takes them out.
     """
 
     def __init__(self, options: ReadOptions, layout: Layout) -> None:
         self._layout = layout
+        self._words = sorted(options.unheard_words())
         self._percent = layout.units == "percent"
         stated = options.markers()
         self._infers = stated is None and not self._percent
@@ -116,7 +73,9 @@ class Signal:
         heard: Bools = ~np.isnan(found) & ~np.isin(found, self._layout.unheard)
         if (outside & heard).any():
             first = int(np.argmax(outside & heard))
-            raise InputError(f"{locate(first)}: {found[first]:g} {self._fault(found[heard])}")
+            place = locate(first)
+            cause, advice = self._fault(found[heard], found[outside & heard], place)
+            raise InputError(f"{place}: {found[first]:g} {cause}", advice)
         # Percent follows the scale of Windows, as most tools do.
         return heard, found / 2 - 100 if self._percent else found
 
@@ -133,12 +92,46 @@ class Signal:
         if not np.isnan(fill_value):
             self._markers.add(fill_value)
 
-    def _fault(self, found: Floats) -> str:
-        remedy = f"correct it or, if it means unheard, list it in {option('unheard')}"
+    def _fault(self, found: Floats, outside: Floats, place: str) -> tuple[str, list[Advice]]:
+        """What is wrong with the numbers `outside` the range, and how to read them."""
+        strangers = np.unique(outside).tolist()
+        advice = []
+        if len(strangers) <= _MOST_MARKERS:
+            markers = [*self._words, *map(plain_number, sorted({*self._markers, *strangers}))]
+            unheard = markers if len(markers) > 1 else markers[0]
+            advice.append(Advice("If it means unheard", {"unheard": unheard}))
         if self._percent:
-            return f"is not a percentage from 0 to 100; {remedy}"
-        if np.abs(found).max() <= _LARGEST_SCALED and (found % 1).any():
-            return f"is not in dBm; {SCALED}"
-        if found.min() >= 0 and found.max() < 200 and not self._has_readings:
-            return f"is not in dBm, which are negative. {POSITIVE}"
-        return f"is outside {WEAKEST:g} < dBm <= 0; {remedy}"
+            return "is not a percentage from 0 to 100; correct it", advice
+        if np.abs(found).max() <= _LARGEST_SCALED and (found[np.isfinite(found)] % 1).any():
+            return f"is not in dBm; {SCALED}", []
+        are_positive = (found > 0) & (found < 200)
+        if np.count_nonzero(are_positive) > np.count_nonzero((found < -1) & (found > -100)):
+            return "is not in dBm, which are negative", advice_on_units(found, place)
+        return f"is outside {WEAKEST:g} < dBm <= 0; correct it", advice
+
+
+def plain_number(number: float) -> float:
+    """100 for 100.0, as a user would type it."""
+    return int(number) if number.is_integer() else number
+
+
+def without_fill_values(readings: Readings, layout: Layout) -> Readings:
+    """A file's readings, less the fill values that only show in all of them together."""
+    if not layout.infers_unheard:
+        return readings
+    # A marker that was learnt late in the file may stand in the rows before.
+    for marker in layout.unheard:
+        readings = readings.without(marker)
+    for value in find_fill_values(readings, has_marker=bool(layout.unheard)):
+        readings = readings.without(value)
+        layout.unheard = sorted([*layout.unheard, value])
+    return readings
+
+
+def marker_of(layout: Layout) -> float | None:
+    """With the file's marker, a locator also takes rows of the file as they stand."""
+    if layout.units != "dbm":
+        return None
+    # A locator finds a second fill value by itself, but refuses a number that cannot be dBm.
+    markers = [marker for marker in layout.unheard if not is_dbm(marker)] or layout.unheard
+    return markers[0] if len(markers) == 1 and np.isfinite(markers[0]) else None

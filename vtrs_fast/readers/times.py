@@ -1,22 +1,24 @@
 """A column of times, as seconds. Dates count from 1970, and a time of day alone from midnight."""
 
 import re
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vtrs_fast.arrays import Floats
-from vtrs_fast.errors import InputError
+from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers.cells import BLANKS, Column, NumberStyle, text
-from vtrs_fast.readers.options import option
-from vtrs_fast.readers.vocabulary import ticks_a_second
-from vtrs_fast.survey.fields import in_seconds
+from vtrs_fast.readers.options import ReadOptions, option
+from vtrs_fast.readers.vocabulary import time_unit_of
+from vtrs_fast.survey.time_units import TICKS_PER_SECOND, is_date
 
-_UNKNOWN = f"is no time of a known form; give its strptime codes with {option('time_format')}"
-_ISO = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%f", "%Y-%m-%d")  # as a workbook's dates come
-_DAYS = (  # a column has few days, and all must fit one of these
+DAY = 86_400  # seconds
+_SHEET_DAYS_TO_1970 = 25_569
+_ISO_DAY = "%Y-%m-%d"
+_ISO_FORMATS = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%f", _ISO_DAY)  # as a workbook's come
+_DAY_FORMATS = (  # a column has few days, and all must fit one of these
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d-%b-%Y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d %B %Y"),
     *("%b %d, %Y", "%B %d, %Y", "%a %b %d %Y", "%a, %d %b %Y"),
@@ -25,71 +27,153 @@ _CLOCK = (
     r"(?i)[ T_,-]*(?P<H>[01]?\d|2[0-3]):(?P<M>[0-5]\d)(?::(?P<S>[0-6]\d)(?:[.,:](?P<f>\d+))?)?"
     r"(?: ?(?P<p>[AP])M)?(?: ?(?:Z|UTC|GMT))?(?: ?(?P<zH>[+-]\d\d):?(?P<zM>\d\d)?)?"
 )
+_CLOCK_WITHOUT_COLONS = r"[ _T](\d\d)[-.]?(\d\d)[-.]?(\d\d)$"
+_JAVA_DAY = re.compile(r"\w{3} \w{3} \d+ ([A-Z]{3,5}) \d{4}")
 
 
-def read_times(column: Column, style: NumberStyle, time_format: str | None) -> Floats:
-    """Each row's time, NaN where it is blank."""
-    first = next((c for c in column.values if c is not None and c not in BLANKS), None)
-    is_stated = time_format and (type(first) is str or re.fullmatch("(%.)+", time_format))
-    if not is_stated and style.read_or_none(first) is not None:
-        column.refuse(np.isinf(numbers := column.numbers(style)), "is no time")
-        return in_seconds(numbers, ticks_a_second(column.name))
+class Times(NamedTuple):
+    seconds: Floats  # NaN where the cell is blank
+    options: dict[str, str]  # those that would read the column the same way
+    is_plain_clock: bool = False  # numbers whose unit nothing shows
+
+
+def read_times(
+    column: Column, style: NumberStyle, time_format: str | None, unit: str | None = None
+) -> Times:
+    first = next((cell for cell in column.values if cell is not None and cell not in BLANKS), None)
+    is_formatted = time_format and (type(first) is str or re.fullmatch("(%.)+", time_format))
+    if not is_formatted and style.read_or_none(first) is not None:
+        return _numeric_times(column, style, unit)
+    return _text_times(column, time_format)
+
+
+def times_or_nan(column: Column, style: NumberStyle, options: ReadOptions) -> Floats:
+    try:
+        return read_times(column, style, options.time_format, options.time_unit).seconds
+    except InputError:
+        return np.full(len(column.codes), np.nan)
+
+
+def are_dates(seconds: Floats) -> bool:
+    """Whether the times count from 1970, so that their unit is certain."""
+    return is_date(np.fmax.reduce(seconds, initial=0.0))
+
+
+def unit_by_size(numbers: Floats) -> str | None:
+    """The unit of times that count from 1970, or of a spreadsheet's, which count days from 1900."""
+    latest = np.fmax.reduce(numbers, initial=0.0)
+    if 3e4 < latest < 6e4 and (numbers != numbers.round(6)).any():
+        seconds = (numbers - _SHEET_DAYS_TO_1970) * DAY
+        come_to_whole_seconds = np.nanmax(abs(seconds - seconds.round())) < 1e-3
+        if come_to_whole_seconds and np.nanmax(numbers % 1):
+            return "days"
+    fitting = (unit for unit, ticks in TICKS_PER_SECOND.items() if is_date(latest / ticks))
+    return next(fitting, None)
+
+
+def in_seconds(numbers: Floats, unit: str | None) -> Floats:
+    if unit == "days":
+        return ((numbers - _SHEET_DAYS_TO_1970) * DAY).round(3)
+    return numbers / TICKS_PER_SECOND[unit or "s"]
+
+
+def _numeric_times(column: Column, style: NumberStyle, stated: str | None) -> Times:
+    numbers = column.numbers(style)
+    column.refuse(np.isinf(numbers), "is no time")
+    by_size = unit_by_size(numbers)
+    # Parquet's timestamps come here as seconds, whatever their column is called.
+    unit = stated or (by_size if by_size == "s" else time_unit_of(column.name) or by_size)
+    return Times(in_seconds(numbers, unit), {"time_unit": unit or "s"}, unit is None)
+
+
+def _text_times(column: Column, time_format: str | None) -> Times:
     texts = np.array(column.convert(text), object)
-    seconds, filled = np.full(len(texts), np.nan), np.array([t not in BLANKS for t in texts])
+    filled = np.array([each not in BLANKS for each in texts])
+    seconds = np.full(len(texts), np.nan)
+    day_formats: Sequence[str] = ()
+    first_day = ""
     if time_format and re.search("%[HIMcX]", time_format):
-        seconds[filled] = [_moment(each, time_format, *_ISO) for each in texts[filled]]
+        seconds[filled] = [_moment(each, time_format, *_ISO_FORMATS) for each in texts[filled]]
     else:
-        seconds[filled], advice = _dates(texts[filled].tolist(), time_format)
-    advice = f"does not fit {option('time_format', time_format)}" if time_format else advice
-    column.refuse((np.isnan(seconds) & filled)[column.codes], advice)
-    return seconds[column.codes]
+        days, day_of_text, clock = _days_and_clocks(texts[filled].tolist())
+        midnights, day_formats = _midnights(days, time_format)
+        seconds[filled] = midnights[day_of_text] + clock
+        first_day = days[0]
+
+    unread = (np.isnan(seconds) & filled)[column.codes]
+    if time_format:
+        column.refuse(unread, f"does not fit {option('time_format', time_format)}")
+        return Times(seconds[column.codes], {})
+    column.refuse(unread, *_why_unclear(first_day, day_formats))
+    is_iso = not day_formats or day_formats[0] == _ISO_DAY
+    return Times(seconds[column.codes], {} if is_iso else {"time_format": day_formats[0]})
 
 
-def times_or_nan(column: Column, style: NumberStyle, time_format: str | None) -> Floats:
-    with suppress(InputError):
-        return read_times(column, style, time_format)
-    return np.full(len(column.codes), np.nan)
+def _why_unclear(first_day: str, day_formats: Sequence[str]) -> tuple[str, list[Advice]]:
+    if zoned := _JAVA_DAY.fullmatch(first_day):
+        as_utc = {"time_format": f"%a %b %d %H:%M:%S {zoned[1]} %Y"}
+        return "has a zone whose name is not unique", [Advice("To read it as UTC", as_utc)]
+    if len(day_formats) > 1:
+        advice = [
+            Advice(f"If the {'day' if each[1] == 'd' else 'month'} is first", {"time_format": each})
+            for each in day_formats
+        ]
+        return "may have the day or the month first", advice
+    return f"is no time of a known form; give its strptime codes with {option('time_format')}", []
 
 
-def _moment(typed: str, *forms: str) -> float:
-    for form in forms:
-        with suppress(ValueError, re.error):
-            moment = datetime.strptime(typed, form)
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+def _moment(typed: str, *formats: str) -> float:
+    for each in formats:
+        try:
+            moment = datetime.strptime(typed, each)
+        except (ValueError, re.error):
+            continue
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     return np.nan
 
 
-def _dates(texts: list[str], stated: str | None) -> tuple[Floats, str]:
-    """Seconds, with NaN for what is unclear, and the advice for any that is."""
-    import pyarrow as pa
+def _days_and_clocks(texts: list[str]) -> tuple[list[str], Any, Floats]:
+    """The distinct days as typed, each text's day, and its seconds from that midnight in UTC."""
     import pyarrow.compute as pc
 
-    from vtrs_fast.readers.table import coded
+    from vtrs_fast.readers.tables.arrow import ascii_array, coded
 
-    ends = np.cumsum([0, *map(len, texts)], dtype="i4")
-    data = "".join(texts).encode("ascii", "replace")
-    array = pa.StringArray.from_buffers(len(texts), pa.py_buffer(ends), pa.py_buffer(data))
-    array = pc.replace_substring_regex(array, r"[ _T](\d\d)[-.]?(\d\d)[-.]?(\d\d)$", r" \1:\2:\3")
+    array = pc.replace_substring_regex(ascii_array(texts), _CLOCK_WITHOUT_COLONS, r" \1:\2:\3")
     parts = pc.extract_regex(array, _CLOCK)
-    days, codes = coded(pc.replace_substring_regex(array, _CLOCK, "", max_replacements=1))
+    days, day_of_text = coded(pc.replace_substring_regex(array, _CLOCK, "", max_replacements=1))
 
-    def part(name: str, read: Any = int) -> Floats:
-        cells, of_row = coded(pc.struct_field(parts, name))
-        return np.array([read(cell) if cell else 0 for cell in cells], np.float64)[of_row]
+    def part(name: str, read: Callable[[str], float] = float) -> Floats:
+        cells, codes = coded(pc.struct_field(parts, name))
+        return np.array([read(cell) if cell else 0 for cell in cells], np.float64)[codes]
 
-    half, zone = part("p", lambda p: 1 + (p in "Pp")), part("zH", float)
-    hours = np.where(half, part("H") % 12 + 12 * (half - 1), part("H")) - zone
-    clock = 3600 * hours + 60 * (part("M") - np.copysign(part("zM"), zone)) + part("S")
+    hours = part("H")
+    has_am_or_pm = part("p", bool) > 0
+    is_pm = part("p", lambda letter: letter in "Pp")
+    hours = np.where(has_am_or_pm, hours % 12 + 12 * is_pm, hours)
+    zone_hours = part("zH")
+    zone = 3600 * zone_hours + 60 * np.copysign(part("zM"), zone_hours)
+    clock = 3600 * hours + 60 * part("M") + part("S") - zone
     clock += part("f", lambda digits: float(f"0.{digits}"))
-    forms = [stated] if stated else [f for f in _DAYS if _moment(days[0].strip(), f) > -1e9]
-    if "%y" in str(forms) and len(days) > 1 and days[0][:-2] == days[-1][:-2]:
-        forms = forms * bool(stated)  # the year may be first, as in 24/03/05
-    tried = [[_moment(day.strip(), f, _ISO[2]) for day in days] for f in forms or [""]]
-    tried = tried if any(days) else [[0.0]]
-    whole = [each for each in tried if not np.isnan(each).any()] or tried[:1]
-    seconds = np.where(np.ptp(whole, axis=0) == 0, whole[0], np.nan)[codes] + clock
-    if zoned := re.fullmatch(r"\w{3} \w{3} \d+ ([A-Z]{3,5}) \d{4}", days[0]):
-        form = option("time_format", f"%a %b %d %H:%M:%S {zoned[1]} %Y")
-        return seconds, f"has a zone whose name is not unique; to read it as UTC, use {form}"
-    either = " or ".join(option("time_format", form) for form in forms)
-    return seconds, f"may have the day or the month first; use {either}" if whole[1:] else _UNKNOWN
+    return [day.strip() for day in days], day_of_text, clock
+
+
+def _midnights(days: list[str], stated: str | None) -> tuple[Floats, list[str]]:
+    """Each day's start, NaN where it is unclear, and the formats that fit all the days."""
+    if not any(days):
+        return np.zeros(len(days)), []
+    formats = [stated] if stated else _possible_formats(days)
+    tried = {each: [_moment(day, each, _ISO_DAY) for day in days] for each in formats or [""]}
+    fitting = [each for each in formats if not np.isnan(tried[each]).any()]
+    if not fitting:
+        return np.array(next(iter(tried.values()))), []
+    readings = np.array([tried[each] for each in fitting])
+    return np.where(np.ptp(readings, axis=0) == 0, readings[0], np.nan), fitting
+
+
+def _possible_formats(days: list[str]) -> list[str]:
+    formats = [each for each in _DAY_FORMATS if _moment(days[0], each) > -1e9]
+    has_short_year = any("%y" in each for each in formats)
+    only_the_end_changes = len(days) > 1 and days[0][:-2] == days[-1][:-2]
+    if has_short_year and only_the_end_changes:
+        return []  # the year may be first, as in 24/03/05
+    return formats

@@ -4,20 +4,23 @@
 import re
 import unicodedata
 from functools import lru_cache
+from typing import NamedTuple
 
 from vtrs_fast.survey.names import find_mac
 
 NAMING_ROLES = ("floor", "level", "building", "label", "device", "owner")
+# A lower rank is a stronger claim to a role.
 GUESS = 100  # from this rank on, a name only suggests its role
-TICKS_A_SECOND = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e3, "millis": 1e3, "us": 1e6, "ns": 1e9}
+WEAK_GUESS = 200  # by the last of its words
 
 _ID = "(id|name|no|nr|num|number|label|index|idx|code)?"
+_UNIQUE = "(uuid|uid|guid|serial)"
 _OF = (
     "(pos|position|posicion|coo?rd?s?|coordinates?|coordenada|coordonnee|koordinate|loc|location"
     "|true|real|ref|gt|rp|utm|local|map|gps|current|坐标){0,2}"
 )
 _UNIT = "(m|cm|mm|ft|px|meters?|metres?|deg|degrees?|axis)?"
-_CLOCK_UNIT = "(s|ms|us|ns|sec|seconds|millis|utc)?"
+_CLOCK_UNIT = "(s|ms|us|ns|sec|seconds|millis|micros|nanos|utc)?"
 _RADIO = "(ap|wifi|wlan|ble|bt|beacon|router|network)?"
 
 # Each role's names, as lower-case letters and digits. An earlier line wins over a later one.
@@ -29,9 +32,9 @@ _ROLE_NAMES = [
     ("x", f"{_OF}(lon|lng|long|longitud|longitude|longitudine|经度){_UNIT}"),
     ("y", f"{_OF}(lat|latitud|latitude|latitudine|纬度){_UNIT}"),
     ("z", f"{_OF}z{_OF}{_UNIT}"),
-    ("floor", f"(floor|storey|story){_ID}|floorlevel"),
-    ("floor", "etage|stockwerk|geschoss|planta|piso|andar|piano|этаж|楼层|lantai"),
-    ("building", f"(building|bldg){_ID}"),
+    ("floor", f"(floor|flr|fl|storey|story){_ID}|floorlevel"),
+    ("floor", "etage|stockwerk|geschoss|planta|piso|andar|piano|pietro|этаж|楼层|階|lantai"),
+    ("building", f"(building|bldg|bld){_ID}"),
     ("building", "gebaude|batiment|edificio|predio|здание|корпус|建筑|楼栋"),
     ("label", "labels?|lable"),
     ("label", f"(id)?(location|loc|place){_ID}"),
@@ -40,12 +43,12 @@ _ROLE_NAMES = [
     ("label", f"(zone|area|region|cell|grid|class|target|position|pos){_ID}"),
     ("label", "raum|zimmer|ort|piece|salle|lieu|sala|habitacion|ubicacion|stanza|local|lugar"),
     ("label", "комната|位置|房间|lokasi|ruangan"),
-    ("device", f"(device|phone|smartphone|handset){_ID}"),
-    ("device", "(device|phone)?model|did"),
-    ("owner", f"(user|badge|tag|person|client|subject|surveyor|participant){_ID}|imei"),
+    ("device", f"(device|phone|smartphone|handset)({_ID}|{_UNIQUE})"),
+    ("model", "(device|phone)?model|did"),
+    ("owner", f"(user|badge|tag|person|client|subject|surveyor|participant)({_ID}|{_UNIQUE})|imei"),
     ("time", f"scan(timestamp|datetime|time|ts){_CLOCK_UNIT}"),  # beside each AP's own
     ("time", f"(unix)?(timestamp|datetime){_CLOCK_UNIT}"),
-    ("time", f"(unix)?(time|epoch|ts|t){_CLOCK_UNIT}|millis"),
+    ("time", f"(unix)?(time|epoch|ts|t){_CLOCK_UNIT}|millis|micros"),
     ("time", "firstseen|zeit|uhrzeit|zeitstempel|heure|hora|tiempo|время|时间"),
     ("date", "date|datum|fecha|дата|日期"),
     ("age", f"(reading)?age{_CLOCK_UNIT}"),
@@ -59,22 +62,33 @@ _ROLE_NAMES = [
     ("rssi", f"{_RADIO}rssi?(dbm?|value|level)?|dbm"),
     ("rssi", "(signal(strength|level|quality)?|strength|quality)(dbm|percent|pct)?"),
     ("rssi", "signalstarke|senal|sinal|segnale|сигнал|信号强度"),
-    ("level", f"level{_ID}"),  # Android's word for a reading, and many people's for a floor
+    ("level", f"(level|lvl){_ID}"),  # Android's word for a reading, and many people's for a floor
     ("radio", "(radio|network|signal)?type|technology"),
 ]
-_ROLE = re.compile("|".join(f"(?P<_{at}>{names})" for at, (_, names) in enumerate(_ROLE_NAMES)))
+_ROLE = re.compile("|".join(f"(?P<_{row}>{names})" for row, (_, names) in enumerate(_ROLE_NAMES)))
 # A role that a name's last word suggests, as in `wall_time` or `ground_truth_cell`.
 _LAST_WORDS = {
     **dict.fromkeys("time timestamp ts datetime stamp at millis epoch".split(), "time"),
-    **dict.fromkeys(("label", "room", "cell", "location", "place", "zone", "pos"), "label"),
+    **dict.fromkeys("label room cell location place zone pos".split(), "label"),
     "floor": "floor",
+    "building": "building",
 }
-_AXES = {"x": "x", "y": "y", "z": "z", "lon": "x", "lng": "x", "longitude": "x"}
-_AXES |= {"lat": "y", "latitude": "y", "col": "x", "column": "x", "row": "y"}
+_AXES = {
+    **dict.fromkeys("x lon lng long longitude col column east easting".split(), "x"),
+    **dict.fromkeys("y lat latitude row north northing".split(), "y"),
+    "z": "z",
+}
+_TIME_UNITS = {
+    **dict.fromkeys("s sec seconds".split(), "s"),
+    **dict.fromkeys("ms millis".split(), "ms"),
+    **dict.fromkeys("us micros".split(), "us"),
+    **dict.fromkeys("ns nanos".split(), "ns"),
+}
 _PLAIN_AP = re.compile(r"(w?ap|mac|rssi?|signal|dbm)[ _-]?\d+", re.IGNORECASE)
 _NUMBERED_AP = re.compile(r"(w?ap|mac|bssid|beacon|router|wifi|access ?point)[ _#-]?\d+(?![^\W_])")
 _BRACKETED = re.compile(r"[(\[][^()\[\]]*[)\]]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\dA-Za-z_]+|\d+")
+_LONGEST_NAME = 200
 
 # Other measurements can look like readings or positions.
 _SENSORS = frozenset(
@@ -85,85 +99,174 @@ _SENSORS = frozenset(
     pressure humidity battery error rsrp rsrq sinr lte gsm std stdev sd var variance count outliers
     min max filtered smoothed kalman""".split()
 )
-_MEASURES = _SENSORS | {*"xyz"}  # of an AP
+_MEASURES_OF_AN_AP = _SENSORS | {"x", "y", "z"}
 _AVERAGES = frozenset("mean avg average median".split())
-_NOT_PLACES = frozenset("est estimate estimated pred predicted ap beacon anchor a g m v".split())
+_READING_WORDS = frozenset("rss rssi signal dbm db".split())
+_NETWORK_DETAILS = frozenset(
+    """ssid essid capabilities security encryption auth authmode vendor band ch mhz antenna quality
+    bars proximity""".split()
+)
 _BOOKKEEPING = frozenset(
     """id uid index idx unnamed level no number row user userid username operator surveyor subject
     session run space spaceid scene relative position relativeposition sample times time date ssid
     note notes comment comments description remark remarks total sum best strongest rss rssi signal
     dbm db connected other power gps floor raw x y z""".split()
 )
-_READING_WORDS = frozenset("rss rssi signal dbm db".split())
-_LONGEST_NAME = 200
+# Words in the names of positions and labels.
+_ESTIMATES = frozenset("est estimate estimated pred predicted guess guessed".split())
+_OF_A_RADIO = frozenset("ap beacon anchor".split())
+_SENSOR_LETTERS = frozenset("a g m v".split())
+TRUTH_WORDS = frozenset("true truth actual real gt ref label".split())
+# Words for what is carried, for what hears it, and for the parts of a beacon's name.
+DEVICE_WORDS = frozenset(
+    """device phone smartphone handset user userid username badge tag person client subject surveyor
+    participant imei watch wearable asset robot employee worker visitor""".split()
+)
+RECEIVER_WORDS = frozenset(
+    """gateway gw receiver rx anchor node sensor scanner reader sniffer listener station base esp
+    locator""".split()
+)
+BEACON_WORDS = frozenset("uuid major minor".split())
+
+
+class Meaning(NamedTuple):
+    """A role; or else "ap", "other" for what is never an AP, or "unknown".
+
+    An AP's rank is 0 if its name says nothing else, and `GUESS` if its values must agree.
+    """
+
+    role: str
+    rank: int
+
+
+PLAIN_AP = Meaning("ap", 0)
+LIKELY_AP = Meaning("ap", GUESS)
 
 
 def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name[:_LONGEST_NAME])]
 
 
-@lru_cache(maxsize=16_384)
-def meaning(name: str) -> tuple[str, int]:
-    """A name's role with its rank; or else "ap", "other" (never an AP) or "unknown".
+def has_word(name: str, words: frozenset[str]) -> bool:
+    return not words.isdisjoint(words_of(name))
 
-    An AP's rank is 0 if its name says nothing else, and `GUESS` if its values must agree.
-    """
+
+def role_of(name: str) -> str:
+    return meaning(name).role
+
+
+@lru_cache(maxsize=16_384)
+def meaning(name: str) -> Meaning:
     name = name[:_LONGEST_NAME]
     if _PLAIN_AP.fullmatch(name):
-        return "ap", 0
+        return PLAIN_AP
     if found := find_mac(name):
-        return "ap", GUESS if found[1].strip() else 0
-    folded = _BRACKETED.sub("", unicodedata.normalize("NFKD", name).casefold())  # accents come off
-    if known := _ROLE.fullmatch(bare := re.sub(r"[\W_]", "", folded)):
-        role = _ROLE_NAMES[rank := int(str(known.lastgroup)[1:])][0]
-        is_code = role in NAMING_ROLES and bare.endswith("id")  # `zoneName` says more
-        return role, 2 * rank + is_code + GUESS * (role in ("owner", "z"))
+        return LIKELY_AP if found[1].strip() else PLAIN_AP
+    if known := _known_name(name):
+        return known
     if numbered := _NUMBERED_AP.match(name.lower()):  # "AP1", or "AP1: its network's name"
-        return "ap", 0 if name[numbered.end() :].strip()[:1] in ("", ":") else GUESS
+        rest = name[numbered.end() :].strip()
+        return PLAIN_AP if rest[:1] in ("", ":") else LIKELY_AP
+    return _by_words(name)
+
+
+def _known_name(name: str) -> Meaning | None:
+    folded = unicodedata.normalize("NFKD", name).casefold()  # so that accents come off below
+    bare = re.sub(r"[\W_]", "", _BRACKETED.sub("", folded))
+    known = _ROLE.fullmatch(bare)
+    if known is None:
+        return None
+    row = int(str(known.lastgroup)[1:])
+    role = _ROLE_NAMES[row][0]
+    rank = 2 * row
+    if role in NAMING_ROLES and bare.endswith("id"):  # `zoneName` says more than `zoneId`
+        rank += 1
+    if role in ("owner", "z"):
+        rank += GUESS
+    return Meaning("device" if role == "model" else role, rank)
+
+
+def _by_words(name: str) -> Meaning:
     words = words_of(_BRACKETED.sub("", name))
-    measures = not _SENSORS.isdisjoint(words)
-    if "." in name and not measures:  # a nested field, such as `pose.floor`
+    is_measure = not _SENSORS.isdisjoint(words)
+    if len(words) > 1 and not _ESTIMATES.isdisjoint(words) and words[-1] in _LAST_WORDS:
+        return Meaning("other", 0)
+    if "." in name and not is_measure:  # a nested field, such as `pose.floor`
         role, rank = meaning(name.rpartition(".")[2])
         if role in ("floor", "building", "label", "device", "time"):
-            return role, GUESS + rank
-    if len(words) > 1 and words[-1] in _LAST_WORDS and not measures:
-        return _LAST_WORDS[words[-1]], 2 * GUESS
-    said = {word for word in words if not word.isdigit()}
-    # "Channel 4" may be a network, and so may "RSSI Z" or "Time Capsule".
-    is_free = measures and name[-1:].isdigit() and name.rstrip("0123456789").endswith(" ")
+            return Meaning(role, GUESS + rank)
+    if len(words) > 1 and words[-1] in _LAST_WORDS and not is_measure:
+        return Meaning(_LAST_WORDS[words[-1]], WEAK_GUESS)
+    # "RSSI Z" may be a network, and so may "Channel 4" or "Time Capsule".
     if len(words) == 2 and words[0] in ("rss", "rssi") and len(words[1]) == 1:
-        return "ap", GUESS
-    if said and said <= _SENSORS | _AVERAGES | _BOOKKEEPING and not is_free:
-        return "other", 0
-    return ("ap", GUESS) if said & {"rss", "rssi"} else ("unknown", 0)
+        return LIKELY_AP
+    may_be_network = is_measure and re.search(r" \d+$", name) is not None
+    said = {word for word in words if not word.isdigit()}
+    if said and said <= _SENSORS | _AVERAGES | _BOOKKEEPING and not may_be_network:
+        return Meaning("other", 0)
+    return LIKELY_AP if said & {"rss", "rssi"} else Meaning("unknown", 0)
 
 
-def axis_of(name: str) -> list[tuple[str, tuple[str, ...]]]:
-    """For `true_x`, `xr` or `lat_r`: the axis, and the words that the other axis must share."""
-    words = words_of(re.sub(r"(?i)(^[xy])|_m$", r"\1 ", _BRACKETED.sub("", name)))
+def is_measurement(name: str) -> bool:
+    """Whether a column is a measurement or an estimate, and so names no place, device or AP."""
+    words = set(words_of(_BRACKETED.sub("", name)))
+    return bool(words & (_SENSORS | _NETWORK_DETAILS | _READING_WORDS | _ESTIMATES))
+
+
+def is_model_name(name: str) -> bool:
+    """Whether a column gives a phone's model, which many phones share."""
+    return name.lower().endswith("model")
+
+
+class Axis(NamedTuple):
+    """One of the columns that may make a position, such as `true_x`, `xr` or `lat_r`."""
+
+    axis: str
+    family: tuple[str, ...]  # what the name shares with the other axes' names
+    may_be_sensor: bool  # as `mX` may be a magnetometer's
+
+
+def axis_of(name: str) -> Axis | None:
+    spaced = re.sub(r"(?i)(^[xyz])|_m$", r"\1 ", _BRACKETED.sub("", name))
+    words = words_of(spaced)
+    axes = [word for word in words if word in _AXES]
     rest = [word for word in words if word not in _AXES]
-    if len(rest) != len(words) - 1 or not (_SENSORS | _NOT_PLACES).isdisjoint(rest):
-        return []
-    return [(_AXES[word], (*rest, str(len(word) > 1))) for word in words if word in _AXES]
+    if len(axes) != 1 or not (_SENSORS | _ESTIMATES | _OF_A_RADIO).isdisjoint(rest):
+        return None
+    spelling = "letter" if len(axes[0]) == 1 else "word"
+    return Axis(_AXES[axes[0]], (*rest, spelling), not _SENSOR_LETTERS.isdisjoint(rest))
 
 
-def subject_of(name: str) -> tuple[str, int]:
-    """What a column is about, and how far it is from plain readings.
+class Subject(NamedTuple):
+    """What a column is about. `AP1`, `AP1 mean` and `AP1 RTT` have one subject."""
 
-    `AP1`, `AP1 mean` and `AP1 RTT` have one subject, at 0, 1 and 2.
-    """
+    name: str
+    directness: int  # READINGS, AVERAGE or OTHER_MEASURE
+
+
+READINGS = 0
+AVERAGE = 1
+OTHER_MEASURE = 2
+
+
+def subject_of(name: str) -> Subject:
     found = find_mac(name)
     words = words_of(found[1] if found else name)
-    is_measure = not _MEASURES.isdisjoint(words) and meaning(name)[0] != "unknown"  # "Home Max"
-    distance = 2 if is_measure else int(not _AVERAGES.isdisjoint(words))
-    aside = _MEASURES | _AVERAGES | _READING_WORDS
-    return found[0] if found else " ".join(w for w in words if w not in aside), distance
+    if not _MEASURES_OF_AN_AP.isdisjoint(words) and role_of(name) != "unknown":  # not "Home Max"
+        directness = OTHER_MEASURE
+    else:
+        directness = READINGS if _AVERAGES.isdisjoint(words) else AVERAGE
+    if found:
+        return Subject(found[0], directness)
+    aside = _MEASURES_OF_AN_AP | _AVERAGES | _READING_WORDS
+    return Subject(" ".join(word for word in words if word not in aside), directness)
 
 
 def says_percent(name: str) -> bool:
     return re.search(r"\(%\)|\[%\]|[ _\d]%$|percent|(\b|_)pct\b", name.lower()) is not None
 
 
-def ticks_a_second(name: str) -> float | None:
+def time_unit_of(name: str) -> str | None:
     """The unit of time that a name ends in, if any."""
-    return TICKS_A_SECOND.get((words_of(name) or [""])[-1])
+    words = words_of(name)
+    return _TIME_UNITS.get(words[-1]) if words else None

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, distinct_values, frozen
+from vtrs_fast.arrays import Array, Floats, frozen
 from vtrs_fast.errors import InputError, LimitError
 from vtrs_fast.survey.names import MAX_TEXT
 from vtrs_fast.survey.tables import as_array, numbers
 from vtrs_fast.text import quoted
 
 MAX_COORDINATE = 1e12
-LOWEST_STOREY, _HIGHEST_STOREY = 2.2, 15  # metres
 _EXACT_INTEGERS = 2**53
 _DATES = (str, datetime, np.datetime64)
 
@@ -103,32 +102,6 @@ def times(values: Any, scans: int) -> Floats:
     if array.dtype.kind == "M":
         array = (array - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     return frozen(numbers(array, "time").astype(np.float64))
-
-
-def in_seconds(numbers: Floats, ticks_a_second: float | None = None) -> Floats:
-    """Times in a stated unit, or else in the one that their size shows if they count from 1970."""
-    latest = np.fmax.reduce(numbers, initial=0.0)
-    by_size = next((ticks for ticks in (1, 1e3, 1e6, 1e9) if 1e9 < latest / ticks < 4e9), None)
-    # A spreadsheet counts days from 1900, whose long fractions then come to whole seconds.
-    if 3e4 < latest < 6e4 and not ticks_a_second and (numbers != numbers.round(6)).any():
-        seconds = (numbers - 25_569) * 86_400
-        if np.nanmax(abs(seconds - seconds.round())) < 1e-3 and np.nanmax(numbers % 1):
-            return seconds.round()
-    return numbers / (1 if by_size == 1 else ticks_a_second or by_size or 1)
-
-
-def floors_of_heights(heights: Floats) -> Floats | None:
-    """Floors, from heights that fall into levels a storey apart, or that count the storeys."""
-    if not np.isfinite(heights).all():
-        return None
-    steps = np.diff(levels := distinct_values(heights))
-    are_numbers = not (levels % 1).any() and steps.min(initial=2) == 1 and len(levels) <= 30
-    cuts = levels[1:][steps >= (1 if are_numbers else LOWEST_STOREY)]
-    if not (0 < len(cuts) < 200 and steps.max() <= _HIGHEST_STOREY):
-        return None
-    storey = np.searchsorted(cuts, heights, side="right")
-    middles = np.array([np.median(heights[storey == at]) for at in range(len(cuts) + 1)])
-    return (middles if len(middles) == len(levels) else middles.round()).take(storey)
 
 
 def _datetime(value: Any) -> datetime | np.datetime64 | None:

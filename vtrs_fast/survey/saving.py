@@ -2,9 +2,7 @@
 
 import gzip
 import os
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -21,41 +19,6 @@ SCAN, RSSI, UNHEARD = "scan_number", "rssi_dbm", "unheard_marker"
 AP_NAME, AP_COLUMN = "ap_name", "ap_column"  # the second for APs that count by position
 
 _ROWS_AT_ONCE = 1 << 20
-
-
-def is_saved(names: Sequence[str]) -> bool:
-    """Whether this is the header of a saved survey, in which nothing is left to infer."""
-    return SCAN in names and RSSI in names and (AP_NAME in names or AP_COLUMN in names)
-
-
-def is_saved_file(path: StrPath) -> bool:
-    with suppress(OSError, EOFError, ValueError, zlib.error), open(path, "rb") as file:
-        if (opening := file.read(1000)).startswith(b"PAR1"):
-            from pyarrow import parquet
-
-            return is_saved(parquet.read_schema(file).names)
-        if opening.startswith(b"\x1f\x8b"):
-            opening = zlib.decompressobj(31).decompress(opening, 1000)
-        return is_saved(opening.partition(b"\n")[0].decode("utf-8-sig").strip().split(","))
-    return False
-
-
-def saved_text(cell: str, file_format: str) -> str:
-    """A name as `save` was given it."""
-    return cell if file_format == "parquet" else cell.lstrip(" ").removeprefix("'")
-
-
-def saved_names(cells: Array, file_format: str) -> Array:
-    """The same for a column's cells, which are numbers unless one is marked as text."""
-    if cells.dtype != object:
-        return cells
-    texts = ["" if cell is None else str(cell) for cell in cells]
-    if file_format != "parquet" or not any(isinstance(cell, str) for cell in cells):
-        with suppress(ValueError):
-            return np.array(
-                [int(t) if t.lstrip("-").isdecimal() else float(t or "nan") for t in texts]
-            )
-    return np.array([saved_text(text, file_format) for text in texts])
 
 
 def save(survey: Contents, path: StrPath) -> None:

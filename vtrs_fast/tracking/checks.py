@@ -8,9 +8,10 @@ import numpy as np
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.errors import Advice, InputError, SurveyWarning
 from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.time_units import TICKS_PER_SECOND, is_date
 from vtrs_fast.text import counted, some_of
 from vtrs_fast.tracking._filter import LONGEST_GAP
-from vtrs_fast.tracking.clock import TICKS_PER_SECOND, in_seconds, is_date
+from vtrs_fast.tracking.clock import in_seconds
 from vtrs_fast.tracking.following import DeviceRows
 
 _LEAST_EVIDENCE = 10  # steps between two scans of one device

@@ -4,10 +4,8 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats
 from vtrs_fast.errors import InputError
+from vtrs_fast.survey.time_units import TICKS_PER_SECOND
 from vtrs_fast.text import quoted, some_of
-
-TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_DATE_SECONDS = 1e9, 4e9  # the years 2001 to 2096
 
 # The least size of a time since 1970 in each unit, and how many of the unit make a second.
 _MILLISECONDS = 1e11, 1e3
@@ -41,9 +39,3 @@ def ticks_per_second(time_unit: str) -> float:
             f"time_unit is one of {some_of(TICKS_PER_SECOND)}, not {quoted(time_unit)}"
         )
     return TICKS_PER_SECOND[time_unit]
-
-
-def is_date(seconds: float) -> bool:
-    """Whether a time is likely to count from 1970."""
-    earliest, latest = _DATE_SECONDS
-    return bool(earliest <= seconds <= latest)

@@ -1,0 +1,95 @@
+"""Tries a refusal's suggestions on the file, so that those which the caller sees do work."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from vtrs_fast.errors import Advice, InputError
+from vtrs_fast.readers.options import ReadOptions, listed_names
+
+_MOST_TRIALS = 24
+_TRIED_BYTES = 200_000_000  # over all trials, so that a large file is still refused soon
+_MOST_STEPS = 4  # of refusals that follow each other
+_MOST_SUGGESTIONS = 5
+# A wrong choice of these still reads, and shows only in what it fails to find.
+_JUDGED_BY_PLACES = ("encoding", "sheet")
+
+
+class Outcome(NamedTuple):
+    """What a trial that was not refused gave."""
+
+    has_places: bool
+    has_whole_scans: bool  # and not one for each reading
+
+
+Trial = Callable[[dict[str, Any]], Outcome]
+
+
+def with_tested_advice(
+    error: InputError, options: Mapping[str, Any], trial: Trial, size: int | None
+) -> InputError:
+    """The refusal with only the suggestions that read the file, each completed as it needs.
+
+    `trial` reads the input, of `size` bytes, with some options. Suggestions that cannot be tried,
+    because the input is a pipe or is very large, stay as they are.
+    """
+    trials = 0 if size is None else min(_MOST_TRIALS, _TRIED_BYTES // max(size, 1))
+    search = _Search(options, trial, trials)
+    found = [each for advice in error.advice for each in search.working(Advice("", {}), advice, 1)]
+    if not found and search.first_failure is not None:
+        advice, failure = search.first_failure
+        tried = str(Advice("", advice.options)).removeprefix("Use ").removesuffix(".")
+        next_fault = failure.cause.removeprefix(error.cause.partition(": ")[0] + ": ")
+        if failure.cause == error.cause:
+            return type(error)(error.cause)
+        return type(error)(f"{error.cause}. With {tried}, the next fault is: {next_fault}")
+
+    by_places = any(key in each.options for each in error.advice for key in _JUDGED_BY_PLACES)
+    found.sort(key=lambda pair: (not pair[1].has_whole_scans, by_places and not pair[1].has_places))
+    if any(outcome.has_whole_scans for _, outcome in found):
+        found = [(advice, outcome) for advice, outcome in found if outcome.has_whole_scans]
+    return type(error)(error.cause, [advice for advice, _ in found[:_MOST_SUGGESTIONS]])
+
+
+class _Search:
+    def __init__(self, options: Mapping[str, Any], trial: Trial, trials: int) -> None:
+        self.first_failure: tuple[Advice, InputError] | None = None
+        self._options = options
+        self._trial = trial
+        self._trials_left = trials
+        self._tried: list[Mapping[str, Any]] = []
+
+    def working(self, earlier: Advice, step: Advice, steps: int) -> list[tuple[Advice, Outcome]]:
+        """The ways to read the file that begin with the `earlier` advice and this `step`."""
+        advice = self._combined(earlier, step)
+        if advice.options in self._tried:
+            return []
+        self._tried.append(advice.options)
+        if not self._trials_left:
+            return [(advice, Outcome(has_places=False, has_whole_scans=True))]
+        self._trials_left -= 1
+        try:
+            return [(advice, self._trial({**self._options, **advice.options}))]
+        except InputError as failure:
+            if self.first_failure is None and not failure.advice:
+                self.first_failure = advice, failure
+            if steps == _MOST_STEPS:
+                return []
+            # A step that takes back the one before leads to what other suggestions have.
+            further = [each for each in failure.advice if not _takes_back(each, advice)]
+        return [found for each in further[:3] for found in self.working(advice, each, steps + 1)]
+
+    def _combined(self, earlier: Advice, step: Advice) -> Advice:
+        options = {**earlier.options, **step.options}
+        if "ignore" in step.options:  # a suggestion replaces the keyword, so it must keep the rest
+            before = earlier.options.get("ignore", self._options.get("ignore"))
+            if names := ReadOptions(ignore=before).names("ignore"):
+                options["ignore"] = f"{listed_names(names)},{step.options['ignore']}"
+        if not earlier.condition:
+            return Advice(step.condition, options)
+        condition = step.condition[:1].lower() + step.condition[1:]
+        return Advice(f"{earlier.condition}, and {condition}", options)
+
+
+def _takes_back(step: Advice, earlier: Advice) -> bool:
+    ignored = set(ReadOptions(ignore=step.options.get("ignore")).names("ignore"))
+    return not ignored.isdisjoint(value for value in earlier.options.values() if type(value) is str)

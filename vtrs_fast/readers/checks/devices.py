@@ -1,0 +1,235 @@
+"""One device cannot be in several places at once.
+
+If it seems to be, a column without a role tells several devices apart, or several receivers.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from vtrs_fast.arrays import Floats, Indices
+from vtrs_fast.errors import Advice, InputError
+from vtrs_fast.readers import evidence
+from vtrs_fast.readers.cells import Column, NumberStyle
+from vtrs_fast.readers.chunk import Chunk
+from vtrs_fast.readers.cuts import count, renumbered, split_by
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.times import times_or_nan
+from vtrs_fast.readers.vocabulary import (
+    BEACON_WORDS,
+    DEVICE_WORDS,
+    RECEIVER_WORDS,
+    has_word,
+    words_of,
+)
+from vtrs_fast.text import quoted
+
+_ID_WORDS = frozenset(("id", "uid", "uuid", "name", "mac", "serial"))
+# Names for what was heard that would suit a tag as well as an AP.
+_MAY_BE_TAG = re.compile(r"(?i)mac|addr|device|tag|name|uuid")
+
+
+def separate_scans(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
+    """The scans, with devices that keep apart those from different places at the same time."""
+    chunk = _with_chosen_device(chunk, layout)
+    if options.device is not None or "time" not in chunk.columns:
+        return chunk
+    log = _Log(chunk, options, layout)
+    # A survey that numbers its phones keeps them: they say how it was measured, and not by whom.
+    has_phone_ids = layout.roles.get("device", "").lower().endswith("id")
+    if has_phone_ids and log.has_places and not layout.streamed:
+        return chunk
+    for name in _likeliest_first(chunk.spare):
+        if not log.takes_turns(name):
+            continue
+        if not has_word(name, DEVICE_WORDS):
+            if log.only_names_places(name) or not log.separates_scans(name):
+                continue
+            if not (layout.streamed or log.has_places or has_word(name, _ID_WORDS)):
+                raise _device_or_label(name, log)
+        log = _Log(_choose_device(log, name, layout), options, layout)
+    return log.chunk
+
+
+def separate_packets(
+    chunk: Chunk, suspects: Iterable[str], options: ReadOptions, layout: Layout
+) -> Chunk:
+    """The same for readings that are not yet scans, where a column may also tell receivers apart.
+
+    The chunk itself comes back if nothing changes.
+    """
+    log = _Log(_with_chosen_device(chunk, layout), options, layout)
+    if options.bssid is None and len(chunk.aps) == 1:
+        _require_one_receiver(log, layout)
+    for name in _likeliest_first(suspects):
+        if not log.takes_turns(name):
+            continue
+        is_named = has_word(name, DEVICE_WORDS | RECEIVER_WORDS)
+        if not is_named and (log.only_names_places(name) or not log.separates_readings(name)):
+            continue
+        if options.device is not None and (options.bssid is not None or _is_device(name, layout)):
+            continue
+        if not _is_device(name, layout):
+            raise _device_or_receiver(name, log, options, layout)
+        log = _Log(_choose_device(log, name, layout), options, layout)
+    return log.chunk
+
+
+class _Log:
+    """A chunk's devices and times, beside which its spare columns are judged."""
+
+    def __init__(self, chunk: Chunk, options: ReadOptions, layout: Layout) -> None:
+        self.chunk = chunk
+        self._options = options
+        self._layout = layout
+        self._places = [
+            chunk.columns[role] for role in ("x", "y", "label") if role in chunk.columns
+        ]
+        self.has_places = bool(self._places) or "xy" in chunk.columns or layout.has_one_place
+        self._known_times: Floats | None = None
+
+    def devices(self) -> Indices:
+        device = self.chunk.columns.get("device")
+        return renumbered(device.numbered()) if device else np.zeros(len(self.chunk), np.int32)
+
+    def values(self, name: str) -> Indices:
+        return renumbered(self.chunk.spare[name].numbered())
+
+    def times(self) -> Floats:
+        """Without readable times, the order of the rows stands for them."""
+        if self._known_times is None:
+            self._known_times = np.arange(len(self.chunk), dtype=np.float64)
+            if "time" in self.chunk.columns:
+                style = NumberStyle(self._layout.decimal, stated=True)
+                times = times_or_nan(self.chunk.columns["time"], style, self._options)
+                self._known_times = self._known_times if np.isnan(times).any() else times
+        return self._known_times
+
+    def takes_turns(self, name: str) -> bool:
+        if len(self.chunk.spare[name].values) < 2:
+            return False
+        devices, values = self.devices(), self.values(name)
+        streams = count(split_by(devices, values))
+        if not count(devices) < streams <= len(values) / 2:
+            return False
+        return evidence.take_turns(self.chunk.readings, devices, values, self.times())
+
+    def separates_readings(self, name: str) -> bool:
+        readings = self.chunk.readings
+        return evidence.separates_readings(
+            readings, self.devices(), self.values(name), self.times()
+        )
+
+    def separates_scans(self, name: str) -> bool:
+        """Devices far apart have no readings to compare, but then their APs differ."""
+        hear_other_aps = evidence.explains_readings(self.chunk.readings, self.values(name))
+        return hear_other_aps or self.separates_readings(name)
+
+    def only_names_places(self, name: str) -> bool:
+        """Whether each value has one place, as a point's id has where the clock restarts."""
+        if not self._places or self._layout.streamed or has_word(name, _ID_WORDS - {"id", "name"}):
+            return False
+        values = self.values(name)
+        is_fixed = all(evidence.is_determined_by(each.numbered(), values) for each in self._places)
+        return is_fixed and self.is_in_blocks(name)
+
+    def is_in_blocks(self, name: str) -> bool:
+        """Whether the rows of each value stand together in the file."""
+        values = self.values(name)
+        return int(np.count_nonzero(np.diff(values))) < 2 * count(values)
+
+
+def _likeliest_first(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: not has_word(name, DEVICE_WORDS))
+
+
+def _is_device(name: str, layout: Layout) -> bool:
+    """Whether the names leave no doubt that a column is the device, and not the AP."""
+    if has_word(name, RECEIVER_WORDS):
+        return False
+    if has_word(name, DEVICE_WORDS - {"device"}):
+        return True
+    ap_column = layout.roles.get("bssid", "")
+    are_aps = has_word(ap_column, RECEIVER_WORDS) or not _MAY_BE_TAG.search(ap_column)
+    is_id = has_word(name, DEVICE_WORDS) or words_of(name) in (["id"], ["mac"], ["name"])
+    return are_aps and is_id
+
+
+def _choose_device(log: _Log, name: str, layout: Layout) -> Chunk:
+    """Make a column the device: alone if it can tell all apart, and else with the present one."""
+    chunk = log.chunk
+    present = chunk.columns.get("device")
+    if present is None or evidence.is_determined_by(log.devices(), log.values(name)):
+        layout.device_columns = [name]
+    else:
+        layout.device_columns = [*(layout.device_columns or [present.name]), name]
+    return _with_chosen_device(chunk, layout)
+
+
+def _with_chosen_device(chunk: Chunk, layout: Layout) -> Chunk:
+    """A choice holds for all later chunks of a stream."""
+    present = chunk.columns.get("device")
+    names = layout.device_columns
+    if not names or (present and present.name == ",".join(names)):
+        return chunk
+    spare = {**chunk.spare, present.name: present} if present else chunk.spare
+    if not all(name in spare for name in names):
+        return chunk
+    layout.give_role("device", names)
+    device = Column.combine([spare[name] for name in names])
+    return replace(chunk.with_columns({"device": device}), spare=spare)
+
+
+def _require_one_receiver(log: _Log, layout: Layout) -> None:
+    """Refuse readings of a single AP, if a column that changes all the time may name receivers."""
+    columns = [
+        *log.chunk.spare.values(),
+        *filter(None, map(log.chunk.columns.get, ("device", "label"))),
+    ]
+    tag = layout.roles["bssid"]
+    advice = []
+    for column in columns:
+        values = renumbered(column.numbered())
+        changes = np.count_nonzero(np.diff(values))
+        if changes >= 2 * count(values) and 4 * changes > len(log.chunk.readings.aps):
+            swapped = {"bssid": column.name, "device": tag}
+            advice.append(Advice(f"If {quoted(column.name)} names receivers that hear it", swapped))
+    if advice:
+        advice.append(Advice("If there is only one AP", {"bssid": tag}))
+        raise InputError(f"column {quoted(tag)} names only one AP", advice)
+
+
+def _device_or_label(name: str, log: _Log) -> InputError:
+    advice = [
+        Advice("If it tells devices apart", {"device": name}),
+        Advice("If it names places", {"label": name}),
+    ]
+    cause = f"scans of the same time differ in step with column {quoted(name)}"
+    return InputError(cause, advice[::-1] if log.is_in_blocks(name) else advice)
+
+
+def _device_or_receiver(name: str, log: _Log, options: ReadOptions, layout: Layout) -> InputError:
+    ap_column = layout.roles["bssid"]
+    device = Advice("If it tells devices apart", {"device": name})
+    receivers = Advice(
+        f"If it names fixed receivers, which hear the tags in {quoted(ap_column)}",
+        {"bssid": name, "device": ap_column},
+    )
+    part = Advice("If it is a part of the AP's name", {"bssid": f"{name},{ap_column}"})
+    if options.bssid is not None:
+        advice = [device]
+    elif has_word(name, BEACON_WORDS) and has_word(ap_column, BEACON_WORDS):
+        advice = [part, device]
+    elif has_word(name, RECEIVER_WORDS) and not has_word(ap_column, RECEIVER_WORDS):
+        are_wifi = "ssid" in ap_column.lower()  # which a carried scanner hears
+        advice = [device, receivers] if are_wifi else [receivers, device]
+    else:
+        advice = [device, receivers, part]
+    if log.is_in_blocks(name) and not (log.has_places or has_word(name, RECEIVER_WORDS)):
+        advice.insert(0, Advice("If it names places", {"label": name}))
+    advice.append(Advice("To merge them", {"ignore": name}))
+    cause = f"an AP's readings of the same time differ in step with column {quoted(name)}"
+    return InputError(cause, advice)

@@ -1,0 +1,241 @@
+"""A survey has several places, and not one for each scan.
+
+If it seems otherwise, columns without a role may hold its places, or its label is a scan's number.
+"""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from vtrs_fast.arrays import Floats
+from vtrs_fast.errors import Advice, InputError
+from vtrs_fast.readers import evidence
+from vtrs_fast.readers.cells import Column, NumberStyle
+from vtrs_fast.readers.chunk import Chunk
+from vtrs_fast.readers.cuts import count, renumbered, split_by
+from vtrs_fast.readers.kinds import has_fraction
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import PLACE_ROLES, POSITION_ROLES, ReadOptions, listed_names, option
+from vtrs_fast.readers.source import require_unicode
+from vtrs_fast.readers.vocabulary import (
+    DEVICE_WORDS,
+    RECEIVER_WORDS,
+    axis_of,
+    has_word,
+    role_of,
+)
+from vtrs_fast.text import quoted, some_of
+
+_JUDGED_SCANS = 5000
+_FEWEST_SCANS = 8  # to tell that each has a label of its own
+_OF_A_POINT = re.compile(r"(?i)rp|point|spot|loc|place|room|zone|cell|grid|pos|area|region")
+_MOST_FLOORS = 30
+_FLOORS_R_SQUARED = 0.6  # more than the way that a surveyor faces explains
+_LONGEST_LABEL = 30  # characters; longer text is a note or a generated id
+
+
+class _Pair(NamedTuple):
+    x: str
+    y: str
+    score: int
+
+
+def settle_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
+    """The chunk with the label that its readings confirm. It comes back itself if that is so."""
+    if layout.saved or layout.waypoints is not None or options.positions is not None:
+        return chunk
+    if layout.label_doubt is not None and "label" in chunk.columns:
+        guessed = chunk.columns["label"]
+        if (guessed.varies() or layout.one_of_several) and not _is_confirmed(chunk, guessed):
+            raise layout.label_doubt
+    chunk = _without_scan_numbers(chunk, options, layout)
+    if not chunk.spare:
+        return chunk
+    if not chunk.columns.keys().isdisjoint(POSITION_ROLES):
+        _require_one_floor(chunk, layout)
+        return chunk
+
+    label = chunk.columns.get("label")
+    has_label = label is not None and not label.blanks().all()
+    labels = (chunk.columns[role] for role in ("label", "label2") if role in chunk.columns)
+    has_places = any(each.varies() for each in labels) or (has_label and layout.one_of_several)
+    pairs = _position_pairs(chunk, NumberStyle.of(options, layout.decimal), has_places)
+    used = {name for pair in pairs[:1] for name in (pair.x, pair.y)}
+    candidates = [] if has_label else _label_candidates(chunk, used, layout)
+    if pairs:
+        raise _unnamed_position(pairs, candidates)
+    return _with_label(chunk, candidates, layout) if candidates else chunk
+
+
+def _is_confirmed(chunk: Chunk, label: Column) -> bool:
+    """Whether scans with different labels clearly hear different things."""
+    codes = label.filled_down(label.blanks()).numbered()  # its cells may be merged
+    return evidence.explains_readings(chunk.readings, codes)
+
+
+def _without_scan_numbers(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
+    """A label that counts the scans is none, unless its name says that each is a point."""
+    label = chunk.columns.get("label")
+    if label is None or options.label is not None or len(chunk) < _FEWEST_SCANS:
+        return chunk
+    if len(label.values) < len(chunk) or _OF_A_POINT.search(label.name):
+        return chunk
+    numbers = label.numbers_or_none(NumberStyle())
+    if numbers is None or not evidence.is_counter(numbers):
+        return chunk
+    is_id = layout.shape == "long" and layout.roles.keys().isdisjoint(("scan", "time"))
+    cause = f"column {quoted(label.name)} counts the scans"
+    if chunk.columns.keys().isdisjoint(POSITION_ROLES):
+        advice = [
+            Advice("If each scan is at a place of its own", {"label": label.name}),
+            Advice("If it is no label", {"ignore": label.name}),
+        ]
+        is_index = re.search("(?i)idx|index", label.name)
+        raise InputError(cause, advice[::-1] if is_index else advice)
+    layout.warn(f"{cause}, so it is no label; to keep it, use {option('label', label.name)}")
+    layout.drop_role("label")
+    if is_id:
+        layout.give_role("scan", [label.name])
+    return chunk.without_role("label")
+
+
+def _require_one_floor(chunk: Chunk, layout: Layout) -> None:
+    """Refuse a spare column by which the scans of one position hear quite different things."""
+    if not chunk.columns.keys().isdisjoint(("floor", "z")):
+        return
+    names = [name for name in chunk.spare if role_of(name) == "unknown"]
+    names = [n for n in names if n not in layout.device_columns and len(chunk.spare[n].values) > 1]
+    if not names:
+        return
+    places = np.zeros(len(chunk), np.int32)
+    for role in chunk.columns.keys() & set(PLACE_ROLES):
+        places = split_by(places, chunk.columns[role].numbered())
+    is_judged = places % (1 + len(chunk) // _JUDGED_SCANS) == 0
+    readings, places = chunk.readings.take(is_judged), renumbered(places[is_judged])
+    for name in names:
+        values = renumbered(chunk.spare[name].numbered()[is_judged])
+        finer = split_by(places, values)
+        if count(values) > _MOST_FLOORS or count(finer) < 1.25 * count(places):
+            continue
+        if evidence.explained_variance(readings, finer, places) > _FLOORS_R_SQUARED:
+            advice = [
+                Advice("If it gives the floor", {"floor": name}),
+                Advice("If it names rooms", {"label": name}),
+                Advice("If it is neither", {"ignore": name}),
+            ]
+            raise InputError(
+                f"scans of one position differ in step with column {quoted(name)}", advice
+            )
+
+
+def _position_pairs(chunk: Chunk, style: NumberStyle, has_places: bool) -> list[_Pair]:
+    """Neighbouring columns of numbers that may be x and y, the likeliest first."""
+    rows = np.arange(min(len(chunk), _JUDGED_SCANS))
+    names = [name for name in chunk.spare if _may_be_coordinate(name)]
+    numbers = {name: chunk.spare[name].take(rows).numbers_or_none(style) for name in names}
+    pairs = []
+    for index, (first, second) in enumerate(pairwise(names)):
+        x, y = numbers[first], numbers[second]
+        varies = chunk.spare[first].varies() or chunk.spare[second].varies()
+        if x is None or y is None or not varies or np.isnan(x).all() or np.isnan(y).all():
+            continue
+        beside = [
+            name for name in names[max(index - 1, 0) : index + 3] if name not in (first, second)
+        ]
+        thirds = (numbers[name] for name in beside if _are_alike(first, name))
+        score = _score(first, second, x, y, next(thirds, None), has_places)
+        if score:
+            axis = axis_of(first)
+            is_swapped = axis is not None and axis.axis == "y"
+            pairs.append(_Pair(second, first, score) if is_swapped else _Pair(first, second, score))
+    return sorted(pairs, key=lambda pair: -pair.score)
+
+
+def _may_be_coordinate(name: str) -> bool:
+    if role_of(name) == "other" and not re.fullmatch(r"other\d+", name):
+        return axis_of(name) is not None
+    return role_of(name) not in ("scan", "owner", "device", "radio", "age")
+
+
+def _are_alike(first: str, second: str) -> bool:
+    """Whether two names differ in one letter, as `s1x` and `s1y` or `c1` and `c2` do."""
+    differences = sum(a != b for a, b in zip(first, second, strict=False))
+    return len(first) == len(second) and differences == 1 and not first.startswith("other")
+
+
+def _score(
+    first: str, second: str, x: Floats, y: Floats, z: Floats | None, has_places: bool
+) -> int:
+    """How much two columns look like a position: 0 if not at all."""
+    are_alike = _are_alike(first, second)
+    has_fractions = bool((x % 1 > 0).any() or (y % 1 > 0).any())
+    if not are_alike and (evidence.is_counter(x) or evidence.is_counter(y)):
+        return 0
+    moves_so = evidence.looks_like_position(x, y, z)
+    is_noise = z is not None and evidence.is_third_axis(x, y, z) and not moves_so
+    if is_noise or not (moves_so or has_fractions or are_alike):
+        return 0
+    # Beside labels, only what plainly is a position is worth a refusal.
+    if has_places and not (moves_so and (are_alike or has_fractions)):
+        return 0
+    return 1 + 2 * are_alike + 2 * moves_so + sum(bool((axis % 1 > 0).any()) for axis in (x, y))
+
+
+def _unnamed_position(pairs: list[_Pair], labels: list["_Candidate"]) -> InputError:
+    has_label = bool(labels) and (labels[0].is_text or labels[0].is_confirmed)
+    label = {"label": labels[0].name} if has_label else {}
+    advice = [
+        Advice(f"If {quoted(x)} and {quoted(y)} are x and y", {"x": x, "y": y, **label})
+        for x, y, _ in pairs[:3]
+    ]
+    names = list(dict.fromkeys(name for pair in pairs for name in (pair.x, pair.y)))
+    advice.append(Advice("If they are no position", {"ignore": listed_names(names)}))
+    cause = f"no column is named like a position, but {some_of(pairs[0][:2])} look like one"
+    return InputError(cause, advice)
+
+
+class _Candidate(NamedTuple):
+    name: str
+    is_confirmed: bool
+    is_text: bool
+
+
+def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Candidate]:
+    """The spare columns that may name the places, the likeliest first."""
+    candidates = []
+    for name, column in chunk.spare.items():
+        is_taken = name in used or name in layout.device_columns or role_of(name) == "scan"
+        if is_taken or has_word(name, DEVICE_WORDS | RECEIVER_WORDS):
+            continue
+        texts = [each for each in column.distinct()[0] if each]
+        if not texts or (len(texts) == 1 and not layout.one_of_several):
+            continue
+        numbers = NumberStyle().numbers_in(texts[:100])
+        is_text = None in numbers
+        is_confirmed = _is_confirmed(chunk, column)
+        is_short = max(map(len, texts)) <= _LONGEST_LABEL
+        repeats = 2 * count(renumbered(column.numbered())) <= len(chunk)
+        is_free = role_of(name) in ("unknown", "bssid")
+        may_be_name = is_text or (repeats and not has_fraction(numbers))
+        if (is_confirmed and repeats) or (is_free and is_short and may_be_name):
+            candidates.append(_Candidate(name, is_confirmed, is_text))
+    return sorted(candidates, key=lambda each: (not each.is_confirmed, not each.is_text))
+
+
+def _with_label(chunk: Chunk, candidates: list[_Candidate], layout: Layout) -> Chunk:
+    best = candidates[0]
+    confirmed = [each for each in candidates if each.is_confirmed]
+    for each in candidates:
+        require_unicode("".join(chunk.spare[each.name].distinct()[0]))
+    if len(confirmed) == 1 and role_of(best.name) != "other":
+        layout.give_role("label", [best.name])
+        layout.warn(
+            f"{best.name!r} is taken for the label; if not, use {option('ignore', best.name)}"
+        )
+        return chunk.with_columns({"label": chunk.spare[best.name]})
+    names = [each.name for each in candidates]
+    advice = [Advice(f"If {quoted(name)} names the places", {"label": name}) for name in names[:3]]
+    advice.append(Advice("If the scans have none", {"ignore": listed_names(names)}))
+    raise InputError(f"no column is named like a place, but {some_of(names)} may be one", advice)

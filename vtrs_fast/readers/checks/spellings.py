@@ -1,0 +1,54 @@
+"""Two rooms do not have names that differ only in case."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from unicodedata import normalize
+
+import numpy as np
+
+from vtrs_fast.arrays import Array
+from vtrs_fast.errors import Advice, InputError
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions, option
+from vtrs_fast.text import folded, quoted
+
+_WORD = re.compile(r"[^\W\d_]{3}")
+
+
+def one_spelling_each(
+    role: str, names: Sequence[str], codes: Array, options: ReadOptions, layout: Layout
+) -> list[str]:
+    """For each distinct name, the spelling that most scans use. `codes` has each scan's name."""
+    spellings = defaultdict(list)
+    for code, name in enumerate(names):
+        spellings[folded(normalize("NFKC", name)).rstrip(".")].append(code)
+    twins = [found for found in spellings.values() if len({names[code] for code in found}) > 1]
+    if not twins or options.label_case == "keep":
+        return list(names)
+
+    if options.label_case is None:
+        # A grid may have both a cell "a1" and a cell "A1", but a building has no two kitchens so.
+        doubted = [
+            found for found in twins if role == "label" and not _WORD.search(names[found[0]])
+        ]
+        first, second, *_ = dict.fromkeys(names[code] for code in (doubted or twins)[0])
+        cause = f"the {role}s {quoted(first)} and {quoted(second)} differ only in case"
+        merge = Advice("If they are one place", {"label_case": "merge"})
+        if layout.saved:  # a saved survey opens as it was saved
+            layout.warn(f"{cause}. {merge}")
+            return list(names)
+        if doubted:
+            raise InputError(cause, [merge, Advice("If they are two", {"label_case": "keep"})])
+        layout.warn(
+            f"{cause}, and are read as one; if they are two, use {option('label_case', 'keep')}"
+        )
+        layout.options["label_case"] = "merge"
+
+    scans = np.bincount(codes, minlength=len(names))
+    merged = list(names)
+    for found in twins:
+        commonest = names[found[int(scans[found].argmax())]]
+        for code in found:
+            merged[code] = commonest
+    return merged

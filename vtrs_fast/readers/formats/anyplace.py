@@ -1,0 +1,30 @@
+"""Anyplace's logs and radio maps, which have the latitude under X."""
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.source import Source
+
+if TYPE_CHECKING:
+    from vtrs_fast.readers.tables.table import Table
+
+_START = re.compile(r"(?:# NaN .*\n)?# (?:Timestamp, )?X, Y, HEADING, .*\n(?P<first_row>.*)")
+_DEGREES = re.compile(r"(\d\.\d{5,},? -?\d*){2}")
+
+
+def recognises(source: Source) -> bool:
+    found = _START.match(source.lines.opening)
+    return found is not None and _DEGREES.search(found["first_row"]) is not None
+
+
+def read(source: Source, options: ReadOptions, layout: Layout) -> "Table":
+    from vtrs_fast.readers.tables.text_table import text_table
+
+    layout.format = "Anyplace"
+    if options.x is None and options.y is None:
+        options = replace(options, x="Y", y="X")
+        layout.coordinates = "lonlat"
+    return text_table(source.lines, options, layout)

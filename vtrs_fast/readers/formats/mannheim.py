@@ -1,0 +1,41 @@
+"""The traces of the University of Mannheim: `t=...;id=...;pos=x,y,z;degree=...;MAC=dBm,...`."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from vtrs_fast.errors import InputError
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.source import Lines, Source
+from vtrs_fast.text import quoted
+
+if TYPE_CHECKING:
+    from vtrs_fast.readers.tables.table import Table
+
+_SCAN = re.compile(
+    r"(?m)^t=(?P<time>\d+);id=(?P<device>[^;]*);pos=(?P<x>[^,;]+),(?P<y>[^,;]+),(?P<z>[^,;\n]+)"
+    r"(?:;degree=[^;\n]*)?;?(?P<readings>.*)"
+)
+
+
+def recognises(source: Source) -> bool:
+    return _SCAN.search(source.lines.opening, 0, 2000) is not None
+
+
+def read(source: Source, options: ReadOptions, layout: Layout) -> "Table":
+    from vtrs_fast.readers.tables.text_table import table_of_rows
+
+    layout.format = "Mannheim trace"
+    return table_of_rows(_rows(source.lines), options, layout, first_line=0)
+
+
+def _rows(lines: Lines) -> Iterator[list[str]]:
+    yield list(_SCAN.groupindex)
+    for line, text in enumerate(lines.each(), 1):
+        if found := _SCAN.match(text):
+            yield list(found.groups())
+        elif not text.strip() or text.startswith("#"):
+            yield []
+        else:
+            raise InputError(f"line {line}: {quoted(text)} is cut short or odd")

@@ -1,0 +1,144 @@
+"""Parquet: one file, or a folder that is partitioned as Hive and pandas do it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vtrs_fast.errors import InputError
+from vtrs_fast.readers import limits
+from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions, option
+from vtrs_fast.readers.source import Source, refusing
+
+if TYPE_CHECKING:
+    from vtrs_fast.readers.tables.table import Table
+
+MAGIC = b"PAR1"
+_CELLS_AT_ONCE = 1 << 22
+_NESTED_LEVELS = 3
+
+# It gives the columns' names, and batches of rows.
+_Opener = Callable[[], tuple[list[str], Iterable[Any]]]
+
+
+def recognises(source: Source) -> bool:
+    return source.magic.startswith(MAGIC)
+
+
+def read(source: Source, options: ReadOptions, layout: Layout) -> "Table":
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def opened() -> tuple[list[str], Iterable[Any]]:
+        file = source.seekable_file()
+        metadata = pq.read_metadata(file)
+        _require_within_limits([metadata], layout)
+        schema = metadata.schema.to_arrow_schema()
+        # Text that repeats is then never spelled out for each row.
+        texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
+        reader = pq.ParquetFile(file, metadata=metadata, read_dictionary=texts)
+        return schema.names, reader.iter_batches(_rows_at_once(schema))
+
+    return _table(opened, options, layout)
+
+
+def read_partitions(
+    folder: str, files: Sequence[str], keys: Sequence[str], options: ReadOptions, layout: Layout
+) -> "Table":
+    """One table of files under folders such as `floor=2`, with a column for each of the keys."""
+    import pyarrow as pa
+    from pyarrow import dataset
+
+    def opened() -> tuple[list[str], Iterable[Any]]:
+        as_text = pa.schema([(key, pa.string()) for key in keys])  # or `007` would become 7
+        paths = [Path(file).as_posix() for file in files]
+        where = {
+            "format": "parquet",
+            "partitioning": dataset.partitioning(as_text, flavor="hive"),
+            "partition_base_dir": Path(folder).as_posix(),
+        }
+        parts = list(dataset.dataset(paths, **where).get_fragments())
+        _require_within_limits([part.metadata for part in parts], layout)
+        # Arrow would take the first file's columns for all, but others may have more APs.
+        schemas = [part.physical_schema for part in parts]
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        schema = pa.schema([*schema, *(key for key in as_text if key.name not in schema.names)])
+        whole = dataset.dataset(paths, schema=schema, **where)
+        return schema.names, whole.to_batches(batch_size=_rows_at_once(schema), use_threads=False)
+
+    return _table(opened, options, layout)
+
+
+def _rows_at_once(schema: Any) -> int:
+    return max(256, _CELLS_AT_ONCE // max(len(schema), 16))
+
+
+def _require_within_limits(files: list[Any], layout: Layout) -> None:
+    if not layout.streamed:
+        limits.require_within(sum(each.num_rows for each in files), limits.LONG_ROWS, "rows")
+    for metadata in files:
+        limits.require_within(metadata.num_columns, limits.COLUMNS, "columns")
+        for group in map(metadata.row_group, range(metadata.num_row_groups)):
+            limits.require_within(group.total_byte_size, limits.UNPACKED_BYTES, "bytes a row group")
+
+
+def _table(opened: _Opener, options: ReadOptions, layout: Layout) -> "Table":
+    import pyarrow as pa
+
+    from vtrs_fast.readers.tables.table import Batch, Table
+
+    layout.format = "parquet"
+    names = options.names("columns")
+    style = NumberStyle.of(options, layout.decimal)
+    errors = (pa.ArrowException, OSError, UnicodeError, OverflowError)
+
+    def batches() -> Iterator[Batch]:
+        with refusing("the Parquet data cannot be read: {}", *errors):
+            stored_names, stored_batches = opened()
+            line = 1
+            for rows in filter(len, stored_batches):
+                rows.validate(full=True)
+                flat = pa.Table.from_batches([rows])
+                for _ in range(_NESTED_LEVELS):
+                    flat = flat.flatten()
+                if not names:
+                    names.extend(map(str.strip, flat.column_names))
+                if flat.num_columns != len(names):
+                    raise InputError(
+                        f"{option('columns')} must name all {flat.num_columns} columns"
+                    )
+                arrays = list(map(_in_a_usual_type, flat.to_batches()[0].columns))
+                yield Batch(arrays, names, np.arange(line, line + len(rows)), style, _void(arrays))
+                line += len(rows)
+            if not names:  # the file has no rows
+                names.extend(stored_names)
+
+    return Table(names, style, options, batches())
+
+
+def _in_a_usual_type(array: Any) -> Any:
+    """Text as `string` and times as seconds, which is how the other formats give them."""
+    import pyarrow as pa
+
+    from vtrs_fast.readers.tables.arrow import times_in_seconds
+
+    if pa.types.is_string_view(array.type):  # which older releases of Arrow cannot cast
+        return pa.array(array.to_pylist(), pa.string())
+    if array.type == pa.large_string():
+        return array.cast(pa.string())
+    return times_in_seconds(array)
+
+
+def _void(arrays: list[Any]) -> Any:
+    """The rows that are null throughout, as a spreadsheet's blank rows become."""
+    from vtrs_fast.readers.tables.arrow import to_numpy
+
+    void = np.full(len(arrays[0]), all(array.null_count for array in arrays))
+    for array in arrays:
+        if not void.any():
+            break
+        void &= to_numpy(array.is_null())
+    return void

@@ -1,0 +1,42 @@
+"""Kinds of file that are not read. Each is named, with the way to get its data in."""
+
+import re
+from typing import NoReturn
+
+from vtrs_fast.errors import NoScansError
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.source import Source
+
+_AS_ARRAYS = (
+    "and pass its arrays on, as in "
+    "vtrs_fast.Survey(rss, xy=xy, floor=floor, unheard=100).save('survey.csv')"
+)
+_AS_TABLE = "and save the table with to_parquet"
+# How each kind starts.
+_KINDS = {
+    rb"MATLAB \d": f"a MATLAB file; load it with scipy.io.loadmat, {_AS_ARRAYS}",
+    rb"\x93NUMPY|PK\x03\x04.{26}\w+\.npy": f"a NumPy file; load it with numpy.load, {_AS_ARRAYS}",
+    rb"\x89HDF": f"an HDF5 file; open it with h5py.File, {_AS_ARRAYS}",
+    rb"SQLite format 3\0": (
+        "an SQLite database; list its tables with `sqlite3 FILE .tables`, and export one with "
+        '`sqlite3 -header -csv FILE "SELECT * FROM name" > survey.csv`'
+    ),
+    rb"ARROW1\0": f"a Feather file; load it with pandas.read_feather, {_AS_TABLE}",
+    rb"\x80[\x02-\x05]": f"a pickle; if you trust it, load it with pandas.read_pickle, {_AS_TABLE}",
+    rb"(\xef\xbb\xbf)?\s*<\?xml": f"XML; load it with pandas.read_xml, {_AS_TABLE}",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "packed, but no gzip; unpack it",
+}
+
+
+def _kind_of(source: Source) -> str | None:
+    kinds = (kind for start, kind in _KINDS.items() if re.match(start, source.magic, re.DOTALL))
+    return next(kinds, None)
+
+
+def recognises(source: Source) -> bool:
+    return _kind_of(source) is not None
+
+
+def read(source: Source, options: ReadOptions, layout: Layout) -> NoReturn:
+    raise NoScansError(f"the file is {_kind_of(source)}")

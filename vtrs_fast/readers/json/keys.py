@@ -1,0 +1,94 @@
+"""What the keys that lead to scans mean: "lab" is a place, and "scan 1" is nothing."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from vtrs_fast.errors import Advice, InputError
+from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.readers.json.values import flat
+from vtrs_fast.readers.kinds import are_points, kind_of
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import POSITION_ROLES, ReadOptions
+from vtrs_fast.readers.roles import assign_roles
+from vtrs_fast.readers.vocabulary import role_of
+from vtrs_fast.text import some_of
+
+_TRAILING_NUMBER = re.compile(r"[\W_]*\d+$")
+_GENERATED_ID = re.compile(r"(?=.*[A-Z\d])[\w-]{16,}")
+_OF_A_SPLIT = re.compile(r"(?i)(train|test|valid|o(ff|n)line)\w*")
+
+
+def with_roles_of_keys(
+    keys_of_level: Mapping[str, Sequence[str]],
+    first_fields: Sequence[dict[str, Any]],
+    options: ReadOptions,
+    layout: Layout,
+) -> ReadOptions:
+    """The options, with the role of each level of keys. `first_fields` stand beside the scans."""
+    spoken_for = {
+        *map(str, vars(options).values()),
+        *options.names("ignore"),
+        *options.names("label"),
+    }
+    levels = {name: keys for name, keys in keys_of_level.items() if name not in spoken_for}
+    unused = [name for name, keys in levels.items() if len(keys) == 1]
+    names = list(flat(first_fields[0])) if first_fields and len(levels) > len(unused) else []
+    taken = set(assign_roles(names, options, Layout(streamed=True)).of)
+    if not taken.isdisjoint(POSITION_ROLES):
+        taken |= {"xy", "label"}
+
+    claims: dict[str, list[str]] = {}
+    for name in sorted(levels.keys() - set(unused)):
+        down_to_here = [level for level in keys_of_level if level <= name]
+        paths = {tuple(map(fields.get, down_to_here)) for fields in first_fields}
+        holds_one_scan = len(paths) == len(first_fields)
+        role = _role_of_keys(list(levels[name]), holds_one_scan, has_label="label" in claims)
+        if role is None:
+            unused.append(name)
+        elif role not in taken:
+            claims.setdefault(role, []).append(name)
+    if not layout.streamed:
+        _require_clear_label(claims.get("label", []), levels, layout)
+    roles: dict[str, Any] = {role: found[-1] for role, found in claims.items()}
+    return replace(options, ignore=[*options.names("ignore"), *unused] or None, **roles)
+
+
+def _role_of_keys(keys: list[str], holds_one_scan: bool, has_label: bool) -> str | None:
+    style = NumberStyle()
+    kind = kind_of(keys, style, ReadOptions())
+    if kind == "time":
+        return "time"
+    if kind == "bssid":
+        return "device"
+    if are_points(keys, style):
+        return "xy"
+    if all(map(_GENERATED_ID.fullmatch, keys)) or all(map(_OF_A_SPLIT.fullmatch, keys)):
+        return None
+    stems = {_TRAILING_NUMBER.sub("", key) for key in keys}
+    if len(stems) > 1:
+        return "label"
+    stem = stems.pop()
+    role = {"level": "floor", "owner": "device"}.get(role_of(stem), role_of(stem))
+    if role in ("floor", "building", "device", "label"):
+        return role
+    # "P1" may be a point with one scan, but "sweep 1" only counts the scans, as "0" does.
+    counts_scans = holds_one_scan and (has_label or len(stem) > 1 or "0" in keys)
+    return None if role == "scan" or counts_scans else "label"
+
+
+def _require_clear_label(
+    names: list[str], levels: Mapping[str, Sequence[str]], layout: Layout
+) -> None:
+    advice = [
+        Advice(f"If {some_of(levels[name], 2)} are places", {"label": name}) for name in names[::-1]
+    ]
+    if len(names) > 1:
+        advice.insert(1, Advice("If it takes all to name one", {"label": ",".join(names)}))
+        if all(key.isdecimal() for key in levels[names[-1]]):
+            advice.reverse()
+        raise InputError("several levels of keys could each be the label", advice)
+    if names and all(key.isdecimal() for key in levels[names[0]]):
+        advice.append(Advice("If they only count the scans", {"ignore": names[0]}))
+        layout.label_doubt = InputError("the scans stand under numbers", advice)

@@ -1,0 +1,162 @@
+"""The steps from one file to its survey, or to a stream of its scans."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+
+from vtrs_fast.errors import InputError, NoScansError
+from vtrs_fast.readers import limits
+from vtrs_fast.readers.checks.devices import separate_packets, separate_scans
+from vtrs_fast.readers.checks.places import settle_places
+from vtrs_fast.readers.chunk import Chunk, Chunks
+from vtrs_fast.readers.fields import scan_ids, survey_of
+from vtrs_fast.readers.formats import parquet
+from vtrs_fast.readers.formats.registry import content_of, scans_in
+from vtrs_fast.readers.gaps import fill_merged_cells, unplaced_scans
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import (
+    PLACE_ROLES,
+    POSITION_ROLES,
+    STREAMED_ROLES,
+    File,
+    ReadOptions,
+    option,
+)
+from vtrs_fast.readers.origins import Origin
+from vtrs_fast.readers.paths import Input, naming, opened
+from vtrs_fast.readers.positions import with_positions
+from vtrs_fast.readers.signal import without_fill_values
+from vtrs_fast.readers.source import Source
+from vtrs_fast.readers.waypoints import placed_by_time
+from vtrs_fast.readers.windows import Windows
+from vtrs_fast.survey.survey import Survey
+from vtrs_fast.text import counted
+
+
+def read_file(file: Input, positions: File | None, options: ReadOptions, layout: Layout) -> Survey:
+    with _chunks_of(file, options, layout) as chunks:
+        chunk = _without_tracking_scans(_whole(chunks), layout)
+        chunk = _checked(chunk, options, layout)
+        survey, chunk = _survey_with_places(chunk, options, layout)
+        if options.window is not None:
+            survey = Windows(options.window, layout).scans(survey)
+        if positions is not None:
+            rows = chunk if len(chunk) == len(survey) else None
+            return with_positions(survey, rows, positions, options, layout)
+        if layout.waypoints is not None and options.positions is None:
+            return placed_by_time(survey, layout.waypoints, layout.warn)
+        return survey
+
+
+def stream_file(file: Input, options: ReadOptions, layout: Layout) -> Iterator[Survey]:
+    with _chunks_of(file, options, layout) as chunks:
+        parts: Iterable[Chunk] = filter(len, chunks)
+        if layout.at_once:
+            parts = list(parts)
+            parts = [Chunk.join(parts)] if parts else []
+        surveys = (_survey_without_places(chunk, options, layout) for chunk in parts)
+        if options.window is None:
+            yield from surveys
+        else:
+            yield from Windows(options.window, layout).stream(surveys)
+
+
+def has_places(file: Input, options: ReadOptions) -> bool:
+    """Whether a file's first scans have positions or labels."""
+    layout = Layout()
+    with _chunks_of(file, options, layout) as chunks:
+        chunk = _checked(_whole(islice(chunks, 1)), options, layout)
+    return layout.waypoints is not None or not chunk.columns.keys().isdisjoint(
+        (*POSITION_ROLES, "label")
+    )
+
+
+@contextmanager
+def _chunks_of(file: Input, options: ReadOptions, layout: Layout) -> Iterator[Chunks]:
+    if file.parts:
+        with naming(file.path):
+            keys = list(file.partition)
+            table = parquet.read_partitions(str(file.path), file.parts, keys, options, layout)
+            yield scans_in(table, layout)
+        return
+    origin = Origin(file.origin(), options, layout)
+    with opened(file.path) as binary:
+        content = content_of(Source(binary, file.name, options.encoding), origin.options, layout)
+        yield map(origin.added_to, scans_in(content, layout))
+
+
+def _whole(chunks: Chunks) -> Chunk:
+    parts = []
+    scans = readings = 0
+    for chunk in chunks:
+        parts.append(chunk)
+        scans += len(chunk)
+        readings += len(chunk.readings.rss)
+        limits.require_fit(scans, readings)
+    if not scans:
+        raise NoScansError("the file has no scans")
+    return Chunk.join(parts)
+
+
+def _without_tracking_scans(chunk: Chunk, layout: Layout) -> Chunk:
+    """FIND3's scans without a location are for tracking, and teach nothing."""
+    if layout.format != "json" or layout.roles.get("label") != "l":
+        return chunk
+    unlabelled = chunk.columns["label"].numbered() < 0
+    if unlabelled.all() or not unlabelled.any():
+        return chunk
+    layout.warn(
+        f"left out {counted(int(unlabelled.sum()), 'tracking scan')} with no location 'l', "
+        f"first on line {chunk.lines[unlabelled.argmax()]}; iter_scans and `vtrs locate` take all "
+        f"{len(chunk):,} scans, and so does {option('ignore', 'l')}"
+    )
+    return chunk.take(~unlabelled)
+
+
+def _checked(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
+    """The chunk, with the roles that its readings show some columns to have."""
+    if layout.shape != "long" or options.window is not None:  # or else the grouping has done it
+        chunk = fill_merged_cells(chunk, options, layout)
+    chunk = replace(chunk, readings=without_fill_values(chunk.readings, layout))
+    chunk = _with_separate_devices(chunk, options, layout)
+    settled = settle_places(chunk, options, layout)
+    return chunk if settled is chunk else fill_merged_cells(settled, options, layout)
+
+
+def _with_separate_devices(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
+    if layout.saved:
+        return chunk
+    if layout.shape == "long" and options.window is not None:
+        return separate_packets(chunk, chunk.spare, options, layout)
+    return separate_scans(chunk, options, layout)
+
+
+def _survey_with_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> tuple[Survey, Chunk]:
+    """The survey, and the rows that it was made of."""
+    unplaced = unplaced_scans(chunk, options, layout)
+    if not unplaced.any():
+        return survey_of(chunk, options, layout), chunk
+    if unplaced.all():
+        raise InputError("no scan has every part of its place")
+    placed = chunk.take(~unplaced)
+    if options.unplaced == "skip":
+        layout.warn(f"left out {counted(int(unplaced.sum()), 'scan')} without a place")
+        return survey_of(placed, options, layout), placed
+    others = {role: column for role, column in chunk.columns.items() if role not in PLACE_ROLES}
+    waypoints = survey_of(placed, options, layout)
+    scans = survey_of(replace(chunk, columns=others), options, layout)
+    return placed_by_time(scans, waypoints, layout.warn), chunk
+
+
+def _survey_without_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
+    chunk = _with_separate_devices(chunk, options, layout)
+    wanted = {role: column for role, column in chunk.columns.items() if role in STREAMED_ROLES}
+    # What one part of a stream lacks, or marks as unheard, says nothing about the next part.
+    own = replace(layout, roles={}, ignored=[], time_error=None)
+    readings = without_fill_values(chunk.readings, own)
+    survey = survey_of(replace(chunk, readings=readings, columns=wanted), options, own)
+    layout.time_error = own.time_error
+    layout.has_plain_clock = own.has_plain_clock
+    has_ids = layout.shape == "long" and options.window is None
+    return survey.with_ids(scan_ids(chunk)) if has_ids else survey

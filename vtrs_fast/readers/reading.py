@@ -1,0 +1,261 @@
+"""From files, folders and lists of them to surveys: right, or refused with advice that works."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from vtrs_fast.errors import Advice, InputError, NoScansError, SurveyWarning
+from vtrs_fast.readers import evidence, limits
+from vtrs_fast.readers.advice import Outcome, Trial, with_tested_advice
+from vtrs_fast.readers.checks.spellings import one_spelling_each
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.one_file import has_places, read_file, stream_file
+from vtrs_fast.readers.options import FILE_NAME, FOLDER_NAME, File, ReadOptions
+from vtrs_fast.readers.paths import Input, Inputs
+from vtrs_fast.readers.pinning import pinned_options
+from vtrs_fast.readers.positions import with_positions
+from vtrs_fast.survey.places import ranked
+from vtrs_fast.survey.survey import Survey, joined
+
+Files = File | Sequence[File]
+
+_MOST_WARNINGS = 8  # beside those that name a skipped file
+
+
+def read_survey(path: Files, **options: Any) -> Survey:
+    """Read a table (CSV, Excel, Parquet), JSON, a walk log or a scanner's output as a survey.
+
+    Parameters
+    ----------
+    path : str, path, binary file, or a list of these
+        A folder stands for the files in it and in its subfolders.
+    **options
+        None is needed unless a file is ambiguous. They name columns (`x`, `label`, `bssid`, `aps`,
+        `ignore` and so on), say how cells are written (`unheard`, `units`, `decimal`), or add
+        `positions` from a second file. docs/input-formats.md lists them all.
+
+    Returns
+    -------
+    Survey
+
+    Raises
+    ------
+    InputError
+        If a file is damaged or ambiguous. Its `suggestions` are the options that read the file,
+        best first: `read_survey(path, **options | error.suggestions[0])`.
+
+    Examples
+    --------
+    >>> import io
+    >>> read_survey(io.BytesIO(b"room,AP1,AP2\\nlab,-51,-70\\nhall,-67,-58\\n"))
+    <Survey of 2 scans and 2 APs: label>
+    """
+    survey, layout = read_with_layout(path, **options)
+    _warn(layout.warnings, set())
+    return survey
+
+
+def read_with_layout(path: Files, **options: Any) -> tuple[Survey, Layout]:
+    """`read_survey`, with how its first file was understood. Warnings go to `layout.warnings`."""
+    with _testing_advice(path, options, partial(_try_whole, path)):
+        return _read(path, ReadOptions(**options))
+
+
+def iter_scans(path: Files, **options: Any) -> Iterator[Survey]:
+    """All of a file's scans in order, as surveys small enough that the file may exceed memory.
+
+    It takes the paths and options of `read_survey`. Devices and times are read where they can be,
+    but no positions or labels, so no doubt about those stops it. In a table with a row for each
+    reading, each scan's `label` is its scan id, or else its time.
+
+    Examples
+    --------
+    >>> import io
+    >>> [len(scans) for scans in iter_scans(io.BytesIO(b"AP1,AP2\\n-51,-70\\n-67,-58\\n"))]
+    [2]
+    """
+    return _warned_stream(path, options, at_once=False)
+
+
+def read_logs(path: Files, **options: Any) -> list[Survey]:
+    """`iter_scans`, but each file is checked whole, so its devices' rows may come in any order."""
+    return list(_warned_stream(path, options, at_once=True))
+
+
+def tells_where(path: Files, **options: Any) -> bool:
+    """Whether `read_survey` would find positions or labels, going by the first rows."""
+    stated = ReadOptions(**options)
+    if stated.positions is not None:
+        return True
+    with _testing_advice(path, options, partial(_try_whole, path)):
+        for file in Inputs.of(path).files:
+            with _skipping(file, Inputs(), stated):
+                return has_places(file, stated)
+    return False
+
+
+def _read(path: Files, options: ReadOptions) -> tuple[Survey, Layout]:
+    inputs = Inputs.of(path)
+    files = inputs.files
+    positions = [each.path for each in Inputs.of(options.positions or []).files]
+    if len(positions) not in (0, 1, len(files)):
+        raise InputError(f"{len(files)} files of scans cannot have {len(positions)} of positions")
+
+    parts: list[tuple[str, Survey]] = []
+    layouts: list[Layout] = []
+    scans = readings = 0
+    for index, file in enumerate(files):
+        layout = Layout(one_of_several=len(files) > 1)
+        own_positions = positions[index] if len(positions) == len(files) else None
+        with _skipping(file, inputs, options):
+            survey = read_file(file, own_positions, options, layout)
+            parts.append((file.name, survey))
+            layouts.append(layout)
+            scans += len(survey)
+            readings += len(survey.readings.rss)
+            limits.require_fit(scans, readings)
+    if not parts:
+        raise InputError("; ".join(["no file holds scans", *inputs.warnings]), inputs.advice)
+
+    survey, layout = parts[0][1], layouts[0]
+    if len(files) > 1:
+        layout.warnings = _few_warnings([name for name, _ in parts], layouts)
+        survey = _joined(parts, options, layout)
+    if len(positions) == 1 < len(files):
+        survey = with_positions(survey, None, positions[0], options, layout)
+    if len(parts) > 1 and survey.xy is None and survey.label is None:
+        _warn_of_no_places(files, layout)
+    layout.warnings = inputs.warnings + layout.warnings
+    layout.skipped = inputs.passed_over
+    layout.options = pinned_options(layouts, options)
+    return survey, layout
+
+
+def _few_warnings(names: list[str], layouts: list[Layout]) -> list[str]:
+    each_file = zip(names, layouts, strict=True)
+    notes = [f"{name}: {warning}" for name, layout in each_file for warning in layout.warnings]
+    if len(notes) <= _MOST_WARNINGS:
+        return notes
+    return [*notes[:_MOST_WARNINGS], f"and {len(notes) - _MOST_WARNINGS:,} more"]
+
+
+def _joined(parts: list[tuple[str, Survey]], options: ReadOptions, layout: Layout) -> Survey:
+    """The files' surveys as one, in which each place has one spelling."""
+    survey = joined(parts) if len(parts) > 1 else parts[0][1]
+    for role in ("label", "floor", "building"):
+        values = getattr(survey, role)
+        if values is not None and values.dtype.kind == "U":
+            distinct, codes = ranked(values)
+            names = one_spelling_each(role, distinct.tolist(), codes, options, layout)
+            survey = survey.replace(**{role: np.array(names)[codes]})
+    return survey
+
+
+def _warn_of_no_places(files: list[Input], layout: Layout) -> None:
+    folders = {file.origin().get(FOLDER_NAME) for file in files}
+    if None not in folders:
+        kind, name = ("folder", FOLDER_NAME) if len(folders) > 1 else ("file", FILE_NAME)
+        advice = Advice(f"If each {kind} is a place's", {"label": name})
+        layout.warn(f"no file gives a position or a label. {advice}")
+
+
+def _stream(path: Files, options: ReadOptions, at_once: bool) -> Iterator[Survey | list[str]]:
+    """The scans, with the warnings so far before each part and after each file."""
+    inputs = Inputs.of(path)
+    for file in inputs.files:
+        layout = Layout(streamed=True, at_once=at_once)
+        with _skipping(file, inputs, options):
+            for survey in stream_file(file, options, layout):
+                yield layout.warnings
+                yield survey
+        yield inputs.warnings + layout.warnings
+        inputs.warnings.clear()
+
+
+def _warned_stream(path: Files, options: Mapping[str, Any], at_once: bool) -> Iterator[Survey]:
+    told: set[str] = set()
+    with _testing_advice(path, options, partial(_try_stream, path, at_once)):
+        for item in _stream(path, ReadOptions(**options), at_once):
+            if isinstance(item, Survey):
+                yield item
+            else:
+                _warn(item, told)
+
+
+def _warn(messages: list[str], told: set[str]) -> None:
+    for message in messages:
+        if message not in told:
+            warnings.warn(message, SurveyWarning, stacklevel=3)
+            told.add(message)
+
+
+@contextmanager
+def _skipping(file: Input, inputs: Inputs, options: ReadOptions) -> Iterator[None]:
+    """A file that was only found in a folder may hold no scans. It is then named, and skipped."""
+    try:
+        yield
+    except InputError as error:
+        if not file.is_found:
+            raise
+        no_scans = error if isinstance(error, NoScansError) else _lack_of_scans(file, options)
+        if no_scans is None:
+            raise
+        inputs.passed_over.append(file.name)
+        inputs.warnings.append(f"skipped {no_scans}")
+        inputs.advice = inputs.advice or no_scans.advice
+
+
+def _lack_of_scans(file: Input, options: ReadOptions) -> NoScansError | None:
+    """A folder's notes fail on the options that name columns. Without those, they show as notes."""
+    plain = ReadOptions(units=options.units, encoding=options.encoding)
+    try:
+        has_places(file, plain)
+    except InputError as error:
+        if isinstance(error, NoScansError) and not error.advice:
+            return error
+    return None
+
+
+@contextmanager
+def _testing_advice(path: Files, options: Mapping[str, Any], trial: Trial) -> Iterator[None]:
+    every_path = [path, options.get("positions") or []]
+    starts = [(file, file.tell()) for file in _seekable_files(every_path)]
+
+    def trial_from_the_start(tried: dict[str, Any]) -> Outcome:
+        for file, start in starts:
+            file.seek(start)
+        return trial(tried)
+
+    try:
+        yield
+    except InputError as error:
+        if not error.advice:
+            raise
+        size = Inputs.of(every_path).size()
+        tested = with_tested_advice(error, options, trial_from_the_start, size)
+        for file, start in starts:  # so that the caller can follow a suggestion at once
+            file.seek(start)
+        raise tested from None
+
+
+def _seekable_files(path: Any) -> list[Any]:
+    if isinstance(path, list | tuple):
+        return [file for item in path for file in _seekable_files(item)]
+    return [path] if hasattr(path, "seekable") and path.seekable() else []
+
+
+def _try_whole(path: Files, options: dict[str, Any]) -> Outcome:
+    survey, _ = _read(path, ReadOptions(**options))
+    is_placed = survey.xy is not None or survey.label is not None
+    return Outcome(is_placed, not evidence.are_scans_of_one_ap(survey.readings))
+
+
+def _try_stream(path: Files, at_once: bool, options: dict[str, Any]) -> Outcome:
+    items = _stream(path, ReadOptions(**options), at_once)
+    parts = (item for item in items if isinstance(item, Survey))
+    scattered = [evidence.are_scans_of_one_ap(part.readings) for part in parts]
+    return Outcome(has_places=False, has_whole_scans=not (scattered and all(scattered)))

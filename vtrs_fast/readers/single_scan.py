@@ -1,0 +1,66 @@
+"""One scan, from the text that a scanner printed."""
+
+import json
+
+from vtrs_fast.errors import InputError
+from vtrs_fast.readers import limits
+from vtrs_fast.readers.chunk import Chunk
+from vtrs_fast.readers.formats import json_records, scanners
+from vtrs_fast.readers.formats.registry import scans_in
+from vtrs_fast.readers.json.values import is_json
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.source import Lines, refusing
+from vtrs_fast.text import quoted
+
+
+def parse_scan(text: str | bytes, *, units: str | None = None) -> dict[str, float]:
+    """Read one scan from JSON, or from the output of `iw`, `nmcli`, `netsh` and their like.
+
+    Parameters
+    ----------
+    text : str or bytes
+        Empty text is a scan that heard nothing.
+    units : {"dbm", "unsigned", "percent"}, optional
+        How a JSON scan's strengths are given.
+
+    Returns
+    -------
+    dict
+        `{bssid: dBm}`, without the stale readings.
+
+    Examples
+    --------
+    >>> parse_scan('{"02:00:00:00:00:0A": -52}')
+    {'02:00:00:00:00:0a': -52.0}
+    """
+    if not isinstance(text, str | bytes):
+        raise TypeError(f"text must be a string or bytes, not {type(text).__name__}")
+    limits.require_within(len(text), limits.SCAN_CHARACTERS, "characters in a scan")
+    if isinstance(text, bytes):
+        text = text.decode(json.detect_encoding(text), "replace")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # A phone lists what it heard, so its 100 is a percentage and no marker.
+    options = ReadOptions(units=units, unheard=None if str(units).lower() == "percent" else ())
+    if not text.strip():
+        return {}
+    try:
+        with refusing("the text is not Unicode", UnicodeError):
+            chunks = _chunks(text, options)
+    except InputError as error:
+        usable = [each for each in error.advice if each.options.keys() == {"units"}]
+        raise type(error)(error.cause, usable) from None
+    if sum(map(len, chunks)) != 1:
+        raise InputError("the text holds several scans; read it with read_survey or iter_scans")
+    _, aps, rss = chunks[0].readings.fresh(or_freshest=True).arrays
+    return {chunks[0].aps[ap]: dbm for ap, dbm in zip(aps.tolist(), rss.tolist(), strict=True)}
+
+
+def _chunks(text: str, options: ReadOptions) -> list[Chunk]:
+    layout = Layout(streamed=True, one_scan=True)
+    if is_json(text):
+        return list(scans_in(json_records.read_lines(Lines.of(text), options, layout), layout))
+    if tool := scanners.which_tool(text):
+        return [scanners.scanner_chunk(tool, text, layout)]
+    commands = ", ".join(f"`{tool.command}`" for tool in scanners.TOOLS.values())
+    raise InputError(f"{quoted(text)} is not JSON, or the output of one of {commands}")

@@ -1,0 +1,1 @@
+"""From named columns to scans, whichever format the table came in."""

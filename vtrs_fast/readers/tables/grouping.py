@@ -1,0 +1,326 @@
+"""Which rows of a long table make a scan."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from vtrs_fast.arrays import Array, Floats, Indices
+from vtrs_fast.errors import Advice, InputError
+from vtrs_fast.readers import evidence
+from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.readers.checks.devices import separate_packets
+from vtrs_fast.readers.chunk import Chunk
+from vtrs_fast.readers.cuts import GroupedReadings, count, split_by
+from vtrs_fast.readers.gaps import fill_merged_cells
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import AT_REPEATS, PLACE_ROLES, ReadOptions, option
+from vtrs_fast.readers.tables.long_roles import FirstRows
+from vtrs_fast.readers.times import are_dates, times_or_nan
+from vtrs_fast.readers.vocabulary import role_of
+from vtrs_fast.readers.windows import advice_on_windows
+from vtrs_fast.text import quoted, some_of
+
+PARAGRAPH = "paragraph"  # a role that numbers the stretches between blank lines
+LONGEST_SCAN = 3600  # seconds; an id that comes again after this is another visit's
+_LONGEST_PAUSE = 60  # seconds, within a scan in which each AP has its own time
+_MOST_LISTINGS = 3  # of one AP in one scan
+_NOISE_DB = 4
+_NAME_THE_SCAN = f"name a column that is the same for all rows of one scan with {option('scan')}"
+
+
+class RowGrouping:
+    """Rows are one scan if they agree in scan id (or else time), device and place.
+
+    Where that would merge scans or tear them, the readings' order and times must settle it.
+    `runs` has the table's runs of alike rows, and `scans` the number of each run's scan.
+    """
+
+    def __init__(
+        self, runs: Chunk, first_rows: FirstRows, options: ReadOptions, layout: Layout
+    ) -> None:
+        self._first_rows = first_rows
+        self._options = options
+        self._layout = layout
+        self._is_id_stated = options.scan not in (None, AT_REPEATS)
+        self._id = next((role for role in ("scan", "time") if role in runs.columns), None)
+        self.is_by_key = True  # and not cut by what the readings show
+        self._start_from(fill_merged_cells(runs, options, layout))
+        self._separate_devices()
+        if "time" in runs.columns and not self._is_id_stated:
+            self._use_times()
+        self._require_whole_scans()
+        if self._id == "scan" and "time" in runs.columns:
+            self._separate_visits()
+        self._readings = self.runs.readings.gathered(self.scans, count(self.scans))
+        if len(self._readings.aps) < len(runs.readings.aps) and self._separate_repeats():
+            self._readings = self.runs.readings.gathered(self.scans, count(self.scans))
+
+    def chunk(self) -> Chunk:
+        first_runs = np.flatnonzero(np.diff(np.maximum.accumulate(self.scans), prepend=-1))
+        chunk = self.runs.picked(first_runs, self._readings).without_role(PARAGRAPH)
+        return chunk.with_columns({"scan": chunk.columns[self._id]}) if self._id else chunk
+
+    def _start_from(self, runs: Chunk) -> None:
+        self.runs = runs
+        self._codes = {role: column.numbered() for role, column in runs.columns.items()}
+        self._places = [role for role in runs.columns if role in PLACE_ROLES]
+        self._owners = [role for role in runs.columns if role in ("device", "date")]
+        self.scans = self._by_key()
+
+    def _keys(self, roles: Iterable[str], keys: Indices | None = None) -> Indices:
+        if keys is None:
+            keys = np.zeros(len(self.runs), np.int32)
+        for role in roles:
+            keys = split_by(keys, self._codes[role])
+        return keys
+
+    def _has_places(self) -> bool:
+        return bool(self._places) or self._layout.has_one_place
+
+    def _key_names(self) -> str:
+        roles = (*self._owners, self._id, *self._places)
+        return some_of((self.runs.columns[role].name for role in roles if role), 8)
+
+    def _per_reading(self, values: Array) -> Array:
+        """For each reading, its run's value."""
+        return np.repeat(values, self.runs.readings.counts)
+
+    def _grouped(self, keys: Indices) -> GroupedReadings:
+        readings = self.runs.readings
+        return GroupedReadings(self._per_reading(keys), readings.aps, readings.rss)
+
+    def _is_scattered(self, scans: Indices) -> bool:
+        hearing = int(np.count_nonzero(np.bincount(scans, self.runs.readings.counts)))
+        return evidence.is_scattered(len(self.runs.readings.aps), hearing, len(self.runs.aps))
+
+    @cached_property
+    def _times(self) -> Floats | None:
+        """Each reading's time, if all can be read."""
+        if "time" not in self.runs.columns:
+            return None
+        style = NumberStyle(self._layout.decimal, stated=True)
+        times = times_or_nan(self.runs.columns["time"], style, self._options)
+        return None if np.isnan(times).any() else self._per_reading(times)
+
+    def _split(self, keys: Indices, pieces: Indices) -> None:
+        """Cut each key's readings into pieces. Its rows without a reading join the first."""
+        first_piece = np.full(count(keys), len(pieces), np.int32)
+        np.minimum.at(first_piece, self._per_reading(keys), pieces)
+        sizes = np.maximum(self.runs.readings.counts, 1)
+        self.runs = self.runs.split_into_readings()
+        self._codes = {role: codes.repeat(sizes) for role, codes in self._codes.items()}
+        keys = keys.repeat(sizes)
+        piece_of_row = first_piece[keys]
+        piece_of_row[self.runs.readings.counts > 0] = pieces
+        self.scans = split_by(keys, piece_of_row)
+        self.is_by_key = False
+
+    def _by_key(self) -> Indices:
+        if self._id is None:
+            return self._keys(self._owners + self._places)
+        id_column = self.runs.columns[self._id]
+        id_column.refuse(self._codes[self._id] < 0, "is blank, so the row is in no scan")
+        ids = self._keys([*self._owners, self._id])
+        keys = self._keys(self._places, ids)
+        if count(keys) == count(ids):
+            return keys
+        if self._is_scattered(keys):  # a position of its own in each row, if it moved as it scanned
+            return keys if self._is_scattered(ids) or self._grouped(ids).repeats() else ids
+
+        # Ids may restart at each place. But if few do, or the place goes blank, a scan is torn.
+        may_restart = self._may_restart(ids, keys)
+        for role in self._places:
+            codes = self._codes[role]
+            changes = (ids[1:] == ids[:-1]) & (codes[1:] != codes[:-1])
+            goes_blank = changes & ((codes[1:] < 0) | (codes[:-1] < 0))
+            torn = goes_blank if may_restart else changes
+            if not torn.any():
+                continue
+            if self._layout.streamed:
+                return ids
+            advice = Advice("If they are two scans", {"scan": id_column.name})
+            if goes_blank.any():
+                advice = Advice("If a blank cell repeats the one above", {"unplaced": "repeat"})
+            cause = "differs from the row above, in the same scan; make them agree"
+            self.runs.columns[role].refuse(np.append(False, torn), cause, [advice])
+        return keys
+
+    def _may_restart(self, ids: Indices, keys: Indices) -> bool:
+        if self._is_id_stated and not self._layout.saved:
+            return True
+        rows = self._grouped(ids)
+        restarts = count(keys) - count(ids)
+        is_usual = 2 * restarts >= count(ids) and restarts + rows.repeats() > 1
+        return is_usual or bool(rows.crowded().any())
+
+    def _separate_devices(self) -> None:
+        """Look for a column that tells devices, or receivers, apart within what would be a scan."""
+        if self._layout.saved:
+            return
+        suspects = list(self.runs.spare)
+        if not self._is_scattered(self.scans):
+            suspects = [name for name in suspects if self._varies_within_scans(name)]
+        runs = separate_packets(self.runs, suspects, self._options, self._layout)
+        if runs is not self.runs:
+            self._start_from(runs)
+
+    def _varies_within_scans(self, name: str) -> bool:
+        return count(split_by(self.scans, self.runs.spare[name].numbered())) > count(self.scans)
+
+    def _use_times(self) -> None:
+        if self._id == "scan" and self._is_scattered(self.scans):  # the id counts the rows
+            self._id = "time"
+            self._layout.drop_role("scan")
+            self.scans = self._by_key()
+        if self._id == "time" and not self._is_time_in_doubt():
+            self._rejoin_own_times()
+
+    def _is_time_in_doubt(self) -> bool:
+        """Whether only a column's values made it the time, so that no more is inferred from it."""
+        return role_of(self.runs.columns["time"].name) != "time" and "time" in self._layout.guessed
+
+    def _rejoin_own_times(self) -> None:
+        """Rejoin scans in which each AP has the time when it was heard, or written down."""
+        if not 2 < len(self.runs.readings.aps) < 5 * count(self.scans) or self._times is None:
+            return
+        times = self._times
+        keys = self._keys(self._owners + self._places)
+        rows = self._grouped(keys)
+        is_torn = self._is_scattered(self.scans)
+        if not rows.repeats():
+            has_pause = count(rows.at_gaps(times, _LONGEST_PAUSE)) > count(keys)
+            is_brief = not (has_pause and are_dates(times))
+            if is_torn and is_brief and 2 * count(keys) <= len(times):
+                self._split(keys, rows.groups)
+            return
+        if not is_torn and count(self.scans) <= 3 * count(rows.at_repeats()):
+            return
+        scans = rows.in_bursts(times)
+        # Packets are logged as they come, but a scan lists its APs in an order of its own.
+        if scans is None and 0.2 < (np.diff(times) < 0).mean() < 0.8:
+            scans = self._in_rounds(rows, is_at_one_place=True)
+        if scans is not None:
+            self._split(keys, scans)
+
+    def _require_whole_scans(self) -> None:
+        if len(self.runs.readings.aps) <= 3 or not self._is_scattered(self.scans):
+            return
+        cause = f"by {self._key_names()}, each row is a scan of its own"
+        if self._is_id_stated:
+            if not self._layout.saved and self._layout.format != "WiGLE":
+                self._layout.warn(cause)
+            return
+        advice = self._advice_on_windows() + self._first_rows.advice_on_scans()
+        raise InputError(f"{cause}; {_NAME_THE_SCAN}", advice)
+
+    def _advice_on_windows(self) -> list[Advice]:
+        if "time" not in self.runs.columns:
+            return []
+        series = split_by(self._per_reading(self._keys(self._owners)), self.runs.readings.aps)
+        advice = advice_on_windows(series, self._times)
+        if not self._is_time_in_doubt():
+            return advice
+        time = {"time": self.runs.columns["time"].name}
+        return [Advice(each.condition, {**time, **each.options}) for each in advice]
+
+    def _separate_visits(self) -> None:
+        """Separate the scans that share an id and a place, but lie far apart in time."""
+        if count(self._keys(["time"], self.scans)) == count(self.scans):
+            return
+        times = self._times
+        if times is None or not len(times) or not 1e9 < times.min() < 2.5e9:
+            return
+        visits = self._grouped(self.scans).at_gaps(times, LONGEST_SCAN)
+        if count(self.scans) < count(visits) <= len(times) / 1.25:
+            self._split(self.scans, visits)
+
+    def _separate_repeats(self) -> bool:
+        """Separate scans that repeats of their APs show to be several. Return whether any were."""
+        rows = self._grouped(self.scans)
+        self._require_distinct_aps(rows)
+        if not self._holds_several_scans(rows):
+            return False
+        if self._id == "scan":  # where nothing says otherwise, an id is the file's own word
+            scans = next(filter(rows.is_settled_by, self._cuts_within_an_id(rows)), None)
+        else:
+            scans = self._in_rounds(rows, is_at_one_place=self._has_places())
+            if scans is None and not self._lists_aps_again(rows):
+                raise self._mixed_scans(rows)
+        if scans is not None:
+            self._split(self.scans, scans)
+        return scans is not None
+
+    def _require_distinct_aps(self, rows: GroupedReadings) -> None:
+        if self._id is None or self._options.bssid is not None:
+            return
+        name = self._layout.roles["bssid"]
+        cause = f"column {quoted(name)} is the same in several rows of a scan"
+        cause += f"; name the column that tells the APs apart with {option('bssid')}"
+        if self._readings.counts.max() == 1 and 2 * rows.repeats() >= len(rows.aps):
+            raise InputError(cause, self._advice_on_windows())
+        if "bssid" in self._layout.guessed:
+            strongest = Advice("To keep the strongest of each name", {"bssid": name})
+            windows = self._advice_on_windows() if self._id == "time" else []
+            are_packets = 4 * rows.repeats() > len(rows.aps)
+            raise InputError(cause, [*windows, strongest] if are_packets else [strongest, *windows])
+
+    def _holds_several_scans(self, rows: GroupedReadings) -> bool:
+        """A stale twin is no sign of a second scan, and neither are one or two repeats."""
+        fresh = self.runs.readings.fresh()
+        doubted = GroupedReadings(np.repeat(self.scans, fresh.counts), fresh.aps, fresh.rss)
+        excused = 2 if "age" in self._layout.roles else 0
+        if doubted.crowded().any() and doubted.repeats() > excused:
+            return True
+        return self._id is None and 10 * doubted.repeats() > len(rows.aps)
+
+    def _lists_aps_again(self, rows: GroupedReadings) -> bool:
+        """Whether scans only list an AP a few times, under times that tell the scans apart."""
+        if self._id != "time" or self._times is None or rows.spread_of_repeats() > _NOISE_DB:
+            return False
+        moments = np.unique(self._times)
+        if len(moments) < 3 or rows.fewest_scans() > _MOST_LISTINGS * count(rows.groups):
+            return False
+        ticks = (tick for tick in (86_400, 3600, 60, 1) if not (moments % tick).any())
+        return bool(np.median(np.diff(moments)) > next(ticks, 1))
+
+    def _mixed_scans(self, rows: GroupedReadings) -> InputError:
+        cause = "APs repeat with no scan id or time"
+        if self._id:
+            cause = f"APs repeat within what {self._key_names()} would make one scan"
+            cause += ", so scans are mixed"
+        cause += f"; {_NAME_THE_SCAN}, or one that says whose each is with {option('device')}"
+        at_repeats = [Advice("To end each scan where an AP repeats", {"scan": AT_REPEATS})]
+        windows = self._advice_on_windows()
+        in_rounds = rows.are_rounds(rows.at_repeats())
+        last_resorts = at_repeats + windows if in_rounds else windows + at_repeats
+        return InputError(cause, self._first_rows.advice_on_scans() + last_resorts)
+
+    def _in_rounds(self, rows: GroupedReadings, is_at_one_place: bool) -> Indices | None:
+        """The scans that the order of the rows shows, if it leaves no doubt."""
+        at_repeats = rows.at_repeats(only_crowded=self._id == "time")
+        if self._options.scan == AT_REPEATS:
+            return at_repeats
+        if self._id is None:
+            paragraphs = split_by(rows.groups, self._per_reading(self._codes[PARAGRAPH]))
+            few_are_left = 2 * rows.regrouped(paragraphs).repeats() < rows.repeats()
+            if few_are_left and rows.is_settled_by(paragraphs):
+                return paragraphs
+            if self._first_rows.has_unused_clock():
+                return None
+        scans = rows.by_order(self.runs.aps)
+        if scans is not None or not is_at_one_place:
+            return scans
+        if self._id is None and (scans := rows.by_turn()) is not None:
+            return scans
+        return at_repeats if rows.are_rounds(at_repeats) and rows.are_complete(at_repeats) else None
+
+    def _cuts_within_an_id(self, rows: GroupedReadings) -> Iterator[Indices]:
+        if "time" in self._codes:
+            yield split_by(rows.groups, self._per_reading(self._codes["time"]))
+        if self._times is not None and (bursts := rows.in_bursts(self._times)) is not None:
+            yield bursts
+        stretches = (np.diff(rows.groups, prepend=0) != 0).cumsum()
+        yield split_by(rows.groups, stretches)
+        for column in self.runs.spare.values():  # such as the point at which the id restarts
+            yield split_by(rows.groups, self._per_reading(column.numbered()))

@@ -1,0 +1,133 @@
+"""Rows that list MACs with their readings: in one cell, in two, or in cells by turns."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from vtrs_fast.errors import InputError
+from vtrs_fast.readers.cells import Column, NumberStyle
+from vtrs_fast.readers.kinds import ANY_MAC, MAC_AND_READING, NAME_AND_READING, READING
+from vtrs_fast.readers.pairs import PairReader
+from vtrs_fast.readers.roles import Roles
+from vtrs_fast.readers.tables.table import Batch, Table
+from vtrs_fast.readers.vocabulary import PLAIN_AP, meaning, role_of
+from vtrs_fast.survey.readings import Readings
+
+_JUDGED_COLUMNS = 24
+_JUDGED_CELLS = 4
+_MOST_IN_A_SLOT = 8  # columns
+_NAMES_AN_AP = re.compile(r"(?i)ssid|mac|name|addr|ap|id|beacon|net|wifi")
+_READING = re.compile(rf"(?<![\w.-]){READING}")
+_KEYED_READING = re.compile(r"(?i)(?:rssi?|level|signal|strength)['\"]?[:=][ '\"]*(-?\d+\.?\d*)")
+_ITEM = re.compile(r"[^][(){}\s,;|'\"]+")
+_NUMBER = re.compile(r"(?<![\w.-])-?\d+(?:\.\d+)?\b")
+
+
+class Listing(NamedTuple):
+    columns: list[int]  # MACs first and then readings, unless whole scans are in cells
+    in_cells: bool
+    is_bare: bool = False  # its cells have readings in a fixed order, without names
+
+
+def find_listing(table: Table, roles: Roles) -> Listing | None:
+    names, judged = table.names, roles.rest[:_JUDGED_COLUMNS]
+    unnamed = [column for column in judged if meaning(names[column]) != PLAIN_AP]
+    # Pairs may be named MAC1 and RSSI1, as APs are, so the first two columns always count.
+    kinds = {column: table.kind(column, _JUDGED_CELLS) for column in judged[:2] + unnamed}
+
+    cells = [column for column, kind in kinds.items() if kind == "scan"][:1]
+    names_one_ap = any(role_of(names[c]) == "bssid" and kinds[c] != "list" for c in kinds)
+    if not cells and not names_one_ap:
+        cells = [column for column, kind in kinds.items() if kind == "list"][:2]
+    has_ap_columns = "rssi" in kinds.values() or len(unnamed) < len(judged)
+    if cells and not has_ap_columns:
+        return Listing(cells, in_cells=True, is_bare=kinds[cells[0]] == "list")
+
+    if slots := _numbered_slots(table, roles):
+        return Listing(slots, in_cells=False)
+    if "bssid" not in kinds.values():
+        return None
+    kinds = {column: table.kind(column, _JUDGED_CELLS) for column in roles.rest}
+    macs = [column for column, kind in kinds.items() if kind == "bssid"]
+    readings = [column for column, kind in kinds.items() if kind == "rssi"]
+    return Listing(macs + readings, in_cells=False) if len(macs) == len(readings) else None
+
+
+def _numbered_slots(table: Table, roles: Roles) -> list[int]:
+    """Where `ssid1` names the AP of `rssi1` in each row, the columns of names and of readings."""
+    slots: dict[str, list[int]] = defaultdict(list)
+    for column in roles.rest:
+        if number := re.search(r"\d+", table.names[column]):
+            slots[number[0]].append(column)
+    pairs: list[tuple[int, ...]] = []
+    for columns in slots.values():
+        if len(columns) < 2 or (not pairs and len(columns) > _MOST_IN_A_SLOT):
+            return []
+        of_kind = {table.kind(column, _JUDGED_CELLS): column for column in reversed(columns)}
+        name = of_kind.get("bssid", of_kind.get("text"))
+        if name is not None and "rssi" in of_kind and _NAMES_AN_AP.search(table.names[name]):
+            pairs.append((name, of_kind["rssi"]))
+        elif of_kind.keys() != {"silent"}:
+            return []
+        elif pairs:  # a slot that the first rows leave empty has its columns in the same order
+            first = next(iter(slots.values()))
+            pairs.append(tuple(columns[min(first.index(c), len(columns) - 1)] for c in pairs[0]))
+    return [pair[0] for pair in pairs] + [pair[1] for pair in pairs]
+
+
+def listed_readings(batch: Batch, listing: Listing, reader: PairReader) -> Readings:
+    if listing.in_cells:
+        cells = zip(*(batch.arrays[column].to_pylist() for column in listing.columns), strict=True)
+        texts = (" ".join(map(str, row)) for row in cells)
+        scans = list(map(_pairs_in, texts, batch.lines))
+        sizes = list(map(len, scans))
+        rows = np.repeat(np.arange(len(scans)), sizes)
+        name = batch.names[listing.columns[0]]
+        macs = Column.of(name, [ap for scan in scans for ap, _ in scan], batch.lines[rows])
+        count_by_position = "AP1" in macs.values and listing.is_bare
+        if count_by_position and min(filter(None, sizes)) < max(*sizes, len(reader.aps.names)):
+            raise InputError(f"the lists under {name!r} differ in length, so give each AP's MAC")
+        typed = Column.of(name, [strength for scan in scans for _, strength in scan], macs.lines)
+        strengths = typed.numbers(NumberStyle())
+    else:
+        half = len(listing.columns) // 2
+        rows = np.tile(np.arange(len(batch)), half)
+        macs = Column.join(list(map(batch.column, listing.columns[:half])), batch.lines[rows])
+        strengths = batch.numbers(listing.columns[half:])
+    return reader.read(macs, strengths).gathered(rows, len(batch))
+
+
+def _pairs_in(cell: str, line: int) -> list[tuple[str, str]]:
+    """The nth MAC has the nth reading. Among other numbers, it has the first one after it."""
+    macs = ANY_MAC.findall(cell)
+    readings = _READING.findall(cell)
+    named = [] if macs else NAME_AND_READING.findall(cell)
+    if named and len(named) == len(readings) == len(dict(named)):
+        return named
+    if named:
+        raise InputError(f"line {line} lists readings, but not one name for each")
+    if readings and not macs:  # a bare list has every AP, in order
+        return [(f"AP{number}", item) for number, item in enumerate(_ITEM.findall(cell), 1)]
+    for strengths in (_KEYED_READING.findall(cell), readings):
+        if len(strengths) == len(macs):
+            return list(zip(macs, strengths, strict=True))
+    pairs = MAC_AND_READING.findall(cell)
+    if len(pairs) == len(macs):
+        return pairs
+    strengths = _in_the_same_field(cell)
+    if not strengths:
+        raise InputError(f"line {line} lists {len(macs)} MACs and {len(readings)} readings")
+    return list(zip(macs, strengths, strict=True))
+
+
+def _in_the_same_field(cell: str) -> list[str]:
+    """Where each MAC has as many numbers, a marker such as 0 stands where others' readings do."""
+    entries = list(map(_NUMBER.findall, ANY_MAC.split(cell)[1:]))
+    if len(set(map(len, entries))) != 1:
+        return []
+    fields = [list(field) for field in zip(*entries, strict=True)]
+    if len(fields) > 1:
+        fields = [field for field in fields if any(map(_READING.fullmatch, field))]
+    return fields[0] if len(fields) == 1 else []

@@ -1,0 +1,158 @@
+"""Tables with a row for each reading."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vtrs_fast.arrays import Floats, Ints
+from vtrs_fast.errors import InputError
+from vtrs_fast.readers import limits
+from vtrs_fast.readers.cells import Column, text
+from vtrs_fast.readers.chunk import Chunk, Chunks
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.pairs import PairReader
+from vtrs_fast.readers.roles import READING_ROLES, Roles
+from vtrs_fast.readers.tables.grouping import LONGEST_SCAN, PARAGRAPH, RowGrouping
+from vtrs_fast.readers.tables.long_roles import FirstRows
+from vtrs_fast.readers.tables.table import Batch, Table
+from vtrs_fast.readers.times import times_or_nan
+from vtrs_fast.readers.vocabulary import says_percent, time_unit_of
+from vtrs_fast.survey.time_units import TICKS_PER_SECOND
+
+WINDOW_ROWS = 1_000_000  # while streaming, the rows of one scan may lie a quarter of this apart
+_CELL_TOWERS = {"gsm", "cdma", "wcdma", "umts", "lte", "nr", "cell", "cellular"}
+
+
+def long_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
+    options = table.options
+    first_rows = FirstRows(table, roles, layout)
+    spare = []
+    if table.head is not None and not layout.saved:
+        first_rows.correct_roles()
+        spare = first_rows.spare_columns()
+    layout.record(table.names, roles.of, "long")
+    shown = [layout.roles["rssi"], *table.distinct(roles.first("rssi"))[:3]]
+    layout.units = options.units or (
+        "percent" if any(map(says_percent, map(str, shown))) else "dbm"
+    )
+
+    runs = _runs(table, roles, spare, layout)
+    if options.window is not None:
+        return map(Chunk.split_into_readings, runs)
+    return _scans(runs, first_rows, options, layout)
+
+
+def _runs(table: Table, roles: Roles, spare: list[int], layout: Layout) -> Chunks:
+    """Each run of rows that agree in all but their readings, as a scan of its own."""
+    reader = PairReader(table.options, layout)
+    fields = {role: columns for role, columns in roles.of.items() if role not in READING_ROLES}
+    keys = spare + [column for columns in fields.values() for column in columns]
+    has_ids = not fields.keys().isdisjoint(("scan", "time"))
+    rows_before = 0
+    for batch in table.batches():
+        # The lines that are no rows so far: the number goes up at each blank line.
+        paragraphs = batch.lines - np.arange(rows_before, rows_before + len(batch))
+        rows_before += len(batch)
+        if "radio" in roles.of:
+            wifi_rows = _wifi_rows(batch.column(roles.first("radio")))
+            batch, paragraphs = batch.take(wifi_rows), paragraphs[wifi_rows]
+            if not len(batch):
+                continue
+
+        changes = batch.changes(keys)
+        if not has_ids:
+            changes[1:] |= np.diff(paragraphs) > 0
+        starts = np.flatnonzero(changes)
+        columns = {
+            role: Column.combine([batch.column(each, starts, role) for each in parts])
+            for role, parts in fields.items()
+        }
+        if not has_ids:
+            columns[PARAGRAPH] = Column.of(PARAGRAPH, paragraphs[starts], batch.lines[starts])
+
+        names = roles.column("bssid", batch.column)
+        locate = replace(names, name=layout.roles["rssi"]).place
+        ages = _ages(batch, roles, table.options)
+        readings = reader.read(names, batch.readings(roles.of["rssi"]), ages, locate, starts)
+        aps = list(reader.aps.names)
+        yield Chunk(readings, aps, batch.lines[starts], columns, batch.spare(spare, starts))
+
+
+def _wifi_rows(radios: Column) -> Ints:
+    is_wifi = np.array([str(cell).strip().lower() not in _CELL_TOWERS for cell in radios.values])
+    return np.flatnonzero(is_wifi[radios.codes])
+
+
+def _ages(batch: Batch, roles: Roles, options: ReadOptions) -> Floats | None:
+    if "age" in roles.of:
+        unit = time_unit_of(batch.names[roles.first("age")]) or "s"
+        return batch.numbers(roles.of["age"]) / TICKS_PER_SECOND[unit]
+    if not {"seen", "time"} <= roles.of.keys():
+        return None
+    times = times_or_nan(batch.column(roles.first("time")), batch.style, options)
+    own_unit = replace(options, time_unit=None)
+    ages = times - times_or_nan(batch.column(roles.first("seen")), batch.style, own_unit)
+    return np.where((ages > 0) & (ages < LONGEST_SCAN), ages, 0)  # or else it is another clock's
+
+
+def _scans(runs: Chunks, first_rows: FirstRows, options: ReadOptions, layout: Layout) -> Chunks:
+    """The runs grouped into scans. A stream hands out those that ended long enough ago."""
+    held: list[Chunk] = []
+    held_rows = 0
+    last_line = 0  # when scans were last handed out
+    finished = _FinishedScans()
+    for part in runs:
+        held.append(part)
+        held_rows += max(len(part), len(part.readings.aps))
+        limits.require_within(held_rows, limits.LONG_ROWS, "rows of a long table at once")
+        is_piecewise = layout.streamed and not layout.at_once
+        if not is_piecewise or _end_lines(part)[-1] <= last_line + WINDOW_ROWS:
+            continue
+        grouping = RowGrouping(_emptied(held), first_rows, options, layout)
+        ends = _end_lines(grouping.runs)
+        last_line = ends[-1]
+        first_open = grouping.scans[ends >= last_line - WINDOW_ROWS // 4].min()
+        held.append(grouping.runs.take(grouping.scans >= first_open))
+        held_rows = len(held[0].readings.aps)
+        scans = grouping.chunk()
+        scans = scans.take(np.arange(len(scans)) < first_open)
+        if grouping.is_by_key:
+            finished.add(scans)
+        yield scans
+    if held:
+        grouping = RowGrouping(_emptied(held), first_rows, options, layout)
+        scans = grouping.chunk()
+        if last_line and grouping.is_by_key:
+            finished.add(scans)
+        yield scans
+
+
+def _emptied(parts: list[Chunk]) -> Chunk:
+    """The parts as one. They are let go at once, as they may fill much of the memory."""
+    whole = Chunk.join(parts)
+    parts.clear()
+    return whole
+
+
+def _end_lines(runs: Chunk) -> Ints:
+    return runs.lines + runs.readings.counts
+
+
+class _FinishedScans:
+    """The hashes of the scans that a stream has handed out."""
+
+    def __init__(self) -> None:
+        self._hashes: Ints = np.empty(0, np.int64)
+
+    def add(self, scans: Chunk) -> None:
+        """Refuse a scan that was handed out before."""
+        keys = (np.array(each.convert(text), object)[each.codes] for each in scans.columns.values())
+        hashes = np.fromiter(map(hash, zip(*keys, strict=True)), np.int64)
+        if len(self._hashes):
+            nearest = self._hashes.take(np.searchsorted(self._hashes, hashes), mode="clip")
+            again = nearest == hashes
+            if again.any():
+                cause = "belongs to a scan that ended long before; sort the file by scan"
+                raise InputError(f"line {scans.lines[again.argmax()]} {cause}")
+        self._hashes = np.sort(np.concatenate([self._hashes, hashes]), kind="stable")

@@ -1,0 +1,96 @@
+"""Tables in which a row has one AP's readings from several scans, in columns or as a list."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from vtrs_fast.arrays import Floats, Ints
+from vtrs_fast.readers.cells import Column, NumberStyle
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import COLUMN_NAME
+from vtrs_fast.readers.roles import find_columns
+from vtrs_fast.readers.tables.arrow import from_numpy
+from vtrs_fast.readers.tables.table import Batch, Table
+from vtrs_fast.readers.vocabulary import role_of
+
+_READING = "@reading"
+_ITEM = re.compile(r"[^][(){}\s,;|'\"]+")
+
+# For each reading: its row, its value, and which of the row's readings it is.
+_Unrolled = tuple[Ints, Floats, Ints]
+
+
+def with_one_reading_a_row(table: Table, layout: Layout) -> Table:
+    """The same table with a row for each reading, if it has several; `@column` says which."""
+    options = table.options
+    if options.rssi is not None and options.rssi not in table.names:
+        columns = find_columns(table.names, options, "rssi", required=False)
+        if len(columns) > 1:
+            layout.options["rssi"] = options.rssi
+            headings = [table.names[column] for column in columns]
+            return _unrolled(table, columns, lambda batch: _of_columns(batch, columns), headings)
+    lists = _list_of_readings(table)
+    if lists is None:
+        return table
+    layout.options["rssi"] = table.names[lists]
+    return _unrolled(table, [lists], lambda batch: _of_lists(batch.column(lists)), None)
+
+
+def _list_of_readings(table: Table) -> int | None:
+    """The column in which each cell lists the readings of the one AP that the row names."""
+    if len(table.names) > 40:
+        return None
+    roles = list(map(role_of, table.names))
+    ap_columns = [
+        column
+        for column, name in enumerate(table.names)
+        if roles[column] == "bssid" or name == table.options.bssid
+    ]
+    if not any(table.kind(c) != "list" and len(table.distinct(c)) > 1 for c in ap_columns):
+        return None
+    lists = [c for c, role in enumerate(roles) if role != "bssid" and table.kind(c, 20) == "list"]
+    has_single = any(role == "rssi" and c not in lists for c, role in enumerate(roles))
+    return lists[0] if len(lists) == 1 and not has_single else None
+
+
+def _of_columns(batch: Batch, columns: list[int]) -> _Unrolled:
+    values = batch.readings(columns).reshape(len(columns), -1).T.ravel()
+    rows = np.repeat(np.arange(len(batch)), len(columns))
+    return rows, values, np.tile(np.arange(len(columns)), len(batch))
+
+
+def _of_lists(column: Column) -> _Unrolled:
+    lists = [_ITEM.findall(str(cell)) or [""] for cell in column.values[column.codes]]
+    sizes = list(map(len, lists))
+    rows = np.repeat(np.arange(len(lists)), sizes)
+    items = Column.of(column.name, [item for each in lists for item in each], column.lines[rows])
+    turns = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    return rows, items.numbers(NumberStyle()), turns
+
+
+def _unrolled(
+    table: Table,
+    readings: list[int],
+    unroll: Callable[[Batch], _Unrolled],
+    headings: list[str] | None,
+) -> Table:
+    kept = sorted(set(range(len(table.names))) - set(readings))
+    names = [*(table.names[column] for column in kept), _READING, COLUMN_NAME]
+
+    def batches() -> Iterator[Batch]:
+        for batch in table.batches():
+            rows, values, turns = unroll(batch)
+            which = from_numpy(turns)
+            if headings is not None:
+                which = pa.array(headings, pa.string()).take(which)
+            arrays = [batch.arrays[column].take(from_numpy(rows)) for column in kept]
+            arrays += [from_numpy(values), which]
+            yield Batch(arrays, names, batch.lines[rows], batch.style, batch.void[rows])
+
+    options = table.options
+    ids = options.names("scan") or [name for name in names if role_of(name) == "scan"][:1]
+    ids = [*(name for name in ids if name != COLUMN_NAME), COLUMN_NAME]
+    return Table(names, table.style, replace(options, rssi=_READING, scan=",".join(ids)), batches())

@@ -1,0 +1,68 @@
+"""From a table to scans: its columns get their roles, and these show its shape."""
+
+import re
+from dataclasses import replace
+
+from vtrs_fast.readers.chunk import Chunks
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.roles import assign_roles
+from vtrs_fast.readers.saved import is_saved
+from vtrs_fast.readers.tables.long import long_chunks
+from vtrs_fast.readers.tables.repeated import with_one_reading_a_row
+from vtrs_fast.readers.tables.table import Table
+from vtrs_fast.readers.tables.wide import wide_chunks
+from vtrs_fast.readers.vocabulary import NAMING_ROLES, PLAIN_AP, WEAK_GUESS, meaning, role_of
+from vtrs_fast.survey import saving
+
+_NO_ROLE = "?"
+
+
+def table_chunks(table: Table, layout: Layout) -> Chunks:
+    if not any(table.names):
+        layout.named = False
+        table.names[:] = [f"AP{number}" for number in range(1, len(table.names) + 1)]
+    if is_saved(table.names) and table.options.bssid is None:
+        table.options = _options_for_saved(table, layout)
+        names = table.names
+    else:
+        table = with_one_reading_a_row(table, layout)
+        names = _names_to_go_by(table)
+    roles = assign_roles(names, table.options, layout, table, has_readings=True)
+    if table.options.columns is not None:  # the caller has said that these have no role
+        roles.rest = [each for each in roles.rest if not re.fullmatch(r"other\d*", names[each])]
+    read = long_chunks if "bssid" in roles.of else wide_chunks
+    return read(table, roles, layout)
+
+
+def _options_for_saved(table: Table, layout: Layout) -> ReadOptions:
+    layout.saved = True
+    layout.named = saving.AP_NAME in table.names
+    options = table.options
+    if options.unheard is None:
+        has_marker = saving.UNHEARD in table.names
+        cells = table.distinct(table.names.index(saving.UNHEARD)) if has_marker else []
+        markers = [number for number in table.style.numbers_in(cells) if number is not None]
+        options = replace(options, unheard=markers)
+    bssid = saving.AP_NAME if layout.named else saving.AP_COLUMN
+    return replace(options, scan=saving.SCAN, bssid=bssid)
+
+
+def _names_to_go_by(table: Table) -> list[str]:
+    """A network called "Tea Time" or, among free names, "Phone" has no role for its name."""
+    options, names = table.options, table.names
+    if options.units not in (None, "dbm") or options.aps is not None:
+        return names
+    meanings = list(map(meaning, names))
+    least_rank = WEAK_GUESS if PLAIN_AP in meanings else 0
+    stated = list(vars(options).values())
+    networks = {
+        column
+        for column, (role, rank) in enumerate(meanings)
+        if role in (*NAMING_ROLES, "time") and rank >= least_rank
+        if names[column] not in stated and table.kind(column) == "rssi"
+    }
+    free = (column for column, name in enumerate(names) if role_of(name) in ("unknown", "ap"))
+    if not networks or not any(table.kind(column) == "rssi" for column in free):
+        return names
+    return [_NO_ROLE if column in networks else name for column, name in enumerate(names)]

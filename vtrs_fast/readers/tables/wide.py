@@ -1,0 +1,124 @@
+"""Tables with a row for each scan."""
+
+from collections import Counter
+
+import numpy as np
+
+from vtrs_fast.readers.cells import Column, text
+from vtrs_fast.readers.chunk import Chunk, Chunks
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import POSITION_ROLES, STREAMED_ROLES
+from vtrs_fast.readers.pairs import PairReader
+from vtrs_fast.readers.roles import Roles, spare_columns
+from vtrs_fast.readers.signal import Signal
+from vtrs_fast.readers.tables.ap_columns import find_ap_columns
+from vtrs_fast.readers.tables.lists import find_listing, listed_readings
+from vtrs_fast.readers.tables.table import Batch, Table
+from vtrs_fast.readers.vocabulary import role_of, says_percent
+from vtrs_fast.survey._encode import encode_dense
+from vtrs_fast.survey.names import ApNames, bare_name
+from vtrs_fast.survey.readings import Readings
+from vtrs_fast.text import some_of
+
+_SET = ("1", "1.0", "True", "TRUE", "true")
+_UNSET = ("0", "0.0", "False", "FALSE", "false", "", "None")
+
+
+def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
+    listing = None if roles.aps else find_listing(table, roles)
+    columns = listing.columns if listing else roles.aps or find_ap_columns(table, roles, layout)
+    others = sorted(set(roles.rest) - set(columns))
+    is_one_hot = not layout.streamed and _find_one_hot_label(table, roles, others, layout)
+    others = [column for column in others if column not in roles.of.get("label", ())]
+    spare = spare_columns(table.names, others, roles, table, layout)
+    layout.record(table.names, roles.of, "wide", columns)
+    if listing is None:
+        layout.options["aps"] = list(layout.aps)
+    layout.units = table.options.units or (
+        "percent" if all(map(says_percent, layout.aps)) else "dbm"
+    )
+
+    if listing and table.kind(listing.columns[0]) == "text":
+        layout.guessed.add("bssid")  # by its network's name, which a hidden one lacks
+    reader = PairReader(table.options, layout)
+    names = [] if listing else _ap_names(layout)
+    numbers = np.array([reader.aps.add(bare_name(name)) for name in names], np.int32)
+    fields = [role for role in roles.of if role in STREAMED_ROLES or not layout.streamed]
+    # Where a table has nothing but readings, a row of empty cells may be a scan.
+    has_fields = roles.of or listing or any(table.kind(column) != "silent" for column in spare)
+    for batch in table.batches(with_void=not has_fields):
+        if listing:
+            readings = listed_readings(batch, listing, reader)
+        else:
+            readings = _readings(batch, columns, reader.signal)
+            readings = readings.merged(numbers, len(reader.aps.names))
+        known = {role: _field(batch, role, roles.of[role], is_one_hot) for role in fields}
+        chunk = Chunk(readings, list(reader.aps.names), batch.lines, known, batch.spare(spare))
+        # But it is none in a text that has a marker for unheard.
+        if layout.unheard and batch.void.any() and layout.format != "parquet":
+            chunk = chunk.take(~batch.void)
+        yield chunk
+
+
+def _ap_names(layout: Layout) -> list[str]:
+    """Columns that one network heads are numbered, as pandas does."""
+    seen = Counter[str]()
+    for index, name in enumerate(layout.aps):
+        if seen[name] and role_of(name) == "unknown":
+            layout.aps[index] = f"{name}.{seen[name]}"
+            layout.warn("columns that share a name are told apart by their order, as in `name.1`")
+        seen[name] += 1
+    return ApNames(layout.aps).names  # two columns may have one MAC, but not one name
+
+
+def _readings(batch: Batch, columns: list[int], signal: Signal) -> Readings:
+    cells = batch.readings(columns).reshape(len(columns), -1)
+    offsets, aps, values = encode_dense(cells.T, signal.filler_in(cells), None)
+
+    def locate(index: int) -> str:
+        row = int(np.searchsorted(offsets, index, side="right")) - 1
+        return batch.column(columns[aps[index]]).place(row)
+
+    heard, rss = signal.heard(values, locate)
+    return Readings(offsets, aps, rss, len(columns)).where(heard)
+
+
+def _field(batch: Batch, role: str, columns: list[int], is_one_hot: bool) -> Column:
+    parts = [batch.column(column, role=role) for column in columns]
+    return _flagged(parts) if role == "label" and is_one_hot else Column.combine(parts)
+
+
+def _flagged(columns: list[Column]) -> Column:
+    """For each row, the name of the one column that is set."""
+    flags = np.array([np.isin(column.convert(text), _SET)[column.codes] for column in columns])
+    names = [column.name for column in columns]
+    labels = np.where(flags.sum(axis=0) == 1, np.take(names, flags.argmax(axis=0)), "")
+    return Column.of(",".join(names), labels.tolist(), columns[0].lines)
+
+
+def _find_one_hot_label(table: Table, roles: Roles, others: list[int], layout: Layout) -> bool:
+    """Give the label to columns of flags, if one of them is set in each row."""
+
+    def is_flag(column: int) -> bool:
+        return {str(cell).strip() for cell in table.distinct(column)} <= {*_SET, *_UNSET}
+
+    label = roles.of.get("label", [])
+    if table.options.label is not None:
+        return len(label) > 1 and all(map(is_flag, label))
+    is_placed = table.options.positions is not None or roles.of.keys() & set(POSITION_ROLES)
+    if is_placed or table.head is None or not all(map(is_flag, label)):
+        return False
+    # A column such as `living_room` is named like a label, and may be one flag among the others.
+    candidates = sorted(c for c in {*others, *label} if role_of(table.names[c]) != "other")
+    flags = list(filter(is_flag, candidates))
+    if len(flags) < 2:
+        return False
+    unlabelled = _flagged(list(map(table.first_rows, flags))).blanks().mean()
+    has_text = any(table.kind(column) == "text" for column in candidates if column not in flags)
+    if unlabelled >= (0.1 if label or has_text else 0.5):
+        return False
+    roles.of["label"] = flags
+    roles.of.pop("label2", None)
+    layout.guessed.discard("label")
+    layout.warn(f"of {some_of(table.names[c] for c in flags)}, the one that is set is the label")
+    return True
