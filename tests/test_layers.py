@@ -15,7 +15,7 @@ ROOT = Path(vtrs_fast.__file__).parent
 LAYERS = [
     *("_core", "text", "errors", "scalars", "arrays", "_util", "runtime"),
     *("roughset", "survey", "readers", "drawing"),
-    *("methods", "tracking", "locator", "evaluation"),
+    *("methods", "tracking", "upkeep", "locator", "evaluation"),
     *("server", "collect", "live", "sklearn", "dask", "cli", "__main__"),
 ]
 SOURCES = {

@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from vtrs_fast.locator.rules import rule_table as rule_table
     from vtrs_fast.locator.tracker import Tracker as Tracker
     from vtrs_fast.locator.tracker import Trackers as Trackers
-    from vtrs_fast.locator.upkeep.changes import Changes as Changes
     from vtrs_fast.readers import iter_scans as iter_scans
     from vtrs_fast.readers import parse_scan as parse_scan
     from vtrs_fast.readers import read_survey as read_survey
@@ -50,6 +49,7 @@ if TYPE_CHECKING:
     from vtrs_fast.survey.splits import groups as groups
     from vtrs_fast.survey.splits import split as split
     from vtrs_fast.survey.survey import Survey as Survey
+    from vtrs_fast.upkeep.changes import Changes as Changes
 
 __version__ = "0.1.0"
 _IMPORTED_AT = time.time()  # a source that changed later may differ from its module
@@ -88,7 +88,7 @@ _HOMES = {
     "rule_table": "locator.rules",
     "Tracker": "locator.tracker",
     "Trackers": "locator.tracker",
-    "Changes": "locator.upkeep.changes",
+    "Changes": "upkeep.changes",
     "iter_scans": "readers",
     "parse_scan": "readers",
     "read_survey": "readers",

@@ -170,10 +170,10 @@ def test_other_kinds_of_site(kind, tmp_path):
 
 
 def test_memory_does_not_grow_with_the_log(monkeypatch):
-    from vtrs_fast.locator.upkeep import sample
+    from vtrs_fast.upkeep import sample
 
-    monkeypatch.setattr(sample, "_BLOCK", 2048)
-    monkeypatch.setattr(sample, "_MOST_FOR_SCANS", 500)
+    monkeypatch.setattr(sample, "_BLOCK_SIZE", 2048)
+    monkeypatch.setattr(sample, "SAMPLE_SIZE", 1000)
     log, peaks = blind(renamed(visit(1), APS[::4])), []
     for parts in (8, 8, 64):
         tracemalloc.start()

@@ -82,10 +82,11 @@ def update(model: str, scans: tuple[str, ...], output: str | None, **flags: Any)
     """Bring a model up to date from recent scans, without its survey.
 
     SCANS is a log of any size, as for `vtrs locate`. If it has positions or labels, its scans also
-    replace the older ones from there. The output is replaced once the new model is whole, so a
-    running service can pick it up.
+    join the survey. It says what was learnt, set aside and refused. The output is replaced once
+    the new model is whole, so a running service can pick it up.
     """
     import vtrs_fast as vf
+    from vtrs_fast.upkeep.report import described
 
     if flags["in_place"] == (output is not None):
         raise click.UsageError("give either --output or --in-place")
@@ -96,11 +97,11 @@ def update(model: str, scans: tuple[str, ...], output: str | None, **flags: Any)
     with _scans(scans, flags, flags["as_log"]) as given:
         after = before.update(given, flags["threads"])
     after.save(output)
-    old, new = (set(each.aps_in_use) for each in (before, after))
-    told = {"learnt": sorted(new - old), "forgotten": sorted(old - new)}
+    info = after.info()
     if flags["as_json"]:
-        show_json({"path": output, "checksum": after.checksum, **told, **after.info()})
+        told = {name: info["update"][name] for name in ("learnt", "forgotten")}
+        show_json({"path": output, "checksum": after.checksum, **told, **info})
     else:
-        show_fields(model_fields(after.info()))
-        counts = ", ".join(f"{len(names):,} {what}" for what, names in told.items())
-        show(f"\nAPs: {counts}. Saved {output} ({os.path.getsize(output):,} bytes).")
+        show_fields(model_fields(info))
+        show(f"\n{described(info['update'])}")
+        show(f"Saved {output} ({os.path.getsize(output):,} bytes).")

@@ -51,6 +51,10 @@ class Calibration(NamedTuple):
         base = max(self.base, least)
         return self._replace(scale=max(self.scale, least / base), base=base)
 
+    def relative_mismatch(self, mismatch: Floats) -> Floats:
+        """0 for the median held-out scan, and 1 for their 90th percentile."""
+        return (mismatch - self.doubt_from) / self.doubt_range + _DOUBT_START
+
     def arrays(self) -> dict[str, Array]:
         return {name: np.array(value) for name, value in self._asdict().items()}
 

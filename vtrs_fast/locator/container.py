@@ -16,7 +16,7 @@ from vtrs_fast._util.memory import require_memory
 from vtrs_fast.arrays import Array, frozen
 from vtrs_fast.errors import InputError, ModelFileError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAGIC = b"\x89VTRS\r\n\n"  # a text-mode transfer changes these bytes
 
 _PREAMBLE = struct.Struct("<8sIIQ")  # magic, version, header bytes, file bytes

@@ -65,16 +65,20 @@ class Engine:
         return scans if self.model.matcher.weighs_ages else scans.fresh()
 
     def candidates(self, scans: Encoded, count: int, threads: int | None) -> Candidates:
-        answered, ranked, shares = self._answered(scans, count, threads)
-        return Candidates(self._fixes(scans.unknown, *answered), ranked, shares)
+        return self.matched(scans, count, threads)[0]
 
-    def _answered(self, scans: Encoded, count: int, threads: int | None) -> tuple[Any, Any, Any]:
+    def matched(self, scans: Encoded, count: int, threads: int | None) -> tuple[Candidates, Floats]:
+        """The candidates, and the method's own table of matches."""
+        answered, ranked, shares, matches = self._answered(scans, count, threads)
+        return Candidates(self._fixes(scans.unknown, *answered), ranked, shares), matches
+
+    def _answered(self, scans: Encoded, count: int, threads: int | None) -> tuple[Any, ...]:
         if threads is not None:
             thread_count(threads)
         matches, ranked, shares = match_with_candidates(self.run, scans.readings, count, threads)
         if count:
             shares[scans.readings.counts == 0] = 0
-        return self.answers.many(matches, scans.readings, scans.unknown), ranked, shares
+        return self.answers.many(matches, scans.readings, scans.unknown), ranked, shares, matches
 
     def followed(
         self,
@@ -85,7 +89,7 @@ class Engine:
         threads: int | None,
     ) -> Candidates:
         matched = self.as_matched(scans)
-        answered, ranked, shares = self._answered(matched, CANDIDATES, threads)
+        answered, ranked, shares, _ = self._answered(matched, CANDIDATES, threads)
         times = timeline.times.copy()
         single = self.tracking.single_fixes(scans.readings, times, *answered)
         mixed = find_mixed_rows(single, timeline.devices)

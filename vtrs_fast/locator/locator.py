@@ -28,7 +28,7 @@ from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey, require_survey
 
 if TYPE_CHECKING:
-    from vtrs_fast.locator.upkeep.changes import Changes
+    from vtrs_fast.upkeep.changes import Changes
 
 
 class Locator:
@@ -102,7 +102,7 @@ class Locator:
             None if names is None else distinct_values(names).tolist()
             for names in (places.floor, places.building, places.label)
         )
-        return {
+        summary = {
             "method": self.method,
             "settings": self.settings,
             "chosen": copy.deepcopy(dict(model.chosen)),
@@ -115,6 +115,9 @@ class Locator:
             "buildings": buildings,
             "labels": labels and len(labels),
         }
+        if model.last_update is not None:
+            summary["update"] = copy.deepcopy(dict(model.last_update))
+        return summary
 
     def warmup(self, tracking: bool = False) -> "Locator":
         """Compile and import all that locating needs, or tracking too, so that no call waits."""
@@ -202,19 +205,26 @@ class Locator:
 
     def changes(self, scans: Any, threads: int | None = None) -> "Changes":
         """Which APs are gone, new or moved, going by any scans that `update` takes."""
-        from vtrs_fast.locator.upkeep.changes import changes
+        from vtrs_fast.locator.updating import changes_at
 
-        return changes(self._engine, scans, threads)
+        return changes_at(self._engine, scans, threads)
 
     def update(self, scans: Any, threads: int | None = None) -> "Locator":
         """A new locator that has learnt from these scans which APs are gone, new or moved.
 
         They are a Survey, a table, mappings, or any number of such parts, as from `iter_scans`.
-        Those with positions or labels also join the model, in place of older ones from there.
+        What a log teaches is a layer over the survey, which later logs replace. Scans with
+        positions or labels join the survey. `info()["update"]` says what was done.
         """
-        from vtrs_fast.locator.upkeep.updating import updated
+        from vtrs_fast.locator.updating import updated
 
         return Locator(updated(self._engine, scans, threads))
+
+    def as_surveyed(self) -> "Locator":
+        """This locator without what logs have taught it. Scans with positions or labels stay."""
+        from vtrs_fast.locator.updating import as_surveyed
+
+        return Locator(as_surveyed(self.model))
 
     def rename_aps(self, names: Mapping[str, str]) -> "Locator":
         """A new locator whose APs have other names, as `{old: new}`: each replaced the other."""
@@ -231,7 +241,10 @@ class Locator:
         marker = model.unheard
         if survey.unheard is None and marker is not None and not survey.readings.holds(marker):
             survey = survey.replace(unheard=marker)
-        return fit(survey, model.method, **carried_over(model, survey, changes))
+        settings = carried_over(model, survey, changes)
+        threads, progress = settings.pop("threads", None), settings.pop("progress", None)
+        earlier_aps = model.aps if model.layer is None else model.layer.surveyed.aps
+        return Locator(build_model(survey, model.method, settings, threads, progress, earlier_aps))
 
     def save(self, path: StrPath) -> None:
         """Write the model file. If that fails, a file already there stays whole."""

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from vtrs_fast.locator.calibration import Calibration
 from vtrs_fast.locator.confidence import Confidence
 from vtrs_fast.locator.strangers import Strangers
 from vtrs_fast.methods.protocol import Matcher
-from vtrs_fast.methods.registry import METHODS, find_method
+from vtrs_fast.methods.registry import DEFAULT_METHOD, METHODS, find_method
 from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey._fill import LEVELS
 from vtrs_fast.survey.fields import MAX_COORDINATE
@@ -29,6 +30,66 @@ from vtrs_fast.text import quoted, some_of
 from vtrs_fast.tracking.parameters import MotionParameters
 
 _SETTINGS_DEPTH = 4
+
+
+class SurveyedParts(NamedTuple):
+    """The fields of a `Model` that a layer replaces, as the survey gave them."""
+
+    aps: ApNames
+    kept: Bools
+    calibration: Calibration
+    strangers: Strangers
+    matcher: Matcher
+
+
+class Layer(NamedTuple):
+    """What a model that logs have changed keeps, so that their teaching can be undone."""
+
+    surveyed: SurveyedParts
+    sources: Indices  # for each AP in use, the surveyed AP in use whose map it has, or -1
+    logged_scans: int  # so many of the matcher's scans, the last ones, are from logs
+
+    @classmethod
+    def over(cls, surveyed: "Model", sources: Indices, logged_scans: int) -> "Layer":
+        parts = (getattr(surveyed, name) for name in SurveyedParts._fields)
+        return cls(SurveyedParts._make(parts), sources, logged_scans)
+
+    def arrays(self) -> dict[str, Array]:
+        return {
+            "sources": self.sources,
+            "logged_scans": np.array(self.logged_scans, np.int64),
+            "kept": self.surveyed.kept,
+            **grouped("calibration", self.surveyed.calibration.arrays()),
+            **grouped("strangers", scalars(self.surveyed.strangers)),
+            **grouped("matcher", self.surveyed.matcher.arrays()),
+        }
+
+    @classmethod
+    def restore(cls, names: Any, stored: StoredArrays, n_aps: int, n_places: int) -> "Layer":
+        stored.require(isinstance(names, list), "aps", "is missing")
+        aps = _ap_names(names)
+        kept = stored.get("kept", np.bool_, (len(aps.names),))
+        n_surveyed = int(kept.sum())
+        stored.require(n_surveyed, "kept", "is empty")
+        surveyed = SurveyedParts(
+            aps,
+            kept,
+            Calibration.restore(stored.group("calibration")),
+            Strangers.restore(stored.group("strangers")),
+            find_method(DEFAULT_METHOD).restore(stored.group("matcher"), n_surveyed, n_places),
+        )
+        sources = stored.get("sources", np.int32, (n_aps,), -1, n_surveyed - 1)
+        return cls(surveyed, sources, stored.number("logged_scans", np.int64, 0, 2**31))
+
+    def renamed(self, names: Mapping[str, str]) -> "Layer":
+        """A surveyed AP takes its new name too, unless one that is gone has that name."""
+        aps = self.surveyed.aps
+        is_surveyed = aps.match(list(names)) >= 0
+        names = dict(compress(names.items(), is_surveyed))
+        try:
+            return self._replace(surveyed=self.surveyed._replace(aps=_renamed(aps, names)))
+        except InputError:
+            return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +114,9 @@ class Model:
     pace: MotionParameters
     matcher: Matcher
     named: bool = True  # False if the APs' names were made up for an array's columns
+    layer: Layer | None = None
+    last_update: Mapping[str, Any] | None = None  # what it did, as an `UpdateReport`'s dict
+    scan_limit: int | None = None  # the most that updates let it hold, once one has added scans
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the stored form, so that a copy's arrays are checked and read-only again.
@@ -60,15 +124,9 @@ class Model:
         return restore, (*self.stored(), foreign)
 
     def renamed(self, names: Mapping[str, str]) -> "Model":
-        found = self.aps.match(list(names))
-        if absent := [name for name, at in zip(names, found, strict=True) if at < 0]:
-            raise InputError(f"the model has no AP {some_of(absent)}")
-        new_name = dict(zip(found.tolist(), names.values(), strict=True))
-        aps = ApNames()
-        for at, name in enumerate(self.aps.names):
-            if aps.add(new_name.get(at, name)) != at:
-                raise InputError(f"two APs would have the name {quoted(new_name.get(at, name))}")
-        return replace(self, aps=aps, named=True)
+        aps = _renamed(self.aps, names)
+        layer = None if self.layer is None else self.layer.renamed(names)
+        return replace(self, aps=aps, named=True, layer=layer)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         header = {
@@ -79,6 +137,10 @@ class Model:
             "aps": self.aps.names,
             "named": self.named,
         }
+        if self.layer is not None:
+            header["surveyed_aps"] = self.layer.surveyed.aps.names
+        if self.last_update is not None:
+            header["update"] = dict(self.last_update)
         means = self.radio_map.means
         radio_map: dict[str, Array] = {
             "offsets": means.offsets,
@@ -103,6 +165,8 @@ class Model:
             **grouped("label_confidence", self.label_confidence.arrays()),
             **grouped("pace", scalars(self.pace)),
             **grouped("matcher", self.matcher.arrays() if isinstance(self.method, str) else {}),
+            **({} if self.layer is None else grouped("layer", self.layer.arrays())),
+            **({} if self.scan_limit is None else {"scan_limit": np.array(self.scan_limit, "i8")}),
         }
         return header, arrays
 
@@ -121,10 +185,7 @@ def restore(
     method = header.get("method")
     if matcher is None and method not in METHODS:
         raise ModelFileError(f"the model's method {quoted(method)} is unknown: upgrade vtrs_fast")
-    try:
-        aps = ApNames(header["aps"])
-    except (InputError, TypeError) as error:
-        raise ModelFileError(f"the model is damaged: {error}") from None
+    aps = _ap_names(header["aps"])
     kept = stored.get("kept", np.bool_, (len(aps.names),))
     n_aps = int(kept.sum())
     radio_map = _radio_map(stored.group("radio_map"), n_aps)
@@ -142,7 +203,18 @@ def restore(
     if "plane" in stored:
         plane = LocalPlane(*stored.get("plane", np.float64, (None,)).tolist())
         stored.require(plane.is_on_earth(), "plane", "is not on Earth")
+    layer = None
+    if "layer.sources" in stored:
+        stored.require(method == DEFAULT_METHOD, "layer", "belongs to another method")
+        layer = Layer.restore(header.get("surveyed_aps"), stored.group("layer"), n_aps, n_places)
+    last_update = header.get("update")
+    is_report = isinstance(last_update, dict) and _is_plain(last_update, _SETTINGS_DEPTH)
+    stored.require(last_update is None or is_report, "update", "holds an odd value")
+    scan_limit = stored.number("scan_limit", np.int64, 1, 2**48) if "scan_limit" in stored else None
     return Model(
+        layer=layer,
+        last_update=last_update,
+        scan_limit=scan_limit,
         method=method,
         settings=header["settings"],
         chosen=header["chosen"],
@@ -164,6 +236,26 @@ def restore(
         pace=MotionParameters.restore(stored.group("pace")),
         matcher=matcher or find_method(method).restore(stored.group("matcher"), n_aps, n_places),
     )
+
+
+def _ap_names(names: list[Any]) -> ApNames:
+    try:
+        return ApNames(names)
+    except (InputError, TypeError) as error:
+        raise ModelFileError(f"the model is damaged: {error}") from None
+
+
+def _renamed(aps: ApNames, names: Mapping[str, str]) -> ApNames:
+    found = aps.match(list(names))
+    if (found < 0).any():
+        raise InputError(f"the model has no AP {some_of(list(compress(names, found < 0)))}")
+    new_name = dict(zip(found.tolist(), names.values(), strict=True))
+    renamed = ApNames()
+    for index, old_name in enumerate(aps.names):
+        name = new_name.get(index, old_name)
+        if renamed.add(name) != index:
+            raise InputError(f"two APs would have the name {quoted(name)}")
+    return renamed
 
 
 def _is_plain(value: Any, depth: int) -> bool:

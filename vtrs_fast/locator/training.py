@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,7 +22,6 @@ from vtrs_fast.methods.protocol import (
     MISMATCH,
     NO_RULE,
     SPREAD,
-    Fitted,
     Method,
     Progress,
     Training,
@@ -39,6 +39,7 @@ from vtrs_fast.survey.readings import FRESH_SECONDS, Readings
 from vtrs_fast.survey.survey import Survey, require_survey
 from vtrs_fast.survey.unheard import readings_by_level
 from vtrs_fast.tracking.parameters import learn_motion_parameters
+from vtrs_fast.upkeep.visits import visits_of, with_replacements_linked
 
 
 def build_model(
@@ -47,7 +48,9 @@ def build_model(
     settings: Mapping[str, Any],
     threads: int | None,
     progress: Progress | None,
+    earlier_aps: ApNames | None = None,
 ) -> Model:
+    """`earlier_aps` are those of a model that was fitted on an earlier part of the survey."""
     require_survey("survey", survey)
     if survey.xy is None and survey.label is None:
         raise InputError(
@@ -64,7 +67,13 @@ def build_model(
     if method == DEFAULT_METHOD and (fixed := kept & ~moving_aps(survey)).any():
         kept = fixed  # the other methods are as their authors define them
     learn = partial(fit_calibrated, fitter, own=own)
-    return model_of(survey, kept, method, settings, learn, threads, progress)
+    linked = survey
+    if method == DEFAULT_METHOD:
+        linked = with_replacements_linked(survey, visits_of(survey, earlier_aps), kept)
+    model = model_of(linked, kept, method, settings, learn, threads, progress)
+    if linked is survey:
+        return model
+    return replace(model, scan_hashes=frozen(_narrowed(survey, kept)[0].readings.hashes()))
 
 
 def model_of(
@@ -109,11 +118,9 @@ def model_of(
     )
 
 
-def fit_calibrated(
-    fitter: Method, training: Training, own: Mapping[str, Any], fitted: Fitted | None = None
-) -> dict[str, Any]:
+def fit_calibrated(fitter: Method, training: Training, own: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of a `Model` that come from its method, and from trying that on held-out scans."""
-    fitted = fitted or fitter.fit(training, **own)
+    fitted = fitter.fit(training, **own)
     tuned = {name: fitted.chosen.get(name, value) for name, value in own.items()}
     held_out = fitted.held_out or hold_out(fitter, training, tuned)
     _warn_if_unmatched(held_out.matches)

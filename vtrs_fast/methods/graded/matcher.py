@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, frozen
+from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen
 from vtrs_fast.methods.graded import _native, revising
 from vtrs_fast.methods.graded.index import every_row, pack
 from vtrs_fast.methods.graded.margins import margins_of
 from vtrs_fast.methods.graded.parameters import Parameters
-from vtrs_fast.methods.graded.tuning import Trials, retune
+from vtrs_fast.methods.graded.tuning import Trials
 from vtrs_fast.methods.protocol import Evidence, Fitted, HeldOut, Runner
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
@@ -29,20 +29,13 @@ class GradedMatcher:
     def radios(self) -> Indices:
         return self.parameters.radio_of_ap
 
-    def revised(self, readings: Readings, radios: Array, threads: int) -> "GradedMatcher":
-        return GradedMatcher(revising.revised(self.parameters, readings, radios, threads))
+    def revised(
+        self, readings: Readings, rows: Ints, radios: Array, threads: int
+    ) -> "GradedMatcher":
+        return GradedMatcher(revising.revised(self.parameters, readings, rows, radios, threads))
 
     def regrown(self, survey: Survey, radios: Array, threads: int) -> "GradedMatcher":
-        return GradedMatcher(revising.regrown(self.parameters, survey, radios, threads)[0])
-
-    def retuned(self, survey: Survey, radios: Array, threads: int) -> Fitted:
-        parameters, rows = revising.regrown(self.parameters, survey, radios, threads)
-        return fitted(survey, *retune(survey, parameters, rows, threads, self.parameters))
-
-    def among(
-        self, readings: Readings, radios: Array, place: Indices, threads: int
-    ) -> "GradedMatcher":
-        return GradedMatcher(revising.among(self.parameters, readings, radios, place, threads))
+        return GradedMatcher(revising.regrown(self.parameters, survey, radios, threads))
 
     def runner(self) -> Runner:
         index = pack(self.parameters, every_row(self.parameters), threads=None)

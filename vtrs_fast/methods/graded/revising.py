@@ -8,7 +8,7 @@ from vtrs_fast._util.parallel import budget
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen
 from vtrs_fast.methods.graded._native import FULL_WEIGHT, LEVELS_PER_DB, preprocess
 from vtrs_fast.methods.graded.learning import learn, strength_scale
-from vtrs_fast.methods.graded.parameters import Parameters, Scans, Spots
+from vtrs_fast.methods.graded.parameters import Parameters, Scans
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 
@@ -38,43 +38,32 @@ def memory(parameters: Parameters) -> Memory:
     return Memory(radios, place, xy, scans.copies, scans.time)
 
 
-def among(
-    parameters: Parameters, readings: Readings, radios: Array, place: Indices, threads: int
+def revised(
+    parameters: Parameters, readings: Readings, rows: Ints, radios: Array, threads: int
 ) -> Parameters:
-    """Each scan is a room of its own, and lies at its place, so that alike scans share tiles."""
-    spot_of_place = np.zeros(max(place.max(), parameters.spots.place.max()) + 1, np.int32)
-    spot_of_place[parameters.spots.place] = np.arange(len(parameters.spots.place))
-    own, ones = np.arange(len(place), dtype=np.int32), np.ones(len(place))
-    near = Spots._make(each[spot_of_place[place]] for each in parameters.spots)
-    room = np.argsort(np.argsort(near.room, kind="stable")).astype(np.int32)
-    parameters = parameters._replace(
-        spots=near._replace(place=own, room=room, building=0 * own),
-        scans=parameters.scans._replace(spot=own, copies=ones, time=ones),
-    )
-    return revised(parameters, readings, radios, threads)
+    """The same spots and tuning, with other scans. Those that hear nothing are left out.
 
-
-def revised(parameters: Parameters, readings: Readings, radios: Array, threads: int) -> Parameters:
-    """With these readings for its scans, of which those that now hear nothing go."""
-    rows, site, old = np.flatnonzero(readings.counts), parameters.site, parameters.scans
+    Each was taken where its row of the memory was. Past the memory's length, each counts once.
+    """
+    site, old = parameters.site, parameters.scans
+    heard = np.flatnonzero(readings.counts)
+    copies = np.where(heard < len(old.spot), old.copies[rows[heard]], 1.0)
     radio_of_ap = _numbered(radios)
     scans = Scans(
         *preprocess(
-            readings, rows, radio_of_ap, site.noise_floor, parameters.constants, budget(threads)
+            readings, heard, radio_of_ap, site.noise_floor, parameters.constants, budget(threads)
         ),
-        spot=frozen(old.spot[rows]),
-        copies=frozen(old.copies[rows]),
-        time=frozen(old.time[rows]),
+        spot=frozen(old.spot[rows[heard]]),
+        copies=frozen(copies),
+        time=frozen(old.time[rows[heard]]),
     )
     site = site._replace(strength_scale=strength_scale(scans))
     return parameters._replace(radio_of_ap=radio_of_ap, scans=scans, site=site)
 
 
-def regrown(
-    parameters: Parameters, survey: Survey, radios: Array, threads: int
-) -> tuple[Parameters, Ints]:
+def regrown(parameters: Parameters, survey: Survey, radios: Array, threads: int) -> Parameters:
     """As `learn`, but with the tuning of the given parameters."""
-    new, rows = learn(survey, threads, _numbered(radios))
+    new = learn(survey, threads, _numbered(radios))[0]
     measured = {
         name: getattr(parameters.site, name)
         for name in ("usual_error", "usual_best_rule", "sharpness")
@@ -85,7 +74,7 @@ def regrown(
     ).all() and parameters.spots.storey.any():
         spots = spots._replace(building=spots.storey)
     site = new.site._replace(**measured)
-    return new._replace(spots=spots, site=site, weights=parameters.weights), rows
+    return new._replace(spots=spots, site=site, weights=parameters.weights)
 
 
 def _numbered(radios: Array) -> Indices:

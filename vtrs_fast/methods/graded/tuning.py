@@ -97,19 +97,6 @@ def tune(
     return parameters, _match_held_out(survey, parameters, folds)
 
 
-def retune(
-    survey: Survey, parameters: Parameters, stored_rows: Ints, threads: int, before: Parameters
-) -> tuple[Parameters, Trials]:
-    """The same in one round, for parameters that have the tuning of their site from `before`."""
-    error = before.site.usual_error * np.sqrt(_spacing(parameters) / _spacing(before))
-    parameters = _with_usual_error(parameters, error)
-    folds = _folds(survey, parameters, stored_rows, _splits(survey), SampleSize(360, 60), threads)
-    trials = _match_held_out(survey, parameters, folds)
-    if len(trials.rows) and holds_out_places(survey):
-        parameters = _with_floors_apart_if_misaligned(survey, parameters, trials)[0]
-    return parameters, trials
-
-
 def depth(parameters: Parameters) -> float:
     """The log of the number of scans in a cell, scaled: -0.6 for one scan, and 1 for about 25."""
     sample = np.flatnonzero(parameters.scans.spot < LOOKED_AT)

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vtrs_fast._util.files import StrPath
-from vtrs_fast.arrays import Array, Floats, Ints
-from vtrs_fast.locator.engine import Engine
-from vtrs_fast.locator.upkeep.plot import plot_changes
-from vtrs_fast.locator.upkeep.site import Site
-from vtrs_fast.locator.upkeep.study import Study, studied
-from vtrs_fast.survey.areas import WeakArea, described, weak_areas
-from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
-from vtrs_fast.survey.radio_map import strengths
+from vtrs_fast.arrays import Array, Bools, Ints
+from vtrs_fast.survey.areas import WeakArea, central, commonest, described, weak_areas
+from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, rows_of_groups, storeys
+from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import counted, printable
+from vtrs_fast.upkeep.cells import Cells, whereabouts_of
+from vtrs_fast.upkeep.detect import Findings, surprise
+from vtrs_fast.upkeep.plot import plot_changes
+from vtrs_fast.upkeep.site import Site
+from vtrs_fast.upkeep.sparse import ratio
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,10 +23,9 @@ if TYPE_CHECKING:
 KINDS = ("gone", "new", "moved")
 _PLAIN = "hotspots", "scans", "coverage", "foreign", "lacks_a_band"
 _SHOWN = 10  # of each kind, in print
-_EFFORT = 4  # times that of an update, which has a limit on its cost
 _PEAK_DB = 5.0
-_ERRORS_AN_AREA = 3.0
-_STALE = 0.2  # the share of a scan's signal that has changed, or that it matches poorly
+_AREA_RADIUS = 3.0  # in usual errors
+_CHANGED_SHARE = 0.2  # of its scans' signal, for an area to be worth walking again
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,12 @@ class Change:
     was: Spot | None
     now: Spot | None
     replaces: str | None = None  # a vanished AP whose map it fits
-    surprise: float | None = None  # the share of a moved AP's loud readings that defy its map
+    surprise: float | None = None  # the share of a moved AP's loud readings that are far off
 
     def __str__(self) -> str:
         heard = f"heard in {counted(self.heard, 'scan')}"
         if self.kind == "gone":
-            told = f"{heard}, where {self.expected:,.0f} were due; was at {self.was}"
+            told = f"{heard}, where {self.expected:,.0f} were expected; was at {self.was}"
         elif self.kind == "new":
             told = f"{heard}; at {self.now}"
         else:
@@ -124,93 +124,100 @@ class Changes:
         near = f"{counted(self.scans, 'scan')} near {self.coverage:.0%} of the surveyed places"
         lines = [f"APs: {self.summary}, going by {near}."]
         if self.lacks_a_band:
-            lines += ["The phones may lack a band, so an update from such a log keeps those APs."]
+            lines += ["Many APs are unheard. The phones may lack a band, so none counts as gone."]
         lists: dict[str, list[Any]] = {
             **{kind.title(): [each for each in self.aps if each.kind == kind] for kind in KINDS},
             "Carried about, and so left out": list(map(printable, self.hotspots)),
             "Worth walking again": self.areas,
         }
         for title, items in lists.items():
-            more = [f"and {len(items) - _SHOWN:,} more"] * (len(items) > _SHOWN)
-            lines += [f"\n{title}:", *(f"  {item}" for item in items[:_SHOWN] + more)] * bool(items)
+            if items:
+                lines.append(f"\n{title}:")
+                lines += [f"  {item}" for item in items[:_SHOWN]]
+            if len(items) > _SHOWN:
+                lines.append(f"  and {len(items) - _SHOWN:,} more")
         return "\n".join(lines)
 
     def __repr__(self) -> str:
         return f"<Changes: {self.summary}>"
 
 
-def changes(engine: Engine, scans: Any, threads: int | None) -> Changes:
-    found = studied(Site(engine, threads, _EFFORT), scans)[0]
-    evidence, verdicts, names = found.evidence, found.verdicts, found.log.aps
-    site, log, due = evidence.site, evidence.log, evidence.due
-    means, heard = site.model.radio_map.means, log.times_heard()
-    expected = np.bincount(due.aps, evidence.due_rate, log.n_aps)
-    weight = evidence.by_ap(strengths(evidence.rss)) + evidence.due_by_ap(strengths(due.rss))
-    was = _homes(site, means.aps, means.rss, means.rows(), verdicts.gone | verdicts.moved)
-    place = evidence.placed.places[evidence.scan, 0]
-    now = _homes(site, log.aps, evidence.rss, place, verdicts.new | verdicts.moved)
+def changes(site: Site, findings: Findings) -> Changes:
+    comparison, names = findings.comparison, findings.log.aps
+    log, cells, means = comparison.log, site.cells, site.radio_map.means
+    heard = log.times_heard()
+    expected = comparison.expected.rate.sum(axis=0)
+    surprises = surprise(comparison)
+    was = _loudest_spots(cells, means, np.arange(len(means)), findings.gone | findings.moved)
+    place = cells.first_place[comparison.cell]
+    now = _loudest_spots(cells, log, place, findings.new | findings.moved)
 
     def change(kind: str, ap: int) -> Change:
-        replaces = None if found.predecessor[ap] < 0 else names[found.predecessor[ap]]
-        surprise = round(float(verdicts.surprise[ap]), 2) if kind == "moved" else None
-        counts = int(heard[ap]), round(float(expected[ap]), 1)
-        return Change(names[ap], kind, *counts, was.get(ap), now.get(ap), replaces, surprise)
+        predecessor = findings.predecessor[ap]
+        return Change(
+            ap=names[ap],
+            kind=kind,
+            heard=int(heard[ap]),
+            expected=round(float(expected[ap]), 1),
+            was=was.get(ap),
+            now=now.get(ap),
+            replaces=None if predecessor < 0 else names[predecessor],
+            surprise=round(float(surprises[ap]), 2) if kind == "moved" else None,
+        )
 
-    order = np.argsort(-weight, kind="stable")
-    ranked = {kind: order[getattr(verdicts, kind)[order]].tolist() for kind in KINDS}
+    signal = comparison.weight @ (comparison.strengths + comparison.expected_strengths)
+    order = np.argsort(-signal, kind="stable")
+    ranked = {kind: order[getattr(findings, kind)[order]].tolist() for kind in KINDS}
+    covered = comparison.covered[cells.of_place]
     return Changes(
-        [change(kind, ap) for kind, aps in ranked.items() for ap in aps],
-        _areas(found),
-        [names[ap] for ap in order if found.carried[ap] and heard[ap] > 2],
-        int(evidence.trusted.sum()),
-        float(evidence.covered.mean()),
-        found.foreign,
-        bool(found.out_of_band.any()),
-        site.model.places,
-        site.coordinates,
-        evidence.covered,
+        aps=[change(kind, ap) for kind, aps in ranked.items() for ap in aps],
+        areas=[] if findings.refusal else _areas(findings),
+        hotspots=[names[ap] for ap in order if findings.hotspots[ap]],
+        scans=int(comparison.used.sum()),
+        coverage=float(covered.mean()),
+        foreign=findings.refusal is not None,
+        lacks_a_band=bool(findings.out_of_band.any()),
+        places=cells.places,
+        coordinates=cells.coordinates,
+        covered=covered,
     )
 
 
-def _homes(site: Site, aps: Array, rss: Floats, place: Array, wanted: Array) -> dict[int, Spot]:
+def _loudest_spots(cells: Cells, scans: Readings, place: Array, wanted: Bools) -> dict[int, Spot]:
     """For each wanted AP, the place in the middle of its loudest readings."""
-    at = np.flatnonzero(wanted[aps])
-    at = at[np.argsort(aps[at], kind="stable")]
-    homes = {}
-    for own in np.split(at, np.flatnonzero(np.diff(aps[at])) + 1) if len(at) else ():
-        loud = place[own[rss[own] >= np.quantile(rss[own], 0.98, method="lower") - _PEAK_DB]]
-        kind = loud if site.xy is None else site.storey[loud]
-        loud = loud[kind == np.bincount(kind).argmax()]
-        middle = 0
-        if site.xy is not None:
-            middle = np.hypot(*(site.xy[loud] - np.median(site.xy[loud], 0)).T).argmin()
-        homes[int(aps[own[0]])] = _spot(site, loud[middle])
-    return homes
+    scans = scans.where(wanted[scans.aps])
+    place = place[scans.rows()]
+    xy = cells.places.xy
+    group = np.arange(cells.n_places) if xy is None else storeys(cells.places, cells.n_places)
+    spots = {}
+    for ap, readings in enumerate(rows_of_groups(scans.aps)):
+        if not len(readings):
+            continue
+        rss = scans.rss[readings]
+        loud = place[readings[rss >= np.quantile(rss, 0.98, method="lower") - _PEAK_DB]]
+        loud = loud[group[loud] == np.bincount(group[loud]).argmax()]
+        x, y = central(xy, loud, cells.coordinates)
+        names = (commonest(getattr(cells.places, name), loud) for name in NAME_FIELDS)
+        spots[ap] = Spot(x, y, *names)
+    return spots
 
 
-def _spot(site: Site, place: int) -> Spot:
-    places, digits = site.model.places, 1 if site.coordinates == "planar" else 6
-    x, y = (None, None) if places.xy is None else places.xy[place].round(digits).tolist()
-    fields = (getattr(places, name) for name in NAME_FIELDS)
-    return Spot(x, y, *(None if each is None else each[place].item() for each in fields))
-
-
-def _areas(found: Study) -> list[WeakArea]:
+def _areas(findings: Findings) -> list[WeakArea]:
     """Where the most signal has changed, or scans match poorly. Updates rest on guesses there."""
-    e, verdicts = found.evidence, found.verdicts
-    if found.foreign:
-        return []
-    heard, due = strengths(e.rss), strengths(e.due.rss) * e.due_rate
-    lost = np.bincount(e.due_scan, due * (verdicts.gone | verdicts.moved)[e.due.aps], len(e.log))
-    gained = e.by_scan(heard * (verdicts.new | verdicts.moved)[e.log.aps])
-    changed = (lost + gained) / (e.by_scan(heard) + np.bincount(e.due_scan, due, len(e.log)) + 1)
-    poor = found.local & ~e.placed.sound
+    comparison = findings.comparison
+    heard, expected = comparison.strengths, comparison.expected_strengths
+    lost = expected @ (findings.gone | findings.moved)
+    gained = heard @ (findings.new | findings.moved)
+    changed = ratio(lost + gained, heard.sum(axis=1) + expected.sum(axis=1))
+    poor = ~comparison.used & ~findings.located.out_of_site & ~findings.located.ok
 
     def explain(rows: Ints) -> tuple[str, str]:
         if poor[rows].sum() > changed[rows].sum():
             return "poor_match", f"{poor[rows].mean():.0%} of its scans match poorly"
         return "changed_aps", f"{changed[rows][~poor[rows]].mean():.0%} of its signal has changed"
 
-    badness = np.where(poor, 1, np.where(e.trusted, changed, np.nan))
-    radius = _ERRORS_AN_AREA * e.site.error
-    return weak_areas(e.placed.where, e.site.coordinates, badness, radius, explain, above=_STALE)
+    cells, log = comparison.cells, findings.log
+    where = findings.located.where if log.xy is None else whereabouts_of(log)
+    badness = np.where(poor, 1, np.where(comparison.used, changed, np.nan))
+    radius = _AREA_RADIUS * cells.usual_error
+    return weak_areas(where, cells.coordinates, badness, radius, explain, above=_CHANGED_SHARE)

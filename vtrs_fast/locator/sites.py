@@ -1,0 +1,92 @@
+"""What upkeep is given: a model as a `Site`, and the user's scans as a log or as a survey."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from vtrs_fast.arrays import Ints
+from vtrs_fast.errors import InputError
+from vtrs_fast.locator.engine import Engine
+from vtrs_fast.locator.inputs import Encoded
+from vtrs_fast.locator.model import Model
+from vtrs_fast.methods.graded.matcher import GradedMatcher
+from vtrs_fast.methods.protocol import MISMATCH
+from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.survey import Survey, joined
+from vtrs_fast.upkeep.cells import Cells, whereabouts_of
+from vtrs_fast.upkeep.fields import tells_where, with_fields_of
+from vtrs_fast.upkeep.sample import sample
+from vtrs_fast.upkeep.site import ApList, Located, Site
+
+_CANDIDATES = 16  # places for each scan
+_ERRORS_IN_A_RADIUS = 2.0
+_MAPPINGS_AT_ONCE = 1 << 14
+
+
+def cells_of(model: Model) -> Cells:
+    return Cells(model.places, model.plane, model.pace.usual_radius / _ERRORS_IN_A_RADIUS)
+
+
+def aps_of(model: Model) -> ApList:
+    if isinstance(model.matcher, GradedMatcher):
+        return ApList(model.aps, model.kept, model.matcher.radios())
+    return ApList(model.aps, model.kept, np.arange(np.count_nonzero(model.kept), dtype=np.int32))
+
+
+def site_of(engine: Engine, cells: Cells, threads: int | None) -> Site:
+    model = engine.model
+
+    def locate(readings: Readings, unknown: Ints) -> Located:
+        scans = engine.as_matched(Encoded(readings, unknown))
+        (fixes, places, probabilities), matches = engine.matched(scans, _CANDIDATES, threads)
+        known = readings.fresh(or_freshest=True).counts
+        return Located(
+            where=whereabouts_of(fixes),
+            radius=fixes.radius,
+            ok=fixes.status == "ok",
+            out_of_site=(known == 0) | model.strangers.foreign(known, unknown),
+            mismatch=model.calibration.relative_mismatch(matches[:, MISMATCH]),
+            places=places,
+            probabilities=probabilities,
+        )
+
+    return Site(aps_of(model), model.radio_map, cells, locate)
+
+
+def gathered(engine: Engine, site: Site, scans: Any) -> tuple[Survey, Survey | None]:
+    """A sample of the scans, and all of them if they say where they were taken."""
+    cells = site.cells
+    parts = filter(len, map(engine.inputs.survey, _parts(scans)))
+    first = list(islice(parts, 1))
+    surveyed = bool(first) and tells_where(cells.places, first[0])
+
+    def checked(part: Survey) -> Survey:
+        if tells_where(cells.places, part) != surveyed:
+            raise InputError("only some of the scans say where they were taken: give them in turn")
+        return part
+
+    every_part = map(checked, chain(first, parts))
+    if not surveyed:
+        return sample(map(_without_places, every_part), site.aps), None
+    whole = joined([("a part of the scans", part) for part in every_part])
+    whole = with_fields_of(cells, whole)
+    is_complete = whereabouts_of(whole).fields().keys() == cells.places.fields().keys()
+    return sample([whole], site.aps), whole if is_complete else None
+
+
+def _without_places(scans: Survey) -> Survey:
+    return scans.replace(xy=None, floor=None, building=None, label=None, coordinates="planar")
+
+
+def _parts(scans: Any) -> Iterator[Any]:
+    """Surveys or tables, from one of those, from several, or from any number of mappings."""
+    is_one_part = isinstance(scans, Survey | str | bytes) or hasattr(scans, "shape")
+    if is_one_part or hasattr(scans, "keys") or not isinstance(scans, Iterable):
+        yield scans
+        return
+    rest = iter(scans)
+    for first in rest:
+        is_table = isinstance(first, Survey) or getattr(first, "ndim", 0) == 2
+        yield first if is_table else [first, *islice(rest, _MAPPINGS_AT_ONCE)]

@@ -1,0 +1,162 @@
+"""`Locator.changes` and `Locator.update`: upkeep's four steps, run on a model."""
+
+import warnings
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from vtrs_fast.errors import SurveyWarning
+from vtrs_fast.locator.engine import Engine
+from vtrs_fast.locator.extending import extended
+from vtrs_fast.locator.layers import LoggedScans, Surveyed, logged_scans, sources_of
+from vtrs_fast.locator.model import Model
+from vtrs_fast.locator.sites import cells_of, gathered, site_of
+from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.survey import Survey
+from vtrs_fast.upkeep.adoption import adopt, plan_after
+from vtrs_fast.upkeep.cells import Cells, joined_rows, rows_of, whereabouts_of
+from vtrs_fast.upkeep.changes import Changes, changes
+from vtrs_fast.upkeep.columns import averaged_columns
+from vtrs_fast.upkeep.comparison import Comparison, cells_by_fix, cells_by_position
+from vtrs_fast.upkeep.contradictions import FOREIGN, contradictions
+from vtrs_fast.upkeep.corrections import corrections, device_offset, drift_of, revisited
+from vtrs_fast.upkeep.detect import Findings, detect
+from vtrs_fast.upkeep.maps import CellMap
+from vtrs_fast.upkeep.plan import Plan, plan
+from vtrs_fast.upkeep.report import UpdateReport
+from vtrs_fast.upkeep.site import Site
+from vtrs_fast.upkeep.sparse import Sparse, membership
+
+
+def changes_at(engine: Engine, scans: Any, threads: int | None) -> Changes:
+    site = site_of(engine, cells_of(engine.model), threads)
+    log, whole = gathered(engine, site, scans)
+    return changes(site, detect(site, log, surveyed=whole is not None))
+
+
+def as_surveyed(model: Model) -> Model:
+    if model.layer is None:
+        return model
+    return replace(Surveyed(model, None).model, last_update=None)
+
+
+def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
+    model = engine.model
+    surveyed = Surveyed(model, threads)
+    current = site_of(engine, surveyed.cells, threads)
+    log, whole = gathered(engine, current, scans)
+    findings = detect(current, log, surveyed=whole is not None)
+    if findings.refusal == FOREIGN and model.layer is not None:
+        # The APs of the survey may all have returned.
+        as_it_was = site_of(Engine(surveyed.model), surveyed.cells, threads)
+        if (again := detect(as_it_was, log, surveyed=False)).refusal is None:
+            model, current, findings = surveyed.model, as_it_was, again
+
+    report = UpdateReport(scans=int(findings.comparison.used.sum()), refused=findings.refusal)
+    if findings.refusal is not None:
+        warnings.warn(f"{findings.refusal}. The model stays as it is", SurveyWarning, stacklevel=3)
+    elif len(log):
+        planned = plan(findings, current.aps, sources_of(model), surveyed.map)
+        if whole is None:
+            model = _with_log(model, surveyed, current, findings, planned, report)
+        else:
+            model = _with_survey(model, surveyed, current, findings, planned, whole, report)
+        report.note_aps(findings, engine.aps_in_use, tuple(compress(model.aps.names, model.kept)))
+    if model.layer is not None:
+        factor = model.calibration.scale / (model.layer.surveyed.calibration.scale or 1)
+        report.radius_factor = round(max(factor, 1), 2)
+    return replace(model, last_update=report.to_dict())
+
+
+def _with_log(
+    model: Model,
+    surveyed: Surveyed,
+    current: Site,
+    findings: Findings,
+    planned: Plan,
+    report: UpdateReport,
+) -> Model:
+    """The log is located again, by the surveyed maps and without any earlier log's drift."""
+    log, cells = findings.log, surveyed.cells
+    earlier = _earlier_corrections(model, surveyed, current, planned)
+    held = logged_scans(model, planned)
+    anchor = surveyed.layered(planned, earlier.only(planned.learnt), held)
+    located = findings.located
+    if anchor is not model:
+        site = site_of(Engine(anchor), cells, surveyed.threads)
+        located = site.locate(site.aligned(log))
+
+    comparison = _by_radio(surveyed, planned, log, cells_by_fix(cells, log, located, located.ok))
+    device_db = device_offset(comparison, surveyed.memory.readings.rss)
+    drift = drift_of(comparison, device_db)
+    report.levels_corrected = drift > 0
+    corrected = corrections(comparison, planned.learnt, earlier, drift, device_db)
+    logged = _latest(LoggedScans(comparison.log, located.where), held, comparison)
+    return surveyed.layered(planned, corrected, logged)
+
+
+def _with_survey(
+    model: Model,
+    surveyed: Surveyed,
+    current: Site,
+    findings: Findings,
+    planned: Plan,
+    scans: Survey,
+    report: UpdateReport,
+) -> Model:
+    """The scans join the surveyed model, and then its layer is laid on it again."""
+    scans = current.aligned(scans)
+    located = current.locate(scans)
+    fits_badly = contradictions(surveyed.cells, scans, located).any() | (located.mismatch > 1)
+    adoption = adopt(scans, findings, planned, surveyed.map)
+    base = extended(surveyed, adoption, fits_badly | ~located.ok, report)
+
+    joined = surveyed
+    if base is not surveyed.model:
+        joined = Surveyed(base, surveyed.threads)
+        planned = plan_after(planned, adoption, joined.map.aps)
+    earlier = _earlier_corrections(model, surveyed, current, planned)
+    earlier = earlier.mixed(_nearest_cells(surveyed.cells, joined.cells))
+    log = findings.log
+    in_cells = cells_by_position(joined.cells, log, np.ones(len(log), np.bool_))
+    comparison = _by_radio(joined, planned, log, in_cells)
+    corrected = corrections(comparison, planned.learnt, earlier, drift=0)
+    new = LoggedScans(comparison.log, whereabouts_of(log))
+    logged = _latest(new, logged_scans(model, planned), comparison)
+    return joined.layered(planned, corrected, logged)
+
+
+def _earlier_corrections(model: Model, surveyed: Surveyed, current: Site, planned: Plan) -> CellMap:
+    """How the current model's map differs from the survey's, for each of the plan's radios."""
+    previous = planned.previous[planned.leaders]
+    if model.layer is None:
+        return surveyed.map.of_aps(np.full(len(previous), -1))
+    sources = np.append(model.layer.sources, -1)[previous]
+    return current.map.columns(previous) - surveyed.map.of_aps(sources)
+
+
+def _by_radio(surveyed: Surveyed, planned: Plan, log: Survey, in_cells: Sparse) -> Comparison:
+    """The log beside the surveyed map, with a column for each of the plan's radios."""
+    radio_of_ap = dict(zip(planned.aps, planned.radios.tolist(), strict=True))
+    radios = np.array([radio_of_ap.get(ap, -1) for ap in log.aps])
+    readings = averaged_columns(log.readings.fresh(), radios, len(planned.leaders))
+    return Comparison(surveyed.cells, surveyed.map_for(planned), readings, in_cells)
+
+
+def _latest(new: LoggedScans, held: LoggedScans | None, comparison: Comparison) -> LoggedScans:
+    """The new scans, and the earlier ones from the areas that the log did not revisit."""
+    if held is None:
+        return new
+    cells = comparison.cells
+    cell = cells.nearest(cells.whereabouts, held.where)[1][:, 0]
+    stays = revisited(comparison)[cell] < 1
+    readings = Readings.concatenate([new.readings, held.readings.take(stays)])
+    return LoggedScans(readings, joined_rows(new.where, rows_of(held.where, stays)))
+
+
+def _nearest_cells(old: Cells, new: Cells) -> Sparse:
+    """A row for each new cell, which marks the old cell nearest to it, if there is one."""
+    distances, cells = old.nearest(old.whereabouts, new.whereabouts)
+    return membership(np.where(np.isfinite(distances), cells, -1)[:, 0], len(old))

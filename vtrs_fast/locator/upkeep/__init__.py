@@ -1,1 +1,0 @@
-"""Keeping a model in step with its site. docs/upkeep.md follows the same steps."""

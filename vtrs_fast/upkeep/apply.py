@@ -1,0 +1,72 @@
+"""Step 4, apply: copies of the surveyed scans, as they would be heard today."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vtrs_fast.arrays import Array, Floats
+from vtrs_fast.survey.radio_map import NOISE_DBM
+from vtrs_fast.survey.readings import Readings
+from vtrs_fast.upkeep.columns import as_readings
+from vtrs_fast.upkeep.maps import CellMap
+from vtrs_fast.upkeep.sample import ranks_in_groups
+from vtrs_fast.upkeep.sparse import entry_rows, ratio, sorted_table, values_at
+
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+_WEAKEST_DBM = -199.0
+
+
+def apply(scans: Readings, cell: Array, surveyed: CellMap, corrections: CellMap) -> Readings:
+    """Change scans whose map is `surveyed`, so that their map gains the corrections.
+
+    Each reading moves with its cell's level, and so keeps its own detail. Readings are dropped
+    or added until each radio is heard at its new rate.
+    """
+    if not corrections.table.nnz:
+        return scans
+    target = surveyed + corrections
+    quantiles = _Quantiles(cell)
+
+    scan = scans.rows()
+    old_rate, old_height = surveyed.at(cell[scan], scans.aps)
+    new_rate, new_height = target.at(cell[scan], scans.aps)
+    moved = replace(scans, rss=_within_range(scans.rss + new_height - old_height))
+    kept = moved.where(quantiles.of(scan, scans.aps) * old_rate < new_rate)
+
+    added = _added(cell, target, corrections, quantiles)
+    was_heard = values_at(scans.sparse(np.ones(len(scan))), added.rows(), added.aps) > 0
+    return kept.beside(added.where(~was_heard))
+
+
+class _Quantiles:
+    """For each radio, numbers from 0 to 1 that are spread evenly over the scans of each cell.
+
+    A rate is met by taking the scans below it, which unlike a random draw adds no noise.
+    """
+
+    def __init__(self, cell: Array) -> None:
+        self._size = np.bincount(cell)[cell]
+        self._rank = ranks_in_groups(cell, np.arange(len(cell)))
+
+    def of(self, scans: Array, radios: Array) -> Floats:
+        size = self._size[scans]
+        # Each radio starts at another scan, or the first scan would hear them all.
+        start = (radios * _GOLDEN_RATIO % 1 * size).astype(np.int64)
+        return np.asarray(((self._rank[scans] + start) % size + 0.5) / size)
+
+
+def _added(cell: Array, target: CellMap, corrections: CellMap, quantiles: _Quantiles) -> Readings:
+    """The readings that each scan gains if it lacks them, where a radio's rate has risen."""
+    rises = sorted_table(corrections.rate)
+    row = entry_rows(rises)
+    rate, height = target.at(row, rises.indices)
+    chance = ratio(rises.data, 1 - rate + rises.data)
+    sizes = np.bincount(cell, minlength=rises.shape[0])
+    possible = chance * sizes[row] > 0.5
+    chances = as_readings(rises, chance).where(possible).take(cell)
+    levels = as_readings(rises, _within_range(height + NOISE_DBM)).where(possible).take(cell)
+    return levels.where(quantiles.of(chances.rows(), chances.aps) < chances.rss)
+
+
+def _within_range(rss: Floats) -> Floats:
+    return rss.clip(_WEAKEST_DBM, 0)

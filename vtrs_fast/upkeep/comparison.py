@@ -1,0 +1,152 @@
+"""What a log heard, beside what a map expects where each of its scans was taken."""
+
+import numpy as np
+
+from vtrs_fast._util.lazy import lazy
+from vtrs_fast.arrays import Array, Bools, Floats
+from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.survey import Survey
+from vtrs_fast.upkeep.cells import Cells, numbered_alike, whereabouts_of
+from vtrs_fast.upkeep.maps import CellMap, heights
+from vtrs_fast.upkeep.site import Located
+from vtrs_fast.upkeep.sparse import (
+    Sparse,
+    entry_rows,
+    membership,
+    normalise_rows,
+    ratio,
+    scale_rows,
+    sparse_table,
+    with_values,
+)
+
+_LEAST_PROBABILITY = 0.01  # of a candidate place
+_USUAL_RATE = 0.1  # where an AP is heard less often, the map does not say at which level
+_PRIOR_READINGS = 2  # imaginary readings of each scan that say that its device has no offset
+_FAINT_SHARE = 0.05  # of a log's readings are too faint for its devices to hear reliably
+_FEW_AREAS = 2.5
+MOSTLY = 0.6  # of a map, or of the site
+_LEAST_VISITS = 0.25  # of a scan, in an area that is covered
+
+
+def cells_by_fix(cells: Cells, log: Survey, located: Located, trusted: Bools) -> Sparse:
+    """The probability of each cell, for each trusted scan. A scan's label rules out other rooms."""
+    probabilities = located.probabilities * trusted[:, None]
+    if log.label is not None:
+        ours, theirs = numbered_alike(cells.places, whereabouts_of(log), "label")
+        probabilities = probabilities * (ours[located.places] == theirs[:, None])
+    probabilities = probabilities * (probabilities > _LEAST_PROBABILITY)
+    return normalise_rows(sparse_table(cells.of_place[located.places], probabilities, len(cells)))
+
+
+def cells_by_position(cells: Cells, scans: Survey, trusted: Bools) -> Sparse:
+    """The same for surveyed scans. One that is far from all cells gets none."""
+    weights = scale_rows(cells.around(whereabouts_of(scans)), trusted)
+    weights.eliminate_zeros()
+    return normalise_rows(weights)
+
+
+class Comparison:
+    """`log` and `map` number their APs alike. A scan that is in no cell is left out."""
+
+    def __init__(self, cells: Cells, map: CellMap, log: Readings, in_cells: Sparse) -> None:
+        self.cells = cells
+        self.map = map
+        self.in_cells = in_cells
+        self.used: Bools = np.diff(in_cells.indptr) > 0
+        self.log = log.where(np.repeat(self.used, log.counts))
+        self.scan = self.log.rows()  # of each reading
+        self.expected = map.mixed(in_cells)  # a row for each scan
+
+        # These have an entry for each reading.
+        self.expected_rate, self.expected_height = self.expected.at(self.scan, self.log.aps)
+        self.is_expected: Bools = self.expected_rate >= _USUAL_RATE
+        measured = heights(self.log.rss)
+        gaps = (measured - self.expected_height) * self.is_expected
+        readings = self.sum_by_scan(self.is_expected)
+        self.device_offset = self.sum_by_scan(gaps) / (readings + _PRIOR_READINGS)  # of each scan
+        self.mean_offset = float(gaps.sum() / max(readings.sum(), 1))
+        self.height: Floats = np.maximum(measured - self.device_offset[self.scan], 1)
+
+    @lazy
+    def mapped(self) -> Bools:
+        """The APs that have a map."""
+        return np.asarray(np.ones(len(self.cells)) @ self.map.rate > 0)
+
+    @lazy
+    def faint_height(self) -> float:
+        return float(np.quantile(self.height, _FAINT_SHARE)) if len(self.height) else 0.0
+
+    @lazy
+    def cell(self) -> Array:
+        """Each scan's likeliest cell."""
+        cell = np.zeros(len(self.log), np.int64)
+        by_probability = np.argsort(self.in_cells.data)
+        cell[entry_rows(self.in_cells)[by_probability]] = self.in_cells.indices[by_probability]
+        return cell
+
+    @lazy
+    def weight(self) -> Floats:
+        """Of each scan. Scans in one cell tell much the same, and exact copies tell nothing new."""
+        _, copy_of, copies = np.unique(self.log.hashes(), return_inverse=True, return_counts=True)
+        own = self.used / copies[copy_of]
+        return np.asarray(own / np.sqrt(np.bincount(self.cell, own)[self.cell].clip(1)))
+
+    @lazy
+    def heard(self) -> Floats:
+        """The weight of the scans that heard each AP."""
+        return self.sum_by_ap(1.0)
+
+    @lazy
+    def expected_detections(self) -> Floats:
+        """The weight of the scans that should have heard each AP."""
+        return np.asarray(self.weight @ self.expected.rate)
+
+    @lazy
+    def strengths(self) -> Sparse:
+        """How much each reading tells of a position: the square of its height."""
+        return self.log.sparse(self.height**2)
+
+    @lazy
+    def expected_strengths(self) -> Sparse:
+        table = self.expected.table
+        return with_values(table, ratio(table.data.imag**2, table.data.real))
+
+    def sum_by_scan(self, values: Array) -> Floats:
+        """Of a value for each reading."""
+        return np.bincount(self.scan, values, len(self.log)).astype(np.float64)
+
+    def sum_by_ap(self, values: Array | float) -> Floats:
+        """Of a value for each reading, times the weight of its scan."""
+        weighted = values * self.weight[self.scan]
+        return np.bincount(self.log.aps, weighted, self.log.n_aps).astype(np.float64)
+
+    @lazy
+    def visits(self) -> Floats:
+        """For each cell, the weight of the scans in its area."""
+        area = self.cells.area
+        return np.bincount(area, self.weight @ self.in_cells)[area].astype(np.float64)
+
+    @lazy
+    def covered(self) -> Bools:
+        """The cells that the log came near."""
+        return self.visits >= _LEAST_VISITS
+
+    @lazy
+    def coverage(self) -> Floats:
+        """For each AP, the share of its map's signal that lies in covered cells."""
+        signal = with_values(self.map.signal, self.map.signal.data**2)
+        return ratio(self.covered @ signal, np.asarray(signal.sum(axis=0)))
+
+    @lazy
+    def widely_seen(self) -> Bools:
+        """The APs that were heard or expected in several areas, or on most of their map.
+
+        One spot may lie in an AP's shadow, however long a device stays there.
+        """
+        area = membership(self.cells.area[self.cell], len(self.cells))
+        by_area = scale_rows(area, self.weight).T.tocsr()
+        heard = by_area @ self.log.sparse(np.ones(len(self.scan)))
+        seen = heard.maximum(by_area @ self.expected.rate)
+        effective_areas = ratio(seen.sum(axis=0) ** 2, seen.power(2).sum(axis=0))
+        return np.asarray((effective_areas > _FEW_AREAS) | (self.coverage >= MOSTLY))

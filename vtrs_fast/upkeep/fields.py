@@ -1,0 +1,80 @@
+"""Giving surveyed scans the fields that a model's places have, and no others."""
+
+import numpy as np
+
+from vtrs_fast.arrays import distinct_values
+from vtrs_fast.errors import InputError
+from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
+from vtrs_fast.survey.survey import Survey
+from vtrs_fast.text import some_of
+from vtrs_fast.upkeep.cells import Cells, matching_rows, numbered_alike, whereabouts_of
+
+_ANYWHERE = 1e7  # usual errors
+
+
+def tells_where(places: Whereabouts, scans: Survey) -> bool:
+    """Whether the scans have positions or labels that the model can use."""
+    by_position = scans.xy is not None and places.xy is not None
+    by_label = scans.label is not None and not scans.label_is_id and places.label is not None
+    return by_position or by_label
+
+
+def with_fields_of(cells: Cells, scans: Survey) -> Survey:
+    """What the scans lack comes from the model, where that is certain.
+
+    They stay without positions if they have only labels, and their rooms have several positions.
+    """
+    places = cells.places
+    for name in ("floor", "building"):
+        values = getattr(scans, name)
+        if getattr(places, name) is None and values is not None:
+            if len(distinct_values(values)) > 1:
+                raise InputError(
+                    f"the scans have several {name}s, and the model has none: refit it"
+                )
+            scans = scans.replace(**{name: None})
+    if places.label is None or scans.label_is_id:
+        scans = scans.replace(label=None)
+    if places.xy is None:
+        scans = scans.replace(xy=None, coordinates="planar")
+    if scans.xy is None:
+        return _completed_by_label(cells, scans)
+    return _completed_by_position(cells, scans)
+
+
+def _completed_by_position(cells: Cells, scans: Survey) -> Survey:
+    if scans.coordinates != cells.coordinates:
+        raise InputError(
+            f"the scans' coordinates are {scans.coordinates}, "
+            f"but the model's are {cells.coordinates}"
+        )
+    for name in ("building", "floor"):
+        values = getattr(cells.places, name)
+        if values is not None and getattr(scans, name) is None:
+            if len(distinct_values(values)) > 1:
+                raise InputError(f"the model has several {name}s: give each scan's {name} too")
+            scans = scans.replace(**{name: values[0]})
+    if cells.places.label is not None and scans.label is None:
+        distances, nearest = cells.nearest(cells.places, whereabouts_of(scans), reach=_ANYWHERE)
+        if np.isinf(distances).any():
+            raise InputError("the model has labels, so scans of a new floor need them too")
+        scans = scans.replace(label=cells.places.label[nearest[:, 0]])
+    return scans
+
+
+def _completed_by_label(cells: Cells, scans: Survey) -> Survey:
+    assert scans.label is not None
+    places, where = cells.places, whereabouts_of(scans)
+    lacking = [name for name in places.fields() if getattr(scans, name) is None]
+    if not lacking:
+        return scans
+    place = matching_rows(places, where, *NAME_FIELDS)
+    if (place < 0).any():
+        rooms = some_of(distinct_values(scans.label[place < 0]).tolist())
+        needed = " and ".join("position" if name == "xy" else name for name in lacking)
+        raise InputError(f"the model has no room {rooms}: give those scans' {needed} too")
+    room = numbered_alike(places, where, *NAME_FIELDS)[0]
+    if (np.bincount(room)[room[place]] > 1).any():
+        return scans
+    filled = {name: getattr(places, name)[place] for name in lacking}
+    return scans.replace(**filled, coordinates=cells.coordinates)

@@ -1,0 +1,105 @@
+"""A radio map by cell, in a form that can be averaged over cells and over time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vtrs_fast._util.lazy import lazy
+from vtrs_fast.arrays import Array, Floats
+from vtrs_fast.survey.radio_map import NOISE_DBM, RadioMap
+from vtrs_fast.survey.readings import Readings
+from vtrs_fast.upkeep.cells import Cells
+from vtrs_fast.upkeep.sparse import (
+    Sparse,
+    membership,
+    ratio,
+    scale_rows,
+    sorted_table,
+    values_at,
+    with_values,
+)
+
+
+def heights(rss: Floats) -> Floats:
+    """Readings in dB above the noise."""
+    return np.maximum(rss - NOISE_DBM, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class CellMap:
+    """Two numbers for each cell, or other row, and each AP. Both are linear in the scans.
+
+    The *rate* is the share of scans that hear the AP. The *signal* is their mean height, in which a
+    scan that does not hear it counts as 0. They are the real and the imaginary part of one table,
+    so that each sparse product is made once.
+    """
+
+    table: Sparse
+
+    @classmethod
+    def of_scans(cls, scans: Readings) -> "CellMap":
+        """With a row for each scan."""
+        return cls(scans.sparse(1 + 1j * heights(scans.rss)))
+
+    @classmethod
+    def of_places(cls, places: RadioMap, cells: Cells) -> "CellMap":
+        means = places.means
+        totals = cls(means.sparse(places.heard * (1 + 1j * heights(means.rss))))
+        scans = np.bincount(cells.of_place, places.scans * (means.counts > 0))
+        in_cell = membership(cells.of_place, len(cells)).T.tocsr()
+        return totals.mixed(scale_rows(in_cell, ratio(1.0, scans)))
+
+    @classmethod
+    def of_entries(cls, pattern: Sparse, rate: Array, height: Array) -> "CellMap":
+        """With a rate and a height for each stored entry of a table."""
+        return cls(with_values(pattern, rate * (1 + 1j * height)))
+
+    # These three tables have the same entries as `table`.
+
+    @lazy
+    def rate(self) -> Sparse:
+        return with_values(self.table, self.table.data.real.copy())
+
+    @lazy
+    def signal(self) -> Sparse:
+        return with_values(self.table, self.table.data.imag.copy())
+
+    @lazy
+    def height(self) -> Sparse:
+        """The mean height of the readings that are heard."""
+        return with_values(self.table, ratio(self.table.data.imag, self.table.data.real))
+
+    @lazy
+    def _sorted(self) -> Sparse:
+        return sorted_table(self.table)
+
+    def at(self, rows: Array, aps: Array) -> tuple[Floats, Floats]:
+        """The rate and the height at these pairs of row and AP."""
+        values = values_at(self._sorted, rows, aps)
+        return values.real, ratio(values.imag, values.real)
+
+    def mixed(self, weights: Sparse) -> "CellMap":
+        """Each new row is a weighted sum of these rows."""
+        return CellMap(weights @ self.table)
+
+    def scaled(self, factors: Array) -> "CellMap":
+        """With a factor on each row."""
+        return CellMap(scale_rows(self.table, factors))
+
+    def columns(self, sources: Array) -> "CellMap":
+        """Each new column is one of these, or empty if its source is negative."""
+        return CellMap(self.table @ membership(sources, self.table.shape[1]).T.tocsr())
+
+    def widened(self, n_aps: int) -> "CellMap":
+        """With empty columns after these."""
+        return CellMap(with_values(self.table, self.table.data, n_aps))
+
+    def only(self, aps: Array) -> "CellMap":
+        """With the columns that a mask does not mark emptied."""
+        return self.columns(np.where(aps, np.arange(len(aps)), -1))
+
+    def __add__(self, other: "CellMap") -> "CellMap":
+        return CellMap(self.table + other.table)
+
+    def __sub__(self, other: "CellMap") -> "CellMap":
+        return CellMap(self.table - other.table)

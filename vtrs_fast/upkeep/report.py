@@ -1,0 +1,77 @@
+"""What an update did, in JSON's types for `info()` and in words for people."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from vtrs_fast.text import counted, printable, some_of
+from vtrs_fast.upkeep.detect import Findings
+
+
+@dataclass
+class UpdateReport:
+    scans: int = 0  # that were compared with the model
+    refused: str | None = None  # why nothing was changed
+    learnt: list[str] = field(default_factory=list)  # APs that are now in use, and were not
+    forgotten: list[str] = field(default_factory=list)  # and the reverse
+    moved: list[str] = field(default_factory=list)  # APs whose map was learnt again
+    replaces: dict[str, str] = field(default_factory=dict)  # whose map each new AP took over
+    set_aside: dict[str, list[str]] = field(default_factory=dict)  # APs, by a key of REASONS
+    levels_corrected: bool = False
+    scans_added: int = 0  # surveyed ones
+    scans_replaced: int = 0
+    scans_set_aside: int = 0
+    radius_factor: float = 1.0  # over the radius of the model as surveyed
+
+    def note_aps(self, findings: Findings, before: tuple[str, ...], after: tuple[str, ...]) -> None:
+        """From what was found, and the APs in use before and after."""
+        names = findings.log.aps
+        in_use = set(after)
+        self.learnt = sorted(in_use - set(before))
+        self.forgotten = sorted(set(before) - in_use)
+        self.moved = sorted(in_use.intersection(compress(names, findings.moved)))
+        for ap in np.flatnonzero(findings.predecessor >= 0):
+            self.replaces[names[ap]] = names[findings.predecessor[ap]]
+        wanting = compress(names, findings.new | findings.moved)
+        set_aside = {
+            "not_learnt": sorted(set(wanting) - in_use),
+            "hotspots": sorted(compress(names, findings.hotspots)),
+            "out_of_band": sorted(compress(names, findings.out_of_band)),
+        }
+        self.set_aside = {reason: aps for reason, aps in set_aside.items() if aps}
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+REASONS = {
+    "not_learnt": "new or moved, but too faint or too little seen to be learnt",
+    "hotspots": "carried about, and so left out",
+    "out_of_band": "unheard but kept, since the devices may lack their band",
+}
+
+
+def described(report: Mapping[str, Any]) -> str:
+    """A report's `to_dict()`, as lines of text."""
+    if report["refused"]:
+        return printable(f"Refused: {report['refused']}.")
+    kinds = ("learnt", "forgotten", "moved")
+    counts = ", ".join(f"{len(report[kind]):,} {kind}" for kind in kinds)
+    lines = [f"APs: {counts}, going by {counted(report['scans'], 'scan')}."]
+    if report["replaces"]:
+        lines.append(f"{counted(len(report['replaces']), 'AP')} took over the map of another.")
+    for reason, aps in report["set_aside"].items():
+        lines.append(printable(f"APs that are {REASONS[reason]}: {some_of(aps)}."))
+    if report["levels_corrected"]:
+        lines.append("The levels had drifted from the survey, and were corrected.")
+    added, replaced, unused = (report[f"scans_{n}"] for n in ("added", "replaced", "set_aside"))
+    if added or unused:
+        lines.append(f"Surveyed scans: {added:,} added, in place of {replaced:,} older ones.")
+    if unused:
+        lines.append(f"{unused:,} more were set aside: the model has them, or enough like them.")
+    if report["radius_factor"] > 1:
+        lines.append(f"The radius is {report['radius_factor']:g} times that of the survey.")
+    return "\n".join(lines)

@@ -1,0 +1,88 @@
+"""Step 1, sample: cut a log of any size down to a bounded sample that is fair to all places."""
+
+from collections.abc import Iterable, Iterator
+from itertools import compress
+
+import numpy as np
+
+from vtrs_fast.arrays import Array, Bools, Ints
+from vtrs_fast.survey.readings import columns_of
+from vtrs_fast.survey.survey import Survey, joined
+from vtrs_fast.upkeep.site import ApList
+
+SAMPLE_SIZE = 3000  # scans
+_BLOCK_SIZE = 1 << 15  # scans that are read at once
+_BAND_DB = 5
+
+
+def sample(parts: Iterable[Survey], aps: ApList) -> Survey:
+    """Sample scans evenly across locations, up to the sample size. `aps` are the model's."""
+    random = np.random.default_rng(0)
+    kept = Survey(np.zeros((0, 1)), aps.names[:1])
+    locations = np.zeros(0, np.int64)
+    priorities = np.zeros(0)
+    for block in _blocks(parts):
+        locations = np.append(locations, _rough_locations(block, aps))
+        priorities = np.append(priorities, random.random(len(block)))
+        chosen = evenly(locations, priorities, SAMPLE_SIZE)
+        new = block[chosen[len(kept) :]]
+        kept = _joined([kept[chosen[: len(kept)]], new]) if len(kept) else new
+        kept = _without_unheard_aps(kept)
+        locations = locations[chosen]
+        priorities = priorities[chosen]
+    return kept
+
+
+def evenly(groups: Array, priorities: Array, size: int) -> Bools:
+    """Choose a member of each group in turn, by priorities from 0 to 1, until there are `size`."""
+    chosen = np.zeros(len(groups), np.bool_)
+    chosen[np.argsort(ranks_in_groups(groups, priorities) + priorities)[:size]] = True
+    return chosen
+
+
+def ranks_in_groups(groups: Array, keys: Array) -> Ints:
+    """Each member's rank by its key among those of its group, from 0."""
+    order = np.lexsort((keys, groups))
+    ranks = np.empty(len(groups), np.int64)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+def _without_unheard_aps(scans: Survey) -> Survey:
+    """Otherwise the names of passing hotspots would pile up."""
+    heard = scans.readings.times_heard() > 0
+    readings = scans.readings.renumber(columns_of(heard), int(heard.sum()))
+    return scans.with_readings(readings, compress(scans.aps, heard))
+
+
+def _rough_locations(scans: Survey, known: ApList) -> Ints:
+    """A scan's loudest known AP, and about how loud it is, stand for where it was taken."""
+    n_aps = len(known.names)
+    readings = scans.readings.renumber(known.columns(scans.aps), n_aps)
+    bands = np.floor(readings.rss / _BAND_DB).astype(np.int64)
+    hears = readings.counts > 0
+    locations = np.full(len(scans), np.iinfo(np.int64).min)
+    if hears.any():
+        starts = readings.offsets[:-1][hears]
+        locations[hears] = np.maximum.reduceat(bands * n_aps + readings.aps, starts)
+    return locations
+
+
+def _blocks(parts: Iterable[Survey]) -> Iterator[Survey]:
+    """The same scans in surveys of about one size, however the log was divided."""
+    waiting: list[Survey] = []
+    count = 0
+    for part in parts:
+        for start in range(0, len(part), _BLOCK_SIZE):
+            waiting.append(part if len(part) <= _BLOCK_SIZE else part[start : start + _BLOCK_SIZE])
+            count += len(waiting[-1])
+            if count >= _BLOCK_SIZE:
+                yield _joined(waiting)
+                waiting = []
+                count = 0
+    if waiting:
+        yield _joined(waiting)
+
+
+def _joined(parts: list[Survey]) -> Survey:
+    return parts[0] if len(parts) == 1 else joined([("the log", part) for part in parts])

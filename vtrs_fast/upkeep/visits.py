@@ -1,0 +1,142 @@
+"""A survey that joins visits between which APs were replaced.
+
+An AP that only the later visit heard would draw every scan that hears it to the places of that
+visit. So each is paired with the vanished AP that it most resembles, and both names get the
+readings of both. No scan, AP or reading is dropped.
+"""
+
+import numpy as np
+
+from vtrs_fast.arrays import Array, Bools, Floats, Ints, distinct_values
+from vtrs_fast.survey.names import ApNames
+from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.survey import Survey
+from vtrs_fast.tracking.clock import in_seconds
+
+PAUSE_SECONDS = 14 * 86_400.0  # between two visits
+MOST_VISITS = 8
+CHANGED_SHARE = 0.12  # of the later visit's signal, at least, comes from clear replacements
+ALIKE = 0.5  # the correlation of a clear one with the AP that it replaced
+_UNRELATED = 0.05  # a similarity
+_RIDGE = 0.02
+_QUIET_DBM = -100.0
+_MOST_SCANS = 2000  # of each visit, and
+_MOST_APS = 1500  # of each kind, that are compared
+
+
+def visits_of(survey: Survey, earlier_aps: ApNames | None) -> Ints:
+    """Each scan's visit, from 0, by its time, or else by whether it hears an AP that is new."""
+    visit = _visits_by_time(survey)
+    if earlier_aps is None or visit.any():
+        return visit
+    is_new = earlier_aps.match(survey.aps) < 0
+    return (survey.readings.where(is_new[survey.readings.aps]).counts > 0).astype(np.int64)
+
+
+def _visits_by_time(survey: Survey) -> Ints:
+    """A long pause ends a visit. A scan with no time belongs to the first."""
+    if survey.time is None or np.isnan(survey.time).all():
+        return np.zeros(len(survey), np.int64)
+    seconds = in_seconds(np.nan_to_num(survey.time, nan=np.nanmin(survey.time)))
+    if np.ptp(seconds) < PAUSE_SECONDS:
+        return np.zeros(len(survey), np.int64)
+    moments = distinct_values(seconds)
+    pauses = np.diff(moments)
+    longest = np.argsort(-pauses, kind="stable")[: MOST_VISITS - 1]
+    ends = np.sort(moments[longest[pauses[longest] >= PAUSE_SECONDS]])
+    return np.searchsorted(ends, seconds)
+
+
+def with_replacements_linked(survey: Survey, visit: Ints, in_use: Bools) -> Survey:
+    """The survey, in which an AP in use and its replacement share their readings."""
+    for later in range(1, visit.max(initial=0) + 1):
+        fresh = survey.readings.fresh()
+        fresh = fresh.where(in_use[fresh.aps])
+        before, after = fresh.take(visit < later), fresh.take(visit == later)
+        vanished, appeared = find_replacements(before, after)
+        if len(vanished):
+            partner = np.full(len(survey.aps), -1, np.int32)
+            partner[vanished] = appeared
+            partner[appeared] = vanished
+            copies = survey.readings.renumber(partner, len(partner))
+            copies = copies.where((visit <= later)[copies.rows()])
+            survey = survey.with_readings(survey.readings.beside(copies))
+    return survey
+
+
+def find_replacements(earlier: Readings, later: Readings) -> tuple[Ints, Ints]:
+    """Pairs of an AP that only the earlier scans hear and one that only the later scans do.
+
+    The two visits need not share a place. A ridge regression on the APs that both hear predicts
+    how each of the others would sound in the visit that lacks it.
+    """
+    none = np.zeros(0, np.int64), np.zeros(0, np.int64)
+    before, after = _signal_by_ap(earlier), _signal_by_ap(later)
+    shared = _strongest((before > 0) & (after > 0), before + after)
+    vanished = _strongest(after == 0, before)
+    appeared = _strongest(before == 0, after)
+    if not len(shared) or not len(vanished) or after[appeared].sum() < CHANGED_SHARE * after.sum():
+        return none
+
+    old_shared, old = _tables(earlier, shared, vanished)
+    new_shared, new = _tables(later, shared, appeared)
+    old_as_later = _predicted(old_shared, old, new_shared)
+    new_as_earlier = _predicted(new_shared, new, old_shared)
+    similarity = (_similarity(old, new_as_earlier) + _similarity(old_as_later, new)) / 2
+
+    from scipy.optimize import linear_sum_assignment
+
+    rows, columns = linear_sum_assignment(similarity, maximize=True)
+    # APs that are merely out of the other visit's range pair up too, but they are not alike.
+    agreement = _correlations(old[:, rows], new_as_earlier[:, columns])
+    agreement += _correlations(old_as_later[:, rows], new[:, columns])
+    replaced = appeared[columns[agreement / 2 > ALIKE]]
+    if after[replaced].sum() < CHANGED_SHARE * after.sum():
+        return none
+    related = similarity[rows, columns] > _UNRELATED
+    return vanished[rows[related]], appeared[columns[related]]
+
+
+def _correlations(first: Array, second: Array) -> Floats:
+    """Between each column of one table and the same column of the other."""
+    first = first - first.mean(axis=0)
+    second = second - second.mean(axis=0)
+    norms = np.linalg.norm(first, axis=0) * np.linalg.norm(second, axis=0)
+    return np.asarray((first * second).sum(axis=0) / (norms + 1))
+
+
+def _heights(scans: Readings) -> Floats:
+    return np.maximum(scans.rss - _QUIET_DBM, 1)
+
+
+def _signal_by_ap(scans: Readings) -> Floats:
+    return np.bincount(scans.aps, _heights(scans) ** 2, scans.n_aps).astype(np.float64)
+
+
+def _strongest(among: Bools, signal: Floats) -> Ints:
+    aps = np.flatnonzero(among & (signal > 0))
+    return aps[np.argsort(-signal[aps], kind="stable")[:_MOST_APS]]
+
+
+def _tables(scans: Readings, *groups: Ints) -> list[Array]:
+    """For each group of APs, the heights of a sample of the scans, with 0 where unheard."""
+    some = scans.take(np.random.default_rng(0).permutation(len(scans))[:_MOST_SCANS])
+    heights = some.sparse(_heights(some))
+    return [heights[:, aps].toarray() for aps in groups]
+
+
+def _predicted(inputs: Array, outputs: Array, other_inputs: Array) -> Array:
+    gram = inputs.T @ inputs
+    penalty = _RIDGE * (gram.diagonal() + gram.diagonal().mean() + 1)
+    weights = np.linalg.solve(gram + np.diag(penalty), inputs.T @ outputs)
+    return np.asarray(np.maximum(other_inputs @ weights, 0))
+
+
+def _similarity(first: Array, second: Array) -> Array:
+    """Between all columns: the mean of the cosine, for shape, and of Dice's, for level too."""
+    products = first.T @ second
+    first_norms = (first**2).sum(axis=0)[:, None] + 1
+    second_norms = (second**2).sum(axis=0) + 1
+    cosine = products / np.sqrt(first_norms * second_norms)
+    dice = 2 * products / (first_norms + second_norms)
+    return np.asarray((cosine + dice) / 2)
