@@ -115,17 +115,22 @@ def test_relation_on_simulated_sites(race, shape, k, target):
 @pytest.mark.parametrize(
     ("rows", "columns", "k", "target"),
     [
-        (2000, 300, 10, 4),  # every pair is related
-        (2000, 300, 4, 4),  # 24% are
-        (2000, 300, "9 to 11", 4),  # a threshold for each column
+        (2000, 300, 10, 4),  # every pair is related, so the k-d tree compares none
+        (2000, 300, 6, 4),  # 99% are
+        (2000, 300, 4, 4),  # 24%
+        (2000, 300, (5, 7), 4),  # a threshold for each column, spread over this range
         (10_000, 12, 1.5, 4),  # 1.7%
         (3000, 3, 2.85, 0.5),  # 87%
     ],
 )
 def test_relation_where_an_index_rules_out_little(race, rows, columns, k, target):
     X = np.random.default_rng(0).normal(size=(rows, columns))
-    work = f"relation, {rows:,} normal rows of {columns} columns, k = {k}"
-    race_the_relation(race, work, X, np.linspace(9, 11, columns) if k == "9 to 11" else k, target)
+    shown = k
+    if isinstance(k, tuple):
+        shown = f"{k[0]} to {k[1]}"
+        k = np.linspace(*k, columns)
+    work = f"relation, {rows:,} normal rows of {columns} columns, k = {shown}"
+    race_the_relation(race, work, X, k, target)
 
 
 @pytest.mark.parametrize("fractional", [False, True])

@@ -1,0 +1,36 @@
+import signal
+import time
+
+import numpy as np
+import pytest
+
+from vtrs_fast.tracking.following import CANDIDATES, TRACK_SIZE, DeviceRows, Log, follow_all
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+def test_a_signal_ends_the_track_of_one_long_device(locator):
+    """The device goes through the same thousand scans for some seconds of work."""
+    scans = 1000
+    log = Log(
+        times=2.0 * np.arange(scans),
+        offsets=np.arange(scans + 1),
+        aps=np.zeros(scans, np.int32),
+        rss=np.linspace(-90, -40, scans),
+        ages=np.zeros(0, np.float32),
+        candidates=np.zeros((scans, CANDIDATES), np.int32),
+        probabilities=np.zeros((scans, CANDIDATES), np.float32),
+        answers=np.tile([5.0, 5.0, 3.0, 0.0, 0.9, 0.9], (scans, 1)),
+    )
+    rows = np.tile(np.arange(scans), 5000)
+    device = DeviceRows(np.array([0, len(rows)]), rows)
+    site_filter = locator._engine.tracking.filter
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        began = time.thread_time()
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        with pytest.raises(KeyboardInterrupt):
+            follow_all(site_filter, np.zeros((1, TRACK_SIZE)), device, log, False, 1)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    assert time.thread_time() - began < 0.05 + 0.2
