@@ -73,7 +73,7 @@ def test_walks_one_after_another_and_sparse_scans_are_one_device(locator, walks)
 
 
 @pytest.mark.parametrize(("ticks", "unit"), [(1e3, "ms"), (1e6, "us"), (1e9, "ns")])
-@pytest.mark.parametrize("uptime", [600, 400_000])
+@pytest.mark.parametrize("uptime", [600, 400_000, 1_200_000, 3_000_000])
 def test_a_clock_that_counts_from_boot_gets_its_unit(locator, walks, ticks, unit, uptime):
     seconds = walks.time - walks.time.min() + uptime
     expected = locator.track(walks, smooth=True, time=seconds)
@@ -82,6 +82,8 @@ def test_a_clock_that_counts_from_boot_gets_its_unit(locator, walks, ticks, unit
     assert refusal.value.suggestions == [{"time_unit": unit}, {"time_unit": "s"}]
     fixes = locator.track(walks, smooth=True, time=seconds * ticks, time_unit=unit)
     np.testing.assert_allclose(fixes.xy, expected.xy)
+    stated = walks.replace(time=seconds * ticks, time_unit=unit)
+    np.testing.assert_allclose(locator.track(stated, smooth=True).xy, expected.xy)
     in_parts = vf.Trackers(locator, unit).update(walks.replace(time=seconds * ticks))
     np.testing.assert_allclose(in_parts.xy, locator.track(walks, time=seconds).xy)
 
@@ -91,8 +93,32 @@ def test_scans_that_really_are_minutes_apart_are_tracked(locator, walks):
     by_date = locator.track(log, time=1.7e9 + seconds)
     stated = locator.track(log, time=seconds, time_unit="s")
     np.testing.assert_allclose(stated.xy, by_date.xy)
+    confirmed = log.replace(time=seconds, time_unit="s")
+    assert vf.evaluate(locator, confirmed[:15].join(confirmed[15:]), track=True).tracking == "live"
     with pytest.raises(vf.InputError, match="time_unit is one of"):
         locator.track(log, time_unit="minutes")
+
+
+def test_dates_need_no_unit_and_take_none(locator, walks):
+    unset_clock = np.datetime64("1970-01-01") + np.arange(30) * np.timedelta64(600, "s")
+    assert len(locator.track(walks[:30], time=unset_clock)) == 30
+    assert len(locator.track(walks[:30].replace(time=unset_clock))) == 30
+    with pytest.raises(vf.InputError, match="time_unit cannot be 'ms'"):
+        locator.track(walks[:30], time=unset_clock, time_unit="ms")
+
+
+def test_the_advice_on_a_file_works_in_the_reader(locator, walks, tmp_path):
+    walk = walks[:30].fresh()
+    table = np.column_stack([walk.time % 1000 * 1000, walk.rss])
+    header = ",".join(["time", *walk.aps])
+    np.savetxt(path := tmp_path / "log.csv", table, "%.0f", ",", header=header, comments="")
+    with pytest.raises(vf.InputError, match="do not look like seconds") as refusal:
+        locator.track(vf.read_survey(path))
+    as_milliseconds, as_seconds = (
+        vf.read_survey(path, **each) for each in refusal.value.suggestions
+    )
+    np.testing.assert_allclose(locator.track(as_milliseconds).xy, locator.track(walk).xy)
+    assert len(locator.track(as_seconds)) == 30
 
 
 @pytest.mark.parametrize("name", ["mall", "wifine"])

@@ -40,13 +40,10 @@ def track(model: str, scans: str, output: str | None, **flags: Any) -> None:
         raise click.UsageError("--live does not go with --smooth, --sort or --output")
     output = checked_output(model, scans, output, flags)
     locator, reading = vf.load(model), options.given(flags, options.READING)
-    time_unit = "s" if "time_unit" in reading else None  # the reader has converted the times
-    trackers = vf.Trackers(locator, time_unit)
+    trackers = vf.Trackers(locator)
     follow = partial(trackers.update, threads=flags["threads"])
     if whole:
-        follow = partial(
-            locator.track, smooth=flags["smooth"], threads=flags["threads"], time_unit=time_unit
-        )
+        follow = partial(locator.track, smooth=flags["smooth"], threads=flags["threads"])
 
     def answer(batch: "Survey") -> "Fixes":
         if batch.time is None and not flags["live"]:

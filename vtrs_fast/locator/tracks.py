@@ -14,8 +14,9 @@ from vtrs_fast.locator.model import Model
 from vtrs_fast.survey import fields
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.survey.time_units import converted_to_seconds
 from vtrs_fast.tracking.checks import SingleFixes, require_seconds
-from vtrs_fast.tracking.clock import in_seconds, ticks_per_second
+from vtrs_fast.tracking.clock import in_seconds
 from vtrs_fast.tracking.following import TRACK_SIZE, DeviceRows, Filter, by_device
 from vtrs_fast.tracking.geometry import SiteGeometry, site_geometry
 from vtrs_fast.tracking.state import MARK_BYTES
@@ -96,11 +97,11 @@ class Timeline(NamedTuple):
 def timeline_of(
     scans: Any, count: int, device: Any = None, time: Any = None, time_unit: str | None = None
 ) -> Timeline:
-    """Without a `time_unit`, times that cannot be seconds are refused."""
+    """Times of no known unit are refused if they cannot be seconds."""
     names, times = whose_and_when(scans, count, device, time)
-    if time_unit is not None:
-        times = times / ticks_per_second(time_unit)
+    is_seconds = scans.time_is_seconds if time is None else fields.are_dates(time)
+    times = converted_to_seconds(times, time_unit, is_seconds)
     devices = by_device(names, times)
-    if time_unit is None:
+    if time_unit is None and not is_seconds:
         require_seconds(times, devices)
     return Timeline(names, times, devices)

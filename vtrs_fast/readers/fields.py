@@ -36,6 +36,9 @@ def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
     aps = chunk.aps if layout.named else None
     survey = Survey(chunk.readings, aps, unheard=marker_of(layout), **fields)
     vars(survey)["unheard_is_stated"] = options.unheard is not None
+    # A saved survey calls its times seconds, whatever they were.
+    has_unit = not (layout.has_plain_clock or layout.saved)
+    vars(survey)["time_is_seconds"] = has_unit or options.time_unit is not None
     vars(survey)["time_fault"] = str(layout.time_error or "")
     return survey
 

@@ -124,4 +124,5 @@ def _gathered(packets: Survey, windows: Indices) -> Survey:
         coordinates=packets.coordinates,
     )
     vars(scans)["unheard_is_stated"] = packets.unheard_is_stated
+    vars(scans)["time_is_seconds"] = packets.time_is_seconds
     return scans

@@ -31,6 +31,7 @@ class Contents:
     unheard: float | None
     unheard_is_stated: bool = False  # the user said what marks unheard APs, so none is inferred
     coordinates: str
+    time_is_seconds: bool = False  # it is known that `time` counts no other unit
     time_fault: str = ""  # why a file's times were left unread, and how to read them
     label_is_id: bool = False  # as `iter_scans` gives it for a long table: it names no room
 

@@ -97,11 +97,19 @@ def as_text(values: Array) -> Array:
 def times(values: Any, scans: int) -> Floats:
     """Numbers as they are, and dates as seconds since 1970; NaN where missing."""
     array = _per_scan("time", values, scans)
-    if array.dtype.kind in "OU" and any(isinstance(value, _DATES) for value in array):
+    if array.dtype.kind != "M" and are_dates(array):
         array = np.array([_datetime(value) for value in array.tolist()], "datetime64[us]")
     if array.dtype.kind == "M":
         array = (array - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     return frozen(numbers(array, "time").astype(np.float64))
+
+
+def are_dates(values: Any) -> bool:
+    """Whether times are given as dates, and not as numbers."""
+    array = np.atleast_1d(as_array(values))
+    if array.dtype.kind in "OU":
+        return any(isinstance(value, _DATES) for value in array.ravel())
+    return array.dtype.kind == "M"
 
 
 def _datetime(value: Any) -> datetime | np.datetime64 | None:

@@ -16,6 +16,7 @@ from vtrs_fast.survey.contents import SCAN_FIELDS, Contents, checked, joined_fie
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import Groups, Whereabouts, find_classes, find_places, ranked
 from vtrs_fast.survey.readings import Readings, columns_of, is_dbm
+from vtrs_fast.survey.time_units import converted_to_seconds
 from vtrs_fast.survey.unheard import drop_fill_values
 from vtrs_fast.text import quoted, some_of
 
@@ -33,6 +34,7 @@ class Survey(Contents):
     Without `unheard`, a fill value such as -100 or 0 is recognised and left out, and becomes
     `survey.unheard`. With `unheard=numpy.nan`, every number is a reading.
 
+    `time_unit` is "s", "ms", "us" or "ns", for times on a clock that does not count from 1970.
     `ages` has the seconds since each AP was heard, as a table like `rss` or a list of mappings.
     """
 
@@ -50,6 +52,7 @@ class Survey(Contents):
         coordinates: str = "planar",
         *,
         ages: Any = None,
+        time_unit: str | None = None,
     ) -> None:
         marker = tables.unheard_marker(unheard)
         table, names, named = named_table(rss, aps)
@@ -69,6 +72,8 @@ class Survey(Contents):
         )
         values = dict(zip(SCAN_FIELDS, (xy, floor, building, label, device, time), strict=True))
         vars(self).update(checked(values, len(readings), coordinates))
+        vars(self)["time_is_seconds"] = fields.are_dates(time)
+        vars(self).update(self._time_in_seconds(time_unit))
 
     @classmethod
     def from_scans(
@@ -141,6 +146,13 @@ class Survey(Contents):
             readings=readings, unheard=marker if self.unheard is None else self.unheard
         )
 
+    def _time_in_seconds(self, time_unit: str | None) -> dict[str, Any]:
+        """The fields that change when the user states the unit of `time`."""
+        if time_unit is None or self.time is None:
+            return {}
+        seconds = converted_to_seconds(self.time, time_unit, self.time_is_seconds)
+        return {"time": frozen(seconds), "time_is_seconds": True}
+
     def _with(self, **changes: Any) -> "Survey":
         survey = object.__new__(Survey)
         vars(survey).update(self.__getstate__(), **changes)
@@ -159,8 +171,13 @@ class Survey(Contents):
     def replace(self, **changes: Any) -> "Survey":
         """The same scans with other values, or None, for some fields.
 
-        It also takes `coordinates`, and `unheard`, which drops the readings that equal it.
+        It also takes `coordinates`; `unheard`, which drops the readings that equal it; and
+        `time_unit`, which converts the times from "ms", "us" or "ns", or confirms them as "s".
         """
+        if "time_unit" in changes:
+            time_unit = changes.pop("time_unit")
+            changed = self.replace(**changes)
+            return changed._with(**changed._time_in_seconds(time_unit))
         if "unheard" in changes:
             stated = changes.pop("unheard")
             marker = tables.unheard_marker(stated)
@@ -177,7 +194,12 @@ class Survey(Contents):
             changes.setdefault("xy", self.xy)
         values = checked(changes, len(self), coordinates)
         is_id = self.label_is_id and "label" not in changes
-        return self._with(coordinates=coordinates, label_is_id=is_id, **values)
+        is_seconds = (
+            fields.are_dates(changes["time"]) if "time" in changes else self.time_is_seconds
+        )
+        return self._with(
+            coordinates=coordinates, label_is_id=is_id, time_is_seconds=is_seconds, **values
+        )
 
     def save(self, path: StrPath) -> None:
         """Write a `.csv`, `.csv.gz` or `.parquet` file, from which `read_survey` gives this survey.
@@ -271,7 +293,8 @@ class Survey(Contents):
             unheard=unheard,
             unheard_is_stated=all(part.unheard_is_stated for part in parts),
         )
-        return joined.replace(**{name: joined_field(name, parts) for name in SCAN_FIELDS})
+        joined = joined.replace(**{name: joined_field(name, parts) for name in SCAN_FIELDS})
+        return joined._with(time_is_seconds=all(part.time_is_seconds for part in parts))
 
     def _rows(self, rows: Any) -> Ints:
         if not isinstance(rows, slice):

@@ -8,7 +8,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.errors import Advice, InputError, SurveyWarning
 from vtrs_fast.survey.readings import Readings
-from vtrs_fast.survey.time_units import TICKS_PER_SECOND, is_date
+from vtrs_fast.survey.time_units import TICKS_PER_SECOND
 from vtrs_fast.text import counted, some_of
 from vtrs_fast.tracking._filter import LONGEST_GAP
 from vtrs_fast.tracking.clock import in_seconds
@@ -16,6 +16,9 @@ from vtrs_fast.tracking.following import DeviceRows
 
 _LEAST_EVIDENCE = 10  # steps between two scans of one device
 _DAY_SECONDS = 86_400
+# 2010 to 2040. A wider range would take in the milliseconds of more phones' uptimes.
+_EARLIEST_DATE = 1.26e9
+_LATEST_DATE = 2.21e9
 
 _TOP_SPEED = 1.0  # usual radii a second: a run, at a site with ordinary errors
 _ZONE_CHANGE_SECONDS = 10  # nobody changes floor or room back and forth more quickly
@@ -37,7 +40,7 @@ def require_seconds(times: Floats, devices: DeviceRows) -> None:
     gap_in_seconds = np.median(_gaps(seconds, devices))
     if gap_in_seconds <= LONGEST_GAP:
         return
-    if is_date(np.nanmedian(seconds)) and gap_in_seconds <= _DAY_SECONDS:
+    if _EARLIEST_DATE <= np.nanmedian(seconds) <= _LATEST_DATE and gap_in_seconds <= _DAY_SECONDS:
         return
 
     gap = np.median(gaps)
@@ -46,7 +49,8 @@ def require_seconds(times: Floats, devices: DeviceRows) -> None:
     advice.append(Advice("If they are seconds", {"time_unit": "s"}))
     raise InputError(
         f"the times do not look like seconds: a device's scans are usually {gap:,.0f} apart, and "
-        f"a track ends after {LONGEST_GAP:g} seconds without a scan",
+        f"a track ends after {LONGEST_GAP:g} seconds without a scan. `track`, `Survey` and "
+        "`survey.replace` take their unit",
         advice,
     )
 

@@ -3,9 +3,6 @@
 import numpy as np
 
 from vtrs_fast.arrays import Floats
-from vtrs_fast.errors import InputError
-from vtrs_fast.survey.time_units import TICKS_PER_SECOND
-from vtrs_fast.text import quoted, some_of
 
 # The least size of a time since 1970 in each unit, and how many of the unit make a second.
 _MILLISECONDS = 1e11, 1e3
@@ -31,11 +28,3 @@ def moment_in_seconds(moment: float) -> float:
             break
         seconds = moment / ticks
     return seconds
-
-
-def ticks_per_second(time_unit: str) -> float:
-    if not isinstance(time_unit, str) or time_unit not in TICKS_PER_SECOND:
-        raise InputError(
-            f"time_unit is one of {some_of(TICKS_PER_SECOND)}, not {quoted(time_unit)}"
-        )
-    return TICKS_PER_SECOND[time_unit]
