@@ -84,13 +84,6 @@ struct Fix {
     Status status;
 };
 
-// How many APs a scan heard.
-struct ApCounts {
-    std::size_t known;
-    std::size_t unknown;  // but for the stale ones
-    const float* ages;    // of the known ones, or null
-};
-
 struct FixModel {
     Calibration calibration;
     OutOfSiteTest out_of_site;
@@ -98,13 +91,14 @@ struct FixModel {
     Confidence label;
     float fresh_seconds;
 
-    Fix fix(const Match& match, const ApCounts& aps) const {
-        if (aps.known == 0) return {NAN, NAN, NAN, 0, NAN, NAN, kNoKnownAp};
+    // `unknown_aps` counts the scan's other APs, but for the stale ones.
+    Fix fix(const Match& match, const Scan& scan, std::size_t unknown_aps) const {
+        if (scan.size == 0) return {NAN, NAN, NAN, 0, NAN, NAN, kNoKnownAp};
         double mismatch = match.mismatch;
         double threshold = calibration.threshold;
-        if (aps.unknown > 0) {
-            const double known = static_cast<double>(count_fresh(aps));
-            const double unknown = static_cast<double>(aps.unknown);
+        if (unknown_aps > 0) {
+            const double known = static_cast<double>(count_fresh(scan));
+            const double unknown = static_cast<double>(unknown_aps);
             if (out_of_site.holds(known, unknown)) mismatch = INFINITY;
             threshold = calibration.threshold_for(known, unknown);
         }
@@ -118,11 +112,11 @@ struct FixModel {
     }
 
   private:
-    std::size_t count_fresh(const ApCounts& aps) const {
-        if (!aps.ages) return aps.known;
-        const float origin = age_origin(aps.ages, aps.known, fresh_seconds);
+    std::size_t count_fresh(const Scan& scan) const {
+        if (!scan.ages) return scan.size;
+        const float origin = age_origin(scan.ages, scan.size, fresh_seconds);
         const auto is_fresh = [&](float age) { return age - origin <= fresh_seconds; };
-        return static_cast<std::size_t>(std::count_if(aps.ages, aps.ages + aps.known, is_fresh));
+        return static_cast<std::size_t>(std::count_if(scan.ages, scan.ages + scan.size, is_fresh));
     }
 };
 

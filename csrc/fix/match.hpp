@@ -1,6 +1,9 @@
 // What any method finds for one scan: a row of the table that methods/protocol.py describes.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+
 namespace vtrs {
 
 struct Match {
@@ -13,6 +16,30 @@ struct Match {
     // The method's own, before they are calibrated.
     double floor_probability;
     double label_probability;
+};
+
+// The known APs that one scan heard.
+struct Scan {
+    std::size_t size;
+    const std::int32_t* aps;
+    const double* rss;
+    const float* ages;  // or null
+};
+
+// Where a scan's likeliest places go, best first. Both arrays start as zeros.
+struct Candidates {
+    std::size_t count;
+    std::int32_t* places;
+    float* probabilities;
+};
+
+// A method that is written in C++ offers this, so that a single fix makes no call through Python.
+class ScanMatcher {
+  public:
+    virtual Match match_one(const Scan& scan, const Candidates& candidates) const = 0;
+
+  protected:
+    ~ScanMatcher() = default;
 };
 
 }  // namespace vtrs

@@ -246,7 +246,12 @@ PYBIND11_MODULE(_native, module) {
                                constants_of(given.attr("constants")),
                                weights_of(given.attr("weights")));
         }))
-        .def("match", match, py::arg("offsets"), py::arg("aps"), py::arg("rss"), py::arg("ages"),
+        .def_property_readonly("scan_matcher",
+                               [](const Matcher& self) {
+                                   return py::capsule(static_cast<const ScanMatcher*>(&self),
+                                                      "vtrs::ScanMatcher");
+                               })
+        .def("__call__", match, py::arg("offsets"), py::arg("aps"), py::arg("rss"), py::arg("ages"),
              py::arg("matches"), py::arg("places"), py::arg("probabilities"),
              py::arg("release_gil") = false)
         .def("trace", trace);

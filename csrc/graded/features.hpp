@@ -121,6 +121,7 @@ inline void compare_with_rules(const Index& index, const Constants& constants, c
         const Strengths* rules = &index.rules[scored.tile->first_rule + stack];
         const Layer* layers = &index.layers[scored.tile->first_layer + stack * kParts];
         const Overlaps overlaps(query, [=](size_t i) { return rules + rows[i] * stacks; });
+        VTRS_UNROLL
         for (size_t part = 0; part < kParts; ++part)
             comparison.add(overlaps[part], load(layers[part].norm), load(layers[part].weight));
     }

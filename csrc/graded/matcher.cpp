@@ -28,4 +28,15 @@ void Matcher::match(const Readings& scans, const Results& results, simd::Form fo
     }
 }
 
+Match Matcher::match_one(const Scan& scan, const Candidates& candidates) const {
+    const std::int64_t offsets[] = {0, static_cast<std::int64_t>(scan.size)};
+    const Readings readings{Buffer<std::int64_t>::borrowed(offsets, 2),
+                            Buffer<Id>::borrowed(scan.aps, scan.size),
+                            Buffer<double>::borrowed(scan.rss, scan.size),
+                            Buffer<float>::borrowed(scan.ages, scan.ages ? scan.size : 0)};
+    Match found{};
+    match(readings, {&found, candidates.count, candidates.places, candidates.probabilities});
+    return found;
+}
+
 }  // namespace vtrs::graded

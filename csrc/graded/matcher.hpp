@@ -31,7 +31,7 @@ struct Results {
 };
 
 // It never changes, so any number of threads may use it at once.
-struct Matcher {
+struct Matcher final : ScanMatcher {
     // Checks its arguments. The index must have been packed with the same units: the noise floor,
     // the scale of the strengths and the usual error.
     Matcher(std::shared_ptr<const Index> index, const SiteParameters& site,
@@ -41,6 +41,9 @@ struct Matcher {
     void match(const Readings& scans, const Results& results,
                simd::Form form = simd::widest_form()) const;
 
+    Match match_one(const Scan& scan, const Candidates& candidates) const override;
+
+    // Each has a source file of its own, which is compiled for those instructions.
     void match_avx512(const Readings& scans, const Results& results) const;
     void match_avx2(const Readings& scans, const Results& results) const;
 

@@ -11,13 +11,10 @@ def are_out_of_site(test: tuple[float, ...], known: Floats, unknown: Floats) -> 
 
 @final
 class Answers:
-    def __init__(self, model: Model) -> None: ...
-    def one(
-        self, run: Runner, scan: tuple[Ints, Indices, Floats, int, int, Array | None]
-    ) -> Fix: ...
+    def __init__(self, model: Model, run: Runner) -> None: ...
+    def one(self, scan: tuple[Ints, Indices, Floats, int, int, Array | None]) -> Fix: ...
     def tracked(
         self,
-        run: Runner,
         scan: tuple[Any, ...],
         update: Any,
         arrays: tuple[Any, ...],

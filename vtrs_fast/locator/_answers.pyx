@@ -3,7 +3,8 @@
 cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject_GenericSetAttr
-from libc.stdint cimport int64_t, uint8_t
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from vtrs_fast.locator._arrays cimport items
@@ -20,6 +21,20 @@ cnp.import_array()
 cdef extern from "fix/fix.hpp" namespace "vtrs":
     cdef cppclass Match:
         pass
+
+    cdef struct Scan:
+        size_t size
+        const int32_t* aps
+        const double* rss
+        const float* ages
+
+    cdef struct Candidates:
+        size_t count
+        int32_t* places
+        float* probabilities
+
+    cdef cppclass ScanMatcher:
+        Match match_one(const Scan& scan, const Candidates& candidates) except +
 
     cdef cppclass Calibration:
         double scale, base, widen_from, widening, widen_range, most_widening, least_spreads
@@ -41,16 +56,12 @@ cdef extern from "fix/fix.hpp" namespace "vtrs":
         double x, y, radius, place, floor_probability, label_probability
         Status status
 
-    cdef struct ApCounts:
-        size_t known, unknown
-        const float* ages
-
     cdef cppclass FixModel:
         Calibration calibration
         OutOfSiteTest out_of_site
         Confidence floor, label
         float fresh_seconds
-        Fix fix(const Match& match, const ApCounts& aps)
+        Fix fix(const Match& match, const Scan& scan, size_t unknown_aps)
 
     bint has_finite_position(const Match& match)
 
@@ -135,16 +146,35 @@ cdef inline void clear(cnp.ndarray array) noexcept:
     memset(cnp.PyArray_DATA(array), 0, cnp.PyArray_NBYTES(array))
 
 
+cdef inline Candidates candidates_of(places, probabilities) except *:
+    cdef Candidates result
+    result.places = <int32_t*>items(places, cnp.NPY_INT32, 0)
+    result.count = cnp.PyArray_SIZE(<cnp.ndarray>places)
+    result.probabilities = <float*>items(probabilities, cnp.NPY_FLOAT32, result.count)
+    return result
+
+
+cdef inline cnp.ndarray empty_match_row():
+    cdef cnp.npy_intp[2] shape = [1, match_columns]
+    cdef cnp.ndarray row = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, 0)
+    clear(row)
+    return row
+
+
 @cython.final
 cdef class Answers:
-    """Turns matches into fixes for one model."""
+    """Matches single scans with a model's runner, and turns any matches into fixes."""
 
     cdef FixModel native
     cdef cnp.ndarray floor, building, label
-    cdef object plane
+    cdef object plane, run
+    cdef const ScanMatcher* scan_matcher  # inside `run`, or NULL
     cdef bint has_positions
 
-    def __init__(self, model):
+    def __init__(self, model, run):
+        self.run = run
+        if (capsule := getattr(run, "scan_matcher", None)) is not None:
+            self.scan_matcher = <ScanMatcher*>PyCapsule_GetPointer(capsule, "vtrs::ScanMatcher")
         self.native.calibration = calibration_of(model.calibration)
         self.native.out_of_site = out_of_site_test_of(model.strangers)
         self.native.floor = confidence_of(model.floor_confidence)
@@ -156,21 +186,30 @@ cdef class Answers:
         self.has_positions = model.places.xy is not None
         self.plane = model.plane
 
-    cdef inline int fill(self, Fix* fix, const Match* match, const ApCounts* aps) except -1:
-        if self.has_positions and aps.known and not has_finite_position(match[0]):
+    cdef inline int fill(
+        self, Fix* fix, const Match* match, const Scan* scan, size_t unknown
+    ) except -1:
+        if self.has_positions and scan.size and not has_finite_position(match[0]):
             raise ModelFileError("the model is damaged: it gives a position that is not finite")
-        fix[0] = self.native.fix(match[0], aps[0])
+        fix[0] = self.native.fix(match[0], scan[0], unknown)
         return 0
 
-    cdef int locate(self, Fix* fix, run, tuple scan, places, probabilities) except -1:
-        offsets, aps, rss, known, unknown, ages = scan
-        cdef ApCounts counts = ApCounts(known, unknown, ages_of(ages, known))
-        cdef cnp.npy_intp[2] shape = [1, match_columns]
-        cdef cnp.ndarray matches = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, 0)
-        clear(matches)
-        if counts.known:
-            run(offsets, aps, rss, no_ages if ages is None else ages, matches, places, probabilities)
-        return self.fill(fix, <Match*>cnp.PyArray_DATA(matches), &counts)
+    cdef int locate(self, Fix* fix, tuple encoded, places, probabilities) except -1:
+        offsets, aps, rss, known, unknown, ages = encoded
+        cdef Scan scan
+        scan.size = known
+        scan.aps = <int32_t*>items(aps, cnp.NPY_INT32, scan.size)
+        scan.rss = <double*>items(rss, cnp.NPY_FLOAT64, scan.size)
+        scan.ages = ages_of(ages, scan.size)
+        cdef Match match
+        if scan.size and self.scan_matcher:
+            match = self.scan_matcher.match_one(scan, candidates_of(places, probabilities))
+        elif scan.size:
+            row = empty_match_row()
+            ages = no_ages if ages is None else ages
+            self.run(offsets, aps, rss, ages, row, places, probabilities)
+            match = (<Match*>cnp.PyArray_DATA(row))[0]
+        return self.fill(fix, &match, &scan, unknown)
 
     cdef object as_object(self, const Fix* fix, unknown):
         status = status_names[<int>fix.status]
@@ -193,13 +232,13 @@ cdef class Answers:
             PyObject_GenericSetAttr(result, "label_probability", fix.label_probability)
         return result
 
-    def one(self, run, tuple scan):
+    def one(self, tuple scan):
         """Match a scan as `Encoder.one` gives it, and return its `Fix`."""
         cdef Fix fix
-        self.locate(&fix, run, scan, no_places, no_probabilities)
+        self.locate(&fix, scan, no_places, no_probabilities)
         return self.as_object(&fix, scan[4])
 
-    def tracked(self, run, tuple scan, update, tuple arrays, tuple heard, seconds):
+    def tracked(self, tuple scan, update, tuple arrays, tuple heard, seconds):
         """The same, revised by `Filter.update`, which is given all the readings that were `heard`.
 
         `arrays` has the track, and arrays to fill with the scan's candidates and its answer.
@@ -208,7 +247,7 @@ cdef class Answers:
         clear(places)
         clear(probabilities)
         cdef Fix fix
-        self.locate(&fix, run, scan, places, probabilities)
+        self.locate(&fix, scan, places, probabilities)
         if fix.status == kNoKnownAp:
             return self.as_object(&fix, scan[4])
 
@@ -247,13 +286,12 @@ cdef class Answers:
         cdef double* floor_probabilities = <double*>cnp.PyArray_DATA(of_floor)
         cdef double* label_probabilities = <double*>cnp.PyArray_DATA(of_label)
 
-        cdef ApCounts counts
+        cdef Scan scan = Scan(0, NULL, NULL, NULL)
         cdef Fix fix
         for row in range(rows):
-            counts.known = offsets[row + 1] - offsets[row]
-            counts.unknown = unknowns[row]
-            counts.ages = ages + offsets[row] if ages else NULL
-            self.fill(&fix, all_matches + row, &counts)
+            scan.size = offsets[row + 1] - offsets[row]
+            scan.ages = ages + offsets[row] if ages else NULL
+            self.fill(&fix, all_matches + row, &scan, unknowns[row])
             coordinates[2 * row] = fix.x
             coordinates[2 * row + 1] = fix.y
             all_radii[row] = fix.radius

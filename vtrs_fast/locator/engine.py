@@ -48,7 +48,7 @@ class Engine:
 
     @lazy
     def answers(self) -> Answers:
-        return Answers(self.model)
+        return Answers(self.model, self.run)
 
     @lazy
     def tracking(self) -> Tracking:

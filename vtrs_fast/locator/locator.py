@@ -135,7 +135,7 @@ class Locator:
         """
         engine = self._engine
         encoded = (ages is None and engine.inputs.quick(scan)) or engine.one(scan, ages)
-        return engine.answers.one(engine.run, encoded)
+        return engine.answers.one(encoded)
 
     def locate_many(
         self, scans: Any, threads: int | None = None, *, strict: bool = True, ages: Any = None
@@ -199,7 +199,7 @@ class Locator:
         own = Readings(offsets.copy(), aps[:heard].copy(), rss[:heard].copy(), 0, ages=seconds)
         matched = match_with_candidates(self._engine.run, own, MOST_CANDIDATES, 1)
         _, aps, rss, heard, _, _ = fresh_scan(encoded)
-        fix = self._engine.answers.one(self._engine.run, encoded)
+        fix = self._engine.answers.one(encoded)
         aps, rss = aps[:heard].copy(), rss[:heard].copy()
         return explain(self.model, self.aps_in_use, fix, aps, rss, matched)
 

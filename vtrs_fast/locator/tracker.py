@@ -73,9 +73,7 @@ class Tracker:
         matched = heard if self._weighs_ages else fresh_scan(heard)
         seconds = moment_in_seconds(time)
         with self._lock:
-            return engine.answers.tracked(
-                engine.run, matched, self._update_track, self._arrays, heard, seconds
-            )
+            return engine.answers.tracked(matched, self._update_track, self._arrays, heard, seconds)
 
 
 def _moment(time: Any) -> float:

@@ -2,8 +2,10 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.dict cimport PyDict_Next
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.object cimport PyObject
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
 from libc.math cimport NAN, isnan
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint64_t
@@ -66,35 +68,38 @@ for code in range(256):
     HEX_DIGITS[code] = "0123456789abcdef".find(chr(code).lower()) if code < 128 else -1
 
 
-cpdef int64_t mac_number(str name) noexcept:
+cdef inline int64_t parse_mac(const unsigned char* text, int group) noexcept:
+    """Twelve hex digits, with a separator between each `group` of them and the next; else -1."""
+    cdef int64_t mac = 0
+    cdef int digit, invalid = 0
+    cdef unsigned char separator
+    for digit in range(group, 12):
+        separator = text[digit + digit // group - 1]
+        if digit % group == 0 and not (separator == c":" or separator == c"-" or separator == c"."):
+            return -1
+    cdef int8_t value
+    for digit in range(12):
+        value = HEX_DIGITS[text[digit + digit // group]]
+        invalid |= value
+        mac |= <int64_t>(value & 15) << 4 * (11 - digit)
+    return -1 if invalid < 0 else mac
+
+
+cpdef inline int64_t mac_number(str name) noexcept:
     """The 48 bits of a MAC in any case, with any usual separator or none; -1 for other text."""
-    cdef Py_ssize_t length = PyUnicode_GET_LENGTH(name), at, group, left
+    cdef Py_ssize_t length = PyUnicode_GET_LENGTH(name)
     if PyUnicode_KIND(name) != 1:
         return -1
-    if length == 17:
-        group = 2
-    elif length == 14:
-        group = 4
-    elif length == 13:
-        group = 6
-    elif length == 12:
-        group = 12
-    else:
-        return -1
     cdef const unsigned char* text = <const unsigned char*>PyUnicode_DATA(name)
-    cdef int64_t mac = 0
-    left = group
-    for at in range(length):
-        if left:
-            if HEX_DIGITS[text[at]] < 0:
-                return -1
-            mac = mac << 4 | HEX_DIGITS[text[at]]
-            left -= 1
-        elif text[at] == c":" or text[at] == c"-" or text[at] == c".":
-            left = group
-        else:
-            return -1
-    return mac
+    if length == 17:
+        return parse_mac(text, 2)
+    if length == 14:
+        return parse_mac(text, 4)
+    if length == 13:
+        return parse_mac(text, 6)
+    if length == 12:
+        return parse_mac(text, 12)
+    return -1
 
 
 cdef inline cnp.ndarray new_array(cnp.npy_intp length, int kind):
@@ -271,9 +276,11 @@ def encode_sparse(
     return rows.finish()
 
 
-cdef double to_dbm(object value, object name) except? 1:
-    if type(value) is float:
-        return PyFloat_AS_DOUBLE(value)
+cdef inline double to_dbm(object value, object name) except? 1:
+    return PyFloat_AS_DOUBLE(value) if type(value) is float else other_to_dbm(value, name)
+
+
+cdef double other_to_dbm(object value, object name) except? 1:
     if value is None:
         return NAN
     if type(value) is not int and (type(value) is bool or not isinstance(value, (Real, Decimal))):
@@ -306,6 +313,15 @@ cpdef double to_age(object value, object name) except -1:
             f"from 0 to {OLDEST:,.0f}"
         )
     return 0 if isnan(age) else age
+
+
+cdef inline object value_in_step(dict values, Py_ssize_t* position, object key):
+    """`values.get(key)`. It needs no look-up if the keys are asked for in their own order."""
+    cdef PyObject* next_key
+    cdef PyObject* value
+    if PyDict_Next(values, position, &next_key, &value) and next_key == <PyObject*>key:
+        return <object>value
+    return values.get(key)
 
 
 cdef cnp.ndarray as_array(const vector[float]& ages):
@@ -390,7 +406,7 @@ cdef class Encoder:
             self.aliases[name] = column
         return 0
 
-    cdef int32_t column_of(self, object name) except -3:
+    cdef inline int32_t column_of(self, object name) except -3:
         cdef int32_t column = ASK
         cdef int64_t mac
         cdef Slot* found
@@ -419,8 +435,9 @@ cdef class Encoder:
                     f"a scan's ages must be a {{bssid: seconds}} mapping, not {type(ages).__name__}"
                 )
             ages = dict(ages)
+        cdef Py_ssize_t position = 0
         for name in <dict>ages:
-            if name not in scan:
+            if value_in_step(scan, &position, name) is None and name not in scan:
                 break
         else:
             return ages
@@ -451,7 +468,7 @@ cdef class Encoder:
 
         Its ages go to `all_ages`, unless that is NULL.
         """
-        cdef Py_ssize_t at, unknown = 0
+        cdef Py_ssize_t at, unknown = 0, age_position = 0
         cdef double age = 0
         cdef vector[pair[double, double]] aged
         cdef int32_t column
@@ -467,6 +484,7 @@ cdef class Encoder:
             aged.reserve(len(<dict>scan))
         values.reserve(len(<dict>scan))
         for name, value in (<dict>scan).items():
+            given_age = value_in_step(<dict>ages, &age_position, name) if all_ages else None
             rss = to_dbm(value, name)
             if isnan(rss):
                 continue
@@ -478,7 +496,7 @@ cdef class Encoder:
             values.push_back(rss)
             column = self.column_of(name)
             if all_ages:
-                age = <float>to_age((<dict>ages).get(name), name)
+                age = <float>to_age(given_age, name)
             if column < 0:
                 unknown += age <= FRESH
             else:

@@ -44,7 +44,9 @@ class Plan:
 @final
 class Matcher:
     def __init__(self, index: Index, parameters: Any, /) -> None: ...
-    def match(
+    @property
+    def scan_matcher(self) -> object: ...
+    def __call__(
         self,
         offsets: Ints,
         aps: Indices,

@@ -39,7 +39,7 @@ class GradedMatcher:
 
     def runner(self) -> Runner:
         index = pack(self.parameters, every_row(self.parameters), threads=None)
-        return _native.Matcher(index, self.parameters).match
+        return _native.Matcher(index, self.parameters)
 
     def evidence(self, aps: Indices, rss: Floats) -> Evidence:
         return Evidence(
