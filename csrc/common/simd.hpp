@@ -72,10 +72,13 @@
 #endif
 
 // For functions of a few instructions, which compilers take for long ones before they unroll them.
-#ifdef __GNUC__
+// Under AddressSanitizer, that would only make the build slow.
+#if defined(__GNUC__) && !defined(__SANITIZE_ADDRESS__)
   #define VTRS_INLINE inline __attribute__((always_inline))
-#else
+#elif defined(_MSC_VER)
   #define VTRS_INLINE __forceinline
+#else
+  #define VTRS_INLINE inline
 #endif
 // clang-format on
 

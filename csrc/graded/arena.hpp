@@ -17,19 +17,23 @@ class Arena {
     T* array(std::size_t size) {
         static_assert(std::is_trivially_default_constructible_v<T>);
         const std::size_t bytes = size * sizeof(T);
-        if (!next_ || !std::align(kCacheLine, bytes, next_, left_)) {
-            left_ = std::max(kChunkBytes, bytes + kCacheLine);
-            next_ = chunks_.emplace_back(std::unique_ptr<char[]>(new char[left_])).get();
-            std::align(kCacheLine, bytes, next_, left_);
-        }
-        T* items = static_cast<T*>(next_);
+        if (bytes >= left_) add_chunk(bytes);
+        T* items = reinterpret_cast<T*>(next_);
         std::uninitialized_default_construct_n(items, size);
-        next_ = items + size;
-        left_ -= bytes;
+        const std::size_t taken =
+            std::min((bytes + kCacheLine - 1) / kCacheLine * kCacheLine, left_);
+        next_ += taken;
+        left_ -= taken;
         return items;
     }
 
   private:
+    void add_chunk(std::size_t bytes) {
+        left_ = std::max(kChunkBytes, bytes + kCacheLine - 1);
+        void* start = chunks_.emplace_back(std::unique_ptr<char[]>(new char[left_])).get();
+        next_ = static_cast<char*>(std::align(kCacheLine, bytes, start, left_));
+    }
+
     static constexpr std::size_t kCacheLine = 64;
 #ifdef __SANITIZE_ADDRESS__  // it sees an overrun only if each array has a chunk to itself
     static constexpr std::size_t kChunkBytes = 0;
@@ -38,7 +42,7 @@ class Arena {
 #endif
 
     std::vector<std::unique_ptr<char[]>> chunks_;
-    void* next_ = nullptr;
+    char* next_ = nullptr;
     std::size_t left_ = 0;
 };
 

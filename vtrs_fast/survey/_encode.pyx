@@ -370,6 +370,30 @@ cdef class MacColumns:
 
 
 @cython.final
+@cython.internal
+cdef class ExactNames:
+    """Finds a name that is spelt just as one of these, as nearly all are, faster than a dict does.
+
+    Of the few names that share a slot, it finds only the last.
+    """
+
+    cdef tuple names
+    cdef vector[int32_t] slots
+
+    def __init__(self, names):
+        self.names = tuple(names)
+        self.slots.assign(8 << len(self.names).bit_length(), UNKNOWN)
+        for position, name in enumerate(self.names):
+            self.slots[<size_t>hash(name) & (self.slots.size() - 1)] = position
+
+    cdef inline int32_t find(self, str name) except -2:
+        cdef int32_t position = self.slots[<size_t>hash(name) & (self.slots.size() - 1)]
+        if position >= 0 and <str>self.names[position] == name:
+            return position
+        return UNKNOWN
+
+
+@cython.final
 cdef class Encoder:
     """Encodes scans whose APs come by name, or in the order of `names`.
 
@@ -382,6 +406,7 @@ cdef class Encoder:
 
     cdef dict aliases
     cdef MacColumns macs
+    cdef ExactNames exact
     cdef object names, resolve, finder
     cdef vector[int32_t] columns
     cdef double unheard
@@ -395,6 +420,7 @@ cdef class Encoder:
         self.names, self.resolve, self.finder, self.columns = names, resolve, finder, columns
         self.unheard, self.fill_filter, self.growing = unheard, fill_filter, growing
         self.aliases, self.macs = {}, MacColumns()
+        self.exact = ExactNames(() if growing else names)
         for name, column in aliases.items():
             self.remember(name, column)
 
@@ -407,11 +433,13 @@ cdef class Encoder:
         return 0
 
     cdef inline int32_t column_of(self, object name) except -3:
-        cdef int32_t column = ASK
+        cdef int32_t position, column = ASK
         cdef int64_t mac
         cdef Slot* found
         if type(name) is not str:
             return self.resolve(name)
+        if (position := self.exact.find(<str>name)) >= 0:
+            return position
         mac = mac_number(<str>name)
         if mac < 0:
             column = self.aliases.get(name, ASK_RESOLVER)
