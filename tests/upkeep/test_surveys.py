@@ -73,17 +73,17 @@ def test_a_new_floor_is_added():
     assert error(updated, visit(2)) < 1.05 * error(model(), visit(2))
 
 
-def test_rooms_take_their_newer_names():
-    survey = visit(0, labels=True)
-    one, other = np.unique(survey.label)[[0, -1]].tolist()
-    for old in (survey, survey.replace(xy=None)):
-        again = old.select(label=[one, other])
-        names = {one: "lab"} if old.xy is not None else {one: other, other: one}
-        if old.xy is None:
-            old, again = old.replace(floor=None), again.replace(floor=None)
-        again = again.relabel(names)
-        updated = vf.fit(old).update(again)
-        assert (updated.locate_many(again).label == again.label).mean() > 0.9
+@pytest.mark.parametrize("positions", [True, False])
+def test_rooms_take_their_newer_names(positions):
+    old = visit(0, labels=True)
+    names, sizes = np.unique(old.label, return_counts=True)
+    one, other = names[sizes == 12][[0, -1]].tolist()
+    if not positions:
+        old = old.replace(xy=None, floor=None)
+    again = old.select(label=[one, other])
+    again = again.relabel({one: "lab"} if positions else {one: other, other: one})
+    updated = vf.fit(old).update(again)
+    assert (updated.locate_many(again).label == again.label).all()
 
 
 def test_what_the_scans_leave_out_comes_from_the_model():

@@ -54,7 +54,7 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
         if (again := detect(as_it_was, log, surveyed=False)).refusal is None:
             model, current, findings = surveyed.model, as_it_was, again
 
-    report = UpdateReport(scans=int(findings.comparison.used.sum()), refused=findings.refusal)
+    report = UpdateReport(scans=len(log), refused=findings.refusal)
     if findings.refusal is not None:
         warnings.warn(f"{findings.refusal}. The model stays as it is", SurveyWarning, stacklevel=3)
     elif len(log):

@@ -13,7 +13,7 @@ from vtrs_fast.upkeep.detect import Findings
 
 @dataclass
 class UpdateReport:
-    scans: int = 0  # that were compared with the model
+    scans: int = 0  # in the sample that was compared with the model
     refused: str | None = None  # why nothing was changed
     learnt: list[str] = field(default_factory=list)  # APs that are now in use, and were not
     forgotten: list[str] = field(default_factory=list)  # and the reverse
