@@ -38,7 +38,7 @@ def test_both_give_the_same_answers(name, visit, monkeypatch):
         locator.track(rough(walks, np.random.default_rng(seed)))
         log, tracking = logs.pop(), locator._engine.tracking
         single = log.answers.copy()
-        expected = follow(tracking.geometry, locator.model.pace, log, smooth)
+        expected = follow(tracking.geometry, locator.model.motion, log, smooth)
         as_given = DeviceRows(np.array([0, 400]), np.arange(400))
         follow_all(tracking.filter, np.zeros((1, TRACK_SIZE)), as_given, log, smooth, 1)
         revised.append((expected != single).any(axis=1).mean())

@@ -136,17 +136,17 @@ def test_the_survey_s_units_do_not_matter(survey, walks):
     np.testing.assert_allclose(plane.to_metres(degrees.xy), metres.xy, atol=0.05)
 
 
-def test_the_pace_is_learnt_from_walks(locator, survey, visit):
-    pace = locator.model.pace
-    assert pace.speed * pace.usual_radius == pytest.approx(1, rel=0.05)  # metres a second
-    assert pace.lag == pytest.approx(0)
-    assert 0.2 < pace.lag_by_age < 0.7
-    assert vf.fit(visit(0, walks_per_floor=25, stale=0)).model.pace.lag_by_age < 0.2
+def test_the_motion_parameters_are_learnt_from_walks(locator, survey, visit):
+    motion = locator.model.motion
+    assert motion.speed * motion.usual_radius == pytest.approx(1, rel=0.05)  # metres a second
+    assert motion.lag == pytest.approx(0)
+    assert 0.2 < motion.lag_by_age < 0.7
+    assert vf.fit(visit(0, walks_per_floor=25, stale=0)).model.motion.lag_by_age < 0.2
     ageless = vf.Survey(survey.rss, survey.aps, xy=survey.xy, floor=survey.floor)
-    assert 1 < vf.fit(ageless.replace(device=survey.device, time=survey.time)).model.pace.lag < 3
-    slow = vf.fit(survey.replace(time=(survey.time - survey.time[0]) * 2)).model.pace
+    assert 1 < vf.fit(ageless.replace(device=survey.device, time=survey.time)).model.motion.lag < 3
+    slow = vf.fit(survey.replace(time=(survey.time - survey.time[0]) * 2)).model.motion
     assert slow.speed * slow.usual_radius == pytest.approx(0.5, rel=0.05)
-    assert vf.fit(visit(0)).model.pace.speed == MotionParameters().speed
+    assert vf.fit(visit(0)).model.motion.speed == MotionParameters().speed
 
 
 def test_a_log_in_parts_is_tracked_as_a_whole(locator, walks):

@@ -24,7 +24,7 @@ from vtrs_fast.upkeep.superseding import GROWTH, scans_to_keep
 from vtrs_fast.upkeep.visits import with_replacements_linked
 
 RETUNING_SHARE = 1 / 3  # a model with more new scans than this is tuned and calibrated again
-_TUNED_FIELDS = "chosen", "calibration", "pace", "floor_confidence", "label_confidence"
+_TUNED_FIELDS = "chosen", "calibration", "motion", "floor_confidence", "label_confidence"
 
 
 def extended(

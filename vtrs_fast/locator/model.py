@@ -111,7 +111,7 @@ class Model:
     strangers: Strangers
     floor_confidence: Confidence
     label_confidence: Confidence
-    pace: MotionParameters
+    motion: MotionParameters
     matcher: Matcher
     named: bool = True  # False if the APs' names were made up for an array's columns
     layer: Layer | None = None
@@ -163,7 +163,7 @@ class Model:
             **grouped("strangers", scalars(self.strangers)),
             **grouped("floor_confidence", self.floor_confidence.arrays()),
             **grouped("label_confidence", self.label_confidence.arrays()),
-            **grouped("pace", scalars(self.pace)),
+            **grouped("pace", scalars(self.motion)),
             **grouped("matcher", self.matcher.arrays() if isinstance(self.method, str) else {}),
             **({} if self.layer is None else grouped("layer", self.layer.arrays())),
             **({} if self.scan_limit is None else {"scan_limit": np.array(self.scan_limit, "i8")}),
@@ -233,7 +233,7 @@ def restore(
         strangers=Strangers.restore(stored.group("strangers")),
         floor_confidence=Confidence.restore(stored.group("floor_confidence")),
         label_confidence=Confidence.restore(stored.group("label_confidence")),
-        pace=MotionParameters.restore(stored.group("pace")),
+        motion=MotionParameters.restore(stored.group("pace")),
         matcher=matcher or find_method(method).restore(stored.group("matcher"), n_aps, n_places),
     )
 

@@ -26,7 +26,7 @@ _MAPPINGS_AT_ONCE = 1 << 14
 
 
 def cells_of(model: Model) -> Cells:
-    return Cells(model.places, model.plane, model.pace.usual_radius / _ERRORS_IN_A_RADIUS)
+    return Cells(model.places, model.plane, model.motion.usual_radius / _ERRORS_IN_A_RADIUS)
 
 
 def aps_of(model: Model) -> ApList:

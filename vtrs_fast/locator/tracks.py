@@ -33,18 +33,18 @@ class Tracking:
         model, places = self._model, self._model.places
         if model.plane is not None and places.xy is not None:
             places = replace(places, xy=model.plane.to_metres(places.xy))
-        return site_geometry(places, len(model.radio_map.scans), model.pace.usual_radius)
+        return site_geometry(places, len(model.radio_map.scans), model.motion.usual_radius)
 
     @lazy
     def filter(self) -> Filter:
-        return Filter(*self.geometry, self._model.pace, FRESH_SECONDS)
+        return Filter(*self.geometry, self._model.motion, FRESH_SECONDS)
 
     @lazy
     def mark(self) -> bytes:
         """It tells this model's states from others', and survives saving and loading."""
         model = self._model
         method = model.method if isinstance(model.method, str) else type(model.method).__name__
-        about = np.array([TRACK_SIZE, *model.pace, *model.calibration], "<f8")
+        about = np.array([TRACK_SIZE, *model.motion, *model.calibration], "<f8")
         digest = hashlib.blake2b(method.encode(), digest_size=MARK_BYTES)
         for array in (about, model.scan_hashes, *model.places.fields().values()):
             digest.update(array.tobytes())
@@ -62,7 +62,7 @@ class Tracking:
         label_probability: Floats | None,
     ) -> SingleFixes:
         """A log's answers before tracking, in the form that the checks on a log take."""
-        usual_radius = self._model.pace.usual_radius
+        usual_radius = self._model.motion.usual_radius
         return SingleFixes(
             readings=readings,
             seconds=in_seconds(times),

@@ -133,7 +133,7 @@ def fit_calibrated(fitter: Method, training: Training, own: Mapping[str, Any]) -
     return {
         "chosen": _plain(fitted.chosen),
         "calibration": calibration,
-        "pace": learn_motion_parameters(
+        "motion": learn_motion_parameters(
             training.survey, rows, matches[:, [X, Y]], radius, fitter.weighs_ages
         ),
         "floor_confidence": floor_confidence,
