@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.kernels import records
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen, grouped, scalars
 from vtrs_fast.methods.protocol import MOST_CANDIDATES
 from vtrs_fast.survey._encode import WEAKEST
@@ -115,21 +116,36 @@ def mean_strengths(
     return Means(offsets, aps, values, readings.n_aps, frozen(powers))
 
 
-class KernelArrays(NamedTuple):
-    """The targets, and their means less the values: what a kernel needs to give an answer."""
+TARGET = np.dtype(
+    [
+        ("x", np.float64),
+        ("y", np.float64),
+        ("place", np.int32),
+        ("storey", np.int32),
+        ("label", np.int32),
+    ],
+    align=True,
+)
+MEAN_ENTRY = np.dtype([("ap", np.uint32), ("power", np.float32)])
 
-    xy: Floats
-    place: Indices
-    storey: Indices
-    label: Indices
+
+class KnownTargets(NamedTuple):
+    """What a kernel needs to turn ranked targets into an answer."""
+
+    targets: Array  # a `TARGET` record for each
+    mean_offsets: Ints
+    mean_entries: Array  # `MEAN_ENTRY` records
+    n_aps: int
     ranking: Ranking
-    starts: Ints
-    aps: Array  # unsigned, which spares the check for a negative index
-    powers: Array
 
 
-def kernel_arrays(targets: Targets, means: Means) -> KernelArrays:
-    return KernelArrays(*targets, means.offsets, means.aps.view(np.uint32), means.powers)
+def known_targets(targets: Targets, means: Means) -> KnownTargets:
+    x, y = targets.xy.T
+    rows = records(
+        TARGET, x=x, y=y, place=targets.place, storey=targets.storey, label=targets.label
+    )
+    entries = records(MEAN_ENTRY, ap=means.aps, power=means.powers)
+    return KnownTargets(rows, means.offsets, entries, int(means.n_aps), targets.ranking)
 
 
 def means_arrays(means: Means) -> dict[str, Array]:

@@ -2,25 +2,28 @@
 
 import math
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from vtrs_fast._util.build import core
+from vtrs_fast._util.kernels import bind, records
 from vtrs_fast._util.lazy import lazy
-from vtrs_fast._util.memory import aligned, require_memory
+from vtrs_fast._util.memory import require_memory
 from vtrs_fast._util.parallel import budget, run_blocks
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, frozen, grouped
 from vtrs_fast.roughset.backends import granules_of
 from vtrs_fast.roughset.explanation import ClassMatch
+from vtrs_fast.roughset.packing import COLUMN, OUTCOME, SIZES, Part, pack
 from vtrs_fast.roughset.reference import TOLERANCE
+from vtrs_fast.roughset.rule_index import CoreIndex, index_rules
 from vtrs_fast.roughset.table import Table
-from vtrs_fast.runtime.kernels import Kernel, Scratch, bind
 
-_KERNEL = "vtrs_fast.roughset.matching:classify"
+_CLASSIFY = "vtrs_fast.roughset.matching:classify"
+_CLASSIFY_ONE = "vtrs_fast.roughset.matching:classify_one"
 _STEPS_A_BLOCK = 1 << 28
-_FEW = 4  # these keep the GIL, which can take milliseconds to win back
 _MEAN_SHARE, _MEAN_SHARPNESS = 0.2, 4  # in a score, beside a degree of up to 1
 
 
@@ -50,45 +53,6 @@ class Rules(NamedTuple):
     def take(self, rows: Array) -> "Rules":
         support = None if self.support is None else frozen(self.support[rows])
         return Rules(frozen(self.labels[rows]), frozen(self.credibility[rows]), support)
-
-
-class Tree(NamedTuple):
-    """The index, as csrc/roughset/index.hpp and csrc/roughset/keys.hpp lay it out."""
-
-    keys: int
-    key_of: Indices
-    origins: Floats
-    leaves: int
-    first_child: Indices
-    boxes: Array
-
-
-class RuleState(NamedTuple):
-    """A classifier as its kernels see it."""
-
-    k: Floats
-    tree: Tree
-    shortfalls: Array  # for each node, in each child: 1 less the largest credibility
-    rules: Table
-    labels: Indices
-    credibility: Floats
-    class_support: Floats
-    best_supported: Indices  # the classes with the largest class support
-    metric: Metric
-    means: Table
-    by_column: Table  # the means again: see `_by_column`
-    largest_norm: float
-
-
-class Work(NamedTuple):
-    """The kernels' scratch. It is large, but a search touches only the start of each part."""
-
-    columns: Any  # in which a scan may depart from a sparse table's background, ascending
-    queue: Any  # of nodes,
-    shortfalls: Any  # and the lanes of the leaves among them
-    labels: Any  # of the rules or classes in the running,
-    numbers: Any  # and their degrees or distances
-    squares: Any
 
 
 class Appraisal(NamedTuple):
@@ -177,64 +141,86 @@ class Classifier:
         return cls(granules, rules.take(granules.first_rows), k, class_support, means, metric)
 
     @lazy
-    def bound(self) -> tuple[RuleState, Work]:
-        """What the kernels are bound to."""
-        (labels, credibility, _), support = self.rules, self.class_support
-        by_column = _by_column(self.means, self.metric.weights)
-        state = RuleState(
-            self.k,
-            Tree(*self.granules.tree),
-            _shortfalls(credibility),
-            Table(*self.granules.patterns),
-            labels,
-            credibility,
-            support,
-            np.flatnonzero(support == support.max()).astype(np.int32),
-            self.metric,
-            self.means,
-            by_column,
-            float(by_column.background.max()),
+    def packed(self) -> Array:
+        """All that the kernels read, in one buffer."""
+        labels, credibility, _ = self.rules
+        support = self.class_support
+        tree = CoreIndex(*self.granules.tree)
+        index = index_rules(tree.rule_keys(len(labels)), credibility)
+        conditions = Table(*self.granules.patterns)
+        transposed, norms = _transposed(self.means, self.metric.weights)
+        sizes = records(
+            SIZES,
+            n_keys=index.blocks.shape[1],
+            n_bins=index.rules_before.shape[2] - 1,
+            sparse=conditions.sparse,
+            first_radius=index.first_radius,
+            largest_norm=norms.max(),
         )
-        listed = max(len(labels) + 1, len(support))
-        ids = (
-            Scratch(len(self.k), np.uint32),
-            Scratch(len(state.shortfalls) // core.FAN_OUT + 1, np.int64),
+        columns = records(
+            COLUMN,
+            k=self.k,
+            background=conditions.background,
+            key=tree.key_of,
+            origin=tree.origins,
+            weight=self.metric.weights,
+            widest_gap=self.metric.widest_gaps,
         )
-        lists = Scratch(listed, np.uint32), Scratch(listed), Scratch(len(support))
-        return state, Work(*ids, Scratch(len(state.shortfalls), np.float32), *lists)
+        outcomes = records(OUTCOME, label=labels, credibility=credibility, support=support[labels])
+        return pack(
+            {
+                Part.SIZES: sizes,
+                Part.COLUMNS: columns,
+                Part.BLOCKS: index.blocks,
+                Part.GROUPS_BEGUN: index.groups_begun,
+                Part.GROUPS_ENDED: index.groups_ended,
+                Part.RULES_BEFORE: index.rules_before,
+                Part.OUTCOMES: outcomes,
+                Part.RULE_VALUES: conditions.values,
+                Part.RULE_OFFSETS: conditions.offsets,
+                Part.RULE_COLUMNS: conditions.columns,
+                Part.BEST_SUPPORTED: np.flatnonzero(support == support.max()),
+                Part.MEAN_VALUES: self.means.values,
+                Part.MEAN_OFFSETS: self.means.offsets,
+                Part.MEAN_COLUMNS: self.means.columns,
+                Part.TRANSPOSED_VALUES: transposed.values,
+                Part.TRANSPOSED_OFFSETS: transposed.offsets,
+                Part.TRANSPOSED_CLASSES: transposed.columns,
+                Part.MEAN_NORMS: norms,
+            }
+        )
 
     @lazy
-    def _many(self) -> Kernel:
-        return bind(_KERNEL, *self.bound, like=(*Appraisal.blank(0, 0), 0, np.zeros(0), 0))
+    def one(self) -> Callable[[Floats, bool], int]:
+        """`one(scan, nearest)` is a contiguous scan's class, or -1 if the scan is not valid."""
+        examples = frozen(np.zeros(0)), True
+        return bind(_CLASSIFY_ONE, (self.packed,), examples, release_gil=False)
 
     @lazy
-    def one(self) -> Kernel:
-        """`one(scan, nearest)` is a contiguous scan's class; negative if it is no fit scan."""
-        nothing = *Appraisal.blank(0, 0)[:2], *Appraisal.blank(1, 0)[2:]
-        return bind(_KERNEL, *self.bound, *nothing, np.int64(0), like=(np.zeros(0), 0))
+    def _many(self) -> Callable[..., None]:
+        examples = frozen(np.zeros(0)), True, True, *Appraisal.blank(0, 0)
+        return bind(_CLASSIFY, (self.packed,), examples, release_gil=True)
 
     def appraise(
         self, scans: Array, nearest: bool, threads: int | None, by_class: bool = False
     ) -> Appraisal:
-        found, run = Appraisal.blank(len(scans), len(self.class_support) * by_class), self._many
+        """Classify each row. `by_class` asks for each class's degree and distance too."""
+        found = Appraisal.blank(len(scans), len(self.class_support) if by_class else 0)
+        classify = self._many
 
-        def block(start: int, stop: int) -> None:
+        def classify_block(start: int, stop: int) -> None:
             cells = np.ascontiguousarray(scans[start:stop], np.float64).ravel()
-            parts = (part[start:stop] for part in found)
-            run(*parts, True, cells, nearest, release_gil=len(scans) > _FEW)
+            classify(cells, nearest, True, *(part[start:stop] for part in found))
 
-        if len(scans) <= _FEW:
-            block(0, _FEW)
-            return found
         # A scan that matches no rule is compared with every mean, and may follow many cheap ones.
         most = 1 + _STEPS_A_BLOCK // (len(self.means.values) + 64 * len(self.k))
-        run_blocks(len(scans), block, threads, first=128, most=most)
+        run_blocks(len(scans), classify_block, threads, first=128, most=most)
         return found
 
     def verdict(self, scan: Floats, nearest: bool) -> tuple[str, list[ClassMatch]]:
         """The step that decided a finite scan's class, and the classes in reach, winner first."""
         found = Appraisal.blank(1, len(self.class_support))
-        self._many(*found, False, scan, nearest)
+        self._many(scan, nearest, False, *found)
         winner, matched, degrees, distances = (part[0] for part in found)
         reached = np.flatnonzero(degrees)
         labels = np.append(winner, reached[reached != winner])
@@ -262,27 +248,19 @@ def _commonest(codes: Ints, labels: Indices) -> Ints:
     return commonest
 
 
-def _shortfalls(credibility: Floats) -> Array:
-    """The leaves first, as in the tree. A lane with no credible rule is infinite."""
-    levels: list[Array] = []
-    least = np.where(credibility > 0, 1 - credibility, np.inf)
-    while len(levels) < 2 or len(least) > 1:
-        nodes = max(1, -(-len(least) // core.FAN_OUT))
-        levels.append(np.append(least, [np.inf] * (nodes * core.FAN_OUT - len(least))))
-        least = levels[-1].reshape(nodes, -1).min(axis=1)
-    return np.concatenate(levels, out=aligned((sum(map(len, levels)),), np.float32))
+def _transposed(means: Table, weights: Floats) -> tuple[Table, Floats]:
+    """The means column by column, and a squared norm for each.
 
-
-def _by_column(means: Table, weights: Floats) -> Table:
-    """The means transposed. If sparse, they are weighted departures from the background, and
-    their squared norms stand in its place.
+    Sparse means become weighted departures from the background. Dense ones stay as they are, and
+    their norms are 0.
     """
     if not means.sparse:
-        return Table.of(means.cells().T)
+        return Table.of(means.cells().T), np.zeros(means.rows)
     columns = means.columns.astype(np.min_scalar_type(means.width))  # 16 bits get a radix sort
-    order, classes = np.argsort(columns, kind="stable"), means.row_of_entry()
+    order = np.argsort(columns, kind="stable")
+    classes = means.row_of_entry()
     offsets = np.append(0, np.bincount(columns, minlength=means.width).cumsum())
     with np.errstate(over="ignore", invalid="ignore"):
         departures = (means.values - means.background[columns]) * weights[columns]
         norms = np.bincount(classes, departures**2, means.rows).astype(np.float64)
-    return Table(departures[order], offsets, classes[order], norms)
+    return Table(departures[order], offsets, classes[order], np.zeros(means.rows)), norms

@@ -1,108 +1,147 @@
-"""Compiled steps: a scan beside a rule or a mean, and the class whose mean is nearest.
-
-A scan comes in two forms: its `cells`, and the `columns` in which they may depart from a sparse
-table's background.
-"""
+"""In Numba: a scan's distance to the classes' means, and the class whose mean is nearest."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats
-from vtrs_fast.roughset.classifier import RuleState
+from vtrs_fast._util.jit import njit, njit_inline
+from vtrs_fast.arrays import Array, Floats, Ints
+from vtrs_fast.roughset.packing import COLUMN, SIZES, Part
 from vtrs_fast.roughset.reference import TOLERANCE
-from vtrs_fast.roughset.table import Table
-from vtrs_fast.runtime.jit import inline_step, step
+from vtrs_fast.roughset.unpacking import unpack
 
-_ROUNDING = 1e-11  # bounds the relative error of a sum of squares, with room to spare
+_ROUNDING = 1e-11  # bounds the relative error of a sum of squares, with a margin
 _SHRINK = 2.0**-560  # a million squares of any gaps this much smaller add up without overflow
 
-at: Any = np.uint64  # an unsigned index is not checked for being negative
+
+@njit_inline
+def _weighted_gap(column: Any, cell: float, mean: float) -> float:
+    gap: float = min(abs(cell - mean), column["widest_gap"]) * column["weight"]
+    return gap
 
 
-@inline_step
-def compare(
-    state: RuleState, table: Table, row: Any, cells: Floats, columns: Array, scale: float
-) -> tuple[float, float]:
-    """R(scan, row), which is not positive if they are unrelated, and their squared distance with
-    gaps times `scale`. With no scale, only R is wanted.
-    """
-    k, metric, width, sparse = state.k, state.metric, len(state.k), len(table.offsets) > 0
-    entry = table.offsets[at(row)] if sparse else row * width
-    stop = table.offsets[at(row + 1)] if sparse else entry + width
-    degree, square, n, j = 1.0, 0.0, 0, np.int64(-1)
-    while entry < stop or (sparse and n < len(columns)):
-        j, listed = j + 1, True
-        if sparse:  # the next column that either lists
-            in_row = np.int64(table.columns[at(entry)]) if entry < stop else width
-            in_scan = np.int64(columns[at(n)]) if n < len(columns) else width
-            j = np.int64(min(in_row, in_scan))
-            listed, n = in_row == j, n + (in_scan == j)
-        gap = abs(cells[at(j)] - (table.values[at(entry)] if listed else table.background[at(j)]))
-        degree, entry = min(degree, (k[at(j)] - gap) / k[at(j)]), entry + listed
-        square += (min(gap, metric.widest_gaps[at(j)]) * metric.weights[at(j)] * scale) ** 2
-        if sparse and not scale and degree <= 0:
-            break
-    return degree, square
+@njit
+def mean_distances(packed: Array, cells: Floats, listed: Array, labels: Ints) -> Floats:
+    """From a scan to the means of these classes."""
+    columns = unpack(packed, Part.COLUMNS, COLUMN)
+    values = unpack(packed, Part.MEAN_VALUES, np.float64)
+    offsets = unpack(packed, Part.MEAN_OFFSETS, np.int64)
+    entry_columns = unpack(packed, Part.MEAN_COLUMNS, np.uint32)
+    width = len(columns)
+    gaps = np.empty(width)
+    distances = np.empty(len(labels))
+    for index in range(len(labels)):
+        label = labels[index]
+        if len(offsets):
+            entry, stop = offsets[label], offsets[label + 1]
+            position = 0
+            n_gaps = 0
+            while entry < stop or position < len(listed):
+                # Take the next column that either lists.
+                in_mean = np.int64(entry_columns[entry]) if entry < stop else width
+                in_scan = np.int64(listed[position]) if position < len(listed) else width
+                j = min(in_mean, in_scan)
+                mean = values[entry] if in_mean == j else columns[j]["background"]
+                gaps[n_gaps] = _weighted_gap(columns[j], cells[j], mean)
+                n_gaps += 1
+                entry += int(in_mean == j)
+                position += int(in_scan == j)
+        else:
+            for j in range(width):
+                gaps[j] = _weighted_gap(columns[j], cells[j], values[label * width + j])
+            n_gaps = width
+        distances[index] = _norm(gaps, n_gaps, 1.0)
+        if distances[index] == np.inf:
+            distances[index] = _norm(gaps, n_gaps, _SHRINK)
+    return distances
 
 
-@step
-def distance(state: RuleState, label: Any, cells: Floats, columns: Array) -> float:
-    """From a scan to a class's mean."""
-    square = compare(state, state.means, label, cells, columns, 1.0)[1]
-    if square < np.inf:
-        return math.sqrt(square)
-    return math.sqrt(compare(state, state.means, label, cells, columns, _SHRINK)[1]) / _SHRINK
+@njit_inline
+def _norm(gaps: Floats, count: int, scale: float) -> float:
+    square = 0.0
+    for index in range(count):
+        square += (gaps[index] * scale) ** 2
+    return math.sqrt(square) / scale
 
 
-@step
-def nearest_of(
-    state: RuleState, labels: Array, cells: Floats, columns: Array, distances: Floats
-) -> int:
+@njit
+def nearest_among(packed: Array, cells: Floats, listed: Array, labels: Ints) -> int:
     """The smallest of the labels whose means are within the tolerance of the nearest."""
+    distances = mean_distances(packed, cells, listed, labels)
     least = np.inf
-    for n in range(len(labels)):
-        repeats = n > 0 and labels[n] == labels[n - 1]
-        distances[n] = (
-            distances[n - 1] if repeats else distance(state, np.int64(labels[n]), cells, columns)
-        )
-        least = min(least, distances[n])
-    winner = np.int64(2**31)
-    for n in range(len(labels)):
-        if distances[n] <= least + TOLERANCE:
-            winner = min(winner, np.int64(labels[n]))
-    return int(winner)
+    for index in range(len(labels)):
+        least = min(least, distances[index])
+    winner = -1
+    for index in range(len(labels)):
+        if distances[index] <= least + TOLERANCE and (winner < 0 or labels[index] < winner):
+            winner = labels[index]
+    return winner
 
 
-@step
-def score_means(state: RuleState, cells: Floats, columns: Array, squares: Floats) -> float:
-    """Fill in each class's rough squared distance. Return the largest that the nearest may have."""
-    classes, error = len(state.class_support), 0.0
-    weights, background, by_column = state.metric.weights, state.means.background, state.by_column
-    for label in range(classes):
-        squares[label] = by_column.background[label]
-    if len(by_column.offsets):
-        # |s - m|^2 = |s|^2 + |m|^2 - 2 s.m, and only shared columns count in s.m
-        own = 0.0
-        for j in columns:
-            departure = (cells[j] - background[j]) * weights[j]
-            own += departure**2
-            for entry in range(at(by_column.offsets[j]), at(by_column.offsets[j + 1])):
-                squares[at(by_column.columns[entry])] -= 2 * departure * by_column.values[entry]
-        for label in range(classes):
-            squares[label] += own
-        error = _ROUNDING * (own + state.largest_norm)
-    else:
+@njit
+def estimate_squares(packed: Array, cells: Floats, listed: Array) -> tuple[Floats, float]:
+    """The squared distance to every mean, quickly, and a bound on their absolute rounding error."""
+    columns = unpack(packed, Part.COLUMNS, COLUMN)
+    values = unpack(packed, Part.TRANSPOSED_VALUES, np.float64)
+    offsets = unpack(packed, Part.TRANSPOSED_OFFSETS, np.uint64)
+    norms = unpack(packed, Part.MEAN_NORMS, np.float64)
+    n_classes = len(norms)
+    squares = np.zeros(n_classes)
+    if not len(offsets):
         for j in range(len(cells)):
-            cell, widest, weight = cells[j], state.metric.widest_gaps[j], weights[j]
-            means = by_column.values[j * classes :]
-            for label in range(classes):
-                squares[label] += (min(abs(cell - means[label]), widest) * weight) ** 2
-    # Integers order as positive floats do, and their minimum compiles to vector code.
-    bits, least = squares.view(np.int64), np.int64(2**63 - 1)
-    for label in range(classes):
-        least = min(least, bits[label])
-    square = np.int64(least).view(np.float64) if least > 0 else 0.0
-    reach = math.sqrt(square + error) + TOLERANCE
-    return float(reach**2 * (1 + _ROUNDING) + error)
+            cell, widest_gap, weight = cells[j], columns[j]["widest_gap"], columns[j]["weight"]
+            first_mean = np.uint64(j * n_classes)
+            for label in range(n_classes):
+                gap = abs(cell - values[first_mean + np.uint64(label)])
+                squares[label] += (min(gap, widest_gap) * weight) ** 2
+        return squares, 0.0
+
+    # |s - m|^2 = |s|^2 + |m|^2 - 2 s.m, and only the columns that both list count in s.m
+    labels = unpack(packed, Part.TRANSPOSED_CLASSES, np.uint32)
+    scan_norm = 0.0
+    for index in range(len(listed)):
+        j = listed[index]
+        departure = (cells[j] - columns[j]["background"]) * columns[j]["weight"]
+        scan_norm += departure**2
+        for entry in range(offsets[j], offsets[j + 1]):
+            squares[labels[entry]] -= 2 * departure * values[entry]
+    for label in range(n_classes):
+        squares[label] += norms[label] + scan_norm
+    largest_norm = unpack(packed, Part.SIZES, SIZES)[0]["largest_norm"]
+    return squares, _ROUNDING * (scan_norm + largest_norm)
+
+
+@njit
+def nearest_of_all(
+    packed: Array, cells: Floats, listed: Array, squares: Floats, error: float
+) -> int:
+    """The class whose mean is nearest, given what `estimate_squares` returned."""
+    reach = math.sqrt(_smallest(squares) + error) + TOLERANCE
+    limit = reach**2 * (1 + _ROUNDING) + error
+    # The first loop becomes vector code. Its test is true of NaN, which an overflow may leave.
+    count = 0
+    last = 0
+    for label in range(len(squares)):
+        close = not squares[label] > limit
+        count += int(close)
+        last = max(last, label if close else 0)
+    if count == 1:
+        return last
+    labels = np.empty(count, np.int64)
+    count = 0
+    for label in range(len(squares)):
+        if not squares[label] > limit:
+            labels[count] = label
+            count += 1
+    return nearest_among(packed, cells, listed, labels)
+
+
+@njit_inline
+def _smallest(squares: Floats) -> float:
+    """The least square, or 0 if one is negative."""
+    # Positive floats order as their bits do, and only a minimum of integers becomes vector code.
+    smallest = np.int64(2**63 - 1)
+    for index in range(len(squares)):
+        smallest = min(smallest, np.float64(squares[index]).view(np.int64))
+    return float(np.int64(max(smallest, 0)).view(np.float64))

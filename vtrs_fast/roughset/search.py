@@ -1,4 +1,8 @@
-"""Compiled steps: the rules that match a scan best, in the index of csrc/roughset/index.hpp."""
+"""In Numba: looking a scan up in the index of `roughset/rule_index.py`.
+
+Indices are unsigned where Numba's check for a negative index would cost much of the time. Some
+loops count where they could branch, because the processor could not predict those branches.
+"""
 
 import sys
 from typing import Any
@@ -6,109 +10,117 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast._util.build import core
-from vtrs_fast.arrays import Array, Floats
-from vtrs_fast.roughset.classifier import RuleState, Work
-from vtrs_fast.roughset.distances import at, compare
-from vtrs_fast.roughset.reference import TOLERANCE
-from vtrs_fast.runtime.jit import inline_step, on_stack
-from vtrs_fast.runtime.lanes import at_most, first_lane, larger, least, loader, smaller, store
+from vtrs_fast._util.jit import njit_inline
+from vtrs_fast.arrays import Array, Floats, Ints
+from vtrs_fast.roughset.rule_index import BITS, FURTHEST_KEY
 
-_FAN_OUT, _FURTHEST, _HUGE = core.FAN_OUT, core.FURTHEST_KEY, sys.float_info.max
-_KEYS = core.MAX_KEYS + 1
-_ROUNDING = core.KEY_ROUNDING
-# The best rule is mostly within this share of k, where there are far fewer rules to look at.
-_FIRST_SHARE = 0.6
-_NEARLY = 0.001
+QUERY_KEY = np.dtype(
+    [
+        ("value", np.float64),
+        ("low", np.float64),  # the range that is searched,
+        ("high", np.float64),
+        ("start", np.uint64),  # and where its ends stand among a section's or a group's bitmaps
+        ("stop", np.uint64),
+    ]
+)
+"""One key of the scan that is being looked up."""
 
-_load = loader(_FAN_OUT)
-
-
-@inline_step
-def _find_keys(state: RuleState, cells: Floats, columns: Array, lows: Array, highs: Array) -> None:
-    """The range of each key of a scan (see csrc/roughset/keys.hpp), allowing for rounding."""
-    tree, sparse = state.tree, len(state.rules.offsets) > 0
-    for key in range(tree.keys if sparse else 0):
-        lows[key], highs[key] = -_ROUNDING, _ROUNDING
-    for n in range(len(columns) if sparse else len(cells)):
-        j = at(columns[at(n)] if sparse else n)
-        moved = min(max(cells[j] - tree.origins[j], -_HUGE), _HUGE) / state.k[j]
-        moved, own = min(max(moved, -_FURTHEST), _FURTHEST), at(tree.key_of[j])
-        rounding = _ROUNDING * (abs(moved) + 1)
-        lows[own] = max(lows[own], abs(moved) - rounding) if sparse else moved - rounding
-        highs[own] = max(highs[own], abs(moved) + rounding) if sparse else moved + rounding
+_KEY_ROUNDING = core.KEY_ROUNDING  # it is far above the tolerance of ties
+_LARGEST_FLOAT = sys.float_info.max
 
 
-@inline_step
-def _shortfalls(state: RuleState, node: int, of_highs: int, lows: Array, highs: Array) -> Any:
-    """For each child of a node, how far below 1 the degrees of its rules fall at least."""
-    tree, shortfalls = state.tree, _load(state.shortfalls, node)
-    for key in range(tree.keys):
-        above = _load(tree.boxes, node * tree.keys + key) - highs[key]
-        below = lows[key] - _load(tree.boxes, of_highs * tree.keys + key)
-        shortfalls = larger(shortfalls, larger(above, below))
-    return shortfalls
+@njit_inline
+def _key(column: Any, cell: float) -> float:
+    """A cell's distance from its column's origin in units of k, as in csrc/roughset/keys.hpp."""
+    moved = min(max(cell - column["origin"], -_LARGEST_FLOAT), _LARGEST_FLOAT)
+    key: float = min(max(moved / column["k"], -FURTHEST_KEY), FURTHEST_KEY)
+    return key
 
 
-@inline_step
-def _find_leaves(
-    state: RuleState, work: Work, lows: Array, highs: Array, limit: float
-) -> tuple[int, int, float]:
-    """Queue the nodes within the limit. Give the leaves' range there, and their least shortfall."""
-    tree, queue, head, tail = state.tree, work.queue, 0, 1
-    queue[0] = len(tree.first_child) - 1
-    while head < tail and queue[at(head)] >= tree.leaves:  # level after level
-        node, head = queue[at(head)], head + 1
-        of_highs = node + len(tree.first_child) - tree.leaves
-        close = at_most(_shortfalls(state, node, of_highs, lows, highs), limit)
-        while close:
-            for _ in range(4):  # a branch for each would be mispredicted
-                queue[at(tail)] = tree.first_child[at(node)] + first_lane(close)
-                tail, close = tail + (close != 0), close & close - 1
-    lowest = _load(state.shortfalls, 0) + np.inf
-    for n in range(head, tail):
-        shortfalls = _shortfalls(state, queue[at(n)], queue[at(n)], lows, highs)
-        store(work.shortfalls, n, shortfalls)
-        lowest = smaller(lowest, shortfalls)
-    return head, tail, least(lowest)
+@njit_inline
+def set_dense_keys(query: Array, columns: Array, cells: Floats) -> None:
+    """A scan's keys for a dense table, each of which is one column."""
+    for j in range(len(columns)):
+        query[columns[j]["key"]]["value"] = _key(columns[j], cells[j])
+    query[-1]["value"] = 0.0  # that of credibility, to which the columns without a key wrote
 
 
-@inline_step
-def best_rules(
-    state: RuleState, work: Work, cells: Floats, columns: Array, of_class: Floats
+@njit_inline
+def set_sparse_keys(query: Array, columns: Array, cells: Floats, listed: Array) -> None:
+    """A scan's keys for a sparse table, each the largest departure in a group of columns."""
+    for key in range(len(query)):
+        query[key]["value"] = 0.0
+    for index in range(len(listed)):
+        j = listed[index]
+        own = query[columns[j]["key"]]
+        own["value"] = max(own["value"], abs(_key(columns[j], cells[j])))
+
+
+@njit_inline
+def set_radius(query: Array, radius: float) -> None:
+    """Set the box to search, with a margin for the rounding of the core's keys."""
+    for key in range(len(query)):
+        value = query[key]["value"]
+        reach = radius + _KEY_ROUNDING * (abs(value) + 2)
+        query[key]["low"] = value - reach
+        query[key]["high"] = value + reach
+
+
+@njit_inline
+def _bin(block_key: Any, n_bins: int, value: float) -> int:
+    position = int((value - block_key["origin"]) * block_key["scale"])
+    return min(max(position, 0), n_bins - 1)
+
+
+@njit_inline
+def enter_block(query: Array, blocks: Array, block: int, n_bins: int) -> bool:
+    """Find the query's bins in a block. Returns False if its box misses the block's."""
+    for key in range(len(query)):
+        own, block_key = query[key], blocks[np.uint64(block * len(query) + key)]
+        if block_key["low"] > own["high"] or block_key["high"] < own["low"]:
+            return False
+        own["start"] = key * (n_bins + 1) + _bin(block_key, n_bins, own["low"])
+        own["stop"] = key * (n_bins + 1) + _bin(block_key, n_bins, own["high"]) + 1
+    return True
+
+
+@njit_inline
+def _lowest_bit(word: int) -> int:
+    """The place of the lowest bit that is set, read from the exponent of that bit as a float."""
+    power_of_two = np.float64(word & -word)
+    return (int(power_of_two.view(np.int64)) >> 52 & 2047) - 1023
+
+
+@njit_inline
+def find_members(
+    query: Array, n_bins: int, begun: Ints, ended: Ints, parents: Ints, count: int, words: Ints
 ) -> int:
-    """List the classes of the rules within the tolerance of the largest degree, and count them.
+    """For the first `count` sections or groups, put the members in the query's box in `words`.
 
-    A class may repeat. If no rule matches, the count is 0. Unless it is empty, `of_class` is raised
-    to each class's degree.
+    Parents with no such member are dropped from the list. Returns how many are left.
     """
-    lows, highs = on_stack(_KEYS, np.float32), on_stack(_KEYS, np.float32)
-    _find_keys(state, cells, columns, lows, highs)
-    every_rule, reach, best = len(of_class) > 0, 0.0, 0.0
-    limit = 1.0 if every_rule else _FIRST_SHARE
-    labels, head, tail, needed = work.labels, 0, 0, 1.0
-    while True:
-        if limit > reach:
-            first, reach = reach == 0, limit
-            head, tail, lowest = _find_leaves(state, work, lows, highs, reach)
-            # The likeliest rules are measured first, and mostly leave the others no chance.
-            limit = min(reach, lowest + _NEARLY) if first and not every_rule else reach
-        found = 0
-        for n in range(head, tail):
-            close = at_most(_load(work.shortfalls, n), limit if every_rule else min(limit, needed))
-            while close:
-                rule, close = work.queue[at(n)] * _FAN_OUT + first_lane(close), close & close - 1
-                related = compare(state, state.rules, rule, cells, columns, 0.0)[0]
-                label, degree = state.labels[at(rule)], min(related, state.credibility[at(rule)])
-                labels[at(found)], work.numbers[at(found)] = label, degree
-                found, best = found + 1, max(best, degree)
-                needed = min(1.0, 1 - best + _ROUNDING)  # no rule that falls shorter can win
-                if every_rule:
-                    of_class[label] = max(of_class[label], degree)
-        if needed <= limit:
-            break
-        limit = needed
-    tied = 0
-    for n in range(found if best > TOLERANCE else 0):
-        labels[at(tied)] = labels[n]
-        tied += work.numbers[n] >= best - TOLERANCE
-    return tied
+    left = 0
+    for index in range(count):
+        parent = parents[index]
+        bitmaps = np.uint64(parent * len(query) * (n_bins + 1))
+        members = -1
+        for key in range(len(query)):
+            members &= begun[bitmaps + query[key]["stop"]] & ~ended[bitmaps + query[key]["start"]]
+        parents[np.uint64(left)] = parent
+        words[np.uint64(left)] = members
+        left += int(members != 0)
+    return left
+
+
+@njit_inline
+def list_members(parents: Ints, words: Ints, count: int, members: Ints, listed: int) -> int:
+    """Append the numbers of what `find_members` found to the `listed` members, and count all."""
+    index = 0
+    while index < count:
+        word = int(words[index])
+        members[np.uint64(listed)] = parents[index] * BITS + _lowest_bit(word)
+        listed += 1
+        word &= word - 1
+        words[index] = word
+        index += int(word == 0)
+    return listed

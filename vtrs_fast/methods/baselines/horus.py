@@ -1,21 +1,20 @@
 """Horus: a Gaussian for each AP at each place, and the places' mean under their likelihoods."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, StoredArrays, frozen
-from vtrs_fast.methods.baselines.sweep import (
+from vtrs_fast.methods.baselines.search import (
     GAUSSIAN,
     POSITIVE,
-    Rule,
+    Settings,
     chosen_level,
     row_sums,
-    sweep,
+    search_kernel,
 )
 from vtrs_fast.methods.protocol import Fitted, Training
-from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RankingMatcher
+from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, MatchingKernel, RankingMatcher
 from vtrs_fast.methods.settings import WEAKEST_DBM
 from vtrs_fast.methods.targets import (
     Means,
@@ -42,16 +41,20 @@ class Gaussians(RankingMatcher):
     count_unheard: bool
     unheard_dbm: float
 
-    def _prepare(self) -> tuple[str, tuple[Any, ...]]:
+    def _prepare(self) -> MatchingKernel:
         # The cost is the sum of (s - m)² / v + log v, less that of a place that hears nothing.
         mean, noise = self.means.rss, self.noise_db**2
         variance = self.variances + noise
         own = mean**2 / variance + np.log(variance / noise)
         always, if_heard = (own, 0 * own) if self.count_unheard else (0 * own, own)
-        rule = Rule(POSITIVE, GAUSSIAN, self.neighbors, True, self.unheard_dbm, 0.0, _TEMPERATURE)
+        settings = Settings(
+            POSITIVE, GAUSSIAN, self.neighbors, True, self.unheard_dbm, 0.0, _TEMPERATURE
+        )
         slopes, curvatures = -2 * mean / variance, 1 / variance - 1 / noise
         terms = row_sums(self.means, always)
-        return sweep(rule, self.targets, self.means, slopes, terms, (if_heard, curvatures))
+        return search_kernel(
+            settings, self.targets, self.means, slopes, terms, (if_heard, curvatures)
+        )
 
     def _note(self, places: int) -> str:
         if places == 1:

@@ -8,7 +8,7 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, StoredArrays
 from vtrs_fast.errors import InputError
-from vtrs_fast.methods.baselines.sweep import (
+from vtrs_fast.methods.baselines.search import (
     COSINE,
     DISTANCES,
     EUCLIDEAN,
@@ -17,13 +17,13 @@ from vtrs_fast.methods.baselines.sweep import (
     POSITIVE,
     POWED,
     REPRESENTATIONS,
-    Rule,
+    Settings,
     chosen_level,
     row_sums,
-    sweep,
+    search_kernel,
 )
 from vtrs_fast.methods.protocol import Fitted, Training
-from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RankingMatcher
+from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, MatchingKernel, RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, unheard_level
 from vtrs_fast.methods.targets import (
     Means,
@@ -51,7 +51,7 @@ class Nearest(RankingMatcher):
     representation: int = POSITIVE
     distance: int = EUCLIDEAN
 
-    def _prepare(self) -> tuple[str, tuple[Any, ...]]:
+    def _prepare(self) -> MatchingKernel:
         cells, unheard = self.means.rss.clip(min=0) if self.of_scans else self.means.rss, 0.0
         if self.representation == EXPONENTIAL:
             unheard = float(np.exp(self.unheard_dbm / EXPONENTIAL_DB))
@@ -62,9 +62,9 @@ class Nearest(RankingMatcher):
         if self.distance == COSINE:
             background = unheard * self.means.n_aps
             terms = np.sqrt(terms + (2 * row_sums(self.means, cells) + background) * unheard)
-        settings = self.representation, self.distance, self.neighbors, self.weighted
-        rule = Rule(*settings, self.unheard_dbm, unheard, of_classes=not self.of_scans)
-        return sweep(rule, self.targets, self.means, cells, terms)
+        measure = self.representation, self.distance, self.neighbors, self.weighted
+        settings = Settings(*measure, self.unheard_dbm, unheard, of_classes=not self.of_scans)
+        return search_kernel(settings, self.targets, self.means, cells, terms)
 
     def _note(self, places: int) -> str:
         target = "training scan" if self.of_scans else "mean scan"

@@ -1,207 +1,241 @@
-"""The network's forward pass, and the improved KNN (steps 5 and 6)."""
+"""In Numba: the network's forward pass, and the improved KNN (steps 5 and 6)."""
+
+import math
+from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.jit import njit
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.dnn_knn.layout import LIFT, Work
 from vtrs_fast.methods.dnn_knn.network import HIDDEN
+from vtrs_fast.methods.dnn_knn.zone_index import LIFT
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH
-from vtrs_fast.methods.ranking import lanes
-from vtrs_fast.methods.ranking.layout import WIDTH
-from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, propose, shared_rows
-from vtrs_fast.methods.targets import KernelArrays
-from vtrs_fast.runtime.jit import inline_step, on_stack, step
+from vtrs_fast.methods.ranking.answers import (
+    add_candidates,
+    mismatch,
+    set_position,
+    set_probabilities,
+)
+from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
+from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
+from vtrs_fast.methods.ranking.tiles import WIDTH
+from vtrs_fast.methods.targets import Ranking
 
-_FIRST, _SECOND = HIDDEN
+_FIRST_HIDDEN, _SECOND_HIDDEN = HIDDEN
 _ANY_DISTANCE = 1e30
-_FAR_BEHIND = 7.0  # a zone whose logit trails by this has no chance
-_WORTH_SEARCHING = 0.01  # for candidates, in the network's chance of a zone
+_FAR_BEHIND = 7.0  # a zone whose logit trails by this has no probability
+_WORTH_SEARCHING = 0.01  # for more candidates, in the network's probability of a zone
 _ROUNDING = 1e-9  # so that 0.28 of 25 APs is 7
 
 
-@inline_step
-def _layer(layer: Array, inputs: Array, active: Array, count: int, outputs: Array) -> None:
-    """The bias, which is the layer's last row, plus the rows of the inputs that are not 0."""
-    runs = layer.shape[1] // WIDTH
-    bias = (len(layer) - 1) * runs
-    for run in range(0, runs - 3, 4):  # four sums at once keep the multipliers busy
-        a, b = lanes.load(layer, bias + run), lanes.load(layer, bias + run + 1)
-        c, d = lanes.load(layer, bias + run + 2), lanes.load(layer, bias + run + 3)
-        for at in range(count):
-            value, row = inputs[active[at]], np.int64(active[at]) * runs + run
-            a += lanes.load(layer, row) * value
-            b += lanes.load(layer, row + 1) * value
-            c += lanes.load(layer, row + 2) * value
-            d += lanes.load(layer, row + 3) * value
-        lanes.store(outputs, run, a)
-        lanes.store(outputs, run + 1, b)
-        lanes.store(outputs, run + 2, c)
-        lanes.store(outputs, run + 3, d)
-    for run in range(runs - runs % 4, runs):
-        a = lanes.load(layer, bias + run)
-        for at in range(count):
-            a += lanes.load(layer, np.int64(active[at]) * runs + run) * inputs[active[at]]
-        lanes.store(outputs, run, a)
+@njit
+def _apply_layer(layer: Array, active: Array, inputs: Array, count: int, outputs: Array) -> None:
+    """For the `count` inputs that are not 0. The layer's last row is its bias."""
+    active[count] = len(layer) - 1
+    inputs[count] = 1
+    sum_rows(layer, active, inputs, count + 1, outputs)
 
 
-@inline_step
-def _positive(values: Array, active: Array) -> int:
-    """ReLU: list the values above 0, and count them."""
-    count = np.uint64(0)
-    for at in range(len(values)):
-        active[count] = at
-        count += np.uint64(values[at] > 0)
-    return int(count)
-
-
-@inline_step
-def _compare(
-    first: int,
-    stop: int,
-    spans: Ints,
-    aps: Array,
-    cells: Floats,
-    lifted: Floats,
-    rows: Array,
-    squares: Floats,
-    matched: Floats,
-) -> float:
-    """For a zone's places, sum and count over the APs that both heard. Return the largest count."""
-    most = lanes.zeros(cells)
-    for group in range(first, stop):
-        total = count = lanes.zeros(cells)
-        for at in range(shared_rows(spans, aps, group, lifted, rows)):
-            mean = lanes.load(cells, rows[at])
-            gap = mean - lifted[aps[rows[at]]]
-            total = lanes.if_at_most(mean, 0, total, total + gap * gap)
-            count = lanes.if_at_most(mean, 0, count, count + 1)
-        lanes.store(squares, group - first, total)
-        lanes.store(matched, group - first, count)
-        most = lanes.larger(most, count)
-    return float(-lanes.least(0 - most))
-
-
-@inline_step
-def _softmax(logits: Array, top: float, chances: Floats, likely: Ints) -> int:
-    """Fill the zones' chances. List those that have any, which are few, and count them."""
-    count, total = 0, 0.0
-    for zone in range(len(chances)):
-        chances[zone], likely[count] = 0.0, zone
-        count += logits[zone] >= top - _FAR_BEHIND
-    for zone in likely[:count]:
-        chances[zone] = np.exp(logits[zone] - top)
-        total += chances[zone]
-    for zone in likely[:count]:
-        chances[zone] /= total
+@njit
+def _relu(outputs: Array, active: Array, inputs: Array) -> int:
+    """List the outputs above 0 as the next layer's inputs, and count them."""
+    count = 0
+    for unit in range(len(outputs)):
+        active[np.uint64(count)] = unit
+        inputs[np.uint64(count)] = outputs[unit]
+        count += int(outputs[unit] > 0)
     return count
 
 
-@inline_step
-def _rank(work: Work, groups: int, too_few: float, members: Indices, ranked: int) -> int:
-    """List the nearest of a compared zone's places that share enough APs, and count them."""
-    best, distances, found, limit = work.best[:ranked], work.distances, 0, _ANY_DISTANCE
-    for group in range(groups):
-        count = lanes.load(work.matched, group)
-        scores = lanes.if_at_most(count, too_few, np.inf, lanes.load(work.squares, group) / count)
-        while lanes.at_most(scores, limit):
-            distance = lanes.least(scores)
-            lane = lanes.first_lane(lanes.at_most(scores, distance))
-            scores = lanes.without(scores, lane)
-            found = offer(best, distances, found, group * WIDTH + lane, distance)
-            limit = distances[ranked - 1] if found == ranked else limit
-    for at in range(found):
-        work.weights[at], best[at] = work.matched[best[at]], members[best[at]]
+@njit
+def _likeliest(logits: Array) -> int:
+    zone = 0
+    for other in range(len(logits)):
+        if logits[other] > logits[zone]:
+            zone = other
+    return zone
+
+
+@njit
+def _softmax(logits: Array, probabilities: Floats) -> None:
+    top = logits[_likeliest(logits)]
+    total = 0.0
+    for zone in range(len(logits)):
+        probabilities[zone] = 0.0
+        if logits[zone] >= top - _FAR_BEHIND:
+            probabilities[zone] = math.exp(logits[zone] - top)
+            total += probabilities[zone]
+    for zone in range(len(logits)):
+        probabilities[zone] /= total
+
+
+@njit
+def _compare(
+    cells: Floats, rows: Array, values: Floats, count: int, squares: Floats, matched: Ints
+) -> int:
+    """For a tile's places, sum the squared gaps over the APs that both heard, and count those.
+
+    Returns the largest count.
+    """
+    for column in range(len(squares)):
+        squares[column] = 0
+        matched[column] = 0
+    for index in range(count):
+        row, value = rows[index], values[index]
+        for column in range(len(squares)):
+            heard = cells[row, column] > 0
+            square = (cells[row, column] - value) ** 2
+            squares[column] += square if heard else 0.0
+            matched[column] += heard
+    most = 0
+    for column in range(len(squares)):
+        most = max(most, matched[column])
+    return most
+
+
+@njit
+def _rank(squares: Floats, matched: Ints, too_few: float, best: Ints, scores: Floats) -> int:
+    """List the nearest places that share enough APs, by their slots in the tiles. Count them."""
+    found = 0
+    limit = _ANY_DISTANCE
+    for tile in range(len(squares)):
+        distances = squares[tile]
+        for column in range(len(distances)):
+            count = matched[tile, column]
+            distances[column] = distances[column] / count if count > too_few else np.inf
+        while True:
+            column, distance = pop_lowest(distances, limit)
+            if column < 0:
+                break
+            found = keep_best(best, scores, found, tile * WIDTH + column, distance)
+            if found == len(best):
+                limit = scores[-1]
     return found
 
 
-@inline_step
-def _doubt_zone(
-    known: KernelArrays,
-    chances: Floats,
-    likely: Ints,
-    groups: Ints,
+@njit
+def _discount_other_zones(
+    targets: Array,
+    zone_tiles: Ints,
     members: Indices,
+    zone_probabilities: Floats,
     best: int,
     match: Floats,
 ) -> None:
-    """Take from the shares the chance of each zone left that lies on another storey or label."""
-    storey = label = 1.0
-    for zone in likely:
-        if groups[zone] < groups[zone + 1]:
-            first = members[groups[zone] * WIDTH]
-            storey -= chances[zone] * (known.storey[first] != known.storey[best])
-            label -= chances[zone] * (known.label[first] != known.label[best])
-    match[FLOOR_SHARE] *= max(storey, 0.0)
-    match[LABEL_SHARE] *= max(label, 0.0)
+    """Allow for the zones not yet searched that lie on another storey, or have another label."""
+    same_storey = 1.0
+    same_label = 1.0
+    for zone in range(len(zone_probabilities)):
+        if zone_probabilities[zone] > 0 and zone_tiles[zone] < zone_tiles[zone + 1]:
+            first = targets[members[zone_tiles[zone] * WIDTH]]
+            same_storey -= zone_probabilities[zone] * (first["storey"] != targets[best]["storey"])
+            same_label -= zone_probabilities[zone] * (first["label"] != targets[best]["label"])
+    match[FLOOR_SHARE] *= max(same_storey, 0.0)
+    match[LABEL_SHARE] *= max(same_label, 0.0)
 
 
-@step
+@njit
 def match_scans(
-    known: KernelArrays,
-    layer1: Array,
-    layer2: Array,
-    layer3: Array,
-    groups: Ints,
-    members: Indices,
-    spans: Ints,
-    tile_aps: Array,
-    cells: Floats,
-    neighbors: int,
-    min_overlap: float,
-    unheard_dbm: float,
-    work: Work,
-    trace: Floats,
+    known: Any,
+    options: Any,
+    layers: Any,
+    index: Any,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
-    ages: Array,
     matches: Floats,
     places: Indices,
-    shares: Array,
+    probabilities: Array,
+    trace: Floats,
 ) -> None:
-    scan, lifted, inputs, rows = work.scan, work.lifted, work.inputs, work.rows
-    logits, chances, squares, matched = work.logits, work.chances, work.squares, work.matched
-    best, distances = work.best, work.distances
-    first, second = on_stack(_FIRST, np.float32), on_stack(_SECOND, np.float32)
-    n_zones, asked = len(groups) - 1, places.shape[1]
-    rivals = max(neighbors, known.ranking.rivals)
-    ranked = min(max(rivals, asked), len(best))
-    for row in range(len(offsets) - 1):
-        heard = range(offsets[row], offsets[row + 1])
-        if not len(heard):
-            continue
-        for at in heard:
-            scan[aps[at]] = inputs[aps[at]] = strength = rss[at] - unheard_dbm
-            lifted[aps[at]], rows[at - offsets[row]] = strength + LIFT, aps[at]
-        _layer(layer1, inputs, rows, len(heard), first)
-        _layer(layer2, first, rows, _positive(first, rows), second)
-        _layer(layer3, second, rows, _positive(second, rows), logits)
+    """The state is a `KnownTargets`, settings, layers and a `ZoneIndex`, as plain tuples."""
+    targets, mean_offsets, mean_entries, n_aps, constants = known
+    ranking = Ranking(*constants)
+    neighbors, min_overlap, unheard_dbm = options
+    first_layer, second_layer, last_layer = layers
+    zone_tiles, most_tiles, members, (spans, tile_aps, cells) = index
+    n_zones = len(zone_tiles) - 1
+    quiet = ranking.quiet_dbm - unheard_dbm
 
-        match, answered, chance, likely = matches[row], False, 0.0, work.likely[:0]
+    strengths = np.zeros(n_aps)
+    lifted = np.zeros(n_aps)
+    rows = np.empty(max(n_aps, _FIRST_HIDDEN) + 1, np.uint64)
+    inputs = np.empty(len(rows), np.float32)
+    row_values = np.empty(n_aps + 1)
+    first_outputs = np.empty(_FIRST_HIDDEN, np.float32)
+    second_outputs = np.empty(_SECOND_HIDDEN, np.float32)
+    logits = np.empty(n_zones, np.float32)
+    zone_probabilities = np.empty(n_zones)
+    squares = np.empty((most_tiles, WIDTH))
+    matched = np.empty((most_tiles, WIDTH), np.int64)
+    best = np.empty(max(neighbors, ranking.rivals, places.shape[1]), np.int64)
+    scores = np.empty(len(best))
+    weights = np.empty(len(best))
+
+    for scan in range(len(offsets) - 1):
+        start, stop = offsets[scan], offsets[scan + 1]
+        if start == stop:
+            continue
+        heard = aps[start:stop]
+        for reading in range(len(heard)):
+            strength = rss[start + reading] - unheard_dbm
+            strengths[heard[reading]] = strength
+            lifted[heard[reading]] = strength + LIFT
+            rows[reading] = heard[reading]
+            inputs[reading] = strength
+        _apply_layer(first_layer, rows, inputs, len(heard), first_outputs)
+        _apply_layer(second_layer, rows, inputs, _relu(first_outputs, rows, inputs), second_outputs)
+        _apply_layer(last_layer, rows, inputs, _relu(second_outputs, rows, inputs), logits)
+        _softmax(logits, zone_probabilities)
+
+        match = matches[scan]
         match[MISMATCH] = np.inf
-        for turn in range(n_zones):  # a zone that shares no AP with the scan yields to the next
-            zone = 0
-            for other in range(n_zones):
-                zone = other if logits[other] > logits[zone] else zone
-            if not turn:
-                likely = work.likely[: _softmax(logits, logits[zone], chances, work.likely)]
-            if answered and chances[zone] < _WORTH_SEARCHING:
+        answered = False
+        probability = 0.0
+        # A zone that shares no AP with the scan yields, with its probability, to the next.
+        for _ in range(n_zones):
+            zone = _likeliest(logits)
+            if answered and zone_probabilities[zone] < _WORTH_SEARCHING:
                 break
-            start, stop, logits[zone] = groups[zone], groups[zone + 1], -np.inf
-            chance, chances[zone] = chance + chances[zone], 0.0
-            most = _compare(start, stop, spans, tile_aps, cells, lifted, rows, squares, matched)
+            probability += zone_probabilities[zone]
+            zone_probabilities[zone] = 0.0
+            logits[zone] = -np.inf
+
+            first_tile = zone_tiles[zone]
+            n_tiles = zone_tiles[zone + 1] - first_tile
+            most = 0
+            for tile in range(n_tiles):
+                count = shared_rows(spans, tile_aps, first_tile + tile, lifted, rows, row_values)
+                most_here = _compare(cells, rows, row_values, count, squares[tile], matched[tile])
+                most = max(most, most_here)
             too_few = max(min_overlap * most - _ROUNDING, 0.0)
-            found = _rank(work, stop - start, too_few, members[start * WIDTH :], ranked)
+            found = _rank(squares[:n_tiles], matched, too_few, best, scores)
             if not found:
                 continue
+            for rank in range(found):
+                weights[rank] = matched[best[rank] // WIDTH, best[rank] % WIDTH]
+                best[rank] = members[first_tile * WIDTH + best[rank]]
+
             if not answered:
-                used, own = min(found, neighbors), aps[offsets[row] : offsets[row + 1]]
-                answer(known, best, distances, work.weights, used, min(found, rivals), match, trace)
-                match[MISMATCH] = mismatch(known, best[0], scan, own, unheard_dbm)
-                _doubt_zone(known, chances, likely, groups, members, best[0], match)
-            if not asked:
+                used = min(found, neighbors)
+                rivals = min(found, max(neighbors, ranking.rivals))
+                winner = set_position(targets, best, weights, used, rivals, match, trace)
+                set_probabilities(targets, ranking, best, scores, rivals, winner, match)
+                nearest = best[0]
+                _discount_other_zones(
+                    targets, zone_tiles, members, zone_probabilities, nearest, match
+                )
+                match[MISMATCH] = mismatch(
+                    mean_offsets, mean_entries, nearest, strengths, heard, quiet
+                )
+                answered = True
+            if not places.shape[1]:
                 break
-            propose(known, best, distances, found, chance, places[row], shares[row])
-            answered, chance = True, 0.0
-        for at in heard:
-            scan[aps[at]] = lifted[aps[at]] = inputs[aps[at]] = 0
+            own_places, own_probabilities = places[scan], probabilities[scan]
+            add_candidates(
+                targets, ranking, best, scores, found, probability, own_places, own_probabilities
+            )
+            probability = 0.0
+        for ap in heard:
+            strengths[ap] = 0
+            lifted[ap] = 0

@@ -1,6 +1,6 @@
 """Fitting and restoring `dnn-knn`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,22 +8,20 @@ import numpy as np
 from vtrs_fast._util.memory import aligned
 from vtrs_fast.arrays import Array, Indices, StoredArrays, frozen
 from vtrs_fast.errors import import_extra
-from vtrs_fast.methods.dnn_knn.layout import LIFT, Work
-from vtrs_fast.methods.dnn_knn.network import HIDDEN, Network, network_arrays, restore_network
+from vtrs_fast.methods.dnn_knn.network import Layer, Network, network_arrays, restore_network
+from vtrs_fast.methods.dnn_knn.zone_index import index_zones
 from vtrs_fast.methods.dnn_knn.zones import MAX_BORDER, MAX_ZONES, find_zones
-from vtrs_fast.methods.protocol import MOST_CANDIDATES, Fitted, Training
-from vtrs_fast.methods.ranking.layout import WIDTH, tile
-from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, RankingMatcher
+from vtrs_fast.methods.protocol import Fitted, Training
+from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, MatchingKernel, RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, require_within
 from vtrs_fast.methods.targets import (
     Means,
     Targets,
-    kernel_arrays,
+    known_targets,
     mean_strengths,
     means_arrays,
     restore_means,
 )
-from vtrs_fast.runtime.kernels import Scratch
 from vtrs_fast.scalars import real_number, whole_number
 
 MAX_SCANS, MAX_PLACES, MAX_APS = 500_000, 100_000, 10_000
@@ -39,39 +37,13 @@ class ZonedNeighbors(RankingMatcher):
     min_overlap: float
     unheard_dbm: float = UNHEARD_DBM
 
-    def _prepare(self) -> tuple[str, tuple[Any, ...]]:
-        sizes = np.bincount(self.zone, minlength=len(self.network[-1].bias))
-        groups = np.concatenate([[0], np.cumsum(-(-sizes // WIDTH))], dtype=np.int64)
-        members = np.full(groups[-1] * WIDTH, -1, np.int32)
-        padding = np.repeat(groups[:-1] * WIDTH - (np.cumsum(sizes) - sizes), sizes)
-        members[np.arange(len(self.zone)) + padding] = np.argsort(self.zone, kind="stable")
-        layers = [_in_whole_lanes(np.vstack(layer)) for layer in self.network]
-        n_aps, ranked = self.means.n_aps, max(self.neighbors, MOST_CANDIDATES)
-        largest_zone = Scratch(np.diff(groups).max() * WIDTH)
-        work = Work(
-            scan=Scratch(n_aps, zeroed=True),
-            lifted=Scratch(n_aps, zeroed=True),
-            inputs=Scratch(n_aps, np.float32, zeroed=True),
-            logits=Scratch(layers[-1].shape[1], np.float32),
-            chances=Scratch(len(sizes)),
-            likely=Scratch(len(sizes), np.int64),
-            rows=Scratch(n_aps + max(HIDDEN), np.uint64),
-            squares=largest_zone,
-            matched=largest_zone,
-            best=Scratch(ranked, np.int64),
-            distances=Scratch(ranked),
-            weights=Scratch(ranked),
-        )
-        return "vtrs_fast.methods.dnn_knn.kernels:match_scans", (
-            kernel_arrays(self.targets, self.means),
-            *layers,
-            groups,
-            members,
-            *tile(replace(self.means, rss=self.means.rss + LIFT), members, np.float64),
-            self.neighbors,
-            self.min_overlap,
-            self.unheard_dbm,
-            work,
+    def _prepare(self) -> MatchingKernel:
+        return MatchingKernel(
+            "vtrs_fast.methods.dnn_knn.kernels:match_scans",
+            known_targets(self.targets, self.means),
+            (self.neighbors, self.min_overlap, self.unheard_dbm),
+            tuple(_with_bias_row(layer) for layer in self.network),
+            index_zones(self.means, self.zone, len(self.network[-1].bias)),
         )
 
     def _note(self, places: int) -> str:
@@ -92,10 +64,11 @@ class ZonedNeighbors(RankingMatcher):
         }
 
 
-def _in_whole_lanes(table: Array) -> Array:
-    padded = aligned((len(table), -(-table.shape[1] // WIDTH) * WIDTH), np.float32)
-    padded[:, : table.shape[1]] = table
-    return padded
+def _with_bias_row(layer: Layer) -> Array:
+    table = aligned((len(layer.weights) + 1, len(layer.bias)), np.float32)
+    table[:-1] = layer.weights
+    table[-1] = layer.bias
+    return table
 
 
 def fit(

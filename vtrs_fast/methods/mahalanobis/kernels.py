@@ -1,103 +1,133 @@
-"""The search for the least Mahalanobis distance, over 32 classes at a time."""
+"""In Numba: the search for the least Mahalanobis distance."""
+
+from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.jit import njit
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.protocol import MISMATCH, MOST_CANDIDATES
-from vtrs_fast.methods.ranking import lanes
-from vtrs_fast.methods.ranking.layout import WIDTH
-from vtrs_fast.methods.ranking.steps import answer, mismatch, offer, propose, shared_rows
-from vtrs_fast.methods.targets import KernelArrays
-from vtrs_fast.runtime.jit import on_stack, step
+from vtrs_fast.methods.protocol import MISMATCH
+from vtrs_fast.methods.ranking.answers import (
+    add_candidates,
+    mismatch,
+    set_position,
+    set_probabilities,
+)
+from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
+from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
+from vtrs_fast.methods.ranking.tiles import WIDTH
+from vtrs_fast.methods.targets import Ranking
 
-_NORM, _INVERSE_FLOOR, _INVERSE_PEAK = range(3)  # a group's rows of `constants`
+_NORM, _INVERSE_FLOOR, _INVERSE_PEAK = range(3)  # the first axis of `class_terms`
 _ANY_DISTANCE = 1e300
-_MARGIN = 1 + 1e-6  # so that rounding in a bound drops no tie
+_MARGIN = 1e-6  # relative and absolute, so that rounding in a bound drops no tie
 
 
-@step
+@njit
+def _bound_tile(
+    class_terms: Floats, tile: int, norm: float, outside: float, products: Floats, squares: Floats
+) -> float:
+    """Set a tile's squared Euclidean distances, and return a lower bound on its Mahalanobis ones.
+
+    No direction varies more than a class's widest. An AP that the tile never hears varies by the
+    floor, and `outside` is the scan's squared norm in those.
+    """
+    for column in range(len(products)):
+        square = class_terms[_NORM, tile, column] + norm - 2 * products[column]
+        squares[tile, column] = square
+        inside = (square - outside) * class_terms[_INVERSE_PEAK, tile, column]
+        products[column] = inside + outside * class_terms[_INVERSE_FLOOR, tile, column]
+    return pop_lowest(products, _ANY_DISTANCE)[1]
+
+
+@njit
 def match_scans(
-    known: KernelArrays,
-    members: Indices,
-    spans: Ints,
-    tile_aps: Array,
-    cells: Floats,
-    constants: Floats,
-    form_starts: Ints,
-    forms: Floats,
+    known: Any,
     unheard_dbm: float,
-    scan: Floats,
-    rows: Array,
-    squares: Floats,
-    bounds: Floats,
-    trace: Floats,
+    index: Any,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
-    ages: Array,
     matches: Floats,
     places: Indices,
-    shares: Array,
+    probabilities: Array,
+    trace: Floats,
 ) -> None:
-    groups = len(constants)
-    rivals = known.ranking.rivals
-    ranked = min(max(rivals, places.shape[1]), MOST_CANDIDATES)
-    best = on_stack(MOST_CANDIDATES, np.int64)[:ranked]
-    distances = on_stack(MOST_CANDIDATES, np.float64)[:ranked]
-    weights = on_stack(1, np.float64)
-    weights[0] = 1
-    for row in range(len(offsets) - 1):
-        heard = range(offsets[row], offsets[row + 1])
-        if not len(heard):
+    """The state is a `KnownTargets`, the unheard level and a `ClassIndex`, as plain tuples."""
+    targets, mean_offsets, mean_entries, n_aps, constants = known
+    ranking = Ranking(*constants)
+    members, (spans, tile_aps, cells), class_terms, direction_starts, directions = index
+    n_tiles = len(spans) - 1
+    quiet = ranking.quiet_dbm - unheard_dbm
+
+    strengths = np.zeros(n_aps)
+    rows = np.empty(n_aps + 1, np.uint64)
+    row_values = np.empty(n_aps + 1)
+    products = np.empty(WIDTH)
+    tile_scores = np.empty(WIDTH)
+    squares = np.empty((n_tiles, WIDTH))
+    bounds = np.empty(n_tiles)
+    best = np.empty(max(ranking.rivals, places.shape[1]), np.int64)
+    scores = np.empty(len(best))
+    weights = np.ones(1)
+
+    for scan in range(len(offsets) - 1):
+        start, stop = offsets[scan], offsets[scan + 1]
+        if start == stop:
             continue
         norm = 0.0
-        for at in heard:
-            scan[aps[at]] = strength = rss[at] - unheard_dbm
-            norm += strength**2
+        for entry in range(start, stop):
+            strengths[aps[entry]] = rss[entry] - unheard_dbm
+            norm += strengths[aps[entry]] ** 2
 
-        # Euclidean distances bound the others: no direction varies more than a class's widest,
-        # and an AP that its group never hears varies by the floor.
-        first, nearest = 0, np.inf
-        for group in range(groups):
-            product, outside = lanes.zeros(cells), norm
-            for at in range(shared_rows(spans, tile_aps, group, scan, rows)):
-                strength = scan[tile_aps[rows[at]]]
-                product += lanes.load(cells, rows[at]) * strength
-                outside -= strength**2
-            square = lanes.load(constants, 3 * group + _NORM) + norm - product * 2
-            bound = (square - outside) * lanes.load(constants, 3 * group + _INVERSE_PEAK)
-            bound += lanes.load(constants, 3 * group + _INVERSE_FLOOR) * outside
-            lanes.store(squares, group, square)
-            lanes.store(bounds, group, bound)
-            least = lanes.least(square)
-            first, nearest = (group, least) if least < nearest else (first, nearest)
+        best_tile = 0
+        for tile in range(n_tiles):
+            count = shared_rows(spans, tile_aps, tile, strengths, rows, row_values)
+            sum_rows(cells, rows, row_values, count, products)
+            outside = norm
+            for shared in range(count):
+                outside -= row_values[shared] ** 2
+            bounds[tile] = _bound_tile(class_terms, tile, norm, outside, products, squares)
+            if bounds[tile] < bounds[best_tile]:
+                best_tile = tile
 
-        found, limit = 0, _ANY_DISTANCE
-        for turn in range(groups):
-            group = first if turn == 0 else turn - (turn <= first)
-            if found and not lanes.at_most(lanes.load(bounds, group), limit * _MARGIN + 1e-6):
+        found = 0
+        limit = _ANY_DISTANCE
+        for turn in range(n_tiles):
+            # The best tile goes first, as it mostly sets a limit that rules the others out.
+            tile = best_tile if turn == 0 else turn - int(turn <= best_tile)
+            if found and bounds[tile] > limit * (1 + _MARGIN) + _MARGIN:
                 continue
-            count, height = (
-                shared_rows(spans, tile_aps, group, scan, rows),
-                spans[group + 1] - spans[group],
-            )
-            scores = lanes.load(squares, group) * lanes.load(constants, 3 * group + _INVERSE_FLOOR)
-            for form in range(form_starts[group], form_starts[group + 1], height + 1):
-                along = lanes.load(forms, form + height)
-                for at in range(count):
-                    cell = form + np.int64(rows[at]) - spans[group]
-                    along += lanes.load(forms, cell) * scan[tile_aps[rows[at]]]
-                scores -= along * along
-            while lanes.at_most(scores, limit):
-                distance = lanes.least(scores)
-                lane = lanes.first_lane(lanes.at_most(scores, distance))
-                scores = lanes.without(scores, lane)
-                found = offer(best, distances, found, members[group * WIDTH + lane], distance)
-                limit = distances[-1] if found == ranked else limit
-        answer(known, best, distances, weights, 1, min(found, rivals), matches[row], trace)
+            for column in range(WIDTH):
+                inverse_floor = class_terms[_INVERSE_FLOOR, tile, column]
+                tile_scores[column] = squares[tile, column] * inverse_floor
+            count = shared_rows(spans, tile_aps, tile, strengths, rows, row_values)
+            height = spans[tile + 1] - spans[tile]
+            for shared in range(count):
+                rows[shared] = np.int64(rows[shared]) - spans[tile]
+            for first in range(direction_starts[tile], direction_starts[tile + 1], height + 1):
+                sum_rows(directions[first:], rows, row_values, count, products)
+                last = np.uint64(first + height)
+                for column in range(WIDTH):
+                    tile_scores[column] -= (products[column] + directions[last, column]) ** 2
+            while True:
+                column, score = pop_lowest(tile_scores, limit)
+                if column < 0:
+                    break
+                found = keep_best(best, scores, found, members[tile * WIDTH + column], score)
+                if found == len(best):
+                    limit = scores[-1]
+
+        match = matches[scan]
+        heard = aps[start:stop]
+        rivals = min(found, ranking.rivals)
+        winner = set_position(targets, best, weights, 1, rivals, match, trace)
+        set_probabilities(targets, ranking, best, scores, rivals, winner, match)
+        match[MISMATCH] = mismatch(mean_offsets, mean_entries, best[0], strengths, heard, quiet)
         if places.shape[1]:
-            propose(known, best, distances, found, 1.0, places[row], shares[row])
-        own = aps[offsets[row] : offsets[row + 1]]
-        matches[row, MISMATCH] = mismatch(known, best[0], scan, own, unheard_dbm)
-        for at in heard:
-            scan[aps[at]] = 0
+            own_places, own_probabilities = places[scan], probabilities[scan]
+            add_candidates(
+                targets, ranking, best, scores, found, 1.0, own_places, own_probabilities
+            )
+        for ap in heard:
+            strengths[ap] = 0

@@ -1,7 +1,7 @@
 """Fitting and restoring `mahalanobis`."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,28 +9,38 @@ from vtrs_fast._util.memory import aligned
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays
 from vtrs_fast.methods.mahalanobis.covariance import Precisions, estimate
 from vtrs_fast.methods.protocol import Fitted, Training
-from vtrs_fast.methods.ranking.layout import (
+from vtrs_fast.methods.ranking.matcher import MatchingKernel, RankingMatcher
+from vtrs_fast.methods.ranking.tiles import (
     WIDTH,
-    TiledRows,
+    Tiles,
     alike_together,
-    in_lanes,
+    by_tile,
     squared_norms,
-    tile,
+    tile_rows,
 )
-from vtrs_fast.methods.ranking.matcher import RankingMatcher
 from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, require_within, unheard_level
 from vtrs_fast.methods.targets import (
     Means,
     Targets,
-    kernel_arrays,
+    known_targets,
     mean_strengths,
     means_arrays,
     restore_means,
 )
-from vtrs_fast.runtime.kernels import Scratch
 
 MAX_SCANS, MAX_CLASSES = 500_000, 50_000
 MAX_CLASS_ENTRIES, MAX_ENTRIES = 1_100_000, 50_000_000  # of covariances, as they are stored
+
+
+class ClassIndex(NamedTuple):
+    members: Indices  # the class in each column of each tile
+    tiles: Tiles
+    # By tile: each class's squared norm, 1 / its floor, and 1 / its largest variance.
+    class_terms: Floats
+    # Tile t has the rows of `directions` from direction_starts[t] up to direction_starts[t + 1].
+    # Each direction has a row for each AP of the tile, and then one that takes off the means.
+    direction_starts: Ints
+    directions: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,48 +50,48 @@ class OwnCovariances(RankingMatcher):
     precisions: Precisions
     unheard_dbm: float
 
-    def _prepare(self) -> tuple[str, tuple[Any, ...]]:
-        means, xy, storey = self.means, self.targets.xy, self.targets.storey
-        members = alike_together(means, np.arange(len(means)), xy, storey)
-        tiles = tile(means, members, np.float64)
-        form_starts, forms, steepest = self._forms(members, tiles)
-        norms = squared_norms(means)[members]
+    def _prepare(self) -> MatchingKernel:
+        means = self.means
+        members = alike_together(means, np.arange(len(means)), self.targets.xy, self.targets.storey)
+        tiles = tile_rows(means, members, np.float64)
+        direction_starts, directions, steepest = self._tiled_directions(members, tiles)
         inverse_floors = 1 / self.precisions.floors[members]
-        constants = aligned((len(form_starts) - 1, 3, WIDTH), np.float64)
-        constants[:, 0] = in_lanes(norms, np.inf, np.float64)
-        constants[:, 1] = in_lanes(inverse_floors, 1, np.float64)
-        constants[:, 2] = in_lanes(inverse_floors - steepest, 1, np.float64)
-        return "vtrs_fast.methods.mahalanobis.kernels:match_scans", (
-            kernel_arrays(self.targets, means),
-            *(members, *tiles, constants, form_starts, forms, self.unheard_dbm),
-            Scratch(means.n_aps, zeroed=True),
-            Scratch(means.n_aps + 1, np.uint64),
-            *[Scratch(len(constants) * WIDTH)] * 2,
+        class_terms = np.array(
+            [
+                by_tile(squared_norms(means)[members], np.inf, np.float64),
+                by_tile(inverse_floors, 1, np.float64),
+                by_tile(inverse_floors - steepest, 1, np.float64),
+            ]
+        )
+        return MatchingKernel(
+            "vtrs_fast.methods.mahalanobis.kernels:match_scans",
+            known_targets(self.targets, means),
+            self.unheard_dbm,
+            ClassIndex(members, tiles, class_terms, direction_starts, directions),
         )
 
-    def _forms(self, members: Indices, tiles: TiledRows) -> tuple[Ints, Floats, Floats]:
-        """The directions in lanes, and the largest squared length among each member's.
-
-        Each direction of a group has a row for each AP of its tile, and then one that takes off
-        the means.
-        """
+    def _tiled_directions(self, members: Indices, tiles: Tiles) -> tuple[Ints, Floats, Floats]:
+        """Those of a `ClassIndex`, and the largest squared length among each member's."""
         _, ranks, directions = self.precisions
         heights = np.diff(tiles.spans) + 1
-        most = in_lanes(ranks[members], 0, np.int64).max(axis=1)
-        starts = np.concatenate([[0], np.cumsum(most * heights)], dtype=np.int64)
-        forms, steepest = aligned((int(starts[-1]), WIDTH), np.float64), np.zeros(len(members))
-        ends, row_of_ap = np.cumsum(ranks * self.means.counts), np.zeros(self.means.n_aps, np.intp)
-        for group in np.flatnonzero(most).tolist():
-            heard = tiles.aps[tiles.spans[group] : tiles.spans[group + 1]]
+        largest_ranks = by_tile(ranks[members], 0, np.int64).max(axis=1)
+        starts = np.concatenate([[0], np.cumsum(largest_ranks * heights)], dtype=np.int64)
+        tiled = aligned((int(starts[-1]), WIDTH), np.float64)
+        steepest = np.zeros(len(members))
+        ends = np.cumsum(ranks * self.means.counts)
+        row_of_ap = np.zeros(self.means.n_aps, np.intp)
+        for tile in np.flatnonzero(largest_ranks).tolist():
+            heard = tiles.aps[tiles.spans[tile] : tiles.spans[tile + 1]]
             row_of_ap[heard] = np.arange(len(heard))
-            table = forms[starts[group] : starts[group + 1]].reshape(-1, heights[group], WIDTH)
-            for lane, member in enumerate(members[group * WIDTH :][:WIDTH].tolist()):
+            table = tiled[starts[tile] : starts[tile + 1]].reshape(-1, heights[tile], WIDTH)
+            for column, member in enumerate(members[tile * WIDTH :][:WIDTH].tolist()):
                 aps, mean = self.means.scan(member)
                 rank, end = int(ranks[member]), ends[member]
                 own = directions[end - rank * len(aps) : end].reshape(rank, len(aps))
-                table[:rank, row_of_ap[aps], lane], table[:rank, -1, lane] = own, -own @ mean
-                steepest[group * WIDTH + lane] = (own**2).sum(axis=1).max(initial=0)
-        return starts, forms, steepest
+                table[:rank, row_of_ap[aps], column] = own
+                table[:rank, -1, column] = -own @ mean
+                steepest[tile * WIDTH + column] = (own**2).sum(axis=1).max(initial=0)
+        return starts, tiled, steepest
 
     def _note(self, places: int) -> str:
         return "The answer is the class with the least Mahalanobis distance."

@@ -1,99 +1,119 @@
-"""From the heard readings of scans to their matches, by Algorithm 2."""
+"""In Numba: from the heard readings of scans to their matches, by Algorithm 2."""
+
+from typing import Any
 
 import numpy as np
 
+from vtrs_fast._util.jit import njit
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.protocol import (
     FLOOR_SHARE,
     LABEL_SHARE,
     MISMATCH,
-    MOST_CANDIDATES,
     NO_RULE,
     PLACE,
     SPREAD,
     X,
     Y,
 )
-from vtrs_fast.methods.ranking.steps import mismatch, offer, propose, share_out
-from vtrs_fast.methods.targets import KernelArrays
-from vtrs_fast.roughset.classifier import RuleState, Work
-from vtrs_fast.roughset.distances import score_means
-from vtrs_fast.roughset.matching import decide
-from vtrs_fast.runtime.jit import inline_step, on_stack, step
+from vtrs_fast.methods.ranking.answers import add_candidates, mismatch, set_probabilities, spread
+from vtrs_fast.methods.ranking.best import keep_best
+from vtrs_fast.methods.targets import Ranking
+from vtrs_fast.roughset.distances import estimate_squares, nearest_of_all
+from vtrs_fast.roughset.matching import apply_rules, nearest_best_supported
 
 
-@inline_step
-def _nearest(squares: Floats, best: Ints, least: Floats) -> int:
-    """List the classes whose means are nearest, with distances in dB^2, and count them."""
+@njit
+def _rank_means(squares: Floats, best: Ints, best_squares: Floats) -> int:
+    """List the classes whose means are nearest, and count them."""
     found = 0
+    limit = np.inf
     for label in range(len(squares)):
-        if found < len(best) or squares[label] < least[len(best) - 1]:
-            found = offer(best, least, found, label, squares[label])
+        if found < len(best) or squares[label] < limit:
+            found = keep_best(best, best_squares, found, label, squares[label])
+            limit = best_squares[found - 1]
     return found
 
 
-@inline_step
-def _spread(xy: Floats, winner: int, best: Ints) -> float:
-    total = 0.0
-    for label in best:
-        total += (xy[label, 0] - xy[winner, 0]) ** 2 + (xy[label, 1] - xy[winner, 1]) ** 2
-    return float(np.sqrt(total / len(best)))
-
-
-@inline_step
-def _promote(winner: int, best: Ints, least: Floats, found: int) -> None:
+@njit
+def _put_first(winner: int, best: Ints, best_squares: Floats, found: int) -> None:
     """Put the rules' class first, as near as the nearest mean."""
-    at = 0
-    while at < found - 1 and best[at] != winner:
-        at += 1
-    for n in range(at, 0, -1):
-        best[n], least[n] = best[n - 1], least[n - 1]
+    old_rank = 0
+    while old_rank < found - 1 and best[old_rank] != winner:
+        old_rank += 1
+    for rank in range(old_rank, 0, -1):
+        best[rank] = best[rank - 1]
+        best_squares[rank] = best_squares[rank - 1]
     best[0] = winner
 
 
-@step
+@njit
 def match_scans(
-    rules: RuleState,
-    work: Work,
-    known: KernelArrays,
+    known: Any,
+    packed: Array,
     nearest: bool,
     unheard_dbm: float,
-    cells: Floats,
-    strengths: Floats,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
-    ages: Array,
     matches: Floats,
     places: Indices,
-    shares: Array,
+    probabilities: Array,
+    trace: Floats,
 ) -> None:
-    xy, place, width = known.xy, known.place, len(cells)
-    best, least = on_stack(MOST_CANDIDATES, np.int64), on_stack(MOST_CANDIDATES, np.float64)
-    rivals, asked = known.ranking.rivals, min(places.shape[1], MOST_CANDIDATES)
-    for ap in range(width):
-        cells[ap] = unheard_dbm
+    """`known` is a `KnownTargets` as a plain tuple, and `packed` is `Classifier.packed`."""
+    targets, mean_offsets, mean_entries, n_aps, constants = known
+    ranking = Ranking(*constants)
+    quiet = ranking.quiet_dbm - unheard_dbm
+
+    cells = np.full(n_aps, unheard_dbm)
+    strengths = np.zeros(n_aps)
+    columns = np.empty(n_aps, np.uint32)
+    classes = np.empty(1, np.int64)
+    no_degrees = np.empty((0, 0))
+    best = np.empty(max(ranking.rivals, places.shape[1]), np.int64)
+    best_squares = np.empty(len(best))
+
     for scan in range(len(offsets) - 1):
-        first, stop = offsets[scan], offsets[scan + 1]
-        heard, levels, match = aps[first:stop], rss[first:stop], matches[scan]
-        ids = work.columns[: len(heard)]
-        for n in range(len(heard)):
-            ids[n] = heard[n]
-            cells[ids[n]], strengths[ids[n]] = levels[n], levels[n] - unheard_dbm
-        winner, matched = decide(rules, work, cells, ids, nearest, work.numbers[:0])
-        match[X], match[Y], match[PLACE] = xy[winner, 0], xy[winner, 1], place[winner]
-        match[MISMATCH] = mismatch(known, winner, strengths, heard, unheard_dbm)
-        match[NO_RULE], match[SPREAD] = not matched, 0.0
-        match[FLOOR_SHARE] = match[LABEL_SHARE] = 1.0  # a rule admits no rival
-        if asked or not matched:
-            if matched or not nearest:
-                score_means(rules, cells, ids, work.squares)
-            found = _nearest(work.squares, best[: max(asked, rivals)], least)
-            if not matched:
-                match[SPREAD] = _spread(xy, winner, best[: min(found, rivals)])
-                share_out(known, best, least, min(found, rivals), winner, match)
-            if asked:
-                _promote(winner, best, least, found)
-                propose(known, best, least, found, 1.0, places[scan], shares[scan])
-        for n in range(len(heard)):
-            cells[ids[n]], strengths[ids[n]] = unheard_dbm, 0.0
+        start, stop = offsets[scan], offsets[scan + 1]
+        heard = aps[start:stop]
+        listed = columns[: len(heard)]
+        for reading in range(len(heard)):
+            listed[reading] = heard[reading]
+            cells[heard[reading]] = rss[start + reading]
+            strengths[heard[reading]] = rss[start + reading] - unheard_dbm
+
+        apply_rules(packed, cells, classes, no_degrees)
+        winner = classes[0]
+        matched = winner >= 0
+        found = 0
+        if places.shape[1] or not matched:
+            squares, error = estimate_squares(packed, cells, listed)
+            found = _rank_means(squares, best, best_squares)
+            if not matched and nearest:
+                winner = nearest_of_all(packed, cells, listed, squares, error)
+            elif not matched:
+                winner = nearest_best_supported(packed, cells, listed)
+
+        match = matches[scan]
+        match[X] = targets[winner]["x"]
+        match[Y] = targets[winner]["y"]
+        match[PLACE] = targets[winner]["place"]
+        match[MISMATCH] = mismatch(mean_offsets, mean_entries, winner, strengths, heard, quiet)
+        if matched:  # a rule admits no rival
+            match[FLOOR_SHARE] = 1.0
+            match[LABEL_SHARE] = 1.0
+        else:
+            rivals = min(found, ranking.rivals)
+            match[NO_RULE] = 1.0
+            match[SPREAD] = spread(targets, best, rivals, match[X], match[Y])
+            set_probabilities(targets, ranking, best, best_squares, rivals, winner, match)
+        if places.shape[1]:
+            _put_first(winner, best, best_squares, found)
+            own_places, own_probabilities = places[scan], probabilities[scan]
+            add_candidates(
+                targets, ranking, best, best_squares, found, 1.0, own_places, own_probabilities
+            )
+        for ap in heard:
+            cells[ap] = unheard_dbm
+            strengths[ap] = 0

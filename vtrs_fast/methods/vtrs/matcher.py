@@ -7,13 +7,14 @@ import numpy as np
 from vtrs_fast._util.parallel import budget
 from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, frozen, grouped
 from vtrs_fast.errors import LimitError
-from vtrs_fast.methods.protocol import RUNNER_ARGUMENTS, Evidence, Runner
+from vtrs_fast.methods.protocol import Evidence, Runner
+from vtrs_fast.methods.ranking.matcher import MatchingKernel
 from vtrs_fast.methods.settings import WEAKEST_DBM
 from vtrs_fast.methods.targets import (
     Means,
     Ranking,
     Targets,
-    kernel_arrays,
+    known_targets,
     mean_strengths,
     means_arrays,
     restore_means,
@@ -22,7 +23,6 @@ from vtrs_fast.roughset.backends import Native
 from vtrs_fast.roughset.classifier import Classifier, Metric, Rules
 from vtrs_fast.roughset.explanation import REASONS
 from vtrs_fast.roughset.table import Table, suits_sparse
-from vtrs_fast.runtime.kernels import Scratch, bind
 from vtrs_fast.survey.survey import Survey
 
 
@@ -37,16 +37,14 @@ class RuleMatcher:
     weighs_ages = False
 
     def runner(self) -> Runner:
-        return bind(
+        kernel = MatchingKernel(
             "vtrs_fast.methods.vtrs.kernels:match_scans",
-            *self.classifier.bound,
-            kernel_arrays(self.classes, self.strengths),
+            known_targets(self.classes, self.strengths),
+            self.classifier.packed,
             self.nearest,
             self.unheard_dbm,
-            Scratch(self.strengths.n_aps),
-            Scratch(self.strengths.n_aps, zeroed=True),
-            like=RUNNER_ARGUMENTS,
         )
+        return kernel.run
 
     def evidence(self, aps: Indices, rss: Floats) -> Evidence:
         scan = np.full(self.strengths.n_aps, self.unheard_dbm)

@@ -1,0 +1,83 @@
+"""In Numba: what the baselines do with a scan before and after they rank the targets."""
+
+import math
+
+import numpy as np
+
+from vtrs_fast._util.jit import njit
+from vtrs_fast.arrays import Floats, Indices
+from vtrs_fast.methods.baselines.search import (
+    COSINE,
+    EUCLIDEAN,
+    EXPONENTIAL,
+    EXPONENTIAL_DB,
+    GAUSSIAN,
+    POWED,
+    Settings,
+)
+from vtrs_fast.methods.protocol import MOST_CANDIDATES
+from vtrs_fast.methods.targets import Ranking
+
+TINY = 1e-100  # in place of a divisor of 0
+
+_FAINTEST = 100.0  # the most by which the logarithm of a weight falls, so that it stays above 0
+_NEGLIGIBLE_WEIGHT = 1e-9  # beside the best target's
+
+
+@njit
+def count_to_rank(settings: Settings, ranking: Ranking, n_candidates: int) -> int:
+    if n_candidates and not settings.of_classes:
+        n_candidates = MOST_CANDIDATES  # many scans may be at one place
+    return max(settings.neighbors, ranking.rivals, n_candidates)
+
+
+@njit
+def represent(
+    settings: Settings, aps: Indices, rss: Floats, strengths: Floats, values: Floats
+) -> tuple[float, float]:
+    """Set a scan's dB above the unheard level, and its represented values, for each heard AP.
+
+    Returns the sum of the values, and the sum of their squares.
+    """
+    total = 0.0
+    norm = 0.0
+    for index in range(len(aps)):
+        strength = rss[index] - settings.unheard_dbm
+        if not settings.of_classes:
+            strength = max(strength, 0.0)
+        if settings.representation == EXPONENTIAL:
+            value = settings.unheard * math.expm1(strength / EXPONENTIAL_DB)
+        elif settings.representation == POWED:
+            value = (strength / max(-settings.unheard_dbm, 1.0)) ** math.e
+        else:
+            value = strength
+        strengths[np.uint32(aps[index])] = strength
+        values[np.uint32(aps[index])] = value
+        total += value
+        norm += value**2
+    return total, norm
+
+
+@njit
+def weigh(
+    settings: Settings, ranking: Ranking, scores: Floats, found: int, weights: Floats
+) -> tuple[int, int]:
+    """Weigh the ranked targets, and turn their scores into squared distances.
+
+    Returns how many of them the position averages, and how many its spread covers.
+    """
+    least = scores[0]
+    for rank in range(found):
+        if settings.distance == GAUSSIAN:
+            excess = min((scores[rank] - least) / settings.temperature, _FAINTEST)
+            weights[rank] = math.exp(-excess)
+            scores[rank] = math.exp(excess / ranking.sharpness)
+            continue
+        distance = math.sqrt(scores[rank]) if settings.distance == EUCLIDEAN else scores[rank]
+        weights[rank] = 1 / max(distance, TINY) if settings.weighted else 1.0
+        if settings.distance != EUCLIDEAN and settings.distance != COSINE:
+            scores[rank] = distance**2
+    used = min(found, settings.neighbors)
+    while used > 1 and weights[used - 1] < _NEGLIGIBLE_WEIGHT * weights[0]:
+        used -= 1
+    return used, min(found, max(used, ranking.rivals))
