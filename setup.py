@@ -6,6 +6,7 @@ VTRS_OPENMP=0 builds without OpenMP, and VTRS_OPENMP=1 fails rather than do so.
 import os
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy
@@ -92,7 +93,17 @@ class BuildExtensions(build_ext):
         for extension in self.extensions:
             extension.extra_compile_args += flags
         self.add_openmp([each for each in self.extensions if EXECUTOR in each.sources], msvc)
-        super().build_extensions()
+        # The C++ modules compile their own files in parallel, and share one object file, so they
+        # go in turn. Each Cython module is a single file, so those go side by side with them.
+        cpp_modules = [each for each in self.extensions if isinstance(each, Pybind11Extension)]
+        batches = [cpp_modules, *([each] for each in self.extensions if each not in cpp_modules)]
+        self.check_extensions_list(self.extensions)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(self.build_in_turn, batches))
+
+    def build_in_turn(self, extensions):
+        for extension in extensions:
+            self.build_extension(extension)
 
 
 def files(folder, pattern):

@@ -1,7 +1,8 @@
-"""What is compiled and when, and where the code goes. tests/runtime has the cache's own tests."""
+"""What is compiled and when, and where the code goes."""
 
 import shutil
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import MappingProxyType
@@ -12,7 +13,7 @@ import pytest
 import vtrs_fast as vf
 from tests.embedding.subjects import RULES, SUBJECTS, answers, fit, load, many, one, scans, site
 
-COMPILED = "mahalanobis"  # the quickest to compile stands for all
+COMPILED = "knn"  # the quickest to compile stands for all
 SLOW_IMPORTS = ("vtrs_fast", "numba", "numpy", "scipy")
 
 
@@ -28,15 +29,14 @@ def array_forms(rows):
 def try_every_input(folder):
     import pandas as pd
     from scipy.sparse import csr_array
-
-    from vtrs_fast.runtime.loading import _addresses as loaded
+    from vtrs_fast._util.kernels import _compiled as loaded
 
     aps, mapping = site().aps, site().scan(0)
     assert vf.RuleBase  # the helpers would import it later
     for name in SUBJECTS:
         model = load(name, folder).warmup()
         kernels = set(loaded)
-        assert kernels
+        assert kernels or name == "graded"
         modules = set(sys.modules)
         for rows in (scans(1), scans(3), scans(3000)):
             for form in array_forms(rows):
@@ -69,15 +69,21 @@ def test_after_warmup_no_input_compiles_or_imports(host, models):
     host(try_every_input, models)
 
 
-def check_answers(folder, expected, compiles):
-    assert repr(answers(load(COMPILED, folder))) == expected
-    assert compiles == ("yes" if "numba" in sys.modules else "no")
+def check_answers(folder, expected, compiles, warns="no"):
+    from vtrs_fast._util.kernels import _compiled as loaded
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        assert repr(answers(load(COMPILED, folder))) == expected
+    misses = sum(kernel.stats.cache_misses.total() for kernel in loaded.values())
+    assert ("yes" if misses else "no") in compiles
+    assert ["NUMBA_CACHE_DIR" in str(each.message) for each in caught] == [True] * (warns == "yes")
 
 
 @pytest.fixture
 def locate(host, models):
     expected = repr(answers(load(COMPILED, models)))
-    return lambda compiles, **options: host(check_answers, models, expected, compiles, **options)
+    return lambda *outcome, **options: host(check_answers, models, expected, *outcome, **options)
 
 
 @pytest.fixture
@@ -96,7 +102,7 @@ def test_code_goes_to_the_user_s_cache_and_lasts_until_an_upgrade(locate, packag
     before, options = set(package.rglob("*")), {"package": package, **homes(tmp_path / "home")}
     locate("yes", **options)
     locate("no", **options)
-    assert list((tmp_path / "home").rglob("vtrs-fast/*.kernel"))
+    assert list((tmp_path / "home").glob(f"**/vtrs-fast/{vf.__version__}-*/**/*.nbc"))
     with (package / "methods" / "settings.py").open("a") as constants:
         constants.write("# another release\n")
     locate("yes", **options)
@@ -105,38 +111,78 @@ def test_code_goes_to_the_user_s_cache_and_lasts_until_an_upgrade(locate, packag
 
 
 @pytest.mark.slow
-def test_with_no_writable_folder_each_process_compiles(locate, package, tmp_path):
+def test_with_no_writable_folder_it_compiles_and_says_so_once(locate, package, tmp_path):
     (temp := tmp_path / "temp").mkdir()
     (tmp_path / "file").touch()  # permissions do not stop root, but a file in the way does
     before = set(tmp_path.rglob("*"))
-    for _ in range(2):
-        locate("yes", package=package, TMPDIR=temp, **homes(tmp_path / "file" / "home"))
+    locate("yes", "yes", package=package, TMPDIR=temp, **homes(tmp_path / "file" / "home"))
     assert set(tmp_path.rglob("*")) == before, "others could plant code in a shared temp folder"
+
+
+def upgrade_and_locate(*arguments):
+    with Path(vf.__file__).with_name("errors.py").open("a") as source:
+        source.write("# another release\n")
+    check_answers(*arguments)
+
+
+@pytest.mark.slow
+def test_a_process_that_outlives_an_upgrade_caches_nothing(host, models, package, tmp_path):
+    expected = repr(answers(load(COMPILED, models)))
+    options = {"package": package, "NUMBA_CACHE_DIR": tmp_path / "cache"}
+    host(upgrade_and_locate, models, expected, "yes", "yes", **options)
+    assert not list(tmp_path.rglob("*.nbc"))
 
 
 @pytest.mark.slow
 def test_a_damaged_cache_costs_one_compile(locate, tmp_path):
     locate("yes", NUMBA_CACHE_DIR=tmp_path)
-    for path in tmp_path.rglob("*.kernel"):
-        whole = path.read_bytes()
-        path.write_bytes(whole[:600] + bytes(400) + whole[1000:])
+    (code,) = tmp_path.glob("**/gil/*/*.nbc")
+    whole = code.read_bytes()
+    code.write_bytes(whole[:2000] + bytes(400) + whole[2400:])
+    (index,) = tmp_path.glob("**/nogil/*/*.nbi")
+    index.write_bytes(index.read_bytes()[:50])
     locate("yes", NUMBA_CACHE_DIR=tmp_path)
     locate("no", NUMBA_CACHE_DIR=tmp_path)
 
 
-def compile_everything(folder, expected):
+@pytest.mark.slow
+def test_processes_may_fill_one_cache_together(locate, tmp_path):
+    def start(_):
+        locate("yes or no", NUMBA_CACHE_DIR=tmp_path)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(start, range(3)))
+    locate("no", NUMBA_CACHE_DIR=tmp_path)
+
+
+def run_as_python(folder):
+    from vtrs_fast._util.kernels import _compiled as loaded
+
+    for name in SUBJECTS:
+        expected = np.load(f"{name}.npy")
+        np.testing.assert_allclose(many(load(name, folder), scans(20)), expected, rtol=1e-6)
+    assert {type(kernel) for kernel in loaded.values()} == {type(run_as_python)}
+
+
+def test_with_the_jit_disabled_the_kernels_run_as_python(host, models, tmp_path):
+    for name in SUBJECTS:
+        np.save(tmp_path / name, many(load(name, models), scans(20)))
+    host(run_as_python, models, NUMBA_DISABLE_JIT=1, NUMBA_CACHE_DIR=tmp_path / "cache")
+    assert not (tmp_path / "cache").exists()
+
+
+def use_every_kernel(folder):
     import numba
 
-    assert repr([answers(load(name, folder)) for name in SUBJECTS]) == expected
-    assert numba.config.DISABLE_JIT
+    for name in SUBJECTS:
+        answers(load(name, folder))
     with pytest.raises(ValueError, match="not initialized"):
         numba.threading_layer()  # whose threads would not survive a fork
 
 
 @pytest.mark.slow
-def test_every_kernel_is_serial_and_compiles_though_the_host_disables_jit(host, models, tmp_path):
-    expected = repr([answers(load(name, models)) for name in SUBJECTS])
-    host(compile_everything, models, expected, NUMBA_CACHE_DIR=tmp_path, NUMBA_DISABLE_JIT=1)
+def test_every_kernel_is_serial(host, models):
+    host(use_every_kernel, models)
 
 
 def compile_beside_the_host_s_numba(folder, expected):
@@ -165,18 +211,24 @@ def test_the_host_may_use_numba_meanwhile(host, models, locate, tmp_path):
     locate("no", NUMBA_CACHE_DIR=tmp_path)
 
 
-def locate_and_then_fit(folder):
-    from vtrs_fast.runtime.loading import _addresses as loaded
+HOST_MODULE = """
+import numba
 
-    for number, name in enumerate(SUBJECTS):
-        answers(load(name, folder))
-        assert number or len(loaded) == 1, "the default method locates with one kernel"
-    kernels = dict.fromkeys(loaded)
-    for name in set(SUBJECTS) - {"dnn-knn"}:
-        answers(fit(name, site()))
-    assert not {name for name, _ in loaded.keys() - kernels} & {name for name, _ in kernels}
+@numba.njit(cache=True)
+def double(x):
+    return 2 * x
+"""
+
+
+def cache_the_host_s_function(folder):
+    answers(load(COMPILED, folder))
+    Path("own.py").write_text(HOST_MODULE)
+    import own
+
+    assert own.double(2) == 4
+    assert Path(own.double.stats.cache_path) == Path("__pycache__").resolve()
 
 
 @pytest.mark.slow
-def test_a_fitted_model_and_a_loaded_one_share_their_code(host, models):
-    host(locate_and_then_fit, models)
+def test_the_host_s_functions_keep_their_own_cache(host, models):
+    host(cache_the_host_s_function, models, NUMBA_CACHE_DIR=None)

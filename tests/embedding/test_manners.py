@@ -34,18 +34,32 @@ from tests.embedding.subjects import (
 HEAVY = {"numba", "pandas", "sklearn", "torch", "matplotlib"}
 
 
-def test_importing_loading_and_a_warm_start_pull_in_nothing_heavy(host, models):
-    first_start = "import sys, vtrs_fast as vf\n[vf.load(path).warmup() for path in sys.argv[1:]]"
-    host(first_start, *models.iterdir())
+def test_importing_and_loading_pull_in_nothing_heavy(host, models):
     host(
         "import sys, vtrs_fast as vf\n"
         f"assert not (found := {HEAVY | {'scipy', 'pyarrow'}} & set(sys.modules)), found\n"
         "locators = [vf.load(path) for path in sys.argv[1:]]\n"
         f"assert not (found := {HEAVY} & set(sys.modules)), found\n"
         "[locator.warmup() for locator in locators]\n"
-        f"assert not (found := {HEAVY} & set(sys.modules)), found",
+        f"assert not (found := {HEAVY - {'numba'}} & set(sys.modules)), found",
         *models.iterdir(),
     )
+
+
+def use_the_default_method():
+    survey = vf.simulate(floors=1, places_per_floor=30)
+    vf.fit(survey).save("site.vtrs")
+    locator = vf.load("site.vtrs").warmup(tracking=True)
+    locator.explain(survey.scan(0))
+    locator.tracker().update(survey.scan(0), 0)
+    locator.track(survey[:3], time=np.arange(3))
+    vf.evaluate(locator, survey[:50])
+    vf.build_rules(table(survey), survey.places.of_scan, 8)
+    assert not {"numba", "llvmlite"} & set(sys.modules)
+
+
+def test_the_default_method_and_the_tracker_never_import_numba(host):
+    host(use_the_default_method, PYTHONWARNINGS="ignore::UserWarning")
 
 
 def global_settings():

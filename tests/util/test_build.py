@@ -31,10 +31,8 @@ def test_memory_is_refused_with_the_size_and_the_remedy():
         memory.require_memory(10**15, "a table", "use less")
 
 
-def test_a_container_limit_counts(tmp_path, monkeypatch):
-    (tmp_path / "none").write_text("max\n")
-    (tmp_path / "tight").write_text("1000\n")
-    monkeypatch.setattr(memory, "_CGROUP_LIMITS", [tmp_path / "none", tmp_path / "absent"])
+def test_a_container_limit_counts(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: None)
     assert memory.available_bytes() > 0
-    monkeypatch.setattr(memory, "_CGROUP_LIMITS", [tmp_path / "tight"])
+    monkeypatch.setattr(memory, "memory_limit", lambda: 1000)
     assert memory.available_bytes() == 0

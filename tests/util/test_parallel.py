@@ -7,7 +7,6 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import vtrs_fast as vf
-from vtrs_fast._util import parallel
 from vtrs_fast._util.parallel import run_blocks, thread_count
 
 
@@ -66,7 +65,7 @@ def test_with_no_thread_to_spare_the_caller_does_it_all(monkeypatch):
         done.extend(range(start, stop))
 
     done = []
-    monkeypatch.setattr(parallel, "start_new_thread", refuse)
+    monkeypatch.setattr(threading.Thread, "start", refuse)
     run_blocks(100, work, 3, first=1)
     assert done == list(range(100))
 

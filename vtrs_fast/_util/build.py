@@ -4,6 +4,7 @@ from typing import TypedDict
 
 import vtrs_fast._core as core
 from vtrs_fast import __version__
+from vtrs_fast._util.threads import default_thread_count
 
 __all__ = ["BuildInfo", "build_info", "core"]
 
@@ -13,7 +14,7 @@ class BuildInfo(TypedDict):
     compiler: str
     openmp: bool  # False: the C++ core runs on one thread
     avx2: bool  # whether it uses its AVX2 code on this processor
-    max_threads: int
+    max_threads: int  # that a call uses unless it is told otherwise
 
 
 def build_info() -> BuildInfo:
@@ -23,5 +24,5 @@ def build_info() -> BuildInfo:
         compiler=core.compiler,
         openmp=core.openmp,
         avx2=core.avx2,
-        max_threads=core.max_threads(),
+        max_threads=default_thread_count(),
     )

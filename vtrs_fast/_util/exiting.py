@@ -11,45 +11,60 @@ from threading import Condition, get_ident
 
 
 class _Gate:
+    """Lets threads in until it is closed. Closing it waits for those inside."""
+
     def __init__(self) -> None:
-        self.changed = Condition()
-        self.inside: set[int] = set()
-        self.exiting_thread: int | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        self._changed = Condition()
+        self._inside: set[int] = set()
+        self._closed_by: int | None = None
+
+    def enter(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._closed_by in (None, get_ident()))
+            self._inside.add(get_ident())
+
+    def leave(self) -> None:
+        with self._changed:
+            self._inside.discard(get_ident())
+            self._changed.notify_all()
 
     def close(self) -> None:
-        with self.changed:
-            self.exiting_thread = get_ident()
-            self.changed.wait_for(lambda: not self.inside)
+        with self._changed:
+            self._closed_by = get_ident()
+            self._changed.wait_for(lambda: not self._inside)
 
 
-class _AfterEveryHandler:
-    """The host's exit handlers may wait for its threads. Python drops all once the last has run."""
+class _CloseAfterExitHandlers:
+    """An exit handler that closes the gate only after all other handlers have run.
 
-    exiting = False  # it also drops them, unrun, in a forked worker
+    The host's handlers may wait for threads that still need the gate. Python releases the handlers
+    once the last has run, which calls `__del__`.
+    """
+
+    _exiting = False  # a forked worker releases them too, without running them
 
     def __call__(self) -> None:
-        self.exiting = True
+        self._exiting = True
 
     def __del__(self) -> None:
-        if self.exiting:
+        if self._exiting:
             _gate.close()
 
 
 _gate = _Gate()
-atexit.register(_AfterEveryHandler())
+atexit.register(_CloseAfterExitHandlers())
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _Gate.__init__(_gate))
+    os.register_at_fork(after_in_child=_gate.reset)
 
 
 @contextmanager
 def delaying_exit() -> Iterator[None]:
-    """An exit waits for this block. Once it has begun, other threads never enter one."""
+    """An exit waits for this block. Once an exit has begun, other threads never enter one."""
     try:
-        with _gate.changed:
-            _gate.changed.wait_for(lambda: _gate.exiting_thread in (None, get_ident()))
-            _gate.inside.add(get_ident())
+        _gate.enter()
         yield
     finally:
-        with _gate.changed:
-            _gate.inside.discard(get_ident())
-            _gate.changed.notify_all()
+        _gate.leave()

@@ -1,36 +1,35 @@
-"""Spreading serial kernels over the cores, safely across fork and Ctrl-C."""
+"""Spreading work over threads that live for one call, with a look at Ctrl-C between its blocks."""
 
+import math
 import os
-from _thread import start_new_thread
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice
-from threading import Lock, Thread, get_ident, main_thread
+from threading import Lock, get_ident, main_thread
 from time import perf_counter
 from typing import TypeVar
 
-from vtrs_fast._util.build import core
+from vtrs_fast._util.threads import default_thread_count, on_new_thread
 from vtrs_fast.scalars import whole_number
 
 _BLOCK_SECONDS = 0.02  # Ctrl-C is seen between blocks
-_SERIAL_SECONDS = 0.0002  # less work than this does not repay a thread's start
-_LAST_SECONDS = 0.0001  # nor less than this another block's
-_GROWTH = 16  # a few cheap rows must not set the size of a huge block
+_THREAD_SECONDS = 0.0003  # less work than this does not repay a thread's start
+_SHORTEST_BLOCK_SECONDS = 0.0001
+_BLOCK_GROWTH = 16  # a few cheap rows must not set the size of a huge block
+_MOST_THREADS_A_CORE = 4
 
 _T = TypeVar("_T")
 _Item = TypeVar("_Item")
 
 
 def thread_count(threads: int | None) -> int:
-    """The threads to use: as asked, or else what OpenMP's limits and the CPU affinity allow."""
+    """The threads to use, from the argument `threads` of a public function."""
     if threads is None:
-        affinity = getattr(os, "sched_getaffinity", None)
-        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-        return max(1, min(core.max_threads(), cores))
-    return min(whole_number("threads", threads, 1), 4 * (os.cpu_count() or 1))
+        return default_thread_count()
+    return min(whole_number("threads", threads, 1), _MOST_THREADS_A_CORE * (os.cpu_count() or 1))
 
 
 def budget(threads: int | None) -> tuple[int, bool]:
@@ -38,106 +37,81 @@ def budget(threads: int | None) -> tuple[int, bool]:
     return thread_count(threads), get_ident() == main_thread().ident
 
 
-@contextmanager
-def on_new_thread(work: Callable[[], _T]) -> Iterator[Future[_T]]:
-    """Start the work, and wait for it as the block ends.
-
-    A thread pool would refuse it once the main thread has ended, though others may go on for long.
-    """
-    outcome = Future[_T]()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    thread = Thread(target=run)
-    try:
-        thread.start()
-    except RuntimeError:  # the interpreter is exiting, or the system has no thread to spare
-        run()
-    try:
-        yield outcome
-    finally:
-        if thread.ident:
-            thread.join()
-
-
 def map_ahead(work: Callable[[_Item], _T], items: Iterable[_Item], threads: int) -> Iterator[_T]:
     """`map`, with the next few items under way meanwhile. `work` should release the GIL."""
+    if threads == 1:
+        yield from map(work, items)
+        return
     items = iter(items)
-    first = list(islice(items, 2 * (threads > 1)))
-    if len(first) < 2:
-        yield from map(work, chain(first, items))
+    first_two = list(islice(items, 2))
+    if len(first_two) < 2:
+        yield from map(work, first_two)
         return
     running: deque[tuple[ExitStack, Future[_T]]] = deque()
 
-    def oldest() -> _T:
+    def finish_oldest() -> _T:
         thread, outcome = running.popleft()
         thread.close()
         return outcome.result()
 
     try:
-        for item in chain(first, items):
+        for item in chain(first_two, items):
             thread = ExitStack()
-            running.append((thread, thread.enter_context(on_new_thread(partial(work, item)))))
+            outcome = thread.enter_context(on_new_thread(partial(work, item)))
+            running.append((thread, outcome))
             if len(running) > threads:
-                yield oldest()
+                yield finish_oldest()
         while running:
-            yield oldest()
+            yield finish_oldest()
     finally:
         for thread, _ in running:
             thread.close()
 
 
 class _Blocks:
-    """Hands out consecutive ranges of rows, sized from the pace of the ones before."""
+    """Hands out consecutive ranges of rows, sized from the time that the last one took."""
 
     def __init__(
         self, rows: int, work: Callable[[int, int], object], first: int, most: int
     ) -> None:
-        self.rows = rows
-        self._most = most
-        self.next = 0
+        self._rows = rows
         self._work = work
         self._size = first
+        self._most = most
+        self._next_row = 0
+        self._seconds_a_row = 0.0
         self._lock = Lock()
-        self.seconds_a_row = 0.0
-        self.failure: BaseException | None = None
-
-    def run_one(self, parts: int) -> bool:
-        """Run a block of at most 1/parts of what is left; False if nothing is."""
-        with self._lock:
-            start = self.next
-            stop = self.next = start + min(self._size, self._most, -(-(self.rows - start) // parts))
-        if start == stop:
-            return False
-        began = perf_counter()
-        self._work(start, stop)
-        self.seconds_a_row = max(perf_counter() - began, 1e-9) / (stop - start)
-        self._size = max(1, min(_GROWTH * self._size, int(_BLOCK_SECONDS / self.seconds_a_row)))
-        return True
 
     def seconds_left(self) -> float:
-        return (self.rows - self.next) * self.seconds_a_row
+        return (self._rows - self._next_row) * self._seconds_a_row
 
-    def drain(self, threads: int) -> None:
+    def run_one(self, threads: int) -> bool:
+        """Run the next block. Returns False if none is left."""
+        # Blocks shrink toward the end, so that the threads finish together.
+        parts = threads if self.seconds_left() > _SHORTEST_BLOCK_SECONDS else 1
+        with self._lock:
+            start = self._next_row
+            size = min(self._size, self._most, math.ceil((self._rows - start) / parts))
+            self._next_row = start + size
+        if not size:
+            return False
+        began = perf_counter()
+        self._work(start, start + size)
+        self._seconds_a_row = max(perf_counter() - began, 1e-9) / size
+        wanted_size = int(_BLOCK_SECONDS / self._seconds_a_row)
+        self._size = max(1, min(wanted_size, _BLOCK_GROWTH * self._size))
+        return True
+
+    def run_all(self, threads: int) -> None:
         try:
-            # Blocks shrink toward the end, so that the threads finish together.
-            while self.run_one(threads if self.seconds_left() > _LAST_SECONDS else 1):
+            while self.run_one(threads):
                 pass
         finally:
-            with self._lock:
-                self.next = self.rows
+            self.cancel()  # after a failure, the other threads only end their blocks
 
-    def help(self, threads: int, busy: Lock) -> None:
-        try:
-            self.drain(threads)
-        except BaseException as error:
-            self.failure = error
-        finally:
-            busy.release()
+    def cancel(self) -> None:
+        with self._lock:
+            self._next_row = self._rows
 
 
 def run_blocks(
@@ -150,20 +124,19 @@ def run_blocks(
     """Call `work(start, stop)`, which should release the GIL, over all of `range(rows)`.
 
     The first block has `first` rows, and none has over `most`: set it if some rows may cost far
-    more than others. The threads live for this call only: a pool that outlived it would hang a
-    forked child.
+    more than others.
     """
     threads = thread_count(threads)
     blocks = _Blocks(rows, work, first, most or rows)
     blocks.run_one(1)
-    threads = min(threads, max(rows // first, 1), 1 + int(blocks.seconds_left() / _SERIAL_SECONDS))
-    with ExitStack() as helpers:
-        with suppress(RuntimeError):  # the interpreter is exiting, or has no thread to spare
-            for _ in range(threads - 1):
-                (busy := Lock()).acquire()
-                # `Thread.start` would wait for the thread, which can take longer than the job.
-                start_new_thread(blocks.help, (threads, busy))
-                helpers.callback(busy.acquire)
-        blocks.drain(threads)
-    if blocks.failure is not None:
-        raise blocks.failure
+    worth_starting = 1 + int(blocks.seconds_left() / _THREAD_SECONDS)
+    threads = min(threads, worth_starting, max(rows // first, 1))
+    run_all = partial(blocks.run_all, threads)
+    with ExitStack() as stack:
+        try:
+            helpers = [stack.enter_context(on_new_thread(run_all)) for _ in range(threads - 1)]
+            run_all()
+        finally:
+            blocks.cancel()  # Ctrl-C may come while the helpers start
+    for helper in helpers:
+        helper.result()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast._util.parallel import on_new_thread
+from vtrs_fast._util.threads import on_new_thread
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, distinct_values
 from vtrs_fast.errors import InputError, ModelFileError, import_extra
 from vtrs_fast.methods.baselines import WKNN

@@ -58,16 +58,6 @@ class Runner(Protocol):
 NO_AGES = np.zeros(0, np.float32)
 NO_CANDIDATES = np.zeros((0, 0), np.int32), np.zeros((0, 0), np.float32)
 
-RUNNER_ARGUMENTS = (
-    np.zeros(1, np.int64),
-    np.zeros(0, np.int32),
-    np.zeros(0),
-    NO_AGES,
-    np.zeros((0, MATCH_COLUMNS)),
-    *NO_CANDIDATES,
-)
-"""A runner's arguments for no scans: the `like` of `runtime.kernels.bind`."""
-
 Progress = Callable[[str, float], object]
 """`progress(stage, share_done)`."""
 

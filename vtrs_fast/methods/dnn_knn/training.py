@@ -16,7 +16,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from vtrs_fast._util.exiting import delaying_exit
-from vtrs_fast._util.parallel import on_new_thread
+from vtrs_fast._util.threads import on_new_thread
 from vtrs_fast.arrays import Indices, Ints, frozen
 from vtrs_fast.methods.dnn_knn.network import Layer, Network, layer_shapes
 from vtrs_fast.methods.protocol import Progress

@@ -1,1 +1,0 @@
-"""Compiling, threads and memory: what every kernel needs to behave inside a host process."""
