@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from tests.embedding.subjects import RULES, SUBJECTS, answers, fit, load, many, one, scans, site
+from tests.embedding.subjects import RULES, SUBJECTS, answers, load, many, one, scans, site
 
 COMPILED = "knn"  # the quickest to compile stands for all
 SLOW_IMPORTS = ("vtrs_fast", "numba", "numpy", "scipy")
@@ -29,6 +29,7 @@ def array_forms(rows):
 def try_every_input(folder):
     import pandas as pd
     from scipy.sparse import csr_array
+
     from vtrs_fast._util.kernels import _compiled as loaded
 
     aps, mapping = site().aps, site().scan(0)
@@ -129,7 +130,7 @@ def upgrade_and_locate(*arguments):
 def test_a_process_that_outlives_an_upgrade_caches_nothing(host, models, package, tmp_path):
     expected = repr(answers(load(COMPILED, models)))
     options = {"package": package, "NUMBA_CACHE_DIR": tmp_path / "cache"}
-    host(upgrade_and_locate, models, expected, "yes", "yes", **options)
+    host(upgrade_and_locate, models, expected, "yes", **options)
     assert not list(tmp_path.rglob("*.nbc"))
 
 

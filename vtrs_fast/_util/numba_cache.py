@@ -22,6 +22,10 @@ from vtrs_fast._util.jit import OPTIONS
 _warned = False
 
 
+class _SourcesChangedError(Exception):
+    """The library was upgraded or edited after its import, so no digest names what is running."""
+
+
 def load_or_compile(kernel: Any, examples: tuple[Any, ...], nogil: bool) -> Callable[..., Any]:
     """The kernel for the types of these arguments alone. One thread at a time may call this."""
     if numba.config.DISABLE_JIT:
@@ -34,8 +38,9 @@ def load_or_compile(kernel: Any, examples: tuple[Any, ...], nogil: bool) -> Call
         _delete_damaged_entries(folder)
         dispatcher.compile(signature)
         _record_checksums(folder)
-    except OSError as error:
-        _warn_once(error)
+    except (OSError, _SourcesChangedError) as error:
+        if isinstance(error, OSError):
+            _warn_once(error)
         dispatcher = numba.njit(kernel.py_func, nogil=nogil, **OPTIONS)
         dispatcher.compile(signature)
     dispatcher.disable_compile()
@@ -78,8 +83,7 @@ def _source_digest() -> str:
         status = source.stat()
         for changed in (status.st_ctime, status.st_mtime):
             if vtrs_fast._IMPORTED_AT < changed <= time.time():
-                # The modules in memory may be older than the sources that the digest names.
-                raise OSError(f"{source} changed after the program had started")
+                raise _SourcesChangedError
     return digest.hexdigest()[:16]
 
 

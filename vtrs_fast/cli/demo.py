@@ -33,7 +33,7 @@ def demo(seed: int, as_json: bool, live: bool, host: str, port: int) -> None:
             f"of {len(survey.aps)} access points."
         )
     with ProgressBar() as bar:
-        bar("fitting (the first run compiles)", 0)
+        bar("fitting", 0)
         locator = vf.fit(survey, progress=bar)
         report = vf.evaluate(locator, test)
         followed = {
@@ -86,7 +86,7 @@ def _live(seed: int, host: str, port: int) -> None:
     walks = walks.replace(device=[f"walker {number + 1}" for number in numbers])
     show("The building and its walkers are simulated. Open the map, and stop with Ctrl-C.")
     with ProgressBar() as bar:
-        bar("fitting (the first run compiles)", 0)
+        bar("fitting", 0)
         locator = vf.fit(survey, progress=bar)
     start(locator, host, port, Replay(walks, speed=2, together=True, repeat=True), [])
 

@@ -87,7 +87,7 @@ def start(
     given = os.environ.get(TOKEN_VARIABLE, "").strip()
     token = given or new_token()
     with ProgressBar() as bar:
-        bar("loading (the first run compiles)", 0)
+        bar("loading", 0)
         app = Live(model, token, jobs=[*jobs, *filter(None, [replay])], **settings)
     if replay and app.devices.locator:
         replay.check(app.devices.locator)

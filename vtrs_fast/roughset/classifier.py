@@ -192,9 +192,8 @@ class Classifier:
 
     @lazy
     def one(self) -> Callable[[Floats, bool], int]:
-        """`one(scan, nearest)` is a contiguous scan's class, or -1 if the scan is not valid."""
-        examples = frozen(np.zeros(0)), True
-        return bind(_CLASSIFY_ONE, (self.packed,), examples, release_gil=False)
+        """`one(scan, nearest)` is a contiguous, writable scan's class, or -1 if it is invalid."""
+        return bind(_CLASSIFY_ONE, (self.packed,), (np.zeros(0), True), release_gil=False)
 
     @lazy
     def _many(self) -> Callable[..., None]:

@@ -144,4 +144,4 @@ def _smallest(squares: Floats) -> float:
     smallest = np.int64(2**63 - 1)
     for index in range(len(squares)):
         smallest = min(smallest, np.float64(squares[index]).view(np.int64))
-    return float(np.int64(max(smallest, 0)).view(np.float64))
+    return float(np.int64(smallest).view(np.float64)) if smallest > 0 else 0.0

@@ -33,6 +33,15 @@ from vtrs_fast.roughset.unpacking import unpack
 
 _LARGEST_WIDENING = 0.2  # of the radius, in units of k; a wider box holds far more rules
 
+_LOOKUP = np.dtype(
+    [
+        ("sections", np.int64, (BLOCK_SECTIONS,)),
+        ("groups", np.int64, (BLOCK_GROUPS,)),
+        ("words", np.int64, (BLOCK_GROUPS,)),
+    ]
+)
+"""Scratch for the look-up in one block. As one record, it takes one allocation."""
+
 # In place of a class.
 INVALID = -1
 NO_RULE = -2
@@ -42,11 +51,8 @@ _TIED = -3
 @njit
 def classify_one(packed: Array, cells: Floats, nearest: bool) -> int:
     """A scan's class, or `INVALID` if it is not finite or has the wrong length."""
-    classes = np.empty(1, np.int64)
-    apply_rules(packed, cells, classes, np.empty((0, 0)))
-    if classes[0] == NO_RULE:
-        return _class_without_rule(packed, cells, nearest)
-    return int(classes[0])
+    label = apply_rules(packed, cells, None, None)
+    return _class_without_rule(packed, cells, nearest) if label == NO_RULE else label
 
 
 @njit
@@ -87,10 +93,13 @@ def classify(
 
 
 @njit
-def apply_rules(packed: Array, scans: Floats, classes: Ints, class_degrees: Floats) -> None:
+def apply_rules(
+    packed: Array, scans: Floats, classes: Ints | None, class_degrees: Floats | None
+) -> int:
     """Give each scan the class that the rules name, or `NO_RULE`. The scans lie end to end.
 
-    If `class_degrees` has columns, a scan's row is raised to its degree in each class.
+    Without `classes` there is one scan, and its class is returned. If `class_degrees` has columns,
+    a scan's row is raised to its degree in each class.
     """
     # The loop over the scans is here, and not in the caller, because Numba counts references to
     # all these arrays in each call. That takes longer than a search.
@@ -106,20 +115,23 @@ def apply_rules(packed: Array, scans: Floats, classes: Ints, class_degrees: Floa
     rules_before = unpack(packed, Part.RULES_BEFORE, np.int64)
     width = len(columns)
     n_sections = -(-len(outcomes) // (BITS * BITS))
-    every_rule = class_degrees.shape[1] > 0
+    n_scans = 1 if classes is None else len(classes)
+    if len(scans) != n_scans * width:
+        return INVALID
+    every_rule = False if class_degrees is None else class_degrees.shape[1] > 0
 
     query = np.empty(n_keys, QUERY_KEY)
-    sections = np.empty(BLOCK_SECTIONS, np.int64)
-    groups = np.empty(BLOCK_GROUPS, np.int64)
-    words = np.empty(BLOCK_GROUPS, np.int64)
+    lookups = np.empty(1, _LOOKUP)
     rules = np.empty(len(outcomes), np.int64)
     degrees = np.empty(len(outcomes))
-    listed = np.empty(0, np.uint32)
+    listed = unpack(packed, Part.RULE_COLUMNS, np.uint32)[:0]
 
-    for row in range(len(classes)):
+    winner = INVALID
+    for row in range(n_scans):
         cells = scans[row * width : (row + 1) * width]
-        if len(scans) != len(classes) * width or not _is_finite(cells):
-            classes[row] = INVALID
+        if not _is_finite(cells):
+            if classes is not None:
+                classes[row] = INVALID
             continue
         if sparse:
             listed = _listed_columns(packed, cells)
@@ -135,6 +147,8 @@ def apply_rules(packed: Array, scans: Floats, classes: Ints, class_degrees: Floa
             for block in range(-(-n_sections // BLOCK_SECTIONS)):
                 if not enter_block(query, blocks, block, n_bins):
                     continue
+                lookup = lookups[0]
+                sections, groups, words = lookup["sections"], lookup["groups"], lookup["words"]
                 count = min(BLOCK_SECTIONS, n_sections - block * BLOCK_SECTIONS)
                 for index in range(count):
                     sections[index] = block * BLOCK_SECTIONS + index
@@ -153,20 +167,21 @@ def apply_rules(packed: Array, scans: Floats, classes: Ints, class_degrees: Floa
             if best >= wanted:
                 break
             wanted = max(best, wanted - min(1 - wanted, _LARGEST_WIDENING))
-        if every_rule:
+        if class_degrees is not None and every_rule:
             for index in range(found):
                 label = outcomes[rules[index]]["label"]
                 class_degrees[row, label] = max(class_degrees[row, label], degrees[index])
 
         # Steps 2 and 3.
-        if best <= TOLERANCE:
-            classes[row] = NO_RULE
-            continue
         winner, support = _best_supported(outcomes, rules, degrees, found, best)
-        if winner == _TIED:
+        if best <= TOLERANCE:
+            winner = NO_RULE
+        elif winner == _TIED:
             labels = _tied_labels(outcomes, rules[:found], degrees, best, support)
             winner = nearest_among(packed, cells, listed, labels)
-        classes[row] = winner
+        if classes is not None:
+            classes[row] = winner
+    return winner
 
 
 @njit_inline
@@ -227,7 +242,7 @@ def _tied_labels(
 def nearest_best_supported(packed: Array, cells: Floats, listed: Array) -> int:
     """The paper's class for a scan that no rule matches: all classes tie in step 1."""
     labels = unpack(packed, Part.BEST_SUPPORTED, np.int64)
-    return nearest_among(packed, cells, listed, labels.copy())
+    return nearest_among(packed, cells, listed, labels)
 
 
 @njit

@@ -196,21 +196,30 @@ class RuleBase:
             self._one is not None
             and type(scans) is np.ndarray
             and scans.ndim == 1
-            and (scans.dtype is _FLOAT64 or scans.dtype.kind in "iuf")
             and backend == "numba"
             and no_match in checks.NO_MATCH
             and (threads is None or (type(threads) is int and threads > 0))
         ):
-            number = self._one(np.ascontiguousarray(scans, _FLOAT64), no_match == "nearest")
+            if scans.dtype is _FLOAT64 and scans.flags.carray:
+                number = self._one(scans, no_match == "nearest")
+            elif scans.dtype.kind in "iuf":
+                number = self._one(scans.astype(_FLOAT64), no_match == "nearest")
+            else:
+                number = -1
             if number >= 0:  # otherwise the checks below say what is wrong
                 return self._classes[number]
 
         if checks.choice("backend", backend, ("numba", "reference")) == "reference":
             numbers = self._by_reference(scans, no_match, threads)
-        else:
-            numbers = self._appraised(scans, no_match, threads, False, lambda found: found.classes)
-            self._one = None if self._columns.codes else self._classifier.one
-        return self._classes.take(numbers)
+            return self._classes.take(numbers)
+        given, nearest = self._scans(scans, no_match, threads)
+        if given.ndim == 2:
+            return self._classes.take(self._appraise(given, nearest, threads, False).classes)
+        cells = np.array(given, _FLOAT64)
+        checks.require_finite("scans", cells, self._columns.names)
+        if not self._columns.codes:
+            self._one = self._classifier.one
+        return self._classes[self._classifier.one(cells, nearest)]
 
     def matched(self, scans: Any, threads: int | None = None) -> Bools:
         """Whether a rule matches each scan. For the others, `no_match` decides."""
@@ -329,11 +338,17 @@ class RuleBase:
         part: Callable[[Appraisal], Array],
     ) -> Array:
         given, nearest = self._scans(scans, no_match, threads)
+        result = part(self._appraise(given, nearest, threads, by_class))
+        return result if given.ndim == 2 else result[0]
+
+    def _appraise(
+        self, given: Array, nearest: bool, threads: int | None, by_class: bool
+    ) -> Appraisal:
         found = self._classifier.appraise(np.atleast_2d(given), nearest, threads, by_class)
         if found.classes.min(initial=0) < 0:
             checks.require_finite("scans", given, self._columns.names)
             raise InputError("scans changed while they were being read")
-        return part(found) if given.ndim == 2 else part(found)[0]
+        return found
 
     def _by_reference(self, scans: Any, no_match: str, threads: int | None) -> Ints:
         given = self._scans(scans, no_match, threads)[0]

@@ -47,7 +47,10 @@ def mismatch(
 def _likelihood(ranking: Ranking, least_square: float, square: float) -> float:
     """Of a target, beside the best one. A power law needs no scale for the distances."""
     ratio = (max(least_square, 0.0) + ranking.softening) / (max(square, 0.0) + ranking.softening)
-    return float(ratio**ranking.sharpness)
+    likelihood = 1.0
+    for _ in range(ranking.sharpness):  # Numba's ** may raise, which makes its callers slower
+        likelihood *= ratio
+    return likelihood
 
 
 @njit
@@ -74,7 +77,7 @@ def set_probabilities(
     match[LABEL_SHARE] = of_label / total
 
 
-@njit
+@njit_inline
 def spread(targets: Array, best: Ints, count: int, x: float, y: float) -> float:
     """The root mean square distance of the first `count` of `best` from a position."""
     total = 0.0
@@ -84,14 +87,15 @@ def spread(targets: Array, best: Ints, count: int, x: float, y: float) -> float:
     return math.sqrt(total / count)
 
 
-@njit
+@njit_inline
 def _best_on_heaviest_storey(targets: Array, best: Ints, weights: Floats, count: int) -> int:
     total = 0.0
     for rank in range(count):
         total += weights[rank]
     winner = 0
-    most = -1.0
-    for rank in range(count):
+    most = 0.0
+    rank = 0
+    while rank < count and 2 * most < total:  # half of the weight cannot be beaten
         storey = targets[best[rank]]["storey"]
         votes = 0.0
         for other in range(rank, count):
@@ -99,8 +103,7 @@ def _best_on_heaviest_storey(targets: Array, best: Ints, weights: Floats, count:
         if votes > most:
             winner = rank
             most = votes
-        if 2 * most >= total:
-            break
+        rank += 1
     return int(best[winner])
 
 

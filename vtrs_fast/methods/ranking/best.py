@@ -5,6 +5,13 @@ import numpy as np
 from vtrs_fast._util.jit import njit_inline
 from vtrs_fast.arrays import Floats, Ints
 
+_LARGEST = 2**63 - 1
+
+
+@njit_inline
+def _precedes(target: int, score: float, other: int, other_score: float) -> bool:
+    return (score < other_score) | ((score == other_score) & (target < other))
+
 
 @njit_inline
 def keep_best(best: Ints, scores: Floats, found: int, target: int, score: float) -> int:
@@ -13,13 +20,10 @@ def keep_best(best: Ints, scores: Floats, found: int, target: int, score: float)
     They stay in order, with the lowest number first in a tie. A full list loses its last.
     """
     rank = found
-    while rank > 0:
-        above = np.uint64(rank - 1)
-        if score > scores[above] or (score == scores[above] and target >= best[above]):
-            break
+    while rank > 0 and _precedes(target, score, best[rank - 1], scores[rank - 1]):
         if rank < len(best):
-            best[np.uint64(rank)] = best[above]
-            scores[np.uint64(rank)] = scores[above]
+            best[rank] = best[rank - 1]
+            scores[rank] = scores[rank - 1]
         rank -= 1
     if rank < len(best):
         best[rank] = target
@@ -28,21 +32,25 @@ def keep_best(best: Ints, scores: Floats, found: int, target: int, score: float)
 
 
 @njit_inline
-def pop_lowest(scores: Floats, limit: float) -> tuple[int, float]:
-    """The index and value of about the lowest of up to 64 scores, which becomes infinite.
+def _sort_key(score: float) -> int:
+    """An integer that orders as the score does, with its last six bits cleared."""
+    bits = int(np.float64(score).view(np.int64))
+    return (bits ^ ((bits >> 63) & _LARGEST)) & -64
 
-    The index is -1 if none is within the limit.
+
+@njit_inline
+def pop_lowest(scores: Floats, limit: float) -> tuple[int, float]:
+    """The index and value of the lowest of up to 64 scores, which becomes infinite.
+
+    The index is -1 if none is within the limit. Scores that differ only in their last six bits
+    count as equal.
     """
-    # Only a minimum of integers becomes vector code. So each score's bits become an integer of the
-    # same order, whose last six bits give way to the index.
-    lowest = np.int64(2**63 - 1)
+    # Only a minimum of integers becomes vector code. It carries the index in those six bits.
+    lowest = _LARGEST
     for index in range(len(scores)):
-        bits = np.float64(scores[index]).view(np.int64)
-        ordered = bits ^ ((bits >> 63) & (2**63 - 1))
-        lowest = min(lowest, (ordered & -64 | index) if scores[index] <= limit else 2**63 - 1)
-    if lowest == 2**63 - 1:
-        return -1, np.inf
-    index = int(lowest & 63)
+        lowest = min(lowest, _sort_key(scores[index]) | index)
+    index = lowest & 63
     score = scores[index]
-    scores[index] = np.inf
-    return index, score
+    within = lowest - index <= _sort_key(limit)
+    scores[index] = np.inf if within else score
+    return index if within else -1, score

@@ -69,8 +69,6 @@ def match_scans(
     cells = np.full(n_aps, unheard_dbm)
     strengths = np.zeros(n_aps)
     columns = np.empty(n_aps, np.uint32)
-    classes = np.empty(1, np.int64)
-    no_degrees = np.empty((0, 0))
     best = np.empty(max(ranking.rivals, places.shape[1]), np.int64)
     best_squares = np.empty(len(best))
 
@@ -83,8 +81,7 @@ def match_scans(
             cells[heard[reading]] = rss[start + reading]
             strengths[heard[reading]] = rss[start + reading] - unheard_dbm
 
-        apply_rules(packed, cells, classes, no_degrees)
-        winner = classes[0]
+        winner = apply_rules(packed, cells, None, None)
         matched = winner >= 0
         found = 0
         if places.shape[1] or not matched:
