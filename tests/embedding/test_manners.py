@@ -51,7 +51,7 @@ def use_the_default_method():
     vf.fit(survey).save("site.vtrs")
     locator = vf.load("site.vtrs").warmup(tracking=True)
     locator.explain(survey.scan(0))
-    locator.tracker().update(survey.scan(0), 0)
+    vf.Tracker(locator).update(survey.scan(0), 0)
     locator.track(survey[:3], time=np.arange(3))
     vf.evaluate(locator, survey[:50])
     vf.build_rules(table(survey), survey.places.of_scan, 8)
