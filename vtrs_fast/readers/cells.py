@@ -182,9 +182,17 @@ class Column:
 
     def numbers(self, style: NumberStyle) -> Floats:
         """Each row's number, NaN where it is blank."""
-        are_plain = self.values.dtype != object or set(map(type, self.values)) <= {int, float}
-        numbers = self.values if are_plain else self.convert(style.read)
+        numbers = self.values if self._are_plain_numbers(style) else self.convert(style.read)
         return np.asarray(numbers, np.float64).take(self.codes)
+
+    def _are_plain_numbers(self, style: NumberStyle) -> bool:
+        """Whether NumPy can convert the values itself, which is far quicker."""
+        if self.values.dtype != object:
+            return True
+        types = set(map(type, self.values))
+        if types == {str} and style.decimal == ".":
+            return all(map(_PLAIN_NUMBER.fullmatch, self.values))
+        return types <= {int, float}
 
     def numbers_or_none(self, style: NumberStyle) -> Floats | None:
         try:
@@ -194,6 +202,9 @@ class Column:
 
     def distinct(self) -> tuple[list[str], Indices]:
         """The cells as names, each once, and each row's position among them."""
+        if self.values.dtype != object:
+            numbers, codes = np.unique(self.values, return_inverse=True)
+            return list(map(text, numbers.tolist())), codes.astype(np.int32).take(self.codes)
         merged = Column.of(self.name, self.convert(text), self.lines)
         return merged.values.tolist(), merged.codes.take(self.codes)
 

@@ -42,6 +42,7 @@ _STATED = -1  # the rank of a column that the caller names
 _COMPOSITE_ROLES = ("floor", "building", "label", "device", "scan", "bssid")
 _MOST_JUDGED = 40  # columns whose values are looked at
 _MOST_SPARE = 24
+_MOST_PLACES_AS_IDS = 2000  # with more rows, a name of its own in each row is no place's
 # What else may tell APs apart, the most telling first.
 _AP_WORDS = (
     *("minor", "node", "anchor", "gateway", "ssid", "essid", "network", "name", "major", "uuid"),
@@ -128,7 +129,11 @@ def spare_columns(
     for column in islice(named, _MOST_SPARE):
         kind = sample.kind(column)
         is_number = kind in ("fraction", "rssi")
-        if kind != "time" and (needs_position or not is_number) and sample.holds_names(column):
+        if kind == "time" or (is_number and not needs_position) or not sample.holds_names(column):
+            continue
+        cells = sample.first_rows(column)
+        is_row_id = not is_number and len(cells.values) == len(cells.codes) > _MOST_PLACES_AS_IDS
+        if not is_row_id or layout.positions_only:
             spare.append(column)
     return spare
 

@@ -27,12 +27,13 @@ def recognises(source: Source) -> bool:
     lines = source.lines.opening.split("\n", _JUDGED_LINES)[:_JUDGED_LINES]
     filled = [line for line in lines if line.strip(_DECORATION)]
     separator = _separator(filled)
-    is_heading = [_is_heading(line, separator) for line in filled]
-    steps = zip(is_heading, filled[1:], strict=False)
-    headed = sum(above and bool(_READING.search(line)) for above, line in steps)
     first_row = next((index for index, line in enumerate(filled) if _READING.search(line)), 0)
-    has_rows_below = any(not above and not below for above, below in pairwise(is_heading))
-    return headed > 2 and has_rows_below and first_row > 0 and is_heading[first_row - 1]
+    if first_row == 0 or not _is_heading(filled[first_row - 1], separator):
+        return False
+    is_heading = [_is_heading(line, separator) for line in filled]
+    blocks = sum(above and not below for above, below in pairwise(is_heading))
+    has_several_rows = any(not above and not below for above, below in pairwise(is_heading))
+    return blocks > 2 and has_several_rows
 
 
 def read(source: Source, options: ReadOptions, layout: Layout) -> "Table":
@@ -55,7 +56,7 @@ def _is_heading(line: str, separator: str) -> bool:
     if line.startswith("#"):
         return True
     if separator == " ":  # a scan that heard nothing has markers, and a header names the readings
-        return not re.search(r"(?i)rss|\bAP\d|( (100|0|nan|NA)){2}", line)
+        return not re.search(r"(?i)rss|\bAP\d|(\b(100|0|nan|NA)\b.*){2}", line)
     return separator not in line
 
 

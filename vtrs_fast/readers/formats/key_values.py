@@ -36,7 +36,7 @@ _PUNCTUATION = " \t,;|'\"()[]->"
 
 def recognises(source: Source) -> bool:
     lines = source.lines.opening.split("\n", _JUDGED_LINES)[:_JUDGED_LINES]
-    named = list(filter(_MAY_BE_A_ROW.search, lines))
+    named = [line for line in lines if (":" in line or "=" in line) and _MAY_BE_A_ROW.search(line)]
     rows = [fields for fields in map(_fields, named) if _is_row(fields)]
     # A table may have such text in a cell, but then it lists a whole scan.
     if not rows or any(len(ANY_MAC.findall(line)) > 2 or "{" in line for line in named):

@@ -204,7 +204,9 @@ def _column_types(
     as_typed = {
         name for role in ("label", "device", "scan", "bssid") for name in options.names(role)
     }
-    roles_as_typed = {"scan", "time"} if layout.streamed else set()
+    # A stream gives each scan of a long table its id or its time, as typed.
+    is_wide = sum(role_of(name) == "ap" for name in names) > 2
+    roles_as_typed = {"scan", "time"} if layout.streamed and not is_wide else set()
     if options.time_format:
         roles_as_typed.add("time")
     types = {}
