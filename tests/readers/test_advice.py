@@ -186,3 +186,25 @@ def test_a_database_says_what_it_is_whatever_the_encoding(read):
         with pytest.raises(vf.InputError, match=r"SQLite.*sqlite3 -header -csv") as caught:
             read(b"SQLite format 3\0\x10\0\xff" + bytes(200), **options)
         assert caught.value.suggestions == []
+
+
+def test_odd_rows_are_skipped_or_padded(inspected, advised):
+    whole = "room,AP1,AP2\n" + "lab,-50,-60\n" * 8
+    survey, layout = inspected(whole + "lab,-5", odd_rows="skip")
+    assert len(advised(whole + "lab,-5")) == len(survey) == 8
+    assert layout.warnings == ["left out 1 row of the wrong length, first on line 10"]
+    ragged = advised(whole + "hall,-70\n" * 8)
+    assert (len(ragged), ragged.scan(15)) == (16, {"AP1": -70})
+
+
+def test_a_row_of_sums_is_no_marker(suggested):
+    assert suggested("x,y,AP1\n" + "1,2,-90\n" * 4 + "4,8,-360\n") == []
+
+
+def test_readings_under_a_merged_heading_are_numbered(advised):
+    assert advised("x,y,Signal,,\n1,2,-50,-60,-70\n").aps == ("AP1", "AP2", "AP3")
+
+
+def test_an_id_of_any_name_comes_before_a_window(suggested):
+    rows = (f"{n // 2},{1.9e9 + n * 0.9},{(A, B)[n % 2]},-5{n % 7}\n" for n in range(40))
+    assert suggested("k,time,mac,rssi\n" + "".join(rows))[0] == {"scan": "k"}

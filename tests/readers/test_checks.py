@@ -229,3 +229,29 @@ def test_rooms_that_differ_only_in_case_are_one(read, suggested):
         assert vf.read_survey(files).label.tolist() == ["lab"] * 3
     cells = "cell,AP1\na1,-50\nA1,-80\n"
     assert suggested(cells) == [{"label_case": "merge"}, {"label_case": "keep"}]
+
+
+def test_one_site_name_does_not_hide_the_rooms(read):
+    with pytest.warns(vf.SurveyWarning, match="'wo' is taken for the label"):
+        assert set(read(rooms("location,wo", lambda n, room: ["HQ", room])).label) == set(HEARD)
+
+
+def test_a_points_id_is_not_one_scan(advised):
+    rng = random.Random(0)
+    visits = [(point, room) for point, room in enumerate(HEARD) for _ in range(8)]
+    rows = ([p, f"r{ap}", dbm] for p, room in visits for ap, dbm in enumerate(heard(room, rng)))
+    survey = advised(table(["measurement", "ap", "rssi"], rows))
+    assert survey.label.tolist() == [point for point, _ in visits]
+
+
+def test_a_coordinate_that_tells_the_scans_apart_is_still_a_coordinate(advised):
+    rows = ([n // 4 * 1.5, n % 4 * 1.5, ap, -50 - n - ap] for n in range(12) for ap in range(3))
+    assert advised(table(["u", "v", "ap", "rssi"], rows)).xy[-1].tolist() == [3, 4.5]
+
+
+def test_receivers_named_like_devices_hear_tags_in_different_rooms(advised):
+    def row(time, tag, receiver, dbm):
+        return [int(time), f"r{receiver}", f"t{tag}", dbm, list(HEARD)[tag]]
+
+    survey = advised(packets("time,device,mac,rssi,room", row))
+    assert (len(survey), survey.aps) == (40, ("r0", "r1", "r2"))

@@ -76,6 +76,10 @@ def test_a_sheet_that_was_saved_as_parquet_keeps_its_blank_rows_and_merged_cells
     assert survey.label.tolist() == ["lab", "lab", "hall", "hall"]
 
 
+def test_dictionaries_as_python_prints_them(read, described):
+    assert described(read("\n".join(map(str, WIDE.to_dict("records"))))) == EXPECTED
+
+
 def test_a_mannheim_trace(read, described):
     start = "t=19000000{0:02}000;id=02:00:00:00:00:ee;pos={0}.5,2.0,0.0;degree=90.1"
     lines = [

@@ -102,7 +102,8 @@ def test_shuffled_rows_with_repeats_agree_with_a_plain_loop(read, monkeypatch, n
     for scan, ap, rss in rows:
         heard = scans.setdefault(scan, {})
         heard[f"ap{ap}"] = max(rss, heard.get(f"ap{ap}", rss))
-    survey = read("scan,room,address,rssi\n" + "".join(f"{s},{s},ap{a},{r}\n" for s, a, r in rows))
+    text = "scan,room,address,rssi\n" + "".join(f"{s},{s},ap{a},{r}\n" for s, a, r in rows)
+    survey = read(text, scan="scan")
     assert [survey.scan(row) for row in range(len(survey))] == list(scans.values())
     assert survey.label.tolist() == list(scans)
     assert survey.readings.sparse().has_canonical_format

@@ -83,6 +83,7 @@ READING = {
     "decimal": _one_of([".", ","], "The decimal mark."),
     "separator": _one_of([",", ";", "|", "tab", "space"], "What stands between the cells."),
     "header_line": _takes("N", "The line of the header, or 0 for none.", click.IntRange(0)),
+    "odd_rows": _one_of(["skip", "pad"], "What to do with a row of the wrong length."),
     "time_format": _takes("FORMAT", "How times are written, as in %d/%m/%Y %H:%M."),
     "time_unit": _one_of(["s", "ms", "us", "ns", "days"], "What numeric times count."),
     "sheet": _takes("NAME", "The sheet of a workbook, or * for all."),

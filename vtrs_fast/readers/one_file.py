@@ -121,7 +121,8 @@ def _checked(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
     chunk = replace(chunk, readings=without_fill_values(chunk.readings, layout))
     chunk = _with_separate_devices(chunk, options, layout)
     settled = settle_places(chunk, options, layout)
-    return chunk if settled is chunk else fill_merged_cells(settled, options, layout)
+    has_new_label = settled.columns.get("label") is not chunk.columns.get("label")
+    return fill_merged_cells(settled, options, layout) if has_new_label else settled
 
 
 def _with_separate_devices(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:

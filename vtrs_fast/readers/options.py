@@ -41,6 +41,7 @@ _CHOICES = {
     "separator": (",", ";", "|", "tab", "space"),
     "time_unit": (*TICKS_PER_SECOND, "days"),
     "unplaced": ("skip", "repeat", "interpolate"),
+    "odd_rows": ("skip", "pad"),
     "label_case": ("merge", "keep"),
 }
 _NUMBERED_RANGE = re.compile(r"(\D{0,100})(\d{1,9})\.\.\1(\d{1,9})")
@@ -83,6 +84,7 @@ class ReadOptions:
     decimal: str | None = None
     separator: str | None = None
     header_line: int | None = None
+    odd_rows: str | None = None
     time_format: str | None = None
     time_unit: str | None = None
     sheet: str | int | None = None

@@ -300,7 +300,10 @@ class _Assignment:
             self._claim_readings_by_values(sample)
         if {"bssid", "rssi"} <= self._claims.keys():
             return True
-        if is_stated or ("rssi" in self._claims and not self._named_aps):
+        # One heading, such as "Signal", may be merged over all the APs' columns.
+        nameless = (column for column in self._unclear if not self._names[column])
+        is_wide = self._named_aps or any(sample.kind(column) == "rssi" for column in nameless)
+        if is_stated or ("rssi" in self._claims and not is_wide):
             self._refuse_half_a_long_table(sample)
         return False
 

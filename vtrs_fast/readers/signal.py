@@ -7,7 +7,7 @@ import numpy as np
 from vtrs_fast.arrays import Bools, Floats
 from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey.readings import Readings, is_dbm
 from vtrs_fast.survey.unheard import dominant_fill_value, find_fill_values
@@ -94,9 +94,12 @@ class Signal:
 
     def _fault(self, found: Floats, outside: Floats, place: str) -> tuple[str, list[Advice]]:
         """What is wrong with the numbers `outside` the range, and how to read them."""
-        strangers = np.unique(outside).tolist()
+        numbers, repeats = np.unique(outside, return_counts=True)
+        strangers = numbers.tolist()
+        # A very low number that comes once is more likely a row of sums, or a slip of the hand.
+        could_be_markers = (repeats > 1) | (numbers > 0) | np.isinf(numbers)
         advice = []
-        if len(strangers) <= _MOST_MARKERS:
+        if len(strangers) <= _MOST_MARKERS and could_be_markers.all():
             markers = [*self._words, *map(plain_number, sorted({*self._markers, *strangers}))]
             unheard = markers if len(markers) > 1 else markers[0]
             advice.append(Advice("If it means unheard", {"unheard": unheard}))
@@ -107,7 +110,8 @@ class Signal:
         are_positive = (found > 0) & (found < 200)
         if np.count_nonzero(are_positive) > np.count_nonzero((found < -1) & (found > -100)):
             return "is not in dBm, which are negative", advice_on_units(found, place)
-        return f"is outside {WEAKEST:g} < dBm <= 0; correct it", advice
+        remedy = "correct it" if advice else f"correct it, or list it in {option('unheard')}"
+        return f"is outside {WEAKEST:g} < dBm <= 0; {remedy}", advice
 
 
 def plain_number(number: float) -> float:

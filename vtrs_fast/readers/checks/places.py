@@ -4,6 +4,7 @@ If it seems otherwise, columns without a role may hold its places, or its label 
 """
 
 import re
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,7 +18,14 @@ from vtrs_fast.readers.chunk import Chunk
 from vtrs_fast.readers.cuts import count, renumbered, split_by
 from vtrs_fast.readers.kinds import has_fraction
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import PLACE_ROLES, POSITION_ROLES, ReadOptions, listed_names, option
+from vtrs_fast.readers.options import (
+    AT_REPEATS,
+    PLACE_ROLES,
+    POSITION_ROLES,
+    ReadOptions,
+    listed_names,
+    option,
+)
 from vtrs_fast.readers.source import require_unicode
 from vtrs_fast.readers.vocabulary import (
     DEVICE_WORDS,
@@ -43,7 +51,7 @@ class _Pair(NamedTuple):
 
 
 def settle_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
-    """The chunk with the label that its readings confirm. It comes back itself if that is so."""
+    """The chunk with the label that its readings confirm, and with no other."""
     if layout.saved or layout.waypoints is not None or options.positions is not None:
         return chunk
     if layout.label_doubt is not None and "label" in chunk.columns:
@@ -51,19 +59,23 @@ def settle_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
         if (guessed.varies() or layout.one_of_several) and not _is_confirmed(chunk, guessed):
             raise layout.label_doubt
     chunk = _without_scan_numbers(chunk, options, layout)
-    if not chunk.spare:
-        return chunk
     if not chunk.columns.keys().isdisjoint(POSITION_ROLES):
         _require_one_floor(chunk, layout)
         return chunk
 
+    if "scan" in layout.roles and "scan" in chunk.columns and options.scan in (None, AT_REPEATS):
+        ids = chunk.columns["scan"]  # which may be the points' ids
+        if len(ids.values) <= len(chunk) / 2:
+            chunk = replace(chunk, spare={**chunk.spare, ids.name: ids})
     label = chunk.columns.get("label")
     has_label = label is not None and not label.blanks().all()
     labels = (chunk.columns[role] for role in ("label", "label2") if role in chunk.columns)
     has_places = any(each.varies() for each in labels) or (has_label and layout.one_of_several)
     pairs = _position_pairs(chunk, NumberStyle.of(options, layout.decimal), has_places)
     used = {name for pair in pairs[:1] for name in (pair.x, pair.y)}
-    candidates = [] if has_label else _label_candidates(chunk, used, layout)
+    candidates = [] if has_places else _label_candidates(chunk, used, layout)
+    if has_label:  # the same for all scans, such as the site's name
+        candidates = [each for each in candidates if each.is_confirmed and options.label is None]
     if pairs:
         raise _unnamed_position(pairs, candidates)
     return _with_label(chunk, candidates, layout) if candidates else chunk
@@ -206,7 +218,7 @@ def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Can
     """The spare columns that may name the places, the likeliest first."""
     candidates = []
     for name, column in chunk.spare.items():
-        is_taken = name in used or name in layout.device_columns or role_of(name) == "scan"
+        is_taken = name in used or name in layout.device_columns
         if is_taken or has_word(name, DEVICE_WORDS | RECEIVER_WORDS):
             continue
         texts = [each for each in column.distinct()[0] if each]
@@ -229,7 +241,7 @@ def _with_label(chunk: Chunk, candidates: list[_Candidate], layout: Layout) -> C
     confirmed = [each for each in candidates if each.is_confirmed]
     for each in candidates:
         require_unicode("".join(chunk.spare[each.name].distinct()[0]))
-    if len(confirmed) == 1 and role_of(best.name) != "other":
+    if len(confirmed) == 1 and role_of(best.name) not in ("other", "scan"):
         layout.give_role("label", [best.name])
         layout.warn(
             f"{best.name!r} is taken for the label; if not, use {option('ignore', best.name)}"
@@ -237,5 +249,9 @@ def _with_label(chunk: Chunk, candidates: list[_Candidate], layout: Layout) -> C
         return chunk.with_columns({"label": chunk.spare[best.name]})
     names = [each.name for each in candidates]
     advice = [Advice(f"If {quoted(name)} names the places", {"label": name}) for name in names[:3]]
-    advice.append(Advice("If the scans have none", {"ignore": listed_names(names)}))
+    scan_id = layout.roles.get("scan")
+    unused = {"scan": scan_id} if scan_id in names else {}
+    if others := [name for name in names if name != scan_id]:
+        unused["ignore"] = listed_names(others)
+    advice.append(Advice("If the scans have none", unused))
     raise InputError(f"no column is named like a place, but {some_of(names)} may be one", advice)

@@ -1,7 +1,9 @@
 """From text to JSON values, and from those to flat records."""
 
+import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -19,6 +21,8 @@ POSITION_KEYS = ("pos", "position", "location", "coords", "coordinates", "xy")
 _START = re.compile(r"\s*(//.*\n|```.*\n)?(\{|\[\s*[{\]\[])")
 _BETWEEN_DOCUMENTS = re.compile(r"(?<=[\]}])\n(?=\n*[\[{])")
 _STRING_OR_NAN = re.compile(r'("(?:[^"\\]|\\.)*+")|NaN')
+_PYTHON_START = re.compile(r"[\s\[]*\{\s*'")
+_NOT_A_LITERAL = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError)
 _DEEPEST_FIELD = 4
 
 
@@ -47,6 +51,8 @@ def _has_a_value_a_line(opening: str) -> bool:
 
 
 def _decoded(text: str, line: int) -> Any:
+    if _PYTHON_START.match(text):
+        text = _from_python(text)
     if "NaN" in text:  # Python writes it, although JSON has none
         text = _STRING_OR_NAN.sub(lambda found: found[1] or "null", text)
     try:
@@ -55,6 +61,14 @@ def _decoded(text: str, line: int) -> Any:
         require_unicode(text)
         place = f"line {line + error.lineno - 1}, character {error.colno}"
         raise InputError(f"{place} is not valid JSON: {error.msg}") from None
+
+
+def _from_python(text: str) -> str:
+    """What Python printed, as JSON. Any other text stays, and then fails as JSON."""
+    limits.require_within(len(text), limits.LINE_CHARACTERS, "characters of Python's own notation")
+    with suppress(*_NOT_A_LITERAL):
+        return orjson.dumps(ast.literal_eval(text.strip()), option=orjson.OPT_NON_STR_KEYS).decode()
+    return text
 
 
 def an_object(line: int, value: Any) -> dict[str, Any]:

@@ -62,10 +62,8 @@ class _Search:
         free = heard & networks  # APs by their values alone
         if options.units in ("percent", "unsigned"):  # any count looks like one of these
             free = set() if named else {column for column in free if names[column]}
-        if unnamed := [column + 1 for column in free if not names[column]]:
-            raise InputError(
-                f"column {min(unnamed)} holds readings, but the header does not name it"
-            )
+        if not all(names[column] for column in free):
+            raise self._unnamed_readings(free, named | free)
         if named and free:
             named, free = self._without_other_signals(named, free)
 
@@ -80,6 +78,17 @@ class _Search:
         if not found:
             raise self._no_aps()
         return sorted(found)
+
+    def _unnamed_readings(self, free: set[int], aps: set[int]) -> InputError:
+        first = min(column for column in free if not self._names[column])
+        number_of = {column: number for number, column in enumerate(sorted(aps), 1)}
+        names = [
+            f"AP{number_of[column]}" if column in aps else name or "other"
+            for column, name in enumerate(self._names)
+        ]
+        advice = [Advice("To number the APs", {"columns": listed_names(names)})]
+        cause = f"column {first + 1} holds readings, but the header does not name it"
+        return InputError(cause, advice)
 
     def _direct_columns(self) -> set[int]:
         """`AP1 RTT` beside `AP1` is another measure of it, but "Range Extender" may be an AP."""

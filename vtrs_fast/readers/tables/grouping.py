@@ -126,7 +126,8 @@ class RowGrouping:
         if count(keys) == count(ids):
             return keys
         if self._is_scattered(keys):  # a position of its own in each row, if it moved as it scanned
-            return keys if self._is_scattered(ids) or self._grouped(ids).repeats() else ids
+            are_scans = not (self._is_scattered(ids) or self._grouped(ids).repeats())
+            return ids if are_scans and self._moves_little(ids) else keys
 
         # Ids may restart at each place. But if few do, or the place goes blank, a scan is torn.
         may_restart = self._may_restart(ids, keys)
@@ -139,12 +140,28 @@ class RowGrouping:
                 continue
             if self._layout.streamed:
                 return ids
-            advice = Advice("If they are two scans", {"scan": id_column.name})
+            advice = []
             if goes_blank.any():
-                advice = Advice("If a blank cell repeats the one above", {"unplaced": "repeat"})
+                advice = [Advice("If a blank cell repeats the one above", {"unplaced": "repeat"})]
+            elif self._grouped(ids).repeats():
+                advice = [Advice("If they are two scans", {"scan": id_column.name})]
             cause = "differs from the row above, in the same scan; make them agree"
-            self.runs.columns[role].refuse(np.append(False, torn), cause, [advice])
+            self.runs.columns[role].refuse(np.append(False, torn), cause, advice)
         return keys
+
+    def _moves_little(self, scans: Indices) -> bool:
+        """Whether the rows of each scan are in one room, and close together for the site's size."""
+        columns = self.runs.columns
+        if "label" in columns and count(self._keys(["label"], scans)) > 1.5 * count(scans):
+            return False
+        first_runs = np.unique(scans, return_index=True)[1]
+        style = NumberStyle(self._layout.decimal, stated=True)
+        axes = [columns[axis].numbers_or_none(style) for axis in "xy" if axis in columns]
+        return not any(
+            np.mean(np.abs(axis - axis[first_runs][scans])) > 0.15 * np.ptp(axis) > 0
+            for axis in axes
+            if axis is not None and len(first_runs) > 1
+        )
 
     def _may_restart(self, ids: Indices, keys: Indices) -> bool:
         if self._is_id_stated and not self._layout.saved:
@@ -211,8 +228,12 @@ class RowGrouping:
             if not self._layout.saved and self._layout.format != "WiGLE":
                 self._layout.warn(cause)
             return
-        advice = self._advice_on_windows() + self._first_rows.advice_on_scans()
-        raise InputError(f"{cause}; {_NAME_THE_SCAN}", advice)
+        advice = self._first_rows.advice_on_ids() + self._advice_on_windows()
+        if "device" in self.runs.columns and self.runs.columns["device"].varies():
+            device, aps = self._layout.roles["device"], self._layout.roles["bssid"]
+            condition = f"If {quoted(device)} names receivers, which hear the tags in {quoted(aps)}"
+            advice.append(Advice(condition, {"bssid": device, "device": aps}))
+        raise InputError(f"{cause}; {_NAME_THE_SCAN}", advice + self._first_rows.advice_on_clocks())
 
     def _advice_on_windows(self) -> list[Advice]:
         if "time" not in self.runs.columns:
@@ -241,8 +262,8 @@ class RowGrouping:
         self._require_distinct_aps(rows)
         if not self._holds_several_scans(rows):
             return False
-        if self._id == "scan":  # where nothing says otherwise, an id is the file's own word
-            scans = next(filter(rows.is_settled_by, self._cuts_within_an_id(rows)), None)
+        if self._id == "scan":
+            scans = self._scans_within_ids(rows)
         else:
             scans = self._in_rounds(rows, is_at_one_place=self._has_places())
             if scans is None and not self._lists_aps_again(rows):
@@ -250,6 +271,16 @@ class RowGrouping:
         if scans is not None:
             self._split(self.scans, scans)
         return scans is not None
+
+    def _scans_within_ids(self, rows: GroupedReadings) -> Indices | None:
+        """An id is the file's own word, unless most APs repeat under it, as under a point's id."""
+        scans = next(filter(rows.is_settled_by, self._cuts_within_an_id(rows)), None)
+        if scans is not None or 2 * rows.repeats() < len(rows.aps) or self._layout.saved:
+            return scans
+        scans = self._in_rounds(rows, is_at_one_place=True)
+        if scans is None and not self._is_id_stated:
+            raise self._mixed_scans(rows)
+        return scans
 
     def _require_distinct_aps(self, rows: GroupedReadings) -> None:
         if self._id is None or self._options.bssid is not None:
@@ -294,7 +325,12 @@ class RowGrouping:
         windows = self._advice_on_windows()
         in_rounds = rows.are_rounds(rows.at_repeats())
         last_resorts = at_repeats + windows if in_rounds else windows + at_repeats
-        return InputError(cause, self._first_rows.advice_on_scans() + last_resorts)
+        first_rows = self._first_rows
+        by_columns = first_rows.advice_on_ids() + first_rows.advice_on_clocks()
+        if self._id == "scan":
+            id_name = self.runs.columns["scan"].name
+            last_resorts.append(Advice("To keep each AP's strongest reading", {"scan": id_name}))
+        return InputError(cause, by_columns + last_resorts)
 
     def _in_rounds(self, rows: GroupedReadings, is_at_one_place: bool) -> Indices | None:
         """The scans that the order of the rows shows, if it leaves no doubt."""
@@ -306,12 +342,12 @@ class RowGrouping:
             few_are_left = 2 * rows.regrouped(paragraphs).repeats() < rows.repeats()
             if few_are_left and rows.is_settled_by(paragraphs):
                 return paragraphs
-            if self._first_rows.has_unused_clock():
+            if self._first_rows.advice_on_clocks():
                 return None
         scans = rows.by_order(self.runs.aps)
         if scans is not None or not is_at_one_place:
             return scans
-        if self._id is None and (scans := rows.by_turn()) is not None:
+        if self._id != "time" and (scans := rows.by_turn()) is not None:
             return scans
         return at_repeats if rows.are_rounds(at_repeats) and rows.are_complete(at_repeats) else None
 

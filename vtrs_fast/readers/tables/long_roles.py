@@ -1,5 +1,6 @@
 """What the first rows of a long table show about its columns, beyond their names."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -38,24 +39,31 @@ class FirstRows:
         spare = spare_columns(table.names, self._roles.rest, self._roles, table, self._layout)
         return [column for column in spare if not self._is_about_the_row(column)]
 
-    def advice_on_scans(self) -> list[Advice]:
-        """Columns that might tell the scans apart. Only trying them shows which do."""
-        times, ids, devices = [], [], []
+    def advice_on_ids(self) -> list[Advice]:
+        """Columns in step with which no AP repeats, so that they may tell the scans apart."""
+        roles = self._roles
+        aps = self._codes(roles.of["bssid"])
+        places = self._columns_of(("x", "y", "label", "floor", "device"))
+        ids, devices = [], []
         for column in self._varied_columns():
             name = self._table.names[column]
-            if self._is_clock(column):
-                times.append(Advice(f"If {name!r} is the time", {"time": name}))
-            elif not self._is_about_the_row(column):
+            scans = self._runs([*places, column])
+            if 1.5 * count(scans) < len(aps) and _hardly_repeat(aps, scans):
                 ids.append(Advice(f"If {name!r} numbers the scans", {"scan": name}))
-                devices.append(Advice(f"If {name!r} says whose they are", {"device": name}))
-        return [*times[:2], *ids[:2], *devices[:2]]
+            elif not self._is_about_the_row(column):
+                moments = self._codes([*self._columns_of(("scan", "time")), *places, column])
+                if _hardly_repeat(aps, moments) and 1.5 * count(moments) < len(aps):
+                    devices.append(Advice(f"If {name!r} says whose they are", {"device": name}))
+        return [*ids[:2], *devices[:2]]
 
-    def has_unused_clock(self) -> bool:
-        return any(map(self._is_clock, self._varied_columns()))
+    def advice_on_clocks(self) -> list[Advice]:
+        names = [self._table.names[c] for c in self._varied_columns() if self._is_clock(c)]
+        return [Advice(f"If {name!r} is the time", {"time": name}) for name in names[:2]]
 
     def _is_clock(self, column: int) -> bool:
         numbers = self._table.numbers(column)
         is_counting = numbers is not None and evidence.is_clock(numbers)
+        is_counting = is_counting and not re.search(r"(?i)(\b|_)id$", self._table.names[column])
         return is_counting or self._table.kind(column) == "time"
 
     def _varied_columns(self) -> list[int]:
@@ -113,7 +121,7 @@ class FirstRows:
         for column in self._varied_columns():
             scans = self._runs([*keys, column])
             if rows.is_settled_by(scans) and 10 * rows.regrouped(scans).repeats() < rows.repeats():
-                roles.give("scan", column)
+                roles.of["scan"] = [column]  # it stays spare too, as it may name the place
                 return
 
     def _drop_roles_of_aps(self) -> None:
@@ -150,3 +158,7 @@ class FirstRows:
         restates = len(values) > 100 and table.kind(column) == "whole"
         restates = restates and evidence.is_determined_by(values, strengths)
         return restates or evidence.is_determined_by(values, aps)
+
+
+def _hardly_repeat(aps: Indices, groups: Indices) -> bool:
+    return count(split_by(groups, aps)) > 0.9 * len(aps)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from pyarrow import csv
 
 from vtrs_fast._util.parallel import map_ahead, thread_count
 from vtrs_fast.arrays import Bools, Ints
-from vtrs_fast.errors import InputError
+from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers import limits
 from vtrs_fast.readers.cells import BLANKS, NumberStyle
 from vtrs_fast.readers.source import Lines
@@ -102,6 +102,9 @@ class TextRows:
     width: int
     style: NumberStyle
     types: dict[int, Any]  # until a column holds something else
+    odd_rows: str | None  # the option
+    are_ragged: bool  # many of the first rows are short
+    skipped_lines: list[int] = field(default_factory=list)
 
     def batches(self, lines: Lines, line: int, streamed: bool) -> Iterator[Batch]:
         """`line` is the number of the first one."""
@@ -206,17 +209,27 @@ class TextRows:
             return row
         if row.startswith("# ") or self._is_void(row) or re.fullmatch(r"[-=*_ ]{3,}", row):
             return ""
-        if self.least_width <= cells < self.width:
+        if cells < self.width and (cells >= self.least_width or self.odd_rows == "pad"):
             return row + self.separator * (self.width - cells)
         if cells < self.width:
-            raise self._misfit(line, cells)
+            return self._skipped(line, cells)
         with_quotes = self._with_quoted_ssid(row)
         if _count_cells(with_quotes, self.separator) == self.width:
             return with_quotes
         kept, *extra = row.rsplit(self.separator, cells - self.width)
         if any(cell.strip() not in ("", '""') for cell in extra):
-            raise self._misfit(line, cells)
+            return self._skipped(line, cells)
         return kept
+
+    def _skipped(self, line: int, cells: int) -> str:
+        if self.odd_rows != "skip":
+            error = self._misfit(line, cells)
+            advice = [Advice("To leave out such rows", {"odd_rows": "skip"})]
+            if 1 < cells < self.width:
+                advice.append(Advice("If only blank cells are missing", {"odd_rows": "pad"}))
+            raise InputError(error.cause, advice[::-1] if self.are_ragged else advice)
+        self.skipped_lines.append(line)
+        return ""
 
     def _with_quoted_ssid(self, row: str) -> str:
         """Loggers seldom quote a network's name, such as `Smith, John`."""

@@ -1,7 +1,7 @@
 """Finds the table in a text, among titles, notes and blanks."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
 from statistics import mode
 from typing import Any, NamedTuple
@@ -17,10 +17,11 @@ from vtrs_fast.readers.options import ReadOptions, listed_names, option
 from vtrs_fast.readers.source import Lines, require_unicode
 from vtrs_fast.readers.tables.header import SEARCHED_ROWS, Header, Row, find_header, width_of
 from vtrs_fast.readers.tables.headerless import ImpliedNames
-from vtrs_fast.readers.tables.table import Table
+from vtrs_fast.readers.tables.table import Batch, Table
 from vtrs_fast.readers.tables.text_rows import NUMBER, TEXT, TextRows, cells_of, without_padding
 from vtrs_fast.readers.vocabulary import role_of
 from vtrs_fast.survey.names import MAC
+from vtrs_fast.text import counted
 
 _SEPARATOR_NAMES = {"\t": "tab", " ": "space"}
 # A number in which the mark `{0}` cannot be one that groups thousands.
@@ -120,8 +121,23 @@ def _table(
     style = NumberStyle.of(options, layout.decimal)
     types = _column_types(names, rows, options, layout)
     heading = without_padding(heading, separator)
-    body = TextRows(names, heading, separator, least_width, width, style, types)
-    return Table(names, style, options, body.batches(lines, skipped + first_line, layout.streamed))
+    are_ragged = 4 * sum(1 < len(cells) < least_width for cells in rows) > max(len(rows), 4)
+    body = TextRows(
+        names, heading, separator, least_width, width, style, types, options.odd_rows, are_ragged
+    )
+
+    def batches() -> Iterator[Batch]:
+        kept = 0
+        for batch in body.batches(lines, skipped + first_line, layout.streamed):
+            kept += len(batch)
+            yield batch
+        if left_out := body.skipped_lines:
+            rows_of = f"{counted(len(left_out), 'row')} of the wrong length"
+            if 4 * len(left_out) > max(kept, 4):
+                raise InputError(f"{rows_of} are too many to leave out; see line {left_out[0]}")
+            layout.warn(f"left out {rows_of}, first on line {left_out[0]}")
+
+    return Table(names, style, options, batches())
 
 
 def _best_reading(
