@@ -255,3 +255,8 @@ def test_receivers_named_like_devices_hear_tags_in_different_rooms(advised):
 
     survey = advised(packets("time,device,mac,rssi,room", row))
     assert (len(survey), survey.aps) == (40, ("r0", "r1", "r2"))
+
+
+def test_a_name_beside_positions_and_a_tag_may_be_labels(read, advised):
+    assert set(read(rooms("name,x,y", lambda n, room: [room, n // 4, 0])).label) == set(HEARD)
+    assert set(advised(rooms("tag", lambda n, room: [room])).label) == set(HEARD)

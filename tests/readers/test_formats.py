@@ -15,6 +15,7 @@ import vtrs_fast as vf
 A, B, C = (f"02:00:00:00:00:0{n}" for n in "abc")
 SCANS = [{A: -50, B: -80}, {A: -70, B: -60}, {A: -72, B: -61}]
 ROOMS = ["lab", "hall", "hall"]
+PLACED = list(zip(ROOMS, SCANS, strict=True))
 EXPECTED = {"scans": SCANS, "label": ROOMS}
 WIDE = pd.DataFrame(SCANS).assign(room=ROOMS)
 LONG = WIDE.reset_index(names="scan").melt(["scan", "room"], var_name="bssid", value_name="rssi")
@@ -78,6 +79,28 @@ def test_a_sheet_that_was_saved_as_parquet_keeps_its_blank_rows_and_merged_cells
 
 def test_dictionaries_as_python_prints_them(read, described):
     assert described(read("\n".join(map(str, WIDE.to_dict("records"))))) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"aps": [A, B], "points": [{"room": r, "rss": [s[A], s[B]]} for r, s in PLACED]},
+        {ap: {"lab": [SCANS[0][ap]], "hall": [s[ap] for s in SCANS[1:]]} for ap in (A, B)},
+        [{"room": r, "seen": {ap: {"mean": s[ap], "std": 2} for ap in s}} for r, s in PLACED],
+    ],
+)
+def test_radio_maps_in_json(read, described, document):
+    assert described(read(json.dumps(document))) == EXPECTED
+
+
+def test_numbered_aps_in_json_are_not_one(read, advised):
+    def document(key):
+        entries = ([{key: n, "value": s[ap]} for n, ap in enumerate(s)] for s in SCANS)
+        return json.dumps([{"signals": each} for each in entries])
+
+    assert read(document("ap")).rss.shape == advised(document("k")).rss.shape == (3, 2)
+    with pytest.raises(vf.InputError, match="no record has a Wi-Fi reading"):
+        read(json.dumps({A: {"channel": 1}, B: {"channel": 6}}))
 
 
 def test_a_mannheim_trace(read, described):

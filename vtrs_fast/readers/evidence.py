@@ -29,6 +29,11 @@ def is_counter(numbers: Array) -> bool:
     return len(numbers) > 3 and bool((np.diff(numbers) == 1).all())
 
 
+def is_in_blocks(values: Indices) -> bool:
+    """Whether the rows of each value mostly stand together."""
+    return int(np.count_nonzero(np.diff(values))) < 2 * count(renumbered(values))
+
+
 def is_clock(numbers: Floats) -> bool:
     """Whether the numbers grow from row to row, a little jitter aside, and do not just count."""
     steps = np.diff(numbers)

@@ -23,6 +23,7 @@ from vtrs_fast.readers.vocabulary import (
     DEVICE_WORDS,
     RECEIVER_WORDS,
     has_word,
+    role_of,
     words_of,
 )
 from vtrs_fast.text import quoted
@@ -35,6 +36,8 @@ _MAY_BE_TAG = re.compile(r"(?i)mac|addr|device|tag|name|uuid")
 def separate_scans(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
     """The scans, with devices that keep apart those from different places at the same time."""
     chunk = _with_chosen_device(chunk, layout)
+    if layout.format == "json" and layout.shape == "scans" and options.aps is None:
+        _require_several_aps(chunk)
     if options.device is not None or "time" not in chunk.columns:
         return chunk
     log = _Log(chunk, options, layout)
@@ -134,12 +137,7 @@ class _Log:
             return False
         values = self.values(name)
         is_fixed = all(evidence.is_determined_by(each.numbered(), values) for each in self._places)
-        return is_fixed and self.is_in_blocks(name)
-
-    def is_in_blocks(self, name: str) -> bool:
-        """Whether the rows of each value stand together in the file."""
-        values = self.values(name)
-        return int(np.count_nonzero(np.diff(values))) < 2 * count(values)
+        return is_fixed and evidence.is_in_blocks(values)
 
 
 def _likeliest_first(names: Iterable[str]) -> list[str]:
@@ -192,14 +190,31 @@ def _require_one_receiver(log: _Log, layout: Layout) -> None:
     tag = layout.roles["bssid"]
     advice = []
     for column in columns:
-        values = renumbered(column.numbered())
-        changes = np.count_nonzero(np.diff(values))
-        if changes >= 2 * count(values) and 4 * changes > len(log.chunk.readings.aps):
+        if _goes_round(column, log.chunk):
             swapped = {"bssid": column.name, "device": tag}
             advice.append(Advice(f"If {quoted(column.name)} names receivers that hear it", swapped))
     if advice:
         advice.append(Advice("If there is only one AP", {"bssid": tag}))
         raise InputError(f"column {quoted(tag)} names only one AP", advice)
+
+
+def _require_several_aps(chunk: Chunk) -> None:
+    """Refuse records whose one reading stands under a key such as `value`, beside an AP's name."""
+    if len(chunk.aps) != 1 or role_of(chunk.aps[0]) == "ap":
+        return
+    (key,) = chunk.aps
+    names = [name for name, column in chunk.spare.items() if _goes_round(column, chunk)]
+    if names:
+        advice = [Advice(f"If {quoted(n)} names the APs", {"bssid": n, "rssi": key}) for n in names]
+        advice.append(Advice("If there is only one AP", {"aps": key}))
+        raise InputError(f"each record has one reading, under {quoted(key)}", advice)
+
+
+def _goes_round(column: Column, chunk: Chunk) -> bool:
+    """Whether a few values follow each other again and again, as the names of APs do."""
+    values = renumbered(column.numbered())
+    changes = int(np.count_nonzero(np.diff(values)))
+    return not evidence.is_in_blocks(values) and 4 * changes > len(chunk.readings.aps)
 
 
 def _device_or_label(name: str, log: _Log) -> InputError:
@@ -208,7 +223,7 @@ def _device_or_label(name: str, log: _Log) -> InputError:
         Advice("If it names places", {"label": name}),
     ]
     cause = f"scans of the same time differ in step with column {quoted(name)}"
-    return InputError(cause, advice[::-1] if log.is_in_blocks(name) else advice)
+    return InputError(cause, advice[::-1] if evidence.is_in_blocks(log.values(name)) else advice)
 
 
 def _device_or_receiver(name: str, log: _Log, options: ReadOptions, layout: Layout) -> InputError:
@@ -228,7 +243,9 @@ def _device_or_receiver(name: str, log: _Log, options: ReadOptions, layout: Layo
         advice = [device, receivers] if are_wifi else [receivers, device]
     else:
         advice = [device, receivers, part]
-    if log.is_in_blocks(name) and not (log.has_places or has_word(name, RECEIVER_WORDS)):
+    if evidence.is_in_blocks(log.values(name)) and not (
+        log.has_places or has_word(name, RECEIVER_WORDS)
+    ):
         advice.insert(0, Advice("If it names places", {"label": name}))
     advice.append(Advice("To merge them", {"ignore": name}))
     cause = f"an AP's readings of the same time differ in step with column {quoted(name)}"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Floats
+from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers import evidence
 from vtrs_fast.readers.cells import Column, NumberStyle
@@ -61,12 +61,15 @@ def settle_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
     chunk = _without_scan_numbers(chunk, options, layout)
     if not chunk.columns.keys().isdisjoint(POSITION_ROLES):
         _require_one_floor(chunk, layout)
-        return chunk
+        return chunk if "label" in chunk.columns else _with_name_of_position(chunk, layout)
 
     if "scan" in layout.roles and "scan" in chunk.columns and options.scan in (None, AT_REPEATS):
         ids = chunk.columns["scan"]  # which may be the points' ids
         if len(ids.values) <= len(chunk) / 2:
             chunk = replace(chunk, spare={**chunk.spare, ids.name: ids})
+    if "device" in layout.guessed and "device" in chunk.columns:
+        owners = chunk.columns["device"]
+        chunk = replace(chunk, spare={**chunk.spare, owners.name: owners})
     label = chunk.columns.get("label")
     has_label = label is not None and not label.blanks().all()
     labels = (chunk.columns[role] for role in ("label", "label2") if role in chunk.columns)
@@ -113,6 +116,25 @@ def _without_scan_numbers(chunk: Chunk, options: ReadOptions, layout: Layout) ->
     return chunk.without_role("label")
 
 
+def _with_name_of_position(chunk: Chunk, layout: Layout) -> Chunk:
+    """A column called `name` is the label, if each position keeps to one of its values."""
+    for name, column in chunk.spare.items():
+        if name.rpartition(".")[2].lower() != "name" or name in layout.device_columns:
+            continue
+        is_fixed = evidence.is_determined_by(column.numbered(), _places_of(chunk))
+        if is_fixed and not column.blanks().any() and _is_confirmed(chunk, column):
+            layout.give_role("label", [name])
+            return chunk.with_columns({"label": column})
+    return chunk
+
+
+def _places_of(chunk: Chunk) -> Indices:
+    places = np.zeros(len(chunk), np.int32)
+    for role in chunk.columns.keys() & set(PLACE_ROLES):
+        places = split_by(places, chunk.columns[role].numbered())
+    return places
+
+
 def _require_one_floor(chunk: Chunk, layout: Layout) -> None:
     """Refuse a spare column by which the scans of one position hear quite different things."""
     if not chunk.columns.keys().isdisjoint(("floor", "z")):
@@ -121,9 +143,7 @@ def _require_one_floor(chunk: Chunk, layout: Layout) -> None:
     names = [n for n in names if n not in layout.device_columns and len(chunk.spare[n].values) > 1]
     if not names:
         return
-    places = np.zeros(len(chunk), np.int32)
-    for role in chunk.columns.keys() & set(PLACE_ROLES):
-        places = split_by(places, chunk.columns[role].numbered())
+    places = _places_of(chunk)
     is_judged = places % (1 + len(chunk) // _JUDGED_SCANS) == 0
     readings, places = chunk.readings.take(is_judged), renumbered(places[is_judged])
     for name in names:
@@ -219,7 +239,9 @@ def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Can
     candidates = []
     for name, column in chunk.spare.items():
         is_taken = name in used or name in layout.device_columns
-        if is_taken or has_word(name, DEVICE_WORDS | RECEIVER_WORDS):
+        # A "tag" may be a label, if its values come one after another and not by turns.
+        is_tag = name.lower() == "tag" and evidence.is_in_blocks(column.numbered())
+        if is_taken or (has_word(name, DEVICE_WORDS | RECEIVER_WORDS) and not is_tag):
             continue
         texts = [each for each in column.distinct()[0] if each]
         if not texts or (len(texts) == 1 and not layout.one_of_several):
@@ -241,7 +263,7 @@ def _with_label(chunk: Chunk, candidates: list[_Candidate], layout: Layout) -> C
     confirmed = [each for each in candidates if each.is_confirmed]
     for each in candidates:
         require_unicode("".join(chunk.spare[each.name].distinct()[0]))
-    if len(confirmed) == 1 and role_of(best.name) not in ("other", "scan"):
+    if len(confirmed) == 1 and role_of(best.name) not in ("other", "scan", "owner"):
         layout.give_role("label", [best.name])
         layout.warn(
             f"{best.name!r} is taken for the label; if not, use {option('ignore', best.name)}"

@@ -59,8 +59,8 @@ def _by_column(document: dict[str, Any]) -> _Records | None:
         is_by_column = _counts_rows(index) or _has_known_name(document)
     else:  # places may be the index, but `{mac: {"rssi": ...}}` is one scan
         are_aps = all(role_of(name) == "ap" for name in document)
-        describe_an_ap = any(re.search("(?i)rss|signal|level|ssid|mac|dbm", key) for key in index)
-        is_by_column = are_aps and not describe_an_ap
+        are_places = all(role_of(key) in ("unknown", "label") for key in index)
+        is_by_column = are_aps and are_places
     if not is_by_column:
         return None
     records = [{name: column[row] for name, column in document.items()} for row in index]

@@ -62,7 +62,7 @@ def _role_of_keys(keys: list[str], holds_one_scan: bool, has_label: bool) -> str
         return "time"
     if kind == "bssid":
         return "device"
-    if are_points(keys, style):
+    if are_points(keys, style=None):
         return "xy"
     if all(map(_GENERATED_ID.fullmatch, keys)) or all(map(_OF_A_SPLIT.fullmatch, keys)):
         return None

@@ -90,6 +90,7 @@ class ScanReader:
         self._keys: list[str] = []  # of the fields so far
         self._roles = Roles({}, [], [])
         self._spare: list[int] = []
+        self._lacks_strengths = False  # some scan listed APs without any
 
     def chunks(self, scans: Iterator[Scan]) -> Chunks:
         has_readings = False
@@ -104,7 +105,7 @@ class ScanReader:
             if self._layout.streamed and not self._layout.at_once:
                 self._reader.forget_aps()
         is_silent_log = self._layout.streamed and self._search.has_scans
-        if self._keys and not (has_readings or is_silent_log):
+        if (self._keys or self._lacks_strengths) and not (has_readings or is_silent_log):
             raise NoScansError("no record has a Wi-Fi reading; write a record for each scan")
         require_stated_columns(self._keys, self._options, self._layout)
 
@@ -165,8 +166,10 @@ class ScanReader:
         keys = keys_in(line, listed)
         key_of = self._search.entry_keys(keys)
         ap, strength = key_of["bssid"], key_of["rssi"]
-        if listed and not strength and self._layout.one_scan:
-            raise InputError(f"line {line}: no access point has a signal strength")
+        if listed and not strength:
+            self._lacks_strengths = True
+            if self._layout.one_scan:
+                raise InputError(f"line {line}: no access point has a signal strength")
         named = (entry for entry in listed if entry.get(ap) not in (None, ""))
         entries = [entry for entry in named if entry.get(strength) is not None]
         if ap == "macAddress":  # in a geolocation request, 0 is unknown, and an owner may opt out

@@ -34,7 +34,10 @@ _NOT_SCANS = {"considerIp", "cellTowers", "bluetoothBeacons", "radioType", "carr
 _NAME_KEYS = ("ssid", "id", "name", "minor")  # for an AP without a MAC
 _BLUETOOTH = re.compile(r"(?i)(ble|bt|bluetooth|i?beacons?)(_?scans?|_.*)?")
 _WIFI = re.compile("(?i)wi-?fi|wlan")
-_STRENGTH = re.compile("(?i)rss|signal|^(level|power|pwr)$")
+_STRENGTHS = (
+    re.compile("(?i)rss|signal|^(level|power|pwr)$"),
+    re.compile("(?i)^(mean|avg|average|median)$"),
+)
 _DEEPEST = 8
 _MOST_ENTRY_KEYS = 40
 _JUDGED_ENTRIES = 4
@@ -52,6 +55,7 @@ class ScanSearch:
         self.entry_keys = lru_cache(256)(self._entry_keys)
         self._options = options
         self._kind = lru_cache(limits.COLUMNS)(self._kind_of_key)
+        self._order_of_aps: list[str] = []
         self._heard: set[str] = set()  # free names that have had a reading
         self._keys_by_values: dict[str, str] = {}  # of the roles that no entry's key names
 
@@ -109,8 +113,8 @@ class ScanSearch:
         key_of |= {role: key for role, key in stated.items() if key in keys}
         names = (key for word in _NAME_KEYS for key in keys if key.lower() == word)
         key_of.setdefault("bssid", next(names, ""))
-        strengths = (key for key in keys if key_of["bssid"] and _STRENGTH.search(key))
-        key_of.setdefault("rssi", next(strengths, ""))
+        strengths = (key for word in _STRENGTHS for key in keys if word.search(key))
+        key_of.setdefault("rssi", next(strengths, "") if key_of["bssid"] else "")
         return key_of
 
     def _learn_keys(self, entries: list[dict[str, Any]], is_list: bool) -> None:
@@ -127,6 +131,8 @@ class ScanSearch:
             raise InputError(f"the keys {some_of(strengths)} could each be the rssi", advice)
         if is_list and not names:
             names = [key for key in unique if kinds[key] == "text"]
+        if is_list and not names:
+            names = [key for key in free if role_of(key) == "bssid"]
         if self._options.rssi in cells:
             strengths = [str(self._options.rssi)]
         if names and len(strengths) == 1:
@@ -177,13 +183,37 @@ class ScanSearch:
             return []  # one AP, such as the one that the phone is connected to
         if len(value) > 1 and all(map(self._is_keyed_entry, value.items())):
             return [({}, list(value.values()))]
+        self._note_order_of_aps(value)
         for key in _SCAN_KEYS:
             if is_nested(value.get(key)):
                 found = self._under_a_scan_key(value.pop(key), value, depth, level)
                 return [(value | fields, scan) for fields, scan in found]
-        if aps := self._ap_keys(value):
+        aps = self._ap_keys(value)
+        if aps and all(_are_series_by_place(value[key]) for key in aps):
+            by_place: dict[str, dict[str, Any]] = defaultdict(dict)
+            for ap in aps:
+                for place, series in value.pop(ap).items():
+                    by_place[place][ap] = series
+            return self._under_other_keys(value | by_place, depth, level)
+        if aps:
             return [(value, scan) for scan in _scans_of_aps({key: value.pop(key) for key in aps})]
         return self._under_other_keys(value, depth, level)
+
+    def _note_order_of_aps(self, value: dict[str, Any]) -> None:
+        """A document may list its MACs once, for all its lists of readings."""
+        if self.has_scans or any(map(_are_numbers, value.values())):
+            return
+        for key, macs in list(value.items()):
+            if type(macs) is list and len(macs) > 1 and all(map(_is_mac, macs)):
+                self._order_of_aps = value.pop(key)
+
+    def _in_fixed_order(self, strengths: list[Any]) -> dict[str, Any]:
+        if not self._order_of_aps:
+            return {f"AP{number}": dbm for number, dbm in enumerate(strengths, 1)}
+        if len(strengths) != len(self._order_of_aps):
+            counts = f"{len(self._order_of_aps)} MACs, but a scan has {len(strengths)} readings"
+            raise InputError(f"the document lists {counts}")
+        return dict(zip(self._order_of_aps, strengths, strict=True))
 
     def _of_find3(self, record: dict[str, Any], sensors: dict[str, Any]) -> Found:
         self.is_find3 = True
@@ -197,16 +227,15 @@ class ScanSearch:
         return self.are_entries([value]) and (self._kind(key) != "ap" or self._has_mac(value))
 
     def _has_mac(self, entry: dict[str, Any]) -> bool:
-        name = entry.get(self.entry_keys(tuple(entry))["bssid"])
-        return type(name) is str and find_mac(name) is not None
+        return _is_mac(entry.get(self.entry_keys(tuple(entry))["bssid"]))
 
     def _under_a_scan_key(self, scan: Any, beside: Any, depth: int, level: int) -> list[Found]:
         if type(scan) is dict and not is_nested(next(iter(scan.values()), None)):
             return [({}, scan)]
         if _are_numbers(scan) and not ANY_MAC.search(str(beside)):
-            return [({}, _in_fixed_order(scan))]
+            return [({}, self._in_fixed_order(scan))]
         if type(scan) is list and scan and all(map(_are_numbers, scan)):
-            return [({}, _in_fixed_order(row)) for row in scan]
+            return [({}, self._in_fixed_order(row)) for row in scan]
         return self._within(scan, depth + 1, level) or [({}, scan)]
 
     def _ap_keys(self, record: dict[str, Any]) -> list[str]:
@@ -245,8 +274,15 @@ def _are_numbers(values: Any) -> bool:
     return type(values) is list and not {int, float}.isdisjoint(map(type, values))
 
 
-def _in_fixed_order(strengths: list[Any]) -> dict[str, Any]:
-    return {f"AP{number}": dbm for number, dbm in enumerate(strengths, 1)}
+def _is_mac(value: Any) -> bool:
+    return type(value) is str and find_mac(value) is not None
+
+
+def _are_series_by_place(value: Any) -> bool:
+    """Whether an AP's key holds `{place: [readings]}`, and no entry."""
+    if type(value) is not dict or not all(type(each) is list for each in value.values()):
+        return False
+    return bool(value) and not any(word.search(key) for word in _STRENGTHS for key in value)
 
 
 def _scans_of_aps(by_ap: dict[str, Any]) -> list[Any]:
