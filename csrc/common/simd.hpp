@@ -289,6 +289,13 @@ VTRS_INLINE void operator+=(Vector<T>& x, const Vector<T>& y) {
     x = x + y;
 }
 
+// Starts loading a vector that will be needed soon.
+VTRS_INLINE void prefetch([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+    __builtin_prefetch(address);
+#endif
+}
+
 VTRS_INLINE Pairs low_bytes(const Pairs& x) { return x & 0xFF; }
 
 // Stores the low 16 bits of each lane.

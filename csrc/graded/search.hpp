@@ -118,8 +118,11 @@ class Search {
         const BlockEntries entries = block_entries(tile / kTilesPerBlock);
         const size_t part = tile % kTilesPerBlock;
         const BlockRows* block_rows = index_.block_rows.begin();
-        for (size_t i = 0, size = query.size; i < size; ++i)
+        const Row* first_row = &index_.rows[index_.tiles[tile].first_row];
+        for (size_t i = 0, size = query.size; i < size; ++i) {
             rows[i] = block_rows[entries[i]].of[part];
+            simd::prefetch(first_row + rows[i]);
+        }
         rows[query.size] = 0;
         if (index_.tiles[tile].stacks == 0) overlap = overlaps(query, entries)[part];
     }
@@ -180,19 +183,32 @@ class Search {
     }
 
     void search_region(const Query& query, const ListedRegion& listed, Ranking& ranking) const {
+        const size_t first_block = static_cast<size_t>(listed.region) * kBlocksPerRegion;
         simd::DescendingLanes blocks;
         blocks.add(load(listed.bounds));
-        for (auto best = blocks.next(); best.value > 0; best = blocks.next()) {
-            const size_t lane = static_cast<size_t>(best.lane);
-            if (!(1 - listed.bounds.of[lane] < ranking.limit())) return;
-            const size_t block = static_cast<size_t>(listed.region) * kBlocksPerRegion + lane;
-            const Overlaps overlap = overlaps(query, block_entries(block));
-            for (size_t part = 0; part < kTilesPerBlock; ++part) {
-                const size_t tile = block * kTilesPerBlock + part;
-                const Floats half_similarity =
-                    overlap[part] / (load(index_.norms[tile]) + query.norm);
-                ranking.offer(1 - 2 * greatest(half_similarity), tile);
-            }
+        auto best = blocks.next();
+        while (best.value > 0 && 1 - listed.bounds.of[best.lane] < ranking.limit()) {
+            // In a large model, waiting for memory takes longer than comparing does.
+            const auto next = blocks.next();
+            if (1 - next.value < ranking.limit()) prefetch_block(first_block + next.lane);
+            compare_block(query, first_block + best.lane, ranking);
+            best = next;
+        }
+    }
+
+    // GCC drops a call whose only effect is to prefetch, unless it is inlined first.
+    VTRS_INLINE void prefetch_block(size_t block) const {
+        const BlockEntries entries = block_entries(block);
+        for (size_t i = 0; i < radios_; ++i) simd::prefetch(&index_.block_strengths[entries[i]]);
+    }
+
+    void compare_block(const Query& query, size_t block, Ranking& ranking) const {
+        const Overlaps overlap = overlaps(query, block_entries(block));
+        VTRS_UNROLL
+        for (size_t part = 0; part < kTilesPerBlock; ++part) {
+            const size_t tile = block * kTilesPerBlock + part;
+            const Floats half_similarity = overlap[part] / (load(index_.norms[tile]) + query.norm);
+            ranking.offer(1 - 2 * greatest(half_similarity), tile);
         }
     }
 
