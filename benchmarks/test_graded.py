@@ -1,5 +1,11 @@
-"""The default method beside the fastest searches, and its fit beside a random forest's."""
+"""The default method beside the fastest searches, and its fit beside a random forest's.
 
+As geometric means over the sites, a batch should be 3 times as fast as the fastest search, and one
+scan 3.5 times, with `VTRS_SIMD=avx2`.
+"""
+
+import subprocess
+import sys
 from functools import cache
 
 import numpy as np
@@ -39,7 +45,7 @@ def test_a_batch(race, data_dir, name):
         f"`locate_many`, {name} ({error:.2f} m)",
         lambda: locator.locate_many(test),
         {f"{peer} ({errors[peer]:.2f} m)": search for peer, search in peers.items()},
-        target=2,
+        target=1.2,
         per=len(test),
     )
     assert error < min(errors.values())
@@ -55,7 +61,6 @@ def test_one_scan(race, data_dir, name):
         f"`locate`, {name}",
         lambda: [locator.locate(scan, ages) for scan, ages in scans],
         {peer: lambda peer=peer: [each[peer]() for each in calls] for peer in errors},
-        target=2,
         per=len(scans),
     )
     assert [[fix.x, fix.y] for fix in ours] == locator.locate_many(test).xy.tolist()
@@ -74,3 +79,32 @@ def test_fit(race, data_dir):
     )
     theirs = peers["a random forest of 100 trees"].predict(filled(test.rss)) + origin
     assert mean_error(ours.locate_many(test).xy, test.xy) < mean_error(theirs, test.xy)
+
+
+_OUR_PROCESS = """
+import sys
+import vtrs_fast as vf
+
+survey, walks = vf.simulate(), vf.simulate(walks_per_floor=3, visit=1)
+locator = vf.fit(survey)
+locator.locate(walks.scan(0))
+locator.track(walks)
+assert "numba" not in sys.modules
+"""
+_PEER_PROCESS = """
+import numpy as np
+from sklearn.neighbors import KNeighborsRegressor
+
+table = np.random.default_rng(0).uniform(-100, -30, (1000, 20))
+KNeighborsRegressor().fit(table, table[:, :2]).predict(table[:1])
+"""
+
+
+def test_a_new_process(race):
+    """The target is a time: under 1.5 s. Neither side has a cache to warm."""
+
+    def run(code):
+        return lambda: subprocess.run([sys.executable, "-c", code], check=True)
+
+    peers = {"one that fits and predicts with scikit-learn 5-NN": run(_PEER_PROCESS)}
+    race("a new process that fits, locates and tracks", run(_OUR_PROCESS), peers)

@@ -75,13 +75,20 @@ def test_loading_a_model(race, data_dir, tmp_path, method):
     rival = KNeighborsRegressor().fit(train.readings.dense(-105), train.xy)
     (tmp_path / "knn.pickle").write_bytes(pickle.dumps(rival))
 
+    scan, row = test.scan(0), test[:1].readings.dense(-105)
+
+    def load():
+        loaded = vf.load(tmp_path / "model.vtrs")
+        loaded.locate(scan)  # this builds the index
+        return loaded
+
     def unpickle():
         with open(tmp_path / "knn.pickle", "rb") as file:
-            return pickle.load(file)
+            return pickle.load(file).predict(row)
 
     ours, _ = race(
-        f"`load`, UJIIndoorLoc, `{method}`",
-        lambda: vf.load(tmp_path / "model.vtrs"),
-        {"unpickling scikit-learn 5-NN": unpickle},
+        f"`load` and a first fix, UJIIndoorLoc, `{method}`",
+        load,
+        {"unpickling scikit-learn 5-NN, and a prediction": unpickle},
     )
     assert list(ours.locate_many(test)) == list(locator.locate_many(test))

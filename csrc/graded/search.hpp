@@ -129,6 +129,7 @@ class Search {
 
   private:
     static constexpr Id kUnlisted = -1;
+    static constexpr size_t kCacheBytes = 2 << 20;
 
     struct ListedRegion {
         Lanes<float> bounds;  // on the similarity of each block's cells
@@ -184,13 +185,15 @@ class Search {
 
     void search_region(const Query& query, const ListedRegion& listed, Ranking& ranking) const {
         const size_t first_block = static_cast<size_t>(listed.region) * kBlocksPerRegion;
+        // In a large model, waiting for memory takes longer than comparing does.
+        const bool exceeds_caches = index_.block_strengths.size() * sizeof(Strengths) > kCacheBytes;
         simd::DescendingLanes blocks;
         blocks.add(load(listed.bounds));
         auto best = blocks.next();
         while (best.value > 0 && 1 - listed.bounds.of[best.lane] < ranking.limit()) {
-            // In a large model, waiting for memory takes longer than comparing does.
             const auto next = blocks.next();
-            if (1 - next.value < ranking.limit()) prefetch_block(first_block + next.lane);
+            if (exceeds_caches && 1 - next.value < ranking.limit())
+                prefetch_block(first_block + next.lane);
             compare_block(query, first_block + best.lane, ranking);
             best = next;
         }

@@ -1,5 +1,9 @@
 """The kernel of `graded` and its index against its reference, and the checks on a stored one."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -100,6 +104,22 @@ def test_it_agrees_on_a_scan_so_loud_that_its_strengths_could_not_be_summed():
     assert tables.strengths.sum(1).max() * 2 > reference.LARGEST_NORM
 
 
+@pytest.mark.parametrize("form", ["baseline", "avx2"])
+def test_narrower_vector_instructions_give_the_same_bits(form, tmp_path):
+    survey = vf.simulate(walks_per_floor=5, siblings=2)
+    locator = vf.fit(survey)
+    locator.save(tmp_path / "site.vtrs")
+    np.save(tmp_path / "scans.npy", survey.rss - 5)
+    code = (
+        "import numpy as np, vtrs_fast as vf;"
+        "np.save('xy.npy', vf.load('site.vtrs').locate_many(np.load('scans.npy')).xy)"
+    )
+    environment = os.environ | {"VTRS_SIMD": form}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
+    expected = locator.locate_many(survey.rss - 5).xy
+    np.testing.assert_array_equal(np.load(tmp_path / "xy.npy"), expected)
+
+
 def test_a_scan_of_aps_that_no_cell_hears_has_no_candidates():
     survey = vf.simulate(floors=1)
     matcher = vf.fit(survey).model.matcher
@@ -152,6 +172,28 @@ def test_new_constants_do_not_change_a_saved_model(tmp_path, monkeypatch):
 def stored():
     locator = vf.fit(vf.simulate(places_per_floor=200))
     return locator.model.matcher.arrays(), len(locator.aps), locator.info()["places"]
+
+
+def test_a_model_from_before_a_feature_was_added_gives_that_feature_no_weight(stored):
+    arrays, *sizes = stored
+    whole = graded.restore(StoredArrays(arrays), *sizes).parameters.weights
+    column = _native.CELL_FEATURES.index("area_variance")
+    names = ("weights.naming", "weights.position", "weights.mismatch", "weights.doubt")
+    older = arrays | {name: np.delete(arrays[name], column, axis=-1) for name in names}
+    older["weights.features"] = np.delete(_native.CONFIDENCE_FEATURES, column)
+    weights = graded.restore(StoredArrays(older), *sizes).parameters.weights
+    for field in ("floor", "position", "mismatch", "error"):
+        expected = getattr(whole, field).copy()
+        assert expected[..., column].any()
+        expected[..., column] = 0
+        np.testing.assert_array_equal(getattr(weights, field), expected)
+
+
+def test_restore_refuses_a_feature_of_a_later_release(stored):
+    arrays, *sizes = stored
+    features = np.array([*_native.CONFIDENCE_FEATURES[:-1], "not invented yet"])
+    with pytest.raises(vf.ModelFileError, match="features"):
+        graded.restore(StoredArrays(arrays | {"weights.features": features}), *sizes)
 
 
 def test_restore_refuses_any_array_that_is_too_short(stored):

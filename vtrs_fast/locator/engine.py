@@ -1,7 +1,7 @@
 """A model at work: from encoded scans to fixes, candidates and tracks."""
 
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES, Candidates, Fixes
 from vtrs_fast.locator.inputs import Encoded, OneScan, ScanInputs, fresh_scan
 from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.tracks import Timeline, Tracking
-from vtrs_fast.methods.matching import match_with_candidates
+from vtrs_fast.methods.matching import Matched, match_with_candidates
 from vtrs_fast.methods.protocol import NO_AGES, Runner
 from vtrs_fast.tracking.checks import find_mixed_rows, report_mixed_rows
 from vtrs_fast.tracking.following import (
@@ -28,11 +28,29 @@ _NO_NUMBER = -(2**31)  # what lies under a mask, so that it cannot pass for a fl
 _STATUS_NAMES = np.array(STATUSES)
 
 
+class AnswerArrays(NamedTuple):
+    """The fixes of a batch, before they get names. A field that the survey lacks is None."""
+
+    xy: Floats | None  # planar
+    radius: Floats | None
+    place: Ints
+    status: Array  # positions in `STATUSES`
+    floor_probability: Floats | None
+    label_probability: Floats | None
+
+    def tracked_fields(self) -> dict[int, Array]:
+        """Those that a tracker revises, by their column of `Log.answers`."""
+        x, y = (None, None) if self.xy is None else self.xy.T
+        fields = x, y, self.radius, self.place, self.floor_probability, self.label_probability
+        return {column: values for column, values in enumerate(fields) if values is not None}
+
+
 class Engine:
     """Each part is made when it is first used."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self._runner = model, Once(model.matcher.runner)
+        self.model = model
+        self._runner = Once(model.matcher.runner)
 
     @lazy
     def aps_in_use(self) -> tuple[str, ...]:
@@ -69,16 +87,19 @@ class Engine:
 
     def matched(self, scans: Encoded, count: int, threads: int | None) -> tuple[Candidates, Floats]:
         """The candidates, and the method's own table of matches."""
-        answered, ranked, shares, matches = self._answered(scans, count, threads)
-        return Candidates(self._fixes(scans.unknown, *answered), ranked, shares), matches
+        answers, (matches, places, probabilities) = self._answer(scans, count, threads)
+        return Candidates(self._fixes(answers, scans.unknown), places, probabilities), matches
 
-    def _answered(self, scans: Encoded, count: int, threads: int | None) -> tuple[Any, ...]:
+    def _answer(
+        self, scans: Encoded, count: int, threads: int | None
+    ) -> tuple[AnswerArrays, Matched]:
         if threads is not None:
-            thread_count(threads)
-        matches, ranked, shares = match_with_candidates(self.run, scans.readings, count, threads)
+            thread_count(threads)  # a small batch would not check it
+        matched = match_with_candidates(self.run, scans.readings, count, threads)
+        matches, _, probabilities = matched
         if count:
-            shares[scans.readings.counts == 0] = 0
-        return self.answers.many(matches, scans.readings, scans.unknown), ranked, shares, matches
+            probabilities[scans.readings.counts == 0] = 0
+        return AnswerArrays(*self.answers.many(matches, scans.readings, scans.unknown)), matched
 
     def followed(
         self,
@@ -88,45 +109,52 @@ class Engine:
         smooth: bool,
         threads: int | None,
     ) -> Candidates:
-        matched = self.as_matched(scans)
-        answered, ranked, shares, _ = self._answered(matched, CANDIDATES, threads)
+        answers, (_, places, probabilities) = self._answer(
+            self.as_matched(scans), CANDIDATES, threads
+        )
         times = timeline.times.copy()
-        single = self.tracking.single_fixes(scans.readings, times, *answered)
+        single = self.tracking.single_fixes(scans.readings, times, *answers)
         mixed = find_mixed_rows(single, timeline.devices)
         report_mixed_rows(mixed, len(times), timeline.names)
         times[mixed] = np.nan  # a scan with no time keeps its single fix
-        xy, radius, rows, _, of_floor, of_label = answered
-        x, y = (None, None) if xy is None else xy.T
-        columns = x, y, radius, rows, of_floor, of_label
-        answers = np.ones((len(times), ANSWER_COLUMNS))
-        pairs = zip(columns, answers.T, strict=True)
-        present = [(own, revised) for own, revised in pairs if own is not None]
-        for own, revised in present:
-            revised[:] = own
-        ages = NO_AGES if scans.readings.ages is None else scans.readings.ages
-        log = Log(times, *scans.readings.arrays, ages, ranked, shares, answers)
-        follow_all(self.tracking.filter, tracks, timeline.devices, log, smooth, threads)
-        for own, revised in present:
-            own[:] = revised
-        return Candidates(self._fixes(scans.unknown, *answered), ranked, shares)
 
-    def _fixes(self, unknown: Ints, *answered: Any) -> Fixes:
-        xy, radius, rows, status, of_floor, of_label = answered
+        # The filter revises the answers in a table, where a field that the survey lacks is 1.
+        table = np.ones((len(times), ANSWER_COLUMNS))
+        fields = answers.tracked_fields()
+        for column, values in fields.items():
+            table[:, column] = values
+        ages = NO_AGES if scans.readings.ages is None else scans.readings.ages
+        log = Log(times, *scans.readings.arrays, ages, places, probabilities, table)
+        follow_all(self.tracking.filter, tracks, timeline.devices, log, smooth, threads)
+        for column, values in fields.items():
+            values[:] = table[:, column]
+        return Candidates(self._fixes(answers, scans.unknown), places, probabilities)
+
+    def _fixes(self, answers: AnswerArrays, unknown: Ints) -> Fixes:
         places, plane = self.model.places, self.model.plane
+        xy = answers.xy
         if plane is not None and xy is not None:
             xy.T[:] = plane.to_degrees(*xy.T)
-        unlocated = status == STATUSES.index(NO_KNOWN_AP)
+        unlocated = answers.status == STATUSES.index(NO_KNOWN_AP)
 
-        def named(values: Array | None) -> Any:
-            if values is None:
+        def named(by_place: Array | None) -> Any:
+            if by_place is None:
                 return None
-            answers = values.take(rows)
-            answers[unlocated] = "" if values.dtype.kind == "U" else _NO_NUMBER
-            return np.ma.MaskedArray(answers, mask=unlocated.copy())
+            names = by_place.take(answers.place)
+            names[unlocated] = "" if by_place.dtype.kind == "U" else _NO_NUMBER
+            return np.ma.MaskedArray(names, mask=unlocated.copy())
 
-        floor, building, label = map(named, (places.floor, places.building, places.label))
-        status = _STATUS_NAMES.take(status)
-        return Fixes(xy, floor, building, label, radius, status, unknown, of_floor, of_label)
+        return Fixes(
+            xy=xy,
+            floor=named(places.floor),
+            building=named(places.building),
+            label=named(places.label),
+            radius=answers.radius,
+            status=_STATUS_NAMES.take(answers.status),
+            unknown_aps=unknown,
+            floor_probability=answers.floor_probability,
+            label_probability=answers.label_probability,
+        )
 
     def tracked(
         self, scans: Encoded, timeline: Timeline, smooth: bool, threads: int | None

@@ -69,9 +69,9 @@ def regrown(parameters: Parameters, survey: Survey, radios: Array, threads: int)
         for name in ("usual_error", "usual_best_rule", "sharpness")
     }
     spots = new.spots
-    if (
-        parameters.spots.building == parameters.spots.storey
-    ).all() and parameters.spots.storey.any():
+    old = parameters.spots
+    floors_stand_alone = (old.building == old.storey).all() and old.storey.any()
+    if floors_stand_alone:
         spots = spots._replace(building=spots.storey)
     site = new.site._replace(**measured)
     return new._replace(spots=spots, site=site, weights=parameters.weights)
