@@ -46,10 +46,7 @@ def spelled_options(options: Mapping[str, object]) -> str:
 
 
 def as_keywords(options: Mapping[str, object]) -> str:
-    typed = {
-        key: repr(value) if value == value else "float('nan')" for key, value in options.items()
-    }
-    return ", ".join(f"{keyword}={value}" for keyword, value in typed.items())
+    return ", ".join(f"{keyword}={value!r}" for keyword, value in options.items())
 
 
 def as_flags(options: Mapping[str, object]) -> str:

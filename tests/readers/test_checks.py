@@ -207,7 +207,7 @@ def test_a_label_of_any_name_needs_the_readings_to_confirm_it(read, suggested, f
     with pytest.warns(vf.SurveyWarning, match="'wo' is taken for the label"):
         assert set(read(form(rooms("wo", lambda n, room: [room]))).label) == set(HEARD)
     unrelated = form(rooms("wetter", lambda n, _: ["dry" if n % 2 else "wet"]))
-    assert suggested(unrelated) == [{"label": "wetter"}, {"ignore": "wetter"}]
+    assert suggested(unrelated) == [{"ignore": "wetter"}, {"label": "wetter"}]
 
 
 def test_a_label_that_counts_the_scans_is_none(read, suggested):
@@ -260,3 +260,66 @@ def test_receivers_named_like_devices_hear_tags_in_different_rooms(advised):
 def test_a_name_beside_positions_and_a_tag_may_be_labels(read, advised):
     assert set(read(rooms("name,x,y", lambda n, room: [room, n // 4, 0])).label) == set(HEARD)
     assert set(advised(rooms("tag", lambda n, room: [room])).label) == set(HEARD)
+
+
+@pytest.mark.parametrize("name", ["tag_moving", "device_status", "rx_rate", "phone_state"])
+def test_a_flag_that_flickers_is_no_device(read, name):
+    rng = random.Random(0)
+    visits = enumerate(room for room in HEARD for _ in range(10))
+    readings = [(19e8 + 3 * n, r, *each) for n, r in visits for each in enumerate(heard(r, rng))]
+    long = table(["time", "room", "ap", "rssi", name], ([*r, rng.randrange(2)] for r in readings))
+    wide = rooms(f"time,room,{name}", lambda n, room: [19e8 + n, room, n % 2])
+    for survey in (read(long), streamed(long), read(long, window=1)):
+        assert (len(survey), survey.device) == (30, None)
+    assert read(wide).device is streamed(wide).device is None
+
+
+@pytest.mark.parametrize(("start", "ticks", "unit"), [(1.8e9, 1e3, "ms"), (1.8e9, 1e6, "us")])
+def test_a_clock_from_boot_may_be_as_large_as_a_date(suggested, start, ticks, unit):
+    def row(time, _, ap, dbm):
+        return [round(start + (time - 19e8) * ticks), f"r{ap}", dbm]
+
+    assert suggested(packets("time,ap,rssi", row, ["hall"]), window=1)[0] == {"time_unit": unit}
+
+
+def test_any_label_of_its_own_for_each_scan_is_questioned(suggested):
+    assert suggested(rooms("label", lambda n, _: [f"scan_{n * 7 % 24}"]))[0] == {"ignore": "label"}
+
+
+@pytest.mark.parametrize("cells", ["shake_x,shake_y", "shake"])
+def test_noise_is_no_position_under_any_name(read, cells):
+    rng = random.Random(0)
+    form = "{:.2f},{:.2f}" if "," in cells else "[{:.2f} {:.2f}]"
+    text = rooms(f"room,{cells}", lambda n, room: [room, form.format(rng.random(), rng.random())])
+    assert read(text).xy is None
+
+
+def test_the_way_one_faces_is_neither_a_floor_nor_a_device(read):
+    rng = random.Random(0)
+    rows = (
+        [
+            19e8 + n,
+            n // 12,
+            0,
+            "NESW"[n % 4],
+            *(-60 - 15 * (ap == n % 4) - rng.randrange(3) for ap in range(3)),
+        ]
+        for n in range(48)
+    )
+    survey = read(table(["time", "x", "y", "blick", "AP1", "AP2", "AP3"], rows))
+    assert survey.floor is survey.device is None
+
+
+def test_receivers_that_are_named_by_their_rooms(advised):
+    text = packets("time,mac,room,rssi", lambda t, tag, rx, dbm: [t, f"t{tag}", f"r{rx}", dbm])
+    assert advised(text, window=1).aps == ("r0", "r1", "r2")
+
+
+def test_aps_that_are_named_by_their_rooms(read):
+    names = ("rssi_hall", "rssi_living_room", "rssi_first_floor")
+    assert read(table(["room", *names], [["lab", -50, -60, -70]])).aps == names
+
+
+def test_tags_that_follow_each_other_are_devices_too(read):
+    text = rooms("time,room,name", lambda n, room: [19e8 + n, room, TAG[:-1] + "ab"[n // 12]])
+    assert len(set(read(text).device)) == len(set(read(text.replace("name", "tag_id")).device)) == 2

@@ -103,6 +103,13 @@ def test_numbered_aps_in_json_are_not_one(read, advised):
         read(json.dumps({A: {"channel": 1}, B: {"channel": 6}}))
 
 
+def test_find3s_bluetooth_is_read_on_request(read):
+    text = json.dumps({"d": "p", "l": "lab", "s": {"wifi": {A: -50}, "bluetooth": {B: -70}}})
+    with pytest.warns(vf.SurveyWarning, match="--sensors wifi,bluetooth"):
+        assert read(text).aps == (A,)
+    assert read(text, sensors="wifi,bluetooth").aps == (A, B)
+
+
 def test_a_mannheim_trace(read, described):
     start = "t=19000000{0:02}000;id=02:00:00:00:00:ee;pos={0}.5,2.0,0.0;degree=90.1"
     lines = [
@@ -233,7 +240,7 @@ def test_a_zero_among_other_numbers_is_that_macs_reading(read):
 
 
 def test_empty_rows_separate_scans_in_which_a_network_repeats(read):
-    scan = "dock,-67\nbarn,-55\nattic,-64\nbarn,-5{}\n"
+    scan = "dock,-67\nbarn,-55\nattic,-64\n,-70\nbarn,-5{}\n"
     assert len(read("ssid,signal\n" + ",\n".join(scan.format(n) for n in range(6)))) == 6
 
 
@@ -263,11 +270,11 @@ def test_a_coordinate_that_starts_as_zeros_is_no_ap(read, advised):
     assert (flat.rss.shape, flat.xy[-1].tolist()) == ((9, 2), [2.25, 2.5])
 
 
-def test_a_file_for_each_place(read, tmp_path):
+def test_a_file_for_each_place(read, suggested, tmp_path):
     for name, scan in zip(("1_2.5", "3_-4"), SCANS, strict=False):
         pd.DataFrame([scan]).to_csv(tmp_path / f"{name}.csv", index=False)
-    with pytest.warns(vf.SurveyWarning, match="label='@file'"):
-        read(tmp_path)
+    assert suggested(tmp_path) == [{"xy": "@file"}, {"label": "@file"}, {"ignore": "@file"}]
+    assert read(tmp_path, ignore="@file").label is None
     assert read(tmp_path, label="@file").label.tolist() == ["1_2.5", "3_-4"]
     assert read(tmp_path, xy="@file").xy.tolist() == [[1, 2.5], [3, -4]]
 

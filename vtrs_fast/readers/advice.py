@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers.options import ReadOptions, listed_names
+from vtrs_fast.text import spelled_options
 
 _MOST_TRIALS = 24
 _TRIED_BYTES = 200_000_000  # over all trials, so that a large file is still refused soon
@@ -33,15 +34,14 @@ def with_tested_advice(
     because the input is a pipe or is very large, stay as they are.
     """
     trials = 0 if size is None else min(_MOST_TRIALS, _TRIED_BYTES // max(size, 1))
-    search = _Search(options, trial, trials)
+    search = _Trials(error, options, trial, trials)
     found = [each for advice in error.advice for each in search.working(Advice("", {}), advice, 1)]
     if not found and search.first_failure is not None:
         advice, failure = search.first_failure
-        tried = str(Advice("", advice.options)).removeprefix("Use ").removesuffix(".")
-        next_fault = failure.cause.removeprefix(error.cause.partition(": ")[0] + ": ")
         if failure.cause == error.cause:
             return type(error)(error.cause)
-        return type(error)(f"{error.cause}. With {tried}, the next fault is: {next_fault}")
+        tried = spelled_options(advice.options)
+        return type(error)(f"{error.cause}. With {tried}, the next fault is: {failure.cause}")
 
     by_places = any(key in each.options for each in error.advice for key in _JUDGED_BY_PLACES)
     found.sort(key=lambda pair: (not pair[1].has_whole_scans, by_places and not pair[1].has_places))
@@ -50,9 +50,12 @@ def with_tested_advice(
     return type(error)(error.cause, [advice for advice, _ in found[:_MOST_SUGGESTIONS]])
 
 
-class _Search:
-    def __init__(self, options: Mapping[str, Any], trial: Trial, trials: int) -> None:
+class _Trials:
+    def __init__(
+        self, refusal: InputError, options: Mapping[str, Any], trial: Trial, trials: int
+    ) -> None:
         self.first_failure: tuple[Advice, InputError] | None = None
+        self._refusal = refusal
         self._options = options
         self._trial = trial
         self._trials_left = trials
@@ -72,7 +75,7 @@ class _Search:
         except InputError as failure:
             if self.first_failure is None and not failure.advice:
                 self.first_failure = advice, failure
-            if steps == _MOST_STEPS:
+            if steps == _MOST_STEPS or failure.cause == self._refusal.cause:
                 return []
             # A step that takes back the one before leads to what other suggestions have.
             further = [each for each in failure.advice if not _takes_back(each, advice)]

@@ -11,6 +11,10 @@ _FEWEST_SPARE_SCANS = 6  # beyond one for each group, or there is no telling
 _CLEAR_R_SQUARED = 0.25
 _FEWEST_READINGS = 1.25  # a scan, on average
 _FEWEST_OVERLAPS = 4
+_CLEAR_RATIO = 1.3  # of two mean differences in dB
+_ROUNDING_DB = 0.5
+_MOST_JITTER = 0.05  # how far a clock may go back, for each unit that it goes on
+_PATH_RATIO = 1.6  # of two steps to one: 2 on a straight line, 1.4 for a drift, and 1 for noise
 _LONGEST_PAUSE = 3600.0  # seconds; with longer steps, nothing is seen to happen at once
 
 
@@ -40,7 +44,7 @@ def is_clock(numbers: Floats) -> bool:
     if len(steps) < 5 or np.isnan(steps).any() or set(steps.tolist()) <= {0, 1}:
         return False
     goes_on = np.count_nonzero(steps > 0) >= max(3, len(steps) / 100)
-    return bool(goes_on and steps[steps > 0].sum() > -20 * steps[steps < 0].sum())
+    return bool(goes_on and -steps[steps < 0].sum() < _MOST_JITTER * steps[steps > 0].sum())
 
 
 def looks_like_position(x: Floats, y: Floats, z: Floats | None = None) -> bool:
@@ -70,7 +74,7 @@ def _is_path(points: Array) -> bool:
         return False
     one_step = np.median(np.abs(points[1:] - points[:-1]))
     two_steps = np.median(np.abs(points[2:] - points[:-2]))
-    return bool(two_steps > 1.6 * one_step)
+    return bool(two_steps > _PATH_RATIO * one_step)
 
 
 def explains_readings(readings: Readings, groups: Indices) -> bool:
@@ -171,7 +175,7 @@ def separates_readings(
         return False
     from_own = np.abs(rss - rss[last_of_own])[compared].mean()
     from_other = np.abs(rss - rss[last_of_any])[compared].mean()
-    return bool(from_other > 1.3 * from_own + 0.5)
+    return bool(from_other > _CLEAR_RATIO * from_own + _ROUNDING_DB)
 
 
 def _previous(groups: Indices) -> Array:

@@ -44,6 +44,7 @@ _POINT = re.compile(
     rf"(?i)(?:point ?z? ?)?[(\[{{]?\s*{_COORDINATE}{_BETWEEN}{_COORDINATE}"
     rf"(?:{_BETWEEN}{_COORDINATE})?\s*[)\]}}]?"
 )
+_AXIS_KEY = re.compile(r"""(?<=[{(])['"]?x['"]?[:=] ?|(?<=[, ])['"]?[yz]['"]?[:=] ?""")  # in order
 _JUDGED_CELLS = 20
 _JUDGED_CHARACTERS = 2000
 _LOUDEST_USUAL = -20.0  # dBm
@@ -110,7 +111,7 @@ def _could_be_unix_time(number: float | None) -> bool:
 
 def point_in(cell: object) -> tuple[float, ...] | None:
     """The two or three coordinates in a cell such as `[-3.1, 17.6]` or `POINT (2 5)`."""
-    found = _POINT.fullmatch(str(cell).strip()[:200])
+    found = _POINT.fullmatch(_AXIS_KEY.sub("", str(cell).strip()[:200]))
     return found and tuple(float(number) for number in found.groups() if number)
 
 

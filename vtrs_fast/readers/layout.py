@@ -60,11 +60,7 @@ class Layout:
     has_plain_clock: bool = False  # whose unit nothing shows, so it is taken for seconds
 
     def to_dict(self) -> dict[str, Any]:
-        described = {name: copy(getattr(self, name)) for name in _PUBLIC}
-        unheard = self.options.get("unheard")
-        if unheard != unheard:  # JSON has no NaN, and an empty list means the same
-            described["options"]["unheard"] = []
-        return described
+        return {name: copy(getattr(self, name)) for name in _PUBLIC}
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:

@@ -40,7 +40,7 @@ def read_file(file: Input, positions: File | None, options: ReadOptions, layout:
         chunk = _checked(chunk, options, layout)
         survey, chunk = _survey_with_places(chunk, options, layout)
         if options.window is not None:
-            survey = Windows(options.window, layout).scans(survey)
+            survey = Windows(options.window, layout, options.time_unit is not None).scans(survey)
         if positions is not None:
             rows = chunk if len(chunk) == len(survey) else None
             return with_positions(survey, rows, positions, options, layout)
@@ -59,7 +59,9 @@ def stream_file(file: Input, options: ReadOptions, layout: Layout) -> Iterator[S
         if options.window is None:
             yield from surveys
         else:
-            yield from Windows(options.window, layout).stream(surveys)
+            yield from Windows(options.window, layout, options.time_unit is not None).stream(
+                surveys
+            )
 
 
 def has_places(file: Input, options: ReadOptions) -> bool:

@@ -87,6 +87,7 @@ class ReadOptions:
     odd_rows: str | None = None
     time_format: str | None = None
     time_unit: str | None = None
+    sensors: Names = None
     sheet: str | int | None = None
     encoding: str | None = None
     positions: File | Sequence[File] | None = None

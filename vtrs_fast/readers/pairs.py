@@ -1,5 +1,6 @@
 """Readings that are written as pairs of an AP's name and a strength."""
 
+import re
 from functools import lru_cache
 
 import numpy as np
@@ -16,6 +17,7 @@ from vtrs_fast.survey._encode import OLDEST
 from vtrs_fast.survey.names import ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
 
+_NETWORK_NAME = re.compile("(?i)(?<!b)ssid|name|network")
 _UNNAMED = -1
 _PLACEHOLDER = -2
 _PLACEHOLDER_MACS = ("00:00:00:00:00:00", "ff:ff:ff:ff:ff:ff")
@@ -47,7 +49,7 @@ class PairReader:
         """
         heard, rss = self.signal.heard(strengths, locate or names.place)
         aps = self._numbers(names)
-        if "bssid" not in self._layout.guessed:  # a hidden network has no name to go by
+        if not _NETWORK_NAME.search(names.name):  # a hidden network has none
             names.refuse(heard & (aps == _UNNAMED), "is blank, but the row has a reading")
         heard &= aps >= 0
         seconds = None

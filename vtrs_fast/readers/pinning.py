@@ -1,6 +1,5 @@
 """The options that read a file the same way again, with nothing left to infer."""
 
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import fields
@@ -11,6 +10,8 @@ from vtrs_fast.readers.options import (
     COLUMN_NAME,
     EVERY_SHEET,
     FIELD_ROLES,
+    FILE_NAME,
+    FOLDER_NAME,
     LONG_ROLES,
     ReadOptions,
     listed_names,
@@ -27,8 +28,6 @@ def pinned_options(layouts: Sequence[Layout], options: ReadOptions) -> dict[str,
     pinned = {
         key: value for key, value in first.items() if all(each.get(key) == value for each in others)
     }
-    if pinned.get("unheard") == []:
-        pinned["unheard"] = math.nan
     stated = {key: value for key, value in vars(options).items() if value is not None}
     if "positions" in stated:
         stated["positions"] = _paths(stated["positions"])
@@ -39,6 +38,7 @@ def pinned_options(layouts: Sequence[Layout], options: ReadOptions) -> dict[str,
     ignored = [name for name in dict.fromkeys(ignored) if name not in used]
     if options.positions is not None:  # one of them may be what matches the two files
         ignored = options.names("ignore")
+    ignored += [name for name in options.names("ignore") if name in (FILE_NAME, FOLDER_NAME)]
     if ignored:
         pinned["ignore"] = listed_names(ignored)
     return {key: pinned[key] for key in _KEYWORDS if key in pinned}
@@ -64,7 +64,8 @@ def _inferred(layout: Layout, options: ReadOptions) -> dict[str, Any]:
             role: name for role, name in roles.items() if role != "scan" or COLUMN_NAME not in name
         } | pinned
     markers = [*sorted(options.unheard_words()), *map(plain_number, layout.unheard)]
-    pinned["unheard"] = markers[0] if len(markers) == 1 else markers
+    if markers:  # without one, a later file's fill value must still be recognised
+        pinned["unheard"] = markers[0] if len(markers) == 1 else markers
     pinned["units"] = layout.units
     if layout.separator is not None and options.positions is None:
         pinned["decimal"] = layout.decimal

@@ -1,5 +1,6 @@
 """From files, folders and lists of them to surveys: right, or refused with advice that works."""
 
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ from vtrs_fast.survey.survey import Survey, joined
 
 Files = File | Sequence[File]
 
+_POSITION_NAME = re.compile(r"(?i)[a-z_ (]*-?\d{1,4}(\.\d+)?[y_, ]+-?\d{1,4}(\.\d+)?\)?")
+_LOG_NAME = re.compile(r"(?i)\d{6}|\d{4}-\d\d|^(log|part|walk|trace|track|day|run)")
 _MOST_WARNINGS = 8  # beside those that name a skipped file
 
 
@@ -107,6 +110,7 @@ def _read(path: Files, options: ReadOptions) -> tuple[Survey, Layout]:
 
     parts: list[tuple[str, Survey]] = []
     layouts: list[Layout] = []
+    read: list[Input] = []
     scans = readings = 0
     for index, file in enumerate(files):
         layout = Layout(one_of_several=len(files) > 1)
@@ -115,6 +119,7 @@ def _read(path: Files, options: ReadOptions) -> tuple[Survey, Layout]:
             survey = read_file(file, own_positions, options, layout)
             parts.append((file.name, survey))
             layouts.append(layout)
+            read.append(file)
             scans += len(survey)
             readings += len(survey.readings.rss)
             limits.require_fit(scans, readings)
@@ -128,7 +133,7 @@ def _read(path: Files, options: ReadOptions) -> tuple[Survey, Layout]:
     if len(positions) == 1 < len(files):
         survey = with_positions(survey, None, positions[0], options, layout)
     if len(parts) > 1 and survey.xy is None and survey.label is None:
-        _warn_of_no_places(files, layout)
+        _require_places(survey, read, [len(part) for _, part in parts], options, layout)
     layout.warnings = inputs.warnings + layout.warnings
     layout.skipped = inputs.passed_over
     layout.options = pinned_options(layouts, options)
@@ -155,12 +160,26 @@ def _joined(parts: list[tuple[str, Survey]], options: ReadOptions, layout: Layou
     return survey
 
 
-def _warn_of_no_places(files: list[Input], layout: Layout) -> None:
-    folders = {file.origin().get(FOLDER_NAME) for file in files}
-    if None not in folders:
-        kind, name = ("folder", FOLDER_NAME) if len(folders) > 1 else ("file", FILE_NAME)
-        advice = Advice(f"If each {kind} is a place's", {"label": name})
-        layout.warn(f"no file gives a position or a label. {advice}")
+def _require_places(
+    survey: Survey, files: list[Input], sizes: list[int], options: ReadOptions, layout: Layout
+) -> None:
+    """Refuse files without places, if their names or their folders' seem to be the places."""
+    origins = [file.origin() for file in files]
+    if not all(origins) or not {FILE_NAME, FOLDER_NAME}.isdisjoint(options.names("ignore")):
+        return
+    has_folders = len({origin[FOLDER_NAME] for origin in origins}) > 1
+    kind, key = ("folder", FOLDER_NAME) if has_folders else ("file", FILE_NAME)
+    names, codes = np.unique([origin[key] for origin in origins], return_inverse=True)
+    advice = [Advice(f"If each {kind} is a place's", {"label": key})]
+    are_positions = all(map(_POSITION_NAME.fullmatch, names))
+    if are_positions:
+        advice.insert(0, Advice(f"If each {kind}'s name has its x and y", {"xy": key}))
+    cause = "no file gives a position or a label"
+    are_places = all(file.is_found for file in files) and not any(map(_LOG_NAME.search, names))
+    groups = np.repeat(codes, sizes).astype(np.int32)
+    if are_places and (are_positions or evidence.explains_readings(survey.readings, groups)):
+        raise InputError(cause, [*advice, Advice("If the scans have none", {"ignore": key})])
+    layout.warn(f"{cause}. {advice[0]}")
 
 
 def _stream(path: Files, options: ReadOptions, at_once: bool) -> Iterator[Survey | list[str]]:

@@ -7,10 +7,13 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
+from vtrs_fast.arrays import Floats
 from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers import evidence
 from vtrs_fast.readers.cells import Column
-from vtrs_fast.readers.kinds import Sample, are_points
+from vtrs_fast.readers.kinds import Sample, are_points, point_in
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import (
     AT_REPEATS,
@@ -22,6 +25,7 @@ from vtrs_fast.readers.options import (
 )
 from vtrs_fast.readers.vocabulary import (
     GUESS,
+    HEIGHT_WORDS,
     OTHER_MEASURE,
     RECEIVER_WORDS,
     TRUTH_WORDS,
@@ -32,6 +36,7 @@ from vtrs_fast.readers.vocabulary import (
     is_model_name,
     meaning,
     role_of,
+    says_position,
     subject_of,
     words_of,
 )
@@ -42,6 +47,7 @@ _STATED = -1  # the rank of a column that the caller names
 _COMPOSITE_ROLES = ("floor", "building", "label", "device", "scan", "bssid")
 _MOST_JUDGED = 40  # columns whose values are looked at
 _MOST_SPARE = 24
+_FEWEST_POINTS = 8  # to show how they move
 _MOST_PLACES_AS_IDS = 2000  # with more rows, a name of its own in each row is no place's
 # What else may tell APs apart, the most telling first.
 _AP_WORDS = (
@@ -125,10 +131,11 @@ def spare_columns(
     has_position = {"x", "y"} <= roles.of.keys() or not roles.of.keys().isdisjoint(("xy", "yx"))
     needs_position = not (layout.streamed or has_position)
     spare = []
-    named = (c for c in columns if role_of(names[c]) != "ap" and not is_measurement(names[c]))
-    for column in islice(named, _MOST_SPARE):
+    heights = [column for column in columns if has_word(names[column], HEIGHT_WORDS)]
+    named = (c for c in columns if c in heights or not is_measurement(names[c]))
+    for column in islice((c for c in named if role_of(names[c]) != "ap"), _MOST_SPARE):
         kind = sample.kind(column)
-        is_number = kind in ("fraction", "rssi")
+        is_number = kind in ("fraction", "rssi") and column not in heights
         if kind == "time" or (is_number and not needs_position) or not sample.holds_names(column):
             continue
         cells = sample.first_rows(column)
@@ -268,9 +275,18 @@ class _Assignment:
         z = sample.numbers(axes["z"]) if "z" in axes else None
         if may_be_sensor and z is not None:
             return False
-        if may_be_sensor or (z is not None and evidence.is_third_axis(x, y, z)):
-            return evidence.looks_like_position(x, y, z)
-        return True
+        is_named_so = says_position(self._names[axes["x"]]) and not may_be_sensor
+        if is_named_so and (z is None or not evidence.is_third_axis(x, y, z)):
+            return True
+        if len(x) < _FEWEST_POINTS:
+            return not may_be_sensor
+        return self._looks_like_position(x, y, z)
+
+    def _looks_like_position(self, x: Floats, y: Floats, z: Floats | None) -> bool:
+        is_constant = np.ptp(x) == np.ptp(y) == 0
+        if is_constant:  # each file may be one place's
+            return self._layout.one_of_several
+        return evidence.looks_like_position(x, y, z)
 
     def _claim_points(self, sample: Sample, columns: list[int]) -> None:
         """A column may hold a whole position in each cell."""
@@ -279,9 +295,19 @@ class _Assignment:
             name = self._names[column].lower()
             # Under such a name, "3,4" is a point, although it could be a number.
             style = None if re.search("coord|xy|x,y", name) else sample.style
-            if are_points(sample.distinct(column), style):
+            if not are_points(sample.distinct(column), style):
+                continue
+            is_named_so = says_position(self._names[column]) or role_of(name) == "label"
+            if is_named_so or self._points_look_like_positions(sample.first_rows(column)):
                 self._withdraw(column)
                 self._claim("yx" if name.startswith("lat") else "xy", GUESS, column)
+
+    def _points_look_like_positions(self, column: Column) -> bool:
+        points = [point for point in map(point_in, column.values[column.codes]) if point]
+        if len(set(map(len, points))) != 1:
+            return False
+        x, y, *z = np.array(points).T
+        return self._looks_like_position(x, y, z[0] if z else None)
 
     def _claim_readings(self, sample: Sample, levels: list[_Claim]) -> bool:
         """Find the two columns of a table with a row for each reading. Return whether it is one.
@@ -364,7 +390,7 @@ class _Assignment:
         owners = claims.pop("owner", [])
         if owners and self._layout.streamed and self._are_models(claims.get("device", [])):
             claims["device"] = owners  # many people may have one model of phone
-        elif owners and is_long and "device" not in claims:
+        elif owners and "device" not in claims:
             claims["device"] = owners
         if "date" in claims and "time" not in claims and "date" not in self._stated:
             claims["time"] = claims.pop("date")

@@ -31,7 +31,9 @@ def advice_on_units(numbers: Floats, name: str = "") -> list[Advice]:
         Advice("If they are percent, so that 80 is stronger than 40", {"units": "percent"}),
     ]
     has_small = ((numbers > 1) & (numbers < _LOUDEST_UNSIGNED)).any()
-    if has_small or any(word in name.lower() for word in ("signal", "quality")):
+    # Most tools give twice the dB above -100, so their percentages are even.
+    are_even = len(np.unique(numbers)) > 4 and not (numbers % 2 == 1).any()
+    if has_small or are_even or any(word in name.lower() for word in ("signal", "quality")):
         advice.reverse()
     return advice
 

@@ -83,7 +83,7 @@ def _numeric_times(column: Column, style: NumberStyle, stated: str | None) -> Ti
     by_size = unit_by_size(numbers)
     # Parquet's timestamps come here as seconds, whatever their column is called.
     unit = stated or (by_size if by_size == "s" else time_unit_of(column.name) or by_size)
-    return Times(in_seconds(numbers, unit), {"time_unit": unit or "s"}, unit is None)
+    return Times(in_seconds(numbers, unit), {"time_unit": unit} if unit else {}, unit is None)
 
 
 def _text_times(column: Column, time_format: str | None) -> Times:

@@ -97,13 +97,13 @@ _SENSORS = frozenset(
     range freq frequency channel chan noise snr tx txpower threshold offset altitude alt height
     elevation heading azimuth bearing direction angle yaw pitch roll accuracy temp temperature
     pressure humidity battery error rsrp rsrq sinr lte gsm std stdev sd var variance count outliers
-    min max filtered smoothed kalman""".split()
+    min max filtered smoothed kalman imu tilt compass facing batt voltage""".split()
 )
 _MEASURES_OF_AN_AP = _SENSORS | {"x", "y", "z"}
 _AVERAGES = frozenset("mean avg average median".split())
 _READING_WORDS = frozenset("rss rssi signal dbm db".split())
 _NETWORK_DETAILS = frozenset(
-    """ssid essid capabilities security encryption auth authmode vendor band ch mhz antenna quality
+    """ssid essid capabilities security encryption auth authmode vendor band ch mhz quality
     bars proximity""".split()
 )
 _BOOKKEEPING = frozenset(
@@ -115,7 +115,12 @@ _BOOKKEEPING = frozenset(
 # Words in the names of positions and labels.
 _ESTIMATES = frozenset("est estimate estimated pred predicted guess guessed".split())
 _OF_A_RADIO = frozenset("ap beacon anchor".split())
-_SENSOR_LETTERS = frozenset("a g m v".split())
+# Axes with these may be a sensor's, and so need values that look like a position.
+_DOUBTFUL_AXIS_WORDS = frozenset("a g m v dist distance offset".split())
+_POSITION_WORDS = frozenset(
+    """pos position pose loc location coord coords coordinate coordinates cor xy point place ground
+    grid map world global tag robot uwb slam odom amcl user ue field""".split()
+)
 TRUTH_WORDS = frozenset("true truth actual real gt ref label".split())
 # Words for what is carried, for what hears it, and for the parts of a beacon's name.
 DEVICE_WORDS = frozenset(
@@ -126,6 +131,8 @@ RECEIVER_WORDS = frozenset(
     """gateway gw receiver rx anchor node sensor scanner reader sniffer listener station base esp
     locator""".split()
 )
+ID_WORDS = frozenset("id uid uuid guid name mac addr address serial no nr number".split())
+HEIGHT_WORDS = frozenset("height altitude alt elevation".split())
 BEACON_WORDS = frozenset("uuid major minor".split())
 
 
@@ -191,6 +198,10 @@ def _by_words(name: str) -> Meaning:
     is_measure = not _SENSORS.isdisjoint(words)
     if len(words) > 1 and not _ESTIMATES.isdisjoint(words) and words[-1] in _LAST_WORDS:
         return Meaning("other", 0)
+    if words == ["time", "zone"]:
+        return Meaning("other", 0)
+    if words[:1] in (["rss"], ["rssi"]) and _LAST_WORDS.get(words[-1], "time") != "time":
+        return LIKELY_AP  # named after where it stands, as `rssi_living_room` is
     if "." in name and not is_measure:  # a nested field, such as `pose.floor`
         role, rank = meaning(name.rpartition(".")[2])
         if role in ("floor", "building", "label", "device", "time"):
@@ -213,6 +224,16 @@ def is_measurement(name: str) -> bool:
     return bool(words & (_SENSORS | _NETWORK_DETAILS | _READING_WORDS | _ESTIMATES))
 
 
+def names_only(name: str, things: frozenset[str]) -> bool:
+    """Whether a column names one of the things, as `tag_id` does, and `tag_moving` does not."""
+    words = {word for word in words_of(name) if not word.isdigit()}
+    return bool(words & things) and words <= things | ID_WORDS
+
+
+def says_position(name: str) -> bool:
+    return has_word(name, _POSITION_WORDS | TRUTH_WORDS | {"lat", "lon", "latlon", "latlng"})
+
+
 def is_model_name(name: str) -> bool:
     """Whether a column gives a phone's model, which many phones share."""
     return name.lower().endswith("model")
@@ -231,10 +252,11 @@ def axis_of(name: str) -> Axis | None:
     words = words_of(spaced)
     axes = [word for word in words if word in _AXES]
     rest = [word for word in words if word not in _AXES]
-    if len(axes) != 1 or not (_SENSORS | _ESTIMATES | _OF_A_RADIO).isdisjoint(rest):
+    never_positions = (_SENSORS - _DOUBTFUL_AXIS_WORDS) | _ESTIMATES | _OF_A_RADIO
+    if len(axes) != 1 or not never_positions.isdisjoint(rest):
         return None
     spelling = "letter" if len(axes[0]) == 1 else "word"
-    return Axis(_AXES[axes[0]], (*rest, spelling), not _SENSOR_LETTERS.isdisjoint(rest))
+    return Axis(_AXES[axes[0]], (*rest, spelling), not _DOUBTFUL_AXIS_WORDS.isdisjoint(rest))
 
 
 class Subject(NamedTuple):

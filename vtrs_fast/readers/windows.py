@@ -7,8 +7,9 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices
 from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers.cuts import split_by
-from vtrs_fast.readers.evidence import packet_interval
+from vtrs_fast.readers.evidence import are_scans_of_one_ap, packet_interval
 from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.times import DAY
 from vtrs_fast.survey.places import ranked
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.survey import Survey
@@ -17,6 +18,8 @@ from vtrs_fast.survey.time_units import TICKS_PER_SECOND
 _HELD_PACKETS = 20_000  # while streaming, a window's packets may lie this far apart
 _STOP_WINDOWS = 3  # a position held this long is a stop, whose packets stay apart from others
 _USUAL_WINDOWS = (1, 2, 5, 10, 30, 60)  # seconds
+_MOST_EMPTY_WINDOWS = 5  # between two packets of an AP
+_SHORTEST_INTERVAL = 0.005  # seconds; no beacon sends faster
 _PURPOSE = "gather packets by window"
 
 
@@ -32,7 +35,8 @@ def advice_on_windows(series: Indices, times: Floats | None) -> list[Advice]:
 class Windows:
     """Each device's windows begin with its first packet. An AP's packets give their mean."""
 
-    def __init__(self, seconds: float, layout: Layout) -> None:
+    def __init__(self, seconds: float, layout: Layout, is_unit_stated: bool) -> None:
+        self._is_unit_stated = is_unit_stated
         self._seconds = seconds
         self._layout = layout
         self._origins: dict[object, float] = {}
@@ -65,7 +69,7 @@ class Windows:
         windows = np.zeros(len(packets), np.int32)
         devices, device_of_packet = ranked(windows if packets.device is None else packets.device)
         windows = split_by(windows, device_of_packet)
-        if self._layout.has_plain_clock and not self._origins:
+        if not self._origins and not self._is_unit_stated:
             self._require_seconds(packets, windows, times)
         for names in (packets.floor, packets.building, packets.label):
             if names is not None:
@@ -80,14 +84,28 @@ class Windows:
         return split_by(windows, ranked(steps)[1])
 
     def _require_seconds(self, packets: Survey, devices: Indices, times: Floats) -> None:
-        """Refuse a clock by which each AP's packets lie many windows apart."""
+        """Refuse a clock by which an AP's packets are many windows apart, or come too fast."""
         rows = packets.readings.rows()
         interval = packet_interval(split_by(devices[rows], packets.readings.aps), times[rows])
-        if not interval >= 10 * self._seconds:
+        is_plain = self._layout.has_plain_clock
+        # A clock that counts from boot can be as large as a date.
+        unit = "s" if is_plain else self._layout.options.get("time_unit")
+        if unit not in TICKS_PER_SECOND:
             return
-        units = [unit for unit, ticks in TICKS_PER_SECOND.items() if interval / ticks > 0.005]
-        units.sort(key=lambda unit: interval / TICKS_PER_SECOND[unit] > 15 * self._seconds)
-        advice = [Advice(f"If they count {unit}", {"time_unit": unit}) for unit in units]
+        too_slow = interval >= _MOST_EMPTY_WINDOWS * self._seconds
+        if not is_plain:
+            too_slow = too_slow and are_scans_of_one_ap(packets.readings)
+        if not (too_slow or (is_plain and interval < _SHORTEST_INTERVAL)):
+            return
+        ticks = interval * TICKS_PER_SECOND[unit]
+        in_seconds = {each: ticks / rate for each, rate in TICKS_PER_SECOND.items()}
+        in_seconds["days"] = ticks * DAY
+        # The likeliest unit is the one by which about one packet comes in each window.
+        units = sorted(in_seconds, key=lambda each: abs(np.log(in_seconds[each] / self._seconds)))
+        advice = [
+            Advice(f"If they count {each}", {"time_unit": each})
+            for each in dict.fromkeys([units[0], unit])
+        ]
         cause = f"an AP's packets are {interval:,g} apart, so the times may not be seconds"
         raise InputError(f"cannot {_PURPOSE}: {cause}", advice)
 

@@ -16,19 +16,22 @@ from vtrs_fast.readers.cells import Column, NumberStyle
 from vtrs_fast.readers.chunk import Chunk
 from vtrs_fast.readers.cuts import count, renumbered, split_by
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.times import times_or_nan
 from vtrs_fast.readers.vocabulary import (
     BEACON_WORDS,
     DEVICE_WORDS,
+    ID_WORDS,
     RECEIVER_WORDS,
     has_word,
+    names_only,
     role_of,
     words_of,
 )
+from vtrs_fast.survey.names import find_mac
 from vtrs_fast.text import quoted
 
-_ID_WORDS = frozenset(("id", "uid", "uuid", "name", "mac", "serial"))
+_SHORTEST_STAY = 1.0  # seconds in a room
 # Names for what was heard that would suit a tag as well as an AP.
 _MAY_BE_TAG = re.compile(r"(?i)mac|addr|device|tag|name|uuid")
 
@@ -40,20 +43,38 @@ def separate_scans(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
         _require_several_aps(chunk)
     if options.device is not None or "time" not in chunk.columns:
         return chunk
-    log = _Log(chunk, options, layout)
-    # A survey that numbers its phones keeps them: they say how it was measured, and not by whom.
-    has_phone_ids = layout.roles.get("device", "").lower().endswith("id")
+    log = _Timeline(chunk, options, layout)
+    # In a survey, a column such as PHONEID says with what it was measured, and users group by it.
+    has_phone_ids = layout.roles.get("device", "").lower() in ("phoneid", "phone_id")
     if has_phone_ids and log.has_places and not layout.streamed:
         return chunk
     for name in _likeliest_first(chunk.spare):
         if not log.takes_turns(name):
             continue
-        if not has_word(name, DEVICE_WORDS):
-            if log.only_names_places(name) or not log.separates_scans(name):
+        if not names_only(name, DEVICE_WORDS):
+            if log.stays_in_one_place(name) or log.only_names_places(name):
                 continue
-            if not (layout.streamed or log.has_places or has_word(name, _ID_WORDS)):
+            if not log.separates_scans(name):
+                continue
+            is_id = has_word(name, ID_WORDS) and not evidence.is_in_blocks(log.values(name))
+            if not (layout.streamed or log.has_places or is_id):
                 raise _device_or_label(name, log)
-        log = _Log(_choose_device(log, name, layout), options, layout)
+            if not (is_id or layout.streamed):
+                layout.warn(
+                    f"{name!r} is taken for the device; if not, use {option('ignore', name)}"
+                )
+        log = _Timeline(_choose_device(log, name, layout), options, layout)
+    return _with_tags_mac(log, layout)
+
+
+def _with_tags_mac(log: "_Timeline", layout: Layout) -> Chunk:
+    """Beside a whole scan, a MAC under a name such as `id` is the device's."""
+    if "device" in log.chunk.columns or layout.shape == "long":
+        return log.chunk
+    for name, column in log.chunk.spare.items():
+        is_mac = names_only(name, ID_WORDS) and find_mac(str(column.values[0])) is not None
+        if is_mac and column.varies() and 3 * count(log.values(name)) <= len(log.chunk):
+            return _choose_device(log, name, layout)
     return log.chunk
 
 
@@ -64,24 +85,26 @@ def separate_packets(
 
     The chunk itself comes back if nothing changes.
     """
-    log = _Log(_with_chosen_device(chunk, layout), options, layout)
+    log = _Timeline(_with_chosen_device(chunk, layout), options, layout)
     if options.bssid is None and len(chunk.aps) == 1:
         _require_one_receiver(log, layout)
+    if options.bssid is None and options.label is None:
+        _require_one_room(log, layout)
     for name in _likeliest_first(suspects):
         if not log.takes_turns(name):
             continue
-        is_named = has_word(name, DEVICE_WORDS | RECEIVER_WORDS)
+        is_named = names_only(name, DEVICE_WORDS | RECEIVER_WORDS)
         if not is_named and (log.only_names_places(name) or not log.separates_readings(name)):
             continue
         if options.device is not None and (options.bssid is not None or _is_device(name, layout)):
             continue
         if not _is_device(name, layout):
             raise _device_or_receiver(name, log, options, layout)
-        log = _Log(_choose_device(log, name, layout), options, layout)
+        log = _Timeline(_choose_device(log, name, layout), options, layout)
     return log.chunk
 
 
-class _Log:
+class _Timeline:
     """A chunk's devices and times, beside which its spare columns are judged."""
 
     def __init__(self, chunk: Chunk, options: ReadOptions, layout: Layout) -> None:
@@ -131,9 +154,23 @@ class _Log:
         hear_other_aps = evidence.explains_readings(self.chunk.readings, self.values(name))
         return hear_other_aps or self.separates_readings(name)
 
+    def stays_in_one_place(self, name: str) -> bool:
+        """Whether the values change while the place does not, as the way one faces does."""
+        if not self._places:
+            return False
+        order = np.argsort(self.times(), kind="stable")
+        moves = sum(np.diff(each.numbered()[order]) != 0 for each in self._places)
+        return bool(
+            2 * np.count_nonzero(moves) < np.count_nonzero(np.diff(self.values(name)[order]))
+        )
+
     def only_names_places(self, name: str) -> bool:
         """Whether each value has one place, as a point's id has where the clock restarts."""
-        if not self._places or self._layout.streamed or has_word(name, _ID_WORDS - {"id", "name"}):
+        if (
+            not self._places
+            or self._layout.streamed
+            or has_word(name, ID_WORDS - {"id", "name", "no", "nr", "number"})
+        ):
             return False
         values = self.values(name)
         is_fixed = all(evidence.is_determined_by(each.numbered(), values) for each in self._places)
@@ -141,22 +178,22 @@ class _Log:
 
 
 def _likeliest_first(names: Iterable[str]) -> list[str]:
-    return sorted(names, key=lambda name: not has_word(name, DEVICE_WORDS))
+    return sorted(names, key=lambda name: not names_only(name, DEVICE_WORDS))
 
 
 def _is_device(name: str, layout: Layout) -> bool:
     """Whether the names leave no doubt that a column is the device, and not the AP."""
     if has_word(name, RECEIVER_WORDS):
         return False
-    if has_word(name, DEVICE_WORDS - {"device"}):
+    if names_only(name, DEVICE_WORDS - {"device"}):
         return True
     ap_column = layout.roles.get("bssid", "")
     are_aps = has_word(ap_column, RECEIVER_WORDS) or not _MAY_BE_TAG.search(ap_column)
-    is_id = has_word(name, DEVICE_WORDS) or words_of(name) in (["id"], ["mac"], ["name"])
+    is_id = names_only(name, DEVICE_WORDS) or words_of(name) in (["id"], ["mac"], ["name"])
     return are_aps and is_id
 
 
-def _choose_device(log: _Log, name: str, layout: Layout) -> Chunk:
+def _choose_device(log: _Timeline, name: str, layout: Layout) -> Chunk:
     """Make a column the device: alone if it can tell all apart, and else with the present one."""
     chunk = log.chunk
     present = chunk.columns.get("device")
@@ -181,7 +218,7 @@ def _with_chosen_device(chunk: Chunk, layout: Layout) -> Chunk:
     return replace(chunk.with_columns({"device": device}), spare=spare)
 
 
-def _require_one_receiver(log: _Log, layout: Layout) -> None:
+def _require_one_receiver(log: _Timeline, layout: Layout) -> None:
     """Refuse readings of a single AP, if a column that changes all the time may name receivers."""
     columns = [
         *log.chunk.spare.values(),
@@ -196,6 +233,27 @@ def _require_one_receiver(log: _Log, layout: Layout) -> None:
     if advice:
         advice.append(Advice("If there is only one AP", {"bssid": tag}))
         raise InputError(f"column {quoted(tag)} names only one AP", advice)
+
+
+def _require_one_room(log: _Timeline, layout: Layout) -> None:
+    """Refuse a label that changes faster than anyone walks, as the rooms of receivers do."""
+    label = log.chunk.columns.get("label")
+    tags = layout.roles["bssid"]
+    if label is None or "time" not in log.chunk.columns or not _MAY_BE_TAG.search(tags):
+        return
+    if not _goes_round(label, log.chunk):
+        return
+    rooms, devices, times = renumbered(label.numbered()), log.devices(), log.times()
+    if not evidence.take_turns(log.chunk.readings, devices, rooms, times):
+        return
+    order = np.lexsort((times, devices))
+    stays = np.diff(times[order][np.diff(rooms[order], prepend=-1) != 0])
+    if np.median(np.abs(stays)) < _SHORTEST_STAY:
+        advice = [
+            Advice("If it names receivers", {"bssid": label.name, "device": tags}),
+            Advice("If it is the label", {"label": label.name}),
+        ]
+        raise InputError(f"column {quoted(label.name)} has several places at once", advice)
 
 
 def _require_several_aps(chunk: Chunk) -> None:
@@ -217,7 +275,7 @@ def _goes_round(column: Column, chunk: Chunk) -> bool:
     return not evidence.is_in_blocks(values) and 4 * changes > len(chunk.readings.aps)
 
 
-def _device_or_label(name: str, log: _Log) -> InputError:
+def _device_or_label(name: str, log: _Timeline) -> InputError:
     advice = [
         Advice("If it tells devices apart", {"device": name}),
         Advice("If it names places", {"label": name}),
@@ -226,7 +284,9 @@ def _device_or_label(name: str, log: _Log) -> InputError:
     return InputError(cause, advice[::-1] if evidence.is_in_blocks(log.values(name)) else advice)
 
 
-def _device_or_receiver(name: str, log: _Log, options: ReadOptions, layout: Layout) -> InputError:
+def _device_or_receiver(
+    name: str, log: _Timeline, options: ReadOptions, layout: Layout
+) -> InputError:
     ap_column = layout.roles["bssid"]
     device = Advice("If it tells devices apart", {"device": name})
     receivers = Advice(
@@ -241,6 +301,8 @@ def _device_or_receiver(name: str, log: _Log, options: ReadOptions, layout: Layo
     elif has_word(name, RECEIVER_WORDS) and not has_word(ap_column, RECEIVER_WORDS):
         are_wifi = "ssid" in ap_column.lower()  # which a carried scanner hears
         advice = [device, receivers] if are_wifi else [receivers, device]
+    elif _MAY_BE_TAG.search(ap_column) and count(log.values(name)) > len(log.chunk.aps):
+        advice = [receivers, device, part]  # there are mostly more APs than devices
     else:
         advice = [device, receivers, part]
     if evidence.is_in_blocks(log.values(name)) and not (

@@ -29,9 +29,11 @@ from vtrs_fast.readers.options import (
 from vtrs_fast.readers.source import require_unicode
 from vtrs_fast.readers.vocabulary import (
     DEVICE_WORDS,
+    HEIGHT_WORDS,
     RECEIVER_WORDS,
     axis_of,
     has_word,
+    names_only,
     role_of,
 )
 from vtrs_fast.text import quoted, some_of
@@ -39,6 +41,7 @@ from vtrs_fast.text import quoted, some_of
 _JUDGED_SCANS = 5000
 _FEWEST_SCANS = 8  # to tell that each has a label of its own
 _OF_A_POINT = re.compile(r"(?i)rp|point|spot|loc|place|room|zone|cell|grid|pos|area|region")
+_OF_A_SCAN = re.compile(r"(?i)idx|index|scan|sample|[0-9a-f]{8}-")
 _MOST_FLOORS = 30
 _FLOORS_R_SQUARED = 0.6  # more than the way that a surveyor faces explains
 _LONGEST_LABEL = 30  # characters; longer text is a note or a generated id
@@ -47,7 +50,7 @@ _LONGEST_LABEL = 30  # characters; longer text is a note or a generated id
 class _Pair(NamedTuple):
     x: str
     y: str
-    score: int
+    signs: int  # of being a position
 
 
 def settle_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
@@ -91,24 +94,28 @@ def _is_confirmed(chunk: Chunk, label: Column) -> bool:
 
 
 def _without_scan_numbers(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
-    """A label that counts the scans is none, unless its name says that each is a point."""
+    """A label that numbers the scans is none, unless its name says that each is a point."""
     label = chunk.columns.get("label")
     if label is None or options.label is not None or len(chunk) < _FEWEST_SCANS:
         return chunk
     if len(label.values) < len(chunk) or _OF_A_POINT.search(label.name):
         return chunk
-    numbers = label.numbers_or_none(NumberStyle())
-    if numbers is None or not evidence.is_counter(numbers):
+    names, _ = label.distinct()
+    if len(names) < len(chunk) or not all(re.search(r"\d", name) for name in names):
         return chunk
     is_id = layout.shape == "long" and layout.roles.keys().isdisjoint(("scan", "time"))
     cause = f"column {quoted(label.name)} counts the scans"
+    says_so = bool(_OF_A_SCAN.search(label.name) or _OF_A_SCAN.match(names[0]))
     if chunk.columns.keys().isdisjoint(POSITION_ROLES):
         advice = [
             Advice("If each scan is at a place of its own", {"label": label.name}),
             Advice("If it is no label", {"ignore": label.name}),
         ]
-        is_index = re.search("(?i)idx|index", label.name)
-        raise InputError(cause, advice[::-1] if is_index else advice)
+        is_log = says_so or "time" in chunk.columns  # a radio map has no times
+        raise InputError(cause, advice[::-1] if is_log else advice)
+    has_own_positions = count(_places_of(chunk.without_role("label"))) == len(chunk)
+    if has_own_positions and not (says_so or names[0].isdecimal()):
+        return chunk  # a radio map, with one scan for each named point
     layout.warn(f"{cause}, so it is no label; to keep it, use {option('label', label.name)}")
     layout.drop_role("label")
     if is_id:
@@ -139,7 +146,7 @@ def _require_one_floor(chunk: Chunk, layout: Layout) -> None:
     """Refuse a spare column by which the scans of one position hear quite different things."""
     if not chunk.columns.keys().isdisjoint(("floor", "z")):
         return
-    names = [name for name in chunk.spare if role_of(name) == "unknown"]
+    names = [n for n in chunk.spare if role_of(n) == "unknown" or has_word(n, HEIGHT_WORDS)]
     names = [n for n in names if n not in layout.device_columns and len(chunk.spare[n].values) > 1]
     if not names:
         return
@@ -150,6 +157,9 @@ def _require_one_floor(chunk: Chunk, layout: Layout) -> None:
         values = renumbered(chunk.spare[name].numbered()[is_judged])
         finer = split_by(places, values)
         if count(values) > _MOST_FLOORS or count(finer) < 1.25 * count(places):
+            continue
+        # A surveyor turns round at each point, but does not change floors at each.
+        if np.count_nonzero(np.diff(values)) > np.count_nonzero(np.diff(places)):
             continue
         if evidence.explained_variance(readings, finer, places) > _FLOORS_R_SQUARED:
             advice = [
@@ -177,18 +187,24 @@ def _position_pairs(chunk: Chunk, style: NumberStyle, has_places: bool) -> list[
             name for name in names[max(index - 1, 0) : index + 3] if name not in (first, second)
         ]
         thirds = (numbers[name] for name in beside if _are_alike(first, name))
-        score = _score(first, second, x, y, next(thirds, None), has_places)
-        if score:
+        signs = _count_signs(first, second, x, y, next(thirds, None), has_places)
+        if signs:
             axis = axis_of(first)
             is_swapped = axis is not None and axis.axis == "y"
-            pairs.append(_Pair(second, first, score) if is_swapped else _Pair(first, second, score))
-    return sorted(pairs, key=lambda pair: -pair.score)
+            pairs.append(_Pair(second, first, signs) if is_swapped else _Pair(first, second, signs))
+    return sorted(pairs, key=lambda pair: -pair.signs)
 
 
 def _may_be_coordinate(name: str) -> bool:
     if role_of(name) == "other" and not re.fullmatch(r"other\d+", name):
         return axis_of(name) is not None
-    return role_of(name) not in ("scan", "owner", "device", "radio", "age")
+    return not has_word(name, HEIGHT_WORDS) and role_of(name) not in (
+        "scan",
+        "owner",
+        "device",
+        "radio",
+        "age",
+    )
 
 
 def _are_alike(first: str, second: str) -> bool:
@@ -197,10 +213,10 @@ def _are_alike(first: str, second: str) -> bool:
     return len(first) == len(second) and differences == 1 and not first.startswith("other")
 
 
-def _score(
+def _count_signs(
     first: str, second: str, x: Floats, y: Floats, z: Floats | None, has_places: bool
 ) -> int:
-    """How much two columns look like a position: 0 if not at all."""
+    """How many signs there are that two columns are a position: 0 if they cannot be one."""
     are_alike = _are_alike(first, second)
     has_fractions = bool((x % 1 > 0).any() or (y % 1 > 0).any())
     if not are_alike and (evidence.is_counter(x) or evidence.is_counter(y)):
@@ -210,9 +226,11 @@ def _score(
     if is_noise or not (moves_so or has_fractions or are_alike):
         return 0
     # Beside labels, only what plainly is a position is worth a refusal.
-    if has_places and not (moves_so and (are_alike or has_fractions)):
+    stands_still = 2 * len(np.unique(x + 1j * y)) <= len(x)
+    is_plain = (stands_still and has_fractions) or (are_alike and moves_so and z is None)
+    if has_places and not is_plain:
         return 0
-    return 1 + 2 * are_alike + 2 * moves_so + sum(bool((axis % 1 > 0).any()) for axis in (x, y))
+    return sum([True, are_alike, moves_so, stands_still, has_fractions])
 
 
 def _unnamed_position(pairs: list[_Pair], labels: list["_Candidate"]) -> InputError:
@@ -223,7 +241,8 @@ def _unnamed_position(pairs: list[_Pair], labels: list["_Candidate"]) -> InputEr
         for x, y, _ in pairs[:3]
     ]
     names = list(dict.fromkeys(name for pair in pairs for name in (pair.x, pair.y)))
-    advice.append(Advice("If they are no position", {"ignore": listed_names(names)}))
+    no_position = Advice("If they are no position", {"ignore": listed_names(names)})
+    advice.insert(len(advice) if pairs[0].signs > 2 else 0, no_position)
     cause = f"no column is named like a position, but {some_of(pairs[0][:2])} look like one"
     return InputError(cause, advice)
 
@@ -232,6 +251,7 @@ class _Candidate(NamedTuple):
     name: str
     is_confirmed: bool
     is_text: bool
+    is_likely: bool  # even if the readings do not confirm it
 
 
 def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Candidate]:
@@ -239,9 +259,13 @@ def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Can
     candidates = []
     for name, column in chunk.spare.items():
         is_taken = name in used or name in layout.device_columns
-        # A "tag" may be a label, if its values come one after another and not by turns.
-        is_tag = name.lower() == "tag" and evidence.is_in_blocks(column.numbered())
-        if is_taken or (has_word(name, DEVICE_WORDS | RECEIVER_WORDS) and not is_tag):
+        # A "tag" or a "station" may be a place, if its values do not come by turns.
+        is_in_blocks = evidence.is_in_blocks(column.numbered())
+        is_carried = names_only(name, DEVICE_WORDS) and name.lower() != "tag"
+        is_equipment = has_word(name, DEVICE_WORDS | RECEIVER_WORDS)
+        if is_taken or is_carried or has_word(name, HEIGHT_WORDS):
+            continue
+        if is_equipment and not (is_in_blocks and _is_confirmed(chunk, column)):
             continue
         texts = [each for each in column.distinct()[0] if each]
         if not texts or (len(texts) == 1 and not layout.one_of_several):
@@ -254,8 +278,12 @@ def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Can
         is_free = role_of(name) in ("unknown", "bssid")
         may_be_name = is_text or (repeats and not has_fraction(numbers))
         if (is_confirmed and repeats) or (is_free and is_short and may_be_name):
-            candidates.append(_Candidate(name, is_confirmed, is_text))
-    return sorted(candidates, key=lambda each: (not each.is_confirmed, not each.is_text))
+            are_words = not any(re.search(r"\d{3}", text) for text in texts)
+            is_likely = is_confirmed or (is_in_blocks and (repeats or are_words))
+            candidates.append(_Candidate(name, is_confirmed, is_text, is_likely))
+    return sorted(
+        candidates, key=lambda each: (not each.is_confirmed, not each.is_likely, not each.is_text)
+    )
 
 
 def _with_label(chunk: Chunk, candidates: list[_Candidate], layout: Layout) -> Chunk:
@@ -263,7 +291,9 @@ def _with_label(chunk: Chunk, candidates: list[_Candidate], layout: Layout) -> C
     confirmed = [each for each in candidates if each.is_confirmed]
     for each in candidates:
         require_unicode("".join(chunk.spare[each.name].distinct()[0]))
-    if len(confirmed) == 1 and role_of(best.name) not in ("other", "scan", "owner"):
+    # Other numbers than a class's may only drift with time, as a battery's charge does.
+    is_name = best.is_text or {"0", "1"} & set(chunk.spare[best.name].distinct()[0])
+    if len(confirmed) == 1 and is_name and role_of(best.name) not in ("other", "scan", "owner"):
         layout.give_role("label", [best.name])
         layout.warn(
             f"{best.name!r} is taken for the label; if not, use {option('ignore', best.name)}"
@@ -275,5 +305,5 @@ def _with_label(chunk: Chunk, candidates: list[_Candidate], layout: Layout) -> C
     unused = {"scan": scan_id} if scan_id in names else {}
     if others := [name for name in names if name != scan_id]:
         unused["ignore"] = listed_names(others)
-    advice.append(Advice("If the scans have none", unused))
+    advice.insert(len(advice) if best.is_likely else 0, Advice("If the scans have none", unused))
     raise InputError(f"no column is named like a place, but {some_of(names)} may be one", advice)

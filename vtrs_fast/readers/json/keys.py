@@ -37,7 +37,7 @@ def with_roles_of_keys(
     names = list(flat(first_fields[0])) if first_fields and len(levels) > len(unused) else []
     taken = set(assign_roles(names, options, Layout(streamed=True)).of)
     if not taken.isdisjoint(POSITION_ROLES):
-        taken |= {"xy", "label"}
+        taken.add("xy")
 
     claims: dict[str, list[str]] = {}
     for name in sorted(levels.keys() - set(unused)):
@@ -45,7 +45,9 @@ def with_roles_of_keys(
         paths = {tuple(map(fields.get, down_to_here)) for fields in first_fields}
         holds_one_scan = len(paths) == len(first_fields)
         role = _role_of_keys(list(levels[name]), holds_one_scan, has_label="label" in claims)
-        if role is None:
+        if role is None or (
+            role == "label" and "xy" in taken and all(map(str.isdecimal, levels[name]))
+        ):
             unused.append(name)
         elif role not in taken:
             claims.setdefault(role, []).append(name)

@@ -104,9 +104,15 @@ class ScanReader:
             yield Chunk(readings, list(self._reader.aps.names), lines, columns, spare)
             if self._layout.streamed and not self._layout.at_once:
                 self._reader.forget_aps()
+        bluetooth = []
+        if self._search.has_unread_bluetooth and self._options.sensors is None:
+            bluetooth = [Advice("To read Bluetooth too", {"sensors": "wifi,bluetooth"})]
         is_silent_log = self._layout.streamed and self._search.has_scans
         if (self._keys or self._lacks_strengths) and not (has_readings or is_silent_log):
-            raise NoScansError("no record has a Wi-Fi reading; write a record for each scan")
+            cause = "no record has a Wi-Fi reading; write a record for each scan"
+            raise NoScansError(cause, bluetooth)
+        if bluetooth and not self._layout.streamed:
+            self._layout.warn(f"only Wi-Fi is read. {bluetooth[0]}")
         require_stated_columns(self._keys, self._options, self._layout)
 
     def _readings(self, scans: list[Scan], lines: Ints) -> Readings:

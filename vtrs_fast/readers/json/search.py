@@ -50,6 +50,8 @@ class ScanSearch:
     def __init__(self, options: ReadOptions) -> None:
         self.is_find3 = False
         self.has_scans = False
+        self.has_unread_bluetooth = False
+        self._sensors = options.names("sensors") or ["wifi"]
         # Keys that lead to scans, such as places' names, become fields: `@key1`, `@key2` within it.
         self.keys_of_level: dict[str, dict[str, None]] = defaultdict(dict)
         self.entry_keys = lru_cache(256)(self._entry_keys)
@@ -217,9 +219,12 @@ class ScanSearch:
 
     def _of_find3(self, record: dict[str, Any], sensors: dict[str, Any]) -> Found:
         self.is_find3 = True
-        wifi = sensors.pop("wifi", None)
+        wanted = [sensors.pop(name, None) for name in self._sensors]
+        self.has_unread_bluetooth = self.has_unread_bluetooth or bool(sensors.get("bluetooth"))
         record["s"] = dict.fromkeys(sensors) if sensors else None  # to show what was left out
-        return record, wifi or {}
+        if len(wanted) == 1 or not all(type(each or {}) is dict for each in wanted):
+            return record, wanted[0] or {}
+        return record, {ap: dbm for each in wanted for ap, dbm in (each or {}).items()}
 
     def _is_keyed_entry(self, item: tuple[str, Any]) -> bool:
         """Whether a key only numbers its entry, as a database's do, and does not name the AP."""

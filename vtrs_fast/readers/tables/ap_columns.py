@@ -6,9 +6,10 @@ from collections import Counter
 import numpy as np
 
 from vtrs_fast.errors import Advice, InputError, NoScansError
+from vtrs_fast.readers import evidence
 from vtrs_fast.readers.kinds import are_readings, has_fraction, markers_of
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import COLUMN_NAME, PLACE_ROLES, listed_names, option
+from vtrs_fast.readers.options import COLUMN_NAME, PLACE_ROLES, POSITION_ROLES, listed_names, option
 from vtrs_fast.readers.roles import Roles, unclear_aps
 from vtrs_fast.readers.signal import SCALED, advice_on_units
 from vtrs_fast.readers.tables.table import Table
@@ -27,10 +28,10 @@ _NO_NETWORKS = ("ap", "other", "owner", "x", "y", "z")
 
 
 def find_ap_columns(table: Table, roles: Roles, layout: Layout) -> list[int]:
-    return _Search(table, roles, layout).columns()
+    return _ApColumns(table, roles, layout).columns()
 
 
-class _Search:
+class _ApColumns:
     """Sorts the columns without a role into sets, by their names and their first values."""
 
     def __init__(self, table: Table, roles: Roles, layout: Layout) -> None:
@@ -179,20 +180,29 @@ class _Search:
             Advice("If they are no APs", {"ignore": listed_names(odd_names)}),
             Advice("If they are", {"aps": everything}),
         ]
-        go_unheard = any(self._goes_unheard(column) for column in odd)
-        if go_unheard or len(odd) >= len(named | free) / 2:
+        if any(map(self._varies_like_readings, odd)) or len(odd) >= len(named | free) / 2:
             advice = [
                 Advice("If they are APs", advice[1].options),
                 Advice("If they are not", advice[0].options),
             ]
+        axes = [self._table.numbers(column) for column in sorted(odd)]
+        if len(axes) == 2 and self._roles.of.keys().isdisjoint(POSITION_ROLES):
+            x, y = axes
+            is_likely = x is not None and y is not None and evidence.looks_like_position(x, y)
+            position = Advice("If they are x and y", {"x": odd_names[0], "y": odd_names[1]})
+            advice.insert(0 if is_likely else 2, position)
         cause = (
             f"the columns {some_of(odd_names)} hold what may be readings, but are unlike the APs'"
         )
         raise InputError(cause, advice)
 
-    def _goes_unheard(self, column: int) -> bool:
-        has_marker = not self._markers.isdisjoint(self._seen[column])
-        return has_marker or bool(self._table.first_rows(column).blanks().any())
+    def _varies_like_readings(self, column: int) -> bool:
+        """Whether it goes unheard at times, or else jumps by whole dB from scan to scan."""
+        numbers = self._table.numbers(column)
+        if numbers is None or np.isnan(numbers).any() or self._markers & self._seen[column]:
+            return True
+        jumps = np.abs(np.diff(numbers))
+        return column not in self._fractional and len(jumps) > 0 and bool(np.median(jumps) >= 2)
 
     def _rare_aps(self, named: set[int], free: set[int], quiet: set[int]) -> set[int]:
         """A column in which nothing is heard yet may be a rare AP's, unless it is one of zeros."""

@@ -26,6 +26,8 @@ LONGEST_SCAN = 3600  # seconds; an id that comes again after this is another vis
 _LONGEST_PAUSE = 60  # seconds, within a scan in which each AP has its own time
 _MOST_LISTINGS = 3  # of one AP in one scan
 _NOISE_DB = 4
+_SMALL_SCAN = 5  # readings; with more under each time, the times are not each AP's own
+_UNORDERED_SHARE = 0.2  # of the steps in time that go against the others
 _NAME_THE_SCAN = f"name a column that is the same for all rows of one scan with {option('scan')}"
 
 
@@ -199,7 +201,9 @@ class RowGrouping:
 
     def _rejoin_own_times(self) -> None:
         """Rejoin scans in which each AP has the time when it was heard, or written down."""
-        if not 2 < len(self.runs.readings.aps) < 5 * count(self.scans) or self._times is None:
+        readings = len(self.runs.readings.aps)
+        are_small = 2 < readings < _SMALL_SCAN * count(self.scans)
+        if not are_small or self._times is None:
             return
         times = self._times
         keys = self._keys(self._owners + self._places)
@@ -215,7 +219,8 @@ class RowGrouping:
             return
         scans = rows.in_bursts(times)
         # Packets are logged as they come, but a scan lists its APs in an order of its own.
-        if scans is None and 0.2 < (np.diff(times) < 0).mean() < 0.8:
+        steps_back = np.mean(np.diff(times) < 0)
+        if scans is None and min(steps_back, 1 - steps_back) > _UNORDERED_SHARE:
             scans = self._in_rounds(rows, is_at_one_place=True)
         if scans is not None:
             self._split(keys, scans)

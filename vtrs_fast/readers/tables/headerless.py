@@ -36,6 +36,7 @@ class ImpliedNames:
     def __init__(self, rows: Sequence[Row], options: ReadOptions, layout: Layout) -> None:
         self._rows = rows
         self._options = options
+        self._is_log = layout.streamed
         width = max((width_of(row.cells) for row in rows), default=0)
         full_rows = (row.cells[:width] for row in rows if len(row.cells) >= width)
         self._columns = list(zip(*full_rows, strict=True))
@@ -193,7 +194,7 @@ class ImpliedNames:
         if times or not numeric or not evidence.is_clock(self._numbers(numeric[0])):
             return
         # A clock that counts from boot. But x may grow too, and then y stands beside it.
-        if len(self._numeric_run(numeric[0])) != 2:
+        if len(self._numeric_run(numeric[0])) != 2 and (self._is_long() or not self._is_log):
             self._roles[numeric[0]] = "time"
             self._is_sure = self._is_sure and self._is_long()
 

@@ -12,9 +12,10 @@ from vtrs_fast.readers.cuts import GroupedReadings, count, renumbered, split_by
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.roles import READING_ROLES, Roles, spare_columns
 from vtrs_fast.readers.tables.table import Table
-from vtrs_fast.readers.vocabulary import RECEIVER_WORDS, has_word, is_measurement
+from vtrs_fast.readers.vocabulary import RECEIVER_WORDS, is_measurement, names_only
 
 _MOST_JUDGED = 40  # columns
+_FEW_ROWS = 12
 _SCAN_KEYS = ("scan", "time", "x", "y", "label")
 
 
@@ -97,7 +98,7 @@ class FirstRows:
         receivers = [
             column
             for column in self._varied_columns() + device
-            if has_word(table.names[column], RECEIVER_WORDS) or table.kind(column) == "bssid"
+            if names_only(table.names[column], RECEIVER_WORDS) or table.kind(column) == "bssid"
             if len(table.distinct(column)) > 1
         ]
         # Receivers may have both a name and a MAC.
@@ -149,7 +150,8 @@ class FirstRows:
         values = renumbered(table.first_rows(column).numbered())
         if 3 * np.count_nonzero(np.diff(values)) < len(values):
             return False
-        if 3 * count(values) > len(values) > 12:
+        is_mostly_distinct = 3 * count(values) > len(values)
+        if is_mostly_distinct and len(values) > _FEW_ROWS:
             return table.kind(column) != "fraction"  # which may be a position
         aps = self._codes(self._roles.of["bssid"])
         if count(aps) < 2:

@@ -15,7 +15,7 @@ from vtrs_fast.readers.tables.wide import wide_chunks
 from vtrs_fast.readers.vocabulary import NAMING_ROLES, PLAIN_AP, WEAK_GUESS, meaning, role_of
 from vtrs_fast.survey import saving
 
-_NO_ROLE = "?"
+_NO_ROLE = "?"  # a name that says nothing
 
 
 def table_chunks(table: Table, layout: Layout) -> Chunks:
@@ -55,7 +55,7 @@ def _names_to_go_by(table: Table) -> list[str]:
         return names
     meanings = list(map(meaning, names))
     least_rank = WEAK_GUESS if PLAIN_AP in meanings else 0
-    stated = list(vars(options).values())
+    stated = [*vars(options).values(), *options.names("ignore")]
     networks = {
         column
         for column, (role, rank) in enumerate(meanings)

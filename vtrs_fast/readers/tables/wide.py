@@ -38,8 +38,6 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
         "percent" if all(map(says_percent, layout.aps)) else "dbm"
     )
 
-    if listing and table.kind(listing.columns[0]) == "text":
-        layout.guessed.add("bssid")  # by its network's name, which a hidden one lacks
     reader = PairReader(table.options, layout)
     names = [] if listing else _ap_names(layout)
     numbers = np.array([reader.aps.add(bare_name(name)) for name in names], np.int32)
