@@ -12,6 +12,6 @@ def ap_rows(
     radio_map: RadioMap,
     places: Ints,
     weights: Floats,
-    scan_aps: Indices,
-    scan_rss: Floats,
+    aps: Indices,
+    rss: Floats,
 ) -> list[_Row]: ...
