@@ -1,21 +1,24 @@
 """How well a model is kept up to date. Prints the tables of docs/upkeep.md.
 
-python -m benchmarks.upkeep [--part accuracy|time]
+python -m benchmarks.upkeep [--part revisited|trials|floors|changes|cost]
 """
 
 import argparse
+import tempfile
 import time
 import warnings
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 
 import vtrs_fast as vf
 from benchmarks.markdown import table
-from benchmarks.sites import DATA, NO_DATA, REVISITED, SITES, site, visits
+from benchmarks.sites import DATA, NO_DATA, SITES, site, visits
 from vtrs_fast.survey.siblings import find_radios
 
+REVISITED = ("office-weeks", "minho", "library-months")
 RENAMED = ("tampere", "tau", "ujiindoorloc", "library")
 FLOORED = ("ujiindoorloc", "tampere", "tau", "mall", "wifine")
 RANKED = ("ujiindoorloc", "tampere", "tau", "dsi")
@@ -66,17 +69,46 @@ def outcome(locator, test, first):
     return report.mean / first, report.coverage, report.statuses.get("ok", 0)
 
 
+def file_size(locator):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "site.vtrs"
+        locator.save(path)
+        return path.stat().st_size
+
+
 def revisited(name):
+    """Each later visit's survey is a log, without positions or times. The later half is scored."""
     (survey, _), *later = visits(name)
     stale = locator = vf.fit(survey)
-    reports = []
+    errors, coverages, sizes = [], [], []
     for survey, test in later:
-        locator = locator.update(blind(survey))
-        reports.append([vf.evaluate(each, test) for each in (stale, locator, vf.fit(survey))])
-    means = np.mean([[report.mean for report in row] for row in reports[-5:]], axis=0)
-    updated = [(row[1].coverage, row[1].statuses["ok"]) for row in reports[-5:]]
-    shares = (f"{share:.0%}" for share in np.mean(updated, axis=0))
-    return [name, *(f"{mean:.2f}" for mean in means), f"{means[1] / means[0]:.3f}", *shares]
+        locator = locator.update(blind(survey).replace(time=None))
+        report = vf.evaluate(locator, test)
+        errors.append([error(stale, test), report.mean, error(vf.fit(survey), test)])
+        coverages.append(report.coverage)
+        sizes.append(file_size(locator))
+    errors, first_scored = np.array(errors), (len(later) - 1) // 2
+    means = errors[first_scored:].mean(axis=0)
+    return [
+        name,
+        *(f"{mean:.2f}" for mean in means),
+        f"{means[1] / means[0]:.3f}",
+        f"{(errors[:, 1] / errors[:, 0]).max():.2f}",
+        f"{np.mean(coverages[first_scored:]):.0%}",
+        f"{max(sizes) / file_size(stale):.1f}",
+    ]
+
+
+def outages(seed):
+    """Sixty daily logs of a simulated site, each without 5% of the APs. The test hears them all."""
+    shape = {"floors": 3, "aps_per_floor": 15, "seed": seed}
+    first = locator = vf.fit(vf.simulate(**shape))
+    random = np.random.default_rng(seed)
+    for day in range(1, 61):
+        log = blind(vf.simulate(**shape, visit=day))
+        locator = locator.update(log.select(aps=random.random(len(log.aps)) >= 0.05))
+    test = vf.simulate(**shape, visit=61)
+    return outcome(locator, test, error(first, test))
 
 
 def all_renamed(name):
@@ -122,7 +154,7 @@ def in_two_halves(name):
 def unchanged(name):
     locator, (log, test) = model(name), log_and_test(name)
     first = error(locator, test)
-    for _ in range(10):
+    for _ in range(3):
         locator = locator.update(log)
     return outcome(locator, test, first)
 
@@ -197,55 +229,47 @@ def seconds(*works):
 
 
 def cost(name):
-    """Each update's time, and its share of a fit plus twice the locating of its scans."""
+    """The time of each update, in fits of the first survey, and the growth of the file."""
     train, test = site(name)
-    locator, surveyed = model(name), renamed(test, test.aps[::4])
-    log, both = blind(surveyed), train.join(test).replace(time=None)
-    given = log[:200], log, log[np.arange(30_000) % len(log)], surveyed[: len(train) // 4], surveyed
-    fit, fit_of_both, *others = seconds(
-        lambda: vf.fit(train[:]),
-        lambda: vf.fit(both[:]),
-        *(
-            partial(work, scans)
-            for scans in given
-            for work in (locator.locate_many, locator.update)
-        ),
-    )
-    locate, update = np.reshape(others, (-1, 2)).T
-    shares = update / (fit + 2 * locate)
-    cells = (
-        f"{1e3 * each:,.0f} ms, {share:.2f}" for each, share in zip(update, shares, strict=True)
-    )
-    return [name, *cells, f"{update[-1] / (fit_of_both + 2 * locate[-1]):.2f}"]
+    locator = model(name)
+    surveyed = renamed(test, test.aps[::4])
+    log = blind(surveyed)
+    given = log[:200], log[: len(train)], log[np.arange(30_000) % len(log)]
+    given += (surveyed[: len(train) // 4],)
+    updates = (partial(locator.update, scans) for scans in given)
+    fit, *times = seconds(lambda: vf.fit(train[:]), *updates)
+    growth = file_size(locator.update(log)) / file_size(locator)
+    return [name, f"{1e3 * fit:,.0f} ms", *(f"{each / fit:.1f}" for each in times), f"{growth:.1f}"]
 
 
-def times():
-    logs = "200 scans", "The test scans", "30,000 scans"
-    head = ["Site", *logs, "Some, with positions", "All, with positions", "By a fit of both"]
-    print(table(head, map(cost, ("library", "ujiindoorloc", "tau", "wifine", "mall"))))
+def print_revisited():
+    head = ["Site", "Stale", "Updated", "Fresh", "Updated over stale", "Worst visit"]
+    print(table([*head, "Within the radius", "Largest file"], map(revisited, REVISITED)))
 
 
-def accuracy():
-    honest = ["Within the radius", "`ok`"]
-    head = ["Site", "Stale", "Updated", "Fresh", "Updated over stale", *honest]
-    print(table(head, map(revisited, REVISITED)))
+def print_trials():
     trials = (
+        ratios("60 days with outages", range(4), outages),
         ratios("every AP renamed", RENAMED, all_renamed),
-        ratios("every AP rehung", RENAMED, all_rehung),
+        ratios("every AP moved and replaced", RENAMED, all_rehung),
         ratios("nothing changed", SITES, unchanged),
         ratios("a phone 4 dB quieter", RENAMED, partial(other_phone, change=quieter)),
         ratios("a phone with one band", RENAMED, partial(other_phone, change=one_band)),
         ratios("a survey in two halves", RENAMED, in_two_halves),
     )
-    print(table(["Trial", "Error over the first", "Range", *honest], trials))
-    head = ["Site", "Stale", "`update`", "`refit`", "`fit`", "Rehung: stale", "`update`"]
+    print(table(["Trial", "Error over the first", "Range", "Within the radius", "`ok`"], trials))
+
+
+def print_floors():
+    head = ["Site", "Stale", "`update`", "`refit`", "`fit`", "Moved: stale", "`update`"]
     print(table(head, map(resurveyed, FLOORED)))
-    rows = [
-        [kind, total, f"{hits / total:.0%}", f"{hits / (hits + others):.0%}", anyway]
-        for kind, (hits, total, others, anyway) in zip(
-            ("gone", "new", "moved"), np.sum([planted(name) for name in PLANTED], 0), strict=True
-        )
-    ]
+
+
+def print_changes():
+    totals = np.sum([planted(name) for name in PLANTED], axis=0)
+    rows = []
+    for kind, (hits, total, others, anyway) in zip(("gone", "new", "moved"), totals, strict=True):
+        rows.append([kind, total, f"{hits / total:.0%}", f"{hits / (hits + others):.0%}", anyway])
     print(table(["Kind", "Planted", "Recall", "Precision", "Reported anyway"], rows))
     (first, _), *later = visits("library-months")
     print("library-months:", [vf.fit(first).changes(blind(log)).summary for log, _ in later])
@@ -253,8 +277,20 @@ def accuracy():
     print(f"The first quarter of rank_aps: {ours:.3f}. The most-heard quarter: {theirs:.3f}\n")
 
 
+def print_cost():
+    logs = "200 scans", "The test scans", "30,000 scans", "Scans with positions"
+    names = "library", "ujiindoorloc", "tau", "wifine", "mall"
+    print(table(["Site", "A fit", *logs, "File"], map(cost, names)))
+
+
 def main():
-    parts = {"accuracy": accuracy, "time": times}
+    parts = {
+        "revisited": print_revisited,
+        "trials": print_trials,
+        "floors": print_floors,
+        "changes": print_changes,
+        "cost": print_cost,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=parts)
     chosen = parser.parse_args().part

@@ -36,6 +36,22 @@ def later(scans, years=1):
     return scans.replace(time=years * YEAR + 3.0 * np.arange(len(scans)))
 
 
+ROOMS = {
+    "lab": [-50, -75, -85, -80],
+    "hall": [-72, -55, -75, -82],
+    "den": [-85, -74, -52, -76],
+    "loft": [-80, -84, -72, -55],
+}
+
+
+def home(scans, seed, noise=6, rooms=ROOMS):
+    """Four rooms and four receivers, with this many scans of each room."""
+    means = np.repeat(list(rooms.values()), scans, axis=0)
+    rss = np.random.default_rng(seed).normal(means, noise).round().clip(max=-20)
+    labels = np.repeat(list(rooms), scans)
+    return vf.Survey(np.where(rss < -97, np.nan, rss), list("ABCD"), label=labels)
+
+
 def with_hotspot(scans, level=-42.0, rows=slice(None)):
     column = np.full(len(scans), np.nan)
     column[rows] = np.random.default_rng(0).normal(level, 3, len(scans)).round()[rows]

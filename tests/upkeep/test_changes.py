@@ -124,3 +124,12 @@ def test_update_writes_over_its_input_only_when_told_to(vtrs, tmp_path):
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
     assert vtrs("update site.vtrs log.csv --in-place").exit_code == 0
     assert "successor" in vf.load("site.vtrs").aps
+
+
+@pytest.mark.filterwarnings("ignore::vtrs_fast.SurveyWarning")
+def test_update_says_what_it_did_and_what_it_refused(vtrs):
+    told = vtrs("update site.vtrs survey.csv -o new.vtrs").stdout
+    assert "APs: 1 learnt, 1 forgotten, 0 moved" in told
+    assert "Surveyed scans: 1,080 added" in told
+    visit(1).replace(floor=visit(1).floor + 1).save("wrong.csv")
+    assert "Refused: " in vtrs("update site.vtrs wrong.csv -o new.vtrs").stdout

@@ -12,6 +12,7 @@ from tests.upkeep.sites import (
     SITE,
     blind,
     error,
+    home,
     model,
     renamed,
     same_answers,
@@ -48,7 +49,7 @@ def test_aps_in_new_spots_are_learnt_and_then_carry_the_site():
     )
 
 
-def test_moved_aps_are_mended():
+def test_moved_aps_are_repaired():
     swap = dict(zip(APS[:6], APS[40:46], strict=True))
     swap |= {new: old for old, new in swap.items()}
     log, test = (visit(n).rename_aps(swap) for n in (1, 2))
@@ -184,9 +185,12 @@ def test_memory_does_not_grow_with_the_log(monkeypatch):
     assert not set(APS[::4]) & set(updated.aps)
 
 
-@pytest.mark.parametrize("name", ["buildings", "degrees", "rooms"])
-def test_a_model_of_format_1_is_updated(name, tmp_path):
-    saved = unpack(name, "graded", tmp_path)
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [(1, "buildings"), (1, "degrees"), (1, "rooms"), (2, "updated"), (2, "rooms"), (2, "walked")],
+)
+def test_a_model_of_an_earlier_format_is_updated(version, name, tmp_path):
+    saved = unpack(name, "graded", tmp_path, version)
     locator = vf.load(saved.path)
     old = saved.test.aps[int(saved.test.readings.times_heard().argmax())]
     scans = saved.test.rename_aps({old: "new"})
@@ -195,6 +199,30 @@ def test_a_model_of_format_1_is_updated(name, tmp_path):
         updated = vf.load(tmp_path / "new.vtrs")
         assert set(updated.aps_in_use) ^ set(locator.aps_in_use) >= {old, "new"}
         assert (updated.locate_many(scans).status == "ok").mean() > 0.9
+
+
+@pytest.mark.parametrize(("aps", "seed"), [(4, 1), (4, 2), (4, 3), (4, 5), (6, 1), (6, 4), (10, 4)])
+def test_another_small_sites_log_with_the_same_columns_changes_nothing(aps, seed):
+    survey, other = (vf.simulate(floors=1, aps_per_floor=aps, seed=each) for each in (0, seed))
+    locator = vf.fit(vf.Survey(survey.rss, xy=survey.xy))
+    with pytest.warns(vf.SurveyWarning, match="do not match this site"):
+        updated = locator.update(other.rss[:, np.random.default_rng(seed).permutation(aps)])
+    assert same_answers(updated, locator, survey.rss)
+
+
+@pytest.mark.parametrize("dead", "ABCD")
+def test_a_dead_receiver_among_four_is_forgotten(dead):
+    rooms = {
+        "lab": [-45, -98, -88, -92],
+        "hall": [-96, -50, -99, -90],
+        "den": [-85, -99, -52, -72],
+        "loft": [-90, -95, -70, -55],
+    }
+    locator, after = vf.fit(home(500, 0, 5, rooms)), home(500, 1, 5, rooms).drop(aps=dead)
+    assert locator.changes(blind(after)).gone == [dead]
+    updated = locator.update(blind(after))
+    assert dead not in updated.aps
+    assert vf.evaluate(updated, after).hit_rate > 0.95
 
 
 def test_an_empty_log_changes_nothing():
@@ -239,6 +267,7 @@ def test_a_phone_with_one_band_leaves_the_other():
     assert model().update(log).aps_in_use == APS
     changes = model().changes(log)
     assert changes.lacks_a_band
+    assert changes.gone == []
     assert "lack a band" in str(changes)
     assert not model().changes(blind(renamed(visit(1), APS[::2]))).lacks_a_band
 
@@ -260,7 +289,7 @@ def test_a_site_that_grew_quieter_is_followed():
 
 
 @pytest.mark.parametrize("seed", [50, 51, 52])
-def test_a_router_that_moved_in_a_house_is_mended(seed):
+def test_a_router_that_moved_in_a_house_is_repaired(seed):
     def house(number, moved):
         shape = {"floors": 1, "aps_per_floor": 7, "size": (18, 12), "places_per_floor": 80}
         scans = vf.simulate(**shape, seed=seed, visit=number)

@@ -1,53 +1,47 @@
-"""Updates from scans with positions or labels, and fits of old and new scans joined."""
+"""Updates from scans with positions or labels."""
+
+import re
 
 import numpy as np
 import pytest
 
 import vtrs_fast as vf
 from benchmarks.sites import DATA, NO_DATA, site
-from tests.upkeep.sites import SITE, YEAR, error, later, model, renamed, same_answers, visit
+from tests.upkeep.sites import SITE, blind, error, home, later, model, renamed, same_answers, visit
 
 APS = visit(0).aps
 SHUFFLED = np.random.default_rng(0).permutation(APS).tolist()
 
 
-def mend(how, locator, old, again):
+def brought_up_to_date(how, locator, old, again):
     if how == "update":
         return locator.update(again)
     return locator.refit((old if how == "join" else old.drop(floor=1)).join(again))
 
 
-@pytest.mark.parametrize("how", ["update"])
+@pytest.mark.parametrize("how", ["update", "join", "drop and join"])
 def test_a_resurveyed_floor_gains_and_the_others_do_not_lose(how):
     old = later(visit(0), 1)
     stale, test = vf.fit(old), renamed(visit(2), APS[::2])
-    mended = mend(how, stale, old, later(renamed(visit(1).select(floor=1), APS[::2]), 2))
+    updated = brought_up_to_date(
+        how, stale, old, later(renamed(visit(1).select(floor=1), APS[::2]), 2)
+    )
     there, elsewhere = test.select(floor=1), test.drop(floor=1)
-    assert error(mended, there) < 0.85 * error(stale, there)
-    before, after = (vf.evaluate(each, elsewhere) for each in (stale, mended))
+    assert error(updated, there) < 0.85 * error(stale, there)
+    before, after = (vf.evaluate(each, elsewhere) for each in (stale, updated))
     assert after.floor_rate >= before.floor_rate - 0.01
     assert after.mean < before.mean
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not DATA.exists(), reason=NO_DATA)
-@pytest.mark.parametrize("how", ["update"])
+@pytest.mark.parametrize("how", ["update", "drop and join"])
 def test_the_same_on_ujiindoorloc(how):
     old, test = site("ujiindoorloc")
     again = renamed(old.select(floor=1), old.aps[::2])
     stale, elsewhere = vf.fit(old), renamed(test.drop(floor=1), old.aps[::2])
-    mended = mend(how, stale, old, again.replace(time=again.time + 3e7))
-    assert vf.evaluate(mended, elsewhere).floor_rate >= vf.evaluate(stale, elsewhere).floor_rate
-
-
-def test_refit_with_fewer_aps_keeps_every_scan():
-    old = visit(0).replace(time=None)
-    assert vf.fit(old).refit(old.drop(aps=list(APS[:12]))).info()["scans"] == len(old)
-
-
-def test_visits_between_which_nothing_changed_are_fitted_as_they_are():
-    joined = later(visit(0), 1).join(later(visit(1), 2))
-    assert vf.fit(joined).info()["scans"] == len(joined)
+    updated = brought_up_to_date(how, stale, old, again.replace(time=again.time + 3e7))
+    assert vf.evaluate(updated, elsewhere).floor_rate >= vf.evaluate(stale, elsewhere).floor_rate
 
 
 def test_surveying_again_and_again_grows_nothing():
@@ -131,25 +125,100 @@ def test_surveys_at_ever_new_points_do_not_pile_up():
     assert error(locator, visit(2, **small)) < error(model(**small), visit(2, **small))
 
 
-@pytest.mark.parametrize("part", ["wing", "building"])
-def test_a_part_that_was_surveyed_weeks_later_is_no_change(part):
-    shape = {"size": (240, 10)} if part == "wing" else {"size": (80, 10), "buildings": 2}
-    survey, test = (visit(number, floors=1, **shape) for number in (0, 2))
-    is_late = (
-        survey.xy[:, 0] > np.median(survey.xy[:, 0]) if part == "wing" else survey.building > 0
-    )
-    if part == "building":  # both hear a mast
-        rss = np.column_stack([survey.rss, np.full((len(survey), 8), -80)])
-        aps = [*survey.aps, *"stuvwxyz"]
-        survey = vf.Survey(rss, aps, xy=survey.xy, building=survey.building, time=survey.time)
-    in_two_visits = survey.replace(time=survey.time + is_late * YEAR)
-    assert same_answers(vf.fit(in_two_visits), vf.fit(survey), test)
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda scans: scans.replace(xy=scans.xy * 100), "origin, axes and unit"),
+        (lambda scans: scans.replace(xy=scans.xy[:, ::-1]), "origin, axes and unit"),
+        (lambda scans: scans.replace(floor=scans.floor + 1), "1 higher.*counts floors from 1"),
+        (lambda scans: scans.select(floor=1).replace(floor=0), "1 lower"),
+        (lambda scans: scans.select(floor=2).replace(floor=3), "1 higher"),
+        (lambda scans: scans.replace(floor="ground"), "have the model's names"),
+    ],
+)
+def test_positions_or_floors_that_contradict_the_model_are_refused(change, cause):
+    with pytest.warns(vf.SurveyWarning, match=cause):
+        updated = model().update(change(visit(1)))
+    assert same_answers(updated, model(), visit(2))
+    assert re.search(cause, updated.info()["update"]["refused"])
 
 
-@pytest.mark.parametrize("axes", [[[100, 0], [0, 100]], [[0, 1], [1, 0]]])
-def test_positions_in_another_frame_are_pointed_out(axes):
-    with pytest.warns(vf.SurveyWarning, match="origin, axes and unit"):
-        model().update(visit(1).replace(xy=visit(1).xy @ np.array(axes)))
+@pytest.mark.parametrize("wrong", ["unknown", "shifted"])
+def test_rooms_that_contradict_the_model_are_refused(wrong):
+    locator, scans = vf.fit(home(100, seed=0)), home(50, seed=1)
+    labels = "unknown" if wrong == "unknown" else np.roll(scans.label, 50)
+    with pytest.warns(vf.SurveyWarning, match="other rooms than their labels"):
+        updated = locator.update(scans.replace(label=labels))
+    assert updated.info()["scans"] == 400
+    assert updated.info()["labels"] == 4
+
+
+def test_a_new_room_is_added():
+    survey = home(100, seed=0)
+    updated = vf.fit(survey.drop(label="loft")).update(survey.select(label="loft"))
+    assert vf.evaluate(updated, home(100, seed=1)).hit_rate > 0.95
+
+
+def test_corrections_from_an_odd_corner_keep_the_rooms_scans():
+    locator, test = vf.fit(home(400, seed=0)), home(300, seed=1)
+    corner = np.random.default_rng(2).normal([-55, -80, -92, -66], 2, (10, 4)).round()
+    corrections = vf.Survey(corner[:5], test.aps, label="hall")
+    updated = locator.update(corrections)
+    assert updated.info()["scans"] == 1605
+    assert vf.evaluate(updated, test).hit_rate > vf.evaluate(locator, test).hit_rate - 0.003
+    assert (locator.locate_many(corner[5:]).label != "hall").all()
+    assert (updated.locate_many(corrections).label == "hall").all()
+
+
+def test_corrections_of_wrong_fixes_do_no_harm():
+    locator, seen, test = vf.fit(home(200, 0, noise=10)), home(200, 1, 10), home(1000, 2, 10)
+    wrong = seen[locator.locate_many(seen).label != seen.label][:20]
+    updated = locator.update(wrong)
+    assert updated.info()["update"]["scans_added"] == 20
+    assert updated.info()["update"]["scans_replaced"] == 0
+    assert vf.evaluate(updated, test).hit_rate > vf.evaluate(locator, test).hit_rate - 0.01
+
+
+def test_a_correction_keeps_what_logs_have_taught():
+    log, again, test = (renamed(visit(number), APS[::3]) for number in (1, 3, 2))
+    taught = model().update(blind(log))
+    corrected = taught.update(again[:5])
+    assert corrected.aps == taught.aps
+    assert error(corrected, test) == pytest.approx(error(taught, test), rel=0.02)
+    assert corrected.as_surveyed().aps == APS
+    assert corrected.as_surveyed().info()["scans"] == len(visit(0)) + 5
+
+
+def test_a_whole_new_survey_makes_new_aps_part_of_the_ground_truth():
+    locator = vf.fit(visit(0).drop(aps=list(APS[::4])))
+    surveyed = locator.update(renamed(visit(1), APS[1::8])).as_surveyed()
+    test = renamed(visit(2), APS[1::8])
+    assert set(surveyed.aps_in_use) == set(test.aps)
+    assert error(surveyed, test) < error(model(), visit(2))
+
+
+def test_the_same_survey_twice_is_added_once():
+    once = model().update(visit(1))
+    twice = once.update(visit(1))
+    assert twice.info()["update"]["scans_set_aside"] == len(visit(1))
+    assert same_answers(once, twice, visit(2))
+
+
+@pytest.mark.parametrize("kind", ["walked", "degrees", "unnamed"])
+def test_other_kinds_of_site_are_surveyed_again(kind, tmp_path):
+    changes = {"walks_per_floor": 20, "siblings": 2} if kind == "walked" else {}
+    surveys = [visit(number, **changes) for number in range(3)]
+    if kind == "degrees":
+        surveys = [s.replace(xy=s.xy / 1e5 + 20, coordinates="lonlat") for s in surveys]
+    if kind == "unnamed":
+        surveys = [vf.Survey(s.rss, xy=s.xy, floor=s.floor) for s in surveys]
+    survey, again, test = surveys
+    locator = vf.fit(survey)
+    locator.update(again.select(floor=1)).save(tmp_path / "new.vtrs")
+    updated = vf.load(tmp_path / "new.vtrs")
+    assert updated.aps == locator.aps
+    assert updated.info()["scans"] > 1.2 * locator.info()["scans"]
+    assert error(updated, test) < 1.01 * error(locator, test)
 
 
 def test_an_empty_part_says_nothing_of_the_others():

@@ -11,6 +11,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Bools, Ints
 from vtrs_fast.survey.nearby import probes
 from vtrs_fast.survey.readings import Readings
+from vtrs_fast.upkeep.correlation import correlations
 from vtrs_fast.upkeep.maps import heights
 from vtrs_fast.upkeep.site import Site
 
@@ -23,6 +24,7 @@ ODD_GAIN = 0.1  # the share by which the residual falls without a moved router, 
 MOST_MISMATCH = 1.0  # of the median scan, as `Located.mismatch` counts it
 VERY_FEW_APS = 5  # among so few, half of that is suspect
 CORRELATION_GAP = 0.3  # between two APs' correlation in the log and in the map
+LEVEL_GAP_DB = 6.0  # and between the difference of their mean levels
 
 _DEVICE_SHARE = 0.9  # of a scan's squared mean offset from a cell is put down to its device
 _UNHEARD_DB = 3.0  # the most that a missing reading is off by
@@ -54,7 +56,7 @@ def levels_of(site: Site, log: Readings) -> Levels | None:
 
 def odd_router(levels: Levels) -> Ints:
     """The APs of the router without which the log fits far better, if there is one."""
-    same_router = _correlations(levels.cells) > SAME_ROUTER
+    same_router = correlations(levels.cells, levels.cells) > SAME_ROUTER
     np.fill_diagonal(same_router, True)
     routers = np.unique(same_router, axis=0)
     routers = routers[(~routers).sum(axis=1) >= LEAST_APS]
@@ -74,16 +76,14 @@ def is_another_site(levels: Levels, moved: Bools, mismatch: float) -> bool:
     stayed = ~moved[levels.aps]
     if len(levels.aps) > VERY_FEW_APS or (stayed.all() and mismatch <= MOST_MISMATCH / 2):
         return False
-    # Which APs are loud together depends on where they hang.
-    gaps = _correlations(levels.scans[:, stayed]) - _correlations(levels.cells[:, stayed])
-    return bool(np.abs(gaps).max(initial=0) > CORRELATION_GAP)
-
-
-def _correlations(table: Array) -> Array:
-    """Between all columns. A constant one correlates with none."""
-    centred = table - table.mean(axis=0)
-    centred /= np.linalg.norm(centred, axis=0).clip(1)
-    return np.asarray(centred.T @ centred)
+    # How loud the APs are, and which are loud together, depends on where they hang.
+    scans, cells = levels.scans[:, stayed], levels.cells[:, stayed]
+    correlation_gaps = np.abs(correlations(scans, scans) - correlations(cells, cells))
+    level_gaps = scans.mean(axis=0) - cells.mean(axis=0)
+    return bool(
+        (correlation_gaps > CORRELATION_GAP).any()
+        or (np.subtract.outer(level_gaps, level_gaps) > LEVEL_GAP_DB).any()
+    )
 
 
 def _residual(scans: Array, cells: Array) -> float:

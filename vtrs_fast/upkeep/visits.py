@@ -8,17 +8,21 @@ readings of both. No scan, AP or reading is dropped.
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Ints, distinct_values
+from vtrs_fast.survey.geo import on_plane
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.tracking.clock import in_seconds
+from vtrs_fast.upkeep.correlation import correlations
 
 PAUSE_SECONDS = 14 * 86_400.0  # between two visits
 MOST_VISITS = 8
-CHANGED_SHARE = 0.12  # of the later visit's signal, at least, comes from clear replacements
-ALIKE = 0.5  # the correlation of a clear one with the AP that it replaced
+CHANGED_SHARE = 0.1  # of each visit's signal, at least, comes from clear replacements
+ALIKE = 0.6  # the correlation of a clear one with the AP that it replaced
 _UNRELATED = 0.05  # a similarity
 _RIDGE = 0.02
+_NEIGHBOURS = 8  # places
+_PEAK_DB = 6.0
 _QUIET_DBM = -100.0
 _MOST_SCANS = 2000  # of each visit, and
 _MOST_APS = 1500  # of each kind, that are compared
@@ -50,10 +54,9 @@ def _visits_by_time(survey: Survey) -> Ints:
 def with_replacements_linked(survey: Survey, visit: Ints, in_use: Bools) -> Survey:
     """The survey, in which an AP in use and its replacement share their readings."""
     for later in range(1, visit.max(initial=0) + 1):
-        fresh = survey.readings.fresh()
-        fresh = fresh.where(in_use[fresh.aps])
-        before, after = fresh.take(visit < later), fresh.take(visit == later)
-        vanished, appeared = find_replacements(before, after)
+        heard = survey.fresh()
+        heard = heard.with_readings(heard.readings.where(in_use[heard.readings.aps]))
+        vanished, appeared = find_replacements(heard[visit < later], heard[visit == later])
         if len(vanished):
             partner = np.full(len(survey.aps), -1, np.int32)
             partner[vanished] = appeared
@@ -64,45 +67,62 @@ def with_replacements_linked(survey: Survey, visit: Ints, in_use: Bools) -> Surv
     return survey
 
 
-def find_replacements(earlier: Readings, later: Readings) -> tuple[Ints, Ints]:
+def find_replacements(earlier: Survey, later: Survey) -> tuple[Ints, Ints]:
     """Pairs of an AP that only the earlier scans hear and one that only the later scans do.
 
     The two visits need not share a place. A ridge regression on the APs that both hear predicts
     how each of the others would sound in the visit that lacks it.
     """
     none = np.zeros(0, np.int64), np.zeros(0, np.int64)
-    before, after = _signal_by_ap(earlier), _signal_by_ap(later)
+    before, after = _signal_by_ap(earlier.readings), _signal_by_ap(later.readings)
     shared = _strongest((before > 0) & (after > 0), before + after)
     vanished = _strongest(after == 0, before)
     appeared = _strongest(before == 0, after)
-    if not len(shared) or not len(vanished) or after[appeared].sum() < CHANGED_SHARE * after.sum():
+    if not len(shared) or not len(vanished) or after[appeared].sum() <= CHANGED_SHARE * after.sum():
         return none
 
-    old_shared, old = _tables(earlier, shared, vanished)
-    new_shared, new = _tables(later, shared, appeared)
+    earlier, later = _sample(earlier), _sample(later)
+    old_shared, old = _tables(earlier.readings, shared, vanished)
+    new_shared, new = _tables(later.readings, shared, appeared)
     old_as_later = _predicted(old_shared, old, new_shared)
     new_as_earlier = _predicted(new_shared, new, old_shared)
     similarity = (_similarity(old, new_as_earlier) + _similarity(old_as_later, new)) / 2
 
+    score = similarity + _peak_agreement(old, old_shared, new, new_shared)
+    if later.xy is not None:
+        # An AP is loudest around one x and y on every floor, if the floors have the same axes.
+        # The shared APs show whether they do.
+        nearest = _nearest_in_plan(earlier, later)
+        agreements = correlations(old_shared[nearest].mean(axis=1), new_shared).diagonal()
+        trust = max(np.average(agreements, weights=after[shared]), 0)
+        score += trust * correlations(old[nearest].mean(axis=1), new)
+
     from scipy.optimize import linear_sum_assignment
 
-    rows, columns = linear_sum_assignment(similarity, maximize=True)
+    rows, columns = linear_sum_assignment(score, maximize=True)
     # APs that are merely out of the other visit's range pair up too, but they are not alike.
-    agreement = _correlations(old[:, rows], new_as_earlier[:, columns])
-    agreement += _correlations(old_as_later[:, rows], new[:, columns])
-    replaced = appeared[columns[agreement / 2 > ALIKE]]
-    if after[replaced].sum() < CHANGED_SHARE * after.sum():
+    alike = (correlations(old, new_as_earlier) + correlations(old_as_later, new)) / 2 > ALIKE
+    clear = alike[rows, columns]
+    lost = before[vanished[rows[clear]]].sum()
+    gained = after[appeared[columns[clear]]].sum()
+    if min(lost / (lost + before[shared].sum()), gained / after.sum()) < CHANGED_SHARE:
         return none
     related = similarity[rows, columns] > _UNRELATED
     return vanished[rows[related]], appeared[columns[related]]
 
 
-def _correlations(first: Array, second: Array) -> Floats:
-    """Between each column of one table and the same column of the other."""
-    first = first - first.mean(axis=0)
-    second = second - second.mean(axis=0)
-    norms = np.linalg.norm(first, axis=0) * np.linalg.norm(second, axis=0)
-    return np.asarray((first * second).sum(axis=0) / (norms + 1))
+def _peak_agreement(old: Array, old_shared: Array, new: Array, new_shared: Array) -> Array:
+    """From 0 to 1, how well some shared AP has the peaks of each pair, in both visits.
+
+    An AP that is loudest in the place of one visit is quieter in that of the other.
+    """
+
+    def closeness(own: Array, shared: Array) -> Array:
+        gaps = own.max(axis=0)[:, None] - shared.max(axis=0)
+        return np.asarray(np.exp(-0.5 * (gaps / _PEAK_DB) ** 2))
+
+    density = closeness(old, old_shared) @ closeness(new, new_shared).T
+    return np.asarray(1 - np.exp(-density))
 
 
 def _heights(scans: Readings) -> Floats:
@@ -118,11 +138,26 @@ def _strongest(among: Bools, signal: Floats) -> Ints:
     return aps[np.argsort(-signal[aps], kind="stable")[:_MOST_APS]]
 
 
+def _sample(scans: Survey) -> Survey:
+    return scans[np.random.default_rng(0).permutation(len(scans))[:_MOST_SCANS]]
+
+
 def _tables(scans: Readings, *groups: Ints) -> list[Array]:
-    """For each group of APs, the heights of a sample of the scans, with 0 where unheard."""
-    some = scans.take(np.random.default_rng(0).permutation(len(scans))[:_MOST_SCANS])
-    heights = some.sparse(_heights(some))
+    """For each group of APs, the heights of the scans, with 0 where unheard."""
+    heights = scans.sparse(_heights(scans))
     return [heights[:, aps].toarray() for aps in groups]
+
+
+def _nearest_in_plan(earlier: Survey, later: Survey) -> Ints:
+    """For each later scan, an earlier scan of each of the places nearest in x and y."""
+    from scipy.spatial import cKDTree
+
+    assert earlier.xy is not None
+    assert later.xy is not None
+    rows = earlier.places.first_scan
+    points = on_plane(np.concatenate([earlier.xy[rows], later.xy]), later.coordinates)
+    ranks = np.arange(min(_NEIGHBOURS, len(rows))) + 1
+    return np.asarray(rows[cKDTree(points[: len(rows)]).query(points[len(rows) :], ranks)[1]])
 
 
 def _predicted(inputs: Array, outputs: Array, other_inputs: Array) -> Array:

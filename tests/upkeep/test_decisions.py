@@ -1,0 +1,170 @@
+"""Each of upkeep's decisions on its own, in a corridor whose map and positions are exact."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import vtrs_fast as vf
+from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.radio_map import radio_map
+from vtrs_fast.upkeep import limits
+from vtrs_fast.upkeep.apply import apply
+from vtrs_fast.upkeep.cells import Cells
+from vtrs_fast.upkeep.columns import averaged_columns, copied_columns
+from vtrs_fast.upkeep.comparison import Comparison
+from vtrs_fast.upkeep.corrections import corrections, device_offset, drift_of
+from vtrs_fast.upkeep.detect import moved_aps, silent_aps
+from vtrs_fast.upkeep.maps import CellMap
+from vtrs_fast.upkeep.plan import can_be_learnt
+from vtrs_fast.upkeep.sample import evenly
+from vtrs_fast.upkeep.similarity import find_predecessors
+from vtrs_fast.upkeep.sparse import membership
+from vtrs_fast.upkeep.superseding import scans_to_keep
+
+X = np.arange(60.0)
+AP_X = np.linspace(0, 59, 10)
+CELLS = Cells(Whereabouts(np.column_stack([X, 0 * X]), None, None, None), None, usual_error=1.0)
+EVERYWHERE = np.repeat(np.arange(60), 4)
+NONE_LEARNT = np.zeros(11, np.bool_)
+
+
+def levels(places, ap_x=AP_X):
+    """With an eleventh AP, which the survey does not hear."""
+    rss = -35 - 35 * np.log10(1 + np.abs(X[places, None] - ap_x))
+    rss += np.random.default_rng(0).normal(0, 0.5, rss.shape)
+    return np.column_stack([np.where(rss < -88, np.nan, rss), np.full(len(rss), np.nan)])
+
+
+def readings(rss):
+    return vf.Survey(rss).readings
+
+
+def map_of(scans):
+    return CellMap.of_places(radio_map(scans, EVERYWHERE, 60), CELLS)
+
+
+SURVEY = readings(levels(EVERYWHERE))
+MAP = map_of(SURVEY)
+NO_CORRECTIONS = MAP.only(NONE_LEARNT)
+
+
+def compared(rss, places=EVERYWHERE):
+    return Comparison(CELLS, MAP, readings(rss), membership(places, 60))
+
+
+def marked(mask):
+    return np.flatnonzero(mask).tolist()
+
+
+def test_the_sample_takes_from_each_group_in_turn():
+    groups = np.repeat([7, 8, 9], [100, 10, 2])
+    chosen = evenly(groups, np.random.default_rng(0).random(112), 18)
+    assert np.bincount(groups[chosen])[7:].tolist() == [8, 8, 2]
+
+
+@pytest.mark.parametrize(
+    ("places", "gone"),
+    [(EVERYWHERE, [4]), (np.full(500, 26), []), (np.array([25, 27]), []), (np.arange(55, 60), [])],
+    ids=["wide", "one spot", "two scans", "out of range"],
+)
+def test_an_ap_is_silent_only_if_it_was_missed_often_and_widely(places, gone):
+    rss = levels(places)
+    rss[:, 4] = np.nan
+    assert marked(silent_aps(compared(rss, places), None)) == gone
+
+
+def test_an_ap_that_stops_is_silent_only_if_times_show_that():
+    places = np.tile(np.arange(60), 6)
+    rss = levels(places)
+    rss[120:, 4] = np.nan
+    comparison, times = compared(rss, places), np.arange(360.0)
+    assert marked(silent_aps(comparison, times)) == [4]
+    assert marked(silent_aps(comparison, times[::-1])) == []
+    assert marked(silent_aps(comparison, None)) == []
+
+
+def test_an_ap_in_another_spot_has_moved_and_a_quieter_one_has_not():
+    rss = levels(EVERYWHERE, np.where(np.arange(10) == 1, 50, AP_X))
+    rss[:, 6] -= 9
+    assert marked(moved_aps(compared(rss))) == [1]
+
+
+@pytest.mark.parametrize(("x", "predecessor"), [(AP_X[4], 4), (55, -1)])
+def test_a_new_ap_succeeds_a_gone_one_only_in_the_same_spot(x, predecessor):
+    rss = levels(EVERYWHERE, np.where(np.arange(10) == 4, x, AP_X))
+    rss[:, [4, 10]] = rss[:, [10, 4]]
+    found = find_predecessors(compared(rss), np.arange(11) == 4, np.arange(11) == 10)
+    assert found.tolist() == [-1] * 10 + [predecessor]
+
+
+@pytest.mark.parametrize(("places", "learnt"), [(EVERYWHERE, True), (EVERYWHERE[100:124], False)])
+def test_a_new_ap_waits_for_a_log_that_covers_its_surroundings(places, learnt):
+    rss = levels(places)
+    rss[:, 10] = rss[:, 4]
+    assert can_be_learnt(compared(rss, places))[10] == learnt
+
+
+@pytest.mark.parametrize(("spread", "drift"), [(0, 0), (0.3, 0), (3, 1)])
+def test_levels_are_corrected_only_if_powers_have_changed(spread, drift):
+    offsets = spread * (-1) ** np.arange(11)
+    assert drift_of(compared(levels(EVERYWHERE) + offsets), device_db=0) == drift
+
+
+def test_a_device_that_reads_low_is_told_from_a_site_that_is_quieter():
+    low = levels(EVERYWHERE) - 4
+    assert device_offset(compared(low), SURVEY.rss) == pytest.approx(-4, abs=0.2)
+    quieter = np.where(low < -88, np.nan, low)
+    assert device_offset(compared(quieter), SURVEY.rss) == pytest.approx(0, abs=0.3)
+
+
+def test_corrections_follow_the_log_where_it_was_and_stay_elsewhere():
+    earlier = map_of(replace(SURVEY, rss=SURVEY.rss + 3)) - MAP
+    places = EVERYWHERE[:120]
+    found = corrections(compared(levels(places) - 5, places), NONE_LEARNT, earlier, drift=1)
+    cells, aps = np.array([10, 50]), np.array([2, 7])
+    change = (MAP + found).at(cells, aps)[1] - MAP.at(cells, aps)[1]
+    assert change == pytest.approx([-5, 3], abs=0.6)
+
+
+def test_applying_corrections_gives_their_map_and_leaves_the_scans_alone():
+    rss = levels(EVERYWHERE) + 2
+    rss[::2, 3] = np.nan
+    rss[1::4, 10] = -60
+    target, before = map_of(readings(rss)), SURVEY.rss.copy()
+    reached = map_of(apply(SURVEY, EVERYWHERE, MAP, target - MAP))
+    rate, height = reached.at(np.full(3, 20), np.array([2, 3, 10]))
+    assert rate.tolist() == [1, 0.5, 0.25]
+    assert height == pytest.approx(target.at(np.full(3, 20), np.array([2, 3, 10]))[1], abs=0.5)
+    assert np.array_equal(SURVEY.rss, before)
+    assert apply(SURVEY, EVERYWHERE, MAP, NO_CORRECTIONS) is SURVEY
+
+
+def test_columns_are_copied_and_averaged():
+    scans = readings([[-50, -60, np.nan], [np.nan, -70, -80]])
+    copied = copied_columns(scans, np.array([1, -1, 1, 0]))[0]
+    np.testing.assert_equal(copied.dense(), [[-60, np.nan, -60, -50], [-70, np.nan, -70, np.nan]])
+    np.testing.assert_equal(averaged_columns(scans, np.array([0, 0, -1]), 1).rss, [-55, -70])
+
+
+def test_a_layer_sheds_its_weakest_learnt_radios_first():
+    scans, learnt = readings([[-90, -80, -40, -70]] * 5), np.array([False, True, True, True])
+    assert marked(limits.within_size(scans, learnt, n_surveyed=5).times_heard()) == [0, 2]
+    assert limits.within_size(scans, learnt, n_surveyed=10) is scans
+
+
+@pytest.mark.parametrize(
+    ("count", "fit_badly", "replaced"), [(4, True, 4), (4, False, 0), (2, True, 0)]
+)
+def test_old_scans_go_only_where_enough_new_ones_show_a_change(count, fit_badly, replaced):
+    new = vf.Survey(levels(np.full(count, 30)), xy=[[30, 0]] * count)
+    kept = scans_to_keep(CELLS, EVERYWHERE, new, np.full(count, fit_badly), scan_limit=480)
+    assert EVERYWHERE[~kept.old].tolist() == [30] * replaced
+    assert kept.new.all()
+
+
+def test_a_full_model_takes_only_the_scans_of_a_new_part():
+    new = vf.Survey(levels(np.arange(4)), xy=[[1, 0], [2, 0], [3, 0], [100, 0]])
+    kept = scans_to_keep(CELLS, EVERYWHERE, new, np.zeros(4, np.bool_), scan_limit=239)
+    assert kept.old.all()
+    assert kept.new.tolist() == [False, False, False, True]
