@@ -122,6 +122,16 @@ def test_the_file_stays_within_three_times_its_size_however_many_aps_appear(tmp_
     assert (tmp_path / "last.vtrs").stat().st_size < 3 * (tmp_path / "first.vtrs").stat().st_size
 
 
+def test_years_of_surveys_and_logs_stay_within_three_times_the_size(tmp_path):
+    locator = model(floors=1)
+    locator.save(tmp_path / "first.vtrs")
+    for year in range(1, 7):
+        survey, log = (visit(2 * year + each, floors=1) for each in (0, 1))
+        locator = locator.update(survey).update(blind(renamed(log, log.aps[year::8])))
+    locator.save(tmp_path / "last.vtrs")
+    assert (tmp_path / "last.vtrs").stat().st_size < 3 * (tmp_path / "first.vtrs").stat().st_size
+
+
 def test_renamed_aps_keep_their_place_in_both_models(layered):
     names = {APS[2]: "hall", layered.aps[-1]: "stairs"}
     locator = layered.rename_aps(names).update(blind(changed(visit(3)).rename_aps(names)))

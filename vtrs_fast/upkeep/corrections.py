@@ -114,8 +114,9 @@ def _drifted_map(comparison: Comparison, scans: CellMap, height: Floats) -> Cell
     """The surveyed map plus each cell's mean residuals, in rate and in level."""
     # Where most cells have no scan of their own, their residuals are only their neighbours'.
     detail = np.mean(comparison.in_cells.sum(axis=0)[comparison.covered] >= 1) ** 2
-    in_cells = _balanced(comparison.in_cells)
-    comparison = Comparison(comparison.cells, comparison.map, comparison.log, in_cells)
+    if comparison.cells.places.xy is not None:  # unlike cells, rooms differ in size
+        in_cells = _balanced(comparison.in_cells)
+        comparison = Comparison(comparison.cells, comparison.map, comparison.log, in_cells)
     surveyed, log, is_expected = comparison.map, comparison.log, comparison.is_expected
     weights = comparison.in_cells.T.tocsr()
     logged = scans.mixed(weights)
