@@ -41,6 +41,7 @@ def mutated(array, rng):
 def use(locator, scans):
     """Whatever loads must answer with numbers that JSON can hold."""
     answers = locator.locate_many(scans).to_dict(), locator.explain(scans[0]).to_dict()
+    locator.as_surveyed().locate_many(vf.Survey(scans, locator.aps), strict=False)
     json.dumps([locator.info(), *answers], allow_nan=False)
 
 

@@ -7,6 +7,8 @@ longitude and latitude, `buildings` has three of those, and `dense` is so dense 
 Format 2: `updated` and `rooms` (labels only) were updated from a log, and `resurveyed` from scans
 with positions. `walked` is in degrees, and has ages and sibling BSSIDs.
 
+Format 3: `updated` has a layer.
+
 Only the release that wrote a format can write its files again.
 """
 

@@ -157,6 +157,12 @@ def test_a_fuzzed_graded_model_of_format_1_is_refused_or_fitted_again(name, tmp_
     check_fuzzed(unpack(name, "graded", tmp_path).path)
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
+def test_a_fuzzed_model_with_a_layer_is_refused_or_answers(tmp_path):
+    check_fuzzed(unpack("updated", "graded", tmp_path, version=3).path)
+
+
 def check_fuzzed(path):
     command = [sys.executable, "-W", "ignore", "-m", "tests.locator.fuzz", path, "150", "0"]
     run = subprocess.run(command, capture_output=True, text=True, timeout=600)

@@ -49,9 +49,11 @@ def test_a_saved_model_of_a_richer_site_answers_as_it_did(name, method, tmp_path
         assert found[field] == pytest.approx(then, abs=close), field
 
 
-@pytest.mark.parametrize("name", SITES_OF_VERSION_2)
-def test_a_graded_model_of_format_2_answers_as_it_did(name, tmp_path):
-    saved = unpack(name, "graded", tmp_path, version=2)
+@pytest.mark.parametrize(
+    ("version", "name"), [(2, name) for name in SITES_OF_VERSION_2] + [(3, "updated")]
+)
+def test_an_updated_or_walked_model_answers_as_it_did(version, name, tmp_path):
+    saved = unpack(name, "graded", tmp_path, version)
     locator = vf.load(saved.path)
     assert locator.info() == saved.info
     found = locator.locate_many(saved.test).to_dict()

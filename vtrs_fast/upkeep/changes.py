@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 KINDS = ("gone", "new", "moved")
-_PLAIN = "hotspots", "scans", "coverage", "foreign", "lacks_a_band"
+_PLAIN = "hotspots", "scans", "coverage", "foreign", "refusal", "lacks_a_band"
 _SHOWN = 10  # of each kind, in print
 _PEAK_DB = 5.0
 _AREA_RADIUS = 3.0  # in usual errors
@@ -76,8 +76,9 @@ class Changes:
     hotspots: list[str]  # unknown APs that seem to be carried about
     scans: int  # that were used
     coverage: float  # the share of the surveyed places that they came near
-    foreign: bool  # whether they seem to be from another site
+    foreign: bool  # whether they seem to be from another site, or wrongly placed
     lacks_a_band: bool  # whether so many APs went unheard that their phones may be at fault
+    refusal: str | None  # why they count as foreign
     places: Whereabouts = field(repr=False)
     coordinates: str = field(repr=False)
     covered: Array = field(repr=False)  # for each place
@@ -120,7 +121,7 @@ class Changes:
 
     def __str__(self) -> str:
         if self.foreign:
-            return "The scans do not match this site, so they say nothing of it."
+            return printable(f"Nothing can be said, because {self.refusal}.")
         near = f"{counted(self.scans, 'scan')} near {self.coverage:.0%} of the surveyed places"
         lines = [f"APs: {self.summary}, going by {near}."]
         if self.lacks_a_band:
@@ -177,6 +178,7 @@ def changes(site: Site, findings: Findings) -> Changes:
         coverage=float(covered.mean()),
         foreign=findings.refusal is not None,
         lacks_a_band=bool(findings.out_of_band.any()),
+        refusal=findings.refusal,
         places=cells.places,
         coordinates=cells.coordinates,
         covered=covered,

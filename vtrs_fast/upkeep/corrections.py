@@ -18,13 +18,14 @@ from vtrs_fast.upkeep.sparse import (
     with_values,
 )
 
-DRIFT_DB = 0.7  # the usual change of power from which levels are corrected; in full from twice it
+DRIFT_DB = 0.6  # the usual change of power from which levels are corrected; in full from twice it
+LARGE_DRIFT_DB = 2.5  # from this, each cell's own changes are followed in full
 PRIOR_SCANS = 3.0  # imaginary scans in each cell that agree with the survey
 PRIOR_SCANS_OF_RADIO = 10.0  # and for each radio, that say that its power is the same
 REPLACING_SCANS = 2.0  # so many in an area replace the drift that earlier logs showed there
 RELEARNING_SCANS = 10.0  # so many in a cell count as much as its earlier learnt map
 SMOOTHING = 0.1  # the weight of the neighbouring cells' scans in a learnt map
-SHARPENING = 2  # the power of the cells' probabilities, likewise
+SHARPENING = 2  # the power to which the cells' probabilities are raised for a learnt map
 BALANCING = 0.85  # from 0 for none, to 1 for the same number of scans in every cell
 _BALANCING_STEPS = 8
 _LEAST_RATE = 0.02
@@ -35,9 +36,7 @@ def drift_of(comparison: Comparison, device_db: float) -> float:
 
     Where they have not, a log's errors of position would only blur the map.
     """
-    counts = comparison.sum_by_ap(comparison.is_expected)
-    changes = _power_changes(comparison, comparison.height - comparison.expected_height)
-    usual_change = np.sqrt((counts * changes**2).sum() / max(counts.sum(), 1))
+    usual_change = _usual_change(comparison)
     if comparison.covered.mean() >= MOSTLY:
         # Devices differ, so a change of the whole site's level counts half.
         usual_change = max(usual_change, abs(comparison.mean_offset - device_db) / 2)
@@ -103,6 +102,13 @@ def _balanced(in_cells: Sparse) -> Sparse:
     return balanced
 
 
+def _usual_change(comparison: Comparison) -> float:
+    """The root mean square of the radios' changes of power, apart from their devices' offsets."""
+    counts = comparison.sum_by_ap(comparison.is_expected)
+    changes = _power_changes(comparison, comparison.height - comparison.expected_height)
+    return float(np.sqrt((counts * changes**2).sum() / max(counts.sum(), 1)))
+
+
 def _power_changes(comparison: Comparison, gaps: Floats) -> Floats:
     """Each radio's mean gap from its map, in dB, shrunk toward 0."""
     is_expected = comparison.is_expected
@@ -112,8 +118,10 @@ def _power_changes(comparison: Comparison, gaps: Floats) -> Floats:
 
 def _drifted_map(comparison: Comparison, scans: CellMap, height: Floats) -> CellMap:
     """The surveyed map plus each cell's mean residuals, in rate and in level."""
-    # Where most cells have no scan of their own, their residuals are only their neighbours'.
-    detail = np.mean(comparison.in_cells.sum(axis=0)[comparison.covered] >= 1) ** 2
+    # A cell's own residuals count in full only if the site has changed much, and if most cells have
+    # scans of their own. Otherwise they are mostly the log's errors of position.
+    visited = np.mean(comparison.in_cells.sum(axis=0)[comparison.covered] >= 1)
+    detail = (visited * min(_usual_change(comparison) / LARGE_DRIFT_DB, 1)) ** 2
     if comparison.cells.places.xy is not None:  # unlike cells, rooms differ in size
         in_cells = _balanced(comparison.in_cells)
         comparison = Comparison(comparison.cells, comparison.map, comparison.log, in_cells)
