@@ -111,6 +111,12 @@ def test_levels_are_corrected_only_if_powers_have_changed(spread, drift):
     assert drift_of(compared(levels(EVERYWHERE) + offsets), device_db=0) == drift
 
 
+def test_a_few_spots_show_no_drift():
+    places = np.repeat([10, 20, 30, 40], 50)
+    offsets = 3 * (-1) ** np.arange(11)
+    assert drift_of(compared(levels(places) + offsets, places), device_db=0) == 0
+
+
 def test_a_device_that_reads_low_is_told_from_a_site_that_is_quieter():
     low = levels(EVERYWHERE) - 4
     assert device_offset(compared(low), SURVEY.rss) == pytest.approx(-4, abs=0.2)
@@ -124,7 +130,8 @@ def test_corrections_follow_the_log_where_it_was_and_stay_elsewhere():
     found = corrections(compared(levels(places) - 5, places), NONE_LEARNT, earlier, drift=1)
     cells, aps = np.array([10, 50]), np.array([2, 7])
     change = (MAP + found).at(cells, aps)[1] - MAP.at(cells, aps)[1]
-    assert change == pytest.approx([-5, 3], abs=0.6)
+    assert -5 < change[0] < -4  # it is shrunk toward the survey
+    assert change[1] == pytest.approx(3)
 
 
 def test_applying_corrections_gives_their_map_and_leaves_the_scans_alone():

@@ -187,8 +187,15 @@ def test_memory_does_not_grow_with_the_log(monkeypatch):
 
 @pytest.mark.parametrize(
     ("version", "name"),
-    [(1, "buildings"), (1, "degrees"), (1, "rooms")]
-    + [(2, "updated"), (2, "rooms"), (2, "walked"), (3, "updated")],
+    [
+        (1, "buildings"),
+        (1, "degrees"),
+        (1, "rooms"),
+        (2, "updated"),
+        (2, "rooms"),
+        (2, "walked"),
+        (3, "updated"),
+    ],
 )
 def test_a_saved_model_of_each_format_is_updated(version, name, tmp_path):
     saved = unpack(name, "graded", tmp_path, version)

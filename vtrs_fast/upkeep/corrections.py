@@ -19,6 +19,7 @@ from vtrs_fast.upkeep.sparse import (
 )
 
 DRIFT_DB = 0.6  # the usual change of power from which levels are corrected; in full from twice it
+DRIFT_CELLS = 16  # a log must be spread over so many, or over half of all, to show a drift
 LARGE_DRIFT_DB = 2.5  # from this, each cell's own changes are followed in full
 PRIOR_SCANS = 3.0  # imaginary scans in each cell that agree with the survey
 PRIOR_SCANS_OF_RADIO = 10.0  # and for each radio, that say that its power is the same
@@ -34,8 +35,13 @@ _LEAST_RATE = 0.02
 def drift_of(comparison: Comparison, device_db: float) -> float:
     """From 0, if the radios' levels are as surveyed, to 1 if they have clearly changed.
 
-    Where they have not, a log's errors of position would only blur the map.
+    Where they have not, a log's errors of position would only blur the map. A log from
+    a few spots cannot tell.
     """
+    load = np.bincount(comparison.cell, comparison.weight)
+    effective_cells = load.sum() ** 2 / max((load**2).sum(), 1)
+    if effective_cells < min(DRIFT_CELLS, len(comparison.cells) / 2):
+        return 0.0
     usual_change = _usual_change(comparison)
     if comparison.covered.mean() >= MOSTLY:
         # Devices differ, so a change of the whole site's level counts half.
