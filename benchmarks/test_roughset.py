@@ -141,7 +141,7 @@ def test_classify_a_batch(race, hunan, fractional):
         "classify, 100,000 Hunan scans" + ", jittered" * fractional,
         lambda: rules.classify(scans),
         {"pykdtree 1-NN": lambda: y[tree.query(scans)[1]]},
-        target=None if fractional else 4,
+        target=None if fractional else 5,
         per=len(scans),
     )
     assert_array_equal(labels[:10], rules.classify(scans[:10], "reference"))
@@ -155,7 +155,7 @@ def test_classify_one_scan(race, hunan):
         "classify, one Hunan scan a call",
         lambda: [rules.classify(scan) for scan in rows],
         {"pykdtree 1-NN": lambda: [tree.query(scan) for scan in tables]},
-        target=2,
+        target=4,
         per=len(scans),
     )
     assert_array_equal(labels, rules.classify(scans))

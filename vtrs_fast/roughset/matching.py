@@ -1,4 +1,4 @@
-"""Algorithm 2 in Numba. Classes are known by number, and `packed` is `Classifier.packed`.
+"""Algorithm 2 in Numba. Classes are known by number, and `buffer` is `Classifier.packed`.
 
 A scan comes as all its `cells`. For a sparse table it also comes as `listed`: the columns,
 ascending, in which it may depart from the table's background.
@@ -29,7 +29,7 @@ from vtrs_fast.roughset.search import (
     set_radius,
     set_sparse_keys,
 )
-from vtrs_fast.roughset.unpacking import unpack
+from vtrs_fast.roughset.unpacking import borrow, unpack
 
 _LARGEST_WIDENING = 0.2  # of the radius, in units of k; a wider box holds far more rules
 
@@ -49,15 +49,16 @@ _TIED = -3
 
 
 @njit
-def classify_one(packed: Array, cells: Floats, nearest: bool) -> int:
+def classify_one(buffer: Array, cells: Floats, nearest: bool) -> int:
     """A scan's class, or `INVALID` if it is not finite or has the wrong length."""
+    packed = borrow(buffer)
     label = apply_rules(packed, cells, None, None)
     return _class_without_rule(packed, cells, nearest) if label == NO_RULE else label
 
 
 @njit
 def classify(
-    packed: Array,
+    buffer: Array,
     scans: Floats,
     nearest: bool,
     every_distance: bool,
@@ -70,6 +71,7 @@ def classify(
 
     Unless `every_distance`, only the winner and the classes that a rule names get a distance.
     """
+    packed = borrow(buffer)
     apply_rules(packed, scans, classes, degrees)
     width = len(scans) // max(len(classes), 1)
     for row in range(len(classes)):

@@ -41,6 +41,33 @@ def _bound_tile(
 
 
 @njit
+def _subtract_directions(
+    directions: Floats,
+    direction_starts: Ints,
+    spans: Ints,
+    tile: int,
+    rows: Array,
+    values: Floats,
+    count: int,
+    along: Floats,
+    scores: Floats,
+) -> None:
+    """Take from a tile's scores the square of how far the scan lies along each direction."""
+    height = spans[tile + 1] - spans[tile]
+    for shared in range(count):
+        rows[shared] = np.int64(rows[shared]) - spans[tile] + direction_starts[tile]
+    first = direction_starts[tile]
+    while first < direction_starts[tile + 1]:
+        sum_rows(directions, rows, values, count, along)
+        last = np.uint64(first + height)
+        for column in range(len(scores)):
+            scores[column] -= (along[column] + directions[last, column]) ** 2
+        for shared in range(count):
+            rows[shared] += np.uint64(height + 1)
+        first += height + 1
+
+
+@njit
 def match_scans(
     known: Any,
     unheard_dbm: float,
@@ -102,14 +129,17 @@ def match_scans(
                 inverse_floor = class_terms[_INVERSE_FLOOR, tile, column]
                 tile_scores[column] = squares[tile, column] * inverse_floor
             count = shared_rows(spans, tile_aps, tile, strengths, rows, row_values)
-            height = spans[tile + 1] - spans[tile]
-            for shared in range(count):
-                rows[shared] = np.int64(rows[shared]) - spans[tile]
-            for first in range(direction_starts[tile], direction_starts[tile + 1], height + 1):
-                sum_rows(directions[first:], rows, row_values, count, products)
-                last = np.uint64(first + height)
-                for column in range(WIDTH):
-                    tile_scores[column] -= (products[column] + directions[last, column]) ** 2
+            _subtract_directions(
+                directions,
+                direction_starts,
+                spans,
+                tile,
+                rows,
+                row_values,
+                count,
+                products,
+                tile_scores,
+            )
             while True:
                 column, score = pop_lowest(tile_scores, limit)
                 if column < 0:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vtrs_fast._util.jit import njit, njit_inline
+from vtrs_fast._util.jit import njit_inline
 from vtrs_fast.arrays import Array, Floats, Ints
 
 
@@ -20,7 +20,7 @@ def shared_rows(
     return count
 
 
-@njit
+@njit_inline
 def sum_rows(table: Array, rows: Array, weights: Array, count: int, totals: Array) -> None:
     """Set `totals` to the weighted sum of the first `count` of these rows of the table."""
     for column in range(len(totals)):

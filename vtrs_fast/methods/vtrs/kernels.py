@@ -21,6 +21,7 @@ from vtrs_fast.methods.ranking.best import keep_best
 from vtrs_fast.methods.targets import Ranking
 from vtrs_fast.roughset.distances import estimate_squares, nearest_of_all
 from vtrs_fast.roughset.matching import apply_rules, nearest_best_supported
+from vtrs_fast.roughset.unpacking import borrow
 
 
 @njit
@@ -50,7 +51,7 @@ def _put_first(winner: int, best: Ints, best_squares: Floats, found: int) -> Non
 @njit
 def match_scans(
     known: Any,
-    packed: Array,
+    buffer: Array,
     nearest: bool,
     unheard_dbm: float,
     offsets: Ints,
@@ -61,9 +62,10 @@ def match_scans(
     probabilities: Array,
     trace: Floats,
 ) -> None:
-    """`known` is a `KnownTargets` as a plain tuple, and `packed` is `Classifier.packed`."""
+    """`known` is a `KnownTargets` as a plain tuple, and `buffer` is `Classifier.packed`."""
     targets, mean_offsets, mean_entries, n_aps, constants = known
     ranking = Ranking(*constants)
+    packed = borrow(buffer)
     quiet = ranking.quiet_dbm - unheard_dbm
 
     cells = np.full(n_aps, unheard_dbm)
