@@ -13,7 +13,7 @@ from vtrs_fast.arrays import Array
 def borrow(packed: Array) -> Any:
     """A view that does not own its memory, for a kernel whose caller holds `packed`.
 
-    Numba counts no references to it or to its parts, which saves a tenth of one scan's time.
+    Numba counts no references to it or to its parts, which saves time in each call.
     """
     pointer = packed.ctypes
     return numba.carray(pointer, len(packed), np.uint64)
