@@ -7,6 +7,7 @@ import numpy as np
 
 from vtrs_fast._util.jit import njit_inline
 from vtrs_fast.arrays import Array
+from vtrs_fast.roughset.packing import Part
 
 
 @numba.njit(locals={"pointer": numba.types.voidptr})  # type: ignore[untyped-decorator]
@@ -20,6 +21,7 @@ def borrow(packed: Array) -> Any:
 
 
 @njit_inline
-def unpack(packed: Array, part: int, dtype: Any) -> Array:
+def unpack(packed: Array, part: Part, dtype: Any) -> Array:
     """A flat view of one part."""
-    return np.frombuffer(packed[packed[part] : packed[part + 1]], dtype)
+    start, stop = packed[part.value], packed[part.value + 1]
+    return np.frombuffer(packed[start:stop], dtype)
