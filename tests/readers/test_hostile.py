@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.readers import limits, read_with_layout
+from vtrs_fast.readers import advice, limits, read_with_layout
 from vtrs_fast.readers.tables import text_rows
 
 CASES = int(os.environ.get("FUZZ_CASES", "120"))
@@ -132,6 +132,7 @@ def _stream(data, **options):
 @pytest.mark.parametrize("cases", [CASES, pytest.param(10 * CASES, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_fuzzed_text_is_read_or_refused(seed, cases, monkeypatch):
+    monkeypatch.setattr(advice, "_MOST_TRIALS", 2)  # each trial reads the text again
     refused = 0
     for case in range(cases):
         rng = random.Random(f"{seed} {case}")

@@ -195,10 +195,12 @@ class Column:
         return types <= {int, float}
 
     def numbers_or_none(self, style: NumberStyle) -> Floats | None:
+        """The numbers, unless a cell holds something else, or an infinity."""
         try:
-            return self.numbers(style)
+            numbers = self.numbers(style)
         except InputError:
             return None
+        return None if np.isinf(numbers).any() else numbers
 
     def distinct(self) -> tuple[list[str], Indices]:
         """The cells as names, each once, and each row's position among them."""

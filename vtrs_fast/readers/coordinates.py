@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, distinct_values
+from vtrs_fast.arrays import Floats, distinct_values
 from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers.cells import CellError, Column, NumberStyle, is_blank
 from vtrs_fast.readers.kinds import point_in
@@ -73,10 +73,11 @@ def kind_of_coordinates(xy: Floats, columns: Mapping[str, Column], layout: Layou
     if max(largest_x, largest_y) > 360:
         return "planar"
 
-    points = np.unique(xy[:: 1 + len(xy) // _JUDGED_POINTS].copy().view(np.complex128))
+    points = np.unique(xy[:: 1 + len(xy) // _JUDGED_POINTS], axis=0)
     if len(points) > 1:
-        points = points[points != 0]  # (0, 0) is a failed fix
-    step = float(np.median(np.abs(np.diff(points)))) if len(points) > 1 else np.nan
+        points = points[points.any(axis=1)]  # (0, 0) is a failed fix
+    steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
+    step = float(np.median(steps)) if len(steps) else np.nan
     on_the_globe = largest_x <= 180 and largest_y <= 90
     far_apart = step > _LARGEST_STEP_IN_DEGREES
     if named_so and on_the_globe and not far_apart:
@@ -104,11 +105,11 @@ def kind_of_coordinates(xy: Floats, columns: Mapping[str, Column], layout: Layou
     raise InputError(f"the positions in {some_of(names.values())} {doubt}", advice)
 
 
-def _look_like_degrees(points: Array, step: float, largest: float) -> bool:
-    spread = max(np.ptp(points.real), np.ptp(points.imag))
+def _look_like_degrees(points: Floats, step: float, largest: float) -> bool:
+    spread = np.ptp(points, axis=0).max()
     in_one_town = step < 0.005 and largest > 20 * spread
-    in_a_few_towns = step < 3e-4 and 3 * len(np.unique(points.round(1))) <= len(points)
-    return bool(in_one_town or (in_a_few_towns and np.median(np.abs(points)) > 5))
+    in_a_few_towns = step < 3e-4 and 3 * len(np.unique(points.round(1), axis=0)) <= len(points)
+    return bool(in_one_town or (in_a_few_towns and np.median(np.linalg.norm(points, axis=1)) > 5))
 
 
 def floors_of_heights(heights: Floats) -> Floats | None:

@@ -49,31 +49,41 @@ def is_clock(numbers: Floats) -> bool:
 
 def looks_like_position(x: Floats, y: Floats, z: Floats | None = None) -> bool:
     """Whether points stand still, lie on a grid or follow a path, as a sensor's noise does not."""
-    points = (x + 1j * y)[np.isfinite(x) & np.isfinite(y)]
-    if len(points) < 2:
+    is_known = np.isfinite(x) & np.isfinite(y)
+    if is_known.sum() < 2:
         return False
-    moves = points[np.append(True, points[1:] != points[:-1])]
-    if _is_path(moves):
+    if _is_path(np.column_stack([x, y])[is_known]):
         return True
     if z is not None and is_third_axis(x, y, z):
         return False
-    stands_still = 2 * len(np.unique(points)) <= len(points)
-    most_values = max(len(np.unique(points.real)), len(np.unique(points.imag)))
-    return stands_still or 2 * most_values <= len(points)
+    x, y = x[is_known], y[is_known]
+    is_on_a_grid = 2 * max(len(np.unique(x)), len(np.unique(y))) <= len(x)
+    return is_on_a_grid or stands_still(x, y)
+
+
+def stands_still(x: Floats, y: Floats) -> bool:
+    """Whether a point mostly has several scans."""
+    return 2 * _count_points(x, y) <= len(x)
 
 
 def is_third_axis(x: Floats, y: Floats, z: Floats) -> bool:
     """Whether z has as many values as the points have. A survey's heights are few."""
     heights = len(np.unique(z))
-    return heights > 3 and 2 * heights > len(np.unique(x + 1j * y))
+    return heights > 3 and 2 * heights > _count_points(x, y)
 
 
-def _is_path(points: Array) -> bool:
+def _count_points(x: Floats, y: Floats) -> int:
+    return len(np.unique(np.column_stack([x, y]), axis=0))
+
+
+def _is_path(points: Floats) -> bool:
     """Along a path, a point is farther from the one after next than from the next."""
+    has_moved = np.append(True, np.diff(points, axis=0).any(axis=1))
+    points = points[has_moved]
     if len(points) < 8:
         return False
-    one_step = np.median(np.abs(points[1:] - points[:-1]))
-    two_steps = np.median(np.abs(points[2:] - points[:-2]))
+    one_step = np.median(np.linalg.norm(points[1:] - points[:-1], axis=1))
+    two_steps = np.median(np.linalg.norm(points[2:] - points[:-2], axis=1))
     return bool(two_steps > _PATH_RATIO * one_step)
 
 

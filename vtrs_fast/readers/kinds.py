@@ -38,7 +38,7 @@ DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d\d?[./]\d\d?[./]20\d\d")
 CLOCK = re.compile(r"\d\d?:\d\d:\d\d(?!:)")
 
 _LIST = re.compile(rf"(?i)\W*({MAC}\W+{MAC}|((-\d[\d.]*|100|0|none|nan)[],;| ]+){{2}})")
-_COORDINATE = r"([-+]?\d+(?:\.\d*)?(?:e[-+]?\d+)?)"
+_COORDINATE = r"([-+]?\d+(?:\.\d*)?(?:e[-+]?\d\d?)?)"
 _BETWEEN = r"(?:\s*[,;]\s*|\s+)"
 _POINT = re.compile(
     rf"(?i)(?:point ?z? ?)?[(\[{{]?\s*{_COORDINATE}{_BETWEEN}{_COORDINATE}"

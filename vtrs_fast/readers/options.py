@@ -148,7 +148,7 @@ class ReadOptions:
         is_several = isinstance(self.unheard, Iterable) and not isinstance(self.unheard, str)
         given: list[float | str] = list(self.unheard) if is_several else [self.unheard]  # type: ignore[arg-type,list-item]
         for each in given:
-            is_word = isinstance(each, str) and not re.fullmatch(r"\s*[-+]?[\d.]+\s*", each)
+            is_word = isinstance(each, str) and not re.fullmatch(r"\s*[-+]?\.?\d[\d.]*\s*", each)
             if not (is_word or isinstance(each, Real)):
                 raise TypeError(f"unheard must be a number, a word or several, not {each!r}")
         return given

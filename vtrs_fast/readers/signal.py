@@ -30,6 +30,7 @@ def advice_on_units(numbers: Floats, name: str = "") -> list[Advice]:
         Advice(unsigned, {"units": "unsigned"}),
         Advice("If they are percent, so that 80 is stronger than 40", {"units": "percent"}),
     ]
+    numbers = numbers[np.isfinite(numbers)]
     has_small = ((numbers > 1) & (numbers < _LOUDEST_UNSIGNED)).any()
     # Most tools give twice the dB above -100, so their percentages are even.
     are_even = len(np.unique(numbers)) > 4 and not (numbers % 2 == 1).any()

@@ -226,7 +226,7 @@ def _count_signs(
     if is_noise or not (moves_so or has_fractions or are_alike):
         return 0
     # Beside labels, only what plainly is a position is worth a refusal.
-    stands_still = 2 * len(np.unique(x + 1j * y)) <= len(x)
+    stands_still = evidence.stands_still(x, y)
     is_plain = (stands_still and has_fractions) or (are_alike and moves_so and z is None)
     if has_places and not is_plain:
         return 0

@@ -123,8 +123,8 @@ class ImpliedNames:
         return could_be_header(self._rows[0].cells)
 
     def _numbers(self, column: int) -> Floats:
-        numbers = map(NUMBERS.read_or_none, self._columns[column])
-        return np.array([np.nan if number is None else number for number in numbers])
+        numbers = np.array(list(map(NUMBERS.read_or_none, self._columns[column])), np.float64)
+        return np.where(np.isfinite(numbers), numbers, np.nan)
 
     def _codes(self, column: int) -> Indices:
         return np.unique(self._columns[column], return_inverse=True)[1].astype(np.int32)
