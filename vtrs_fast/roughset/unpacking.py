@@ -16,7 +16,7 @@ def borrow(packed: Array) -> Any:
 
     Numba counts no references to it or to its parts, which saves time in each call.
     """
-    pointer = packed.ctypes
+    pointer = packed.ctypes.data
     return numba.carray(pointer, len(packed), np.uint64)
 
 
