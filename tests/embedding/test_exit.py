@@ -54,6 +54,16 @@ def test_a_daemon_thread_may_be_finding_distinct_values(host):
     host(leave_numpy_busy)
 
 
+def leave_a_quantile_busy():
+    from vtrs_fast._util.quantiles import quantile
+
+    leave_behind(*[partial(quantile, np.arange(9.0), [0.3, 0.6])] * 8)
+
+
+def test_a_daemon_thread_may_be_finding_quantiles(host):
+    host(leave_a_quantile_busy)
+
+
 def leave_a_subject_busy(folder, name):
     model, rows = load(name, folder).warmup(), scans(50_000)
     fit(name, site())

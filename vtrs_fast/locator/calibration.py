@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Floats, StoredArrays
 from vtrs_fast.locator._answers import radii
 from vtrs_fast.methods.protocol import MOST_EXCUSED, Margins
@@ -74,7 +75,7 @@ def calibrate(
         blind = _BLIND_MISMATCH
         calibration = Calibration(1.0, _BLIND_RADIUS, blind, blind, blind)
     else:
-        median, poor, high, top = np.quantile(matched, [0.5, _POOR_QUANTILE, 0.9, 0.98]).tolist()
+        median, poor, high, top = quantile(matched, [0.5, _POOR_QUANTILE, 0.9, 0.98]).tolist()
         room = min(_POOR_MEDIANS * median, max(top, _UNRELATED))
         calibration = Calibration(
             scale=1.0,
@@ -99,4 +100,4 @@ def calibrate(
 
 def _conformal(needed: Floats, coverage: float) -> float:
     """The quantile which, with few scans, errs on the wide side."""
-    return float(np.quantile(needed, min(1.0, coverage * (1 + 1 / len(needed)))))
+    return float(quantile(needed, min(1.0, coverage * (1 + 1 / len(needed)))))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools, Floats, StoredArrays
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH, PLACE, HeldOut
 from vtrs_fast.survey.grouping import holds_out_places, whole_groups
@@ -112,7 +113,7 @@ def learn(right: Bools, probability: Floats, mismatch: Floats, weights: Array) -
     measured = mismatch[np.isfinite(mismatch)]
     if not len(measured):
         return default
-    usual, high = np.quantile(measured, [0.5, 0.9]).tolist()
+    usual, high = quantile(measured, [0.5, 0.9]).tolist()
     width = max(high - usual, _LEAST_RANGE)
     worst = usual + _WORST_RANGES * width
     probability = probability.clip(default.least_input, 1 - default.least_input)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools, StoredArrays
 from vtrs_fast.locator import _answers
 from vtrs_fast.survey.readings import Readings
@@ -22,7 +23,7 @@ class Strangers(NamedTuple):
 
     @classmethod
     def learn(cls, fresh: Readings) -> "Strangers":
-        seldom, usual = np.quantile(fresh.counts, [_SELDOM, 0.5]).tolist()
+        seldom, usual = quantile(fresh.counts, [_SELDOM, 0.5]).tolist()
         return cls(max(min(seldom, usual / 2), min(usual, 2.0)), _PER_KNOWN, _SPARE)
 
     def foreign(self, known: Array, unknown: Array) -> Bools:

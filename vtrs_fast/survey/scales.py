@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Floats, distinct_values
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey._encode import WEAKEST
@@ -61,7 +62,7 @@ def _refuse_stray_columns(columns: list[Floats]) -> None:
     numbers = np.flatnonzero([len(column) for column in columns])
     if len(numbers) < 3:
         return
-    spans = np.array([np.quantile(columns[at], [0, 0.25, 0.75, 1]) for at in numbers])
+    spans = np.array([quantile(columns[at], [0, 0.25, 0.75, 1]) for at in numbers])
     order = np.argsort(-np.abs(spans[:, 1:3] - np.median(spans)).max(axis=1))
     for count in range(1, 1 + min(_MOST_STRAY_COLUMNS, len(numbers) // 3)):
         stray, rest = spans[order[:count]], spans[order[count:]]

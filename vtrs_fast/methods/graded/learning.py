@@ -3,6 +3,7 @@
 import numpy as np
 
 from vtrs_fast._util.parallel import budget
+from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Floats, Indices, Ints, frozen
 from vtrs_fast.methods.graded import _native
 from vtrs_fast.methods.graded.parameters import Constants, Parameters, Scans, SiteParameters, Spots
@@ -72,7 +73,7 @@ def _spots(survey: Survey, merged: Survey) -> Spots:
 
 def _noise_floor(rss: Floats) -> float:
     """The usual floor, unless more than a few readings lie near it or below."""
-    faint = float(np.quantile(rss[:: 1 + len(rss) // _SAMPLED_READINGS], 0.02))
+    faint = float(quantile(rss[:: 1 + len(rss) // _SAMPLED_READINGS], 0.02))
     return min(_USUAL_NOISE_FLOOR_DBM, np.floor(faint) - _NOISE_FLOOR_MARGIN_DB)
 
 
@@ -82,4 +83,4 @@ def strength_scale(scans: Scans) -> float:
     weights = scans.weights[sample] / _native.FULL_WEIGHT
     strengths = weights * scans.levels[sample].astype(np.float64) ** 2
     largest_norm = strengths.mean() * np.diff(scans.offsets).max()
-    return float(min(_LOUD_STRENGTH / np.quantile(strengths, 0.999), _LARGEST_NORM / largest_norm))
+    return float(min(_LOUD_STRENGTH / quantile(strengths, 0.999), _LARGEST_NORM / largest_norm))

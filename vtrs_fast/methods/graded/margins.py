@@ -5,6 +5,7 @@ Held-out scans only resemble those of a later visit.
 
 import numpy as np
 
+from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Floats
 from vtrs_fast.methods.graded import learnt
 from vtrs_fast.methods.graded.parameters import Parameters
@@ -46,7 +47,7 @@ def _mismatch_threshold(parameters: Parameters, held_out: Floats) -> tuple[float
     allowance = learnt.THRESHOLD["unknown"]
     if not len(held_out):
         return float(loose), allowance
-    usual, high = np.quantile(held_out, [0.5, _HIGH_QUANTILE])
+    usual, high = quantile(held_out, [0.5, _HIGH_QUANTILE])
     loose = max(loose * usual ** learnt.THRESHOLD["usual"], high)
     tight = high * _FACTOR_PER_TEN_RADIOS ** max(1, parameters.n_radios / 10)
     threshold = min(loose, max(tight, _MISMATCH_OF_NOISE))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, distinct_values
 from vtrs_fast.methods.graded._native import CONFIDENCE_FEATURES, Index
 from vtrs_fast.methods.graded.index import find_cells, pack, trace
@@ -190,7 +191,7 @@ def _match_held_out(survey: Survey, parameters: Parameters, folds: Iterable[Fold
 
 def _robust_mean(errors: Floats) -> float:
     """A mean that a few scans in the wrong building do not move much."""
-    median, high = np.quantile(errors, [0.5, 0.95])
+    median, high = quantile(errors, [0.5, 0.95])
     cap = min(high, 10 * median) if median else high
     return float(np.minimum(errors, cap).mean())
 
