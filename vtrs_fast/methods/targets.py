@@ -126,7 +126,6 @@ TARGET = np.dtype(
     ],
     align=True,
 )
-MEAN_ENTRY = np.dtype([("ap", np.uint32), ("power", np.float32)])
 
 
 class KnownTargets(NamedTuple):
@@ -134,7 +133,8 @@ class KnownTargets(NamedTuple):
 
     targets: Array  # a `TARGET` record for each
     mean_offsets: Ints
-    mean_entries: Array  # `MEAN_ENTRY` records
+    mean_aps: Array  # unsigned, which spares Numba the check for a negative index
+    powers: Array
     n_aps: int
     ranking: Ranking
 
@@ -144,8 +144,8 @@ def known_targets(targets: Targets, means: Means) -> KnownTargets:
     rows = records(
         TARGET, x=x, y=y, place=targets.place, storey=targets.storey, label=targets.label
     )
-    entries = records(MEAN_ENTRY, ap=means.aps, power=means.powers)
-    return KnownTargets(rows, means.offsets, entries, int(means.n_aps), targets.ranking)
+    aps = means.aps.view(np.uint32)
+    return KnownTargets(rows, means.offsets, aps, means.powers, int(means.n_aps), targets.ranking)
 
 
 def means_arrays(means: Means) -> dict[str, Array]:

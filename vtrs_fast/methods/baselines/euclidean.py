@@ -42,13 +42,13 @@ def _lower_bounds(
 
 @njit
 def _exact_square(
-    offsets: Ints, entries: Array, cells: Floats, target: int, values: Floats, norm: float
+    offsets: Ints, aps: Array, cells: Floats, target: int, values: Floats, norm: float
 ) -> float:
     """The squared distance, which is exactly 0 to a target that equals the scan."""
     square = 0.0
     shared_norm = 0.0
     for entry in range(np.uint64(offsets[target]), np.uint64(offsets[target + 1])):
-        value = values[entries[entry]["ap"]]
+        value = values[aps[entry]]
         square += (cells[entry] - value) ** 2
         shared_norm += value**2
     return square + max(norm - shared_norm, 0.0)
@@ -68,7 +68,7 @@ def match_scans(
     trace: Floats,
 ) -> None:
     """The state is a `KnownTargets`, `Settings` and a `BallIndex`, as plain tuples."""
-    targets, mean_offsets, mean_entries, n_aps, constants = known
+    targets, mean_offsets, mean_aps, powers, n_aps, constants = known
     ranking = Ranking(*constants)
     settings = Settings(*options)
     members, entry_cells, tiles, norms, centres, centre_norms, radii = index
@@ -120,9 +120,7 @@ def match_scans(
                 if column < 0:
                     break
                 target = members[tile * WIDTH + column]
-                square = _exact_square(
-                    mean_offsets, mean_entries, entry_cells, target, values, norm
-                )
+                square = _exact_square(mean_offsets, mean_aps, entry_cells, target, values, norm)
                 found = keep_best(best, scores, found, target, square)
                 if found == len(best):
                     limit = scores[-1]
@@ -132,7 +130,7 @@ def match_scans(
         used, rivals = weigh(settings, ranking, scores, found, weights)
         winner = set_position(targets, best, weights, used, rivals, match, trace)
         set_probabilities(targets, ranking, best, scores, rivals, winner, match)
-        match[MISMATCH] = mismatch(mean_offsets, mean_entries, best[0], strengths, heard, quiet)
+        match[MISMATCH] = mismatch(mean_offsets, mean_aps, powers, best[0], strengths, heard, quiet)
         if places.shape[1]:
             own_places, own_probabilities = places[scan], probabilities[scan]
             add_candidates(

@@ -106,7 +106,7 @@ def match_scans(
     trace: Floats,
 ) -> None:
     """The state is a `KnownTargets`, `Settings` and a `SumIndex`, as plain tuples."""
-    targets, mean_offsets, mean_entries, n_aps, constants = known
+    targets, mean_offsets, mean_aps, powers, n_aps, constants = known
     ranking = Ranking(*constants)
     settings = Settings(*options)
     members, (spans, tile_aps, cells), heard_costs, curvatures, terms, totals = index
@@ -165,7 +165,7 @@ def match_scans(
         used, rivals = weigh(settings, ranking, scores, found, weights)
         winner = set_position(targets, best, weights, used, rivals, match, trace)
         set_probabilities(targets, ranking, best, scores, rivals, winner, match)
-        match[MISMATCH] = mismatch(mean_offsets, mean_entries, best[0], strengths, heard, quiet)
+        match[MISMATCH] = mismatch(mean_offsets, mean_aps, powers, best[0], strengths, heard, quiet)
         if places.shape[1]:
             own_places, own_probabilities = places[scan], probabilities[scan]
             add_candidates(

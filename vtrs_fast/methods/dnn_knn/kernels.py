@@ -149,7 +149,7 @@ def match_scans(
     trace: Floats,
 ) -> None:
     """The state is a `KnownTargets`, settings, layers and a `ZoneIndex`, as plain tuples."""
-    targets, mean_offsets, mean_entries, n_aps, constants = known
+    targets, mean_offsets, mean_aps, powers, n_aps, constants = known
     ranking = Ranking(*constants)
     neighbors, min_overlap, unheard_dbm = options
     first_layer, second_layer, last_layer = layers
@@ -226,7 +226,7 @@ def match_scans(
                     targets, zone_tiles, members, zone_probabilities, nearest, match
                 )
                 match[MISMATCH] = mismatch(
-                    mean_offsets, mean_entries, nearest, strengths, heard, quiet
+                    mean_offsets, mean_aps, powers, nearest, strengths, heard, quiet
                 )
                 answered = True
             if not places.shape[1]:

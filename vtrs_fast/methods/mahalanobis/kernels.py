@@ -81,7 +81,7 @@ def match_scans(
     trace: Floats,
 ) -> None:
     """The state is a `KnownTargets`, the unheard level and a `ClassIndex`, as plain tuples."""
-    targets, mean_offsets, mean_entries, n_aps, constants = known
+    targets, mean_offsets, mean_aps, powers, n_aps, constants = known
     ranking = Ranking(*constants)
     members, (spans, tile_aps, cells), class_terms, direction_starts, directions = index
     n_tiles = len(spans) - 1
@@ -153,7 +153,7 @@ def match_scans(
         rivals = min(found, ranking.rivals)
         winner = set_position(targets, best, weights, 1, rivals, match, trace)
         set_probabilities(targets, ranking, best, scores, rivals, winner, match)
-        match[MISMATCH] = mismatch(mean_offsets, mean_entries, best[0], strengths, heard, quiet)
+        match[MISMATCH] = mismatch(mean_offsets, mean_aps, powers, best[0], strengths, heard, quiet)
         if places.shape[1]:
             own_places, own_probabilities = places[scan], probabilities[scan]
             add_candidates(

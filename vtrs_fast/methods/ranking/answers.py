@@ -17,7 +17,8 @@ from vtrs_fast.methods.targets import Ranking
 @njit
 def mismatch(
     offsets: Ints,
-    entries: Array,
+    aps: Array,
+    powers: Array,
     target: int,
     strengths: Floats,
     heard: Indices,
@@ -31,8 +32,8 @@ def mismatch(
     product = 0.0
     mean_norm = 0.0
     for entry in range(np.uint64(offsets[target]), np.uint64(offsets[target + 1])):
-        strength = strengths[entries[entry]["ap"]]
-        power = np.float64(entries[entry]["power"])
+        strength = strengths[aps[entry]]
+        power = np.float64(powers[entry])
         product += power * max(strength - quiet, 0.0) ** 2 * (strength != 0)
         mean_norm += power**2
     scan_norm = 0.0

@@ -63,7 +63,7 @@ def match_scans(
     trace: Floats,
 ) -> None:
     """`known` is a `KnownTargets` as a plain tuple, and `buffer` is `Classifier.packed`."""
-    targets, mean_offsets, mean_entries, n_aps, constants = known
+    targets, mean_offsets, mean_aps, powers, n_aps, constants = known
     ranking = Ranking(*constants)
     packed = borrow(buffer)
     quiet = ranking.quiet_dbm - unheard_dbm
@@ -98,7 +98,7 @@ def match_scans(
         match[X] = targets[winner]["x"]
         match[Y] = targets[winner]["y"]
         match[PLACE] = targets[winner]["place"]
-        match[MISMATCH] = mismatch(mean_offsets, mean_entries, winner, strengths, heard, quiet)
+        match[MISMATCH] = mismatch(mean_offsets, mean_aps, powers, winner, strengths, heard, quiet)
         if matched:  # a rule admits no rival
             match[FLOOR_SHARE] = 1.0
             match[LABEL_SHARE] = 1.0
