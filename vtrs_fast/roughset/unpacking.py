@@ -9,6 +9,8 @@ from vtrs_fast._util.jit import njit_inline
 from vtrs_fast.arrays import Array
 from vtrs_fast.roughset.packing import Part
 
+_RUNS_AS_PYTHON = bool(numba.config.DISABLE_JIT)
+
 
 @numba.njit(locals={"pointer": numba.types.voidptr})  # type: ignore[untyped-decorator]
 def borrow(packed: Array) -> Any:
@@ -16,6 +18,8 @@ def borrow(packed: Array) -> Any:
 
     Numba counts no references to it or to its parts, which saves time in each call.
     """
+    if _RUNS_AS_PYTHON:
+        return packed
     pointer = packed.ctypes.data
     return numba.carray(pointer, len(packed), np.uint64)
 
