@@ -161,6 +161,16 @@ def test_ages_may_be_filled_like_their_readings():
     assert fixes.to_dict() == LOCATOR.locate_many(TEST.rss, ages=ages).to_dict()
 
 
+@pytest.mark.parametrize("offset", [-5, -10, -20])
+def test_a_device_that_reads_low_keeps_its_readings(offset):
+    rng = np.random.default_rng(0)
+    table = rng.normal(-82, 5, (60, 400)).round().clip(-95, None)
+    table[table == -95] = np.nan
+    locator = vf.fit(vf.Survey(table[:40], xy=rng.uniform(0, 50, (40, 2))), "knn")
+    kept = locator.encode(table[40:] + offset).counts.sum()
+    assert kept > 0.999 * np.count_nonzero(~np.isnan(table[40:]))
+
+
 def test_a_site_that_really_reaches_zero_keeps_its_zeros():
     loud = np.minimum(TRAIN.rss + 45, 0)
     zeros = np.count_nonzero(loud == 0)

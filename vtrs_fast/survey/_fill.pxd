@@ -9,8 +9,12 @@ cdef enum:
 cdef class FillFilter:
     cdef double[LEVEL_COUNT] least_repeats
     cdef double[LEVEL_COUNT] repeats_per_reading
+    cdef int near_db
 
     cdef inline double needed(self, int level, Py_ssize_t readings) noexcept nogil
+    cdef inline bint is_fill(
+        self, int level, const int32_t* repeats, Py_ssize_t readings
+    ) noexcept nogil
     cdef bint count_repeats(
         self, const double* rss, Py_ssize_t count, int32_t* repeats
     ) noexcept nogil

@@ -34,6 +34,7 @@ _LOUD_REPEATS_RATIO = 10
 
 # Evidence in one scan.
 _RANGE_MARGIN_DB = 3
+_NEAR_IN_SCAN_DB = 3
 _CHANCE_REPEATS = 12  # the BSSIDs of one radio can all read the same
 _FEW_APS = 40  # with fewer, a filled scan may not have that many repeats
 _EXPECTED_REPEATS_RATIO = 3
@@ -157,7 +158,8 @@ def fill_filter(surveyed: Ints, n_aps: int) -> FillFilter:
     """The filter for the scans of a model with `n_aps` APs, given its `readings_by_level`.
 
     A very loud or very weak whole number is a fill value if a scan repeats it far more often than
-    the survey makes likely. Where the survey hardly has such a reading, once is enough.
+    the survey makes likely. Where the survey hardly has such a reading, once is enough. It
+    must also stand out in its scan, since a device that reads low repeats every weak number.
     """
     is_loud = np.isin(_DBM, _LOUD_FILL_VALUES)
     is_inaudible = _DBM <= _INAUDIBLE_DBM
@@ -180,4 +182,4 @@ def fill_filter(surveyed: Ints, n_aps: int) -> FillFilter:
     share_as_loud = share.cumsum()
     share_as_weak = share[::-1].cumsum()[::-1]
     expected_share = np.where(is_loud, share_as_loud, share_as_weak)
-    return FillFilter(least_repeats, _EXPECTED_REPEATS_RATIO * expected_share)
+    return FillFilter(least_repeats, _EXPECTED_REPEATS_RATIO * expected_share, _NEAR_IN_SCAN_DB)
