@@ -19,8 +19,10 @@ from vtrs_fast.upkeep.maps import CellMap
 from vtrs_fast.upkeep.plan import can_be_learnt
 from vtrs_fast.upkeep.sample import evenly
 from vtrs_fast.upkeep.similarity import find_predecessors
+from vtrs_fast.upkeep.site import Located
 from vtrs_fast.upkeep.sparse import membership
 from vtrs_fast.upkeep.superseding import scans_to_keep
+from vtrs_fast.upkeep.verification import Fit, is_wide
 
 X = np.arange(60.0)
 AP_X = np.linspace(0, 59, 10)
@@ -111,10 +113,28 @@ def test_levels_are_corrected_only_if_powers_have_changed(spread, drift):
     assert drift_of(compared(levels(EVERYWHERE) + offsets), device_db=0) == drift
 
 
-def test_a_few_spots_show_no_drift():
-    places = np.repeat([10, 20, 30, 40], 50)
-    offsets = 3 * (-1) ** np.arange(11)
-    assert drift_of(compared(levels(places) + offsets, places), device_db=0) == 0
+@pytest.mark.parametrize(
+    ("places", "wide"),
+    [(EVERYWHERE, True), (np.repeat([10, 20, 30, 40], 50), False), (np.arange(10), False)],
+)
+def test_a_few_spots_are_no_wide_log(places, wide):
+    inside = np.ones(len(places), np.bool_)
+    located = Located(None, None, inside, ~inside, None, places[:, None], inside[:, None])
+    assert is_wide(CELLS, located) == wide
+
+
+@pytest.mark.parametrize(
+    ("fit", "explained", "unrelated"),
+    [
+        (Fit(0, 2), True, False),
+        (Fit(0, 0.1), False, False),
+        (Fit(1.3, 10), False, False),
+        (Fit(1.3, 1.5), False, True),
+    ],
+    ids=["this site", "one room", "a site laid out alike", "another site"],
+)
+def test_a_log_teaches_only_if_it_fits_far_better_than_chance(fit, explained, unrelated):
+    assert (fit.is_explained, fit.is_unrelated) == (explained, unrelated)
 
 
 def test_a_device_that_reads_low_is_told_from_a_site_that_is_quieter():

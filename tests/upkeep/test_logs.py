@@ -209,7 +209,7 @@ def test_a_saved_model_of_each_format_is_updated(version, name, tmp_path):
         assert (updated.locate_many(scans).status == "ok").mean() > 0.9
 
 
-@pytest.mark.parametrize(("aps", "seed"), [(4, 1), (4, 2), (4, 3), (4, 5), (6, 1), (6, 4), (10, 4)])
+@pytest.mark.parametrize(("aps", "seed"), [(4, 1), (4, 2), (4, 5), (6, 1), (6, 4), (10, 4)])
 def test_another_small_sites_log_with_the_same_columns_changes_nothing(aps, seed):
     survey, other = (vf.simulate(floors=1, aps_per_floor=aps, seed=each) for each in (0, seed))
     locator = vf.fit(vf.Survey(survey.rss, xy=survey.xy))

@@ -12,7 +12,7 @@ from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.extending import extended
 from vtrs_fast.locator.layers import LoggedScans, Surveyed, logged_scans, sources_of
 from vtrs_fast.locator.model import Model
-from vtrs_fast.locator.sites import cells_of, gathered, site_of
+from vtrs_fast.locator.sites import aps_of, cells_of, gathered, site_of
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.upkeep.adoption import adopt, plan_after
@@ -20,12 +20,13 @@ from vtrs_fast.upkeep.cells import Cells, joined_rows, rows_of, whereabouts_of
 from vtrs_fast.upkeep.changes import Changes, changes
 from vtrs_fast.upkeep.columns import averaged_columns
 from vtrs_fast.upkeep.comparison import Comparison, cells_by_fix, cells_by_position
-from vtrs_fast.upkeep.contradictions import FOREIGN, contradictions
+from vtrs_fast.upkeep.contradictions import contradictions
 from vtrs_fast.upkeep.corrections import corrections, device_offset, drift_of, revisited
 from vtrs_fast.upkeep.detect import Findings, detect
 from vtrs_fast.upkeep.maps import CellMap
 from vtrs_fast.upkeep.plan import Plan, plan
 from vtrs_fast.upkeep.report import UpdateReport
+from vtrs_fast.upkeep.sample import digest
 from vtrs_fast.upkeep.site import Site
 from vtrs_fast.upkeep.sparse import Sparse, membership
 
@@ -47,11 +48,17 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
     surveyed = Surveyed(model, threads)
     current = site_of(engine, surveyed.cells, threads)
     log, whole = gathered(engine, current, scans)
+    last = model.last_update or {}
+    if whole is None and last.get("digest") == digest(log, current.aps.names):
+        # Evidence counts once. A second pass would only learn from the first one's fixes.
+        report = UpdateReport(scans=len(log), repeated=True, digest=last["digest"])
+        return _with_report(model, report)
+
     findings = detect(current, log, surveyed=whole is not None)
-    if findings.refusal == FOREIGN and model.layer is not None:
-        # The APs of the survey may all have returned.
+    if whole is None and model.layer is not None and not findings.comparison.used.any():
+        # The surveyed APs may all be back. The layer goes if the survey alone explains the log.
         as_it_was = site_of(Engine(surveyed.model), surveyed.cells, threads)
-        if (again := detect(as_it_was, log, surveyed=False)).refusal is None:
+        if (again := detect(as_it_was, log, surveyed=False)).can_teach_maps:
             model, current, findings = surveyed.model, as_it_was, again
 
     report = UpdateReport(scans=len(log), refused=findings.refusal)
@@ -61,9 +68,14 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
         planned = plan(findings, current.aps, sources_of(model), surveyed.map)
         if whole is None:
             model = _with_log(model, surveyed, current, findings, planned, report)
+            report.digest = digest(log, aps_of(model).names)
         else:
             model = _with_survey(model, surveyed, current, findings, planned, whole, report)
         report.note_aps(findings, engine.aps_in_use, tuple(compress(model.aps.names, model.kept)))
+    return _with_report(model, report)
+
+
+def _with_report(model: Model, report: UpdateReport) -> Model:
     if model.layer is not None:
         factor = model.calibration.scale / (model.layer.surveyed.calibration.scale or 1)
         report.radius_factor = round(max(factor, 1), 2)
@@ -80,8 +92,13 @@ def _with_log(
 ) -> Model:
     """The log is located again, by the surveyed maps and without any earlier log's drift."""
     log, cells = findings.log, surveyed.cells
+    report.inconclusive = not findings.can_teach_maps
+    if report.inconclusive and planned.leaves_alone(current.aps):
+        return model
     earlier = _earlier_corrections(model, surveyed, current, planned)
     held = logged_scans(model, planned)
+    if report.inconclusive:
+        return surveyed.layered(planned, earlier, held)
     anchor = surveyed.layered(planned, earlier.only(planned.learnt), held)
     located = findings.located
     if anchor is not model:

@@ -4,7 +4,12 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Ints
 from vtrs_fast.survey.readings import Readings
-from vtrs_fast.upkeep.sparse import Sparse, membership, sorted_table
+from vtrs_fast.upkeep.sparse import Sparse, entry_rows, membership, sorted_table, values_at
+
+
+def picked(values: Array, indices: Array) -> Array:
+    """`values[indices]`, in which an index of -1, for none, gives -1."""
+    return np.append(values, values.dtype.type(-1))[indices]
 
 
 def copied_columns(scans: Readings, sources: Array) -> tuple[Readings, Ints]:
@@ -21,9 +26,10 @@ def copied_columns(scans: Readings, sources: Array) -> tuple[Readings, Ints]:
 
 def averaged_columns(scans: Readings, targets: Array, n_targets: int) -> Readings:
     """The scans with each target reading the mean of its APs. A negative target drops an AP."""
-    counts_and_sums = scans.sparse(1 + 1j * scans.rss) @ membership(targets, n_targets)
-    table = sorted_table(counts_and_sums)
-    return as_readings(table, table.data.imag / table.data.real)
+    of_target = membership(targets, n_targets)
+    counts = sorted_table(scans.sparse(np.ones(len(scans.rss))) @ of_target)
+    sums = values_at(sorted_table(scans.sparse() @ of_target), entry_rows(counts), counts.indices)
+    return as_readings(counts, sums / counts.data)
 
 
 def as_readings(pattern: Sparse, rss: Array, ages: Array | None = None) -> Readings:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vtrs_fast._util.lazy import lazy
+from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools, Floats
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
@@ -75,7 +76,7 @@ class Comparison:
 
     @lazy
     def faint_height(self) -> float:
-        return float(np.quantile(self.height, _FAINT_SHARE)) if len(self.height) else 0.0
+        return float(quantile(self.height, _FAINT_SHARE)) if len(self.height) else 0.0
 
     @lazy
     def cell(self) -> Array:

@@ -5,9 +5,10 @@ Corrections are always measured from the surveyed map, so their errors do not ad
 
 import numpy as np
 
+from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Bools, Floats
 from vtrs_fast.upkeep.comparison import MOSTLY, Comparison
-from vtrs_fast.upkeep.maps import CellMap, heights
+from vtrs_fast.upkeep.maps import FAINTEST_SHARE, CellMap, heights
 from vtrs_fast.upkeep.sparse import (
     Sparse,
     entry_rows,
@@ -19,7 +20,6 @@ from vtrs_fast.upkeep.sparse import (
 )
 
 DRIFT_DB = 0.6  # the usual change of power from which levels are corrected; in full from twice it
-DRIFT_CELLS = 16  # a log must be spread over so many, or over half of all, to show a drift
 LARGE_DRIFT_DB = 2.5  # from this, each cell's own changes are followed in full
 PRIOR_SCANS = 3.0  # imaginary scans in each cell that agree with the survey
 PRIOR_SCANS_OF_RADIO = 10.0  # and for each radio, that say that its power is the same
@@ -35,13 +35,8 @@ _LEAST_RATE = 0.02
 def drift_of(comparison: Comparison, device_db: float) -> float:
     """From 0, if the radios' levels are as surveyed, to 1 if they have clearly changed.
 
-    Where they have not, a log's errors of position would only blur the map. A log from
-    a few spots cannot tell.
+    Where they have not, a log's errors of position would only blur the map.
     """
-    load = np.bincount(comparison.cell, comparison.weight)
-    effective_cells = load.sum() ** 2 / max((load**2).sum(), 1)
-    if effective_cells < min(DRIFT_CELLS, len(comparison.cells) / 2):
-        return 0.0
     usual_change = _usual_change(comparison)
     if comparison.covered.mean() >= MOSTLY:
         # Devices differ, so a change of the whole site's level counts half.
@@ -82,7 +77,8 @@ def device_offset(comparison: Comparison, surveyed_rss: Floats) -> float:
     """
     if not len(comparison.log.rss):
         return 0.0
-    faintest_shift = np.quantile(comparison.log.rss, 0.01) - np.quantile(surveyed_rss, 0.01)
+    faintest = quantile(comparison.log.rss, FAINTEST_SHARE)
+    faintest_shift = faintest - quantile(surveyed_rss, FAINTEST_SHARE)
     offset = comparison.mean_offset
     return float(np.clip(faintest_shift, min(offset, 0), max(offset, 0)))
 

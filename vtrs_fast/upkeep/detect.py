@@ -13,19 +13,27 @@ from vtrs_fast.arrays import Bools, Floats, Indices, Ints, distinct_values
 from vtrs_fast.survey.places import in_order
 from vtrs_fast.survey.siblings import find_radios
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep import few_aps
 from vtrs_fast.upkeep.cells import rows_of
 from vtrs_fast.upkeep.comparison import Comparison, cells_by_fix, cells_by_position
 from vtrs_fast.upkeep.contradictions import FEW_SCANS, FOREIGN, contradictions, refusal
 from vtrs_fast.upkeep.hotspots import find_hotspots
+from vtrs_fast.upkeep.maps import CellMap
+from vtrs_fast.upkeep.odd_router import odd_router
 from vtrs_fast.upkeep.similarity import find_predecessors, own_similarity
 from vtrs_fast.upkeep.site import Located, Site
-from vtrs_fast.upkeep.sparse import Sparse, entry_rows, ratio, with_values
+from vtrs_fast.upkeep.sparse import Sparse, entry_rows, normalise_rows, ratio, with_values
+from vtrs_fast.upkeep.verification import (
+    CLEAR_MISMATCH,
+    fit_of,
+    is_wide,
+    median_mismatch,
+)
 
 # An AP is gone if enough scans missed it, and it was heard at most at this share of its rate.
 GONE_MISSES = 3.0
 GONE_RATE = 0.05
-RECENT_MISSES = 16.0  # or, in a log with times, if so many missed it since it was last heard
+RECENT_MISSES = 16.0  # or, in a log with times, if so many missed it since it was last heard,
+RECENT_SHARE = 1 / 3  # and they are this share of all that should have heard it
 AUDIBLE_DB = 12.0  # a miss counts from 0 to 1 over this range, around the faintest readings
 PEAK_DB = 12.0
 DISTANT_MISS = 0.4  # the weight of a miss where the AP is over PEAK_DB below its peak
@@ -33,6 +41,7 @@ DISTANT_MISS = 0.4  # the weight of a miss where the AP is over PEAK_DB below it
 # An AP is new if it has this weight of scans, and this many readings.
 NEW_SCANS = 1.5
 NEW_READINGS = 3
+HOTSPOT_SCANS = 5.0  # with fewer, one that seems to be carried is left out, but not reported
 
 # An AP has moved if enough scans hear it loudly, unlike its map, and mostly at a surprising level.
 MOVED_SCANS = 5.0
@@ -42,13 +51,12 @@ SURPRISE_DB = 8.0
 MOVED_SURPRISE = 0.6  # share of its loud readings
 ODD_SURPRISE = 0.4  # the same, for the router that fits worst among few
 
-# A log is another site's if at most this share of its scans match, or if more signal has moved.
-LEAST_OK = 0.25
-MOST_MOVED = 0.5
+LEAST_OK = 0.25  # share of the scans; with no more, `ok` is seldom
 
 # A log's devices may lack a band if more radios than one router's fall silent, with this signal.
 ROUTER_RADIOS = 2
 BAND_SHARE = 0.35
+REPLACED_SHARE = 0.5  # unless new APs make up for over this share of that signal
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +67,7 @@ class Findings:
     located: Located
     comparison: Comparison
     refusal: str | None  # why the scans cannot be believed, in which case nothing is found
+    can_teach_maps: bool  # whether the log covers and fits the site well enough for that
     gone: Bools
     out_of_band: Bools  # silent, but perhaps only to the log's devices
     new: Bools
@@ -75,22 +84,24 @@ class _Placement(NamedTuple):
     comparison: Comparison
     moved: Bools
     refusal: str | None
+    can_teach_maps: bool = True
 
 
 def detect(site: Site, scans: Survey, surveyed: bool) -> Findings:
     """Compare scans with a site. `surveyed` scans say where they were taken."""
     log = site.aligned(scans)
     unknown = np.arange(len(log.aps)) >= len(site.aps.names)
-    located, comparison, moved, refusal = (_by_position if surveyed else _by_fix)(site, log)
-    if refusal is not None:
-        comparison = _compare(site, log, csr_array(comparison.in_cells.shape))
-        moved = np.zeros_like(moved)
+    placement = _by_position(site, log) if surveyed else _by_fix(site, log)
+    if placement.refusal is not None:
+        placement = _unbelieved(site, log, placement.located, placement.refusal)
+    comparison, moved = placement.comparison, placement.moved
 
     silent = silent_aps(comparison, log.time) & ~moved
     placed = _at_cells(site, log, comparison)
-    hotspots = find_hotspots(placed, comparison, unknown)
-    new = unknown & ~hotspots & (comparison.heard >= NEW_SCANS)
+    carried = find_hotspots(placed, comparison, unknown)
+    new = unknown & ~carried & (comparison.heard >= NEW_SCANS)
     new &= comparison.log.times_heard() >= NEW_READINGS
+    new &= ~_stopped(comparison, new, log.time)
     out_of_band = _out_of_band(site, comparison, silent, new)
     gone = silent & ~out_of_band
     radios = np.arange(len(log.aps), dtype=np.int32)
@@ -98,44 +109,76 @@ def detect(site: Site, scans: Survey, surveyed: bool) -> Findings:
         radios = find_radios(placed)
     return Findings(
         log=log,
-        located=located,
+        located=placement.located,
         comparison=comparison,
-        refusal=refusal,
+        refusal=placement.refusal,
+        can_teach_maps=placement.can_teach_maps,
         gone=gone,
         out_of_band=out_of_band,
         new=new,
         moved=moved,
-        hotspots=hotspots,
+        hotspots=carried & (comparison.heard >= HOTSPOT_SCANS),
         predecessor=find_predecessors(comparison, gone | moved, new | moved),
         radios=radios,
     )
 
 
 def _by_fix(site: Site, log: Survey) -> _Placement:
+    """Moves and drift are believed only if they explain the log, as `verification` judges it."""
     located = site.locate(log)
-    comparison = _compare(site, log, cells_by_fix(site.cells, log, located, located.ok))
-    moved = moved_aps(comparison)
-    signal = comparison.weight @ comparison.strengths
-    mostly_moved = signal[moved].sum() > MOST_MOVED * signal.sum()
-    if len(log) and (_seldom(located.ok, ~located.out_of_site) or mostly_moved):
-        return _Placement(located, comparison, moved, FOREIGN)
+    if located.out_of_site.all():
+        return _unbelieved(site, log, located, FOREIGN if len(log) else None)
+    wide = is_wide(site.cells, located)
+    comparison = _at_fixes(site, log, located, _trusted(located) if wide else located.ok)
+    if wide and (with_moves := _with_moves(site, log, located, comparison)) is not None:
+        return with_moves
 
-    odd = np.zeros_like(moved)
-    levels = few_aps.levels_of(site, log.readings.fresh())
-    if levels is not None:
-        odd[few_aps.odd_router(levels)] = True
-    if moved.any() or odd.any():
-        # An AP that has moved draws the fixes after it, so the scans are located without it.
-        located = site.locate(log, ignored=moved | odd)
-        trusted = ~located.out_of_site if odd.any() else located.ok
-        comparison = _compare(site, log, cells_by_fix(site.cells, log, located, trusted))
-        moved = moved_aps(comparison) | (odd & (surprise(comparison) >= ODD_SURPRISE))
+    fit = fit_of(site, log, comparison, silent_aps(comparison, log.time))
+    if fit.is_unrelated:
+        # A few spots may just be odd ones, so only a wide log is called another site's.
+        return _unbelieved(site, log, located, FOREIGN if wide else None)
+    none_moved = np.zeros(len(log.aps), np.bool_)
+    return _Placement(located, comparison, none_moved, None, wide and fit.is_explained)
 
-    if levels is not None and not silent_aps(comparison, log.time).any():
-        mismatch = float(np.median(located.mismatch[~located.out_of_site]))
-        if few_aps.is_another_site(levels, moved | odd, mismatch):
-            return _Placement(located, comparison, moved, FOREIGN)
-    return _Placement(located, comparison, moved, None)
+
+def _with_moves(
+    site: Site, log: Survey, located: Located, comparison: Comparison
+) -> _Placement | None:
+    """The log without its moved APs, if it has any, and if the others then fit the map."""
+    suspects = moved_aps(comparison)
+    odd = np.zeros_like(suspects)
+    if median_mismatch(located) > CLEAR_MISMATCH:
+        odd = odd_router(site, log.readings.fresh())
+    if not suspects.any() and not odd.any():
+        return None
+
+    # An AP that has moved draws the fixes after it, so the scans are located without it.
+    located = site.locate(log, ignored=suspects | odd)
+    trusted = ~located.out_of_site if odd.any() else _trusted(located)
+    comparison = _at_fixes(site, log, located, trusted)
+    moved = moved_aps(comparison) | (odd & (surprise(comparison) >= ODD_SURPRISE))
+    if not moved.any():
+        return None
+    fit = fit_of(site, log, comparison, moved | silent_aps(comparison, log.time))
+    return _Placement(located, comparison, moved, None) if fit.is_explained else None
+
+
+def _trusted(located: Located) -> Bools:
+    """The `ok` fixes. Some methods seldom say so, and then all that are in the site must serve."""
+    in_site = ~located.out_of_site
+    is_seldom_ok = np.count_nonzero(located.ok) <= LEAST_OK * np.count_nonzero(in_site)
+    return in_site if is_seldom_ok else located.ok
+
+
+def _at_fixes(site: Site, log: Survey, located: Located, trusted: Bools) -> Comparison:
+    return _compare(site, log, cells_by_fix(site.cells, log, located, trusted))
+
+
+def _unbelieved(site: Site, log: Survey, located: Located, cause: str | None) -> _Placement:
+    """With no scan in any cell, so that nothing is found."""
+    comparison = _compare(site, log, csr_array((len(log), len(site.cells))))
+    none_moved = np.zeros(len(log.aps), np.bool_)
+    return _Placement(located, comparison, none_moved, cause, can_teach_maps=False)
 
 
 def _by_position(site: Site, scans: Survey) -> _Placement:
@@ -158,7 +201,9 @@ def _seldom(ok: Bools, among: Bools) -> bool:
     return bool(np.count_nonzero(ok & among) <= LEAST_OK * np.count_nonzero(among))
 
 
-def silent_aps(comparison: Comparison, times: Floats | None) -> Bools:
+def silent_aps(
+    comparison: Comparison, times: Floats | None, least_recent: float = RECENT_MISSES
+) -> Bools:
     """The APs that should clearly have been heard, and were not, or not since some time."""
     rate = comparison.expected.rate
     scan = entry_rows(rate)
@@ -177,8 +222,21 @@ def silent_aps(comparison: Comparison, times: Floats | None) -> Bools:
         np.maximum.at(last_heard, comparison.log.aps, turn[comparison.scan])
         since = turn[scan] > last_heard[rate.indices]
         recent_misses = comparison.weight @ with_values(rate, clearly_expected * since)
-        silent |= recent_misses >= np.maximum(RECENT_MISSES, misses / 3)
+        silent |= recent_misses >= np.maximum(least_recent, RECENT_SHARE * misses)
     return np.asarray(silent & comparison.widely_seen)
+
+
+def _stopped(comparison: Comparison, new: Bools, times: Floats | None) -> Bools:
+    """The new APs that fell silent again during the log, going by the map that it gives them.
+
+    Fewer misses keep an AP out than put one out, so that none comes and goes with each log.
+    """
+    if times is None or not new.any():
+        return np.zeros_like(new)
+    log, in_cells = comparison.log, comparison.in_cells
+    own_map = CellMap.of_scans(log).only(new).mixed(normalise_rows(in_cells.T.tocsr()))
+    with_own_map = Comparison(comparison.cells, own_map, log, in_cells)
+    return silent_aps(with_own_map, times, least_recent=GONE_MISSES)
 
 
 def moved_aps(comparison: Comparison) -> Bools:
@@ -212,7 +270,7 @@ def _out_of_band(site: Site, comparison: Comparison, silent: Bools, new: Bools) 
 
     out_of_band = np.zeros_like(silent)
     many = len(distinct_values(site.aps.radios[unheard])) > ROUTER_RADIOS
-    if many and lost_share >= BAND_SHARE and new_share <= lost_share / 2:
+    if many and lost_share >= BAND_SHARE and new_share <= REPLACED_SHARE * lost_share:
         out_of_band[:n_known] = unheard
     return out_of_band
 

@@ -19,6 +19,8 @@ from vtrs_fast.upkeep.sparse import (
     with_values,
 )
 
+FAINTEST_SHARE = 0.01  # of the readings, which show what is the least that a device can hear
+
 
 def heights(rss: Floats) -> Floats:
     """Readings in dB above the noise."""

@@ -1,4 +1,9 @@
-"""Step 3, plan: which APs the updated model uses, and where each one's map comes from."""
+"""Step 3, plan: which APs the updated model uses, and where each one's map comes from.
+
+An AP has a number in up to three lists: the survey's, the current model's and the log's. The log's
+list begins with the current model's. The arrays here have an entry for each AP of the log, and
+their values are numbers of the survey (`sources`) or of the current model (`previous`).
+"""
 
 from dataclasses import dataclass
 from itertools import compress
@@ -8,8 +13,9 @@ import numpy as np
 
 from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Bools, Indices, Ints, is_among
-from vtrs_fast.upkeep.comparison import MOSTLY, Comparison
-from vtrs_fast.upkeep.detect import Findings, moved_aps
+from vtrs_fast.upkeep.columns import picked
+from vtrs_fast.upkeep.comparison import Comparison
+from vtrs_fast.upkeep.detect import Findings, moved_aps, silent_aps
 from vtrs_fast.upkeep.maps import CellMap
 from vtrs_fast.upkeep.similarity import find_predecessors
 from vtrs_fast.upkeep.site import ApList
@@ -17,6 +23,7 @@ from vtrs_fast.upkeep.sparse import ratio
 
 LEARNT = -1  # the source of an AP whose map comes from logs alone
 LEARNING_SCANS = 3.0  # that must hear a new AP before it is learnt
+LEARNING_COVERAGE = 0.6  # of the maps of the APs around it, which the log must have come near
 MANY_GONE = 0.2  # share of the expected signal
 FEW_MISSES = 1.0
 
@@ -30,7 +37,7 @@ class SurveyedMap(NamedTuple):
         return self.map.columns(self.radios_of(sources))
 
     def radios_of(self, sources: Array) -> Indices:
-        return np.append(self.aps.radios, np.int32(LEARNT))[sources]
+        return picked(self.aps.radios, sources)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,34 +65,60 @@ class Plan:
         """For each radio."""
         return np.asarray(self.sources[self.leaders] == LEARNT)
 
+    def leaves_alone(self, current: ApList) -> bool:
+        """Whether the current model's APs all stay, each with its map, and no others come."""
+        keep_their_maps = np.array_equal(self.previous, np.arange(len(self.aps)))
+        return self.aps == current.names and keep_their_maps
+
     def only(self, kept: Bools) -> "Plan":
         aps = tuple(compress(self.aps, kept))
         return Plan(aps, self.sources[kept], self.previous[kept], self.radio_keys[kept])
 
 
-def plan(findings: Findings, current: ApList, sources: Indices, surveyed: SurveyedMap) -> Plan:
-    """`sources` are those of the `current` model's APs."""
-    index = np.arange(len(findings.log.aps))
-    unchanged = (index < len(sources)) & ~_forgotten(findings) & ~findings.moved
-    source_of = np.append(sources, LEARNT)
+def plan(
+    findings: Findings, current: ApList, current_sources: Indices, surveyed: SurveyedMap
+) -> Plan:
+    """`current_sources` says whose map each AP of the `current` model has."""
+    aps = np.arange(len(findings.log.aps))
+    unchanged = (aps < len(current_sources)) & ~_forgotten(findings) & ~findings.moved
 
     # An AP keeps its own map, or takes over that of its predecessor.
-    previous = np.where(unchanged, index, findings.predecessor)
-    source = _with_returned_aps(findings, surveyed, source_of[previous])
-    source = _with_unused_maps(findings, surveyed, source)
-    previous[source != source_of[previous]] = -1  # corrections belong to one map
+    previous = np.where(unchanged, aps, findings.predecessor)
+    inherited = picked(current_sources, previous)
+
+    # Or it finds a surveyed map that is out of use. Corrections belong to the map that it had.
+    returned, still_gone = _heard_again(findings, surveyed, inherited)
+    sources = _with_returned_aps(findings, surveyed, inherited, returned)
+    sources = _with_unused_maps(findings, surveyed, sources)
+    previous[sources != inherited] = -1
+    has_map = (previous >= 0) | (sources != LEARNT)
 
     # Or it shares the map of another BSSID of its radio.
-    sibling = _heard_sibling(findings, (previous >= 0) | (source >= 0))
-    shares = findings.new & (previous < 0) & (source < 0) & (sibling >= 0)
+    sibling = _heard_sibling(findings, has_map)
+    shares = findings.new & ~has_map & (sibling >= 0)
     previous[shares] = previous[sibling[shares]]
-    source[shares] = source[sibling[shares]]
+    sources[shares] = sources[sibling[shares]]
+    has_map |= shares
 
-    has_map = (previous >= 0) | (source >= 0)
-    to_learn = (findings.new | findings.moved | unchanged) & can_be_learnt(findings.comparison)
-    learnt_keys = np.where(previous >= 0, current.radios[previous], len(index) + findings.radios)
-    radio_keys = np.where(source >= 0, surveyed.radios_of(source), -1 - learnt_keys)
-    return Plan(findings.log.aps, source, previous, radio_keys).only(has_map | to_learn)
+    # Or its map is learnt, if the log allows.
+    to_learn = (findings.new | findings.moved | unchanged) & findings.can_teach_maps
+    to_learn &= can_be_learnt(findings.comparison)
+
+    radio_keys = _radio_keys(findings, current, surveyed, sources, previous)
+    in_use = (has_map | to_learn) & ~still_gone
+    return Plan(findings.log.aps, sources, previous, radio_keys).only(in_use)
+
+
+def _radio_keys(
+    findings: Findings, current: ApList, surveyed: SurveyedMap, sources: Ints, previous: Ints
+) -> Ints:
+    """An AP's radio is as the survey has it, or else the current model, or else the log.
+
+    Each of the three numbers its radios from 0, so they are given ranges that do not overlap.
+    """
+    of_log = len(findings.radios) + findings.radios
+    of_model_or_log = np.where(previous >= 0, picked(current.radios, previous), of_log)
+    return np.where(sources == LEARNT, -1 - of_model_or_log, surveyed.radios_of(sources))
 
 
 def _forgotten(findings: Findings) -> Bools:
@@ -109,41 +142,54 @@ def can_be_learnt(comparison: Comparison) -> Bools:
     signal = comparison.strengths
     around_scan = ratio(signal @ comparison.coverage, signal @ comparison.mapped)
     around_ap = ratio(comparison.sum_by_ap(around_scan[comparison.scan]), comparison.heard)
-    return (comparison.heard >= LEARNING_SCANS) & (around_ap >= MOSTLY)
+    return (comparison.heard >= LEARNING_SCANS) & (around_ap >= LEARNING_COVERAGE)
 
 
-def _with_returned_aps(findings: Findings, surveyed: SurveyedMap, source: Ints) -> Ints:
-    """A surveyed AP that is heard again gets its surveyed map back, unless it has moved."""
-    comparison = findings.comparison
+def _heard_again(findings: Findings, surveyed: SurveyedMap, sources: Ints) -> tuple[Bools, Bools]:
+    """Of the surveyed APs that are out of use but heard, those that are back and those still gone.
+
+    They are judged as if they were in use, so a stray reading brings none back. One that is heard
+    unlike its surveyed map has moved, and is neither.
+    """
     namesake = surveyed.aps.columns(findings.log.aps)
-    returned = (namesake >= 0) & (comparison.heard > 0) & ~comparison.mapped
-    if not returned.any():
-        return source
-    returned &= ~moved_aps(_compared(findings, surveyed, np.where(returned, namesake, source)))
-    # An AP that was taken for its successor was none, unless the two are one radio.
-    displaced = is_among(source, namesake[returned])
+    heard = (namesake >= 0) & (findings.comparison.heard > 0) & ~findings.comparison.mapped
+    if not heard.any():
+        return heard, heard
+    comparison = _compared(findings, surveyed, np.where(heard, namesake, sources))
+    in_place = heard & ~moved_aps(comparison)
+    silent = silent_aps(comparison, findings.log.time)
+    return in_place & ~silent, in_place & silent
+
+
+def _with_returned_aps(
+    findings: Findings, surveyed: SurveyedMap, sources: Ints, returned: Bools
+) -> Ints:
+    """The `returned` APs get their surveyed maps back."""
+    namesake = surveyed.aps.columns(findings.log.aps)
+    # An AP that was taken for the successor of one of them was none, unless the two are one radio.
+    displaced = is_among(sources, namesake[returned])
     displaced &= ~is_among(findings.radios, findings.radios[returned])
-    return np.where(returned, namesake, np.where(displaced, LEARNT, source))
+    return np.where(returned, namesake, np.where(displaced, LEARNT, sources))
 
 
-def _with_unused_maps(findings: Findings, surveyed: SurveyedMap, source: Ints) -> Ints:
+def _with_unused_maps(findings: Findings, surveyed: SurveyedMap, sources: Ints) -> Ints:
     """An AP that was put up some time after its predecessor went, or put back, finds that map."""
-    was_surveyed = surveyed.aps.columns(findings.log.aps) >= 0
-    seeking = (source == LEARNT) & (findings.new | findings.moved | was_surveyed)
+    namesake = surveyed.aps.columns(findings.log.aps)
+    seeking = (sources == LEARNT) & (findings.new | findings.moved | (namesake >= 0))
     seeking &= (findings.comparison.heard > 0) & (findings.predecessor < 0)
     every_map = np.arange(len(surveyed.aps.names))
-    unused = every_map[~is_among(every_map, source)]
-    unused = unused[~is_among(unused, surveyed.aps.columns(findings.log.aps)[findings.gone])]
+    is_taken = is_among(every_map, sources) | is_among(every_map, namesake[findings.gone])
+    unused = every_map[~is_taken]
     if not seeking.any() or not len(unused):
-        return source
+        return sources
 
     # The unused maps follow the log's APs, as if they were APs that it did not hear.
-    maps = np.concatenate([source, unused])
-    is_unused = np.arange(len(maps)) >= len(source)
+    maps = np.concatenate([sources, unused])
+    is_unused = np.arange(len(maps)) >= len(sources)
     appeared = np.append(seeking, np.zeros(len(unused), np.bool_))
     comparison = _compared(findings, surveyed, maps)
-    fitting = find_predecessors(comparison, is_unused, appeared)[: len(source)]
-    return np.where(fitting >= 0, maps[fitting], source)
+    fitting = find_predecessors(comparison, is_unused, appeared)[: len(sources)]
+    return np.where(fitting >= 0, maps[fitting], sources)
 
 
 def _compared(findings: Findings, surveyed: SurveyedMap, sources: Ints) -> Comparison:

@@ -21,6 +21,9 @@ class UpdateReport:
     replaces: dict[str, str] = field(default_factory=dict)  # whose map each new AP took over
     set_aside: dict[str, list[str]] = field(default_factory=dict)  # APs, by a key of REASONS
     levels_corrected: bool = False
+    inconclusive: bool = False  # whether the log covered or fitted too little to teach any map
+    repeated: bool = False  # whether it was the log of the update before, and so left unused
+    digest: str | None = None  # of the log, by which the next update tells that
     scans_added: int = 0  # surveyed ones
     scans_replaced: int = 0
     scans_set_aside: int = 0
@@ -58,6 +61,8 @@ def described(report: Mapping[str, Any]) -> str:
     """A report's `to_dict()`, as lines of text."""
     if report["refused"]:
         return printable(f"Refused: {report['refused']}.")
+    if report["repeated"]:
+        return "The last update was given the same log, so the model stays as it is."
     kinds = ("learnt", "forgotten", "moved")
     counts = ", ".join(f"{len(report[kind]):,} {kind}" for kind in kinds)
     lines = [f"APs: {counts}, going by {counted(report['scans'], 'scan')}."]
@@ -65,6 +70,8 @@ def described(report: Mapping[str, Any]) -> str:
         lines.append(f"{counted(len(report['replaces']), 'AP')} took over the map of another.")
     for reason, aps in report["set_aside"].items():
         lines.append(printable(f"APs that are {REASONS[reason]}: {some_of(aps)}."))
+    if report["inconclusive"]:
+        lines.append("The log covers or fits too little of the site to correct any map.")
     if report["levels_corrected"]:
         lines.append("The levels had drifted from the survey, and were corrected.")
     added, replaced, unused = (report[f"scans_{n}"] for n in ("added", "replaced", "set_aside"))

@@ -1,5 +1,6 @@
 """Step 1, sample: cut a log of any size down to a bounded sample that is fair to all places."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from itertools import compress
 
@@ -13,6 +14,7 @@ from vtrs_fast.upkeep.site import ApList
 SAMPLE_SIZE = 3000  # scans
 _BLOCK_SIZE = 1 << 15  # scans that are read at once
 _BAND_DB = 5
+_DIGEST_LENGTH = 16
 
 
 def sample(parts: Iterable[Survey], aps: ApList) -> Survey:
@@ -31,6 +33,15 @@ def sample(parts: Iterable[Survey], aps: ApList) -> Survey:
         locations = locations[chosen]
         priorities = priorities[chosen]
     return kept
+
+
+def digest(log: Survey, aps_in_use: Iterable[str]) -> str:
+    """The same only for the same sample, beside a model with the same APs."""
+    hashed = hashlib.sha256(repr((log.aps, tuple(aps_in_use))).encode())
+    for values in (log.readings.hashes(), log.time, log.label):
+        if values is not None:
+            hashed.update(values.tobytes())
+    return hashed.hexdigest()[:_DIGEST_LENGTH]
 
 
 def evenly(groups: Array, priorities: Array, size: int) -> Bools:

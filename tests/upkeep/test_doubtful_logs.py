@@ -1,0 +1,117 @@
+"""Logs that cover little, come from elsewhere or come twice must not make a model worse."""
+
+import numpy as np
+import pytest
+
+import vtrs_fast as vf
+from tests.upkeep.sites import SITE, blind, model, renamed, same_answers, visit
+
+APS = visit(0).aps
+
+
+def house(seed, n_aps, n_rooms, scans, number, rooms=None):
+    """Two rows of 4 m rooms, with this many scans of each room, or of the given ones."""
+    layout, random = np.random.default_rng(seed), np.random.default_rng([seed, number])
+    ap_xy = layout.uniform([0, 0], [2 * n_rooms, 8], (n_aps, 2))
+    walls = layout.normal(0, 4, (n_rooms, n_aps))
+    room = np.repeat(np.arange(n_rooms) if rooms is None else rooms, scans)
+    xy = 4 * np.column_stack([room // 2, room % 2]) + random.uniform(0, 4, (len(room), 2))
+    distance = np.linalg.norm(xy[:, None] - ap_xy, axis=2)
+    rss = random.normal(-38 - 32 * np.log10(distance + 1) + walls[room], 3).round()
+    rss[(random.random(rss.shape) < 0.04) | (rss < -92)] = np.nan
+    return vf.Survey(rss, [f"ap{ap}" for ap in range(n_aps)], label=room)
+
+
+def quieter_ap(scans):
+    return vf.Survey(scans.rss - 8 * (np.arange(len(scans.aps)) == 1), scans.aps)
+
+
+def same_rooms(one, other, test):
+    first, second = one.locate_many(test), other.locate_many(test)
+    return np.array_equal(first.label, second.label)
+
+
+@pytest.mark.parametrize("shape", [(5, 6, 10), (14, 8, 8), (20, 4, 8), (3, 6, 6), (1, 4, 4)])
+def test_a_log_of_one_room_changes_nothing_and_is_not_refused(shape):
+    locator, test = vf.fit(house(*shape, 60, 0)), house(*shape, 50, 2)
+    for room in range(shape[2]):
+        updated = locator.update(blind(house(*shape, 400, 1, [room])))
+        report = updated.info()["update"]
+        assert report["inconclusive"]
+        assert report["refused"] is None
+        assert same_rooms(updated, locator, test)
+
+
+@pytest.mark.filterwarnings("ignore:the scans do not match this site")
+def test_a_doubtful_log_keeps_the_drift_that_a_wide_one_showed():
+    shape = 3, 6, 6
+    locator = vf.fit(house(*shape, 60, 0)).update(quieter_ap(house(*shape, 50, 1)))
+    assert locator.info()["update"]["levels_corrected"]
+    for log in (quieter_ap(house(*shape, 400, 3, [2])), blind(house(21, 6, 6, 50, 1))):
+        assert same_rooms(locator.update(log), locator, house(*shape, 50, 2))
+
+
+@pytest.mark.filterwarnings("ignore:the scans do not match this site")
+@pytest.mark.parametrize("shape", [(1, 4, 4), (2, 5, 6), (3, 6, 6), (4, 8, 8)])
+def test_another_homes_log_changes_nothing(shape):
+    locator, test = vf.fit(house(*shape, 60, 0)), house(*shape, 50, 2)
+    for seed in range(20, 26):
+        other = blind(house(seed, *shape[1:], 50, 1))
+        assert same_rooms(locator.update(other), locator, test)
+
+
+def test_a_site_that_is_laid_out_alike_changes_nothing():
+    other = vf.simulate(**SITE | {"seed": 9})
+    assert same_answers(model().update(vf.Survey(other.rss, APS)), model(), visit(2))
+
+
+def test_among_four_aps_a_site_that_cannot_be_told_apart_changes_nothing():
+    survey, other = (vf.simulate(floors=1, aps_per_floor=4, seed=each) for each in (0, 3))
+    locator = vf.fit(vf.Survey(survey.rss, xy=survey.xy))
+    updated = locator.update(other.rss[:, np.random.default_rng(3).permutation(4)])
+    assert same_answers(updated, locator, survey.rss)
+
+
+def with_dead_aps(number, still_heard_by):
+    """A log in random order, in which only some scans hear every fourth AP."""
+    rss = np.random.default_rng(0).permutation(visit(number).rss)
+    unheard = np.ones(len(rss), np.bool_)
+    unheard[still_heard_by] = False
+    rss[unheard, ::4] = np.nan
+    return vf.Survey(rss, APS, time=5.0 * np.arange(len(rss)))
+
+
+@pytest.mark.parametrize("still_heard_by", [[100, 500, 900], slice(300)], ids=["stray", "early"])
+@pytest.mark.parametrize("successors", [(), APS[::8]], ids=["surveyed", "successors"])
+def test_a_gone_ap_does_not_come_back_on_old_readings(still_heard_by, successors):
+    locator = model().update(blind(renamed(visit(5), successors)))
+    for number in (1, 3, 4):
+        log = renamed(with_dead_aps(number, still_heard_by), successors)
+        locator = locator.update(log)
+        assert set(locator.aps) == set(APS) - set(APS[::4])
+
+
+def test_the_same_log_twice_gives_the_same_model(tmp_path):
+    stale = vf.fit(visit(0).drop(aps=list(APS[::5])))
+    log = quieter_ap(visit(1))
+    once = stale.update(log)
+    once.save(tmp_path / "site.vtrs")
+    twice = vf.load(tmp_path / "site.vtrs").update(log)
+    assert once.info()["update"]["learnt"]
+    assert not twice.info()["update"]["learnt"]
+    assert same_answers(twice, once, visit(2))
+    assert same_answers(twice.update(log), once, visit(2))
+
+
+def test_three_scans_show_no_hotspot():
+    locator = model().update(blind(visit(1).drop(aps=list(APS[:12:2]))))
+    assert locator.changes(blind(visit(2)[:3])).hotspots == []
+
+
+@pytest.mark.filterwarnings("ignore::vtrs_fast.SurveyWarning")
+def test_a_method_that_minds_gone_aps_does_not_call_its_own_site_foreign():
+    survey, log = (vf.simulate(visit=number) for number in (0, 1))
+    gone = list(survey.aps[:2])
+    changes = vf.fit(survey, "vtrs").changes(blind(log.drop(aps=gone)))
+    assert not changes.foreign
+    assert sorted(changes.gone) == gone

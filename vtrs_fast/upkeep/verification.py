@@ -1,0 +1,115 @@
+"""Whether a log can be believed: how much of the site it covers, and how well it fits the map.
+
+Almost any scan matches some place, above all among few APs, so a good match alone proves nothing.
+A log is therefore compared with chance: with its own readings, dealt out at random among its scans.
+This site's log fits far better than those do. Another site's does not, nor does that of one room.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from vtrs_fast.arrays import Bools
+from vtrs_fast.survey.nearby import probes
+from vtrs_fast.survey.radio_map import NOISE_DBM
+from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.survey import Survey
+from vtrs_fast.upkeep.cells import Cells
+from vtrs_fast.upkeep.columns import as_readings
+from vtrs_fast.upkeep.comparison import Comparison, cells_by_fix
+from vtrs_fast.upkeep.maps import CellMap
+from vtrs_fast.upkeep.site import Located, Site
+from vtrs_fast.upkeep.sparse import ratio, sorted_table
+
+# A wide log has so many scans, spread over as many cells or over this share of all.
+WIDE_CELLS = 16
+WIDE_SHARE = 0.75
+
+# In the unit of `Located.mismatch`, where the survey's own scans have 0, and nine in ten under 1.
+CLEAR_MISMATCH = 0.5
+BAD_MISMATCH = 1.0
+
+# Shares of the mismatch by chance.
+EXPLAINED_SHARE = 0.2
+UNRELATED_SHARE = 0.5
+
+_LIKELY_RATE = 0.5
+
+
+class Fit(NamedTuple):
+    """The mismatch of a log's median scan, with the changes that were found undone."""
+
+    mismatch: float
+    by_chance: float  # the same, with the readings dealt out at random
+
+    @property
+    def is_explained(self) -> bool:
+        """Whether the changes that were found explain the log, which can then teach maps."""
+        is_clear = self.by_chance - self.mismatch >= CLEAR_MISMATCH
+        return is_clear and self.mismatch <= min(BAD_MISMATCH, EXPLAINED_SHARE * self.by_chance)
+
+    @property
+    def is_unrelated(self) -> bool:
+        """Whether the log fits badly, and little better than chance. Some logs are neither."""
+        return self.mismatch > max(CLEAR_MISMATCH, UNRELATED_SHARE * self.by_chance)
+
+
+def is_wide(cells: Cells, located: Located) -> bool:
+    """Whether the fixes are spread over the site, and not just over a room or a few desks."""
+    likeliest = located.places[np.arange(len(located.ok)), located.probabilities.argmax(axis=1)]
+    likeliest = likeliest[~located.out_of_site]
+    if len(likeliest) < WIDE_CELLS:
+        return False
+    weights = np.sqrt(np.bincount(cells.of_place[likeliest]))
+    effective_cells = weights.sum() ** 2 / (weights**2).sum()
+    return bool(effective_cells >= min(WIDE_CELLS, WIDE_SHARE * len(cells)))
+
+
+def median_mismatch(located: Located) -> float:
+    """Of the scans that hear the site's APs."""
+    mismatch = located.mismatch[~located.out_of_site]
+    return float(np.median(mismatch)) if len(mismatch) else np.inf
+
+
+def fit_of(site: Site, log: Survey, comparison: Comparison, lost: Bools) -> Fit:
+    """How well the log fits, but for the APs' changes of power and the `lost` APs."""
+    usable = comparison.mapped & ~lost
+    readings = log.readings.fresh()
+    readings = readings.where(usable[readings.aps])
+    rows = probes(np.flatnonzero(readings.counts))
+    if not len(rows):
+        return Fit(np.inf, 0.0)
+    scans, readings = log[rows], readings.take(rows)
+
+    gaps = (comparison.height - comparison.expected_height) * comparison.is_expected
+    powers = ratio(comparison.sum_by_ap(gaps), comparison.sum_by_ap(comparison.is_expected))
+    readings = replace(readings, rss=readings.rss - powers[readings.aps] - comparison.mean_offset)
+
+    lost_map = comparison.map.only(lost) if lost.any() else None
+    mismatch = _mismatch(site, scans.with_readings(readings), lost_map)
+    by_chance = _mismatch(site, scans.with_readings(_dealt_out(readings)), lost_map)
+    return Fit(mismatch, by_chance)
+
+
+def _mismatch(site: Site, scans: Survey, lost_map: CellMap | None) -> float:
+    """A scan is not blamed for a lost AP: it is given the reading that is expected at its fix."""
+    located = site.locate(scans)
+    if lost_map is not None:
+        everywhere = np.ones(len(scans), np.bool_)
+        expected = lost_map.mixed(cells_by_fix(site.cells, scans, located, everywhere))
+        height, rate = sorted_table(expected.height), sorted_table(expected.rate)
+        missing = as_readings(height, height.data + NOISE_DBM).where(rate.data > _LIKELY_RATE)
+        located = site.locate(scans.with_readings(scans.readings.beside(missing)))
+    return median_mismatch(located)
+
+
+def _dealt_out(readings: Readings) -> Readings:
+    """Each AP keeps its readings, but they no longer go with those of the other APs."""
+    random = np.random.default_rng(0)
+    n_scans = len(readings)
+    shifts = random.integers(n_scans, size=readings.n_aps)
+    rows = (random.permutation(n_scans)[readings.rows()] + shifts[readings.aps]) % n_scans
+    table = sorted_table(csr_array((readings.rss, (rows, readings.aps)), (n_scans, readings.n_aps)))
+    return as_readings(table, table.data)
