@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -132,4 +133,8 @@ def test_update_says_what_it_did_and_what_it_refused(vtrs):
     assert "APs: 1 learnt, 1 forgotten, 0 moved" in told
     assert "Surveyed scans: 1,080 added" in told
     visit(1).replace(floor=visit(1).floor + 1).save("wrong.csv")
-    assert "Refused: " in vtrs("update site.vtrs wrong.csv -o new.vtrs").stdout
+    refused = vtrs("update site.vtrs wrong.csv -o wrong.vtrs")
+    assert refused.exit_code == 1
+    assert refused.stderr.count("counts floors from 1") == 1
+    assert not Path("wrong.vtrs").exists()
+    assert "counts floors from 1" in vtrs("changes site.vtrs wrong.csv").stdout

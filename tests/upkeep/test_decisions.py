@@ -21,7 +21,7 @@ from vtrs_fast.upkeep.sample import evenly
 from vtrs_fast.upkeep.similarity import find_predecessors
 from vtrs_fast.upkeep.site import Located
 from vtrs_fast.upkeep.sparse import membership
-from vtrs_fast.upkeep.superseding import scans_to_keep
+from vtrs_fast.upkeep.superseding import NewScans, OldScans, scans_to_keep
 from vtrs_fast.upkeep.verification import Fit, is_wide
 
 X = np.arange(60.0)
@@ -180,18 +180,34 @@ def test_a_layer_sheds_its_weakest_learnt_radios_first():
     assert limits.within_size(scans, learnt, n_surveyed=10) is scans
 
 
+def kept_with(x, gap_db=0.0, matches_poorly=False, unheard=(), scan_limit=480):
+    """Which scans are kept when new ones are taken at these places."""
+    rss = levels(np.minimum(x, 59))
+    rss[:, list(unheard)] = np.nan
+    scans = vf.Survey(rss, xy=np.column_stack([x, np.zeros(len(x))]))
+    gaps = scans.readings.sparse(np.full(len(scans.readings.rss), gap_db))
+    new = NewScans(scans, gaps, np.full(len(x), matches_poorly), np.zeros(len(x), np.bool_))
+    return scans_to_keep(CELLS, OldScans(SURVEY, EVERYWHERE), new, scan_limit)
+
+
 @pytest.mark.parametrize(
-    ("count", "fit_badly", "replaced"), [(4, True, 4), (4, False, 0), (2, True, 0)]
+    ("count", "evidence", "replaced"),
+    [
+        (4, {}, 4),
+        (2, {}, 0),
+        (4, {"matches_poorly": False}, 0),
+        (4, {"gap_db": 1.0}, 0),
+        (4, {"unheard": [4, 5]}, 0),
+    ],
 )
-def test_old_scans_go_only_where_enough_new_ones_show_a_change(count, fit_badly, replaced):
-    new = vf.Survey(levels(np.full(count, 30)), xy=[[30, 0]] * count)
-    kept = scans_to_keep(CELLS, EVERYWHERE, new, np.full(count, fit_badly), scan_limit=480)
+def test_old_scans_go_only_where_enough_new_ones_show_a_change(count, evidence, replaced):
+    kept = kept_with(np.full(count, 30), **{"gap_db": 8.0, "matches_poorly": True} | evidence)
     assert EVERYWHERE[~kept.old].tolist() == [30] * replaced
     assert kept.new.all()
 
 
-def test_a_full_model_takes_only_the_scans_of_a_new_part():
-    new = vf.Survey(levels(np.arange(4)), xy=[[1, 0], [2, 0], [3, 0], [100, 0]])
-    kept = scans_to_keep(CELLS, EVERYWHERE, new, np.zeros(4, np.bool_), scan_limit=239)
+def test_a_full_model_takes_a_small_batch_and_of_a_large_one_only_the_new_part():
+    assert kept_with(np.arange(4), scan_limit=238).new.all()
+    kept = kept_with(np.append(np.arange(99) % 60, 100), scan_limit=238)
     assert kept.old.all()
-    assert kept.new.tolist() == [False, False, False, True]
+    assert marked(kept.new) == [99]

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -83,10 +84,11 @@ def update(model: str, scans: tuple[str, ...], output: str | None, **flags: Any)
 
     SCANS is a log of any size, as for `vtrs locate`. If it has positions or labels, its scans also
     join the survey. It says what was learnt, set aside and refused. The output is replaced once
-    the new model is whole, so a running service can pick it up.
+    the new model is whole, so a running service can pick it up. If the scans contradict the model
+    or are another site's, it fails and writes nothing.
     """
     import vtrs_fast as vf
-    from vtrs_fast.upkeep.report import described
+    from vtrs_fast.upkeep.report import RefusalWarning, described
 
     if flags["in_place"] == (output is not None):
         raise click.UsageError("give either --output or --in-place")
@@ -94,10 +96,13 @@ def update(model: str, scans: tuple[str, ...], output: str | None, **flags: Any)
     files.check_output(output := output or model, inputs)
     files.check_kind(output, "a model", files.is_model, flags["force"])
     before = vf.load(model)
-    with _scans(scans, flags, flags["as_log"]) as given:
+    with _scans(scans, flags, flags["as_log"]) as given, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=RefusalWarning)  # it becomes the error below
         after = before.update(given, flags["threads"])
-    after.save(output)
     info = after.info()
+    if cause := info["update"]["refused"]:
+        raise vf.InputError(f"{cause}. Nothing was written")
+    after.save(output)
     if flags["as_json"]:
         told = {name: info["update"][name] for name in ("learnt", "forgotten")}
         show_json({"path": output, "checksum": after.checksum, **told, **info})

@@ -17,10 +17,14 @@ from vtrs_fast.survey.places import NAME_FIELDS, storeys
 from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.survey.survey import Survey, joined
 from vtrs_fast.upkeep.adoption import Adoption
+from vtrs_fast.upkeep.agreement import Agreement
 from vtrs_fast.upkeep.cells import matching_rows, whereabouts_of
 from vtrs_fast.upkeep.columns import copied_columns
-from vtrs_fast.upkeep.report import UpdateReport
-from vtrs_fast.upkeep.superseding import GROWTH, scans_to_keep
+from vtrs_fast.upkeep.comparison import Comparison, cells_by_position
+from vtrs_fast.upkeep.plan import Plan
+from vtrs_fast.upkeep.report import ScanCounts
+from vtrs_fast.upkeep.sparse import Sparse
+from vtrs_fast.upkeep.superseding import GROWTH, NewScans, OldScans, scans_to_keep
 from vtrs_fast.upkeep.visits import with_replacements_linked
 
 RETUNING_SHARE = 1 / 3  # a model with more new scans than this is tuned and calibrated again
@@ -28,29 +32,39 @@ _TUNED_FIELDS = "chosen", "calibration", "motion", "floor_confidence", "label_co
 
 
 def extended(
-    surveyed: Surveyed, adoption: Adoption, fits_badly: Bools, report: UpdateReport
-) -> Model:
-    """The model with the adopted scans. `fits_badly` marks those that show a change."""
-    model, plan, new = surveyed.model, adoption.plan, adoption.scans
-    is_news = (new.readings.fresh().counts > 0) & ~_already_held(surveyed, new)
-    report.scans_set_aside = len(new)
-    if not is_news.any():
-        return model
-    new = new[is_news].replace(device=None)
-
-    rows = _repeated_rows(surveyed.memory.copies)
-    limit = model.scan_limit or GROWTH * len(rows)
-    old_place = surveyed.memory.place[rows]
-    kept = scans_to_keep(surveyed.cells, old_place, new, fits_badly[is_news], limit)
-    report.scans_added = int(kept.new.sum())
-    report.scans_replaced = int((~kept.old).sum())
-    report.scans_set_aside -= report.scans_added
-    if not kept.new.any():
-        return model
+    surveyed: Surveyed, adoption: Adoption, agreement: Agreement
+) -> tuple[Model, ScanCounts]:
+    """The model with the adopted scans. `agreement` is of the same scans with their fixes."""
+    model, plan, scans = surveyed.model, adoption.plan, adoption.scans
+    is_usable = (scans.readings.fresh().counts > 0) & ~_already_held(surveyed, scans)
+    if not is_usable.any():
+        return model, ScanCounts(unusable=len(scans))
+    new = scans[is_usable].replace(device=None)
 
     readings = surveyed.corrected_readings(plan, adoption.corrections)
-    old = _as_survey(surveyed, copied_columns(readings, plan.radios)[0], plan.aps)
-    both = joined([("the model", old[rows[kept.old]]), ("the scans", new[kept.new])])
+    rows = _repeated_rows(surveyed.memory.copies)
+    old = _as_survey(surveyed, copied_columns(readings, plan.radios)[0], plan.aps)[rows]
+    kept = scans_to_keep(
+        surveyed.cells,
+        OldScans(old.readings, surveyed.memory.place[rows]),
+        NewScans(
+            new,
+            gaps=_gaps_from_map(surveyed, plan, new),
+            matches_poorly=(~agreement.matches_closely & ~agreement.disagrees)[is_usable],
+            renames_room=agreement.renames_room[is_usable],
+        ),
+        scan_limit=model.scan_limit or GROWTH * len(old),
+    )
+    counts = ScanCounts(
+        added=int(kept.new.sum()),
+        replaced=int((~kept.old).sum()),
+        unusable=len(scans) - len(new),
+        without_space=int((~kept.new).sum()),
+    )
+    if not counts.added:
+        return model, counts
+
+    both = joined([("the model", old[kept.old]), ("the scans", new[kept.new])])
     is_new = np.arange(len(both)) >= np.count_nonzero(kept.old)
     linked = both
     if adoption.mostly_outside:
@@ -59,7 +73,17 @@ def extended(
         linked = with_replacements_linked(both, is_new.astype(np.int64), every_ap)
     retune = linked is not both or is_new.mean() > RETUNING_SHARE
     fitted = _fitted(surveyed, linked, adoption, retune)
-    return replace(fitted, unheard=model.unheard, named=model.named, scan_limit=kept.scan_limit)
+    fitted = replace(fitted, unheard=model.unheard, named=model.named, scan_limit=kept.scan_limit)
+    return fitted, counts
+
+
+def _gaps_from_map(surveyed: Surveyed, plan: Plan, scans: Survey) -> Sparse:
+    """In dB, for each reading that the surveyed map expects, less its scan's device offset."""
+    in_cells = cells_by_position(surveyed.cells, scans, np.ones(len(scans), np.bool_))
+    surveyed_map = surveyed.map.of_aps(plan.sources)
+    comparison = Comparison(surveyed.cells, surveyed_map, scans.readings.fresh(), in_cells)
+    gaps = comparison.height - comparison.expected_height
+    return comparison.log.where(comparison.is_expected).sparse(gaps[comparison.is_expected])
 
 
 def _already_held(surveyed: Surveyed, scans: Survey) -> Bools:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.errors import SurveyWarning
 from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.extending import extended
 from vtrs_fast.locator.layers import LoggedScans, Surveyed, logged_scans, sources_of
@@ -16,16 +15,16 @@ from vtrs_fast.locator.sites import aps_of, cells_of, gathered, site_of
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.upkeep.adoption import adopt, plan_after
+from vtrs_fast.upkeep.agreement import Agreement
 from vtrs_fast.upkeep.cells import Cells, joined_rows, rows_of, whereabouts_of
 from vtrs_fast.upkeep.changes import Changes, changes
 from vtrs_fast.upkeep.columns import averaged_columns
 from vtrs_fast.upkeep.comparison import Comparison, cells_by_fix, cells_by_position
-from vtrs_fast.upkeep.contradictions import contradictions
 from vtrs_fast.upkeep.corrections import corrections, device_offset, drift_of, revisited
 from vtrs_fast.upkeep.detect import Findings, detect
 from vtrs_fast.upkeep.maps import CellMap
 from vtrs_fast.upkeep.plan import Plan, plan
-from vtrs_fast.upkeep.report import UpdateReport
+from vtrs_fast.upkeep.report import RefusalWarning, UpdateReport
 from vtrs_fast.upkeep.sample import digest
 from vtrs_fast.upkeep.site import Site
 from vtrs_fast.upkeep.sparse import Sparse, membership
@@ -63,7 +62,7 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
 
     report = UpdateReport(scans=len(log), refused=findings.refusal)
     if findings.refusal is not None:
-        warnings.warn(f"{findings.refusal}. The model stays as it is", SurveyWarning, stacklevel=3)
+        warnings.warn(f"{findings.refusal}. The model stays as it is", RefusalWarning, stacklevel=3)
     elif len(log):
         planned = plan(findings, current.aps, sources_of(model), surveyed.map)
         if whole is None:
@@ -125,10 +124,10 @@ def _with_survey(
 ) -> Model:
     """The scans join the surveyed model, and then its layer is laid on it again."""
     scans = current.aligned(scans)
-    located = current.locate(scans)
-    fits_badly = contradictions(surveyed.cells, scans, located).any() | (located.mismatch > 1)
+    agreement = Agreement(surveyed.cells, scans, current.locate(scans))
     adoption = adopt(scans, findings, planned, surveyed.map)
-    base = extended(surveyed, adoption, fits_badly | ~located.ok, report)
+    base, counts = extended(surveyed, adoption, agreement)
+    report.note_scans(counts)
 
     joined = surveyed
     if base is not surveyed.model:

@@ -1,86 +1,91 @@
-"""Surveyed scans whose positions, floors or rooms contradict a model."""
+"""Why surveyed scans are refused: their positions, floors or rooms contradict the model.
 
-from typing import NamedTuple
+A corrected fix contradicts the model too. But corrections scatter, while a mistake in a survey is
+the same for many scans. So each floor and room is searched for one cause that explains its scans.
+"""
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, distinct_values
-from vtrs_fast.survey.survey import Survey
-from vtrs_fast.text import some_of
-from vtrs_fast.upkeep.cells import Cells, numbered_alike, whereabouts_of
-from vtrs_fast.upkeep.site import Located
+from vtrs_fast.survey.places import NAME_FIELDS, rows_of_groups
+from vtrs_fast.text import counted, quoted, some_of
+from vtrs_fast.upkeep.agreement import FEW_SCANS, MAJORITY, Agreement, NameAgreement
+from vtrs_fast.upkeep.comparison import Comparison
+from vtrs_fast.upkeep.misplacement import is_misplaced
+from vtrs_fast.upkeep.sparse import ratio
 
-RULED_OUT = 0.05  # a floor or room with less probability contradicts a fix
-FAR_RADII = 2.0  # and so does a position this far from it
-FEW_SCANS = 25  # so few may all be corrections of wrong fixes
-WHOLESALE = 0.5  # share of the scans
+FEW_RULED_OUT = 10  # so few close matches that rule out their floor may be corrections
+TOO_OFTEN = 1 / 3  # share of a floor's or a room's scans that sound like one other
 SEVERAL_ROOMS = 3  # fewer may have been renamed, swapped or divided
+SELDOM_OK = 0.25  # share of the scans
+UNLIKE_DB = 6.0  # between an AP's readings and its map, as a root mean square
+MOST_UNLIKE = 2 / 3  # share of the readings
+MOST_DISAGREEING = 0.1  # share of the scans that the radius is made to leave out
 
 FOREIGN = "the scans do not match this site"
 
 
-class Contradictions(NamedTuple):
-    """Each marks the scans that sound like another part of the site than they are said to be."""
-
-    floor: Bools  # or building
-    position: Bools
-    label: Bools
-    inside: Bools  # whether the scan is said to be in the surveyed part of the site
-
-    def any(self) -> Bools:
-        return self.floor | self.position | self.label
-
-
-def contradictions(cells: Cells, scans: Survey, located: Located) -> Contradictions:
-    where = whereabouts_of(scans)
-    inside = np.isfinite(cells.nearest(cells.places, where)[0][:, 0])
-    # A scan from a part that was never surveyed must get some fix, so it has to match closely.
-    matches = located.ok & (inside | (located.mismatch <= 1))
-
-    def ruled_out(*fields: str) -> Bools:
-        ours, theirs = numbered_alike(cells.places, where, *fields)
-        agreeing = located.probabilities * (ours[located.places] == theirs[:, None])
-        return np.asarray(agreeing.sum(axis=1) < RULED_OUT * located.probabilities.sum(axis=1))
-
-    far = np.zeros(len(scans), np.bool_)
-    if scans.xy is not None and located.where.xy is not None and located.radius is not None:
-        offsets = cells.on_plane(located.where.xy) - cells.on_plane(scans.xy)
-        far = np.hypot(*offsets.T) > FAR_RADII * located.radius
-    floor = matches & ruled_out("building", "floor")
-    return Contradictions(floor, matches & far, matches & ruled_out("label"), inside)
+def refusal_of_survey(agreement: Agreement, comparison: Comparison) -> str | None:
+    """The likely cause, if the scans cannot be believed. `comparison` is at their stated places."""
+    return (
+        _wrong_positions(agreement)
+        or _wrong_floors(agreement)
+        or _wrong_rooms(agreement)
+        or _names_of_another_type(agreement)
+        or _another_site(agreement, comparison)
+    )
 
 
-def refusal(cells: Cells, scans: Survey, located: Located, found: Contradictions) -> str | None:
-    """The likely cause, if the scans contradict the model wholesale."""
-    if len(scans) < FEW_SCANS:
+def _wrong_positions(agreement: Agreement) -> str | None:
+    if agreement.scans.xy is None:
         return None
-    if found.position.mean() > WHOLESALE:
-        return (
-            f"{found.position.mean():.0%} of the scans sound like places far from their "
-            "positions: check that they have the model's origin, axes and unit"
-        )
-    if found.floor.mean() > WHOLESALE:
-        cause = _floor_cause(scans, located, found.floor)
-        return f"{found.floor.mean():.0%} of the scans sound like another floor: {cause}"
-    if found.label.mean() > WHOLESALE and _spans_rooms(cells, located, found.label):
-        assert scans.label is not None
-        given = some_of(distinct_values(scans.label[found.label]).tolist())
-        return (
-            f"{found.label.mean():.0%} of the scans sound like other rooms than their labels, "
-            f"{given}: check that these are the model's room names, or leave the labels out"
-        )
+    for rows in rows_of_groups(agreement.floors.stated):
+        if is_misplaced(agreement, rows):
+            share = (agreement.error_in_radii[rows] > 1).mean()
+            floor = agreement.scans.floor
+            where = "" if floor is None else f" of floor {_name(floor, rows[0])}"
+            return (
+                f"{share:.0%} of the scans{where} sound like places far from their positions: "
+                "check that they have the model's origin, axes and unit, and are in order"
+            )
     return None
 
 
-def _floor_cause(scans: Survey, located: Located, wrong: Bools) -> str:
-    given, heard = scans.floor, located.where.floor
-    if given is not None and heard is not None and given.dtype.kind == heard.dtype.kind == "i":
-        shift = _commonest(given[wrong] - np.ma.getdata(heard)[wrong])
+def _wrong_floors(agreement: Agreement) -> str | None:
+    floors = agreement.floors
+    is_ruled_out = agreement.is_recognised & floors.is_ruled_out
+    is_surely_wrong = agreement.matches_closely & floors.is_ruled_out
+    wrong = _taken_for_one_other(floors, is_ruled_out, FEW_SCANS)
+    wrong |= _taken_for_one_other(floors, is_surely_wrong, FEW_RULED_OUT)
+    # No scan can be a correction to a floor that the model lacks, so any number counts.
+    wrong = np.where(floors.is_new, floors.share_of_name(is_surely_wrong) > MAJORITY, wrong)
+    wrong = is_ruled_out & (wrong | _is_most_of_many(is_ruled_out))
+    if not wrong.any():
+        return None
+    count = counted(int(wrong.sum()), "scan")
+    return f"another floor is heard in {count}: {_floor_cause(agreement, wrong)}"
+
+
+def _taken_for_one_other(names: NameAgreement, marked: Bools, least: int) -> Bools:
+    """The marked scans, where too many of one floor or room sound like the same other one."""
+    count = names.count_alike(marked)
+    return marked & (count >= least) & (count > TOO_OFTEN * names.group_size)
+
+
+def _is_most_of_many(marked: Bools) -> bool:
+    return bool(np.count_nonzero(marked) >= FEW_SCANS and marked.mean() > MAJORITY)
+
+
+def _floor_cause(agreement: Agreement, wrong: Bools) -> str:
+    stated, heard = agreement.scans.floor, agreement.located.where.floor
+    if stated is not None and heard is not None and stated.dtype.kind == heard.dtype.kind == "i":
+        shift = _commonest(stated[wrong] - np.ma.getdata(heard)[wrong])
         if shift:
             direction = "higher" if shift > 0 else "lower"
+            floors = some_of(distinct_values(stated[wrong]).tolist())
             return (
-                f"their floors are {abs(shift)} {direction} than the model's. Check whether one "
-                "counts floors from 1 and the other from 0"
+                f"their floors, {floors}, are {abs(shift)} {direction} than the model's. Check "
+                "whether one counts floors from 1 and the other from 0"
             )
     return "check that their floors and buildings have the model's names"
 
@@ -90,11 +95,73 @@ def _commonest(values: Array) -> int:
     return int(distinct[counts.argmax()])
 
 
-def _spans_rooms(cells: Cells, located: Located, wrong: Bools) -> bool:
-    """Whether the scans with a wrong label sound like several rooms, or like all that there are."""
-    assert cells.places.label is not None
-    assert located.where.label is not None
-    counts = np.unique(np.ma.getdata(located.where.label)[wrong], return_counts=True)[1]
+def _wrong_rooms(agreement: Agreement) -> str | None:
+    stated, heard = agreement.scans.label, agreement.located.where.label
+    if stated is None or heard is None:
+        return None
+    rooms = agreement.rooms
+    advice = "check that these are the model's room names, or leave the labels out"
+    is_ruled_out = agreement.is_recognised & rooms.is_ruled_out
+    if _is_most_of_many(is_ruled_out) and _is_every_room_wrong(agreement, is_ruled_out):
+        labels = some_of(distinct_values(stated[is_ruled_out]).tolist())
+        share = is_ruled_out.mean()
+        return (
+            f"{share:.0%} of the scans sound like other rooms than their labels, {labels}: {advice}"
+        )
+
+    is_judged = is_ruled_out & ~rooms.is_new & ~rooms.is_swapped
+    wrong = _taken_for_one_other(rooms, is_judged, FEW_SCANS)
+    if not wrong.any():
+        return None
+    count = rooms.count_alike(wrong)
+    row = int(count.argmax())
+    return (
+        f"{count[row]:,.0f} scans with the label {_name(stated, row)} sound like the room "
+        f"{_name(heard, row)}: {advice}"
+    )
+
+
+def _is_every_room_wrong(agreement: Agreement, wrong: Bools) -> bool:
+    """Whether whole labels are wrong, and sound like several rooms or like all that there are."""
+    rooms, labels = agreement.rooms, agreement.cells.places.label
+    assert labels is not None
+    counts = np.bincount(rooms.heard[wrong])
     effective_rooms = round(counts.sum() ** 2 / (counts**2).sum())
-    n_rooms = len(distinct_values(cells.places.label))
+    n_rooms = len(distinct_values(labels))
     return bool(n_rooms > 1 and effective_rooms >= min(SEVERAL_ROOMS, n_rooms))
+
+
+def _names_of_another_type(agreement: Agreement) -> str | None:
+    """One name that is text would turn the numbers in all of the model's answers into text."""
+    for field in NAME_FIELDS:
+        ours, theirs = getattr(agreement.cells.places, field), getattr(agreement.scans, field)
+        if ours is not None and theirs is not None and theirs.dtype.kind == "U" != ours.dtype.kind:
+            names = some_of(distinct_values(theirs).tolist())
+            return (
+                f"the model's {field}s are numbers, but the scans have {names}: check that they "
+                "have the model's names, or refit it"
+            )
+    return None
+
+
+def _another_site(agreement: Agreement, comparison: Comparison) -> str | None:
+    """A site that has changed matches poorly too, but most of its APs and fixes are unchanged."""
+    inside = agreement.is_inside
+    if np.count_nonzero(inside) < FEW_SCANS:
+        return None
+    gaps = (comparison.height - comparison.expected_height) * comparison.is_expected
+    readings = comparison.sum_by_ap(comparison.is_expected)
+    is_unlike = ratio(comparison.sum_by_ap(gaps**2), readings) > UNLIKE_DB**2
+    has_other_aps = (
+        inside.mean() > MAJORITY
+        and readings[is_unlike].sum() > MOST_UNLIKE * readings.sum()
+        and agreement.matches_closely[inside].mean() < MAJORITY
+        and agreement.disagrees[inside].mean() > MOST_DISAGREEING
+    )
+    if has_other_aps or agreement.located.ok[inside].mean() <= SELDOM_OK:
+        return f"{FOREIGN}: if most of its APs have changed, fit a new model"
+    return None
+
+
+def _name(values: Array, row: int) -> str:
+    return quoted(np.ma.getdata(values)[row].item())

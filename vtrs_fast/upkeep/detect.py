@@ -13,9 +13,10 @@ from vtrs_fast.arrays import Bools, Floats, Indices, Ints, distinct_values
 from vtrs_fast.survey.places import in_order
 from vtrs_fast.survey.siblings import find_radios
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.upkeep.agreement import Agreement
 from vtrs_fast.upkeep.cells import rows_of
 from vtrs_fast.upkeep.comparison import Comparison, cells_by_fix, cells_by_position
-from vtrs_fast.upkeep.contradictions import FEW_SCANS, FOREIGN, contradictions, refusal
+from vtrs_fast.upkeep.contradictions import FOREIGN, refusal_of_survey
 from vtrs_fast.upkeep.hotspots import find_hotspots
 from vtrs_fast.upkeep.maps import CellMap
 from vtrs_fast.upkeep.odd_router import odd_router
@@ -183,22 +184,15 @@ def _unbelieved(site: Site, log: Survey, located: Located, cause: str | None) ->
 
 def _by_position(site: Site, scans: Survey) -> _Placement:
     located = site.locate(scans)
-    found = contradictions(site.cells, scans, located)
-    cause = refusal(site.cells, scans, located, found)
-    if np.count_nonzero(found.inside) >= FEW_SCANS and _seldom(located.ok, found.inside):
-        cause = f"{FOREIGN}: if most of its APs have changed, fit a new model"
-    # A scan that sounds like another place shows that its own has changed, and not the APs.
-    in_cells = cells_by_position(site.cells, scans, ~found.any())
+    agreement = Agreement(site.cells, scans, located)
+    in_cells = cells_by_position(site.cells, scans, agreement.speaks_of_aps)
     comparison = _compare(site, scans, in_cells)
+    cause = refusal_of_survey(agreement, comparison)
     return _Placement(located, comparison, moved_aps(comparison), cause)
 
 
 def _compare(site: Site, log: Survey, in_cells: Sparse) -> Comparison:
     return Comparison(site.cells, site.map.widened(len(log.aps)), log.readings.fresh(), in_cells)
-
-
-def _seldom(ok: Bools, among: Bools) -> bool:
-    return bool(np.count_nonzero(ok & among) <= LEAST_OK * np.count_nonzero(among))
 
 
 def silent_aps(

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from vtrs_fast.arrays import distinct_values
+from vtrs_fast.arrays import Array, distinct_values
 from vtrs_fast.errors import InputError
+from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import some_of
@@ -37,9 +38,25 @@ def with_fields_of(cells: Cells, scans: Survey) -> Survey:
         scans = scans.replace(label=None)
     if places.xy is None:
         scans = scans.replace(xy=None, coordinates="planar")
+    for name in NAME_FIELDS:
+        ours, theirs = getattr(places, name), getattr(scans, name)
+        if ours is not None and theirs is not None and ours.dtype.kind != theirs.dtype.kind:
+            scans = scans.replace(**{name: _in_type_of(ours, theirs)})
     if scans.xy is None:
         return _completed_by_label(cells, scans)
     return _completed_by_position(cells, scans)
+
+
+def _in_type_of(ours: Array, theirs: Array) -> Array:
+    """Their names as text or as numbers, as ours are, if that loses nothing. "01" is no number."""
+    if ours.dtype.kind == "U":
+        return as_text(theirs)
+    try:
+        numbers = theirs.astype(np.float64)
+    except ValueError:
+        return theirs
+    is_exact = np.isfinite(numbers).all() and (as_text(numbers) == as_text(theirs)).all()
+    return numbers if is_exact else theirs
 
 
 def _completed_by_position(cells: Cells, scans: Survey) -> Survey:

@@ -3,12 +3,26 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from vtrs_fast.errors import SurveyWarning
 from vtrs_fast.text import counted, printable, some_of
 from vtrs_fast.upkeep.detect import Findings
+
+
+class RefusalWarning(SurveyWarning):
+    """An update has refused its scans."""
+
+
+class ScanCounts(NamedTuple):
+    """What became of surveyed scans."""
+
+    added: int = 0
+    replaced: int = 0  # older ones
+    unusable: int = 0  # the model has them already, or they hear none of its APs
+    without_space: int = 0
 
 
 @dataclass
@@ -27,7 +41,14 @@ class UpdateReport:
     scans_added: int = 0  # surveyed ones
     scans_replaced: int = 0
     scans_set_aside: int = 0
+    full: bool = False  # whether some were set aside for lack of space
     radius_factor: float = 1.0  # over the radius of the model as surveyed
+
+    def note_scans(self, counts: ScanCounts) -> None:
+        self.scans_added = counts.added
+        self.scans_replaced = counts.replaced
+        self.scans_set_aside = counts.unusable + counts.without_space
+        self.full = counts.without_space > 0
 
     def note_aps(self, findings: Findings, before: tuple[str, ...], after: tuple[str, ...]) -> None:
         """From what was found, and the APs in use before and after."""
@@ -41,7 +62,7 @@ class UpdateReport:
         wanting = compress(names, findings.new | findings.moved)
         set_aside = {
             "not_learnt": sorted(set(wanting) - in_use),
-            "hotspots": sorted(compress(names, findings.hotspots)),
+            "hotspots": sorted(set(compress(names, findings.hotspots)) - in_use),
             "out_of_band": sorted(compress(names, findings.out_of_band)),
         }
         self.set_aside = {reason: aps for reason, aps in set_aside.items() if aps}
@@ -58,9 +79,7 @@ REASONS = {
 
 
 def described(report: Mapping[str, Any]) -> str:
-    """A report's `to_dict()`, as lines of text."""
-    if report["refused"]:
-        return printable(f"Refused: {report['refused']}.")
+    """The `to_dict()` of an update that was not refused, as lines of text."""
     if report["repeated"]:
         return "The last update was given the same log, so the model stays as it is."
     kinds = ("learnt", "forgotten", "moved")
@@ -77,8 +96,10 @@ def described(report: Mapping[str, Any]) -> str:
     added, replaced, unused = (report[f"scans_{n}"] for n in ("added", "replaced", "set_aside"))
     if added or unused:
         lines.append(f"Surveyed scans: {added:,} added, in place of {replaced:,} older ones.")
-    if unused:
-        lines.append(f"{unused:,} more were set aside: the model has them, or enough like them.")
+    if report["full"]:
+        lines.append(f"{unused:,} more were set aside: the model is full. Refit it to keep all.")
+    elif unused:
+        lines.append(f"{unused:,} more were set aside: the model has them, or none of their APs.")
     if report["radius_factor"] > 1:
         lines.append(f"The radius is {report['radius_factor']:g} times that of the survey.")
     return "\n".join(lines)
