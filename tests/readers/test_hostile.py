@@ -113,8 +113,8 @@ def _outcome(data, **options):
         survey, layout = read_with_layout(io.BytesIO(data), **options)
     except vf.InputError as error:
         return str(error)
-    # Native code trusts these arrays; the constructor checks them afresh.
-    again = vf.Survey(survey.readings.sparse().copy(), survey.aps)
+    # Native code trusts these arrays; the constructor checks them afresh, and seeks no fill value.
+    again = vf.Survey(survey.readings.sparse().copy(), survey.aps, unheard=float("nan"))
     assert again.readings.aps.tolist() == survey.readings.aps.tolist()
     known = (survey.xy, survey.floor, survey.label, survey.time, *survey.readings.arrays)
     return [None if array is None else array.tobytes() for array in known], str(layout)
@@ -129,26 +129,46 @@ def _stream(data, **options):
             return None
 
 
-@pytest.mark.parametrize("cases", [CASES, pytest.param(10 * CASES, marks=pytest.mark.slow)])
+@pytest.fixture
+def plain_blocks(monkeypatch):
+    """Grows by each block of text that is parsed without being repaired."""
+    blocks = []
+    parsed_if_plain = text_rows.TextRows._parsed_if_plain
+
+    def noting(rows, text):
+        arrays = parsed_if_plain(rows, text)
+        if arrays:
+            blocks.append(text)
+        return arrays
+
+    monkeypatch.setattr(text_rows.TextRows, "_parsed_if_plain", noting)
+    return blocks
+
+
+@pytest.mark.parametrize(
+    "cases", [range(CASES), pytest.param(range(CASES, 10 * CASES), marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("seed", SEEDS)
-def test_fuzzed_text_is_read_or_refused(seed, cases, monkeypatch):
+def test_fuzzed_text_is_read_or_refused(seed, cases, monkeypatch, plain_blocks):
     monkeypatch.setattr(advice, "_MOST_TRIALS", 2)  # each trial reads the text again
     refused = 0
-    for case in range(cases):
+    for case in cases:
+        plain_blocks.clear()
         rng = random.Random(f"{seed} {case}")
         text, options = _mutated(SEEDS[seed], rng), rng.choice(OPTIONS)
         outcome = _outcome(text.encode(), **options)
         refused += isinstance(outcome, str)
+        if plain_blocks:  # they must read as untidy ones do
+            with monkeypatch.context() as patch:
+                patch.setattr(text_rows.TextRows, "_parsed_if_plain", lambda *_: None)
+                assert _outcome(text.encode(), **options) == outcome, text
         _stream(text.encode(), **options)
-        with monkeypatch.context() as patch:  # a plain block must read as an untidy one does
-            patch.setattr(text_rows.TextRows, "_parsed_if_plain", lambda *_: None)
-            assert _outcome(text.encode(), **options) == outcome, text
         try:
             scan = vf.parse_scan(text)
         except vf.InputError:
             continue
         assert all(-200 < rss <= 0 for rss in scan.values())
-    assert 0 < refused < cases
+    assert 0 < refused < len(cases)
 
 
 def _repacked(data, change):

@@ -267,7 +267,10 @@ def test_two_devices_in_turn_stay_apart(read):
         ("Survey,,\n,,\nlab,-50,-60\nlab,-51,-61\nhall,-70,-40\n", "no header"),
         (f"room,bssid,rssi1,rssi2\nlab,{A},-50,-51\nlab,{B},-70,-71\n", "unclear which name APs"),
         ('room,rssi\nlab,"[-50, -60, -70]"\nhall,"[-50, -60]"\n', "differ in length"),
-        (f"time,mac,rssi\n1,{A},-50\n1,{B},weak\n", "'weak' is not a number. If it means unheard"),
+        (
+            f"time,mac,rssi\n1,{A},-50\n1,{B},weak\n",
+            "'weak' is not a number. If 'weak' means unheard",
+        ),
         ("room,AP1\nKüche,-50\n".encode("cp1252"), "--encoding"),
     ],
 )

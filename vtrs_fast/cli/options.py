@@ -85,7 +85,9 @@ READING = {
     "header_line": _takes("N", "The line of the header, or 0 for none.", click.IntRange(0)),
     "odd_rows": _one_of(["skip", "pad"], "What to do with a row of the wrong length."),
     "time_format": _takes("FORMAT", "How times are written, as in %d/%m/%Y %H:%M."),
-    "time_unit": _one_of(["s", "ms", "us", "ns", "days"], "What numeric times count."),
+    "time_unit": _one_of(
+        ["s", "ms", "us", "ns", "min", "days", "ticks"], "What numeric times count."
+    ),
     "sensors": _takes("NAMES", "Of FIND3's records, as in wifi,bluetooth."),
     "sheet": _takes("NAME", "The sheet of a workbook, or * for all."),
     "encoding": _takes("NAME", "The text encoding, if it is not UTF-8."),

@@ -10,7 +10,7 @@ from vtrs_fast.text import spelled_options
 _MOST_TRIALS = 24
 _TRIED_BYTES = 200_000_000  # over all trials, so that a large file is still refused soon
 _MOST_STEPS = 4  # of refusals that follow each other
-_MOST_SUGGESTIONS = 5
+_MOST_SUGGESTIONS = 4  # beside a second ending of the first
 # A wrong choice of these still reads, and shows only in what it fails to find.
 _JUDGED_BY_PLACES = ("encoding", "sheet")
 
@@ -20,6 +20,15 @@ class Outcome(NamedTuple):
 
     has_places: bool
     has_whole_scans: bool  # and not one for each reading
+    has_confirmed_label: bool = False  # scans with different labels hear different things
+
+
+class _Way(NamedTuple):
+    """A way to read the file."""
+
+    start: int  # which of the refusal's suggestions it begins with
+    advice: Advice
+    outcome: Outcome
 
 
 Trial = Callable[[dict[str, Any]], Outcome]
@@ -35,7 +44,11 @@ def with_tested_advice(
     """
     trials = 0 if size is None else min(_MOST_TRIALS, _TRIED_BYTES // max(size, 1))
     search = _Trials(error, options, trial, trials)
-    found = [each for advice in error.advice for each in search.working(Advice("", {}), advice, 1)]
+    found = [
+        _Way(start, advice, outcome)
+        for start, step in enumerate(error.advice)
+        for advice, outcome in search.working(Advice("", {}), step, 1)
+    ]
     if not found and search.first_failure is not None:
         advice, failure = search.first_failure
         if failure.cause == error.cause:
@@ -44,10 +57,27 @@ def with_tested_advice(
         return type(error)(f"{error.cause}. With {tried}, the next fault is: {failure.cause}")
 
     by_places = any(key in each.options for each in error.advice for key in _JUDGED_BY_PLACES)
-    found.sort(key=lambda pair: (not pair[1].has_whole_scans, by_places and not pair[1].has_places))
-    if any(outcome.has_whole_scans for _, outcome in found):
-        found = [(advice, outcome) for advice, outcome in found if outcome.has_whole_scans]
-    return type(error)(error.cause, [advice for advice, _ in found[:_MOST_SUGGESTIONS]])
+    return type(error)(error.cause, _best_few(_ranked(found, by_places)))
+
+
+def _ranked(ways: list[_Way], by_places: bool) -> list[_Way]:
+    """The ways in the refusal's own order, unless the surveys that they gave show a better one."""
+    ways = [way for way in ways if way.outcome.has_whole_scans] or ways
+    labelled = [way for way in ways if "label" in way.advice.options]
+    unconfirmed = [way for way in labelled if not way.outcome.has_confirmed_label]
+    outdone = unconfirmed if len(unconfirmed) < len(labelled) else []
+    return sorted(ways, key=lambda way: (way in outdone, by_places and not way.outcome.has_places))
+
+
+def _best_few(ways: list[_Way]) -> list[Advice]:
+    """The best ending of each suggestion, and the next best of the first."""
+    best_of_start: dict[int, _Way] = {}
+    for way in ways:
+        best_of_start.setdefault(way.start, way)
+    kept = list(best_of_start.values())[:_MOST_SUGGESTIONS]
+    others = [way for way in ways[1:] if way.start == ways[0].start]
+    kept += others[:1]
+    return [way.advice for way in ways if way in kept]
 
 
 class _Trials:

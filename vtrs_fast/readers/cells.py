@@ -246,7 +246,7 @@ def refuse_as_readings(column: Column, style: NumberStyle, can_ignore: bool) -> 
         if len(words) <= 3 and not any(re.search(r"[\d,]", word) for word in words):
             unheard = sorted(style.blank_words) + words
             value = unheard if len(unheard) > 1 else unheard[0]
-            advice.append(Advice("If it means unheard", {"unheard": value}))
+            advice.append(Advice(f"If {quoted(words[0])} means unheard", {"unheard": value}))
         if can_ignore:
             advice.append(Advice("If the column is of no use", {"ignore": column.name}))
         raise InputError(error.cause, advice) from None

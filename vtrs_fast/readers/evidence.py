@@ -11,6 +11,7 @@ _FEWEST_SPARE_SCANS = 6  # beyond one for each group, or there is no telling
 _CLEAR_R_SQUARED = 0.25
 _FEWEST_READINGS = 1.25  # a scan, on average
 _FEWEST_OVERLAPS = 4
+_FEWEST_STEPS = 20
 _CLEAR_RATIO = 1.3  # of two mean differences in dB
 _ROUNDING_DB = 0.5
 _MOST_JITTER = 0.05  # how far a clock may go back, for each unit that it goes on
@@ -59,6 +60,16 @@ def looks_like_position(x: Floats, y: Floats, z: Floats | None = None) -> bool:
     x, y = x[is_known], y[is_known]
     is_on_a_grid = 2 * max(len(np.unique(x)), len(np.unique(y))) <= len(x)
     return is_on_a_grid or stands_still(x, y)
+
+
+def jumps_about(x: Floats, y: Floats, devices: Indices) -> bool:
+    """Whether a device's next point is mostly as far away as any other."""
+    order = np.argsort(devices, kind="stable")
+    steps = np.hypot(np.diff(x[order]), np.diff(y[order]))[np.diff(devices[order]) == 0]
+    steps = steps[np.isfinite(steps)]
+    if len(steps) < _FEWEST_STEPS:
+        return False
+    return bool(np.median(steps) > 0.5 * np.hypot(np.nanstd(x), np.nanstd(y)))
 
 
 def stands_still(x: Floats, y: Floats) -> bool:

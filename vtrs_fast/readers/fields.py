@@ -14,6 +14,7 @@ from vtrs_fast.errors import InputError, LimitError
 from vtrs_fast.readers import coordinates
 from vtrs_fast.readers.cells import SHEET_ERRORS, Column, NumberStyle, text
 from vtrs_fast.readers.checks.spellings import one_spelling_each
+from vtrs_fast.readers.checks.summaries import require_no_summary
 from vtrs_fast.readers.chunk import Chunk
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import POSITION_ROLES, ReadOptions
@@ -27,8 +28,6 @@ from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import quoted
 
 _PLAIN_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
-_SUMMARIES = {"total", "totals", "sum", "average", "mean", "median"}
-_FOOTER_ROWS = 8
 
 
 def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
@@ -193,8 +192,5 @@ def _require_proper_names(role: str, column: Column, names: list[str], codes: Ar
     column.refuse(is_error[codes], "is a spreadsheet's error; correct it")
     is_too_long = np.array([len(name) > MAX_TEXT for name in names])
     column.refuse(is_too_long[codes], f"is longer than the limit of {MAX_TEXT} characters")
-    if role != "label":
-        return
-    for code in codes[-_FOOTER_ROWS:]:
-        if names[code].casefold() in _SUMMARIES and np.count_nonzero(codes == code) == 1:
-            column.refuse(codes == code, "sums up the rows above it, and is no scan; delete it")
+    if role == "label":
+        require_no_summary(column)

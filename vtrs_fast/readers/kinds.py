@@ -149,6 +149,9 @@ class Sample(ABC):
     def numbers(self, column: int) -> Floats | None:
         return self.first_rows(column).numbers_or_none(self.style)
 
+    def count_distinct(self, column: int) -> int:
+        return len(set(self.first_rows(column).numbered().tolist()))
+
     def holds_names(self, column: int) -> bool:
         """Whether each cell is a number or a piece of text, and no list or object."""
         try:

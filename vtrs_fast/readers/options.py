@@ -39,7 +39,7 @@ _CHOICES = {
     "coordinates": COORDINATES,
     "decimal": (".", ","),
     "separator": (",", ";", "|", "tab", "space"),
-    "time_unit": (*TICKS_PER_SECOND, "days"),
+    "time_unit": (*TICKS_PER_SECOND, "min", "days", "ticks"),
     "unplaced": ("skip", "repeat", "interpolate"),
     "odd_rows": ("skip", "pad"),
     "label_case": ("merge", "keep"),

@@ -16,8 +16,9 @@ from vtrs_fast.readers.gaps import unplaced_scans
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import FIELD_ROLES, POSITION_ROLES, File, ReadOptions, option
 from vtrs_fast.readers.paths import name_of, opened
-from vtrs_fast.readers.roles import assign_roles, spare_columns
+from vtrs_fast.readers.roles import assign_roles
 from vtrs_fast.readers.source import Source
+from vtrs_fast.readers.spare import spare_columns
 from vtrs_fast.readers.tables.headerless import AFTER_POSITION
 from vtrs_fast.readers.waypoints import (
     are_unique,

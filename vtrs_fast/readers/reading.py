@@ -270,7 +270,10 @@ def _seekable_files(path: Any) -> list[Any]:
 def _try_whole(path: Files, options: dict[str, Any]) -> Outcome:
     survey, _ = _read(path, ReadOptions(**options))
     is_placed = survey.xy is not None or survey.label is not None
-    return Outcome(is_placed, not evidence.are_scans_of_one_ap(survey.readings))
+    is_confirmed = False
+    if "label" in options and survey.label is not None:
+        is_confirmed = evidence.explains_readings(survey.readings, ranked(survey.label)[1])
+    return Outcome(is_placed, not evidence.are_scans_of_one_ap(survey.readings), is_confirmed)
 
 
 def _try_stream(path: Files, at_once: bool, options: dict[str, Any]) -> Outcome:

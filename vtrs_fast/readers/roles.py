@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,19 +11,17 @@ from vtrs_fast.arrays import Floats
 from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers import evidence
 from vtrs_fast.readers.cells import Column
-from vtrs_fast.readers.kinds import Sample, are_points, point_in
+from vtrs_fast.readers.kinds import ANY_MAC, Sample, are_points, point_in
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import (
-    AT_REPEATS,
-    FIELD_ROLES,
     LONG_ROLES,
     POSITION_ROLES,
     ReadOptions,
     option,
 )
+from vtrs_fast.readers.stated import find_columns, require_stated_columns, stated_columns
 from vtrs_fast.readers.vocabulary import (
     GUESS,
-    HEIGHT_WORDS,
     OTHER_MEASURE,
     RECEIVER_WORDS,
     TRUTH_WORDS,
@@ -44,11 +40,8 @@ from vtrs_fast.text import some_of
 
 READING_ROLES = ("bssid", "rssi", "age", "seen", "radio")
 _STATED = -1  # the rank of a column that the caller names
-_COMPOSITE_ROLES = ("floor", "building", "label", "device", "scan", "bssid")
 _MOST_JUDGED = 40  # columns whose values are looked at
-_MOST_SPARE = 24
 _FEWEST_POINTS = 8  # to show how they move
-_MOST_PLACES_AS_IDS = 2000  # with more rows, a name of its own in each row is no place's
 # What else may tell APs apart, the most telling first.
 _AP_WORDS = (
     *("minor", "node", "anchor", "gateway", "ssid", "essid", "network", "name", "major", "uuid"),
@@ -102,49 +95,6 @@ def assign_roles(
     return _Assignment(names, options, layout, sample, has_readings).roles()
 
 
-def require_stated_columns(
-    names: Sequence[str], options: ReadOptions, layout: Layout, has_readings: bool = False
-) -> None:
-    # One set of options may serve a survey, and scans that lack some of its columns.
-    needs_fields = not layout.streamed and options.positions is None
-    for role in (*FIELD_ROLES, *LONG_ROLES):
-        if has_readings if role in LONG_ROLES else needs_fields:
-            for name in _stated_names(names, options, role):
-                if not _matching(names, name):
-                    raise _no_single_column(names, role, name, 0)
-
-
-def _stated_names(names: Sequence[str], options: ReadOptions, role: str) -> list[str]:
-    wanted = getattr(options, role)
-    if wanted is None or (role, wanted) == ("scan", AT_REPEATS):
-        return []
-    is_composite = role in _COMPOSITE_ROLES and not _matching(names, wanted)
-    return options.names(role) if is_composite else [wanted]
-
-
-def spare_columns(
-    names: Sequence[str], columns: Sequence[int], roles: Roles, sample: Sample, layout: Layout
-) -> list[int]:
-    """Of the columns without a role, those that could still name a place, a device or an AP."""
-    if layout.saved:
-        return []
-    has_position = {"x", "y"} <= roles.of.keys() or not roles.of.keys().isdisjoint(("xy", "yx"))
-    needs_position = not (layout.streamed or has_position)
-    spare = []
-    heights = [column for column in columns if has_word(names[column], HEIGHT_WORDS)]
-    named = (c for c in columns if c in heights or not is_measurement(names[c]))
-    for column in islice((c for c in named if role_of(names[c]) != "ap"), _MOST_SPARE):
-        kind = sample.kind(column)
-        is_number = kind in ("fraction", "rssi") and column not in heights
-        if kind == "time" or (is_number and not needs_position) or not sample.holds_names(column):
-            continue
-        cells = sample.first_rows(column)
-        is_row_id = not is_number and len(cells.values) == len(cells.codes) > _MOST_PLACES_AS_IDS
-        if not is_row_id or layout.positions_only:
-            spare.append(column)
-    return spare
-
-
 class _Assignment:
     """Collects each role's claims, and then gives each role to the strongest."""
 
@@ -161,7 +111,7 @@ class _Assignment:
         self._layout = layout
         self._sample = sample
         self._has_readings = has_readings
-        self._stated = self._stated_columns()
+        self._stated = stated_columns(names, options)
         self._claims = {role: [_Claim(_STATED, found[0])] for role, found in self._stated.items()}
         self._unclear: list[int] = []
         self._named_aps: list[int] = []
@@ -177,22 +127,11 @@ class _Assignment:
         self._use_stand_ins(levels, is_long)
         if self._sample and "time" not in self._claims:
             self._claim_time(self._sample)
+        if self._sample and len(self._claims.get("time", [])) > 1 and "time" not in self._stated:
+            self._prefer_finest_time(self._sample, is_long)
         of = self._strongest_claims(is_long)
         used = set().union(*of.values())
         return Roles(of, aps, [column for column in free if column not in used])
-
-    def _stated_columns(self) -> dict[str, list[int]]:
-        stated = {}
-        for role in (*FIELD_ROLES, *LONG_ROLES):
-            wanted = _stated_names(self._names, self._options, role)
-            columns = [column for name in wanted for column in _find(self._names, name, role)]
-            if columns:
-                stated[role] = columns
-        # A column may be a part of the scan's id beside its own role.
-        firsts = [columns[0] for role, columns in stated.items() if role != "scan"]
-        if len(set(firsts)) < len(firsts):
-            raise InputError(f"one column is given two roles, among {some_of(stated)}")
-        return stated
 
     def _aps_and_free_columns(self) -> tuple[list[int], list[int]]:
         taken = set(find_columns(self._names, self._options, "ignore", required=False))
@@ -361,7 +300,9 @@ class _Assignment:
             # Where receivers hear one tag, its MAC is the device and theirs are the APs.
             varied = [column for column in macs if len(sample.distinct(column)) > 1]
             for column in varied or macs:
-                self._claim("bssid", 0, column)
+                # A topic or a path may repeat the MAC that another column has alone.
+                is_bare = ANY_MAC.fullmatch(str(sample.distinct(column)[0]).strip())
+                self._claim("bssid", 0 if is_bare else 1, column)
             if has_rssi and not macs and not readings:
                 self._claim_aps_by_words(sample, columns)
         if "bssid" in self._claims and not has_rssi:
@@ -416,6 +357,25 @@ class _Assignment:
         times = [column for column in columns if sample.kind(column) == "time"]
         if len(times) == 1 and not is_measurement(self._names[times[0]]):
             self._claim("time", WEAK_GUESS, times[0])
+
+    def _prefer_finest_time(self, sample: Sample, is_long: bool) -> None:
+        """The time of an export or of a visit gives way to that of each scan."""
+        best, *others = sorted(self._claims["time"])
+        if not sample.holds_names(best.column):
+            return
+        moments = sample.count_distinct(best.column)
+        for other in others:
+            is_rival = other.rank == best.rank
+            # In a long table, the finer time may be each reading's own.
+            may_win = (is_rival and moments == 1) if is_long else (is_rival or moments == 1)
+            if not may_win or sample.kind(other.column) != "time":
+                continue
+            if (
+                sample.holds_names(other.column)
+                and sample.count_distinct(other.column) >= 2 * moments
+            ):
+                self._claims["time"] = [other]
+                moments = sample.count_distinct(other.column)
 
     def _strongest_claims(self, is_long: bool) -> dict[str, list[int]]:
         of = {}
@@ -474,44 +434,3 @@ def unclear_aps(names: Sequence[str], sample: Sample, rssi: int, others: list[in
     return InputError(
         f"among the columns {some_of(names, 8)}, it is unclear which name APs", advice
     )
-
-
-def find_columns(
-    names: Sequence[str], options: ReadOptions, keyword: str, required: bool
-) -> list[int]:
-    """The columns that an option lists, by their names or by patterns with `*`."""
-    wanted = options.names(keyword)
-    if not wanted:
-        return []
-    by_name: dict[str, list[int]] = {}
-    for column, name in enumerate(names):
-        by_name.setdefault(name, []).append(column)
-    found: dict[int, None] = {}
-    for name in wanted:
-        columns = by_name.get(name) or _matching(names, name)
-        if not columns:
-            pattern = name.casefold()
-            columns = [c for c, each in enumerate(names) if fnmatchcase(each.casefold(), pattern)]
-        if required and not columns:
-            raise _no_single_column(names, keyword, name, 0)
-        found |= dict.fromkeys(columns)
-    return list(found)
-
-
-def _find(names: Sequence[str], wanted: str, keyword: str) -> list[int]:
-    columns = _matching(names, wanted)
-    if len(columns) > 1:
-        raise _no_single_column(names, keyword, wanted, len(columns))
-    return columns
-
-
-def _matching(names: Sequence[str], wanted: str) -> list[int]:
-    """The columns of that name; failing that, in any case."""
-    exact = [column for column, name in enumerate(names) if name == wanted]
-    folded = wanted.strip().casefold()
-    return exact or [column for column, name in enumerate(names) if name.casefold() == folded]
-
-
-def _no_single_column(names: Sequence[str], keyword: str, wanted: str, found: int) -> InputError:
-    cause = f"names {found or 'no'} columns; the file has {some_of(names, 20)}"
-    return InputError(f"{option(keyword, wanted)} {cause}")

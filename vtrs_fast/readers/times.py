@@ -14,8 +14,12 @@ from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.vocabulary import time_unit_of
 from vtrs_fast.survey.time_units import TICKS_PER_SECOND, is_date
 
+MINUTE = 60  # seconds
 DAY = 86_400  # seconds
 _SHEET_DAYS_TO_1970 = 25_569
+_DOTNET_TICKS_PER_SECOND = 1e7
+_DOTNET_SECONDS_TO_1970 = 62_135_596_800  # its ticks count from the year 1
+_DIGITS_ONLY = {12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by their number
 _ISO_DAY = "%Y-%m-%d"
 _ISO_FORMATS = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%f", _ISO_DAY)  # as a workbook's come
 _DAY_FORMATS = (  # a column has few days, and all must fit one of these
@@ -67,6 +71,8 @@ def unit_by_size(numbers: Floats) -> str | None:
         come_to_whole_seconds = np.nanmax(abs(seconds - seconds.round())) < 1e-3
         if come_to_whole_seconds and np.nanmax(numbers % 1):
             return "days"
+    if is_date(latest / _DOTNET_TICKS_PER_SECOND - _DOTNET_SECONDS_TO_1970):
+        return "ticks"
     fitting = (unit for unit, ticks in TICKS_PER_SECOND.items() if is_date(latest / ticks))
     return next(fitting, None)
 
@@ -74,16 +80,38 @@ def unit_by_size(numbers: Floats) -> str | None:
 def in_seconds(numbers: Floats, unit: str | None) -> Floats:
     if unit == "days":
         return ((numbers - _SHEET_DAYS_TO_1970) * DAY).round(3)
+    if unit == "ticks":
+        return numbers / _DOTNET_TICKS_PER_SECOND - _DOTNET_SECONDS_TO_1970
+    if unit == "min":
+        return numbers * MINUTE
     return numbers / TICKS_PER_SECOND[unit or "s"]
 
 
 def _numeric_times(column: Column, style: NumberStyle, stated: str | None) -> Times:
     numbers = column.numbers(style)
     column.refuse(np.isinf(numbers), "is no time")
+    if stated is None and (dates := _dates_in_digits(numbers)):
+        return dates
     by_size = unit_by_size(numbers)
     # Parquet's timestamps come here as seconds, whatever their column is called.
     unit = stated or (by_size if by_size == "s" else time_unit_of(column.name) or by_size)
     return Times(in_seconds(numbers, unit), {"time_unit": unit} if unit else {}, unit is None)
+
+
+def _dates_in_digits(numbers: Floats) -> Times | None:
+    """Numbers such as 20240301101540, if every one of them spells a date and a time."""
+    is_known = ~np.isnan(numbers)
+    first = f"{numbers[is_known.argmax()]:.0f}" if is_known.any() else ""
+    time_format = _DIGITS_ONLY.get(len(first))
+    if time_format is None or not is_date(_moment(first, time_format)):
+        return None
+    distinct, codes = np.unique(numbers[is_known], return_inverse=True)
+    moments = np.array([_moment(text(each), time_format) for each in distinct.tolist()])
+    if np.isnan(moments).any():
+        return None
+    seconds = np.full(len(numbers), np.nan)
+    seconds[is_known] = moments[codes]
+    return Times(seconds, {"time_format": time_format})
 
 
 def _text_times(column: Column, time_format: str | None) -> Times:

@@ -9,7 +9,7 @@ from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers.cuts import split_by
 from vtrs_fast.readers.evidence import are_scans_of_one_ap, packet_interval
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.times import DAY
+from vtrs_fast.readers.times import DAY, MINUTE
 from vtrs_fast.survey.places import ranked
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.survey import Survey
@@ -19,7 +19,7 @@ _HELD_PACKETS = 20_000  # while streaming, a window's packets may lie this far a
 _STOP_WINDOWS = 3  # a position held this long is a stop, whose packets stay apart from others
 _USUAL_WINDOWS = (1, 2, 5, 10, 30, 60)  # seconds
 _MOST_EMPTY_WINDOWS = 5  # between two packets of an AP
-_SHORTEST_INTERVAL = 0.005  # seconds; no beacon sends faster
+_SHORTEST_INTERVAL = 0.019  # seconds; Bluetooth allows a packet every 20 ms
 _PURPOSE = "gather packets by window"
 
 
@@ -99,7 +99,7 @@ class Windows:
             return
         ticks = interval * TICKS_PER_SECOND[unit]
         in_seconds = {each: ticks / rate for each, rate in TICKS_PER_SECOND.items()}
-        in_seconds["days"] = ticks * DAY
+        in_seconds |= {"min": ticks * MINUTE, "days": ticks * DAY}
         # The likeliest unit is the one by which about one packet comes in each window.
         units = sorted(in_seconds, key=lambda each: abs(np.log(in_seconds[each] / self._seconds)))
         advice = [

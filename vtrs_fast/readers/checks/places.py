@@ -42,6 +42,8 @@ _JUDGED_SCANS = 5000
 _FEWEST_SCANS = 8  # to tell that each has a label of its own
 _OF_A_POINT = re.compile(r"(?i)rp|point|spot|loc|place|room|zone|cell|grid|pos|area|region")
 _OF_A_SCAN = re.compile(r"(?i)idx|index|scan|sample|[0-9a-f]{8}-")
+_OF_A_VISIT = re.compile(r"(?i)day|week|session|run|trial|batch|fold|split|group|class")
+_FLOOR_NAME = re.compile(r"\D*\d\d?\D*")
 _MOST_FLOORS = 30
 _FLOORS_R_SQUARED = 0.6  # more than the way that a surveyor faces explains
 _LONGEST_LABEL = 30  # characters; longer text is a note or a generated id
@@ -77,7 +79,10 @@ def settle_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
     has_label = label is not None and not label.blanks().all()
     labels = (chunk.columns[role] for role in ("label", "label2") if role in chunk.columns)
     has_places = any(each.varies() for each in labels) or (has_label and layout.one_of_several)
-    pairs = _position_pairs(chunk, NumberStyle.of(options, layout.decimal), has_places)
+    style = NumberStyle.of(options, layout.decimal)
+    pairs = _position_pairs(chunk, style, has_places)
+    if options.window is not None:
+        pairs = _demoted_if_jumping(pairs, chunk, style)
     used = {name for pair in pairs[:1] for name in (pair.x, pair.y)}
     candidates = [] if has_places else _label_candidates(chunk, used, layout)
     if has_label:  # the same for all scans, such as the site's name
@@ -124,15 +129,34 @@ def _without_scan_numbers(chunk: Chunk, options: ReadOptions, layout: Layout) ->
 
 
 def _with_name_of_position(chunk: Chunk, layout: Layout) -> Chunk:
-    """A column called `name` is the label, if each position keeps to one of its values."""
-    for name, column in chunk.spare.items():
-        if name.rpartition(".")[2].lower() != "name" or name in layout.device_columns:
+    """A column that each position keeps to is the label, if its name or its values say so."""
+    free = [name for name in chunk.spare if name not in layout.device_columns]
+    called_so = [name for name in free if name.rpartition(".")[2].lower() == "name"]
+    worded = [name for name in free if role_of(name) == "unknown" and _has_words(chunk.spare[name])]
+    if not (called_so or worded):
+        return chunk
+    places = _places_of(chunk)
+    for name in called_so + worded:
+        column = chunk.spare[name]
+        values = renumbered(column.numbered())
+        if name not in called_so and count(values) != count(places):
             continue
-        is_fixed = evidence.is_determined_by(column.numbered(), _places_of(chunk))
+        is_fixed = evidence.is_determined_by(values, places)
         if is_fixed and not column.blanks().any() and _is_confirmed(chunk, column):
             layout.give_role("label", [name])
             return chunk.with_columns({"label": column})
     return chunk
+
+
+def _has_words(column: Column) -> bool:
+    """Whether the cells are short and begin with a letter, as `P01` and `door` do."""
+    return all(
+        type(cell) is str
+        and cell[:1].isalpha()
+        and cell.isprintable()
+        and len(cell) <= _LONGEST_LABEL
+        for cell in column.values
+    )
 
 
 def _places_of(chunk: Chunk) -> Indices:
@@ -195,6 +219,18 @@ def _position_pairs(chunk: Chunk, style: NumberStyle, has_places: bool) -> list[
     return sorted(pairs, key=lambda pair: -pair.signs)
 
 
+def _demoted_if_jumping(pairs: list[_Pair], chunk: Chunk, style: NumberStyle) -> list[_Pair]:
+    """A position hardly moves from packet to packet, unlike what each sender measures."""
+    rows = np.arange(min(len(chunk), _JUDGED_SCANS))
+    device = chunk.columns.get("device")
+    devices = device.numbered()[rows] if device else np.zeros(len(rows), np.int32)
+    judged = []
+    for pair in pairs:
+        x, y = (chunk.spare[name].take(rows).numbers(style) for name in (pair.x, pair.y))
+        judged.append(pair._replace(signs=1) if evidence.jumps_about(x, y, devices) else pair)
+    return sorted(judged, key=lambda pair: -pair.signs)
+
+
 def _may_be_coordinate(name: str) -> bool:
     if role_of(name) == "other" and not re.fullmatch(r"other\d+", name):
         return axis_of(name) is not None
@@ -252,6 +288,7 @@ class _Candidate(NamedTuple):
     is_confirmed: bool
     is_text: bool
     is_likely: bool  # even if the readings do not confirm it
+    explained: float  # the share of the readings' variance, if they confirm it
 
 
 def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Candidate]:
@@ -280,10 +317,37 @@ def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Can
         if (is_confirmed and repeats) or (is_free and is_short and may_be_name):
             are_words = not any(re.search(r"\d{3}", text) for text in texts)
             is_likely = is_confirmed or (is_in_blocks and (repeats or are_words))
-            candidates.append(_Candidate(name, is_confirmed, is_text, is_likely))
+            explained = _explained_by(chunk, column) if is_confirmed else 0.0
+            candidates.append(_Candidate(name, is_confirmed, is_text, is_likely, explained))
     return sorted(
-        candidates, key=lambda each: (not each.is_confirmed, not each.is_likely, not each.is_text)
+        candidates,
+        key=lambda each: (each.is_confirmed, each.is_likely, each.is_text, each.explained),
+        reverse=True,
     )
+
+
+def _explained_by(chunk: Chunk, label: Column) -> float:
+    groups = renumbered(label.filled_down(label.blanks()).numbered())
+    explained = evidence.explained_variance(chunk.readings, groups, np.zeros_like(groups))
+    return float(np.nan_to_num(explained))
+
+
+def _advice_on_floors(chunk: Chunk, confirmed: list[_Candidate]) -> list[Advice]:
+    """A numbered column whose values each hold several of the places may give their floors."""
+    if "floor" in chunk.columns or len(confirmed) < 2:
+        return []
+    label = confirmed[0].name
+    places = renumbered(chunk.spare[label].numbered())
+    for name in (each.name for each in confirmed[1:]):
+        column = chunk.spare[name]
+        floors = renumbered(column.numbered())
+        holds_places = count(floors) < count(places) and evidence.is_determined_by(floors, places)
+        is_numbered = all(map(_FLOOR_NAME.fullmatch, column.distinct()[0]))
+        is_free = role_of(name) == "unknown" and not _OF_A_VISIT.search(name)
+        if holds_places and is_numbered and is_free:
+            condition = f"If {quoted(label)} names the places, and {quoted(name)} their floors"
+            return [Advice(condition, {"label": label, "floor": name})]
+    return []
 
 
 def _with_label(chunk: Chunk, candidates: list[_Candidate], layout: Layout) -> Chunk:
@@ -301,6 +365,7 @@ def _with_label(chunk: Chunk, candidates: list[_Candidate], layout: Layout) -> C
         return chunk.with_columns({"label": chunk.spare[best.name]})
     names = [each.name for each in candidates]
     advice = [Advice(f"If {quoted(name)} names the places", {"label": name}) for name in names[:3]]
+    advice = [*_advice_on_floors(chunk, confirmed), *advice][:3]
     scan_id = layout.roles.get("scan")
     unused = {"scan": scan_id} if scan_id in names else {}
     if others := [name for name in names if name != scan_id]:

@@ -21,7 +21,9 @@ from vtrs_fast.readers.json.values import (
     SAMPLED_RECORDS,
     Record,
     an_object,
+    decode_embedded_json,
     is_json,
+    keys_of_embedded_json,
     records_in,
     table_rows,
 )
@@ -33,6 +35,8 @@ from vtrs_fast.readers.vocabulary import role_of
 
 if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table
+
+_JUDGED_RECORDS = 50
 
 
 def recognises(source: Source) -> bool:
@@ -59,8 +63,13 @@ def read_lines(lines: Lines, options: ReadOptions, layout: Layout) -> "Table | C
             values, records = document[:SAMPLED_RECORDS], enumerate(document or [[]], 1)
         else:
             values, records = [document], iter([(head[0][0], document)])
+    if embedded := keys_of_embedded_json(values[:_JUDGED_RECORDS]):
+        values = [decode_embedded_json(value, embedded) for value in values]
+        records = ((line, decode_embedded_json(value, embedded)) for line, value in records)
     if layout.positions_only or search.are_entries(values[:1]) or _are_rows(values):
         return _table(table_rows(records), options, layout)
+    if len(values) > 1 and (key := ScanSearch(options).key_of_lone_entry(values[:_JUDGED_RECORDS])):
+        return _table(table_rows(_with_entry_lifted(records, key)), options, layout)
 
     scans = _scans(records, search)
     first_scans = list(islice(scans, SCANS_AT_ONCE))
@@ -90,6 +99,15 @@ def _scans(records: Iterator[Record], search: ScanSearch) -> Iterator[Scan]:
 def _entries_with_fields(scans: Iterator[Scan]) -> Iterator[Record]:
     for line, fields, entries in scans:
         for entry in entries:
+            yield line, fields | an_object(line, entry)
+
+
+def _with_entry_lifted(records: Iterator[Record], key: str) -> Iterator[Record]:
+    """Each message as a row of a long table. One without an object, such as "online", is none."""
+    for line, record in records:
+        fields = dict(an_object(line, record))
+        entry = fields.pop(key, None)
+        if type(entry) is dict or is_json(str(entry)):  # text that is cut short is an error
             yield line, fields | an_object(line, entry)
 
 

@@ -19,7 +19,9 @@ from vtrs_fast.readers.kinds import Sample
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
 from vtrs_fast.readers.pairs import PairReader
-from vtrs_fast.readers.roles import Roles, assign_roles, require_stated_columns, spare_columns
+from vtrs_fast.readers.roles import Roles, assign_roles
+from vtrs_fast.readers.spare import spare_columns
+from vtrs_fast.readers.stated import require_stated_columns
 from vtrs_fast.readers.times import are_dates, in_seconds, unit_by_size
 from vtrs_fast.readers.vocabulary import time_unit_of
 from vtrs_fast.survey.names import ap_key

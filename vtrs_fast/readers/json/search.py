@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from copy import deepcopy
 from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, Literal
@@ -77,6 +78,15 @@ class ScanSearch:
         # With nothing else to go by, the free names are APs, and their values deserve an error.
         free = [key for key in record if self._kind(key) == "free" and record[key] in range(101)]
         return [(record, {key: record.pop(key) for key in free})]
+
+    def key_of_lone_entry(self, records: list[Any]) -> str | None:
+        """The key under which records without a scan hold one AP's reading, as messages do."""
+        objects = [record for record in records if type(record) is dict]
+        keys = {key for each in objects for key in each if self.are_entries([each[key]])}
+        if len(keys) != 1 or len(objects) < 2:
+            return None
+        has_scans = any(self._within(deepcopy(each), depth=0, level=1) for each in objects)
+        return None if has_scans else keys.pop()
 
     def are_entries(self, values: list[Any], is_whole_list: bool = False) -> bool:
         """Whether the first values are entries, each with one AP's name and strength."""

@@ -71,6 +71,28 @@ def _from_python(text: str) -> str:
     return text
 
 
+def keys_of_embedded_json(records: list[Any]) -> set[str]:
+    """The keys whose text is itself a JSON object or array, as a logged message's payload is."""
+    objects = (record for record in records if type(record) is dict)
+    return {key for record in objects for key, text in record.items() if _embedded(text)}
+
+
+def decode_embedded_json(record: Any, keys: set[str]) -> Any:
+    """Replace the text under these keys by the value that it spells, and return the record."""
+    if type(record) is dict:
+        for key in keys & record.keys():
+            decoded = _embedded(record[key])
+            record[key] = record[key] if decoded is None else decoded
+    return record
+
+
+def _embedded(text: Any) -> Any:
+    if type(text) is str and is_json(text):
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(text)
+    return None
+
+
 def an_object(line: int, value: Any) -> dict[str, Any]:
     if type(value) is not dict:
         raise InputError(f"line {line}: {quoted(value)} stands where a JSON object should")

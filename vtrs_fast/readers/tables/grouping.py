@@ -17,7 +17,7 @@ from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import AT_REPEATS, PLACE_ROLES, ReadOptions, option
 from vtrs_fast.readers.tables.long_roles import FirstRows
 from vtrs_fast.readers.times import are_dates, times_or_nan
-from vtrs_fast.readers.vocabulary import role_of
+from vtrs_fast.readers.vocabulary import BEACON_WORDS, has_word, role_of
 from vtrs_fast.readers.windows import advice_on_windows
 from vtrs_fast.text import quoted, some_of
 
@@ -299,7 +299,16 @@ class RowGrouping:
             strongest = Advice("To keep the strongest of each name", {"bssid": name})
             windows = self._advice_on_windows() if self._id == "time" else []
             are_packets = 4 * rows.repeats() > len(rows.aps)
-            raise InputError(cause, [*windows, strongest] if are_packets else [strongest, *windows])
+            advice = [*windows, strongest] if are_packets else [strongest, *windows]
+            raise InputError(cause, self._advice_on_beacons(name) + advice)
+
+    def _advice_on_beacons(self, name: str) -> list[Advice]:
+        """A beacon is named by its UUID, major and minor together."""
+        parts = [each for each in self.runs.spare if has_word(each, BEACON_WORDS)]
+        parts = list(filter(self._varies_within_scans, parts))
+        if not (parts and has_word(name, BEACON_WORDS)):
+            return []
+        return [Advice("If it is a part of the AP's name", {"bssid": ",".join([*parts, name])})]
 
     def _holds_several_scans(self, rows: GroupedReadings) -> bool:
         """A stale twin is no sign of a second scan, and neither are one or two repeats."""

@@ -10,7 +10,8 @@ from vtrs_fast.errors import Advice
 from vtrs_fast.readers import evidence
 from vtrs_fast.readers.cuts import GroupedReadings, count, renumbered, split_by
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.roles import READING_ROLES, Roles, spare_columns
+from vtrs_fast.readers.roles import READING_ROLES, Roles
+from vtrs_fast.readers.spare import spare_columns
 from vtrs_fast.readers.tables.table import Table
 from vtrs_fast.readers.vocabulary import RECEIVER_WORDS, is_measurement, names_only
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import islice, takewhile, zip_longest
 from statistics import mode
 from typing import Any, NamedTuple
 
@@ -28,6 +28,7 @@ _SEPARATOR_NAMES = {"\t": "tab", " ": "space"}
 _SURE_DECIMAL = r"(?<![\w.,])(\d+{0}(\d{{1,2}}|\d{{4,}})|(0|\d{{4,}}){0}\d+)(?![\w.,])"
 _BEFORE_NAMES = re.compile(r'[^":=]{0,200}([\t;,|]) ?(?=[^\t;,|":=]{1,40}[:=] ?-\d\d)')
 _BEFORE_MACS = re.compile(rf'(?i)(?:(?!{MAC})[^"]){{0,200}}?([\t;,| ]) ?(?={MAC})')
+_REMARKS = re.compile(r"\A(?:[#%].*\n(?=[#%]))+")
 _TYPED_ROWS = 8
 # Roles, what their first cells must look like, and the type that Arrow then parses them as.
 _TYPES = [
@@ -57,7 +58,9 @@ def text_table(lines: Lines, options: ReadOptions, layout: Layout) -> Table:
     if options.separator is not None:
         separators = [stated or options.separator]
     else:  # spaces are far more often inside cells, so they separate only where nothing else can
-        separators = [mark for mark in "\t;,|" if mark in lines.opening] or [" "]
+        # Of the comments at the top, the last may be the header.
+        table = _REMARKS.sub("", lines.opening)
+        separators = [mark for mark in "\t;,|" if mark in table] or [" "]
     return _table(lines, separators, options, layout, is_typed=True)
 
 
@@ -147,6 +150,8 @@ def _best_reading(
     readings = []
     for separator in separators:
         rows = [Row(number, cells_of(text, separator)) for number, text in lines]
+        if separator == " " and not options.header_line:
+            rows = _without_remarks(rows)
         readings.append(_find_names(separator, rows, options, layout))
     fewest_names = 2 if len(separators) > 1 else 1
     headed = [(each, each.header) for each in readings if each.header]
@@ -164,6 +169,17 @@ def _best_reading(
     if options.header_line:
         raise InputError(f"{option('header_line', options.header_line)} is not a header's line")
     raise ImpliedNames(rows, options, layout).refusal()
+
+
+def _without_remarks(rows: list[Row]) -> list[Row]:
+    """Between spaces, any sentence looks like a header. A comment must fit the rows to be one."""
+    comments = list(takewhile(lambda row: "".join(row.cells).startswith(("#", "%")), rows))
+    others = rows[len(comments) :]
+    if not others:
+        return rows
+    width = len(others[0].cells)
+    fitting = [row for row in comments if len(row.cells) - (row.cells[0] in ("#", "%")) == width]
+    return fitting + others
 
 
 def _find_names(separator: str, rows: list[Row], options: ReadOptions, layout: Layout) -> _Reading:

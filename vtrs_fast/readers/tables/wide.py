@@ -5,12 +5,14 @@ from collections import Counter
 import numpy as np
 
 from vtrs_fast.readers.cells import Column, text
+from vtrs_fast.readers.checks.summaries import FOOTER_ROWS, require_no_summary, summaries_in
 from vtrs_fast.readers.chunk import Chunk, Chunks
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import POSITION_ROLES, STREAMED_ROLES
 from vtrs_fast.readers.pairs import PairReader
-from vtrs_fast.readers.roles import Roles, spare_columns
+from vtrs_fast.readers.roles import Roles
 from vtrs_fast.readers.signal import Signal
+from vtrs_fast.readers.spare import spare_columns
 from vtrs_fast.readers.tables.ap_columns import find_ap_columns
 from vtrs_fast.readers.tables.lists import find_listing, listed_readings
 from vtrs_fast.readers.tables.table import Batch, Table
@@ -44,7 +46,9 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
     fields = [role for role in roles.of if role in STREAMED_ROLES or not layout.streamed]
     # Where a table has nothing but readings, a row of empty cells may be a scan.
     has_fields = roles.of or listing or any(table.kind(column) != "silent" for column in spare)
+    titled = sorted({0, *roles.of.get("label", ())} - set(columns))  # where "Average" would stand
     for batch in table.batches(with_void=not has_fields):
+        _require_no_summaries(batch, titled)
         if listing:
             readings = listed_readings(batch, listing, reader)
         else:
@@ -56,6 +60,13 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
         if layout.unheard and batch.void.any() and layout.format != "parquet":
             chunk = chunk.take(~batch.void)
         yield chunk
+
+
+def _require_no_summaries(batch: Batch, columns: list[int]) -> None:
+    last_rows = np.arange(max(len(batch) - FOOTER_ROWS, 0), len(batch))
+    for column in columns:
+        if summaries_in(batch.column(column, last_rows, "spare")):
+            require_no_summary(batch.column(column, role="spare"))
 
 
 def _ap_names(layout: Layout) -> list[str]:
