@@ -1,6 +1,6 @@
 """How well a model is kept up to date. Prints the tables of docs/upkeep.md.
 
-python -m benchmarks.upkeep [--part revisited|trials|floors|changes|cost]
+python -m benchmarks.upkeep [--part revisited|resurveys|trials|floors|changes|cost]
 """
 
 import argparse
@@ -76,13 +76,17 @@ def file_size(locator):
         return path.stat().st_size
 
 
-def revisited(name):
-    """Each later visit's survey is a log, without positions or times. The later half is scored."""
+def as_log(survey):
+    return blind(survey).replace(time=None)
+
+
+def revisited(name, given):
+    """The model is updated with what is `given` of each later survey. The later half is scored."""
     (survey, _), *later = visits(name)
     stale = locator = vf.fit(survey)
     errors, coverages, sizes = [], [], []
     for survey, test in later:
-        locator = locator.update(blind(survey).replace(time=None))
+        locator = locator.update(given(survey))
         report = vf.evaluate(locator, test)
         errors.append([error(stale, test), report.mean, error(vf.fit(survey), test)])
         coverages.append(report.coverage)
@@ -242,9 +246,10 @@ def cost(name):
     return [name, f"{1e3 * fit:,.0f} ms", *(f"{each / fit:.1f}" for each in times), f"{growth:.1f}"]
 
 
-def print_revisited():
+def print_revisited(given):
     head = ["Site", "Stale", "Updated", "Fresh", "Updated over stale", "Worst visit"]
-    print(table([*head, "Within the radius", "Largest file"], map(revisited, REVISITED)))
+    rows = (revisited(name, given) for name in REVISITED)
+    print(table([*head, "Within the radius", "Largest file"], rows))
 
 
 def print_trials():
@@ -285,7 +290,8 @@ def print_cost():
 
 def main():
     parts = {
-        "revisited": print_revisited,
+        "revisited": partial(print_revisited, as_log),
+        "resurveys": partial(print_revisited, lambda survey: survey),
         "trials": print_trials,
         "floors": print_floors,
         "changes": print_changes,

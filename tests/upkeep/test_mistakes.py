@@ -132,3 +132,8 @@ def test_at_real_sites_corrections_help_and_wrong_axes_are_refused(name):
     mirrored = test.xy * [1, -1] + [0, survey.xy[:, 1].max() + survey.xy[:, 1].min()]
     for xy in (mirrored, test.xy[:, ::-1]):
         assert "axes" in refusal(locator, test.replace(xy=xy))
+
+
+def test_an_ap_that_is_back_is_reported_as_such():
+    without = model().update(visit(1).drop(aps=APS[:2]))
+    assert report(without.update(blind(visit(3))))["returned"] == sorted(APS[:2])

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -70,7 +69,7 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
             report.digest = digest(log, aps_of(model).names)
         else:
             model = _with_survey(model, surveyed, current, findings, planned, whole, report)
-        report.note_aps(findings, engine.aps_in_use, tuple(compress(model.aps.names, model.kept)))
+        report.note_aps(findings, engine.aps_in_use, aps_of(model).names, surveyed.map.aps.names)
     return _with_report(model, report)
 
 

@@ -1,18 +1,30 @@
-"""Surveyed scans in the terms of the survey that they join, and the APs that they add to it."""
+"""How the APs of new surveyed scans become APs of the survey that those scans join.
 
+An AP that only the new scans hear would draw every scan that hears it to their places. So each AP
+of the new scans is one of three kinds:
+
+- It has a surveyed map, its own or that of the AP that it replaced. Its readings go under that AP.
+- It has none, and is *adopted*: it becomes part of the survey, and the old scans get readings for
+  it from the map that the new ones show. That takes new scans all around it, or a new wing.
+- It has none, and too little is known of it. Its readings are left out.
+
+The survey, the new scans and the update's plan each list their APs, and are matched by name.
+"""
+
+from collections.abc import Iterable
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Bools, Ints, is_among
+from vtrs_fast.arrays import Array, Bools, Ints, is_among
 from vtrs_fast.survey.moving import moving_aps
 from vtrs_fast.survey.radio_map import strengths
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.siblings import find_radios
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.cells import whereabouts_of
-from vtrs_fast.upkeep.columns import averaged_columns
+from vtrs_fast.upkeep.agreement import MAJORITY, is_surveyed
+from vtrs_fast.upkeep.columns import averaged_columns, picked
 from vtrs_fast.upkeep.comparison import Comparison
 from vtrs_fast.upkeep.corrections import corrections
 from vtrs_fast.upkeep.detect import Findings
@@ -22,92 +34,108 @@ from vtrs_fast.upkeep.site import ApList
 
 
 class Adoption(NamedTuple):
-    plan: Plan  # the APs of the joined survey: first the surveyed ones, and then those added
-    corrections: CellMap  # they give the old scans the APs that only the new ones have
+    plan: Plan  # the joined survey's APs, surveyed ones first; LEARNT is the source if adopted
+    corrections: CellMap  # they give the old scans their readings of the adopted APs
     scans: Survey  # the new scans, with the plan's APs
     mostly_outside: bool  # of the part that was surveyed before
 
 
 def adopt(scans: Survey, findings: Findings, planned: Plan, surveyed: SurveyedMap) -> Adoption:
-    """`scans` are all of those of which the `findings` have a sample.
+    """`scans` are all of the new ones. The `findings`, and so `planned`, are from a sample."""
+    is_outside = ~is_surveyed(findings.comparison.cells, scans)
 
-    An AP that has no surveyed map is adopted if the old scans can be given it, or if it belongs
-    to a new part of the site. Otherwise it would draw all who hear it to the new scans.
-    """
-    cells = findings.comparison.cells
-    outside = np.isinf(cells.nearest(cells.places, whereabouts_of(scans))[0][:, 0])
-    n_surveyed = len(surveyed.aps.names)
+    # These have an entry for each AP of the new scans.
     namesake = surveyed.aps.columns(scans.aps)
-    source = _values_by_name(planned.aps, planned.sources, scans.aps, LEARNT)
-    changed = _marked(findings, findings.moved | findings.hotspots, scans.aps)
-    is_planned = _values_by_name(planned.aps, np.ones_like(planned.sources), scans.aps, 0) > 0
-    source = np.where(is_planned | changed, source, namesake)
+    source = _sources(scans.aps, findings, planned, namesake)
+    is_learnable = _are_in(scans.aps, planned.aps)
+    is_learnable &= _are_in(scans.aps, _named(findings, can_be_learnt(findings.comparison)))
+    is_of_new_part = (namesake < 0) & _heard_mostly_by(scans, is_outside) & ~moving_aps(scans)
+    is_adopted = (source == LEARNT) & (is_learnable | is_of_new_part)
+    is_added = is_adopted & (namesake < 0)  # otherwise it has moved, and keeps its column
+    column = np.where(is_adopted, namesake, source)  # in the joined survey, or -1
+    column[is_added] = len(surveyed.aps.names) + np.arange(np.count_nonzero(is_added))
 
-    learnable = _marked(findings, can_be_learnt(findings.comparison), scans.aps) & is_planned
-    elsewhere = _heard_mostly_by(scans, outside) & (namesake < 0) & ~moving_aps(scans)
-    adopted = (source == LEARNT) & (learnable | elsewhere)
-    added = adopted & (namesake < 0)
-    column = np.where(adopted, namesake, source)
-    column[added] = n_surveyed + np.arange(np.count_nonzero(added))
-
-    aps = (*_renamed(findings, planned, surveyed), *compress(scans.aps, added))
+    aps = (*_current_names(findings, planned, surveyed), *compress(scans.aps, is_added))
     sources = np.arange(len(aps))
-    sources[column[adopted]] = LEARNT
+    sources[column[is_adopted]] = LEARNT
     radio_keys = surveyed.radios_of(sources).astype(np.int64)
-    if adopted.any():
-        radio_keys[column[adopted]] = -1 - find_radios(scans)[adopted]
+    if is_adopted.any():
+        # The survey's radios count up from 0, so the adopted ones count down from -1.
+        radio_keys[column[is_adopted]] = -1 - find_radios(scans)[is_adopted]
     plan = Plan(aps, sources, np.full(len(aps), -1), radio_keys)
 
-    in_plan = _values_by_name(scans.aps, column, findings.log.aps, -1)
-    radio = np.append(plan.radios, -1)[in_plan]
-    log = averaged_columns(findings.comparison.log, radio, len(plan.leaders))
-    surveyed_map = surveyed.of_aps(plan.sources[plan.leaders])
-    comparison = Comparison(cells, surveyed_map, log, findings.comparison.in_cells)
-    no_earlier = surveyed_map.only(np.zeros(len(plan.leaders), np.bool_))
-    imputed = corrections(comparison, plan.learnt, no_earlier, drift=0)
-    renumbered = scans.with_readings(_merged(scans.readings, column, len(aps)), aps)
-    return Adoption(plan, imputed, renumbered, bool(outside.mean() > 0.5))
-
-
-def plan_after(planned: Plan, adoption: Adoption, joined: ApList) -> Plan:
-    """The plan, with its sources among the APs of the `joined` survey."""
-    base = adoption.plan
-    column = joined.columns(base.aps)
-    is_adopted = _values_by_name(base.aps, base.sources, planned.aps, 0) == LEARNT
-    sources = np.append(column, LEARNT)[planned.sources].astype(np.int64)
-    lost_its_scans = (planned.sources >= 0) & (sources < 0)
-    sources[is_adopted] = joined.columns(planned.aps)[is_adopted]
-    previous = np.where(is_adopted, -1, planned.previous)
-
-    # APs that only scans from a new part of the site hear are not in the plan yet.
-    is_heard = adoption.scans.readings.times_heard() > 0
-    missing = is_heard & (column >= 0) & ~is_among(column, sources)
-    missing &= _values_by_name(planned.aps, np.ones_like(planned.sources), base.aps, 0) == 0
-    sources = np.append(sources, column[missing])
-    padding = np.full(np.count_nonzero(missing), -1)
-    radio_keys = np.where(
-        sources >= 0, joined.radios[sources], np.append(planned.radio_keys, padding)
+    column_of_sampled = picked(column, _indices(findings.log.aps, among=scans.aps))
+    return Adoption(
+        plan=plan,
+        corrections=_adopted_maps(findings.comparison, column_of_sampled, plan, surveyed),
+        scans=scans.with_readings(_merged(scans.readings, column, len(aps)), aps),
+        mostly_outside=bool(is_outside.mean() > MAJORITY),
     )
-    aps = (*planned.aps, *compress(base.aps, missing))
-    plan = Plan(aps, sources, np.append(previous, padding), radio_keys)
-    return plan.only(np.append(~lost_its_scans, padding < 0))
 
 
-def _renamed(findings: Findings, planned: Plan, surveyed: SurveyedMap) -> list[str]:
+def _sources(aps: tuple[str, ...], findings: Findings, planned: Plan, namesake: Array) -> Ints:
+    """For each AP, the surveyed AP whose map it has, or LEARNT.
+
+    One that is not in the plan, as when the sample missed it, is its namesake unless it changed.
+    """
+    in_plan = _indices(aps, among=planned.aps)
+    has_changed = _are_in(aps, _named(findings, findings.moved | findings.hotspots))
+    unplanned = np.where(has_changed, LEARNT, namesake)
+    return np.where(in_plan >= 0, picked(planned.sources, in_plan), unplanned)
+
+
+def _current_names(findings: Findings, planned: Plan, surveyed: SurveyedMap) -> list[str]:
     """The surveyed APs, each under the name of the successor that these scans have shown."""
     names = list(surveyed.aps.names)
-    is_successor = _marked(findings, findings.predecessor >= 0, planned.aps)
+    is_successor = _are_in(planned.aps, _named(findings, findings.predecessor >= 0))
     has_new_name = surveyed.aps.all_names.match(planned.aps) < 0
-    for ap in np.flatnonzero(is_successor & has_new_name & (planned.sources >= 0)):
+    for ap in np.flatnonzero(is_successor & has_new_name & (planned.sources != LEARNT)):
         names[planned.sources[ap]] = planned.aps[ap]
     return names
 
 
+def _adopted_maps(sample: Comparison, column: Ints, plan: Plan, surveyed: SurveyedMap) -> CellMap:
+    """A map for each adopted radio. `column` says where each AP of the sample is in the plan."""
+    n_radios = len(plan.leaders)
+    readings = averaged_columns(sample.log, picked(plan.radios, column), n_radios)
+    surveyed_map = surveyed.of_aps(plan.sources[plan.leaders])
+    comparison = Comparison(sample.cells, surveyed_map, readings, sample.in_cells)
+    no_earlier_map = surveyed_map.only(np.zeros(n_radios, np.bool_))
+    return corrections(comparison, plan.learnt, no_earlier_map, drift=0)
+
+
+def plan_after(planned: Plan, adoption: Adoption, joined: ApList) -> Plan:
+    """The update's plan, with its sources among the APs of the model of the `joined` survey."""
+    survey_aps = adoption.plan.aps
+    column = joined.columns(survey_aps)  # -1 if the joined model does not use the AP
+    sources = picked(column, planned.sources).astype(np.int64)
+    has_lost_its_scans = (planned.sources != LEARNT) & (sources == LEARNT)
+
+    # An adopted AP has a surveyed map now, and needs none that logs have taught.
+    is_adopted = _are_in(planned.aps, compress(survey_aps, adoption.plan.sources == LEARNT))
+    sources[is_adopted] = joined.columns(planned.aps)[is_adopted]
+    previous = np.where(is_adopted, -1, planned.previous)
+    radio_keys = np.where(sources == LEARNT, planned.radio_keys, picked(joined.radios, sources))
+
+    # APs that only scans from a new part of the site hear are not in the plan yet.
+    is_missing = (adoption.scans.readings.times_heard() > 0) & (column >= 0)
+    is_missing &= ~is_among(column, sources) & ~_are_in(survey_aps, planned.aps)
+    missing = column[is_missing]
+    stays = ~has_lost_its_scans
+    return Plan(
+        aps=(*compress(planned.aps, stays), *compress(survey_aps, is_missing)),
+        sources=np.append(sources[stays], missing),
+        previous=np.append(previous[stays], np.full(len(missing), -1)),
+        radio_keys=np.append(radio_keys[stays], joined.radios[missing]),
+    )
+
+
 def _heard_mostly_by(scans: Survey, rows: Bools) -> Bools:
+    """The APs that have most of their signal in these rows."""
     readings = scans.readings
     signal = strengths(readings.rss)
     theirs = np.bincount(readings.aps, signal * rows[readings.rows()], readings.n_aps)
-    return np.asarray(2 * theirs > np.bincount(readings.aps, signal, readings.n_aps))
+    return np.asarray(theirs > MAJORITY * np.bincount(readings.aps, signal, readings.n_aps))
 
 
 def _merged(readings: Readings, column: Ints, n_columns: int) -> Readings:
@@ -118,13 +146,15 @@ def _merged(readings: Readings, column: Ints, n_columns: int) -> Readings:
     return unsorted.gathered(np.arange(len(kept)), len(kept))
 
 
-def _marked(findings: Findings, marks: Bools, wanted: tuple[str, ...]) -> Bools:
-    return _values_by_name(findings.log.aps, marks.astype(np.int64), wanted, 0) > 0
+def _named(findings: Findings, marked: Bools) -> Iterable[str]:
+    return compress(findings.log.aps, marked)
 
 
-def _values_by_name(
-    names: tuple[str, ...], values: Ints, wanted: tuple[str, ...], default: int
-) -> Ints:
-    """The value of each wanted name. All names are spelt as the model spells them."""
-    by_name = dict(zip(names, values.tolist(), strict=True))
-    return np.array([by_name.get(name, default) for name in wanted], np.int64)
+def _are_in(names: tuple[str, ...], others: Iterable[str]) -> Bools:
+    return _indices(names, among=others) >= 0
+
+
+def _indices(names: tuple[str, ...], among: Iterable[str]) -> Ints:
+    """Where each name stands, or -1. All names are spelt as the model spells them."""
+    index = {name: number for number, name in enumerate(among)}
+    return np.array([index.get(name, -1) for name in names], np.int64)

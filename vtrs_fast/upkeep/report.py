@@ -11,6 +11,8 @@ from vtrs_fast.errors import SurveyWarning
 from vtrs_fast.text import counted, printable, some_of
 from vtrs_fast.upkeep.detect import Findings
 
+Names = tuple[str, ...]
+
 
 class RefusalWarning(SurveyWarning):
     """An update has refused its scans."""
@@ -30,7 +32,8 @@ class UpdateReport:
     scans: int = 0  # in the sample that was compared with the model
     refused: str | None = None  # why nothing was changed
     learnt: list[str] = field(default_factory=list)  # APs that are now in use, and were not
-    forgotten: list[str] = field(default_factory=list)  # and the reverse
+    returned: list[str] = field(default_factory=list)  # those of them that the survey had
+    forgotten: list[str] = field(default_factory=list)  # APs that were in use, and are not
     moved: list[str] = field(default_factory=list)  # APs whose map was learnt again
     replaces: dict[str, str] = field(default_factory=dict)  # whose map each new AP took over
     set_aside: dict[str, list[str]] = field(default_factory=dict)  # APs, by a key of REASONS
@@ -50,11 +53,12 @@ class UpdateReport:
         self.scans_set_aside = counts.unusable + counts.without_space
         self.full = counts.without_space > 0
 
-    def note_aps(self, findings: Findings, before: tuple[str, ...], after: tuple[str, ...]) -> None:
-        """From what was found, and the APs in use before and after."""
+    def note_aps(self, findings: Findings, before: Names, after: Names, surveyed: Names) -> None:
+        """From what was found, and the APs in use before, after and in the survey."""
         names = findings.log.aps
         in_use = set(after)
         self.learnt = sorted(in_use - set(before))
+        self.returned = sorted(set(self.learnt) & set(surveyed))
         self.forgotten = sorted(set(before) - in_use)
         self.moved = sorted(in_use.intersection(compress(names, findings.moved)))
         for ap in np.flatnonzero(findings.predecessor >= 0):
@@ -85,6 +89,8 @@ def described(report: Mapping[str, Any]) -> str:
     kinds = ("learnt", "forgotten", "moved")
     counts = ", ".join(f"{len(report[kind]):,} {kind}" for kind in kinds)
     lines = [f"APs: {counts}, going by {counted(report['scans'], 'scan')}."]
+    if report["returned"]:
+        lines.append(f"{len(report['returned']):,} of the learnt ones were surveyed, and are back.")
     if report["replaces"]:
         lines.append(f"{counted(len(report['replaces']), 'AP')} took over the map of another.")
     for reason, aps in report["set_aside"].items():
