@@ -181,6 +181,14 @@ def test_a_site_that_really_reaches_zero_keeps_its_zeros():
         assert np.count_nonzero(vf.fit(survey, "knn").encode(table).rss == 0) == zeros
 
 
+def test_a_large_site_whose_survey_has_a_few_zeros_keeps_them():
+    table = TRAIN.rss.copy()
+    table[:3, 0] = 0
+    locator = vf.fit(placed(vf.Survey(table, TRAIN.aps, unheard=100)), "knn")
+    assert np.count_nonzero(locator.encode(table).rss == 0) == 3
+    assert locator.encode(filled(TEST, 0)).counts.tolist() == TEST.readings.counts.tolist()
+
+
 def test_a_weak_ap_that_never_varies_is_no_fill_value():
     rng = np.random.default_rng(0)
     table = np.column_stack([rng.integers(-70, -50, (100, 3)), np.full((100, 2), -91)])

@@ -166,7 +166,10 @@ def fill_filter(surveyed: Ints, n_aps: int) -> FillFilter:
     share = surveyed / surveyed.sum()
 
     once_is_enough = np.zeros(LEVELS, np.bool_)
-    if not surveyed[~is_loud & (_DBM > _VERY_LOUD_DBM)].any():
+    shows_loud_site = _DBM > _VERY_LOUD_DBM
+    if n_aps < _FEW_APS:
+        shows_loud_site &= ~is_loud  # a stray 0 in the survey must not hide the fill value
+    if not surveyed[shows_loud_site].any():
         once_is_enough |= is_loud
     if surveyed.sum() >= _ENOUGH_READINGS:
         weakest = _DBM[surveyed > 0].min()
