@@ -145,6 +145,10 @@ def test_a_damaged_cache_costs_one_compile(locate, tmp_path):
     locate("yes", NUMBA_CACHE_DIR=tmp_path)
     locate("no", NUMBA_CACHE_DIR=tmp_path)
 
+    index.write_bytes(b"")
+    index.with_name(f"{index.name}.sha256").unlink()
+    locate("yes", NUMBA_CACHE_DIR=tmp_path)
+
 
 @pytest.mark.slow
 def test_processes_may_fill_one_cache_together(locate, tmp_path):

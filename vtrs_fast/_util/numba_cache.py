@@ -59,8 +59,9 @@ def release_folder() -> Path:
 
 def _user_cache() -> Path:
     """Never a shared temp folder, where others could plant code."""
-    if numba.config.CACHE_DIR:
-        return Path(numba.config.CACHE_DIR)
+    # Numba reads the variable when it is imported, and a program may set it later.
+    if chosen := numba.config.CACHE_DIR or os.environ.get("NUMBA_CACHE_DIR"):
+        return Path(chosen)
     if sys.platform == "win32":
         variable, usual = "LOCALAPPDATA", "~/AppData/Local"
     elif sys.platform == "darwin":
@@ -105,20 +106,23 @@ def _checksum(entry: Path) -> bytes:
     return hashlib.sha256(entry.read_bytes()).digest()
 
 
+def _record_of(entry: Path) -> Path:
+    return entry.with_name(f"{entry.name}.sha256")
+
+
 def _delete_damaged_entries(folder: Path) -> None:
     """Numba would run a damaged entry, but it compiles a missing one again."""
-    for record in folder.glob("*/*.sha256"):
-        entry = record.with_suffix("")
+    for entry in folder.glob("*/*.nb[ic]"):
+        record = _record_of(entry)
         with suppress(FileNotFoundError):  # another process is deleting it too
-            if _checksum(entry) != record.read_bytes():
+            # A crash can leave an entry with no checksum, and then nothing vouches for it.
+            if not record.exists() or _checksum(entry) != record.read_bytes():
                 entry.unlink()
-        if not entry.exists():
-            record.unlink(missing_ok=True)
 
 
 def _record_checksums(folder: Path) -> None:
     for entry in folder.glob("*/*.nb[ic]"):
-        record = entry.with_name(f"{entry.name}.sha256")
+        record = _record_of(entry)
         with suppress(FileNotFoundError):
             checksum = _checksum(entry)
             if not record.exists() or record.read_bytes() != checksum:
