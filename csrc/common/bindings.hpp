@@ -5,9 +5,12 @@
 #include <pybind11/pybind11.h>
 
 #include <chrono>
+#include <functional>
 #include <thread>
+#include <utility>
 
 #include "common/buffer.hpp"
+#include "common/executor.hpp"
 #include "common/require.hpp"
 
 // An argument borrows a contiguous array of its very type. A result is a read-only array.
@@ -65,5 +68,18 @@ class WithoutGil {
 
     PyThreadState* const state_ = PyEval_SaveThread();
 };
+
+using Budget = std::pair<int, bool>;  // the threads, and whether this one sees Python's signals
+
+// Returns `work(arguments..., executor)`, run without the GIL.
+template <class Work, class... Arguments>
+auto run(Budget budget, Work work, Arguments&&... arguments) {
+    const auto [threads, sees_signals] = budget;
+    WithoutGil released;
+    std::function<void()> poll;
+    if (sees_signals) poll = [&] { released.check_signals(); };
+    Executor executor(threads, poll);
+    return std::invoke(work, arguments..., executor);
+}
 
 }  // namespace vtrs

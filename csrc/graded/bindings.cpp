@@ -13,8 +13,6 @@ using namespace vtrs::graded;
 
 namespace {
 
-using Budget = std::pair<int, bool>;  // the threads, and whether this one sees Python's signals
-
 template <class T>
 void read(py::handle owner, const char* name, T& value) {
     value = owner.attr(name).cast<T>();
@@ -106,16 +104,6 @@ Readings readings_of(py::handle given) {
     VTRS_READ(rss);
     if (!given.attr("ages").is_none()) VTRS_READ(ages);
     return result;
-}
-
-// Returns `work(executor)`, run without the GIL.
-template <class Work>
-auto run(Budget budget, Work work) {
-    WithoutGil released;
-    Executor executor(budget.first, [&] {
-        if (budget.second) released.check_signals();
-    });
-    return work(executor);
 }
 
 // The items of an array that is to be filled with `rows` rows of `width` items of type T.

@@ -19,8 +19,8 @@ constexpr float kUsualRadios = 15;
 constexpr float kScarceRadios = 9;       // its scarcity grows below this
 constexpr float kExactBestRule = -2.7f;  // about 2 dB on each radio; its exactness grows below this
 constexpr float kMostExactness = 2;
-constexpr float kUnexpectedFraction =
-    0.5f;  // of its signal, beyond which `unexpected_signal` grows
+// The feature `unexpected_signal` grows once this fraction of a scan's signal is unexpected.
+constexpr float kUnexpectedFraction = 0.5f;
 
 VTRS_SIMD_BEGIN
 

@@ -14,7 +14,6 @@ using Floats = Buffer<double>;
 using Ids = Buffer<Id>;
 using Offsets = Buffer<std::int64_t>;
 using Parts = std::tuple<Floats, Offsets, Ids, Floats>;  // of a table
-using Budget = std::pair<int, bool>;  // the threads, and whether this one sees Python's signals
 
 Table table_of(const Parts& parts) {
     const auto& [values, offsets, columns, background] = parts;
@@ -23,17 +22,6 @@ Table table_of(const Parts& parts) {
 
 Parts parts_of(const Table& table) {
     return {table.values, table.offsets, table.columns, table.background};
-}
-
-// Return `work(arguments..., executor)`, run without the GIL.
-template <class Work, class... Arguments>
-auto run(Budget budget, Work work, Arguments&&... arguments) {
-    const auto [threads, sees_signals] = budget;
-    WithoutGil released;
-    std::function<void()> poll;
-    if (sees_signals) poll = [&] { released.check_signals(); };
-    Executor executor(threads, poll);
-    return std::invoke(work, arguments..., executor);
 }
 
 void bind_granules(py::module_& module) {

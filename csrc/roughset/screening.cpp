@@ -44,7 +44,7 @@ RoundedTable::RoundedTable(const Table& table, const Buffer<double>& thresholds,
       levels(strips() * kStripRows * width),
       tolerances(strips() * kStripRows, kTolerance) {
     const double levels_per_k = choose_levels_per_k(table, k, origins, executor);
-    unrelated_gap = static_cast<std::int16_t>(lesser(levels_per_k + 3, double{INT16_MAX}));
+    unrelated_gap = static_cast<std::int16_t>(lesser(levels_per_k + kTolerance, double{INT16_MAX}));
 
     executor.each(strips(), kStripRows * width, [&](size_t number) {
         std::int16_t* const of_strip = strip(number);

@@ -83,7 +83,8 @@ Table Table::means(const Buffer<Id>& group_of_row, size_t groups, Executor& exec
             const Id j = used[at];
             sums[j].add(background[j] * kShrink, members.count(group) - counts[j]);
             found.push_back(sums[j].over(members.count(group)) / kShrink);
-            sums[j] = {}, counts[j] = 0;
+            sums[j] = {};
+            counts[j] = 0;
         }
         starts[group + 1] = used.size();
     }
