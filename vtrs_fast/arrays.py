@@ -33,9 +33,9 @@ def row_numbers(rows: Any, count: int) -> Ints:
     return np.arange(count, dtype=np.int64)[rows if rows.size else slice(0)]
 
 
-def distinct_values(values: Any) -> Array:
+def distinct_values(values: Any, axis: int | None = None) -> Array:
     """`np.unique`. Without counts, it aborts a process that exits while a daemon is in it."""
-    return np.asarray(np.unique(values, return_counts=True)[0])
+    return np.asarray(np.unique(values, return_counts=True, axis=axis)[0])
 
 
 def is_among(values: Any, wanted: Any) -> Bools:

@@ -120,7 +120,7 @@ class Locator:
         return summary
 
     def warmup(self, tracking: bool = False) -> "Locator":
-        """Compile and import all that locating needs, or tracking too, so that no call waits."""
+        """Prepare all that locating needs, or tracking too, so that no later call waits."""
         first = self.model.aps.names[int(self.model.kept.argmax())]
         self.explain({first: -60})
         self.locate_many([{first: -60}] * (FEW_SCANS + 1))

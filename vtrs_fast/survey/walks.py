@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, distinct_values
 from vtrs_fast.survey.copies import likeness
 from vtrs_fast.survey.memo import once_a_survey
@@ -201,7 +202,7 @@ def _sharing(site: _Site, rows: Ints, tried: Ints) -> tuple[Ints, Ints]:
     near = nearest(site.xy[rows], site.storey[rows], tried, np.arange(_NEIGHBORS))[1]
     these, those = np.repeat(rows[tried], _NEIGHBORS), rows[near.ravel()]
     repeated = _repeated(site, these, those).reshape(near.shape)
-    usual = np.quantile(repeated, 0.25, axis=1, keepdims=True).clip(min=0)
+    usual = quantile(repeated, 0.25, axis=1, keepdims=True).clip(min=0)
     linked = (repeated - usual >= 2 * _CACHED).ravel() & (these != those)
     if (device := site.survey.device) is not None:
         linked &= device[these] == device[those]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
+from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, distinct_values
 from vtrs_fast.errors import Advice, InputError, SurveyWarning
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.time_units import TICKS_PER_SECOND
@@ -87,7 +87,7 @@ def report_mixed_rows(rows: Ints, n_rows: int, names: Array | None) -> None:
     """Refuse a log of which nothing can be tracked. Otherwise warn, so that the others are."""
     if not len(rows):
         return
-    whose = "" if names is None else f" of device {some_of(np.unique(names[rows]).tolist())}"
+    whose = "" if names is None else f" of device {some_of(distinct_values(names[rows]).tolist())}"
     cause = f"the scans{whose} come from several places at once, so from several devices"
     if len(rows) == n_rows:
         raise MixedDevicesError(

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices
+from vtrs_fast.arrays import Array, Floats, Indices, distinct_values
 from vtrs_fast.errors import InputError
 from vtrs_fast.methods.protocol import Training
 from vtrs_fast.methods.settings import require_within
@@ -65,7 +65,7 @@ def _by_position(places: Groups, xy: Floats, count: int, border: int) -> Zones:
     for rows in np.split(np.argsort(storey, kind="stable"), np.cumsum(sizes)[:-1]):
         points = xy[rows] - xy[rows].mean(axis=0)
         points /= np.abs(points).max() or 1  # k-means stops at an absolute gain
-        sample = np.unique(points, axis=0)
+        sample = distinct_values(points, axis=0)
         sample = sample[np.linspace(0, len(sample) - 1, min(len(sample), _CLUSTERED), dtype=int)]
         centres, _ = kmeans(sample, min(count, len(sample)), seed=0)
         used, nearest = np.unique(cKDTree(centres).query(points)[1], return_inverse=True)

@@ -123,7 +123,7 @@ def _spacing(parameters: Parameters) -> float:
     placed = np.flatnonzero(spots.log_prior == 0)[:LOOKED_AT]
     if not spots.xy[placed].any():
         return 1.0
-    points = np.unique(np.column_stack([spots.xy[placed], spots.storey[placed]]), axis=0)
+    points = distinct_values(np.column_stack([spots.xy[placed], spots.storey[placed]]), axis=0)
     sample = probes(np.arange(len(points)))
     distances, _ = nearest(points[:, :2], points[:, 2], sample, np.arange(1, 5))
     distances = distances[np.isfinite(distances)]
