@@ -115,7 +115,7 @@ class Agreement:
 
     @lazy
     def speaks_of_aps(self) -> Bools:
-        """Whether the APs that the scan lacks at its stated place are evidence against those APs.
+        """Whether the scan counts as evidence that APs at its stated place are gone or moved.
 
         Where most fixes are poor, the scans were picked for it, and those ones are not usual.
         """
