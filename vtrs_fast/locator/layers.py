@@ -24,7 +24,7 @@ from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.upkeep import limits
 from vtrs_fast.upkeep.apply import apply
 from vtrs_fast.upkeep.cells import rows_of
-from vtrs_fast.upkeep.columns import copied_columns
+from vtrs_fast.upkeep.columns import copied_columns, picked
 from vtrs_fast.upkeep.maps import CellMap
 from vtrs_fast.upkeep.plan import Plan, SurveyedMap
 
@@ -81,7 +81,7 @@ class Surveyed:
 
     def map_for(self, plan: Plan) -> CellMap:
         """With a column for each of the plan's radios."""
-        return self.map.of_aps(plan.sources[plan.leaders])
+        return self.map.of_aps(plan.sources_of_radios)
 
     def _radio_map(self, readings: Readings) -> RadioMap:
         """The scans of a stop are held at one of its places, so its others have no readings."""
@@ -90,7 +90,7 @@ class Surveyed:
 
     def corrected_readings(self, plan: Plan, corrections: CellMap) -> Readings:
         """The surveyed scans as they would be heard today, with a column for each radio."""
-        sources = self.map.radios_of(plan.sources[plan.leaders])
+        sources = self.map.radios_of(plan.sources_of_radios)
         readings = copied_columns(self.memory.readings, sources)[0]
         cell = self.cells.of_place[self.memory.place]
         return apply(readings, cell, self.map_for(plan), corrections)
@@ -100,7 +100,7 @@ class Surveyed:
         surveyed = self._model
         own_maps = np.array_equal(plan.sources, self.map.aps.columns(plan.aps))
         same_aps = len(plan.aps) == len(self.map.aps.names) and not plan.learnt.any()
-        if own_maps and same_aps and not corrections.table.nnz:
+        if own_maps and same_aps and corrections.is_empty:
             return self.model
 
         n_surveyed = len(self.memory.readings.rss)
@@ -147,7 +147,7 @@ def logged_scans(model: Model, plan: Plan) -> LoggedScans | None:
     matcher = graded_matcher(model)
     memory = matcher.memory()
     rows = np.arange(len(memory.place))[-model.layer.logged_scans :]
-    sources = np.append(matcher.radios(), -1)[plan.previous[plan.leaders]]
+    sources = picked(matcher.radios(), plan.previous_of_radios)
     readings = copied_columns(memory.readings.take(rows).fresh(), sources)[0]
     return LoggedScans(readings, rows_of(model.places, memory.place[rows]))
 

@@ -17,7 +17,7 @@ from vtrs_fast.upkeep.adoption import adopt, plan_after
 from vtrs_fast.upkeep.agreement import Agreement
 from vtrs_fast.upkeep.cells import Cells, joined_rows, rows_of, whereabouts_of
 from vtrs_fast.upkeep.changes import Changes, changes
-from vtrs_fast.upkeep.columns import averaged_columns
+from vtrs_fast.upkeep.columns import averaged_columns, picked
 from vtrs_fast.upkeep.comparison import Comparison, cells_by_fix, cells_by_position
 from vtrs_fast.upkeep.corrections import corrections, device_offset, drift_of, revisited
 from vtrs_fast.upkeep.detect import Findings, detect
@@ -97,10 +97,10 @@ def _with_log(
     held = logged_scans(model, planned)
     if report.inconclusive:
         return surveyed.layered(planned, earlier, held)
-    anchor = surveyed.layered(planned, earlier.only(planned.learnt), held)
+    without_drift = surveyed.layered(planned, earlier.only(planned.learnt), held)
     located = findings.located
-    if anchor is not model:
-        site = site_of(Engine(anchor), cells, surveyed.threads)
+    if without_drift is not model:
+        site = site_of(Engine(without_drift), cells, surveyed.threads)
         located = site.locate(site.aligned(log))
 
     comparison = _by_radio(surveyed, planned, log, cells_by_fix(cells, log, located, located.ok))
@@ -145,10 +145,10 @@ def _with_survey(
 
 def _earlier_corrections(model: Model, surveyed: Surveyed, current: Site, planned: Plan) -> CellMap:
     """How the current model's map differs from the survey's, for each of the plan's radios."""
-    previous = planned.previous[planned.leaders]
+    previous = planned.previous_of_radios
     if model.layer is None:
         return surveyed.map.of_aps(np.full(len(previous), -1))
-    sources = np.append(model.layer.sources, -1)[previous]
+    sources = picked(model.layer.sources, previous)
     return current.map.columns(previous) - surveyed.map.of_aps(sources)
 
 
@@ -156,7 +156,7 @@ def _by_radio(surveyed: Surveyed, planned: Plan, log: Survey, in_cells: Sparse) 
     """The log beside the surveyed map, with a column for each of the plan's radios."""
     radio_of_ap = dict(zip(planned.aps, planned.radios.tolist(), strict=True))
     radios = np.array([radio_of_ap.get(ap, -1) for ap in log.aps])
-    readings = averaged_columns(log.readings.fresh(), radios, len(planned.leaders))
+    readings = averaged_columns(log.readings.fresh(), radios, planned.n_radios)
     return Comparison(surveyed.cells, surveyed.map_for(planned), readings, in_cells)
 
 

@@ -14,6 +14,7 @@ from vtrs_fast.upkeep.sparse import entry_rows, ratio, sorted_table, values_at
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _WEAKEST_DBM = -199.0
+_HALF_A_SCAN = 0.5
 
 
 def apply(scans: Readings, cell: Array, surveyed: CellMap, corrections: CellMap) -> Readings:
@@ -22,7 +23,7 @@ def apply(scans: Readings, cell: Array, surveyed: CellMap, corrections: CellMap)
     Each reading moves with its cell's level, and so keeps its own detail. Readings are dropped
     or added until each radio is heard at its new rate.
     """
-    if not corrections.table.nnz:
+    if corrections.is_empty:
         return scans
     target = surveyed + corrections
     quantiles = _Quantiles(cell)
@@ -52,7 +53,7 @@ class _Quantiles:
         size = self._size[scans]
         # Each radio starts at another scan, or the first scan would hear them all.
         start = (radios * _GOLDEN_RATIO % 1 * size).astype(np.int64)
-        return np.asarray(((self._rank[scans] + start) % size + 0.5) / size)
+        return np.asarray(((self._rank[scans] + start) % size + _HALF_A_SCAN) / size)
 
 
 def _added(cell: Array, target: CellMap, corrections: CellMap, quantiles: _Quantiles) -> Readings:
@@ -62,7 +63,7 @@ def _added(cell: Array, target: CellMap, corrections: CellMap, quantiles: _Quant
     rate, height = target.at(row, rises.indices)
     chance = ratio(rises.data, 1 - rate + rises.data)
     sizes = np.bincount(cell, minlength=rises.shape[0])
-    possible = chance * sizes[row] > 0.5
+    possible = chance * sizes[row] > _HALF_A_SCAN
     chances = as_readings(rises, chance).where(possible).take(cell)
     levels = as_readings(rises, _within_range(height + NOISE_DBM)).where(possible).take(cell)
     return levels.where(quantiles.of(chances.rows(), chances.aps) < chances.rss)

@@ -26,8 +26,8 @@ _USUAL_RATE = 0.1  # where an AP is heard less often, the map does not say at wh
 _PRIOR_READINGS = 2  # imaginary readings of each scan that say that its device has no offset
 _FAINT_SHARE = 0.05  # of a log's readings are too faint for its devices to hear reliably
 _FEW_AREAS = 2.5
-MOSTLY = 0.6  # of a map, or of the site
-_LEAST_VISITS = 0.25  # of a scan, in an area that is covered
+_MOST_OF_A_MAP = 0.6  # share of its signal
+_COVERING_SCANS = 0.25  # the weight of the scans in an area that is covered
 
 
 def cells_by_fix(cells: Cells, log: Survey, located: Located, trusted: Bools) -> Sparse:
@@ -110,8 +110,7 @@ class Comparison:
 
     @lazy
     def expected_strengths(self) -> Sparse:
-        table = self.expected.table
-        return with_values(table, ratio(table.data.imag**2, table.data.real))
+        return self.expected.strength
 
     def sum_by_scan(self, values: Array) -> Floats:
         """Of a value for each reading."""
@@ -123,7 +122,7 @@ class Comparison:
         return np.bincount(self.log.aps, weighted, self.log.n_aps).astype(np.float64)
 
     @lazy
-    def visits(self) -> Floats:
+    def scans_nearby(self) -> Floats:
         """For each cell, the weight of the scans in its area."""
         area = self.cells.area
         return np.bincount(area, self.weight @ self.in_cells)[area].astype(np.float64)
@@ -131,13 +130,19 @@ class Comparison:
     @lazy
     def covered(self) -> Bools:
         """The cells that the log came near."""
-        return self.visits >= _LEAST_VISITS
+        return self.scans_nearby >= _COVERING_SCANS
 
     @lazy
     def coverage(self) -> Floats:
         """For each AP, the share of its map's signal that lies in covered cells."""
-        signal = with_values(self.map.signal, self.map.signal.data**2)
+        weighted_height = self.map.weighted_height
+        signal = with_values(weighted_height, weighted_height.data**2)
         return ratio(self.covered @ signal, np.asarray(signal.sum(axis=0)))
+
+    @lazy
+    def mostly_covered(self) -> Bools:
+        """The APs with most of their map in covered cells."""
+        return self.coverage >= _MOST_OF_A_MAP
 
     @lazy
     def widely_seen(self) -> Bools:
@@ -150,4 +155,4 @@ class Comparison:
         heard = by_area @ self.log.sparse(np.ones(len(self.scan)))
         seen = heard.maximum(by_area @ self.expected.rate)
         effective_areas = ratio(seen.sum(axis=0) ** 2, seen.power(2).sum(axis=0))
-        return np.asarray((effective_areas > _FEW_AREAS) | (self.coverage >= MOSTLY))
+        return np.asarray((effective_areas > _FEW_AREAS) | self.mostly_covered)

@@ -1,4 +1,4 @@
-"""The second half of the plan: what a located log says of the map, as corrections to the survey.
+"""How a located log says that the maps have changed, as corrections to the surveyed ones.
 
 Corrections are always measured from the surveyed map, so their errors do not add up over time.
 """
@@ -7,19 +7,19 @@ import numpy as np
 
 from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Bools, Floats
-from vtrs_fast.upkeep.comparison import MOSTLY, Comparison
+from vtrs_fast.upkeep.comparison import Comparison
 from vtrs_fast.upkeep.maps import FAINTEST_SHARE, CellMap, heights
 from vtrs_fast.upkeep.sparse import (
     Sparse,
     entry_rows,
     normalise_rows,
     scale_rows,
-    sorted_table,
-    values_at,
     with_values,
 )
 
 DRIFT_DB = 0.6  # the usual change of power from which levels are corrected; in full from twice it
+MOST_OF_THE_SITE = 0.6  # of its cells, which a log must cover to show that all levels have changed
+SITE_LEVEL_WEIGHT = 0.5  # of such a change, which may still be that of the devices
 LARGE_DRIFT_DB = 2.5  # from this, each cell's own changes are followed in full
 PRIOR_SCANS = 3.0  # imaginary scans in each cell that agree with the survey
 PRIOR_SCANS_OF_RADIO = 10.0  # and for each radio, that say that its power is the same
@@ -38,9 +38,9 @@ def drift_of(comparison: Comparison, device_db: float) -> float:
     Where they have not, a log's errors of position would only blur the map.
     """
     usual_change = _usual_change(comparison)
-    if comparison.covered.mean() >= MOSTLY:
-        # Devices differ, so a change of the whole site's level counts half.
-        usual_change = max(usual_change, abs(comparison.mean_offset - device_db) / 2)
+    if comparison.covered.mean() >= MOST_OF_THE_SITE:
+        site_change = abs(comparison.mean_offset - device_db)
+        usual_change = max(usual_change, SITE_LEVEL_WEIGHT * site_change)
     return float(np.clip(usual_change / DRIFT_DB - 1, 0, 1))
 
 
@@ -67,7 +67,7 @@ def corrections(
 
 def revisited(comparison: Comparison) -> Floats:
     """For each cell, the share of what earlier logs showed there that this one replaces."""
-    return np.minimum(comparison.visits / REPLACING_SCANS, 1)
+    return np.minimum(comparison.scans_nearby / REPLACING_SCANS, 1)
 
 
 def device_offset(comparison: Comparison, surveyed_rss: Floats) -> float:
@@ -90,12 +90,15 @@ def _learnt_map(comparison: Comparison, scans: CellMap, earlier: CellMap) -> Cel
     weights = in_cell + SMOOTHING * cells.neighbours @ in_cell
     new = scans.mixed(normalise_rows(weights))
     is_known = earlier.rate.sum(axis=0) > 0
-    kept = 0.5 ** (weights.sum(axis=1) / RELEARNING_SCANS)
+    kept = np.exp2(-weights.sum(axis=1) / RELEARNING_SCANS)
     return new.only(~is_known) + new.only(is_known).scaled(1 - kept) + earlier.scaled(kept)
 
 
-def _balanced(in_cells: Sparse) -> Sparse:
+def _balanced(comparison: Comparison) -> Sparse:
     """Cells that resemble many scans draw more than their due, so they give some to the others."""
+    in_cells = comparison.in_cells
+    if comparison.cells.places.xy is None:  # unlike cells, rooms differ in size
+        return in_cells
     factors = np.ones(in_cells.shape[1])
     balanced = in_cells
     for _ in range(_BALANCING_STEPS):
@@ -124,9 +127,7 @@ def _drifted_map(comparison: Comparison, scans: CellMap, height: Floats) -> Cell
     # scans of their own. Otherwise they are mostly the log's errors of position.
     visited = np.mean(comparison.in_cells.sum(axis=0)[comparison.covered] >= 1)
     detail = (visited * min(_usual_change(comparison) / LARGE_DRIFT_DB, 1)) ** 2
-    if comparison.cells.places.xy is not None:  # unlike cells, rooms differ in size
-        in_cells = _balanced(comparison.in_cells)
-        comparison = Comparison(comparison.cells, comparison.map, comparison.log, in_cells)
+    comparison = Comparison(comparison.cells, comparison.map, comparison.log, _balanced(comparison))
     surveyed, log, is_expected = comparison.map, comparison.log, comparison.is_expected
     weights = comparison.in_cells.T.tocsr()
     logged = scans.mixed(weights)
@@ -139,9 +140,9 @@ def _drifted_map(comparison: Comparison, scans: CellMap, height: Floats) -> Cell
 
     gaps = height - comparison.expected_height
     power_change = _power_changes(comparison, gaps)
-    counts_and_gaps = log.sparse(is_expected * (1 + 1j * (gaps - power_change[log.aps])))
-    sums = values_at(sorted_table(weights @ counts_and_gaps), cell, radio)
-    local_change = detail * sums.imag / (sums.real + PRIOR_SCANS)
+    local_gaps = CellMap.of_entries(log.sparse(), is_expected, gaps - power_change[log.aps])
+    count, mean_gap = local_gaps.mixed(weights).at(cell, radio)
+    local_change = detail * mean_gap * count / (count + PRIOR_SCANS)
 
     surveyed_rate, surveyed_height = surveyed.at(cell, radio)
     corrected_height = surveyed_height + power_change[radio] + local_change

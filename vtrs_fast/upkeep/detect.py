@@ -35,7 +35,7 @@ GONE_MISSES = 3.0
 GONE_RATE = 0.05
 RECENT_MISSES = 16.0  # or, in a log with times, if so many missed it since it was last heard,
 RECENT_SHARE = 1 / 3  # and they are this share of all that should have heard it
-AUDIBLE_DB = 12.0  # a miss counts from 0 to 1 over this range, around the faintest readings
+AUDIBLE_DB = -6.0, 6.0  # a miss counts from 0 to 1 over this range, around the faintest readings
 PEAK_DB = 12.0
 DISTANT_MISS = 0.4  # the weight of a miss where the AP is over PEAK_DB below its peak
 
@@ -202,7 +202,7 @@ def silent_aps(
     rate = comparison.expected.rate
     scan = entry_rows(rate)
     expected_height = comparison.expected.height.data
-    audible = ((expected_height - comparison.faint_height) / AUDIBLE_DB + 0.5).clip(0, 1)
+    audible = np.interp(expected_height - comparison.faint_height, AUDIBLE_DB, (0, 1))
     peak = comparison.map.height.max(axis=0).toarray().ravel()
     near_its_peak = expected_height >= peak[rate.indices] - PEAK_DB
     clearly_expected = rate.data * audible * np.where(near_its_peak, 1, DISTANT_MISS)

@@ -10,6 +10,7 @@ from vtrs_fast.upkeep.comparison import Comparison
 
 FLAT_DB = 10.0  # between the faint and the loud readings of an AP that most scans hear
 SEVERAL_AREAS = 4
+_FAINT_AND_LOUD = 0.1, 0.95  # quantiles of an AP's readings
 
 
 def find_hotspots(placed: Survey, comparison: Comparison, unknown: Bools) -> Bools:
@@ -24,9 +25,10 @@ def _never_fading(comparison: Comparison, judged: Bools) -> Bools:
     log = comparison.log
     own = log.where(judged[log.aps])
     aps, group, sizes = np.unique(own.aps, return_inverse=True, return_counts=True)
-    faint, loud = group_quantiles(own.rss, group, sizes, 0.1, 0.95)
+    faint, loud = group_quantiles(own.rss, group, sizes, *_FAINT_AND_LOUD)
     always_loud = (faint >= np.median(log.rss)) & (loud - faint <= STEADY_DB)
-    flat = (2 * sizes > np.count_nonzero(comparison.used)) & (loud - faint <= FLAT_DB)
+    heard_by_most = sizes > np.count_nonzero(comparison.used) - sizes
+    flat = heard_by_most & (loud - faint <= FLAT_DB)
 
     area = comparison.cells.area[comparison.cell]
     first_in_area = group_rows((group, area[own.rows()]), len(group))[1]

@@ -31,12 +31,12 @@ def heights(rss: Floats) -> Floats:
 class CellMap:
     """Two numbers for each cell, or other row, and each AP. Both are linear in the scans.
 
-    The *rate* is the share of scans that hear the AP. The *signal* is their mean height, in which a
-    scan that does not hear it counts as 0. They are the real and the imaginary part of one table,
-    so that each sparse product is made once.
+    The rate is the share of scans that hear the AP. The weighted height is the rate times their
+    mean height. Sparse products take most of an update's time, so the two are kept as the real and
+    the imaginary part of one table, and each product is made once. No other code relies on that.
     """
 
-    table: Sparse
+    _packed: Sparse
 
     @classmethod
     def of_scans(cls, scans: Readings) -> "CellMap":
@@ -56,24 +56,33 @@ class CellMap:
         """With a rate and a height for each stored entry of a table."""
         return cls(with_values(pattern, rate * (1 + 1j * height)))
 
-    # These three tables have the same entries as `table`.
+    # These three tables have the same entries as each other.
 
     @lazy
     def rate(self) -> Sparse:
-        return with_values(self.table, self.table.data.real.copy())
+        return with_values(self._packed, self._packed.data.real.copy())
 
     @lazy
-    def signal(self) -> Sparse:
-        return with_values(self.table, self.table.data.imag.copy())
+    def weighted_height(self) -> Sparse:
+        return with_values(self._packed, self._packed.data.imag.copy())
 
     @lazy
     def height(self) -> Sparse:
         """The mean height of the readings that are heard."""
-        return with_values(self.table, ratio(self.table.data.imag, self.table.data.real))
+        return with_values(self._packed, ratio(self._packed.data.imag, self._packed.data.real))
+
+    @lazy
+    def strength(self) -> Sparse:
+        """The strength that a scan can expect: the rate times the square of the height."""
+        return with_values(self._packed, self.height.data * self._packed.data.imag)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._packed.nnz
 
     @lazy
     def _sorted(self) -> Sparse:
-        return sorted_table(self.table)
+        return sorted_table(self._packed)
 
     def at(self, rows: Array, aps: Array) -> tuple[Floats, Floats]:
         """The rate and the height at these pairs of row and AP."""
@@ -82,26 +91,26 @@ class CellMap:
 
     def mixed(self, weights: Sparse) -> "CellMap":
         """Each new row is a weighted sum of these rows."""
-        return CellMap(weights @ self.table)
+        return CellMap(weights @ self._packed)
 
     def scaled(self, factors: Array) -> "CellMap":
         """With a factor on each row."""
-        return CellMap(scale_rows(self.table, factors))
+        return CellMap(scale_rows(self._packed, factors))
 
     def columns(self, sources: Array) -> "CellMap":
         """Each new column is one of these, or empty if its source is negative."""
-        return CellMap(self.table @ membership(sources, self.table.shape[1]).T.tocsr())
+        return CellMap(self._packed @ membership(sources, self._packed.shape[1]).T.tocsr())
 
     def widened(self, n_aps: int) -> "CellMap":
         """With empty columns after these."""
-        return CellMap(with_values(self.table, self.table.data, n_aps))
+        return CellMap(with_values(self._packed, self._packed.data, n_aps))
 
     def only(self, aps: Array) -> "CellMap":
         """With the columns that a mask does not mark emptied."""
         return self.columns(np.where(aps, np.arange(len(aps)), -1))
 
     def __add__(self, other: "CellMap") -> "CellMap":
-        return CellMap(self.table + other.table)
+        return CellMap(self._packed + other._packed)
 
     def __sub__(self, other: "CellMap") -> "CellMap":
-        return CellMap(self.table - other.table)
+        return CellMap(self._packed - other._packed)

@@ -29,6 +29,8 @@ FEW_MISSES = 1.0
 
 
 class SurveyedMap(NamedTuple):
+    """The surveyed APs, and their map."""
+
     aps: ApList
     map: CellMap  # with a column for each radio
 
@@ -51,7 +53,7 @@ class Plan:
 
     @lazy
     def radios(self) -> Ints:
-        """The same, from 0."""
+        """The radio of each AP, numbered from 0."""
         return np.unique(self.radio_keys, return_inverse=True)[1]
 
     @lazy
@@ -61,9 +63,21 @@ class Plan:
         return order[np.unique(self.radio_keys[order], return_index=True)[1]]
 
     @property
+    def n_radios(self) -> int:
+        return len(self.leaders)
+
+    @property
+    def sources_of_radios(self) -> Ints:
+        return self.sources[self.leaders]
+
+    @property
+    def previous_of_radios(self) -> Ints:
+        return self.previous[self.leaders]
+
+    @property
     def learnt(self) -> Bools:
-        """For each radio."""
-        return np.asarray(self.sources[self.leaders] == LEARNT)
+        """For each radio, whether its map comes from logs alone."""
+        return np.asarray(self.sources_of_radios == LEARNT)
 
     def leaves_alone(self, current: ApList) -> bool:
         """Whether the current model's APs all stay, each with its map, and no others come."""

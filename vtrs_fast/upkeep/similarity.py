@@ -3,7 +3,7 @@
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, Ints
-from vtrs_fast.upkeep.comparison import MOSTLY, Comparison
+from vtrs_fast.upkeep.comparison import Comparison
 from vtrs_fast.upkeep.sparse import scale_rows, with_values
 
 # A successor's similarity, as a share of the usual AP's to its own map. The second is enough if so
@@ -43,7 +43,7 @@ def find_predecessors(comparison: Comparison, vanished: Bools, appeared: Bools) 
     signal = np.sqrt(heard_norm)
     if signal[clear >= 0].sum() < SWAPPED_SHARE * signal[appeared].sum():
         # Two APs may sound alike from one floor, and hang on different ones.
-        return np.where(comparison.coverage[clear] >= MOSTLY, clear, -1)
+        return np.where(comparison.mostly_covered[clear], clear, -1)
     return _best_pairs(old, new, similarity, LIKELY_SIMILARITY, len(vanished))
 
 

@@ -15,6 +15,7 @@ from vtrs_fast.survey.radio_map import RadioMap
 from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.upkeep.cells import Cells
+from vtrs_fast.upkeep.columns import picked
 from vtrs_fast.upkeep.maps import CellMap
 
 
@@ -44,7 +45,7 @@ class ApList:
 
     def columns(self, names: Sequence[str]) -> Indices:
         """Where each name stands among the APs in use, or -1."""
-        return np.append(columns_of(self.in_use), np.int32(-1))[self.all_names.match(names)]
+        return picked(columns_of(self.in_use), self.all_names.match(names))
 
 
 @dataclass(frozen=True, eq=False)
