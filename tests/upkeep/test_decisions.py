@@ -14,10 +14,11 @@ from vtrs_fast.upkeep.cells import Cells
 from vtrs_fast.upkeep.columns import averaged_columns, copied_columns
 from vtrs_fast.upkeep.comparison import Comparison
 from vtrs_fast.upkeep.corrections import corrections, device_offset, drift_of
-from vtrs_fast.upkeep.detect import moved_aps, silent_aps
 from vtrs_fast.upkeep.maps import CellMap
+from vtrs_fast.upkeep.moves import moved_aps
 from vtrs_fast.upkeep.plan import can_be_learnt
 from vtrs_fast.upkeep.sample import evenly
+from vtrs_fast.upkeep.silence import silent_aps
 from vtrs_fast.upkeep.similarity import find_predecessors
 from vtrs_fast.upkeep.site import Located
 from vtrs_fast.upkeep.sparse import membership

@@ -1,9 +1,9 @@
 """Keeping a model up to date, in four steps. Each is a module, and has others that serve it.
 
 1. `sample` cuts a log down to a bounded sample.
-2. `detect` finds the APs that are gone, new or moved. It asks `verification` whether a log can be
-   believed, and `contradictions` whether scans with positions can. `odd_router`, `hotspots` and
-   `similarity` each answer one question about an AP. `changes` and `plot` show what was found.
+2. `detect` finds the APs that are gone, new or moved, with `silence`, `moves`, `odd_router`,
+   `hotspots` and `similarity`. It asks `verification` whether a log can be believed. For scans with
+   positions it asks `agreement`, `misplacement` and `contradictions`. `changes` shows the result.
 3. `plan` decides where each AP's map comes from, and `corrections` how that map has changed. For
    scans with positions, `adoption` and `superseding` decide what joins the survey.
 4. `apply` changes copies of the surveyed scans, within the `limits`. `report` says what was done.

@@ -12,7 +12,8 @@ from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, rows_of_groups, st
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import counted, printable
 from vtrs_fast.upkeep.cells import Cells, whereabouts_of
-from vtrs_fast.upkeep.detect import Findings, surprise
+from vtrs_fast.upkeep.detect import Findings
+from vtrs_fast.upkeep.moves import surprise
 from vtrs_fast.upkeep.plot import plot_changes
 from vtrs_fast.upkeep.site import Site
 from vtrs_fast.upkeep.sparse import ratio

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from vtrs_fast.arrays import Bools, Floats, Indices, Ints, distinct_values
-from vtrs_fast.survey.places import in_order
+from vtrs_fast.arrays import Bools, Indices, Ints
 from vtrs_fast.survey.siblings import find_radios
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.upkeep.agreement import Agreement
@@ -18,11 +17,12 @@ from vtrs_fast.upkeep.cells import rows_of
 from vtrs_fast.upkeep.comparison import Comparison, cells_by_fix, cells_by_position
 from vtrs_fast.upkeep.contradictions import FOREIGN, refusal_of_survey
 from vtrs_fast.upkeep.hotspots import find_hotspots
-from vtrs_fast.upkeep.maps import CellMap
+from vtrs_fast.upkeep.moves import moved_aps, surprise
 from vtrs_fast.upkeep.odd_router import odd_router
-from vtrs_fast.upkeep.similarity import find_predecessors, own_similarity
+from vtrs_fast.upkeep.silence import out_of_band_aps, silent_aps, stopped_aps
+from vtrs_fast.upkeep.similarity import find_predecessors
 from vtrs_fast.upkeep.site import Located, Site
-from vtrs_fast.upkeep.sparse import Sparse, entry_rows, normalise_rows, ratio, with_values
+from vtrs_fast.upkeep.sparse import Sparse
 from vtrs_fast.upkeep.verification import (
     CLEAR_MISMATCH,
     fit_of,
@@ -30,34 +30,14 @@ from vtrs_fast.upkeep.verification import (
     median_mismatch,
 )
 
-# An AP is gone if enough scans missed it, and it was heard at most at this share of its rate.
-GONE_MISSES = 3.0
-GONE_RATE = 0.05
-RECENT_MISSES = 16.0  # or, in a log with times, if so many missed it since it was last heard,
-RECENT_SHARE = 1 / 3  # and they are this share of all that should have heard it
-AUDIBLE_DB = -6.0, 6.0  # a miss counts from 0 to 1 over this range, around the faintest readings
-PEAK_DB = 12.0
-DISTANT_MISS = 0.4  # the weight of a miss where the AP is over PEAK_DB below its peak
-
 # An AP is new if it has this weight of scans, and this many readings.
 NEW_SCANS = 1.5
 NEW_READINGS = 3
 HOTSPOT_SCANS = 5.0  # with fewer, one that seems to be carried is left out, but not reported
 
-# An AP has moved if enough scans hear it loudly, unlike its map, and mostly at a surprising level.
-MOVED_SCANS = 5.0
-LOUD_DB = 15.0  # above the faintest readings
-MOVED_SIMILARITY = 0.65  # to its own map, as a share of the usual AP's
-SURPRISE_DB = 8.0
-MOVED_SURPRISE = 0.6  # share of its loud readings
-ODD_SURPRISE = 0.4  # the same, for the router that fits worst among few
+ODD_SURPRISE = 0.4  # the `surprise` from which the router that fits worst among few has moved
 
-LEAST_OK = 0.25  # share of the scans; with no more, `ok` is seldom
-
-# A log's devices may lack a band if more radios than one router's fall silent, with this signal.
-ROUTER_RADIOS = 2
-BAND_SHARE = 0.35
-REPLACED_SHARE = 0.5  # unless new APs make up for over this share of that signal
+LEAST_OK = 0.25  # share of the scans in the site, up to which `ok` counts as seldom
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +82,8 @@ def detect(site: Site, scans: Survey, surveyed: bool) -> Findings:
     carried = find_hotspots(placed, comparison, unknown)
     new = unknown & ~carried & (comparison.heard >= NEW_SCANS)
     new &= comparison.log.times_heard() >= NEW_READINGS
-    new &= ~_stopped(comparison, new, log.time)
-    out_of_band = _out_of_band(site, comparison, silent, new)
+    new &= ~stopped_aps(comparison, new, log.time)
+    out_of_band = out_of_band_aps(site, comparison, silent, new)
     gone = silent & ~out_of_band
     radios = np.arange(len(log.aps), dtype=np.int32)
     if new.any() or moved.any():
@@ -193,80 +173,6 @@ def _by_position(site: Site, scans: Survey) -> _Placement:
 
 def _compare(site: Site, log: Survey, in_cells: Sparse) -> Comparison:
     return Comparison(site.cells, site.map.widened(len(log.aps)), log.readings.fresh(), in_cells)
-
-
-def silent_aps(
-    comparison: Comparison, times: Floats | None, least_recent: float = RECENT_MISSES
-) -> Bools:
-    """The APs that should clearly have been heard, and were not, or not since some time."""
-    rate = comparison.expected.rate
-    scan = entry_rows(rate)
-    expected_height = comparison.expected.height.data
-    audible = np.interp(expected_height - comparison.faint_height, AUDIBLE_DB, (0, 1))
-    peak = comparison.map.height.max(axis=0).toarray().ravel()
-    near_its_peak = expected_height >= peak[rate.indices] - PEAK_DB
-    clearly_expected = rate.data * audible * np.where(near_its_peak, 1, DISTANT_MISS)
-    misses = comparison.weight @ with_values(rate, clearly_expected)
-    silent = misses >= GONE_MISSES
-    silent &= comparison.heard <= GONE_RATE * comparison.expected_detections
-
-    if times is not None and not np.isnan(times).any():
-        turn = np.argsort(in_order(len(times), times))
-        last_heard = np.full(len(silent), -1)
-        np.maximum.at(last_heard, comparison.log.aps, turn[comparison.scan])
-        since = turn[scan] > last_heard[rate.indices]
-        recent_misses = comparison.weight @ with_values(rate, clearly_expected * since)
-        silent |= recent_misses >= np.maximum(least_recent, RECENT_SHARE * misses)
-    return np.asarray(silent & comparison.widely_seen)
-
-
-def _stopped(comparison: Comparison, new: Bools, times: Floats | None) -> Bools:
-    """The new APs that fell silent again during the log, going by the map that it gives them.
-
-    Fewer misses keep an AP out than put one out, so that none comes and goes with each log.
-    """
-    if times is None or not new.any():
-        return np.zeros_like(new)
-    log, in_cells = comparison.log, comparison.in_cells
-    own_map = CellMap.of_scans(log).only(new).mixed(normalise_rows(in_cells.T.tocsr()))
-    with_own_map = Comparison(comparison.cells, own_map, log, in_cells)
-    return silent_aps(with_own_map, times, least_recent=GONE_MISSES)
-
-
-def moved_aps(comparison: Comparison) -> Bools:
-    """The APs that are heard loudly, in a pattern unlike their map."""
-    similarity, usual = own_similarity(comparison)
-    loud = comparison.sum_by_ap(comparison.height >= comparison.faint_height + LOUD_DB)
-    unlike = comparison.mapped & (similarity < MOVED_SIMILARITY * usual)
-    unlike &= surprise(comparison) >= MOVED_SURPRISE
-    return np.asarray(unlike & (loud >= MOVED_SCANS) & comparison.widely_seen)
-
-
-def surprise(comparison: Comparison) -> Floats:
-    """For each AP, the share of its loud readings that are far from the expected level."""
-    louder = np.maximum(comparison.height, comparison.expected_height)
-    loud = louder >= comparison.faint_height + LOUD_DB
-    far_off = np.abs(comparison.height - comparison.expected_height) > SURPRISE_DB
-    return ratio(comparison.sum_by_ap(loud & far_off), comparison.sum_by_ap(loud))
-
-
-def _out_of_band(site: Site, comparison: Comparison, silent: Bools, new: Bools) -> Bools:
-    """The silent APs, if they are so many that the log's devices more likely lack their band."""
-    n_known = len(site.aps.names)
-    # A device that hears one BSSID of a radio has its band.
-    heard = (comparison.heard * ~silent)[:n_known]
-    unheard = silent[:n_known] & (np.bincount(site.aps.radios, heard)[site.aps.radios] == 0)
-    expected = (comparison.weight @ comparison.expected_strengths)[:n_known]
-    expected /= np.bincount(site.aps.radios)[site.aps.radios]
-    lost_share = expected[unheard].sum() / max(expected.sum(), 1)
-    signal = comparison.weight @ comparison.strengths
-    new_share = signal[new].sum() / max(signal.sum(), 1)
-
-    out_of_band = np.zeros_like(silent)
-    many = len(distinct_values(site.aps.radios[unheard])) > ROUTER_RADIOS
-    if many and lost_share >= BAND_SHARE and new_share <= REPLACED_SHARE * lost_share:
-        out_of_band[:n_known] = unheard
-    return out_of_band
 
 
 def _at_cells(site: Site, log: Survey, comparison: Comparison) -> Survey:

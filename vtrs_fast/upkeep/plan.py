@@ -15,8 +15,10 @@ from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Bools, Indices, Ints, is_among
 from vtrs_fast.upkeep.columns import picked
 from vtrs_fast.upkeep.comparison import Comparison
-from vtrs_fast.upkeep.detect import Findings, moved_aps, silent_aps
+from vtrs_fast.upkeep.detect import Findings
 from vtrs_fast.upkeep.maps import CellMap
+from vtrs_fast.upkeep.moves import moved_aps
+from vtrs_fast.upkeep.silence import silent_aps
 from vtrs_fast.upkeep.similarity import find_predecessors
 from vtrs_fast.upkeep.site import ApList
 from vtrs_fast.upkeep.sparse import ratio
