@@ -96,9 +96,9 @@ def _current_names(findings: Findings, planned: Plan, surveyed: SurveyedMap) -> 
 
 def _adopted_maps(sample: Comparison, column: Ints, plan: Plan, surveyed: SurveyedMap) -> CellMap:
     """A map for each adopted radio. `column` says where each AP of the sample is in the plan."""
-    n_radios = len(plan.leaders)
+    n_radios = plan.n_radios
     readings = averaged_columns(sample.log, picked(plan.radios, column), n_radios)
-    surveyed_map = surveyed.of_aps(plan.sources[plan.leaders])
+    surveyed_map = surveyed.of_aps(plan.sources_of_radios)
     comparison = Comparison(sample.cells, surveyed_map, readings, sample.in_cells)
     no_earlier_map = surveyed_map.only(np.zeros(n_radios, np.bool_))
     return corrections(comparison, plan.learnt, no_earlier_map, drift=0)

@@ -59,22 +59,22 @@ class Plan:
         return np.unique(self.radio_keys, return_inverse=True)[1]
 
     @lazy
-    def leaders(self) -> Ints:
+    def _ap_of_radio(self) -> Ints:
         """An AP for each radio: one that keeps its corrections, if any does."""
         order = np.argsort(self.previous < 0, kind="stable")
         return order[np.unique(self.radio_keys[order], return_index=True)[1]]
 
     @property
     def n_radios(self) -> int:
-        return len(self.leaders)
+        return len(self._ap_of_radio)
 
     @property
     def sources_of_radios(self) -> Ints:
-        return self.sources[self.leaders]
+        return self.sources[self._ap_of_radio]
 
     @property
     def previous_of_radios(self) -> Ints:
-        return self.previous[self.leaders]
+        return self.previous[self._ap_of_radio]
 
     @property
     def learnt(self) -> Bools:
