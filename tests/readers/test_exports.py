@@ -148,3 +148,20 @@ def test_a_row_of_averages_is_no_scan(first, reader):
     rows = [[place, *dbm] for place, _, dbm in scans()] + [["Average", -69, -69, -69, -69]]
     with pytest.raises(vf.InputError, match="line 26: 'Average' sums up"):
         reader(io.BytesIO(table([first, *APS], rows).encode()))
+
+
+def test_an_x_that_only_grows_is_no_clock():
+    points = [(x, y) for x in (0.0, 1.5, 3.0, 4.5, 6.0) for y in (0.0, 1.5, 3.0)]
+    rng = random.Random(0)
+    rows = []
+    for x, y in points:
+        for facing in (0, 90, 180, 270):
+            heard = rng.sample(MACS, rng.choice([3, 4]))
+            pairs = [cell for mac in heard for cell in (mac, rng.randint(-80, -40))]
+            rows.append([x, y, 1.2, facing, *pairs])
+    content = table(rows[0], rows[1:]).encode()
+    with pytest.raises(vf.InputError) as refusal:
+        vf.read_survey(io.BytesIO(content))
+    survey = vf.read_survey(io.BytesIO(content), **refusal.value.suggestions[0])
+    assert survey.xy[::4].tolist() == list(map(list, points))
+    assert len(survey.places) == len(points)

@@ -135,10 +135,13 @@ class ImpliedNames:
     def _is_mostly_fractions(self, column: int) -> bool:
         return bool((self._numbers(column) % 1 > 0).mean() > 0.25)
 
+    def _changes(self, *columns: int) -> int:
+        """How many rows differ from the row above in these columns."""
+        rows = zip(*(self._columns[column] for column in columns), strict=True)
+        return sum(above != below for above, below in pairwise(rows))
+
     def _changes_often(self, column: int) -> bool:
-        cells = self._columns[column]
-        changes = sum(above != below for above, below in pairwise(cells))
-        return 3 * changes > len(cells) > _FEW_ROWS
+        return 3 * self._changes(column) > len(self._columns[column]) > _FEW_ROWS
 
     def _name_readings(self) -> None:
         for column in self._of_kind("scan")[:1]:
@@ -193,10 +196,20 @@ class ImpliedNames:
         numeric = self._of_kind("whole", "fraction")
         if times or not numeric or not evidence.is_clock(self._numbers(numeric[0])):
             return
+        if self._starts_a_grid(numeric[0]):
+            return
         # A clock that counts from boot. But x may grow too, and then y stands beside it.
         if len(self._numeric_run(numeric[0])) != 2 and (self._is_long() or not self._is_log):
             self._roles[numeric[0]] = "time"
             self._is_sure = self._is_sure and self._is_long()
+
+    def _starts_a_grid(self, column: int) -> bool:
+        """Whether this is an x that only grows, as the next column goes through each y again."""
+        if self._is_long() or column + 1 not in self._numeric_run(column):
+            return False
+        x, y = self._codes(column), self._codes(column + 1)
+        points = count(split_by(x, y))
+        return 2 * points <= len(x) and points > max(count(x), count(y))
 
     def _name_scan_id(self) -> None:
         """Also sets aside the columns that describe each row's AP."""
@@ -254,6 +267,10 @@ class ImpliedNames:
         run = max(runs, key=fractions)
         axes = max(pairwise(run), key=fractions)
         after = run[run.index(axes[1]) + 1 :][: len(AFTER_POSITION) - 1]
+        # What changes while the surveyor stands still, such as a heading, is no part of the place.
+        while len(after) > 1 and self._changes(after[-1]) > 2 * self._changes(*axes):
+            self._roles[after.pop()] = "other"
+            self._is_sure = False
         self._roles |= zip([*axes, *after], ["x", "y", *AFTER_POSITION[len(after)]], strict=True)
 
         x, y = map(self._numbers, axes)
