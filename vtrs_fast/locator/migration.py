@@ -37,7 +37,7 @@ def migrated(
 def _graded_of_version_1(
     header: Mapping[str, Any], arrays: Mapping[str, Array]
 ) -> Callable[[], Model]:
-    """Its matcher is fitted again from its own rules, but not yet: loading must not compile."""
+    """Its matcher is fitted again from its own rules, but only on first use: loading is quick."""
     model = restore(header, arrays, matcher=cast(Matcher, object()))
     n_aps, places = model.radio_map.means.n_aps, model.places
     stored = StoredArrays(arrays).group("matcher")
