@@ -99,7 +99,7 @@ def timeline_of(
 ) -> Timeline:
     """Times of no known unit are refused if they cannot be seconds."""
     names, times = whose_and_when(scans, count, device, time)
-    is_seconds = scans.time_is_seconds if time is None else fields.are_dates(time)
+    is_seconds = scans.time_is_seconds if time is None else fields.are_datetimes(time)
     times = converted_to_seconds(times, time_unit, is_seconds)
     devices = by_device(names, times)
     if time_unit is None and not is_seconds:

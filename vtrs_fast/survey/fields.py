@@ -97,15 +97,15 @@ def as_text(values: Array) -> Array:
 def times(values: Any, scans: int) -> Floats:
     """Numbers as they are, and dates as seconds since 1970; NaN where missing."""
     array = _per_scan("time", values, scans)
-    if array.dtype.kind != "M" and are_dates(array):
+    if array.dtype.kind != "M" and are_datetimes(array):
         array = np.array([_datetime(value) for value in array.tolist()], "datetime64[us]")
     if array.dtype.kind == "M":
         array = (array - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     return frozen(numbers(array, "time").astype(np.float64))
 
 
-def are_dates(values: Any) -> bool:
-    """Whether times are given as dates, and not as numbers."""
+def are_datetimes(values: Any) -> bool:
+    """Whether times are given as datetimes or as text, and not as numbers."""
     array = np.atleast_1d(as_array(values))
     if array.dtype.kind in "OU":
         return any(isinstance(value, _DATES) for value in array.ravel())

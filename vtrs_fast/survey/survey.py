@@ -72,7 +72,7 @@ class Survey(Contents):
         )
         values = dict(zip(SCAN_FIELDS, (xy, floor, building, label, device, time), strict=True))
         vars(self).update(checked(values, len(readings), coordinates))
-        vars(self)["time_is_seconds"] = fields.are_dates(time)
+        vars(self)["time_is_seconds"] = fields.are_datetimes(time)
         vars(self).update(self._time_in_seconds(time_unit))
 
     @classmethod
@@ -195,7 +195,7 @@ class Survey(Contents):
         values = checked(changes, len(self), coordinates)
         is_id = self.label_is_id and "label" not in changes
         is_seconds = (
-            fields.are_dates(changes["time"]) if "time" in changes else self.time_is_seconds
+            fields.are_datetimes(changes["time"]) if "time" in changes else self.time_is_seconds
         )
         return self._with(
             coordinates=coordinates, label_is_id=is_id, time_is_seconds=is_seconds, **values

@@ -172,13 +172,14 @@ def fill_filter(surveyed: Ints, n_aps: int) -> FillFilter:
     if not surveyed[shows_loud_site].any():
         once_is_enough |= is_loud
     if surveyed.sum() >= _ENOUGH_READINGS:
-        weakest = _DBM[surveyed > 0].min()
-        once_is_enough |= is_inaudible & (weakest - _RANGE_MARGIN_DB >= _DBM)
+        db_below_survey = _DBM[surveyed > 0].min() - _DBM
+        once_is_enough |= is_inaudible & (db_below_survey >= _RANGE_MARGIN_DB)
         if n_aps < _FEW_APS:
             once_is_enough |= is_inaudible & (_DBM >= _USUAL_FILL_DBM)
 
     least_repeats = np.where(is_loud | (_DBM <= _WEAK_DBM), _CHANCE_REPEATS, np.inf)
-    least_repeats[once_is_enough] = 0.5  # the expected repeats are added to it
+    # Under 1, so that one repeat is still enough after a tiny expected number is added.
+    least_repeats[once_is_enough] = 0.5
     # A model that was told to learn a fill value as a reading must be given it as one.
     least_repeats[(is_loud | is_inaudible) & (share > _COMMON_SHARE)] = np.inf
 

@@ -16,9 +16,10 @@ from vtrs_fast.tracking.following import DeviceRows
 
 _LEAST_EVIDENCE = 10  # steps between two scans of one device
 _DAY_SECONDS = 86_400
-# 2010 to 2040. A wider range would take in the milliseconds of more phones' uptimes.
-_EARLIEST_DATE = 1.26e9
-_LATEST_DATE = 2.21e9
+# Times from 2010 to 2040 are trusted to be seconds, even where scans are minutes apart. The wider
+# range of `time_units.is_date` would also trust more clocks that count milliseconds since boot.
+_FIRST_TRUSTED_DATE = 1.26e9
+_LAST_TRUSTED_DATE = 2.21e9
 
 _TOP_SPEED = 1.0  # usual radii a second: a run, at a site with ordinary errors
 _ZONE_CHANGE_SECONDS = 10  # nobody changes floor or room back and forth more quickly
@@ -40,7 +41,8 @@ def require_seconds(times: Floats, devices: DeviceRows) -> None:
     gap_in_seconds = np.median(_gaps(seconds, devices))
     if gap_in_seconds <= LONGEST_GAP:
         return
-    if _EARLIEST_DATE <= np.nanmedian(seconds) <= _LATEST_DATE and gap_in_seconds <= _DAY_SECONDS:
+    is_trusted_date = _FIRST_TRUSTED_DATE <= np.nanmedian(seconds) <= _LAST_TRUSTED_DATE
+    if is_trusted_date and gap_in_seconds <= _DAY_SECONDS:
         return
 
     gap = np.median(gaps)

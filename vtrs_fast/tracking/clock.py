@@ -3,11 +3,12 @@
 import numpy as np
 
 from vtrs_fast.arrays import Floats
+from vtrs_fast.survey.time_units import TICKS_PER_SECOND
 
 # The least size of a time since 1970 in each unit, and how many of the unit make a second.
-_MILLISECONDS = 1e11, 1e3
-_MICROSECONDS = 1e14, 1e6
-_NANOSECONDS = 1e17, 1e9
+_MILLISECONDS = 1e11, TICKS_PER_SECOND["ms"]
+_MICROSECONDS = 1e14, TICKS_PER_SECOND["us"]
+_NANOSECONDS = 1e17, TICKS_PER_SECOND["ns"]
 _UNITS = _MILLISECONDS, _MICROSECONDS, _NANOSECONDS
 
 
