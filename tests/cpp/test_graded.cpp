@@ -10,6 +10,7 @@
 #include <random>
 #include <string>
 
+#include "check.hpp"
 #include "fix/evidence.hpp"
 #include "fix/fix.hpp"
 #include "graded/kd_tree.hpp"
@@ -21,12 +22,6 @@ using namespace vtrs;
 using namespace vtrs::graded;
 
 namespace {
-
-#define CHECK(condition)                                             \
-    if (!(condition)) {                                              \
-        std::fprintf(stderr, "line %d: %s\n", __LINE__, #condition); \
-        std::exit(1);                                                \
-    }
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();

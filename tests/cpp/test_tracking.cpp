@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "check.hpp"
 #include "tracking/filter.hpp"
 #include "tracking/log.hpp"
 #include "tracking/state.hpp"
@@ -16,12 +17,6 @@ using namespace vtrs;
 using namespace vtrs::tracking;
 
 namespace {
-
-#define CHECK(condition)                                             \
-    if (!(condition)) {                                              \
-        std::fprintf(stderr, "line %d: %s\n", __LINE__, #condition); \
-        std::exit(1);                                                \
-    }
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
