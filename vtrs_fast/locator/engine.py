@@ -1,7 +1,7 @@
 """A model at work: from encoded scans to fixes, candidates and tracks."""
 
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from vtrs_fast._util.lazy import Once, lazy
 from vtrs_fast._util.parallel import thread_count
 from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.locator._answers import Answers
+from vtrs_fast.locator.answer_arrays import AnswerArrays
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES, Candidates, Fixes
 from vtrs_fast.locator.inputs import Encoded, OneScan, ScanInputs, fresh_scan
 from vtrs_fast.locator.model import Model
@@ -26,23 +27,6 @@ from vtrs_fast.tracking.following import (
 
 _NO_NUMBER = -(2**31)  # what lies under a mask, so that it cannot pass for a floor
 _STATUS_NAMES = np.array(STATUSES)
-
-
-class AnswerArrays(NamedTuple):
-    """The fixes of a batch, before they get names. A field that the survey lacks is None."""
-
-    xy: Floats | None  # planar
-    radius: Floats | None
-    place: Ints
-    status: Array  # positions in `STATUSES`
-    floor_probability: Floats | None
-    label_probability: Floats | None
-
-    def tracked_fields(self) -> dict[int, Array]:
-        """Those that a tracker revises, by their column of `Log.answers`."""
-        x, y = (None, None) if self.xy is None else self.xy.T
-        fields = x, y, self.radius, self.place, self.floor_probability, self.label_probability
-        return {column: values for column, values in enumerate(fields) if values is not None}
 
 
 class Engine:
@@ -113,7 +97,7 @@ class Engine:
             self.as_matched(scans), CANDIDATES, threads
         )
         times = timeline.times.copy()
-        single = self.tracking.single_fixes(scans.readings, times, *answers)
+        single = self.tracking.single_fixes(scans.readings, times, answers)
         mixed = find_mixed_rows(single, timeline.devices)
         report_mixed_rows(mixed, len(times), timeline.names)
         times[mixed] = np.nan  # a scan with no time keeps its single fix

@@ -9,6 +9,7 @@ import numpy as np
 from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Floats
 from vtrs_fast.errors import InputError
+from vtrs_fast.locator.answer_arrays import AnswerArrays
 from vtrs_fast.locator.fixes import STATUSES
 from vtrs_fast.locator.model import Model
 from vtrs_fast.survey import fields
@@ -50,27 +51,18 @@ class Tracking:
             digest.update(array.tobytes())
         return digest.digest()
 
-    def single_fixes(
-        self,
-        readings: Readings,
-        times: Floats,
-        xy: Floats | None,
-        radius: Floats | None,
-        places: Array,
-        status: Array,
-        floor_probability: Floats | None,
-        label_probability: Floats | None,
-    ) -> SingleFixes:
+    def single_fixes(self, readings: Readings, times: Floats, answers: AnswerArrays) -> SingleFixes:
         """A log's answers before tracking, in the form that the checks on a log take."""
         usual_radius = self._model.motion.usual_radius
+        xy, radius = answers.xy, answers.radius
         return SingleFixes(
             readings=readings,
             seconds=in_seconds(times),
-            is_ok=status == STATUSES.index("ok"),
+            is_ok=answers.status == STATUSES.index("ok"),
             xy=None if xy is None else xy / usual_radius,
             radius=None if radius is None else radius / usual_radius,
-            zone=self.geometry.zone[places],
-            zone_probability=label_probability if xy is None else floor_probability,
+            zone=self.geometry.zone[answers.place],
+            zone_probability=answers.label_probability if xy is None else answers.floor_probability,
         )
 
 
