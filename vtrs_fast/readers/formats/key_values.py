@@ -5,6 +5,7 @@ A line with a reading is a row. Any other line is a heading: its values hold for
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from vtrs_fast.readers import limits
@@ -52,7 +53,7 @@ def read(source: Source, options: ReadOptions, layout: Layout) -> "Table":
     names = list({key: None for record in records for key in record})
     limits.require_within(len(names), limits.RECORD_KEYS, "keys")
     rows = ([record.get(name) for name in names] if record else [] for record in records)
-    return table_of_rows([names, *rows], options, layout, first_line=0)
+    return table_of_rows(chain([names], rows), options, layout, first_line=0)
 
 
 def _records(text: str) -> Iterator[dict[str, str]]:

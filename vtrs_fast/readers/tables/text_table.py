@@ -11,7 +11,7 @@ import pyarrow as pa
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
 from vtrs_fast.readers.cells import NumberStyle
-from vtrs_fast.readers.kinds import ANY_MAC, MAC_AND_READING, NAME_AND_READING
+from vtrs_fast.readers.kinds import ANY_MAC, MAC_AND_READING
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, listed_names, option
 from vtrs_fast.readers.source import Lines, require_unicode
@@ -26,7 +26,6 @@ from vtrs_fast.text import counted
 _SEPARATOR_NAMES = {"\t": "tab", " ": "space"}
 # A number in which the mark `{0}` cannot be one that groups thousands.
 _SURE_DECIMAL = r"(?<![\w.,])(\d+{0}(\d{{1,2}}|\d{{4,}})|(0|\d{{4,}}){0}\d+)(?![\w.,])"
-_BEFORE_NAMES = re.compile(r'[^":=]{0,200}([\t;,|]) ?(?=[^\t;,|":=]{1,40}[:=] ?-\d\d)')
 _BEFORE_MACS = re.compile(rf'(?i)(?:(?!{MAC})[^"]){{0,200}}?([\t;,| ]) ?(?={MAC})')
 _REMARKS = re.compile(r"\A(?:[#%].*\n(?=[#%]))+")
 _TYPED_ROWS = 8
@@ -256,20 +255,17 @@ def _column_types(
 
 def _with_a_cell_for_each_scan(lines: Lines) -> Lines:
     """Where rows go on for as long as their scans, each scan becomes one quoted cell."""
+    if not ANY_MAC.search(lines.opening, 0, 20_000):
+        return lines
     top = lines.opening[:20_000].split("\n")[:20]
-    has_macs = ANY_MAC.search(lines.opening, 0, 20_000) is not None
-    before_a_scan, pair = (
-        (_BEFORE_MACS, MAC_AND_READING) if has_macs else (_BEFORE_NAMES, NAME_AND_READING)
-    )
-    starts = [found for found in map(before_a_scan.match, top) if found]
+    starts = [found for found in map(_BEFORE_MACS.match, top) if found]
     if not starts:
         return lines
     start, separator = starts[0][0], starts[0][1]
     rows = [found.string for found in starts]
-    # Names with their readings are no columns, even if every row has as many.
     widths = {row.count(separator) for row in rows}
-    are_ragged = (len(widths) > 1 or not has_macs) and separator in top[0]
-    list_scans = any(len(pair.findall(row)) > 2 for row in rows)
+    are_ragged = len(widths) > 1 and separator in top[0]
+    list_scans = any(len(MAC_AND_READING.findall(row)) > 2 for row in rows)
     has_other_separators = bool(set(start) & set("\t;,|") - {separator})
     if not (are_ragged and list_scans) or has_other_separators:
         return lines

@@ -1,0 +1,105 @@
+"""A scan on each line, whose cells carry their own names: `lab,attic:-51,porch:-70,temp:21`.
+
+Each name becomes a column, so that other measurements are told from APs as in any table.
+"""
+
+import re
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
+
+from vtrs_fast.errors import InputError
+from vtrs_fast.readers import limits
+from vtrs_fast.readers.kinds import ANY_MAC, READING
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.source import Source
+from vtrs_fast.readers.vocabulary import role_of
+
+if TYPE_CHECKING:
+    from vtrs_fast.readers.tables.table import Table
+
+_JUDGED_LINES = 20
+_JUDGED_CHARACTERS = 20_000
+_SEPARATORS = "\t;,|"
+# After a colon, the value has no other, and the two are not the hours and minutes of a time.
+_NAMED_CELL = re.compile(r"([^:=]+)=(.*)|(?!.*\b\d\d?:\d\d$)([^:=]+):([^:]*)")
+_SPACE_IN_A_CELL = re.compile(r"(?<=[:=]) (?=[-\d])| (?=dBm\b)")
+_STRENGTH = re.compile(rf"{READING}|-\d+ ?dBm")
+_ARROW = "->"  # Arduino's serial monitor puts it after the time
+
+
+class _Line(NamedTuple):
+    unnamed: list[str]
+    named: list[tuple[str, str]]
+
+
+def recognises(source: Source) -> bool:
+    """Most lines have several named readings, and no cell holds a whole scan."""
+    opening = source.lines.opening[:_JUDGED_CHARACTERS]
+    lines = [line for line in opening.split("\n")[:_JUDGED_LINES] if line.strip()]
+    if ANY_MAC.search(opening) or any(mark in opening for mark in '{"'):
+        return False
+    rows = [line for line in lines if _count_readings(_split(line, _separator(line))) > 1]
+    return 2 * len(rows) >= len(lines) > 0 and all(map(_has_one_separator, rows))
+
+
+def read(source: Source, options: ReadOptions, layout: Layout) -> "Table":
+    from vtrs_fast.readers.tables.text_table import table_of_rows
+
+    layout.format = "named cells"
+    texts = source.lines.whole("split the file").split("\n")
+    separator = _separator(next(filter(_STRENGTH.search, texts)))
+    lines = [_split(text, separator) for text in texts]
+
+    scans = [line for line in lines if _count_readings(line)]
+    width = max(len(line.unnamed) for line in scans)
+    names = list({name: None for line in scans for name, _ in line.named})
+    limits.require_within(len(names), limits.RECORD_KEYS, "names")
+
+    headings = [f"column{number}" for number in range(1, width + 1)]
+    if _is_header(lines[0], width):
+        headings[: len(lines[0].unnamed)] = lines[0].unnamed[:width]
+        lines[0] = _Line([], [])
+    rows = (_row(line, number, width, names) for number, line in enumerate(lines, 1))
+    return table_of_rows(chain([headings + names], rows), options, layout, first_line=0)
+
+
+def _separator(line: str) -> str:
+    return next((mark for mark in _SEPARATORS if mark in line), " ")
+
+
+def _has_one_separator(line: str) -> bool:
+    return sum(mark in line for mark in _SEPARATORS) <= 1
+
+
+def _split(text: str, separator: str) -> _Line:
+    cells = _SPACE_IN_A_CELL.sub("", text).split() if separator == " " else text.split(separator)
+    line = _Line([], [])
+    for cell in map(str.strip, cells):
+        if found := _NAMED_CELL.fullmatch(cell):
+            name, value = (part.strip() for part in found.groups() if part is not None)
+            line.named.append((f"AP{name}" if name.isdecimal() else name, value))
+        elif cell not in ("", _ARROW):
+            line.unnamed.append(cell)
+    return line
+
+
+def _count_readings(line: _Line) -> int:
+    of_aps = (value for name, value in line.named if role_of(name) in ("ap", "unknown"))
+    return sum(_STRENGTH.fullmatch(value) is not None for value in of_aps)
+
+
+def _is_header(line: _Line, width: int) -> bool:
+    """A header has a heading for the readings too, unlike a scan that heard nothing."""
+    return not line.named and len(line.unnamed) > width
+
+
+def _row(line: _Line, number: int, width: int, names: list[str]) -> list[str]:
+    if not (line.named or line.unnamed):
+        return []
+    values = dict(line.named)
+    if len(values) < len(line.named):
+        raise InputError(f"line {number} lists readings, but not one name for each")
+    if len(line.unnamed) != width or (values and values.keys().isdisjoint(names)):
+        raise InputError(f"line {number} is unlike the scans around it; correct or delete it")
+    return line.unnamed + [values.get(name, "") for name in names]
