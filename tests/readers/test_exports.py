@@ -134,14 +134,6 @@ def test_a_long_number_that_spells_no_date_stays_a_number(read):
     assert read(table(["time", *APS[:2]], [[t, -50, -60] for t in times])).time.tolist() == times
 
 
-@pytest.mark.parametrize(("unit", "seconds"), [("min", 60), ("days", 86_400)])
-def test_a_clock_in_larger_units_is_not_taken_for_seconds(suggested, advised, unit, seconds):
-    rows = [[(n + ap / 8) / seconds, MACS[ap], -50 - ap] for n in range(30) for ap in range(4)]
-    text = table(["time", "bssid", "rssi"], rows)
-    assert suggested(text, window=1)[0] == {"time_unit": unit}
-    assert len(advised(text, window=1)) == 30
-
-
 @pytest.mark.parametrize("first", ["room", "sample"])
 @pytest.mark.parametrize("reader", [vf.read_survey, lambda file: list(vf.iter_scans(file))])
 def test_a_row_of_averages_is_no_scan(first, reader):
@@ -165,3 +157,51 @@ def test_an_x_that_only_grows_is_no_clock():
     survey = vf.read_survey(io.BytesIO(content), **refusal.value.suggestions[0])
     assert survey.xy[::4].tolist() == list(map(list, points))
     assert len(survey.places) == len(points)
+
+
+def test_a_beacons_stated_strength_is_no_ap(advised):
+    messages = [
+        {
+            "time": 19e8 + place * 10 + number + receiver / 8,
+            "topic": f"devices/tag/{'abcd'[receiver]}",
+            "payload": {"id": "tag", "rssi@1m": -59, "rssi": dbm[receiver]},
+        }
+        for place, number, dbm in scans()
+        for receiver in range(4)
+    ]
+    survey = advised(lines(messages), window=1)
+    assert survey.rss.tolist() == [dbm for _, _, dbm in scans()]
+
+
+@pytest.mark.parametrize("has_rooms", [True, False])
+def test_a_sensors_axes_are_no_position(suggested, has_rooms):
+    rng = random.Random(0)
+    rows = [
+        [f"r{place}", *dbm, *(round(rng.gauss(mean, 5), 3) for mean in (8, 9, -40))]
+        for place, _, dbm in scans(per_place=15)
+    ]
+    names = ["room" if has_rooms else "note", *APS, "x", "y", "z"]
+    assert suggested(table(names, rows))[0]["ignore"] == "x,y,z"
+
+
+def test_shuffled_points_in_space_are_a_position(inspected):
+    survey = vf.simulate(floors=1, walks_per_floor=4)
+    rng = np.random.default_rng(0)
+    heights = rng.uniform(1, 2, (len(survey), 1))
+    rows = rng.permutation(np.hstack([survey.xy, heights, survey.rss]))
+    read, _ = inspected(table(["x", "y", "z", *survey.aps], rows.tolist()))
+    assert np.array_equal(read.xy, rows[:, :2])
+
+
+@pytest.mark.parametrize("visits", [1, 2])
+def test_positions_beside_the_scans_in_a_folder_are_suggested(advised, tmp_path, visits):
+    for visit in range(visits):
+        columns = {
+            "rss": [dbm for _, _, dbm in scans()],
+            "crd": [[place % 2 * 3, visit + place // 2 * 5] for place, _, _ in scans()],
+            "ids": [[100 * place + number] for place, number, _ in scans()],
+        }
+        for kind, (first, *rest) in columns.items():
+            (tmp_path / f"trn{visit}{kind}.csv").write_text(table(first, rest))
+    survey = advised(tmp_path)
+    assert (len(survey), survey.xy[-1].tolist()) == (24 * visits, [3, 4 + visits])

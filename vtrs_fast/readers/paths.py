@@ -48,9 +48,8 @@ class Input:
 @dataclass
 class Inputs:
     files: list[Input] = field(default_factory=list)
-    passed_over: list[str] = field(
-        default_factory=list
-    )  # pictures, code, hidden files and the like
+    passed_over: list[str] = field(default_factory=list)  # pictures, code, notes and the like
+    without_scans: list[str] = field(default_factory=list)  # those of them that were opened
     warnings: list[str] = field(default_factory=list)
     advice: list[Advice] = field(default_factory=list)  # on the first skipped file that had any
 
@@ -96,6 +95,16 @@ class Inputs:
             )
         in_parts = {each.path for each in parts}
         self.files += [each for each in found if each.path not in in_parts]
+
+    def leave_out(self, paths: list[File]) -> None:
+        """A folder may also hold the files that an option names, and these are no scans."""
+        named = {os.path.realpath(each) for each in paths if isinstance(each, str | os.PathLike)}
+        if named:
+            self.files = [
+                each
+                for each in self.files
+                if not (each.is_found and os.path.realpath(str(each.path)) in named)
+            ]
 
     def size(self) -> int | None:
         """The bytes of all the files, or None if one is a pipe, and so cannot be read again."""

@@ -1,6 +1,5 @@
 """From files, folders and lists of them to surveys: right, or refused with advice that works."""
 
-import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast.errors import Advice, InputError, NoScansError, SurveyWarning
+from vtrs_fast.errors import InputError, NoScansError, SurveyWarning
 from vtrs_fast.readers import evidence, limits
 from vtrs_fast.readers.advice import Outcome, Trial, with_tested_advice
+from vtrs_fast.readers.checks.folders import Part, require_places
 from vtrs_fast.readers.checks.spellings import one_spelling_each
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.one_file import has_places, read_file, stream_file
-from vtrs_fast.readers.options import FILE_NAME, FOLDER_NAME, File, ReadOptions
+from vtrs_fast.readers.options import File, ReadOptions
 from vtrs_fast.readers.paths import Input, Inputs
 from vtrs_fast.readers.pinning import pinned_options
 from vtrs_fast.readers.positions import with_positions
@@ -24,8 +24,6 @@ from vtrs_fast.survey.survey import Survey, joined
 
 Files = File | Sequence[File]
 
-_POSITION_NAME = re.compile(r"(?i)[a-z_ (]*-?\d{1,4}(\.\d+)?[y_, ]+-?\d{1,4}(\.\d+)?\)?")
-_LOG_NAME = re.compile(r"(?i)\d{6}|\d{4}-\d\d|^(log|part|walk|trace|track|day|run)")
 _MOST_WARNINGS = 8  # beside those that name a skipped file
 
 
@@ -103,46 +101,48 @@ def tells_where(path: Files, **options: Any) -> bool:
 
 def _read(path: Files, options: ReadOptions) -> tuple[Survey, Layout]:
     inputs = Inputs.of(path)
-    files = inputs.files
     positions = [each.path for each in Inputs.of(options.positions or []).files]
-    if len(positions) not in (0, 1, len(files)):
-        raise InputError(f"{len(files)} files of scans cannot have {len(positions)} of positions")
+    inputs.leave_out(positions)
+    is_paired = len(positions) > 1 or len(inputs.files) == 1
+    parts = _parts(inputs, positions if is_paired else [], options)
 
-    parts: list[tuple[str, Survey]] = []
-    layouts: list[Layout] = []
-    read: list[Input] = []
-    scans = readings = 0
-    for index, file in enumerate(files):
-        layout = Layout(one_of_several=len(files) > 1)
-        own_positions = positions[index] if len(positions) == len(files) else None
+    survey, layout = parts[0].survey, parts[0].layout
+    if len(inputs.files) > 1:
+        layout.warnings = _few_warnings(parts)
+        survey = _joined([(part.file.name, part.survey) for part in parts], options, layout)
+    if positions and not is_paired:
+        survey = with_positions(survey, None, positions[0], options, layout)
+    if survey.xy is None and survey.label is None:
+        require_places(survey, parts, inputs.without_scans, options, layout)
+    layout.warnings = inputs.warnings + layout.warnings
+    layout.skipped = inputs.passed_over
+    layout.options = pinned_options([part.layout for part in parts], options)
+    return survey, layout
+
+
+def _parts(inputs: Inputs, positions: list[File], options: ReadOptions) -> list[Part]:
+    """The files that hold scans. Each takes the next file of `positions`, if there are any."""
+    parts: list[Part] = []
+    scans = 0
+    readings = 0
+    for file in inputs.files:
+        layout = Layout(one_of_several=len(inputs.files) > 1)
+        own_positions = positions[len(parts)] if len(parts) < len(positions) else None
         with _skipping(file, inputs, options):
             survey = read_file(file, own_positions, options, layout)
-            parts.append((file.name, survey))
-            layouts.append(layout)
-            read.append(file)
+            parts.append(Part(file, survey, layout))
             scans += len(survey)
             readings += len(survey.readings.rss)
             limits.require_fit(scans, readings)
     if not parts:
         raise InputError("; ".join(["no file holds scans", *inputs.warnings]), inputs.advice)
-
-    survey, layout = parts[0][1], layouts[0]
-    if len(files) > 1:
-        layout.warnings = _few_warnings([name for name, _ in parts], layouts)
-        survey = _joined(parts, options, layout)
-    if len(positions) == 1 < len(files):
-        survey = with_positions(survey, None, positions[0], options, layout)
-    if len(parts) > 1 and survey.xy is None and survey.label is None:
-        _require_places(survey, read, [len(part) for _, part in parts], options, layout)
-    layout.warnings = inputs.warnings + layout.warnings
-    layout.skipped = inputs.passed_over
-    layout.options = pinned_options(layouts, options)
-    return survey, layout
+    if len(positions) not in (0, len(parts)):
+        raise InputError(f"{len(parts)} files of scans cannot have {len(positions)} of positions")
+    return parts
 
 
-def _few_warnings(names: list[str], layouts: list[Layout]) -> list[str]:
-    each_file = zip(names, layouts, strict=True)
-    notes = [f"{name}: {warning}" for name, layout in each_file for warning in layout.warnings]
+def _few_warnings(parts: list[Part]) -> list[str]:
+    notes = [f"{part.file.name}: {warning}" for part in parts for warning in part.layout.warnings]
     if len(notes) <= _MOST_WARNINGS:
         return notes
     return [*notes[:_MOST_WARNINGS], f"and {len(notes) - _MOST_WARNINGS:,} more"]
@@ -158,28 +158,6 @@ def _joined(parts: list[tuple[str, Survey]], options: ReadOptions, layout: Layou
             names = one_spelling_each(role, distinct.tolist(), codes, options, layout)
             survey = survey.replace(**{role: np.array(names)[codes]})
     return survey
-
-
-def _require_places(
-    survey: Survey, files: list[Input], sizes: list[int], options: ReadOptions, layout: Layout
-) -> None:
-    """Refuse files without places, if their names or their folders' seem to be the places."""
-    origins = [file.origin() for file in files]
-    if not all(origins) or not {FILE_NAME, FOLDER_NAME}.isdisjoint(options.names("ignore")):
-        return
-    has_folders = len({origin[FOLDER_NAME] for origin in origins}) > 1
-    kind, key = ("folder", FOLDER_NAME) if has_folders else ("file", FILE_NAME)
-    names, codes = np.unique([origin[key] for origin in origins], return_inverse=True)
-    advice = [Advice(f"If each {kind} is a place's", {"label": key})]
-    are_positions = all(map(_POSITION_NAME.fullmatch, names))
-    if are_positions:
-        advice.insert(0, Advice(f"If each {kind}'s name has its x and y", {"xy": key}))
-    cause = "no file gives a position or a label"
-    are_places = all(file.is_found for file in files) and not any(map(_LOG_NAME.search, names))
-    groups = np.repeat(codes, sizes).astype(np.int32)
-    if are_places and (are_positions or evidence.explains_readings(survey.readings, groups)):
-        raise InputError(cause, [*advice, Advice("If the scans have none", {"ignore": key})])
-    layout.warn(f"{cause}. {advice[0]}")
 
 
 def _stream(path: Files, options: ReadOptions, at_once: bool) -> Iterator[Survey | list[str]]:
@@ -224,6 +202,7 @@ def _skipping(file: Input, inputs: Inputs, options: ReadOptions) -> Iterator[Non
         if no_scans is None:
             raise
         inputs.passed_over.append(file.name)
+        inputs.without_scans.append(str(file.path))
         inputs.warnings.append(f"skipped {no_scans}")
         inputs.advice = inputs.advice or no_scans.advice
 

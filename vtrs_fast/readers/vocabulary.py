@@ -20,7 +20,7 @@ _OF = (
     "|true|real|ref|gt|rp|utm|local|map|gps|current|坐标){0,2}"
 )
 _UNIT = "(m|cm|mm|ft|px|meters?|metres?|deg|degrees?|axis)?"
-_CLOCK_UNIT = "(s|ms|us|ns|sec|seconds|millis|micros|nanos|utc)?"
+_CLOCK_UNIT = "(s|ms|us|ns|sec|seconds|millis|micros|nanos|min|mins|minutes|utc)?"
 _RADIO = "(ap|wifi|wlan|ble|bt|beacon|router|network)?"
 
 # Each role's names, as lower-case letters and digits. An earlier line wins over a later one.
@@ -39,11 +39,12 @@ _ROLE_NAMES = [
     ("label", "labels?|lable"),
     ("label", f"(id)?(location|loc|place){_ID}"),
     ("label", f"(id)?room{_ID}"),
-    ("label", f"(id)?(rp|(ref|reference)?point|spot){_ID}"),
+    ("label", f"(id)?(rp|(ref|reference)?point|spot|poi){_ID}"),
     ("label", f"(zone|area|region|cell|grid|class|target|position|pos){_ID}"),
     ("label", "raum|zimmer|ort|piece|salle|lieu|sala|habitacion|ubicacion|stanza|local|lugar"),
     ("label", "комната|位置|房间|lokasi|ruangan"),
     ("device", f"(device|phone|smartphone|handset)({_ID}|{_UNIQUE})"),
+    ("device", "gerat|appareil|dispositivo|aparelho|celular|telefono?|устройство|设备|perangkat"),
     ("model", "(device|phone)?model|did"),
     ("owner", f"(user|badge|tag|person|client|subject|surveyor|participant)({_ID}|{_UNIQUE})|imei"),
     ("time", f"scan(timestamp|datetime|time|ts){_CLOCK_UNIT}"),  # beside each AP's own
@@ -83,9 +84,12 @@ _TIME_UNITS = {
     **dict.fromkeys("ms millis".split(), "ms"),
     **dict.fromkeys("us micros".split(), "us"),
     **dict.fromkeys("ns nanos".split(), "ns"),
+    **dict.fromkeys("min mins minute minutes".split(), "min"),
 }
 _PLAIN_AP = re.compile(r"(w?ap|mac|rssi?|signal|dbm)[ _-]?\d+", re.IGNORECASE)
 _NUMBERED_AP = re.compile(r"(w?ap|mac|bssid|beacon|router|wifi|access ?point)[ _#-]?\d+(?![^\W_])")
+# A beacon's strength at one metre, which it states and nobody measured in the scan.
+_CALIBRATION = re.compile(r"(?i)rssi?[ _@]*(at)?[ _]?1 ?m(eter|etre)?$|(ref|calibrated)[ _]?rssi?$")
 _BRACKETED = re.compile(r"[(\[][^()\[\]]*[)\]]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\dA-Za-z_]+|\d+")
 _LONGEST_NAME = 200
@@ -167,6 +171,8 @@ def meaning(name: str) -> Meaning:
     name = name[:_LONGEST_NAME]
     if _PLAIN_AP.fullmatch(name):
         return PLAIN_AP
+    if _CALIBRATION.search(name):
+        return Meaning("other", 0)
     if found := find_mac(name):
         return LIKELY_AP if found[1].strip() else PLAIN_AP
     if known := _known_name(name):

@@ -1,5 +1,6 @@
 """Packets gathered into scans, by device and window of time."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -19,7 +20,12 @@ _HELD_PACKETS = 20_000  # while streaming, a window's packets may lie this far a
 _STOP_WINDOWS = 3  # a position held this long is a stop, whose packets stay apart from others
 _USUAL_WINDOWS = (1, 2, 5, 10, 30, 60)  # seconds
 _MOST_EMPTY_WINDOWS = 5  # between two packets of an AP
-_SHORTEST_INTERVAL = 0.019  # seconds; Bluetooth allows a packet every 20 ms
+# In seconds. Wi-Fi's beacons and iBeacons come ten times a second, and few senders are faster.
+_BEACON_INTERVAL = 0.09
+_SHORTEST_INTERVAL = 0.001
+_SHORT_LOG = 60
+_SHORTEST_LOG = 10
+_SECONDS_IN = {"s": 1, "min": MINUTE, "days": DAY}
 _PURPOSE = "gather packets by window"
 
 
@@ -84,30 +90,42 @@ class Windows:
         return split_by(windows, ranked(steps)[1])
 
     def _require_seconds(self, packets: Survey, devices: Indices, times: Floats) -> None:
-        """Refuse a clock by which an AP's packets are many windows apart, or come too fast."""
-        rows = packets.readings.rows()
-        interval = packet_interval(split_by(devices[rows], packets.readings.aps), times[rows])
+        """Refuse a clock by which an AP's packets are many windows apart, or come very fast."""
         is_plain = self._layout.has_plain_clock
         # A clock that counts from boot can be as large as a date.
         unit = "s" if is_plain else self._layout.options.get("time_unit")
         if unit not in TICKS_PER_SECOND:
             return
-        too_slow = interval >= _MOST_EMPTY_WINDOWS * self._seconds
-        if not is_plain:
-            too_slow = too_slow and are_scans_of_one_ap(packets.readings)
-        if not (too_slow or (is_plain and interval < _SHORTEST_INTERVAL)):
+        rows = packets.readings.rows()
+        interval = packet_interval(split_by(devices[rows], packets.readings.aps), times[rows])
+        duration = float(np.ptp(times))
+        is_too_slow = interval >= _MOST_EMPTY_WINDOWS * self._seconds
+        if is_too_slow and (is_plain or are_scans_of_one_ap(packets.readings)):
+            likeliest = self._finer_unit(interval * TICKS_PER_SECOND[unit])
+            units = [likeliest, unit]
+        elif is_plain and self._may_count_larger_units(interval, duration):
+            units = _larger_units(interval, duration)
+        else:
             return
-        ticks = interval * TICKS_PER_SECOND[unit]
-        in_seconds = {each: ticks / rate for each, rate in TICKS_PER_SECOND.items()}
-        in_seconds |= {"min": ticks * MINUTE, "days": ticks * DAY}
-        # The likeliest unit is the one by which about one packet comes in each window.
-        units = sorted(in_seconds, key=lambda each: abs(np.log(in_seconds[each] / self._seconds)))
         advice = [
-            Advice(f"If they count {each}", {"time_unit": each})
-            for each in dict.fromkeys([units[0], unit])
+            Advice(f"If they count {each}", {"time_unit": each}) for each in dict.fromkeys(units)
         ]
         cause = f"an AP's packets are {interval:,g} apart, so the times may not be seconds"
         raise InputError(f"cannot {_PURPOSE}: {cause}", advice)
+
+    def _finer_unit(self, ticks_apart: float) -> str:
+        """The unit by which about one packet of an AP comes in each window."""
+
+        def misfit(unit: str) -> float:
+            seconds_apart = ticks_apart / TICKS_PER_SECOND[unit]
+            return abs(math.log(seconds_apart / self._seconds))
+
+        return min(TICKS_PER_SECOND, key=misfit)
+
+    def _may_count_larger_units(self, interval: float, duration: float) -> bool:
+        """Whether packets come faster than beacons do, or a very short log suits minutes."""
+        window_suits_minutes = interval * MINUTE < _MOST_EMPTY_WINDOWS * self._seconds
+        return interval < _BEACON_INTERVAL or (window_suits_minutes and duration < _SHORT_LOG)
 
     def _split_at_stops(self, windows: Indices, xy: Floats, times: Floats) -> Indices:
         spots = windows
@@ -115,6 +133,16 @@ class Windows:
             spots = split_by(spots, ranked(axis)[1])
         stays = -_least(-times, spots) - _least(times, spots)
         return spots if np.median(stays) >= _STOP_WINDOWS * self._seconds else windows
+
+
+def _larger_units(interval: float, duration: float) -> list[str]:
+    """Seconds, minutes and days. Those by which the log could not be real come last."""
+
+    def is_impossible(unit: str) -> bool:
+        seconds = _SECONDS_IN[unit]
+        return interval * seconds < _SHORTEST_INTERVAL or duration * seconds < _SHORTEST_LOG
+
+    return sorted(_SECONDS_IN, key=is_impossible)[:2]
 
 
 def _least(values: Floats, groups: Array) -> Floats:

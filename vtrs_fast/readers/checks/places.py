@@ -14,6 +14,7 @@ from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers import evidence
 from vtrs_fast.readers.cells import Column, NumberStyle
+from vtrs_fast.readers.checks.sensors import require_no_sensor
 from vtrs_fast.readers.chunk import Chunk
 from vtrs_fast.readers.cuts import count, renumbered, split_by
 from vtrs_fast.readers.kinds import has_fraction
@@ -65,6 +66,7 @@ def settle_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
             raise layout.label_doubt
     chunk = _without_scan_numbers(chunk, options, layout)
     if not chunk.columns.keys().isdisjoint(POSITION_ROLES):
+        require_no_sensor(chunk, options, layout)
         _require_one_floor(chunk, layout)
         return chunk if "label" in chunk.columns else _with_name_of_position(chunk, layout)
 

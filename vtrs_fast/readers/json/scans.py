@@ -26,7 +26,6 @@ from vtrs_fast.readers.times import are_dates, in_seconds, unit_by_size
 from vtrs_fast.readers.vocabulary import time_unit_of
 from vtrs_fast.survey.names import ap_key
 from vtrs_fast.survey.readings import Readings
-from vtrs_fast.survey.time_units import TICKS_PER_SECOND
 from vtrs_fast.text import quoted
 
 SCANS_AT_ONCE = 1000
@@ -196,7 +195,7 @@ class ScanReader:
             if key_of["bssid"] == "macAddress":
                 # A request's are milliseconds from the time of its position, before or after.
                 return np.abs(ages) / 1e3
-            return ages / TICKS_PER_SECOND[time_unit_of(key) or "s"]
+            return in_seconds(ages, time_unit_of(key))
         key = key_of.get("seen", key_of.get("time"))
         if key is None:
             return None

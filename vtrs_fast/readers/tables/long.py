@@ -16,9 +16,8 @@ from vtrs_fast.readers.roles import READING_ROLES, Roles
 from vtrs_fast.readers.tables.grouping import LONGEST_SCAN, PARAGRAPH, RowGrouping
 from vtrs_fast.readers.tables.long_roles import FirstRows
 from vtrs_fast.readers.tables.table import Batch, Table
-from vtrs_fast.readers.times import times_or_nan
+from vtrs_fast.readers.times import in_seconds, times_or_nan
 from vtrs_fast.readers.vocabulary import says_percent, time_unit_of
-from vtrs_fast.survey.time_units import TICKS_PER_SECOND
 
 WINDOW_ROWS = 1_000_000  # while streaming, the rows of one scan may lie a quarter of this apart
 _CELL_TOWERS = {"gsm", "cdma", "wcdma", "umts", "lte", "nr", "cell", "cellular"}
@@ -86,8 +85,8 @@ def _wifi_rows(radios: Column) -> Ints:
 
 def _ages(batch: Batch, roles: Roles, options: ReadOptions) -> Floats | None:
     if "age" in roles.of:
-        unit = time_unit_of(batch.names[roles.first("age")]) or "s"
-        return batch.numbers(roles.of["age"]) / TICKS_PER_SECOND[unit]
+        unit = time_unit_of(batch.names[roles.first("age")])
+        return in_seconds(batch.numbers(roles.of["age"]), unit)
     if not {"seen", "time"} <= roles.of.keys():
         return None
     times = times_or_nan(batch.column(roles.first("time")), batch.style, options)

@@ -1,0 +1,51 @@
+"""A magnetometer or an accelerometer has an x, a y and a z too, but they are no position."""
+
+import numpy as np
+
+from vtrs_fast.arrays import Floats, Indices
+from vtrs_fast.errors import Advice, InputError
+from vtrs_fast.readers import evidence
+from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.readers.chunk import Chunk
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions, listed_names
+from vtrs_fast.text import some_of
+
+_FEWEST_SCANS = 20  # to show how the points move
+_JUDGED_SCANS = 5000
+
+
+def require_no_sensor(chunk: Chunk, options: ReadOptions, layout: Layout) -> None:
+    """Refuse three axes that jump about alike, unless only they can explain the readings."""
+    is_stated = options.x is not None or options.y is not None
+    if is_stated or len(chunk) < _FEWEST_SCANS or not chunk.columns.keys() >= {"x", "y", "z"}:
+        return
+    if len(chunk) > _JUDGED_SCANS:
+        chunk = chunk.take(np.arange(len(chunk)) < _JUDGED_SCANS)
+    axes = [chunk.columns[axis] for axis in "xyz"]
+    style = NumberStyle.of(options, layout.decimal)
+    x, y, z = (axis.numbers_or_none(style) for axis in axes)
+    if x is None or y is None or z is None:
+        return
+    if not evidence.is_third_axis(x, y, z) or evidence.looks_like_position(x, y, z):
+        return
+    if evidence.stands_still(x, y):  # a ramp or a staircase has a height for each point
+        return
+
+    names = [axis.name for axis in axes]
+    advice = [
+        Advice("If they are a sensor's", {"ignore": listed_names(names)}),
+        Advice("If they are a position", {"x": names[0], "y": names[1]}),
+    ]
+    if evidence.explains_readings(chunk.readings, 3 * _thirds(x) + _thirds(y)):
+        if "label" not in chunk.columns:
+            return
+        advice.reverse()
+    cause = f"the columns {some_of(names)} jump about from scan to scan, as a sensor's axes do"
+    raise InputError(cause, advice)
+
+
+def _thirds(values: Floats) -> Indices:
+    """Whether each value is in the lowest, the middle or the highest third: 0, 1 or 2."""
+    edges = np.nanquantile(values, [1 / 3, 2 / 3])
+    return np.digitize(values, edges).astype(np.int32)
