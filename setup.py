@@ -129,7 +129,7 @@ cython_modules = [
         source.removesuffix(".pyx").replace("/", "."),
         [source],
         include_dirs=[numpy.get_include(), "csrc"],
-        depends=SHARED_HEADERS,
+        depends=[*files("csrc/survey", "*.hpp"), *SHARED_HEADERS],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
         language="c++",
     )

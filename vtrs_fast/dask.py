@@ -12,7 +12,7 @@ from uuid import uuid4
 from vtrs_fast.errors import InputError, SurveyWarning, import_extra
 from vtrs_fast.locator.fixes import FIELDS, Fixes
 from vtrs_fast.locator.locator import Locator
-from vtrs_fast.survey._encode import mac_number
+from vtrs_fast.survey._names import mac_number
 from vtrs_fast.survey.tables import column_names
 from vtrs_fast.text import quoted, some_of
 from vtrs_fast.tracking.checks import MixedDevicesError

@@ -4,6 +4,7 @@ from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.locator.fixes import Fix
 from vtrs_fast.locator.model import Model
 from vtrs_fast.methods.protocol import Runner
+from vtrs_fast.survey._mappings import Encoder
 from vtrs_fast.survey.readings import Readings
 
 def radii(calibration: tuple[float, ...], spread: Floats, mismatch: Floats) -> Floats: ...
@@ -11,7 +12,8 @@ def are_out_of_site(test: tuple[float, ...], known: Floats, unknown: Floats) -> 
 
 @final
 class Answers:
-    def __init__(self, model: Model, run: Runner) -> None: ...
+    def __init__(self, model: Model, run: Runner, encoder: Encoder) -> None: ...
+    def quick(self, scan: object, ages: object) -> Fix | None: ...
     def one(self, scan: tuple[Ints, Indices, Floats, int, int, Array | None]) -> Fix: ...
     def tracked(
         self,

@@ -8,6 +8,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from vtrs_fast.locator._arrays cimport items
+from vtrs_fast.survey._cpp cimport ScanBuilder
+from vtrs_fast.survey._mappings cimport Encoder
 
 import numpy as np
 
@@ -168,11 +170,13 @@ cdef class Answers:
     cdef FixModel native
     cdef cnp.ndarray floor, building, label
     cdef object plane, run
+    cdef Encoder encoder
     cdef const ScanMatcher* scan_matcher  # inside `run`, or NULL
     cdef bint has_positions
 
-    def __init__(self, model, run):
+    def __init__(self, model, run, Encoder encoder not None):
         self.run = run
+        self.encoder = encoder
         if (capsule := getattr(run, "scan_matcher", None)) is not None:
             self.scan_matcher = <ScanMatcher*>PyCapsule_GetPointer(capsule, "vtrs::ScanMatcher")
         self.native.calibration = calibration_of(model.calibration)
@@ -232,7 +236,28 @@ cdef class Answers:
             PyObject_GenericSetAttr(result, "label_probability", fix.label_probability)
         return result
 
-    def one(self, tuple scan):
+    def quick(self, given, ages):
+        """The `Fix` of a scan in a form that `Encoder.one` takes; else None.
+
+        For a method in C++, this makes no arrays. For another, it takes no scan with ages.
+        """
+        if not self.scan_matcher:
+            encoded = self.encoder.one(given) if ages is None else None
+            return encoded and self.one(encoded)
+        cdef ScanBuilder builder
+        if not self.encoder.build_one(&builder, given, ages):
+            return None
+        cdef Scan scan = Scan(builder.size(), builder.aps(), builder.rss(), NULL)
+        if ages is not None:
+            scan.ages = builder.ages()
+        cdef Match match
+        if scan.size:
+            match = self.scan_matcher.match_one(scan, Candidates(0, NULL, NULL))
+        cdef Fix fix
+        self.fill(&fix, &match, &scan, builder.unknown())
+        return self.as_object(&fix, builder.unknown())
+
+    cpdef one(self, tuple scan):
         """Match a scan as `Encoder.one` gives it, and return its `Fix`."""
         cdef Fix fix
         self.locate(&fix, scan, no_places, no_probabilities)

@@ -50,7 +50,7 @@ class Engine:
 
     @lazy
     def answers(self) -> Answers:
-        return Answers(self.model, self.run)
+        return Answers(self.model, self.run, self.inputs.encoder)
 
     @lazy
     def tracking(self) -> Tracking:

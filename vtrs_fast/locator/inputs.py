@@ -11,8 +11,9 @@ from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.locator.model import Model
 from vtrs_fast.survey import tables
+from vtrs_fast.survey._mappings import Encoder
 from vtrs_fast.survey.ages import per_scan, with_ages
-from vtrs_fast.survey.names import NumberedAps
+from vtrs_fast.survey.names import ApNames, NumberedAps
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings, columns_of, is_dbm
 from vtrs_fast.survey.survey import Survey
@@ -64,8 +65,11 @@ class ScanInputs:
         self._n_aps = int(model.kept.sum())
         self._unheard = tables.unheard_marker(model.unheard)
         self._fill_filter = fill_filter(model.readings_by_level, self._n_aps)
-        self._encoder = aps.encoder(self._columns, self._unheard, self._fill_filter)
-        self.quick = self._encoder.one
+        self._index = aps.index()
+        self.encoder = Encoder(
+            self._index, ApNames, self._unheard, self._columns.tolist(), self._fill_filter
+        )
+        self.quick = self.encoder.one
 
     def one(self, scan: Any, ages: Any = None) -> OneScan:
         """`offsets, aps, rss, heard, unknown, ages`. `quick` gives the same for the usual forms."""
@@ -124,7 +128,7 @@ class ScanInputs:
             scans = list(scans)
             if not scans or _is_mapping(scans[0]):
                 given = None if ages is None else per_scan(ages, len(scans))
-                arrays, unknown, seconds = self._encoder.mappings(scans, given)
+                arrays, unknown, seconds = self.encoder.mappings(scans, given)
                 return Encoded(Readings(*arrays, self._n_aps, ages=seconds), unknown)
             if any(map(_names_its_aps, set(map(type, scans)))):
                 return self._each(scans, ages)
@@ -213,7 +217,7 @@ class ScanInputs:
         """Where each name stands among the model's APs, or -1."""
         if list(names) == self._aps.names:
             return np.arange(len(names), dtype=np.int32)
-        found = self._encoder.find_all(names)
+        found = self._index.find_all(names)
         if np.bincount(found + 1, minlength=2)[1:].max() > 1:  # two names lead to one AP
             found = self._aps.match(names)
         if strict and len(names) and (found < 0).all():

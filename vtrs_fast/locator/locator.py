@@ -134,8 +134,7 @@ class Locator:
         `ages`, in either form, has the seconds since each AP was heard.
         """
         engine = self._engine
-        encoded = (ages is None and engine.inputs.quick(scan)) or engine.one(scan, ages)
-        return engine.answers.one(encoded)
+        return engine.answers.quick(scan, ages) or engine.answers.one(engine.one(scan, ages))
 
     def locate_many(
         self, scans: Any, threads: int | None = None, *, strict: bool = True, ages: Any = None

@@ -8,8 +8,7 @@ import numpy as np
 
 from vtrs_fast.arrays import Indices
 from vtrs_fast.errors import InputError, LimitError
-from vtrs_fast.survey._encode import ASK_RESOLVER, UNKNOWN_AP, Encoder, mac_number
-from vtrs_fast.survey._fill import FillFilter
+from vtrs_fast.survey._names import ASK_RESOLVER, UNKNOWN_AP, NameIndex, mac_number
 from vtrs_fast.text import quoted
 
 MAX_APS = 1_000_000
@@ -152,17 +151,15 @@ class ApNames:
                 seen[column] = name
         return np.array(columns, np.int32)
 
-    def encoder(self, columns: Indices, unheard: float, fill_filter: FillFilter) -> Encoder:
-        """An encoder of scans that sends AP j to `columns[j]`, or drops it if that is negative."""
+    def index(self) -> NameIndex:
+        """A quicker `find`, for the names as they are now."""
         aliases = {
             prefix: found[0] if len(found) == 1 else ASK_RESOLVER
             for prefix, found in self._by_prefix.items()
         }
         aliases |= self._by_mac | self._by_key
         aliases |= {name: column for column, name in enumerate(self.names)}
-        return Encoder(
-            self.names, aliases, self.find, ApNames, columns.tolist(), unheard, fill_filter
-        )
+        return NameIndex(self.names, aliases, self.find)
 
 
 class NumberedAps(ApNames):

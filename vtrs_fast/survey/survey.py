@@ -10,7 +10,8 @@ from vtrs_fast._util.files import StrPath
 from vtrs_fast.arrays import Array, Bools, Floats, Ints, frozen, is_among, row_numbers
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey import fields, saving, tables
-from vtrs_fast.survey._encode import Encoder
+from vtrs_fast.survey._mappings import Encoder
+from vtrs_fast.survey._names import NameIndex
 from vtrs_fast.survey.ages import per_scan, with_ages
 from vtrs_fast.survey.contents import SCAN_FIELDS, Contents, checked, joined_field, named_table
 from vtrs_fast.survey.names import ApNames
@@ -84,7 +85,7 @@ class Survey(Contents):
             raise TypeError("scans must be a list of {bssid: dBm} mappings, not a single one")
         names = ApNames(() if (aps := known.pop("aps", None)) is None else aps)
         marker = tables.unheard_marker(unheard)
-        encoder = Encoder(names.names, {}, names.add, ApNames, (), marker, growing=True)
+        encoder = Encoder(NameIndex((), {}, names.add, growing=True), ApNames, marker)
         scans = list(scans)
         given = None if (ages := known.pop("ages", None)) is None else per_scan(ages, len(scans))
         arrays, _, seconds = encoder.mappings(scans, given)

@@ -8,7 +8,7 @@ import numpy as np
 
 from vtrs_fast.arrays import Array
 from vtrs_fast.errors import InputError
-from vtrs_fast.survey import _encode
+from vtrs_fast.survey import _tables
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.unheard import dominant_fill_value, drop_fill_values
 from vtrs_fast.text import quoted
@@ -120,7 +120,7 @@ def encode_filled_table(table: Any, names: Sequence[str]) -> tuple[Readings, flo
     dominant = np.nan
     if isinstance(table, np.ndarray) and table.size > _SAMPLED_CELLS:
         sample = table[:: table.size // _SAMPLED_CELLS]
-        _, _, values = _encode.encode_dense(sample, np.nan, None)
+        _, _, values = _tables.encode_dense(sample, np.nan, None)
         dominant = dominant_fill_value(values)
     readings = encode_table(table, names, dominant)
     if np.isnan(dominant):
@@ -136,7 +136,7 @@ def encode_table(table: Any, names: Sequence[str], unheard: float) -> Readings:
     if table.dtype == np.float32:
         unheard = float(np.float32(unheard))
     if isinstance(table, np.ndarray):
-        return Readings(*_encode.encode_dense(table, unheard, names), len(names))
+        return Readings(*_tables.encode_dense(table, unheard, names), len(names))
     matrix = table.tocsr()
     if table.format == "coo" and matrix.nnz != table.nnz:
         raise InputError("the sparse matrix stores an AP twice in one scan; keep one reading")
@@ -146,7 +146,7 @@ def encode_table(table: Any, names: Sequence[str], unheard: float) -> Readings:
             "pass the readings as CSR or COO"
         )
     matrix.check_format(full_check=True)
-    arrays = _encode.encode_sparse(
+    arrays = _tables.encode_sparse(
         np.ascontiguousarray(matrix.indptr, np.int64),
         np.ascontiguousarray(matrix.indices, np.int32),
         np.ascontiguousarray(numbers(matrix.data, "the sparse matrix")),

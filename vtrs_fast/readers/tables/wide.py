@@ -17,7 +17,7 @@ from vtrs_fast.readers.tables.ap_columns import find_ap_columns
 from vtrs_fast.readers.tables.lists import find_listing, listed_readings
 from vtrs_fast.readers.tables.table import Batch, Table
 from vtrs_fast.readers.vocabulary import role_of, says_percent
-from vtrs_fast.survey._encode import encode_dense
+from vtrs_fast.survey._tables import encode_dense
 from vtrs_fast.survey.names import ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import some_of

@@ -1,0 +1,83 @@
+"""Finding an AP's column by its name, quickly. names.py says when two names mean the same AP."""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
+
+from vtrs_fast.survey._cpp cimport kNoMac, kUnknownAp, parse_mac
+
+import numpy as np
+
+cdef enum:
+    ASK = -2
+    SLOTS_PER_NAME = 8
+
+UNKNOWN_AP = kUnknownAp
+ASK_RESOLVER = ASK
+
+
+cpdef int64_t mac_number(str name) noexcept:
+    """The 48 bits of a MAC in any case, with any usual separator or none; -1 for other text."""
+    if PyUnicode_KIND(name) != 1:
+        return kNoMac
+    return parse_mac(<const unsigned char*>PyUnicode_DATA(name), PyUnicode_GET_LENGTH(name))
+
+
+@cython.final
+cdef class NameIndex:
+    """Finds the column of a name, or -1.
+
+    `aliases` gives the column of each known spelling, and `resolve(name)` that of any other name;
+    a bare MAC with no alias is unknown. A `growing` index asks about new MACs too, and remembers
+    each answer. Otherwise it never changes.
+    """
+
+    def __init__(self, names, dict aliases, resolve, bint growing=False):
+        self.names = tuple(names)
+        self.resolve = resolve
+        self.growing = growing
+        self.aliases = {}
+        for name, column in aliases.items():
+            self.remember(name, column)
+        # Nearly all names are spelt just as in `names`, and this finds those faster than a dict
+        # does. Of the few names that share a slot, it has only the last.
+        self.slots.assign(SLOTS_PER_NAME << len(self.names).bit_length(), kUnknownAp)
+        for column, name in enumerate(self.names):
+            self.slots[<size_t>hash(name) & (self.slots.size() - 1)] = column
+
+    cdef int remember(self, str name, int32_t column) except -1:
+        cdef int64_t mac = mac_number(name)
+        if mac == kNoMac:
+            self.aliases[name] = column
+        else:
+            self.macs.put(mac, column)
+        return 0
+
+    cdef int32_t find(self, object name) except -3:
+        if type(name) is not str:
+            return self.resolve(name)
+        cdef int32_t column = self.slots[<size_t>hash(name) & (self.slots.size() - 1)]
+        if column >= 0 and <str>self.names[column] == <str>name:
+            return column
+        return self.find_spelling(<str>name)
+
+    cdef int32_t find_spelling(self, str name) except -3:
+        cdef int64_t mac = mac_number(name)
+        cdef int32_t column
+        if mac == kNoMac:
+            column = self.aliases.get(name, ASK_RESOLVER)
+        else:
+            column = self.macs.get(mac, ASK if self.growing else kUnknownAp)
+        if column == ASK:
+            column = self.resolve(name)
+            if self.growing:
+                self.remember(name, column)
+        return column
+
+    def find_all(self, names):
+        cdef tuple steady = tuple(names)
+        result = np.empty(len(steady), np.int32)
+        cdef int32_t[::1] columns = result
+        cdef Py_ssize_t position
+        for position in range(len(steady)):
+            columns[position] = self.find(steady[position])
+        return result
