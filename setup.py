@@ -141,6 +141,7 @@ with ParallelCompile():
         ext_modules=[
             cpp_module("vtrs_fast._core", "roughset", shared_sources=[EXECUTOR]),
             cpp_module("vtrs_fast.methods.graded._native", "graded", shared_sources=[EXECUTOR]),
+            cpp_module("vtrs_fast.survey._native", "survey"),
             cpp_module("vtrs_fast.tracking._filter", "tracking"),
             *cythonize(cython_modules, build_dir="build/cython", compiler_directives=DIRECTIVES),
         ],

@@ -1,5 +1,6 @@
 """Ways to cut groups of readings into scans, and the evidence for each."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,16 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices
-from vtrs_fast.readers._cuts import number_pairs, repeat_cuts
+from vtrs_fast.survey import _native
 
 _BURST_RATIO = 5  # of the gaps between scans to those within one
+# It is random, so that no file can be made to collide in the hash table.
+_HASH_SEED = int.from_bytes(os.urandom(8))
 
 
 def split_by(groups: Indices, values: Array) -> Indices:
     """Groups split by another number, and numbered as they first appear."""
     if _ascend(groups) or _ascend(values):  # each row stands alone
         return np.arange(len(groups), dtype=np.int32)
-    return number_pairs(groups, values.astype(np.int32, copy=False))[0]
+    return _number_pairs(groups, values.astype(np.int32, copy=False))[0]
 
 
 def renumbered(values: Array) -> Indices:
@@ -27,6 +30,11 @@ def renumbered(values: Array) -> Indices:
 
 def count(groups: Indices) -> int:
     return int(groups.max(initial=-1)) + 1
+
+
+def _number_pairs(left: Indices, right: Indices) -> tuple[Indices, Indices]:
+    """Number the distinct pairs as they first appear: each row's number, and their first rows."""
+    return _native.number_pairs(left, right, _HASH_SEED)
 
 
 def _ascend(values: Array) -> bool:
@@ -55,7 +63,7 @@ class GroupedReadings:
 
     @cached_property
     def _tally(self) -> _Tally:
-        entries, firsts = number_pairs(self.groups, self.aps)
+        entries, firsts = _number_pairs(self.groups, self.aps)
         differ = np.bincount(entries, self.rss != self.rss[firsts][entries]) > 0
         return _Tally(self.groups[firsts], np.bincount(entries), differ)
 
@@ -83,7 +91,7 @@ class GroupedReadings:
 
     def spread_of_repeats(self) -> float:
         """By how many dB a repeated reading differs from its AP's first, on average."""
-        entries, firsts = number_pairs(self.groups, self.aps)
+        entries, firsts = _number_pairs(self.groups, self.aps)
         return float(np.abs(self.rss - self.rss[firsts][entries]).sum() / max(self.repeats(), 1))
 
     def is_settled_by(self, scans: Indices, slack: float = 1.5) -> bool:
@@ -100,7 +108,7 @@ class GroupedReadings:
     def at_repeats(self, only_crowded: bool = False) -> Indices:
         """A new scan wherever an AP comes again. Its first few APs may stay with the one before."""
         groups = self.groups[self._order]
-        starts = repeat_cuts(groups, self.aps[self._order], count(self.aps))
+        starts = _native.cut_at_repeats(groups, self.aps[self._order], count(self.aps))
         if only_crowded:
             starts &= self.crowded()[groups]
         return self._cut(starts)

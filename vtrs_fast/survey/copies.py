@@ -3,7 +3,7 @@
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, Indices, Ints, is_among
-from vtrs_fast.survey import _summarise
+from vtrs_fast.survey import _native
 from vtrs_fast.survey.nearby import LOOKED_AT
 from vtrs_fast.survey.places import components, group_rows, in_order
 from vtrs_fast.survey.readings import Readings
@@ -11,19 +11,26 @@ from vtrs_fast.survey.survey import Survey
 
 APS_PAST_CHANCE = 8  # two places do not give the same scan of this many APs by chance
 
-_COPY_DB, _COPY_SHARE = 1.0, 0.8  # a near copy is this close on this share of the APs
-# Chance would put many times more pairs this close or, where there is no noise, this share of all.
-_CHANCE_DB, _CHANCE_SHARE = 3.0, 0.6
+# A near copy is within this many dB of the other scan, on this fraction of their APs.
+_COPY_DB = 1.0
+_COPY_SIMILARITY = 0.8
+# If pairs were copies by chance, many times more of them would be within this many dB.
+_CHANCE_DB = 3.0
+_NOISELESS_FRACTION = 0.6  # if so many of all pairs are that close, the readings have no noise
 _WINDOW = 32  # scans of about the same strength, among which to look for a scan's copies
 _SAMPLE = LOOKED_AT // 8
 
 Links = tuple[Ints, Ints]
 
 
-def likeness(readings: Readings, these: Ints, those: Ints, within: float) -> Floats:
-    """For pairs of scans, the share of the APs that either heard on which they agree."""
-    these, those = (np.ascontiguousarray(rows, np.int64) for rows in (these, those))
-    return _summarise.likeness(*readings.arrays, these, those, within)
+def scan_similarity(readings: Readings, these: Ints, those: Ints, tolerance_db: float) -> Floats:
+    """The Jaccard similarity of pairs of scans.
+
+    It is the fraction of the APs that either heard, which both heard at most `tolerance_db` apart.
+    """
+    these = np.ascontiguousarray(these, np.int64)
+    those = np.ascontiguousarray(those, np.int64)
+    return _native.scan_similarities(readings, these, those, tolerance_db)
 
 
 def copy_groups(survey: Survey, *links: Links) -> Indices:
@@ -64,7 +71,7 @@ def copied_in_rooms(survey: Survey) -> list[Links]:
     sample = (_pairs(order[start : start + _SAMPLE], place, lag) for lag in range(1, _WINDOW))
     these, those = map(np.concatenate, zip(*sample, strict=True))
     copies, alike = (_agree(readings, these, those, db).sum() for db in (_COPY_DB, _CHANCE_DB))
-    if _CHANCE_SHARE * len(these) > alike and 2 * copies > alike:
+    if _NOISELESS_FRACTION * len(these) > alike and 2 * copies > alike:
         links += [copies_among(readings, *_pairs(order, place, lag)) for lag in range(1, _WINDOW)]
     return links
 
@@ -75,8 +82,8 @@ def copies_among(readings: Readings, these: Ints, those: Ints) -> Links:
     return these[agree], those[agree]
 
 
-def _agree(readings: Readings, these: Ints, those: Ints, within: float) -> Bools:
-    return likeness(readings, these, those, within) >= _COPY_SHARE
+def _agree(readings: Readings, these: Ints, those: Ints, tolerance_db: float) -> Bools:
+    return scan_similarity(readings, these, those, tolerance_db) >= _COPY_SIMILARITY
 
 
 def _pairs(order: Ints, place: Indices, lag: int) -> Links:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, distinct_values, frozen
-from vtrs_fast.survey import _summarise
 from vtrs_fast.survey.memo import once_a_survey
 from vtrs_fast.survey.nearby import place_points, probes
 from vtrs_fast.survey.parts import site_parts
 from vtrs_fast.survey.places import group_medians, group_quantiles, group_rows
 from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.sampling import sample_readings, sampling_strides
 from vtrs_fast.survey.survey import Survey
 
 _FEW_READINGS, _MOST_READINGS = 8, 256  # of one AP
@@ -84,10 +84,10 @@ def _usual_loudest(scans: Readings) -> float:
 
 def _sample(survey: Survey, readings: Readings, audible: float) -> tuple[Ints, _Heard, Ints]:
     """The APs worth judging, evenly spaced readings of each, and how many each stands for."""
-    strides = np.maximum(-(-readings.times_heard() // _MOST_READINGS), 1)
-    at = _summarise.spaced_readings(readings.aps, strides)
-    place = survey.places.of_scan[np.searchsorted(readings.offsets, at, "right") - 1]
-    heard = _Heard(readings.aps[at], place, readings.rss[at])
+    strides = sampling_strides(readings.times_heard(), _MOST_READINGS)
+    sample = sample_readings(readings, strides)
+    place = survey.places.of_scan[sample.scans]
+    heard = _Heard(sample.aps, place, sample.rss)
     heard = heard.where(~site_parts(survey).misplaced[place])
     judged = np.bincount(heard.ap, minlength=readings.n_aps) >= _FEW_READINGS
     judged &= np.bincount(heard.ap, heard.rss >= audible, readings.n_aps) >= _PEAK_READINGS

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, Indices, Ints, frozen
-from vtrs_fast.survey.copies import likeness
+from vtrs_fast.survey.copies import scan_similarity
 from vtrs_fast.survey.memo import once_a_survey
 from vtrs_fast.survey.nearby import LOOKED_AT, nearest, place_points, probes
 from vtrs_fast.survey.places import group_rows
@@ -20,7 +20,7 @@ _MOST_JUDGED = 64  # parts, against all that are larger; the others are judged a
 _AS_LOUD_DB = 5.0
 _STRAY_OF_FEW, _STRAY_OF_MANY = 0.5, 0.8  # of a part's scans have their loudest AP elsewhere too
 _IN_EARSHOT = 0.2  # of a part's readings are of APs heard elsewhere
-_ALIKE_DB, _UNRELATED = 6.0, 0.3  # of the way from unrelated scans' likeness to neighbours'
+_ALIKE_DB, _UNRELATED = 6.0, 0.3  # of the way from unrelated scans' similarity to neighbours'
 
 
 class Parts(NamedTuple):
@@ -137,7 +137,8 @@ def _from_all_over(survey: Survey, xy: Floats, storeys: Indices, zero: Bools) ->
     others = np.flatnonzero(~zero)[:LOOKED_AT]
 
     def alike(these: Ints, those: Ints) -> Floats:
-        return likeness(survey.readings, these[these != those], those[these != those], _ALIKE_DB)
+        differ = these != those
+        return scan_similarity(survey.readings, these[differ], those[differ], _ALIKE_DB)
 
     def at_random(rows: Ints) -> Floats:
         rows = rng.permutation(probes(rows))

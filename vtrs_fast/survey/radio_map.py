@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
-from vtrs_fast.survey import _summarise
+from vtrs_fast.survey import _native
 from vtrs_fast.survey.readings import Readings
 
 _SCANS_TO_JUDGE = 5  # fewer scans at a place say too little about an AP's stability
@@ -31,11 +31,8 @@ class RadioMap:
 def radio_map(readings: Readings, group_of_scan: Array, n_groups: int) -> RadioMap:
     """Average the scans of each group."""
     scans = np.bincount(group_of_scan, minlength=n_groups).astype(np.int64)
-    order = np.argsort(group_of_scan, kind="stable").astype(np.int64, copy=False)
-    starts = np.concatenate([[0], np.cumsum(scans)])
-    offsets, aps, means, heard = _summarise.group_means(
-        *readings.arrays, readings.n_aps, order, starts
-    )
+    groups = np.ascontiguousarray(group_of_scan, np.int32)
+    (offsets, aps, means, _), heard = _native.average_scans(readings, groups, n_groups)
     return RadioMap(Readings(offsets, aps, means, readings.n_aps), heard, scans)
 
 

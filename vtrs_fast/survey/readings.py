@@ -1,6 +1,6 @@
 """The heard readings of many scans, as compressed sparse rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from vtrs_fast._util.memory import require_memory
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, frozen, row_numbers
-from vtrs_fast.survey import _encode, _regroup, _summarise
+from vtrs_fast.survey import _encode, _native
 
 FRESH_SECONDS = _encode.FRESH_SECONDS  # an older reading is stale: a phone's memory of elsewhere
 _DENSE_BLOCK = 1 << 21  # cells
@@ -57,7 +57,7 @@ class Readings:
 
     def times_heard(self) -> Ints:
         """How many scans heard each AP."""
-        return _summarise.times_heard(self.aps, self.n_aps)
+        return _native.times_heard(self)
 
     def scan(self, row: int) -> tuple[Indices, Floats]:
         heard = slice(self.offsets[row], self.offsets[row + 1])
@@ -65,10 +65,8 @@ class Readings:
 
     def take(self, rows: Array | slice) -> "Readings":
         """The scans that a mask, row numbers or a slice picks."""
-        picked = row_numbers(rows, len(self))
-        starts, offsets = self.offsets[picked], np.zeros(len(picked) + 1, np.int64)
-        np.cumsum(self.offsets[picked + 1] - starts, out=offsets[1:])
-        return self._picked(offsets, lambda values: _summarise.spans(values, starts, offsets))
+        arrays = _native.take_scans(self, row_numbers(rows, len(self)))
+        return self._from_native(arrays, self.n_aps)
 
     def renumber(self, columns: Indices, n_aps: int) -> "Readings":
         """The same scans with AP j as `columns[j]`, or without it if that is negative."""
@@ -78,33 +76,36 @@ class Readings:
         """`renumber`, and how many fresh readings each scan lost by it."""
         if np.array_equal(columns, np.arange(self.n_aps)):
             return Readings(*self.arrays, n_aps, ages=self.ages), np.zeros(len(self), np.int64)
-        offsets, aps, rss, ages, lost = _regroup.renumber(*self.arrays, self.ages, columns)
-        return Readings(offsets, aps, rss, n_aps, ages=ages), lost
+        arrays, lost = _native.renumber_aps(self, columns, n_aps, FRESH_SECONDS)
+        return self._from_native(arrays, n_aps), lost
 
     def where(self, kept: Bools) -> "Readings":
         """The same scans, with only the marked readings."""
         if kept.all():
             return self
-        marks = np.ascontiguousarray(kept, np.bool_).reshape(len(self.aps)).view(np.uint8)
-        offsets = _summarise.kept_offsets(self.offsets, marks)
-        return self._picked(offsets, lambda each: _summarise.compressed(each, marks, offsets[-1]))
+        arrays = _native.filter_readings(self, np.ascontiguousarray(kept, np.bool_))
+        return self._from_native(arrays, self.n_aps)
 
-    def _picked(self, offsets: Ints, pick: Callable[[Array], Array]) -> "Readings":
-        ages = None if self.ages is None else pick(self.ages)
-        return Readings(offsets, pick(self.aps), pick(self.rss), self.n_aps, ages=ages)
+    def _from_native(self, arrays: tuple[Array, Array, Array, Array], n_aps: int) -> "Readings":
+        """The result of a native pass over these readings, with ages only if these have them."""
+        offsets, aps, rss, ages = arrays
+        return Readings(offsets, aps, rss, n_aps, ages=None if self.ages is None else ages)
 
     def fresh(self, or_freshest: bool = False) -> "Readings":
         """The readings no older than `FRESH_SECONDS`, without ages.
 
         With `or_freshest`, a scan that has none counts its ages from its freshest reading.
         """
-        if (ages := self.ages) is None:
+        ages = self.ages
+        if ages is None:
             return self
         if or_freshest and len(ages):
-            hears = self.counts > 0
-            least = np.minimum.reduceat(ages, self.offsets[:-1][hears])
-            if (late := least > FRESH_SECONDS).any():
-                ages = ages - np.repeat(least * late, self.counts[hears])
+            has_readings = self.counts > 0
+            youngest = np.minimum.reduceat(ages, self.offsets[:-1][has_readings])
+            is_all_stale = youngest > FRESH_SECONDS
+            if is_all_stale.any():
+                origins = np.where(is_all_stale, youngest, np.float32(0))
+                ages = ages - np.repeat(origins, self.counts[has_readings])
         return replace(self, ages=None).where(ages <= FRESH_SECONDS)
 
     def holds(self, value: float) -> bool:
@@ -125,7 +126,7 @@ class Readings:
 
     def hashes(self) -> NDArray[np.uint64]:
         """A number for each scan, equal for equal scans."""
-        return _summarise.scan_hashes(*self.arrays)
+        return _native.scan_hashes(self)
 
     def dense(self, unheard: float = np.nan, dtype: DTypeLike = np.float64) -> Array:
         """A new table with a column per AP."""
@@ -155,10 +156,8 @@ class Readings:
 
     def gathered(self, scans: Array, n_scans: int) -> "Readings":
         """Scan i as a part of scan `scans[i]`. Of repeats, the freshest wins, then the loudest."""
-        rows = np.repeat(scans.astype(np.int32, copy=False), self.counts)
-        offsets, best = _regroup.best_rows(rows, self.aps, self.rss, self.ages, n_scans, self.n_aps)
-        ages = None if self.ages is None else self.ages.take(best)
-        return Readings(offsets, self.aps.take(best), self.rss.take(best), self.n_aps, ages=ages)
+        arrays = _native.merge_scans(self, np.ascontiguousarray(scans, np.int32), n_scans)
+        return self._from_native(arrays, self.n_aps)
 
     def cut(self, starts: Array) -> "Readings":
         """The same readings, with the scans beginning at other positions."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, distinct_values
-from vtrs_fast.survey.copies import likeness
+from vtrs_fast.survey.copies import scan_similarity
 from vtrs_fast.survey.memo import once_a_survey
 from vtrs_fast.survey.nearby import LOOKED_AT, nearest, place_points, probes, squares
 from vtrs_fast.survey.places import components, group_rows, in_order
@@ -122,7 +122,7 @@ def _along(site: _Site, order: Ints, timed: bool, stay: Indices, passing: Bools)
     if not (plain or cached or _flattered(site, order, moves & linked)):
         return None
     if cached and not timed:  # a pause shows only in that it emptied the phone's cache
-        equal = likeness(survey.readings, before, after, 0)
+        equal = scan_similarity(survey.readings, before, after, 0)
         afresh = linked & (equal < _AFRESH * np.median(equal[tried]))
         if afresh.mean() < _SELDOM:
             linked &= ~afresh
@@ -145,7 +145,8 @@ def _named(survey: Survey, order: Ints, linked: Bools) -> bool:
 
 def _repeated(site: _Site, these: Ints, those: Ints) -> Floats:
     """The share of readings that two scans repeat exactly, less as many as noise would."""
-    equal, close = (likeness(site.survey.readings, these, those, db) for db in (0, _ALIKE_DB))
+    equal = scan_similarity(site.survey.readings, these, those, 0)
+    close = scan_similarity(site.survey.readings, these, those, _ALIKE_DB)
     return equal - (close - equal) / 2
 
 
@@ -168,7 +169,9 @@ def _flattered(site: _Site, order: Ints, moves: Bools) -> bool:
     matched = off.min(axis=1) < step[:, 0] / 4
     others = near[np.arange(len(tried)), off.argmin(axis=1)]
     following, other = (
-        likeness(site.survey.readings, order[tried[matched]], order[rows[matched]], _ALIKE_DB)
+        scan_similarity(
+            site.survey.readings, order[tried[matched]], order[rows[matched]], _ALIKE_DB
+        )
         for rows in (tried + 1, others)
     )
     if len(gain := following - other) < _NEIGHBORS:
