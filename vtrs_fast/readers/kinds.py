@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal
 
 from vtrs_fast.arrays import Floats
@@ -90,6 +90,12 @@ def kind_of(cells: list[Any], style: NumberStyle, options: ReadOptions) -> Kind:
     if texts:
         return "text"
     return "fraction" if has_fraction(numbers) else "whole"
+
+
+def holds_one_pair_a_cell(cells: Iterable[object]) -> bool:
+    """Whether each cell of a "scan" column has only one MAC, so that others have the rest."""
+    counts = {len(ANY_MAC.findall(str(cell))) for cell in cells}
+    return max(counts, default=0) == 1
 
 
 def _kind_of_text(text: str) -> Kind:

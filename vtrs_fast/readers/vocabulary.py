@@ -43,6 +43,7 @@ _ROLE_NAMES = [
     ("label", f"(zone|area|region|cell|grid|class|target|position|pos){_ID}"),
     ("label", "raum|zimmer|ort|piece|salle|lieu|sala|habitacion|ubicacion|stanza|local|lugar"),
     ("label", "комната|位置|房间|lokasi|ruangan"),
+    ("label", "punkt|messpunkt|punto|ponto|точка|titik"),
     ("device", f"(device|phone|smartphone|handset)({_ID}|{_UNIQUE})"),
     ("device", "gerat|appareil|dispositivo|aparelho|celular|telefono?|устройство|设备|perangkat"),
     ("model", "(device|phone)?model|did"),
@@ -90,6 +91,7 @@ _PLAIN_AP = re.compile(r"(w?ap|mac|rssi?|signal|dbm)[ _-]?\d+", re.IGNORECASE)
 _NUMBERED_AP = re.compile(r"(w?ap|mac|bssid|beacon|router|wifi|access ?point)[ _#-]?\d+(?![^\W_])")
 # A beacon's strength at one metre, which it states and nobody measured in the scan.
 _CALIBRATION = re.compile(r"(?i)rssi?[ _@]*(at)?[ _]?1 ?m(eter|etre)?$|(ref|calibrated)[ _]?rssi?$")
+_QUANTILE = re.compile(r"(?i)[ _.](q[13]|[pq](05|10|25|50|75|90|95))$")
 _BRACKETED = re.compile(r"[(\[][^()\[\]]*[)\]]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\dA-Za-z_]+|\d+")
 _LONGEST_NAME = 200
@@ -101,7 +103,8 @@ _SENSORS = frozenset(
     range freq frequency channel chan noise snr tx txpower threshold offset altitude alt height
     elevation heading azimuth bearing direction angle yaw pitch roll accuracy temp temperature
     pressure humidity battery error rsrp rsrq sinr lte gsm std stdev sd var variance count outliers
-    min max filtered smoothed kalman imu tilt compass facing batt voltage""".split()
+    min max filtered smoothed kalman imu tilt compass facing batt voltage quantile quartile
+    percentile iqr skew skewness kurtosis""".split()
 )
 _MEASURES_OF_AN_AP = _SENSORS | {"x", "y", "z"}
 _AVERAGES = frozenset("mean avg average median".split())
@@ -278,6 +281,7 @@ OTHER_MEASURE = 2
 
 
 def subject_of(name: str) -> Subject:
+    name = _QUANTILE.sub(" quantile", name)
     found = find_mac(name)
     words = words_of(found[1] if found else name)
     if not _MEASURES_OF_AN_AP.isdisjoint(words) and role_of(name) != "unknown":  # not "Home Max"

@@ -134,7 +134,8 @@ def _with_name_of_position(chunk: Chunk, layout: Layout) -> Chunk:
     """A column that each position keeps to is the label, if its name or its values say so."""
     free = [name for name in chunk.spare if name not in layout.device_columns]
     called_so = [name for name in free if name.rpartition(".")[2].lower() == "name"]
-    worded = [name for name in free if role_of(name) == "unknown" and _has_words(chunk.spare[name])]
+    unclaimed = [name for name in free if role_of(name) in ("unknown", "label")]
+    worded = [name for name in unclaimed if _has_words(chunk.spare[name])]
     if not (called_so or worded):
         return chunk
     places = _places_of(chunk)

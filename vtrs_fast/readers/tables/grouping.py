@@ -1,6 +1,7 @@
 """Which rows of a long table make a scan."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +18,7 @@ from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import AT_REPEATS, PLACE_ROLES, ReadOptions, option
 from vtrs_fast.readers.tables.long_roles import FirstRows
 from vtrs_fast.readers.times import are_dates, times_or_nan
-from vtrs_fast.readers.vocabulary import BEACON_WORDS, has_word, role_of
+from vtrs_fast.readers.vocabulary import BEACON_WORDS, DEVICE_WORDS, ID_WORDS, has_word, role_of
 from vtrs_fast.readers.windows import advice_on_windows
 from vtrs_fast.text import quoted, some_of
 
@@ -61,7 +62,15 @@ class RowGrouping:
     def chunk(self) -> Chunk:
         first_runs = np.flatnonzero(np.diff(np.maximum.accumulate(self.scans), prepend=-1))
         chunk = self.runs.picked(first_runs, self._readings).without_role(PARAGRAPH)
+        of_scans = {name: each for name, each in chunk.spare.items() if self._is_of_scans(name)}
+        chunk = replace(chunk, spare=of_scans)
         return chunk.with_columns({"scan": chunk.columns[self._id]}) if self._id else chunk
+
+    def _is_of_scans(self, name: str) -> bool:
+        """Whether a spare column describes whole scans, and is no flag of each reading."""
+        values = self.runs.spare[name].numbered()
+        may_be_position = values.max(initial=0) >= count(self.scans)  # which moves during a scan
+        return may_be_position or count(split_by(self.scans, values)) < 1.5 * count(self.scans)
 
     def _start_from(self, runs: Chunk) -> None:
         self.runs = runs
@@ -180,6 +189,9 @@ class RowGrouping:
         suspects = list(self.runs.spare)
         if not self._is_scattered(self.scans):
             suspects = [name for name in suspects if self._varies_within_scans(name)]
+            # Two devices in one scan would list some AP twice, unless they are far apart.
+            if suspects and not self._grouped(self.scans).repeats():
+                suspects = [name for name in suspects if has_word(name, DEVICE_WORDS | ID_WORDS)]
         runs = separate_packets(self.runs, suspects, self._options, self._layout)
         if runs is not self.runs:
             self._start_from(runs)

@@ -10,7 +10,7 @@ from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.errors import Advice, InputError, NoScansError
 from vtrs_fast.readers import evidence
 from vtrs_fast.readers.cuts import count, split_by
-from vtrs_fast.readers.kinds import CLOCK, MAC_AND_READING, kind_of
+from vtrs_fast.readers.kinds import CLOCK, MAC_AND_READING, holds_one_pair_a_cell, kind_of
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, listed_names
 from vtrs_fast.readers.tables.header import NUMBERS, Row, could_be_header, width_of
@@ -144,8 +144,13 @@ class ImpliedNames:
         return 3 * self._changes(column) > len(self._columns[column]) > _FEW_ROWS
 
     def _name_readings(self) -> None:
-        for column in self._of_kind("scan")[:1]:
+        listings = self._of_kind("scan")
+        if len(listings) > 1 and holds_one_pair_a_cell(self._columns[listings[0]]):
+            self._roles |= dict.fromkeys(listings, "AP")
+            return
+        for column in listings[:1]:
             self._roles[column] = "scan"
+        self._set_aside_stated_strength()
         readings = self._of_kind("rssi")
         whole = [column for column in readings if not self._is_mostly_fractions(column)]
         if len(self._rows) > _FEW_ROWS and whole and len(readings) - len(whole) <= 3:
@@ -168,6 +173,14 @@ class ImpliedNames:
             if not is_zeros or zero_is_marker or readings[0] < column < readings[-1]:
                 readings.append(column)
         self._roles |= dict.fromkeys(readings, "AP")
+
+    def _set_aside_stated_strength(self) -> None:
+        """Beside a packet's reading, a number that never changes is its beacon's stated power."""
+        readings = self._of_kind("rssi")
+        constant = [column for column in readings if self._changes(column) == 0]
+        has_names = any(map(self._could_name_aps, self._of_kind("whole", "text", "bssid")))
+        if len(readings) == 2 and len(constant) == 1 and has_names:
+            self._roles[constant[0]] = "other"
 
     def _name_ap_column(self, readings: list[int]) -> bool:
         """Find the column that names each row's AP, if the table has a row for each reading."""

@@ -7,8 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.errors import InputError
-from vtrs_fast.readers.cells import Column, NumberStyle
-from vtrs_fast.readers.kinds import ANY_MAC, MAC_AND_READING, NAME_AND_READING, READING
+from vtrs_fast.readers.cells import Column, NumberStyle, is_blank
+from vtrs_fast.readers.kinds import (
+    ANY_MAC,
+    MAC_AND_READING,
+    NAME_AND_READING,
+    READING,
+    holds_one_pair_a_cell,
+)
 from vtrs_fast.readers.pairs import PairReader
 from vtrs_fast.readers.roles import Roles
 from vtrs_fast.readers.tables.table import Batch, Table
@@ -38,6 +44,8 @@ def find_listing(table: Table, roles: Roles) -> Listing | None:
     kinds = {column: table.kind(column, _JUDGED_CELLS) for column in judged[:2] + unnamed}
 
     cells = [column for column, kind in kinds.items() if kind == "scan"][:1]
+    if cells and holds_one_pair_a_cell(table.distinct(cells[0])):
+        return Listing(_columns_of_pairs(table, roles, cells[0]), in_cells=True)
     names_one_ap = any(role_of(names[c]) == "bssid" and kinds[c] != "list" for c in kinds)
     if not cells and not names_one_ap:
         cells = [column for column, kind in kinds.items() if kind == "list"][:2]
@@ -53,6 +61,16 @@ def find_listing(table: Table, roles: Roles) -> Listing | None:
     macs = [column for column, kind in kinds.items() if kind == "bssid"]
     readings = [column for column, kind in kinds.items() if kind == "rssi"]
     return Listing(macs + readings, in_cells=False) if len(macs) == len(readings) else None
+
+
+def _columns_of_pairs(table: Table, roles: Roles, first: int) -> list[int]:
+    """The columns whose cells are like `02:00:00:00:00:01:-51`, or are blank so far."""
+    later = (column for column in roles.rest if column >= first)
+    return [
+        column
+        for column in later
+        if table.kind(column, _JUDGED_CELLS) == "scan" or all(map(is_blank, table.distinct(column)))
+    ]
 
 
 def _numbered_slots(table: Table, roles: Roles) -> list[int]:
