@@ -14,7 +14,7 @@ import vtrs_fast
 ROOT = Path(vtrs_fast.__file__).parent
 LAYERS = [
     *("_core", "text", "errors", "scalars", "arrays", "_util"),
-    *("roughset", "survey", "readers", "drawing"),
+    *("roughset", "survey", "readers", "plotting", "drawing"),
     *("methods", "tracking", "upkeep", "locator", "evaluation"),
     *("server", "collect", "live", "sklearn", "dask", "cli", "__main__"),
 ]

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from vtrs_fast.locator.rules import rule_table as rule_table
     from vtrs_fast.locator.tracker import Tracker as Tracker
     from vtrs_fast.locator.tracker import Trackers as Trackers
+    from vtrs_fast.plotting.plans import Plan as Plan
     from vtrs_fast.readers import iter_scans as iter_scans
     from vtrs_fast.readers import parse_scan as parse_scan
     from vtrs_fast.readers import read_survey as read_survey
@@ -43,7 +44,6 @@ if TYPE_CHECKING:
     from vtrs_fast.roughset import reduct as reduct
     from vtrs_fast.roughset import relation as relation
     from vtrs_fast.survey.diagnosis import diagnose as diagnose
-    from vtrs_fast.survey.plans import Plan as Plan
     from vtrs_fast.survey.ranking import rank_aps as rank_aps
     from vtrs_fast.survey.simulate import simulate as simulate
     from vtrs_fast.survey.splits import groups as groups
@@ -100,7 +100,7 @@ _HOMES = {
     "relation": "roughset",
     "build_info": "_util.build",
     "diagnose": "survey.diagnosis",
-    "Plan": "survey.plans",
+    "Plan": "plotting.plans",
     "rank_aps": "survey.ranking",
     "simulate": "survey.simulate",
     "groups": "survey.splits",

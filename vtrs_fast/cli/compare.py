@@ -74,7 +74,7 @@ def compare(
     near copies fall on both sides. A setting goes to each method that takes it.
     """
     import vtrs_fast as vf
-    from vtrs_fast.evaluation.entrants import entrants_of
+    from vtrs_fast.evaluation.method_specs import parse_methods
 
     if test is not None and options.given(flags, ["by", "test_share", "folds"]):
         raise click.UsageError(
@@ -95,7 +95,7 @@ def compare(
     train, *others = files.read_surveys(paths, flags)
     entrants += [scored(path, others[0], train, flags) for path in flags["answers"]]
     if flags["models"]:
-        entrants = {name: each[:2] for name, each in entrants_of(entrants).items()}
+        entrants = {name: each[:2] for name, each in parse_methods(entrants).items()}
         entrants |= {path: vf.load(path) for path in flags["models"]}
     with ProgressBar() as bar:
         comparison = vf.compare(

@@ -134,7 +134,7 @@ threads_option = click.option(
 def _plans(context: click.Context, parameter: click.Parameter, typed: Sequence[str]) -> Any:
     if not typed:
         return ()
-    from vtrs_fast.survey.plans import read_plans
+    from vtrs_fast.plotting.plans import read_plans
 
     return read_plans(typed)
 

@@ -53,7 +53,7 @@ def check_targets(flags: Mapping[str, Any], coordinates: str) -> None:
 
 def show_judged(result: Any, report: "Report", flags: Mapping[str, Any]) -> list["Verdict"]:
     """Print a report, or an audit around one, with what the judging options ask for."""
-    from vtrs_fast.evaluation.display import Page, percent
+    from vtrs_fast.evaluation.display import Printout, percent
     from vtrs_fast.evaluation.report_tables import figures_table
 
     verdicts = [report.meets(target) for target in flags["targets"]]
@@ -78,7 +78,7 @@ def show_judged(result: Any, report: "Report", flags: Mapping[str, Any]) -> list
     if None in shares(report).values():
         lacking = "position" if report.errors is None else "floor"
         notes.append(f"--within needs the {lacking} in both the answers and the test survey.")
-    if more := Page((), "", tables, [*notes, *map(str, verdicts)]).text():
+    if more := Printout((), "", tables, [*notes, *map(str, verdicts)]).text():
         show(f"\n{more}")
     return verdicts
 

@@ -9,8 +9,8 @@ import numpy as np
 from vtrs_fast._util.files import StrPath
 from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.errors import InputError, LimitError, import_extra
+from vtrs_fast.plotting.plans import Plan, plan_of, read_plans, require_some_plan
 from vtrs_fast.survey.places import Whereabouts, group_rows, storey_rows
-from vtrs_fast.survey.plans import Plan, plan_of, read_plans, require_some_plan
 from vtrs_fast.text import printable, quoted, some_of
 
 if TYPE_CHECKING:

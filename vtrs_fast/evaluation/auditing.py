@@ -9,7 +9,7 @@ import numpy as np
 from vtrs_fast.arrays import Bools, Floats, Indices
 from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation.answers import answers_of, own_answers
-from vtrs_fast.evaluation.display import Page, listed_html, listed_text
+from vtrs_fast.evaluation.display import Printout, listed_html, listed_text
 from vtrs_fast.evaluation.outcomes import Outcomes, judge, pooled
 from vtrs_fast.evaluation.report import Report, summed_up
 from vtrs_fast.evaluation.report_tables import page_of
@@ -47,7 +47,7 @@ class Audit:
             "weak_areas": [each.to_dict() for each in self.weak_areas],
         }
 
-    def _parts(self) -> tuple[Page, dict[str, list[object]]]:
+    def _parts(self) -> tuple[Printout, dict[str, list[object]]]:
         suspects: list[object] = [*self.suspects[:_SHOWN]]
         if len(self.suspects) > _SHOWN:
             suspects.append(f"and {len(self.suspects) - _SHOWN:,} more")

@@ -21,8 +21,8 @@ from vtrs_fast.evaluation.report_tables import figures_table, page_of
 from vtrs_fast.evaluation.targets import Verdict, read_target
 from vtrs_fast.evaluation.units import UNNAMED, shown_length, unit_note
 from vtrs_fast.locator.locator import Locator
+from vtrs_fast.plotting.plans import Plan
 from vtrs_fast.survey.areas import WeakArea
-from vtrs_fast.survey.plans import Plan
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import counted, quoted
 

@@ -16,7 +16,7 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation.answers import tracking_of
 from vtrs_fast.evaluation.comparison import TIMES, Comparison, Trial
 from vtrs_fast.evaluation.differences import is_report_on
-from vtrs_fast.evaluation.entrants import Entrant, entrants_of
+from vtrs_fast.evaluation.method_specs import Entrant, parse_methods
 from vtrs_fast.evaluation.outcomes import pooled
 from vtrs_fast.evaluation.report import Report, summed_up
 from vtrs_fast.evaluation.scoring import require_scans
@@ -71,7 +71,7 @@ def compare(
     if executor is not None and not hasattr(executor, "submit"):
         raise TypeError(f"executor must be an Executor or a Dask Client, not {quoted(executor)}")
     thread_count(threads)
-    entrants = entrants_of(methods)
+    entrants = parse_methods(methods)
     reports = {name: e.method for name, e in entrants.items() if isinstance(e.method, Report)}
     trains = not all(entrant.is_fitted for entrant in entrants.values())
     if test is None and not trains and all(r.scans == len(survey) for r in reports.values()):

@@ -9,7 +9,7 @@ from vtrs_fast._util.files import StrPath
 from vtrs_fast.errors import InputError, import_extra
 from vtrs_fast.evaluation import display, plots
 from vtrs_fast.evaluation.differences import Difference, difference
-from vtrs_fast.evaluation.display import HELD_OUT, Page, TextTable, duration, span
+from vtrs_fast.evaluation.display import HELD_OUT, Printout, TextTable, duration, span
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.report_tables import MAIN_FIGURES, flat_figures
 from vtrs_fast.evaluation.summary import RATES
@@ -184,7 +184,7 @@ class Comparison(Mapping[str, Trial]):
             columns["paired interval"] = [span(each and each[1:], signed) for each in found]
         return [list(columns), *zip(*columns.values(), strict=True)]
 
-    def _page(self) -> Page:
+    def _page(self) -> Printout:
         reports, notes, tables = self.reports, [], [self._main_table()]
         for name, trial in self.items():
             notes += [f"{name} was skipped: {trial.skipped}"] if trial.skipped else []
@@ -205,7 +205,7 @@ class Comparison(Mapping[str, Trial]):
             '"in batch" and "alone" are times for one scan. The built-in methods\' times include '
             "no compiling."
         )
-        return Page(self.warnings, title, tables, notes)
+        return Printout(self.warnings, title, tables, notes)
 
     @property
     def warnings(self) -> list[str]:

@@ -37,7 +37,7 @@ HELD_OUT = {
 }
 
 
-class Page(NamedTuple):
+class Printout(NamedTuple):
     """Warnings first, then a title, tables with a header row each, and notes."""
 
     warnings: Sequence[str]

@@ -12,8 +12,8 @@ from vtrs_fast.evaluation.display import escaped
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.targets import Target
 from vtrs_fast.evaluation.units import symbol_of
+from vtrs_fast.plotting.plans import Plan
 from vtrs_fast.survey.geo import distances, in_one_piece
-from vtrs_fast.survey.plans import Plan
 
 _SIDE = 1000  # a map's longer side
 _CURVE_COLOURS = ("#1f5fa8", "#d9730d", "#2a8a55")

@@ -12,9 +12,9 @@ from vtrs_fast.evaluation.display import escaped
 from vtrs_fast.evaluation.drawings import FloorMap, plan_images, round_down
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.units import symbol_of
+from vtrs_fast.plotting.plans import Plan, plan_of, storey_key
 from vtrs_fast.survey.areas import WeakArea, described
 from vtrs_fast.survey.places import Whereabouts, storey_rows
-from vtrs_fast.survey.plans import Plan, plan_of, storey_key
 
 _SURVEYED, _WRONG, _SUSPECT = "#1f5fa8", "#111", "#c2187c"
 _ERROR_COLOURS = ("#2166ac", "#67b4d8", "#f2b134", "#e3661b", "#a3121f")  # the first two are good

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.evaluation.bootstrap import MIN_GROUPS
-from vtrs_fast.evaluation.display import HELD_OUT, Page, TextTable, length, percent
+from vtrs_fast.evaluation.display import HELD_OUT, Printout, TextTable, length, percent
 from vtrs_fast.evaluation.summary import RATES, Summary
 from vtrs_fast.evaluation.units import symbol_of, unit_note
 from vtrs_fast.text import counted
@@ -66,7 +66,7 @@ def figures_table(
     return [[title, *columns], *zip(names, *columns.values(), strict=True)]
 
 
-def page_of(report: Summary) -> Page:
+def page_of(report: Summary) -> Printout:
     def rows(titles: dict[str, str], shown: Callable[[float], str]) -> list[list[str]]:
         return [
             [title, shown(value), " to ".join(map(shown, report.intervals.get(name, ())))]
@@ -113,4 +113,4 @@ def page_of(report: Summary) -> Page:
         title += f", as {report.tracking} tracks"
     if report.split != "given":
         title += f", {HELD_OUT[report.split]}"
-    return Page(report.warnings, title, [table for table in tables if len(table) > 1], notes)
+    return Printout(report.warnings, title, [table for table in tables if len(table) > 1], notes)

@@ -18,12 +18,12 @@ from vtrs_fast.evaluation.weakness import find_weak_areas, gaps_to
 from vtrs_fast.locator.locator import Locator, fit
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.registry import DEFAULT_METHOD
+from vtrs_fast.plotting.plans import Plan, read_plans, require_some_plan
 from vtrs_fast.survey.areas import WeakArea
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.geo import distances
 from vtrs_fast.survey.grouping import whole_groups
 from vtrs_fast.survey.places import storey_rows
-from vtrs_fast.survey.plans import Plan, read_plans, require_some_plan
 from vtrs_fast.survey.survey import Survey
 
 _MOST_AREAS = 10

@@ -19,7 +19,7 @@ from vtrs_fast.arrays import Ints, is_among
 from vtrs_fast.errors import MissingExtraError
 from vtrs_fast.evaluation.answers import answers_of
 from vtrs_fast.evaluation.comparison import Trial
-from vtrs_fast.evaluation.entrants import Entrant
+from vtrs_fast.evaluation.method_specs import Entrant
 from vtrs_fast.evaluation.report import Report, summed_up
 from vtrs_fast.evaluation.scoring import evaluate, score
 from vtrs_fast.evaluation.truth import in_columns_of

@@ -23,13 +23,13 @@ from vtrs_fast.live.events import Events, in_parts
 from vtrs_fast.live.guard import Guard, Token
 from vtrs_fast.live.turns import Turns
 from vtrs_fast.locator.locator import Locator
+from vtrs_fast.plotting.plans import Plan, require_some_plan
 from vtrs_fast.server import create_app
 from vtrs_fast.server.endpoint import Endpoint, log_failure
 from vtrs_fast.server.metrics import Metrics
 from vtrs_fast.server.parsing import parse_own_step
 from vtrs_fast.server.schema import MAX_SCAN_BYTES, Fix, Limits, values_of
 from vtrs_fast.survey.places import storey_rows
-from vtrs_fast.survey.plans import Plan, require_some_plan
 
 # It runs beside the routes until the server stops.
 Job = Callable[[Devices], Coroutine[Any, Any, None]]

@@ -5,9 +5,9 @@ from typing import Any
 
 from vtrs_fast.arrays import Ints
 from vtrs_fast.locator.locator import Locator
+from vtrs_fast.plotting.plans import Plan, plan_of
 from vtrs_fast.survey.geo import metres_a_degree
 from vtrs_fast.survey.places import Whereabouts, storey_rows
-from vtrs_fast.survey.plans import Plan, plan_of
 
 _MOST_PLACES, _MOST_ROOMS = 3000, 1000  # of a storey
 

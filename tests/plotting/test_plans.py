@@ -3,7 +3,7 @@ import json
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.survey.plans import plan_of, read_plans, require_some_plan
+from vtrs_fast.plotting.plans import plan_of, read_plans, require_some_plan
 
 PNG = b"\x89PNG\r\n\x1a\n"
 

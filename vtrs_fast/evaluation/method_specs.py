@@ -25,7 +25,7 @@ class Entrant(NamedTuple):
         return isinstance(self.method, Locator | Report)
 
 
-def entrants_of(methods: Any) -> dict[str, Entrant]:
+def parse_methods(methods: Any) -> dict[str, Entrant]:
     """The methods by the names of their rows. A slip in any is refused before work starts."""
     if isinstance(methods, str | Locator | Report) or hasattr(methods, "fit"):
         methods = [methods]
