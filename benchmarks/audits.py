@@ -7,7 +7,7 @@ import numpy as np
 
 import vtrs_fast as vf
 from benchmarks.markdown import table
-from benchmarks.sites import DATA, NO_DATA, site
+from tests.support.sites import DATA, NO_DATA, site
 
 _LEAST_SCANS, _FIRST = 20, 5
 _LARGE = {

@@ -7,19 +7,14 @@ import time
 import pytest
 
 from benchmarks.markdown import table
-from benchmarks.sites import DATA, NO_DATA
+from tests.support.sites import data_dir
+
+__all__ = ["data_dir"]
 
 _SLOW_SECONDS = 2.0  # a peer this slow runs once
 _BUDGET_SECONDS = 0.6
 _SETTLE_SECONDS = 0.03  # idle OpenMP threads spin for a while, and would slow the next runner
 _RESULTS = pytest.StashKey[list]()
-
-
-@pytest.fixture(scope="session")
-def data_dir():
-    if not DATA.is_dir():
-        pytest.skip(NO_DATA)
-    return DATA
 
 
 def _timed(run):

@@ -22,8 +22,8 @@ import psutil
 import vtrs_fast as vf
 from benchmarks.load import BARE, Bare, body_of
 from benchmarks.markdown import table
-from benchmarks.serving import running
-from benchmarks.sites import DATA, site
+from tests.support.serving import running
+from tests.support.sites import DATA, site
 
 TOKEN = "onlyforthisbenchmark"
 DEVICES, FIND3 = "/v1/devices/", "/data"

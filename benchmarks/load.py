@@ -21,8 +21,8 @@ import psutil
 
 import vtrs_fast as vf
 from benchmarks.markdown import table
-from benchmarks.serving import running
-from benchmarks.sites import DATA, SITES, site
+from tests.support.serving import running
+from tests.support.sites import DATA, SITES, site
 
 LOCATE, EMPTY, BARE = "/v1/locate", "/empty", "/bare"
 TITLES = {LOCATE: "`/v1/locate`", EMPTY: "empty FastAPI endpoint", BARE: "empty bare ASGI route"}

@@ -17,7 +17,7 @@ from sklearn.ensemble import (
 )
 
 import vtrs_fast as vf
-from benchmarks.sites import WALKED, site
+from tests.support.sites import WALKED, site
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import group_rows
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import vtrs_fast as vf
-from benchmarks.browser import chromium
-from benchmarks.serving import running
+from tests.support.browser import chromium
+from tests.support.serving import running
 from vtrs_fast.evaluation.plots import plot_signal, plot_walk
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "evaluation.png"

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import vtrs_fast as vf
 from benchmarks.markdown import table
-from benchmarks.sites import site
+from tests.support.sites import site
 from vtrs_fast.sklearn import VTRSClassifier
 
 MOST_ROWS = 1000  # FRFS holds a number for each pair of rows and each column

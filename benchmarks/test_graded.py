@@ -14,7 +14,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 import vtrs_fast as vf
 from benchmarks.searches import Searches
-from benchmarks.sites import SITES, site
+from tests.support.sites import SITES, site
 
 _SINGLE_SCANS = 100
 

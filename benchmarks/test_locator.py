@@ -10,7 +10,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.neighbors import KNeighborsRegressor
 
 import vtrs_fast as vf
-from benchmarks.sites import site
+from tests.support.sites import site
 
 
 @pytest.fixture(scope="module")

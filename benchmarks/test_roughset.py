@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from sklearn.neighbors import radius_neighbors_graph
 
 import vtrs_fast as vf
-from benchmarks.sites import FILES, HUNAN_K, site
+from tests.support.sites import FILES, HUNAN_K, site
 
 K = np.array(HUNAN_K)
 JUST_UNDER = 1 - 1e-9  # a peer's radius includes its edge, and k does not

@@ -6,7 +6,7 @@ from filterpy.kalman import KalmanFilter
 
 import vtrs_fast as vf
 from benchmarks.searches import HNSW, Searches
-from benchmarks.sites import WALKED, site
+from tests.support.sites import WALKED, site
 
 _SCANS = 200
 

@@ -5,7 +5,7 @@ import numpy as np
 import vtrs_fast as vf
 from benchmarks.markdown import table
 from benchmarks.peers import Task, walked_peers
-from benchmarks.sites import DATA, NO_DATA, WALKED, site
+from tests.support.sites import DATA, NO_DATA, WALKED, site
 from vtrs_fast.tracking.following import by_device
 
 # The acceleration's variance over the fixes', which alone sets the gains.

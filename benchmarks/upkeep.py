@@ -15,7 +15,7 @@ import numpy as np
 
 import vtrs_fast as vf
 from benchmarks.markdown import table
-from benchmarks.sites import DATA, NO_DATA, SITES, site, visits
+from tests.support.sites import DATA, NO_DATA, SITES, site, visits
 from vtrs_fast.survey.siblings import find_radios
 
 REVISITED = ("office-weeks", "minho", "library-months")

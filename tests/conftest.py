@@ -1,6 +1,6 @@
 from hypothesis import settings
 
-from benchmarks.conftest import data_dir
+from tests.support.sites import data_dir
 
 __all__ = ["data_dir"]
 

@@ -23,6 +23,8 @@ SOURCES = {
     for path in (*ROOT.glob("*/**/*.pyi"), *ROOT.rglob("*.py"), *ROOT.rglob("*.pyx"))
     if path != ROOT / "__init__.py"
 }
+PUBLIC = re.findall(r"from \.([\w.]+) import (\w+)", (ROOT / "__init__.pyi").read_text("utf-8"))
+HOMES = {name: module for module, name in PUBLIC}
 
 
 def imported(source):
@@ -33,7 +35,7 @@ def imported(source):
     for module, names in re.findall(statement, source, re.M):
         for name in re.findall(r"(?:^|[(,])\s*(\w+)", names):
             inner = f"{module}.{name}"
-            found.add(inner if inner in SOURCES else module or vtrs_fast._HOMES.get(name, name))
+            found.add(inner if inner in SOURCES else module or HOMES.get(name, name))
     return found - {"__version__"}
 
 
@@ -72,3 +74,9 @@ def test_no_layer_imports_a_later_one():
 def test_no_modules_import_each_other():
     assert circle(IMPORTS) is None
     assert circle(IMPORTS | {"errors": {"locator.locator"}})
+
+
+def test_no_test_imports_a_benchmark():
+    statement = re.compile(r"^\s*(from|import) benchmarks\b", re.M)
+    tests = Path(__file__).parent.rglob("*.py")
+    assert [path.name for path in tests if statement.search(path.read_text("utf-8"))] == []

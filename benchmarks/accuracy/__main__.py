@@ -7,7 +7,7 @@ import click
 
 from benchmarks import markdown
 from benchmarks.accuracy import conditions, confidence, errors, honesty
-from benchmarks.sites import DATA, NO_DATA, SITES
+from tests.support.sites import DATA, NO_DATA, SITES
 from vtrs_fast.methods.registry import DEFAULT_METHOD, METHODS
 
 # Each part takes the sites' names and a method, and yields a header and then rows.

@@ -5,7 +5,7 @@ from scipy.stats import gmean
 
 import vtrs_fast as vf
 from benchmarks import peers
-from benchmarks.sites import STANDING, site
+from tests.support.sites import STANDING, site
 
 _DRAWS = 3  # of the vanished APs, and of the crowded place
 _CROWD = 20

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 import vtrs_fast as vf
-from benchmarks.sites import labelled, site
+from tests.support.sites import labelled, site
 
 FIELDS = {
     **dict.fromkeys(("ujiindoorloc", "tampere", "tau", "wifine", "mall"), "floor"),

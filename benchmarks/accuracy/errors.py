@@ -10,7 +10,7 @@ from benchmarks.accuracy.honesty import radius_figures
 from benchmarks.alterations import few_aps, in_rooms, revisit
 from benchmarks.derive.constants import derive, first_look, in_force
 from benchmarks.derive.tasks import all_tasks
-from benchmarks.sites import STANDING, WALKED, labelled, rtt, site
+from tests.support.sites import STANDING, WALKED, labelled, rtt, site
 from vtrs_fast.survey.places import median_positions
 from vtrs_fast.survey.splits import folds
 

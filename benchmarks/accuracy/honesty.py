@@ -5,7 +5,7 @@ from scipy.stats import spearmanr
 
 import vtrs_fast as vf
 from benchmarks.alterations import at_random, replaced
-from benchmarks.sites import REVISITED, site, visits
+from tests.support.sites import REVISITED, site, visits
 
 _MANY_APS, _IMPOSSIBLE_SCANS = 100, 500
 _STRANGERS = {f"stranger {number}": -45 - number for number in range(25)}

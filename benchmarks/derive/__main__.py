@@ -9,7 +9,7 @@ import click
 
 from benchmarks.derive.constants import as_source, derive, first_look
 from benchmarks.derive.tasks import all_tasks
-from benchmarks.sites import DATA, NO_DATA
+from tests.support.sites import DATA, NO_DATA
 from vtrs_fast.methods.graded import learnt
 
 

@@ -19,7 +19,7 @@ from benchmarks.alterations import (
     resurveyed,
     revisit,
 )
-from benchmarks.sites import REVISITED, SITES, WALKED, labelled, rtt, site, visits
+from tests.support.sites import REVISITED, SITES, WALKED, labelled, rtt, site, visits
 from vtrs_fast.survey.grouping import whole_groups
 from vtrs_fast.survey.splits import folds
 

@@ -4,7 +4,7 @@ import click
 
 import vtrs_fast as vf
 from benchmarks.papers import dnn_knn, vtrs_dr
-from benchmarks.sites import DATA, NO_DATA
+from tests.support.sites import DATA, NO_DATA
 
 PAPERS = {"vtrs-dr": vtrs_dr, "dnn-knn": dnn_knn}
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import vtrs_fast as vf
 from benchmarks.markdown import paragraph, table
-from benchmarks.sites import site
+from tests.support.sites import site
 from vtrs_fast.errors import import_extra
 
 SITE = "sod-hcxy"

@@ -9,7 +9,7 @@ import numpy as np
 import vtrs_fast as vf
 from benchmarks.markdown import paragraph, table
 from benchmarks.papers.published import FEWER_APS, OVERALL, WRONG_ANSWERS
-from benchmarks.sites import DATA, HUNAN_K, site
+from tests.support.sites import DATA, HUNAN_K, site
 
 ALL_APS = (1, 2, 3, 4, 5)
 METHODS = ("1-NN", "WKNN", "RS", "VTRS-DR")

@@ -121,12 +121,3 @@ def test_labels_that_name_single_stops_get_no_rate(building):
 def test_one_stop_cannot_be_audited(building):
     with pytest.raises(vf.InputError, match="all of one walk or stop"):
         vf.audit(building[0][:1])
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("metres", [0, 60])
-def test_a_moved_walk_is_found_in_the_mall(data_dir, metres):
-    from benchmarks.audits import found, moved
-    from benchmarks.sites import site
-
-    assert found(*moved(site("mall")[0], np.random.default_rng(1), metres))

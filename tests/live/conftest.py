@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 import vtrs_fast as vf
-from benchmarks.serving import running
+from tests.support.serving import running
 
 TOKEN = "Right-Token-1234"
 VTRS = "from vtrs_fast.cli import main; main()"

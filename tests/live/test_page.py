@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from benchmarks.browser import CHROMIUM, chromium
+from tests.support.browser import CHROMIUM, chromium
 
 pytestmark = pytest.mark.slow
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}

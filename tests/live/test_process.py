@@ -125,17 +125,6 @@ def test_the_demo(started, eventually):
         assert "simulated" in server.log.read_text()
 
 
-@slow
-def test_the_load_benchmark_runs(locator, walks):
-    pytest.importorskip("resource")
-    from benchmarks.live import measure
-
-    timings, memory, seen = measure(locator, walks, 50, 2, interval=0.5, rounds=1, turns=2)
-    assert all(0 < p50 <= p99 for _, p50, p99, _ in timings.values())
-    assert len(memory) == 2
-    assert 0 < seen <= 1
-
-
 def test_a_survey_goes_on_while_the_server_is_away(tmp_path, scan, monkeypatch):
     monkeypatch.setenv("VTRS_TOKEN", "any")
     with socket.socket() as unheard:

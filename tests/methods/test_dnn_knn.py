@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from benchmarks.sites import site
 from tests.methods.surveys import random_scans, random_survey
+from tests.support.sites import site
 from vtrs_fast.errors import LimitError
 from vtrs_fast.methods.dnn_knn import method, reference
 from vtrs_fast.methods.dnn_knn.network import Layer, layer_shapes

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from benchmarks.sites import site
+from tests.support.sites import site
 from vtrs_fast.methods import graded
 from vtrs_fast.methods.graded import learnt
 from vtrs_fast.methods.protocol import PLACE, SPREAD, Training, X, Y

@@ -87,7 +87,7 @@ def sorensen(neighbors, form, **more):
     ],
 )
 def test_the_errors_of_another_implementation_on_public_sites(data_dir, name, entrant, error):
-    from benchmarks.sites import site
+    from tests.support.sites import site
 
     train, test = site(name)
     report = vf.evaluate(vf.fit(train, entrant[0], **entrant[1]), test)

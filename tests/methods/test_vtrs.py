@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import vtrs_fast as vf
-from benchmarks.sites import HUNAN_K
+from tests.support.sites import HUNAN_K
 from vtrs_fast.arrays import StoredArrays
 from vtrs_fast.methods import vtrs
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import vtrs_fast as vf
-from benchmarks.sites import FILES
+from tests.support.sites import FILES
 
 CSV_FILES = [name for pair in FILES.values() for name in pair if name and "xlsx" not in name]
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import vtrs_fast as vf
-from benchmarks.sites import HUNAN_K
+from tests.support.sites import HUNAN_K
 
 
 @pytest.fixture(scope="module")

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import vtrs_fast as vf
-from benchmarks.sites import HUNAN_K, site
 from tests.roughset.test_backends import cases
 from tests.roughset.test_index import TABLES, all_degrees
+from tests.support.sites import HUNAN_K, site
 
 
 def greedy(X, y, k, size):

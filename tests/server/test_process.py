@@ -14,7 +14,7 @@ from threading import Event
 import psutil
 import pytest
 
-from benchmarks.serving import running
+from tests.support.serving import running
 
 VTRS = "from vtrs_fast.cli import main; main()"
 # No schema can say that two lists are equally long, or that a state is one that the service gave.
@@ -195,12 +195,3 @@ def test_a_stop_ends_the_requests_under_way_and_waits_for_no_stalled_client(
         assert prompt.recv(12) == b"HTTP/1.1 200"
         server.process.wait(15)
         assert "Traceback" not in server.log.read_text()
-
-
-@pytest.mark.slow
-def test_the_load_run_reports_each_endpoint(capsys):
-    from benchmarks.load import TITLES, main
-
-    main(["--site=simulated", "--method=wknn", "--seconds=0.25", "--connections=2"])
-    table = " ".join(capsys.readouterr().out.split())
-    assert all(f"| {title} |" in table for title in TITLES.values())

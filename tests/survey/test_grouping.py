@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from benchmarks.sites import DATA, NO_DATA, site
+from tests.support.sites import DATA, NO_DATA, site
 from vtrs_fast.survey.grouping import grouping
 from vtrs_fast.survey.splits import folds
 from vtrs_fast.survey.stops import merge_stops

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from benchmarks.sites import DATA, NO_DATA, site
+from tests.support.sites import DATA, NO_DATA, site
 from vtrs_fast.survey.moving import moving_aps
 
 HOTSPOT = "da:a1:19:00:00:01"

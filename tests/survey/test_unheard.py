@@ -6,7 +6,7 @@ import pytest
 from scipy.sparse import csr_array
 
 import vtrs_fast as vf
-from benchmarks.sites import site
+from tests.support.sites import site
 from vtrs_fast.survey.siblings import find_radios
 
 FILL_VALUES = [-100, -110, -99, -105, 0, -1]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from benchmarks.sites import site
+from tests.support.sites import site
 
 
 def at_once(walks, people, interval=2.0):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from benchmarks.sites import DATA, NO_DATA, site
 from tests.locator.saved import unpack
+from tests.support.sites import DATA, NO_DATA, site
 from tests.upkeep.sites import (
     SITE,
     blind,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from benchmarks.sites import DATA, NO_DATA, site
+from tests.support.sites import DATA, NO_DATA, site
 from tests.upkeep.sites import SITE, blind, error, home, model, same_answers, visit
 from vtrs_fast.upkeep.report import described
 

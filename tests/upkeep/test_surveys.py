@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from benchmarks.sites import DATA, NO_DATA, site
+from tests.support.sites import DATA, NO_DATA, site
 from tests.upkeep.sites import SITE, blind, error, home, later, model, renamed, same_answers, visit
 
 APS = visit(0).aps

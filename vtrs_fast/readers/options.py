@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import BinaryIO
+from typing import BinaryIO, Literal, TypedDict
 
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
@@ -17,6 +17,7 @@ from vtrs_fast.text import flag, spelled_options
 
 File = str | os.PathLike[str] | BinaryIO
 Names = str | Sequence[str] | None
+Units = Literal["dbm", "unsigned", "percent"]
 
 # A role is what a column means. These roles have an option of the same name.
 FIELD_ROLES = ("x", "y", "xy", "yx", "floor", "building", "label", "device", "time", "date")
@@ -53,6 +54,45 @@ def option(keyword: str, value: object = ...) -> str:
     if value is ...:
         return f"{keyword}= ({flag(keyword)})"
     return spelled_options({keyword: value})
+
+
+class ReadKeywords(TypedDict, total=False):
+    """The fields of `ReadOptions` as keywords, for type checkers. A test keeps the two alike."""
+
+    aps: Names
+    x: str | None
+    y: str | None
+    xy: str | None
+    yx: str | None
+    floor: str | None
+    building: str | None
+    label: str | None
+    device: str | None
+    time: str | None
+    date: str | None
+    scan: str | None
+    bssid: str | None
+    rssi: str | None
+    age: str | None
+    ignore: Names
+    columns: Names
+    unheard: float | str | Sequence[float | str] | None
+    units: Units | None
+    coordinates: Literal["planar", "lonlat"] | None
+    unplaced: Literal["skip", "repeat", "interpolate"] | None
+    label_case: Literal["merge", "keep"] | None
+    decimal: Literal[".", ","] | None
+    separator: Literal[",", ";", "|", "tab", "space"] | None
+    header_line: int | None
+    odd_rows: Literal["skip", "pad"] | None
+    time_format: str | None
+    time_unit: Literal["s", "ms", "us", "ns", "min", "days", "ticks"] | None
+    sensors: Names
+    sheet: str | int | None
+    encoding: str | None
+    positions: File | Sequence[File] | None
+    position_columns: Names
+    window: float | None
 
 
 @dataclass(frozen=True)

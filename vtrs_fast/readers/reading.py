@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from vtrs_fast.readers.checks.folders import Part, require_places
 from vtrs_fast.readers.checks.spellings import one_spelling_each
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.one_file import has_places, read_file, stream_file
-from vtrs_fast.readers.options import File, ReadOptions
+from vtrs_fast.readers.options import File, ReadKeywords, ReadOptions
 from vtrs_fast.readers.paths import Input, Inputs
 from vtrs_fast.readers.pinning import pinned_options
 from vtrs_fast.readers.positions import with_positions
@@ -27,7 +27,7 @@ Files = File | Sequence[File]
 _MOST_WARNINGS = 8  # beside those that name a skipped file
 
 
-def read_survey(path: Files, **options: Any) -> Survey:
+def read_survey(path: Files, **options: Unpack[ReadKeywords]) -> Survey:
     """Read a table (CSV, Excel, Parquet), JSON, a walk log or a scanner's output as a survey.
 
     Parameters
@@ -60,13 +60,13 @@ def read_survey(path: Files, **options: Any) -> Survey:
     return survey
 
 
-def read_with_layout(path: Files, **options: Any) -> tuple[Survey, Layout]:
+def read_with_layout(path: Files, **options: Unpack[ReadKeywords]) -> tuple[Survey, Layout]:
     """`read_survey`, with how its first file was understood. Warnings go to `layout.warnings`."""
     with _testing_advice(path, options, partial(_try_whole, path)):
         return _read(path, ReadOptions(**options))
 
 
-def iter_scans(path: Files, **options: Any) -> Iterator[Survey]:
+def iter_scans(path: Files, **options: Unpack[ReadKeywords]) -> Iterator[Survey]:
     """All of a file's scans in order, as surveys small enough that the file may exceed memory.
 
     It takes the paths and options of `read_survey`. Devices and times are read where they can be,
@@ -82,12 +82,12 @@ def iter_scans(path: Files, **options: Any) -> Iterator[Survey]:
     return _warned_stream(path, options, at_once=False)
 
 
-def read_logs(path: Files, **options: Any) -> list[Survey]:
+def read_logs(path: Files, **options: Unpack[ReadKeywords]) -> list[Survey]:
     """`iter_scans`, but each file is checked whole, so its devices' rows may come in any order."""
     return list(_warned_stream(path, options, at_once=True))
 
 
-def tells_where(path: Files, **options: Any) -> bool:
+def tells_where(path: Files, **options: Unpack[ReadKeywords]) -> bool:
     """Whether `read_survey` would find positions or labels, going by the first rows."""
     stated = ReadOptions(**options)
     if stated.positions is not None:

@@ -29,7 +29,7 @@ def running(code, *arguments, workers=1):
     """Run Python code that starts uvicorn on port 0, and wait until each worker is up."""
     with TemporaryDirectory() as folder, open(Path(folder, "log"), "wb") as output:
         command = [sys.executable, "-c", code, *map(str, arguments)]
-        root = Path(__file__).resolve().parents[1]
+        root = Path(__file__).resolve().parents[2]
         process = subprocess.Popen(command, cwd=root, stdout=output, stderr=output)
         try:
             log = Path(output.name)

@@ -11,7 +11,7 @@ import vtrs_fast as vf
 from benchmarks.papers import dnn_knn, vtrs_dr
 from benchmarks.papers.published import FEWER_APS, WRONG_ANSWERS
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 
 
 @pytest.mark.usefixtures("data_dir")

@@ -5,11 +5,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
 from scipy.sparse import csr_array
 
 import vtrs_fast as vf
 
-DATA = Path(os.environ.get("VTRS_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+DATA = Path(os.environ.get("VTRS_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
 NO_DATA = "the public surveys are not there: point VTRS_DATA at their folder"
 HUNAN_K = (1.97, 1.98, 1.96, 1.95, 1.99)
 
@@ -27,6 +28,13 @@ STANDING = tuple(FILES)
 WALKED = ("mall", "wifine", "ble")
 SITES = (*STANDING, *WALKED)
 REVISITED = ("library-months", "minho")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not DATA.is_dir():
+        pytest.skip(NO_DATA)
+    return DATA
 
 
 @cache

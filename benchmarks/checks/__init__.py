@@ -1,0 +1,1 @@
+"""Tests of the benchmarks themselves, and of the papers' tables. `pytest` runs them."""

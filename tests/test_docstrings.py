@@ -1,0 +1,32 @@
+"""The examples in the docstrings run, and give what they show."""
+
+import doctest
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import vtrs_fast as vf
+
+ROOT = Path(vf.__file__).parent
+WITH_EXAMPLES = sorted(
+    ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__")
+    for path in ROOT.rglob("*.py")
+    if ">>> " in path.read_text("utf-8")
+)
+
+
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
+def test_the_examples_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    try:
+        result = doctest.testmod(
+            import_module(name),
+            extraglobs={"vf": vf, "np": np},
+            optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE,
+        )
+    except vf.MissingExtraError as error:
+        pytest.skip(str(error))
+    assert result.attempted > 0
+    assert result.failed == 0
