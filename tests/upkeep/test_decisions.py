@@ -8,22 +8,22 @@ import pytest
 import vtrs_fast as vf
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.radio_map import radio_map
-from vtrs_fast.upkeep import limits
-from vtrs_fast.upkeep.apply import apply
-from vtrs_fast.upkeep.cells import Cells
-from vtrs_fast.upkeep.columns import averaged_columns, copied_columns
-from vtrs_fast.upkeep.comparison import Comparison
-from vtrs_fast.upkeep.corrections import corrections, device_offset, drift_of
-from vtrs_fast.upkeep.maps import CellMap
-from vtrs_fast.upkeep.moves import moved_aps
-from vtrs_fast.upkeep.plan import can_be_learnt
+from vtrs_fast.upkeep.apply import limits
+from vtrs_fast.upkeep.apply.readings import apply
+from vtrs_fast.upkeep.common.cells import Cells
+from vtrs_fast.upkeep.common.columns import averaged_columns, copied_columns
+from vtrs_fast.upkeep.common.comparison import Comparison
+from vtrs_fast.upkeep.common.maps import CellMap
+from vtrs_fast.upkeep.common.site import Located
+from vtrs_fast.upkeep.common.sparse import membership
+from vtrs_fast.upkeep.detect.gone import silent_aps
+from vtrs_fast.upkeep.detect.moved import moved_aps
+from vtrs_fast.upkeep.detect.successors import find_predecessors
+from vtrs_fast.upkeep.detect.verification import Fit, is_wide
+from vtrs_fast.upkeep.plan.corrections import corrections, device_offset, drift_of
+from vtrs_fast.upkeep.plan.sources import can_be_learnt
+from vtrs_fast.upkeep.plan.superseding import NewScans, OldScans, scans_to_keep
 from vtrs_fast.upkeep.sample import evenly
-from vtrs_fast.upkeep.silence import silent_aps
-from vtrs_fast.upkeep.similarity import find_predecessors
-from vtrs_fast.upkeep.site import Located
-from vtrs_fast.upkeep.sparse import membership
-from vtrs_fast.upkeep.superseding import NewScans, OldScans, scans_to_keep
-from vtrs_fast.upkeep.verification import Fit, is_wide
 
 X = np.arange(60.0)
 AP_X = np.linspace(0, 59, 10)

@@ -16,15 +16,15 @@ from vtrs_fast.methods.registry import find_method
 from vtrs_fast.survey.places import NAME_FIELDS, storeys
 from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.survey.survey import Survey, joined
-from vtrs_fast.upkeep.adoption import Adoption
-from vtrs_fast.upkeep.agreement import Agreement
-from vtrs_fast.upkeep.cells import matching_rows, whereabouts_of
-from vtrs_fast.upkeep.columns import copied_columns
-from vtrs_fast.upkeep.comparison import Comparison, cells_by_position
-from vtrs_fast.upkeep.plan import Plan
+from vtrs_fast.upkeep.common.cells import matching_rows, whereabouts_of
+from vtrs_fast.upkeep.common.columns import copied_columns
+from vtrs_fast.upkeep.common.comparison import Comparison, cells_by_position
+from vtrs_fast.upkeep.common.sparse import Sparse
+from vtrs_fast.upkeep.detect.agreement import Agreement
+from vtrs_fast.upkeep.plan.adoption import Adoption
+from vtrs_fast.upkeep.plan.sources import Plan
+from vtrs_fast.upkeep.plan.superseding import GROWTH, NewScans, OldScans, scans_to_keep
 from vtrs_fast.upkeep.report import ScanCounts
-from vtrs_fast.upkeep.sparse import Sparse
-from vtrs_fast.upkeep.superseding import GROWTH, NewScans, OldScans, scans_to_keep
 from vtrs_fast.upkeep.visits import with_replacements_linked
 
 RETUNING_SHARE = 1 / 3  # a model with more new scans than this is tuned and calibrated again

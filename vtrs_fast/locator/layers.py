@@ -21,12 +21,12 @@ from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.radio_map import RadioMap, radio_map
 from vtrs_fast.survey.readings import Readings, columns_of
-from vtrs_fast.upkeep import limits
-from vtrs_fast.upkeep.apply import apply
-from vtrs_fast.upkeep.cells import rows_of
-from vtrs_fast.upkeep.columns import copied_columns, picked
-from vtrs_fast.upkeep.maps import CellMap
-from vtrs_fast.upkeep.plan import Plan, SurveyedMap
+from vtrs_fast.upkeep.apply import limits
+from vtrs_fast.upkeep.apply.readings import apply
+from vtrs_fast.upkeep.common.cells import rows_of
+from vtrs_fast.upkeep.common.columns import copied_columns, picked
+from vtrs_fast.upkeep.common.maps import CellMap
+from vtrs_fast.upkeep.plan.sources import Plan, SurveyedMap
 
 
 class LoggedScans(NamedTuple):

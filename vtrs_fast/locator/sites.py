@@ -15,10 +15,10 @@ from vtrs_fast.methods.graded.matcher import GradedMatcher
 from vtrs_fast.methods.protocol import MISMATCH
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey, joined
-from vtrs_fast.upkeep.cells import Cells, whereabouts_of
-from vtrs_fast.upkeep.fields import tells_where, with_fields_of
+from vtrs_fast.upkeep.common.cells import Cells, whereabouts_of
+from vtrs_fast.upkeep.common.fields import tells_where, with_fields_of
+from vtrs_fast.upkeep.common.site import ApList, Located, Site
 from vtrs_fast.upkeep.sample import sample
-from vtrs_fast.upkeep.site import ApList, Located, Site
 
 _CANDIDATES = 16  # places for each scan
 _ERRORS_IN_A_RADIUS = 2.0

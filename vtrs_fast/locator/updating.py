@@ -13,20 +13,20 @@ from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.sites import aps_of, cells_of, gathered, site_of
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.adoption import adopt, plan_after
-from vtrs_fast.upkeep.agreement import Agreement
-from vtrs_fast.upkeep.cells import Cells, joined_rows, rows_of, whereabouts_of
 from vtrs_fast.upkeep.changes import Changes, changes
-from vtrs_fast.upkeep.columns import averaged_columns, picked
-from vtrs_fast.upkeep.comparison import Comparison, cells_by_fix, cells_by_position
-from vtrs_fast.upkeep.corrections import corrections, device_offset, drift_of, revisited
-from vtrs_fast.upkeep.detect import Findings, detect
-from vtrs_fast.upkeep.maps import CellMap
-from vtrs_fast.upkeep.plan import Plan, plan
+from vtrs_fast.upkeep.common.cells import Cells, joined_rows, rows_of, whereabouts_of
+from vtrs_fast.upkeep.common.columns import averaged_columns, picked
+from vtrs_fast.upkeep.common.comparison import Comparison, cells_by_fix, cells_by_position
+from vtrs_fast.upkeep.common.maps import CellMap
+from vtrs_fast.upkeep.common.site import Site
+from vtrs_fast.upkeep.common.sparse import Sparse, membership
+from vtrs_fast.upkeep.detect.agreement import Agreement
+from vtrs_fast.upkeep.detect.findings import Findings, detect
+from vtrs_fast.upkeep.plan.adoption import adopt, plan_after
+from vtrs_fast.upkeep.plan.corrections import corrections, device_offset, drift_of, revisited
+from vtrs_fast.upkeep.plan.sources import Plan, plan
 from vtrs_fast.upkeep.report import RefusalWarning, UpdateReport
 from vtrs_fast.upkeep.sample import digest
-from vtrs_fast.upkeep.site import Site
-from vtrs_fast.upkeep.sparse import Sparse, membership
 
 
 def changes_at(engine: Engine, scans: Any, threads: int | None) -> Changes:

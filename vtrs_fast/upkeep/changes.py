@@ -11,12 +11,12 @@ from vtrs_fast.survey.areas import WeakArea, central, commonest, described, weak
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, rows_of_groups, storeys
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import counted, printable
-from vtrs_fast.upkeep.cells import Cells, whereabouts_of
-from vtrs_fast.upkeep.detect import Findings
-from vtrs_fast.upkeep.moves import surprise
+from vtrs_fast.upkeep.common.cells import Cells, whereabouts_of
+from vtrs_fast.upkeep.common.site import Site
+from vtrs_fast.upkeep.common.sparse import ratio
+from vtrs_fast.upkeep.detect.findings import Findings
+from vtrs_fast.upkeep.detect.moved import surprise
 from vtrs_fast.upkeep.plot import plot_changes
-from vtrs_fast.upkeep.site import Site
-from vtrs_fast.upkeep.sparse import ratio
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,7 +9,7 @@ import numpy as np
 
 from vtrs_fast.errors import SurveyWarning
 from vtrs_fast.text import counted, printable, some_of
-from vtrs_fast.upkeep.detect import Findings
+from vtrs_fast.upkeep.detect.findings import Findings
 
 Names = tuple[str, ...]
 

@@ -9,7 +9,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Bools, Ints
 from vtrs_fast.survey.readings import columns_of
 from vtrs_fast.survey.survey import Survey, joined
-from vtrs_fast.upkeep.site import ApList
+from vtrs_fast.upkeep.common.site import ApList
 
 SAMPLE_SIZE = 3000  # scans
 _BLOCK_SIZE = 1 << 15  # scans that are read at once

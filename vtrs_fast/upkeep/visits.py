@@ -13,7 +13,7 @@ from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.tracking.clock import in_seconds
-from vtrs_fast.upkeep.correlation import correlations
+from vtrs_fast.upkeep.common.correlation import correlations
 
 PAUSE_SECONDS = 14 * 86_400.0  # between two visits
 MOST_VISITS = 8

@@ -4,10 +4,10 @@ import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, distinct_values
 from vtrs_fast.survey.places import in_order
-from vtrs_fast.upkeep.comparison import Comparison
-from vtrs_fast.upkeep.maps import CellMap
-from vtrs_fast.upkeep.site import Site
-from vtrs_fast.upkeep.sparse import entry_rows, normalise_rows, with_values
+from vtrs_fast.upkeep.common.comparison import Comparison
+from vtrs_fast.upkeep.common.maps import CellMap
+from vtrs_fast.upkeep.common.site import Site
+from vtrs_fast.upkeep.common.sparse import entry_rows, normalise_rows, with_values
 
 # An AP is gone if enough scans missed it, and it was heard at most at this share of its rate.
 GONE_MISSES = 3.0

@@ -3,8 +3,8 @@
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, Ints
-from vtrs_fast.upkeep.comparison import Comparison
-from vtrs_fast.upkeep.sparse import scale_rows, with_values
+from vtrs_fast.upkeep.common.comparison import Comparison
+from vtrs_fast.upkeep.common.sparse import scale_rows, with_values
 
 # A successor's similarity, as a share of the usual AP's to its own map. The second is enough if so
 # much of the new signal has clear predecessors that an installer has swapped APs in their mounts.

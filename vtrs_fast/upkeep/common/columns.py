@@ -4,7 +4,7 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Ints
 from vtrs_fast.survey.readings import Readings
-from vtrs_fast.upkeep.sparse import Sparse, entry_rows, membership, sorted_table, values_at
+from vtrs_fast.upkeep.common.sparse import Sparse, entry_rows, membership, sorted_table, values_at
 
 
 def picked(values: Array, indices: Array) -> Array:

@@ -7,9 +7,9 @@ import numpy as np
 
 from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Bools, Floats
-from vtrs_fast.upkeep.comparison import Comparison
-from vtrs_fast.upkeep.maps import FAINTEST_SHARE, CellMap, heights
-from vtrs_fast.upkeep.sparse import (
+from vtrs_fast.upkeep.common.comparison import Comparison
+from vtrs_fast.upkeep.common.maps import FAINTEST_SHARE, CellMap, heights
+from vtrs_fast.upkeep.common.sparse import (
     Sparse,
     entry_rows,
     normalise_rows,

@@ -3,9 +3,9 @@
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats
-from vtrs_fast.upkeep.comparison import Comparison
-from vtrs_fast.upkeep.similarity import own_similarity
-from vtrs_fast.upkeep.sparse import ratio
+from vtrs_fast.upkeep.common.comparison import Comparison
+from vtrs_fast.upkeep.common.sparse import ratio
+from vtrs_fast.upkeep.detect.successors import own_similarity
 
 # An AP has moved if enough scans hear it loudly, unlike its map, and mostly at a surprising level.
 MOVED_SCANS = 5.0

@@ -12,10 +12,10 @@ from vtrs_fast.arrays import Array, Bools, Floats
 from vtrs_fast.survey.radio_map import strengths
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.agreement import MAJORITY
-from vtrs_fast.upkeep.cells import AREA_SIDE, CELL_SIDE, Cells, whereabouts_of
+from vtrs_fast.upkeep.common.cells import AREA_SIDE, CELL_SIDE, Cells, whereabouts_of
+from vtrs_fast.upkeep.common.sparse import Sparse, membership, ratio, with_values
+from vtrs_fast.upkeep.detect.agreement import MAJORITY
 from vtrs_fast.upkeep.sample import evenly
-from vtrs_fast.upkeep.sparse import Sparse, membership, ratio, with_values
 
 LEAST_SCANS = 3  # new ones in a cell or an area are needed to show that it has changed,
 LEAST_SHARE = 0.75  # and this share of what one survey has there

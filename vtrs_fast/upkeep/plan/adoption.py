@@ -23,14 +23,14 @@ from vtrs_fast.survey.radio_map import strengths
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.siblings import find_radios
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.agreement import MAJORITY, is_surveyed
-from vtrs_fast.upkeep.columns import averaged_columns, picked
-from vtrs_fast.upkeep.comparison import Comparison
-from vtrs_fast.upkeep.corrections import corrections
-from vtrs_fast.upkeep.detect import Findings
-from vtrs_fast.upkeep.maps import CellMap
-from vtrs_fast.upkeep.plan import LEARNT, Plan, SurveyedMap, can_be_learnt
-from vtrs_fast.upkeep.site import ApList
+from vtrs_fast.upkeep.common.columns import averaged_columns, picked
+from vtrs_fast.upkeep.common.comparison import Comparison
+from vtrs_fast.upkeep.common.maps import CellMap
+from vtrs_fast.upkeep.common.site import ApList
+from vtrs_fast.upkeep.detect.agreement import MAJORITY, is_surveyed
+from vtrs_fast.upkeep.detect.findings import Findings
+from vtrs_fast.upkeep.plan.corrections import corrections
+from vtrs_fast.upkeep.plan.sources import LEARNT, Plan, SurveyedMap, can_be_learnt
 
 
 class Adoption(NamedTuple):

@@ -16,12 +16,12 @@ from vtrs_fast.survey.nearby import probes
 from vtrs_fast.survey.radio_map import NOISE_DBM
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.cells import Cells
-from vtrs_fast.upkeep.columns import as_readings
-from vtrs_fast.upkeep.comparison import Comparison, cells_by_fix
-from vtrs_fast.upkeep.maps import CellMap
-from vtrs_fast.upkeep.site import Located, Site
-from vtrs_fast.upkeep.sparse import ratio, sorted_table
+from vtrs_fast.upkeep.common.cells import Cells
+from vtrs_fast.upkeep.common.columns import as_readings
+from vtrs_fast.upkeep.common.comparison import Comparison, cells_by_fix
+from vtrs_fast.upkeep.common.maps import CellMap
+from vtrs_fast.upkeep.common.site import Located, Site
+from vtrs_fast.upkeep.common.sparse import ratio, sorted_table
 
 # A wide log has so many scans, spread over as many cells or over this share of all.
 WIDE_CELLS = 16

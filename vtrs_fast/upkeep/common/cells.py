@@ -13,7 +13,7 @@ from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.geo import LocalPlane
 from vtrs_fast.survey.nearby import squares
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, group_rows, storeys
-from vtrs_fast.upkeep.sparse import Sparse, sparse_table
+from vtrs_fast.upkeep.common.sparse import Sparse, sparse_table
 
 # Lengths count in the model's usual error, so that the survey's unit does not matter.
 CELL_SIDE = 0.5

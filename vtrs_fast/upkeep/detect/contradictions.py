@@ -9,10 +9,10 @@ import numpy as np
 from vtrs_fast.arrays import Array, Bools, distinct_values
 from vtrs_fast.survey.places import NAME_FIELDS, rows_of_groups
 from vtrs_fast.text import counted, quoted, some_of
-from vtrs_fast.upkeep.agreement import FEW_SCANS, MAJORITY, Agreement, NameAgreement
-from vtrs_fast.upkeep.comparison import Comparison
-from vtrs_fast.upkeep.misplacement import is_misplaced
-from vtrs_fast.upkeep.sparse import ratio
+from vtrs_fast.upkeep.common.comparison import Comparison
+from vtrs_fast.upkeep.common.sparse import ratio
+from vtrs_fast.upkeep.detect.agreement import FEW_SCANS, MAJORITY, Agreement, NameAgreement
+from vtrs_fast.upkeep.detect.misplacement import is_misplaced
 
 FEW_RULED_OUT = 10  # so few close matches that rule out their floor may be corrections
 TOO_OFTEN = 1 / 3  # share of a floor's or a room's scans that sound like one other

@@ -14,9 +14,9 @@ from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.radio_map import RadioMap
 from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.cells import Cells
-from vtrs_fast.upkeep.columns import picked
-from vtrs_fast.upkeep.maps import CellMap
+from vtrs_fast.upkeep.common.cells import Cells
+from vtrs_fast.upkeep.common.columns import picked
+from vtrs_fast.upkeep.common.maps import CellMap
 
 
 class Located(NamedTuple):

@@ -6,7 +6,7 @@ from vtrs_fast.arrays import Bools, distinct_values
 from vtrs_fast.survey.moving import STEADY_DB, moving_aps
 from vtrs_fast.survey.places import group_quantiles, group_rows
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.comparison import Comparison
+from vtrs_fast.upkeep.common.comparison import Comparison
 
 FLAT_DB = 10.0  # between the faint and the loud readings of an AP that most scans hear
 SEVERAL_AREAS = 4

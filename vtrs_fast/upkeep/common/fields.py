@@ -8,7 +8,7 @@ from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import some_of
-from vtrs_fast.upkeep.cells import Cells, matching_rows, numbered_alike, whereabouts_of
+from vtrs_fast.upkeep.common.cells import Cells, matching_rows, numbered_alike, whereabouts_of
 
 _ANYWHERE = 1e7  # usual errors
 

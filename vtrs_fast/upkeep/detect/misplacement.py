@@ -3,8 +3,8 @@
 import numpy as np
 
 from vtrs_fast.arrays import Floats, Ints, distinct_values
-from vtrs_fast.upkeep.agreement import FEW_SCANS, LARGE_ERROR, MAJORITY, Agreement
-from vtrs_fast.upkeep.cells import numbered_alike, rows_of, whereabouts_of
+from vtrs_fast.upkeep.common.cells import numbered_alike, rows_of, whereabouts_of
+from vtrs_fast.upkeep.detect.agreement import FEW_SCANS, LARGE_ERROR, MAJORITY, Agreement
 
 FAR_RADII = 2.0
 FEW_CELLS = 16  # so few fixes fit some transformation by chance

@@ -1,4 +1,4 @@
-"""Step 3, plan: which APs the updated model uses, and where each one's map comes from.
+"""Which APs the updated model uses, and where each one's map comes from.
 
 An AP has a number in up to three lists: the survey's, the current model's and the log's. The log's
 list begins with the current model's. The arrays here have an entry for each AP of the log, and
@@ -13,15 +13,15 @@ import numpy as np
 
 from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Bools, Indices, Ints, is_among
-from vtrs_fast.upkeep.columns import picked
-from vtrs_fast.upkeep.comparison import Comparison
-from vtrs_fast.upkeep.detect import Findings
-from vtrs_fast.upkeep.maps import CellMap
-from vtrs_fast.upkeep.moves import moved_aps
-from vtrs_fast.upkeep.silence import silent_aps
-from vtrs_fast.upkeep.similarity import find_predecessors
-from vtrs_fast.upkeep.site import ApList
-from vtrs_fast.upkeep.sparse import ratio
+from vtrs_fast.upkeep.common.columns import picked
+from vtrs_fast.upkeep.common.comparison import Comparison
+from vtrs_fast.upkeep.common.maps import CellMap
+from vtrs_fast.upkeep.common.site import ApList
+from vtrs_fast.upkeep.common.sparse import ratio
+from vtrs_fast.upkeep.detect.findings import Findings
+from vtrs_fast.upkeep.detect.gone import silent_aps
+from vtrs_fast.upkeep.detect.moved import moved_aps
+from vtrs_fast.upkeep.detect.successors import find_predecessors
 
 LEARNT = -1  # the source of an AP whose map comes from logs alone
 LEARNING_SCANS = 3.0  # that must hear a new AP before it is learnt

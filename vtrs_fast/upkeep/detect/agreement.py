@@ -5,8 +5,8 @@ import numpy as np
 from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Bools, Floats, Indices, is_among
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.cells import Cells, numbered_alike, whereabouts_of
-from vtrs_fast.upkeep.site import Located
+from vtrs_fast.upkeep.common.cells import Cells, numbered_alike, whereabouts_of
+from vtrs_fast.upkeep.common.site import Located
 
 RULED_OUT = 0.05  # a floor or room with less probability
 FEW_SCANS = 25  # so few may all be corrections of wrong fixes

@@ -7,10 +7,10 @@ from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools, Floats
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.cells import Cells, numbered_alike, whereabouts_of
-from vtrs_fast.upkeep.maps import CellMap, heights
-from vtrs_fast.upkeep.site import Located
-from vtrs_fast.upkeep.sparse import (
+from vtrs_fast.upkeep.common.cells import Cells, numbered_alike, whereabouts_of
+from vtrs_fast.upkeep.common.maps import CellMap, heights
+from vtrs_fast.upkeep.common.site import Located
+from vtrs_fast.upkeep.common.sparse import (
     Sparse,
     entry_rows,
     membership,

@@ -1,4 +1,4 @@
-"""Step 4, apply: copies of the surveyed scans, as they would be heard today."""
+"""Copies of the surveyed scans, as they would be heard today."""
 
 from dataclasses import replace
 
@@ -7,10 +7,10 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats
 from vtrs_fast.survey.radio_map import NOISE_DBM
 from vtrs_fast.survey.readings import Readings
-from vtrs_fast.upkeep.columns import as_readings
-from vtrs_fast.upkeep.maps import CellMap
+from vtrs_fast.upkeep.common.columns import as_readings
+from vtrs_fast.upkeep.common.maps import CellMap
+from vtrs_fast.upkeep.common.sparse import entry_rows, ratio, sorted_table, values_at
 from vtrs_fast.upkeep.sample import ranks_in_groups
-from vtrs_fast.upkeep.sparse import entry_rows, ratio, sorted_table, values_at
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _WEAKEST_DBM = -199.0

@@ -1,4 +1,4 @@
-"""Step 2, detect: which APs are gone, new or moved, and whether the log is from this site at all.
+"""Which APs are gone, new or moved, and whether the log is from this site at all.
 
 Evidence is counted in scans, each weighted as `Comparison.weight` says.
 """
@@ -12,18 +12,18 @@ from scipy.sparse import csr_array
 from vtrs_fast.arrays import Bools, Indices, Ints
 from vtrs_fast.survey.siblings import find_radios
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.agreement import Agreement
-from vtrs_fast.upkeep.cells import rows_of
-from vtrs_fast.upkeep.comparison import Comparison, cells_by_fix, cells_by_position
-from vtrs_fast.upkeep.contradictions import FOREIGN, refusal_of_survey
-from vtrs_fast.upkeep.hotspots import find_hotspots
-from vtrs_fast.upkeep.moves import moved_aps, surprise
-from vtrs_fast.upkeep.odd_router import odd_router
-from vtrs_fast.upkeep.silence import out_of_band_aps, silent_aps, stopped_aps
-from vtrs_fast.upkeep.similarity import find_predecessors
-from vtrs_fast.upkeep.site import Located, Site
-from vtrs_fast.upkeep.sparse import Sparse
-from vtrs_fast.upkeep.verification import (
+from vtrs_fast.upkeep.common.cells import rows_of
+from vtrs_fast.upkeep.common.comparison import Comparison, cells_by_fix, cells_by_position
+from vtrs_fast.upkeep.common.site import Located, Site
+from vtrs_fast.upkeep.common.sparse import Sparse
+from vtrs_fast.upkeep.detect.agreement import Agreement
+from vtrs_fast.upkeep.detect.contradictions import FOREIGN, refusal_of_survey
+from vtrs_fast.upkeep.detect.gone import out_of_band_aps, silent_aps, stopped_aps
+from vtrs_fast.upkeep.detect.moved import moved_aps, surprise
+from vtrs_fast.upkeep.detect.new import find_hotspots
+from vtrs_fast.upkeep.detect.odd_router import odd_router
+from vtrs_fast.upkeep.detect.successors import find_predecessors
+from vtrs_fast.upkeep.detect.verification import (
     CLEAR_MISMATCH,
     fit_of,
     is_wide,

@@ -8,8 +8,8 @@ from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Floats
 from vtrs_fast.survey.radio_map import NOISE_DBM, RadioMap
 from vtrs_fast.survey.readings import Readings
-from vtrs_fast.upkeep.cells import Cells
-from vtrs_fast.upkeep.sparse import (
+from vtrs_fast.upkeep.common.cells import Cells
+from vtrs_fast.upkeep.common.sparse import (
     Sparse,
     membership,
     ratio,

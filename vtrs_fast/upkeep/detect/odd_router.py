@@ -10,9 +10,9 @@ from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools
 from vtrs_fast.survey.nearby import probes
 from vtrs_fast.survey.readings import Readings
-from vtrs_fast.upkeep.correlation import correlations
-from vtrs_fast.upkeep.maps import FAINTEST_SHARE, heights
-from vtrs_fast.upkeep.site import Site
+from vtrs_fast.upkeep.common.correlation import correlations
+from vtrs_fast.upkeep.common.maps import FAINTEST_SHARE, heights
+from vtrs_fast.upkeep.common.site import Site
 
 FEW_APS = 24
 LEAST_APS = 3  # with fewer, every scan fits some cell
