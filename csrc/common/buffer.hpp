@@ -47,6 +47,13 @@ class Buffer {
         return view;
     }
 
+    // The first `size` items, which it shares.
+    Buffer first(size_t size) const {
+        Buffer view = *this;
+        view.size_ = std::min(size, size_);
+        return view;
+    }
+
     size_t size() const { return size_; }
     T* begin() const { return items_.get(); }
     T* end() const { return begin() + size_; }

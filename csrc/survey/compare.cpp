@@ -2,11 +2,15 @@
 
 #include <cmath>
 #include <cstring>
+#include <limits>
+#include <vector>
 
 #include "survey/mix.hpp"
 
 namespace vtrs::survey {
 namespace {
+
+constexpr double kUnheard = std::numeric_limits<double>::quiet_NaN();
 
 std::uint64_t reading_hash(Id ap, double rss) {
     const double magnitude = std::fabs(rss);  // 0 and -0 are the same reading
@@ -15,21 +19,21 @@ std::uint64_t reading_hash(Id ap, double rss) {
     return mix(bits ^ mix(static_cast<std::uint64_t>(ap) + 1));
 }
 
-double similarity(const Readings& readings, Range first, Range second, double tolerance_db) {
+// `rss_of_ap` is scratch space. It holds `kUnheard` for each AP, before and after.
+double similarity(const ScanView& first, const ScanView& second, double tolerance_db,
+                  std::vector<double>& rss_of_ap) {
+    const size_t n_aps = rss_of_ap.size();
+    for (size_t i = 0; i < first.size; ++i) rss_of_ap[checked(first.aps[i], n_aps)] = first.rss[i];
     size_t common = 0;
     size_t agreeing = 0;
-    // A merge without branches, since half of them would be mispredicted.
-    for (size_t i = first.begin, j = second.begin; i < first.end && j < second.end;) {
-        const Id first_ap = readings.aps[i];
-        const Id second_ap = readings.aps[j];
-        const bool is_common = first_ap == second_ap;
-        const bool is_close = std::fabs(readings.rss[i] - readings.rss[j]) <= tolerance_db;
-        common += is_common;
-        agreeing += is_common & is_close;
-        i += first_ap <= second_ap;
-        j += second_ap <= first_ap;
+    for (size_t i = 0; i < second.size; ++i) {
+        const double first_rss = rss_of_ap[checked(second.aps[i], n_aps)];
+        common += !std::isnan(first_rss);
+        agreeing += std::fabs(first_rss - second.rss[i]) <= tolerance_db;
     }
-    const size_t heard_by_either = first.size() + second.size() - common;
+    for (size_t i = 0; i < first.size; ++i) rss_of_ap[first.aps[i]] = kUnheard;
+
+    const size_t heard_by_either = first.size + second.size - common;
     return agreeing == 0 ? 0 : static_cast<double>(agreeing) / heard_by_either;
 }
 
@@ -51,10 +55,12 @@ Buffer<double> scan_similarities(const Readings& readings, const Rows& first, co
                                  double tolerance_db, Poll& poll) {
     require(first.size() == second.size());
     const Buffer<double> similarities(first.size());
+    std::vector<double> rss_of_ap(readings.n_aps, kUnheard);
     for (size_t pair = 0; pair < first.size(); ++pair) {
         poll.step();
-        similarities[pair] = similarity(readings, readings.range(first[pair]),
-                                        readings.range(second[pair]), tolerance_db);
+        const ScanView first_scan = readings.scan(first[pair]);
+        const ScanView second_scan = readings.scan(second[pair]);
+        similarities[pair] = similarity(first_scan, second_scan, tolerance_db, rss_of_ap);
     }
     return similarities;
 }

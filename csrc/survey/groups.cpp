@@ -17,6 +17,8 @@ class Groups {
     Groups(const Readings& readings, const Buffer<Id>& group_of_scan, size_t n_groups)
         : readings_(readings), starts_(n_groups + 1, 0), rows_(readings.n_scans()) {
         require(group_of_scan.size() == readings.n_scans());
+        // Scans that overlapped would give more means than there are readings.
+        require(std::is_sorted(readings.offsets.begin(), readings.offsets.end()));
         for (const Id group : group_of_scan) ++starts_[checked(group, n_groups)];
         std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
         for (size_t row = rows_.size(); row-- > 0;) rows_[--starts_[group_of_scan[row]]] = row;
@@ -35,31 +37,10 @@ class Groups {
     std::optional<ScanView> only_scan(size_t group) const {
         if (starts_[group + 1] - starts_[group] != 1) return std::nullopt;
         const ScanView scan = readings_.scan(rows_[starts_[group]]);
-        if (!ascends(scan.aps, scan.size)) return std::nullopt;
+        if (scan.size == 0 || !ascends(scan.aps, scan.size)) return std::nullopt;
+        checked(scan.aps[0], readings_.n_aps);
+        checked(scan.aps[scan.size - 1], readings_.n_aps);
         return scan;
-    }
-
-    // The offsets of a table with a row for each group, and an entry for each AP that it heard.
-    Offsets offsets_of_aps(Poll& poll) const {
-        const size_t n_groups = starts_.size() - 1;
-        const Offsets offsets(n_groups + 1, 0);
-        std::vector<size_t> last_group(readings_.n_aps, n_groups);
-        for (size_t group = 0; group < n_groups; ++group) {
-            if (const auto scan = only_scan(group)) {
-                offsets[group + 1] = offsets[group] + scan->size;
-                continue;
-            }
-            size_t count = 0;
-            for_each_scan(group, poll, [&](const ScanView& scan) {
-                for (size_t i = 0; i < scan.size; ++i) {
-                    size_t& last = last_group[checked(scan.aps[i], last_group.size())];
-                    count += last != group;
-                    last = group;
-                }
-            });
-            offsets[group + 1] = offsets[group] + count;
-        }
-        return offsets;
     }
 
   private:
@@ -139,27 +120,32 @@ Readings merge_scans(const Readings& readings, const Buffer<Id>& group_of_scan, 
     }
 
     merged.offsets = offsets;
-    merged.aps = truncated(merged.aps, entry);
-    merged.rss = truncated(merged.rss, entry);
-    merged.ages = truncated(merged.ages, entry);
+    if (entry < merged.aps.size()) {  // a survey keeps these arrays, so they get no unused tail
+        merged.aps = Buffer<Id>::copy_of(merged.aps.first(entry));
+        merged.rss = Buffer<double>::copy_of(merged.rss.first(entry));
+        merged.ages = Buffer<float>::copy_of(merged.ages.first(entry));
+    }
     return merged;
 }
 
 Averages average_scans(const Readings& readings, const Buffer<Id>& group_of_scan, size_t n_groups,
                        Poll& poll) {
     const Groups groups(readings, group_of_scan, n_groups);
-    const Offsets offsets = groups.offsets_of_aps(poll);
-    const Readings means = Readings::unfilled(offsets, false, readings.n_aps);
-    const Buffer<Id> times_heard(means.aps.size());
+    const Offsets offsets(n_groups + 1, 0);
+    const size_t most_entries = std::min(readings.aps.size(), n_groups * readings.n_aps);
+    Buffer<Id> aps(most_entries);
+    Buffer<double> means(most_entries);
+    Buffer<Id> times_heard(most_entries);
     ApSet heard(readings.n_aps);
     std::vector<Total> totals(readings.n_aps);
     for (size_t group = 0; group < n_groups; ++group) {
         size_t entry = offsets[group];
         if (const auto scan = groups.only_scan(group)) {
             poll.step();
-            std::copy_n(scan->aps, scan->size, means.aps.begin() + entry);
-            std::copy_n(scan->rss, scan->size, means.rss.begin() + entry);
+            std::copy_n(scan->aps, scan->size, aps.begin() + entry);
+            std::copy_n(scan->rss, scan->size, means.begin() + entry);
             std::fill_n(times_heard.begin() + entry, scan->size, 1);
+            offsets[group + 1] = entry + scan->size;
             continue;
         }
 
@@ -174,15 +160,21 @@ Averages average_scans(const Readings& readings, const Buffer<Id>& group_of_scan
 
         heard.sort();
         for (const Id ap : heard) {
-            means.aps[entry] = ap;
-            means.rss[entry] = totals[ap].rss / totals[ap].count;
+            aps[entry] = ap;
+            means[entry] = totals[ap].rss / totals[ap].count;
             times_heard[entry] = totals[ap].count;
             totals[ap] = Total();
             ++entry;
         }
         heard.clear();
+        offsets[group + 1] = entry;
     }
-    return {means, times_heard};
+
+    const size_t entries = offsets[n_groups];
+    aps = truncated(aps, entries);
+    means = truncated(means, entries);
+    times_heard = truncated(times_heard, entries);
+    return {Readings(offsets, aps, means, {}, readings.n_aps), times_heard};
 }
 
 }  // namespace vtrs::survey

@@ -27,8 +27,6 @@ inline size_t checked(std::int64_t index, size_t size) {
 struct Range {
     size_t begin;
     size_t end;
-
-    size_t size() const { return end - begin; }
 };
 
 // One row of compressed sparse rows that have `total` entries. `offsets` is never empty.
@@ -47,11 +45,12 @@ struct ScanView {
     float* ages;  // null if the readings have none
 };
 
-// The first `size` items: the same buffer if that is all of them, and otherwise a copy.
+// The first `size` items of a buffer that was made for the worst case. They are copied only if that
+// frees most of it, since a copy needs time, and memory for both.
 template <class T>
 Buffer<T> truncated(const Buffer<T>& items, size_t size) {
-    if (size >= items.size()) return items;
-    return Buffer<T>::copy_of(Buffer<T>::borrowed(items.begin(), size));
+    const Buffer<T> used = items.first(size);
+    return 2 * size < items.size() ? Buffer<T>::copy_of(used) : used;
 }
 
 struct Readings {

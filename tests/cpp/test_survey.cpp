@@ -301,6 +301,10 @@ void test_arrays_that_do_not_fit() {
             CHECK(is_refused([&] { pass(bad_ap, never_stop); }));
             CHECK(is_refused([&] { pass(bad_offset, never_stop); }));
         }
+        const Rows second_scan(1, 1);
+        CHECK(is_refused(
+            [&] { scan_similarities(bad_ap, second_scan, second_scan, 1, never_stop); }));
+        CHECK(is_refused([&] { average_scans(bad_ap, buffer_of<Id>({0, 1, 2}), 3, never_stop); }));
         CHECK(is_refused([&] { times_heard(bad_ap); }));
         CHECK(is_refused([&] { sample_readings(bad_ap, Counts(2, 1)); }));
         CHECK(is_refused([&] { cut_at_repeats(Buffer<Id>(6, 0), bad_ap.aps, 2); }));
