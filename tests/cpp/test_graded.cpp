@@ -50,16 +50,6 @@ Buffer<T> buffer_of(const std::vector<T>& items) {
     return Buffer<T>::copy_of(items);
 }
 
-template <class Error = std::invalid_argument, class Work>
-bool throws(Work work) {
-    try {
-        work();
-    } catch (const Error&) {
-        return true;
-    }
-    return false;
-}
-
 // Square floors with a spot at each metre. Two floors make a building.
 struct Shape {
     int floors;

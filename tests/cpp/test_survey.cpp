@@ -43,16 +43,6 @@ Buffer<T> buffer_of(const std::vector<T>& items) {
     return Buffer<T>::copy_of(items);
 }
 
-template <class Error, class Work>
-bool throws(Work work) {
-    try {
-        work();
-    } catch (const Error&) {
-        return true;
-    }
-    return false;
-}
-
 Readings pack(const Scans& scans, size_t n_aps, bool with_ages) {
     std::vector<std::int64_t> offsets{0};
     std::vector<Id> aps;
