@@ -159,7 +159,7 @@ def test_a_list_that_never_changes_ends_the_run_and_keeps_what_came(stand_in, co
 
 
 def test_a_stuck_tool_gets_one_hint(stand_in, collect, monkeypatch):
-    monkeypatch.setattr(streams, "_HINT_SECONDS", -1)
+    monkeypatch.setattr(streams, "_WARNING_SECONDS", -1)
     stand_in(TERMUX, {"": [termux(-50)] * 4 + [termux(-60)]})
     assert collect(*KITCHEN, "-n", 1).count("throttling") == 1
 
@@ -172,7 +172,7 @@ def test_a_users_command(stand_in, collect):
 
 
 def test_a_command_that_hangs_is_stopped(collect, monkeypatch):
-    monkeypatch.setattr(scanners, "_ANSWER_SECONDS", 0.05)
+    monkeypatch.setattr(scanners, "_TIMEOUT_SECONDS", 0.05)
     assert "did not finish" in collect(*KITCHEN, "--command", "while :; do :; done", code=4)
 
 

@@ -19,7 +19,7 @@ def everyone(client):
 
 def test_each_device_gets_its_own_track(client, locator, walks):
     expected = locator.track(walks)
-    for row in sorted(range(len(walks)), key=lambda row: row % 30):  # the walks take turns
+    for row in sorted(range(len(walks)), key=lambda row: row % 30):  # the walks take batcher
         name, body = str(walks.device[row]), {"time": walks.time[row], "ages": walks.ages(row)}
         assert post(client, name, walks.scan(row), **body).json() == expected[row].to_dict()
     last = everyone(client)[name]
@@ -107,28 +107,28 @@ def test_a_repeated_key_is_refused(client, members):
 
 
 def test_scans_that_come_together_keep_their_order_and_their_own_faults():
-    from vtrs_fast.live.turns import Turns
+    from vtrs_fast.live.batching import Batcher
 
     async def take():
-        turns, done = Turns(), []
+        batcher, done = Batcher(), []
         first, bad, left, last = (
-            turns.run(lambda n: done.append(n) or 6 // n, n) for n in (1, 0, 2, 3)
+            batcher.run(lambda n: done.append(n) or 6 // n, n) for n in (1, 0, 2, 3)
         )
         left.cancel()
         assert (await first, await last, done) == (6, 2, [1, 0, 3])
         assert isinstance(bad.exception(), ZeroDivisionError)
-        assert await turns.run(abs, -4) == 4
+        assert await batcher.run(abs, -4) == 4
 
     asyncio.run(take())
 
 
 def test_a_refused_body_is_freed_without_a_collection(request):
-    from vtrs_fast.live.turns import Turns
+    from vtrs_fast.live.batching import Batcher
 
     async def refuse():
         kept = weakref.ref(body := set())
         with suppress(TypeError):
-            await Turns().run(lambda given: given + 1, body)
+            await Batcher().run(lambda given: given + 1, body)
         del body
         await asyncio.sleep(0)
         assert kept() is None
@@ -150,7 +150,7 @@ def test_a_new_model_takes_over_and_the_old_is_freed(
 ):
     client = client_of(model_file)
     post(client, "silent", scan)
-    before, old = post(client, "a", scan).json(), weakref.ref(client.app.devices.locator)
+    before, old = post(client, "a", scan).json(), weakref.ref(client.app.devices.locator())
     vf.fit(survey.replace(xy=survey.xy + 1000), "wknn").save(model_file)
     eventually(lambda: client.get("/v1/site").json()["storeys"][0]["origin"][0] > 1000)
     assert post(client, "a", scan).json()["x"] == pytest.approx(before["x"] + 1000)
@@ -166,7 +166,7 @@ def test_the_stateless_routes_are_there_too(client, locator, scan):
     assert "private-name" not in metrics
 
 
-def test_the_site_has_each_storeys_places_rooms_and_plan(client_of, locator, survey):
+def test_the_site_has_each_floors_places_rooms_and_plan(client_of, locator, survey):
     plan = vf.Plan(b"\x89PNG and so on", (40, 25), floor="1")
     client = client_of(locator, plans=[plan])
     ground, upper = client.get("/v1/site").json()["storeys"]

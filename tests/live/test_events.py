@@ -131,7 +131,7 @@ def test_a_replay_ends_where_tracking_does(devices, locator, walks, together):
 
 
 @pytest.mark.parametrize(("together", "due"), [(False, [0, 1, 6, 8]), (True, [0, 0, 1, 2])])
-def test_a_replay_keeps_the_pace_but_skips_lulls(devices, walks, monkeypatch, together, due):
+def test_a_replay_keeps_the_pace_but_shortens_long_gaps(devices, walks, monkeypatch, together, due):
     from vtrs_fast.live import feeds
 
     waits = []

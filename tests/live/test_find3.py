@@ -123,7 +123,7 @@ def test_a_socket_needs_the_token_and_a_free_place(client, token, monkeypatch):
         except WebSocketDisconnect:
             return False
 
-    monkeypatch.setattr("vtrs_fast.live.find3.MAX_SOCKETS", 1)
+    monkeypatch.setattr("vtrs_fast.live.find3.sockets.MAX_SOCKETS", 1)
     assert not any(map(is_let_in, ["", "family=other&device=all", f"family={token}"]))
     with client.websocket_connect(f"/ws?family={token}&device=a"):
         assert not is_let_in(f"family={token}&device=b")

@@ -150,7 +150,7 @@ def test_nothing_queues_for_a_broker_that_takes_nothing(client_of, locator, scan
     from vtrs_fast.live.mqtt import Publisher
 
     publisher = Publisher("127.0.0.1")
-    publisher._client, publisher._is_up = (stalled := Mock()), True
+    publisher._client, publisher._is_connected = (stalled := Mock()), True
     stalled.want_write.return_value = True
     client = client_of(locator, jobs=[publisher])
     for _ in range(20):
@@ -180,7 +180,7 @@ def test_a_password_is_used_and_never_logged(broker, started, model_file, eventu
 
 @given(strategies.sets(strategies.text("aA-_/+# é\0$", min_size=1, max_size=4), max_size=20))
 def test_each_name_has_its_own_plain_topic(names):
-    from vtrs_fast.live.mqtt import topic_name
+    from vtrs_fast.live.home_assistant import topic_name
 
     topics = set(map(topic_name, names))
     assert len(topics) == len(names)

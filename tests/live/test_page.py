@@ -67,8 +67,8 @@ def drawn(page):
     return page.evaluate("""async () => {
         await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
         const { left, top } = floorMap.canvas.getBoundingClientRect();
-        const named = ({ device, x, y }) => [device.device, [x + left, y + top]];
-        return Object.fromEntries(floorMap.inSight.map(named));
+        const named = ({ device, x, y }) => [device.name, [x + left, y + top]];
+        return Object.fromEntries(floorMap.markers.map(named));
     }""")
 
 
@@ -83,7 +83,7 @@ def test_floors_search_pan_and_zoom(started, visit, expect, model_file, survey, 
         expect(page.locator("#devices b")).to_have_text([MARKUP, "upstairs"])
         expect(page.locator("#floor option")).to_have_text(["floor 0 (1)", "floor 1 (1)"])
         assert page.locator("img").count() == 0
-        assert page.evaluate("short('phone-of-the-night-shift-12')") == "phone-of-t…hift-12"
+        assert page.evaluate("shortName('phone-of-the-night-shift-12')") == "phone-of-t…hift-12"
 
         ((name, point),) = drawn(page).items()
         assert name == MARKUP
@@ -124,14 +124,14 @@ def test_rooms_on_a_phone_with_a_typed_token_a_new_model_and_a_restart(
         page.fill("#token", token)
         page.keyboard.press("Enter")
         expect(page.locator("#rooms h3")).to_have_text([MARKUP, "study"])
-        expect(page.locator(".taken")).to_have_text("study" + "x" * 128)
+        expect(page.locator(".occupied")).to_have_text("study" + "x" * 128)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         vf.fit(house.relabel({"study": "office"}), "wknn").save(model)
         expect(page.locator("#rooms")).to_contain_text("office")
     expect(page.locator("#state")).to_have_text("offline")
     with started("live", model, port=server.port) as (server, client):
         post(client, "back", scans[0])
-        expect(page.locator(".taken")).to_have_text([MARKUP + "back"])
+        expect(page.locator(".occupied")).to_have_text([MARKUP + "back"])
 
 
 @pytest.mark.parametrize("form", ["upward", "downward", "degrees"])

@@ -1,4 +1,4 @@
-"""How many threads to use, and the one way in which the library starts a thread for a call."""
+"""How many threads to use. The library starts its own threads only through this module."""
 
 import math
 import os
@@ -55,3 +55,8 @@ def on_new_thread(work: Callable[[], _T]) -> Iterator[Future[_T]]:
     finally:
         if thread.ident:
             thread.join()
+
+
+def start_daemon(work: Callable[[], object], name: str) -> None:
+    """Start work that outlives the call, such as watching a file. An exit does not wait for it."""
+    Thread(target=work, name=name, daemon=True).start()

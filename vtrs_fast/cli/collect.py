@@ -20,7 +20,7 @@ from vtrs_fast.text import counted, printable
 if TYPE_CHECKING:
     from vtrs_fast.collect.scanners import Scan, Scanner
     from vtrs_fast.collect.sender import Sender
-    from vtrs_fast.collect.streams import Repeats
+    from vtrs_fast.collect.streams import RepeatFilter
 
 ENOUGH = 10  # scans of one place
 TOOLS = ("nmcli", "iw", "wpa_cli", "netsh", "termux")  # importing their module brings NumPy
@@ -36,7 +36,7 @@ def scanners_of(flags: Mapping[str, Any]) -> "list[Scanner]":
     from vtrs_fast.collect import scanners
 
     if flags["command"] is None:
-        return scanners.installed(flags["scanner"], flags["interface"])
+        return scanners.installed_scanners(flags["scanner"], flags["interface"])
     if flags["scanner"] or flags["interface"]:
         raise click.UsageError("--command does not go with --scanner or --interface")
     return [scanners.ShellCommand(flags["command"])]
@@ -89,9 +89,10 @@ def collect(survey: str | None, **flags: Any) -> None:
       vtrs collect office.csv --at 12.5,3 --floor 2
       vtrs collect --send http://127.0.0.1:8000
     """
+    from vtrs_fast.collect.checks import checked_name
     from vtrs_fast.collect.sender import TOKEN_VARIABLE, Sender
-    from vtrs_fast.collect.streams import Repeats
-    from vtrs_fast.collect.survey_file import SurveyFile, checked_name
+    from vtrs_fast.collect.streams import RepeatFilter
+    from vtrs_fast.collect.survey_file import SurveyFile
 
     place = _place(flags)
     device = None if flags["device"] is None else checked_name("device", flags["device"])
@@ -108,7 +109,7 @@ def collect(survey: str | None, **flags: Any) -> None:
     wanted = flags["scans"]
     if wanted is None and file and not flags["stdin"]:
         wanted = ENOUGH
-    repeats, taken = Repeats(file.last_scan if file else None), 0
+    repeats, taken = RepeatFilter(file.last_scan if file else None), 0
     try:
         for scan in islice(_scans(flags, repeats, file is not None), wanted or None):
             if file:
@@ -120,17 +121,17 @@ def collect(survey: str | None, **flags: Any) -> None:
                 tell("That is enough for one place.")
     finally:
         if file and taken:
-            skipped = f", and skipped {counted(repeats.count, 'repeat')}" * bool(repeats.count)
+            skipped = f", and skipped {counted(repeats.skipped, 'repeat')}" * bool(repeats.skipped)
             show(f"Added {counted(taken, 'scan')} to {file.path}{skipped}.")
     if not taken:
-        cause = "only repeats the survey's last scan" if repeats.count else "holds no readings"
+        cause = "only repeats the survey's last scan" if repeats.skipped else "holds no readings"
         raise InputError(f"standard input {cause}")
     if file and taken >= ENOUGH:
         show(f"This place has enough. Go on to the next, or: vtrs fit {file.path} -o site.vtrs")
 
 
 def _place(flags: Mapping[str, Any]) -> dict[str, Any]:
-    from vtrs_fast.collect.survey_file import checked_name
+    from vtrs_fast.collect.checks import checked_name
     from vtrs_fast.survey.fields import positions
 
     place: dict[str, Any] = {}
@@ -148,15 +149,17 @@ def _place(flags: Mapping[str, Any]) -> dict[str, Any]:
     return place
 
 
-def _scans(flags: Mapping[str, Any], repeats: "Repeats", gives_up: bool) -> "Iterator[Scan]":
+def _scans(flags: Mapping[str, Any], repeats: "RepeatFilter", gives_up: bool) -> "Iterator[Scan]":
     from vtrs_fast.collect import streams
 
     if not flags["stdin"]:
         patience = flags["patience"] if gives_up else math.inf
-        return streams.scanned(scanners_of(flags), repeats, tell, flags["interval"], patience)
+        return streams.scans_from_scanner(
+            scanners_of(flags), repeats, tell, flags["interval"], patience
+        )
     if options.given(flags, SCANNER):
         raise click.UsageError("--stdin does not go with --scanner, --interface or --command")
-    return streams.piped(sys.stdin.buffer, repeats)
+    return streams.scans_from_pipe(sys.stdin.buffer, repeats)
 
 
 def _sent(sender: "Sender", scan: "Scan", must: bool) -> str:

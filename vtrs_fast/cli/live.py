@@ -16,7 +16,7 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.text import flag
 
 if TYPE_CHECKING:
-    from vtrs_fast.live.feeds import OwnScans, Replay
+    from vtrs_fast.live.feeds import LocalScans, Replay
 
 _SHORT_TOKEN = 12
 _NEEDS = {
@@ -89,8 +89,8 @@ def start(
     with ProgressBar() as bar:
         bar("loading", 0)
         app = Live(model, token, jobs=[*jobs, *filter(None, [replay])], **settings)
-    if replay and app.devices.locator:
-        replay.check(app.devices.locator)
+    if replay and (locator := app.devices.locator()):
+        replay.check(locator)
     is_local = host in ("localhost", "::1") or host.startswith("127.")
     if not is_local and len(token) < _SHORT_TOKEN:
         tell(f"Warning: {TOKEN_VARIABLE} is short enough to guess, and the network can reach us.")
@@ -119,11 +119,13 @@ def _own_addresses() -> list[str]:
     return [address for address in own if not address.startswith(("127.", "169.254."))]
 
 
-def _own_scans(flags: Mapping[str, Any]) -> "OwnScans":
-    from vtrs_fast.collect.streams import Repeats, scanned
-    from vtrs_fast.live.feeds import OwnScans
+def _own_scans(flags: Mapping[str, Any]) -> "LocalScans":
+    from vtrs_fast.collect.streams import RepeatFilter, scans_from_scanner
+    from vtrs_fast.live.feeds import LocalScans
 
-    return OwnScans(own_name(), partial(scanned, scanners_of(flags), Repeats(), tell))
+    return LocalScans(
+        own_name(), partial(scans_from_scanner, scanners_of(flags), RepeatFilter(), tell)
+    )
 
 
 def _replay(flags: Mapping[str, Any]) -> "Replay":

@@ -1,1 +1,4 @@
-"""Taking scans, and adding them to a survey or sending them on. See docs/collecting.md."""
+"""Taking Wi-Fi scans, and adding them to a survey or sending them to `vtrs live`.
+
+See docs/collecting.md.
+"""

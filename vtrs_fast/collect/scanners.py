@@ -1,9 +1,10 @@
-"""Asking this system's Wi-Fi tool, or a user's command, for a scan."""
+"""Getting a scan from this system's Wi-Fi tool, or from a command that the user gives."""
 
 import re
 import shutil
 import subprocess
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from vtrs_fast.collect import windows
@@ -14,165 +15,239 @@ from vtrs_fast.text import printable
 
 Scan = dict[str, float]
 
-_ANSWER_SECONDS = 60
-_MOST_APS = 1000
+_TIMEOUT_SECONDS = 60
+_MAX_QUOTED_CHARACTERS = 400  # of a tool's error message
+_MAX_APS = 1000  # that wpa_cli is asked about
 _BUSY = re.compile(r"busy|aborted|temporarily unavailable|not allowed (while|immediately)", re.I)
-_OTHER_WAYS = "name a program that prints a scan with --command, or pipe scans in with --stdin"
 
 
 class ScannerError(OSError):
     """A tool that is missing, or cannot scan."""
 
 
-class Scanner:
-    """A program that prints one scan each time that it runs."""
+class Scanner(ABC):
+    """A program that prints one scan each time that it runs.
+
+    Attributes
+    ----------
+    name : str
+        The program's name, on the PATH and in messages.
+    waits_for_scan : bool
+        Whether it starts a scan and waits for the result. If not, its first list is an old one.
+    pause_seconds : float
+        How long to wait between two runs.
+    failure_advice : str
+        What the user can do if the program fails.
+    stale_advice : str
+        What the user can do if its list never changes.
+    """
 
     name = ""
-    waits = True  # for the scan that it starts; otherwise its first list is an old one
-    pause = 1.0  # seconds from one answer to the next question
-    remedy = ""  # for a failure
-    if_stuck = "make it start a scan each time"  # for a list that never changes
+    waits_for_scan = True
+    pause_seconds = 1.0
+    failure_advice = ""
+    stale_advice = "make it start a scan each time"
 
     def __init__(self, interface: str | None = None) -> None:
         self.interface = interface
 
     def scan(self) -> Scan | None:
-        """What the tool lists now, or None while the radio is busy."""
+        """The readings that the tool lists now, or None if the radio is busy."""
         try:
-            return self._listed()
+            return self._read()
         except (InputError, OSError) as error:
             if _BUSY.search(str(error)):
                 return None
-            remedy = self.remedy and f". {self.remedy}"
-            raise ScannerError(f"{self.name}: {str(error).rstrip('.')}{remedy}") from None
+            message = f"{self.name}: {str(error).rstrip('.')}"
+            if self.failure_advice:
+                message += f". {self.failure_advice}"
+            raise ScannerError(message) from None
 
-    def _listed(self) -> Scan:
-        raise NotImplementedError
+    @abstractmethod
+    def _read(self) -> Scan:
+        """Run the tool, and parse its output."""
 
     def _run(self, *arguments: str) -> bytes:
-        return _output([shutil.which(self.name) or self.name, *arguments])
+        program = shutil.which(self.name) or self.name
+        return _output_of([program, *arguments])
 
 
-def _output(command: str | Sequence[str]) -> bytes:
+def _output_of(command: str | Sequence[str]) -> bytes:
+    """Run a command, and return its standard output. A string is run by the shell."""
     try:
-        run = subprocess.run(
+        process = subprocess.run(
             command,
             shell=isinstance(command, str),
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_ANSWER_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        raise ScannerError(f"it did not finish in {_ANSWER_SECONDS} seconds") from None
-    if run.returncode:
-        said = " ".join((run.stderr.strip() or run.stdout).decode(errors="replace").split())
-        raise ScannerError(printable(said[:400]) or f"it ended with code {run.returncode}")
-    return run.stdout
+        raise ScannerError(f"it did not finish in {_TIMEOUT_SECONDS} seconds") from None
+    if process.returncode == 0:
+        return process.stdout
+    output = process.stderr.strip() or process.stdout
+    one_line = " ".join(output.decode(errors="replace").split())
+    message = printable(one_line[:_MAX_QUOTED_CHARACTERS])
+    raise ScannerError(message or f"it ended with code {process.returncode}")
 
 
 class ShellCommand(Scanner):
-    """A line for the shell, as the user typed it."""
+    """The command that the user gave with `--command`."""
 
-    def __init__(self, line: str) -> None:
+    name = "the command"
+
+    def __init__(self, command: str) -> None:
         super().__init__()
-        self.name, self._line = "the command", line
+        self._command = command
 
-    def _listed(self) -> Scan:
-        return parse_scan(_output(self._line))
+    def _read(self) -> Scan:
+        return parse_scan(_output_of(self._command))
 
 
 class Nmcli(Scanner):
-    name = "nmcli"
-    remedy = "NetworkManager must be running, with Wi-Fi on: nmcli radio wifi on"
-    if_stuck = "NetworkManager scans only for a local login or an administrator, so try sudo"
+    """NetworkManager's tool, on most Linux desktops."""
 
-    def _listed(self) -> Scan:
-        which = ("ifname", self.interface) if self.interface else ()
-        fields = ("-t", "-f", "bssid,signal")
-        return parse_scan(self._run(*fields, "dev", "wifi", "list", *which, "--rescan", "yes"))
+    name = "nmcli"
+    failure_advice = "NetworkManager must be running, with Wi-Fi on: nmcli radio wifi on"
+    stale_advice = "NetworkManager scans only for a local login or an administrator, so try sudo"
+
+    def _read(self) -> Scan:
+        arguments = ["-t", "-f", "bssid,signal", "dev", "wifi", "list"]
+        if self.interface:
+            arguments += ["ifname", self.interface]
+        return parse_scan(self._run(*arguments, "--rescan", "yes"))
 
 
 class Iw(Scanner):
-    name = "iw"
-    remedy = (
-        'Scanning needs root, as with --command "sudo iw dev wlan0 scan flush", '
-        "and an interface that is up, which --interface names"
-    )
-    if_stuck = "check that `iw dev wlan0 scan flush` lists networks"
+    """Linux's basic Wi-Fi tool, which needs root."""
 
-    def _listed(self) -> Scan:
+    name = "iw"
+    failure_advice = (
+        'Scanning needs root, so try --command "sudo iw dev wlan0 scan flush". '
+        "The interface must be up; name it with --interface"
+    )
+    stale_advice = "check that `iw dev wlan0 scan flush` lists networks"
+
+    def _read(self) -> Scan:
         if self.interface is None:
-            listing = self._run("dev").decode(errors="replace")
-            client = re.search(r"Interface (\S+)(?:(?!Interface).)*type managed", listing, re.S)
-            named = client or re.search(r"Interface (\S+)", listing)
-            self.interface = named[1] if named else "wlan0"
+            self.interface = self._default_interface()
         return parse_scan(self._run("dev", self.interface, "scan", "flush"))
+
+    def _default_interface(self) -> str:
+        """The first interface in client ("managed") mode, or else the first of any kind."""
+        listing = self._run("dev").decode(errors="replace")
+        found = re.search(r"Interface (\S+)(?:(?!Interface).)*type managed", listing, re.S)
+        if found is None:
+            found = re.search(r"Interface (\S+)", listing)
+        return found[1] if found else "wlan0"
 
 
 class WpaCli(Scanner):
-    name, waits, pause = "wpa_cli", False, 2.0
-    remedy = "It needs a running wpa_supplicant, and sudo or the netdev group; try --interface too"
-    if_stuck = "check that `wpa_cli scan` answers OK, and name the interface with --interface"
-    _last: tuple[bytes, Scan] = b"", {}
+    """wpa_supplicant's tool, on Linux systems without NetworkManager."""
 
-    def _listed(self) -> Scan:
-        if (table := self._ask("scan_results")) != self._last[0]:
-            self._last = table, self._with_ages(parse_scan(table))
-        self._ask("scan")  # for the next time; FAIL-BUSY says that one is under way
-        return self._last[1]
+    name = "wpa_cli"
+    waits_for_scan = False
+    pause_seconds = 2.0
+    failure_advice = (
+        "It needs a running wpa_supplicant, and sudo or the netdev group; try --interface too"
+    )
+    stale_advice = "check that `wpa_cli scan` answers OK, and name the interface with --interface"
 
-    def _with_ages(self, scan: Scan) -> Scan:
-        """The table has no ages, and is cut at 4,096 bytes. `bss` tells of one AP at a time."""
-        for number in range(_MOST_APS):
-            entry = self._ask("bss", str(number)).decode(errors="replace")
-            facts = dict(re.findall(r"^(bssid|level|age)=([-:\da-f]+)$", entry, re.M))
-            if len(facts) < 3:
+    def __init__(self, interface: str | None = None) -> None:
+        super().__init__(interface)
+        self._last_table = b""
+        self._last_scan: Scan = {}
+
+    def _read(self) -> Scan:
+        table = self._run("scan_results")
+        if table != self._last_table:
+            self._last_scan = self._corrected(parse_scan(table))
+            self._last_table = table
+        # This starts the scan for the next call. If one is running, FAIL-BUSY does no harm.
+        self._run("scan")
+        return self._last_scan
+
+    def _corrected(self, scan: Scan) -> Scan:
+        """Drop the old readings from the table's scan, and add those that the table left out.
+
+        The table has no ages, and is cut at 4,096 bytes. The `bss` command describes one AP fully.
+        """
+        for index in range(_MAX_APS):
+            entry = self._run("bss", str(index)).decode(errors="replace")
+            fields = dict(re.findall(r"^(bssid|level|age)=([-:\da-f]+)$", entry, re.M))
+            if fields.keys() != {"bssid", "level", "age"}:  # There are no more APs.
                 break
-            scan.pop(facts["bssid"], None)
-            if int(facts["age"]) <= FRESH_SECONDS and is_dbm(dbm := float(facts["level"])) and dbm:
-                scan[facts["bssid"]] = dbm
+            scan.pop(fields["bssid"], None)
+            dbm = float(fields["level"])  # A driver gives 0 if it does not know the level.
+            if int(fields["age"]) <= FRESH_SECONDS and is_dbm(dbm) and dbm != 0:
+                scan[fields["bssid"]] = dbm
         return scan
 
-    def _ask(self, *words: str) -> bytes:
-        return self._run(*(("-i", self.interface) if self.interface else ()), *words)
+    def _run(self, *arguments: str) -> bytes:
+        if self.interface:
+            return super()._run("-i", self.interface, *arguments)
+        return super()._run(*arguments)
 
 
 class Netsh(Scanner):
-    name, waits, pause = "netsh", False, 4.0
-    remedy = "Turn Wi-Fi on, and allow location under Settings, Privacy & security, Location"
-    if_stuck = "open the list of networks in the taskbar, which makes Windows scan"
+    """The network tool of Windows."""
 
-    def _listed(self) -> Scan:
-        which = (f"interface={self.interface}",) if self.interface else ()
-        scan = parse_scan(self._run("wlan", "show", "networks", *which, "mode=bssid"))
+    name = "netsh"
+    waits_for_scan = False
+    pause_seconds = 4.0
+    failure_advice = (
+        "Turn Wi-Fi on, and allow location under Settings, Privacy & security, Location"
+    )
+    stale_advice = "open the list of networks in the taskbar, which makes Windows scan"
+
+    def _read(self) -> Scan:
+        arguments = ["wlan", "show", "networks"]
+        if self.interface:
+            arguments.append(f"interface={self.interface}")
+        scan = parse_scan(self._run(*arguments, "mode=bssid"))
         if sys.platform == "win32":
-            windows.start_scan()  # for the next time
+            windows.start_scan()  # The next call reads its results.
         return scan
 
 
 class Termux(Scanner):
-    name, waits, pause = "termux-wifi-scaninfo", False, 2.0
-    remedy = "Install the Termux:API app, give it the location permission, and turn location on"
-    if_stuck = (
-        "Termux starts no scan, so keep Android's Wi-Fi settings open beside it, and turn off "
+    """The tool of the Termux:API app, on Android."""
+
+    name = "termux-wifi-scaninfo"
+    waits_for_scan = False
+    pause_seconds = 2.0
+    failure_advice = (
+        "Install the Termux:API app, give it the location permission, and turn location on"
+    )
+    stale_advice = (
+        "Termux cannot start a scan, so keep Android's Wi-Fi settings open beside it, and turn off "
         "Wi-Fi scan throttling in the developer options"
     )
 
-    def _listed(self) -> Scan:
+    def _read(self) -> Scan:
         return parse_scan(self._run())
 
 
-TOOLS = {"nmcli": Nmcli, "iw": Iw, "wpa_cli": WpaCli, "netsh": Netsh, "termux": Termux}
+# The values of `--scanner`, in the order in which the tools are tried.
+TOOLS: dict[str, type[Scanner]] = {
+    "nmcli": Nmcli,
+    "iw": Iw,
+    "wpa_cli": WpaCli,
+    "netsh": Netsh,
+    "termux": Termux,
+}
 
 
-def installed(tool: str | None = None, interface: str | None = None) -> list[Scanner]:
-    """The tools on the PATH, or the one that is named, in the order in which to try them."""
-    kinds = [TOOLS[tool]] if tool else list(TOOLS.values())
-    if found := [kind(interface) for kind in kinds if shutil.which(kind.name)]:
-        return list(found)
-    names = ", ".join(kind.name for kind in kinds)
+def installed_scanners(tool: str | None = None, interface: str | None = None) -> list[Scanner]:
+    """A scanner for each tool on the PATH, or only for the one that is named."""
+    classes = [TOOLS[tool]] if tool else list(TOOLS.values())
+    scanners = [each(interface) for each in classes if shutil.which(each.name)]
+    if scanners:
+        return scanners
+    names = ", ".join(each.name for each in classes)
     raise ScannerError(
-        f"found no Wi-Fi scanner on the PATH, where it looked for {names}. Install one (on Debian, "
-        f"apt install iw, which only sudo finds; in Termux, pkg install termux-api), "
-        f"or {_OTHER_WAYS}"
+        f"no Wi-Fi scanner is on the PATH (looked for {names}). Install one: on Debian, "
+        "apt install iw, and run it with sudo; in Termux, pkg install termux-api. Or name a "
+        "program that prints a scan with --command, or pipe scans in with --stdin"
     )

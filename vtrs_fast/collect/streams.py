@@ -1,71 +1,100 @@
-"""Scans as they come, from a scanner or a pipe, without cached repeats."""
+"""Streams of new scans, from a scanner or from a pipe."""
 
 import io
+import math
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from queue import Empty, Queue
-from threading import Thread
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
+from vtrs_fast._util.threads import start_daemon
 from vtrs_fast.collect.scanners import Scan, Scanner, ScannerError
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import iter_scans, limits
 
-_HINT_SECONDS = 20
-_QUIET_SECONDS = 0.5  # a tool prints a scan at one go, so a pause ends it
-# A whole scan in JSON, and not one reading of a long table.
-_JSON_LINE = re.compile(
-    rb'(?i)(?:\xef\xbb\xbf)?\s*(?:\{(?![^\[{\n]*"(?:bssid|mac)"[^\[{\n]*\n).*\}|\[.*\])\r?\n'
+# The user gets a warning after this long without a new scan.
+_WARNING_SECONDS = 20
+# A tool prints a whole scan at once, so a pause of this length marks the end of a scan.
+_PAUSE_SECONDS = 0.5
+_BLOCK_BYTES = 1 << 16
+_MAX_QUEUED_BLOCKS = 16
+
+# Matches a line of JSON that is a whole scan.
+_JSON_SCAN_LINE = re.compile(
+    rb"""
+    (?:\xef\xbb\xbf)? \s*   # a byte order mark, and blank lines
+    (?:
+        \{ (?! [^\[{\n]* "(?:bssid|mac)" [^\[{\n]* \n ) .* \}   # an object, but not one reading
+      | \[ .* \]            # or a list
+    )
+    \r?\n
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
-class Repeats:
-    """Knows an old list again, also when some of its entries have lapsed."""
+class RepeatFilter:
+    """Detects a scan that only repeats the last one, as when a tool prints its cache again."""
 
-    def __init__(self, last: Scan | None = None) -> None:
-        self.last, self.count = last or {}, 0
+    def __init__(self, last_scan: Scan | None = None) -> None:
+        self.last_scan = last_scan or {}
+        self.skipped = 0  # the number of repeats so far
 
     def is_new(self, scan: Scan) -> bool:
-        if scan.items() <= self.last.items():
-            self.count += bool(scan)
+        """Whether to keep the scan. If so, it becomes the last one."""
+        if not scan:
             return False
-        self.last = scan
+        # A subset is a repeat too, since a cache drops its entries one by one.
+        if scan.items() <= self.last_scan.items():
+            self.skipped += 1
+            return False
+        self.last_scan = scan
         return True
 
 
-def scanned(
+def scans_from_scanner(
     scanners: Sequence[Scanner],
-    repeats: Repeats,
-    tell: Callable[[str], None],
-    pause: float | None = None,
-    patience: float = float("inf"),
+    repeats: RepeatFilter,
+    notify: Callable[[str], None],
+    pause_seconds: float | None = None,
+    timeout_seconds: float = math.inf,
 ) -> Iterator[Scan]:
-    """New scans, without end, from the first scanner that works."""
+    """Yield new scans without end, from the first scanner that works.
+
+    `notify` gets messages for the user. After `timeout_seconds` without a new scan, this raises
+    `ScannerError`.
+    """
     scanner, scan = _first_that_works(scanners)
-    tell(f"Scanning with {scanner.name}.")
-    is_old = not scanner.waits
-    since, hinted = time.monotonic(), False
+    notify(f"Scanning with {scanner.name}.")
+    if pause_seconds is None:
+        pause_seconds = scanner.pause_seconds
+    # Such a tool's first list is from its cache, and may have been taken in another room.
+    must_skip_first = not scanner.waits_for_scan
+    last_new_time = time.monotonic()
+    has_warned = False
     while True:
-        if is_old and scan is not None:  # it may be from another room
-            repeats.last, is_old = scan, False
-        elif scan and repeats.is_new(scan):
+        if must_skip_first and scan is not None:
+            repeats.last_scan = scan
+            must_skip_first = False
+        elif scan is not None and repeats.is_new(scan):
             yield scan
-            since, hinted = time.monotonic(), False
-        elif (waited := time.monotonic() - since) > min(patience, _HINT_SECONDS):
-            stuck = f"{scanner.name} has given no new scan for {waited:.0f} seconds: "
-            silent = "the radio stays busy" if scan is None else "it hears no network. Is Wi-Fi on?"
-            stuck += scanner.if_stuck if scan else silent
-            if waited > patience:
-                raise ScannerError(stuck)
-            if not hinted:
-                tell(f"Warning: {stuck}")
-            hinted = True
-        time.sleep(scanner.pause if pause is None else pause)
+            last_new_time = time.monotonic()
+            has_warned = False
+        else:
+            waited = time.monotonic() - last_new_time
+            if waited > timeout_seconds:
+                raise ScannerError(_no_new_scan_message(scanner, scan, waited))
+            if waited > _WARNING_SECONDS and not has_warned:
+                notify(f"Warning: {_no_new_scan_message(scanner, scan, waited)}")
+                has_warned = True
+        time.sleep(pause_seconds)
         scan = scanner.scan()
 
 
 def _first_that_works(scanners: Sequence[Scanner]) -> tuple[Scanner, Scan | None]:
+    """The first scanner that does not fail, and its first scan."""
     failures = []
     for scanner in scanners:
         try:
@@ -75,51 +104,75 @@ def _first_that_works(scanners: Sequence[Scanner]) -> tuple[Scanner, Scan | None
     raise ScannerError(". ".join(failures))
 
 
-def piped(file: BinaryIO, repeats: Repeats) -> Iterator[Scan]:
-    """The new scans in any readable text, each soon after it is written."""
-    lines = 0
-    for text in _bursts(file):
+def _no_new_scan_message(scanner: Scanner, latest: Scan | None, seconds: float) -> str:
+    if latest is None:
+        advice = "the radio stays busy"
+    elif not latest:
+        advice = "it hears no network. Is Wi-Fi on?"
+    else:
+        advice = scanner.stale_advice
+    return f"{scanner.name} has given no new scan for {seconds:.0f} seconds: {advice}"
+
+
+def scans_from_pipe(file: BinaryIO, repeats: RepeatFilter) -> Iterator[Scan]:
+    """Yield each new scan soon after it is written. The text may be in any readable format."""
+    lines_before = 0
+    for text in _split_at_pauses(file):
         try:
-            for part in iter_scans(io.BytesIO(text)) if text.strip() else ():
-                if not part.named:
-                    raise InputError("the scans do not name their APs")
-                fresh = part.fresh()
-                yield from filter(repeats.is_new, map(fresh.scan, range(len(fresh))))
+            yield from filter(repeats.is_new, _scans_in(text))
         except InputError as error:
-            # The reader counts from the start of what it was given.
-            first, *rest = re.split(r"(?<=\bline )(\d+)", str(error), maxsplit=1)
-            message = f"{first}{int(rest[0]) + lines}{rest[1]}" if rest else first
+            message = _with_line_offset(str(error), lines_before)
             raise type(error)(f"standard input: {message}") from None
-        lines += text.count(b"\n")
+        lines_before += text.count(b"\n")
 
 
-def _bursts(file: BinaryIO) -> Iterator[bytes]:
-    """Each line of JSON, and other text up to a pause."""
-    blocks: Queue[bytes] = Queue(16)
-    # A thread that waits inside a buffered file would abort the exit.
-    Thread(target=_pump, args=(getattr(file, "raw", file), blocks), daemon=True).start()
-    held = bytearray()
+def _scans_in(text: bytes) -> Iterator[Scan]:
+    if not text.strip():
+        return
+    for batch in iter_scans(io.BytesIO(text)):
+        if not batch.named:
+            raise InputError("the scans do not name their APs")
+        fresh = batch.fresh()
+        for row in range(len(fresh)):
+            yield fresh.scan(row)
+
+
+def _with_line_offset(message: str, offset: int) -> str:
+    """Correct the line number in a message from a reader that saw only a part of the input."""
+    return re.sub(r"(?<=\bline )\d+", lambda line: str(int(line[0]) + offset), message, count=1)
+
+
+def _split_at_pauses(file: BinaryIO) -> Iterator[bytes]:
+    """Yield each line of JSON at once, and any other text when the writer pauses."""
+    blocks: Queue[bytes] = Queue(_MAX_QUEUED_BLOCKS)
+    # Python aborts at exit if a daemon thread is blocked in a buffered file, so use the raw one.
+    unbuffered = getattr(file, "raw", file)
+    start_daemon(partial(_read_blocks, unbuffered, blocks), "vtrs-stdin")
+    pending = bytearray()
     while True:
+        # A pause in the middle of a line does not end a scan.
+        timeout = _PAUSE_SECONDS if pending.endswith(b"\n") else None
         try:
-            block = blocks.get(timeout=_QUIET_SECONDS if held.endswith(b"\n") else None)
+            block = blocks.get(timeout=timeout)
         except Empty:
-            yield bytes(held)
-            held.clear()
+            yield bytes(pending)
+            pending.clear()
             continue
         if not block:
-            yield bytes(held)
+            yield bytes(pending)
             return
-        held += block
-        limits.require_within(len(held), limits.SCAN_CHARACTERS, "bytes without a pause")
-        while line := _JSON_LINE.match(held):
-            text = bytes(line[0])
-            del held[: len(text)]
-            yield text
+        pending += block
+        limits.require_within(len(pending), limits.SCAN_CHARACTERS, "bytes without a pause")
+        while match := _JSON_SCAN_LINE.match(pending):
+            line = bytes(match[0])
+            del pending[: len(line)]
+            yield line
 
 
-def _pump(file: Any, blocks: "Queue[bytes]") -> None:
+def _read_blocks(file: BinaryIO, blocks: "Queue[bytes]") -> None:
+    """Copy the file into the queue. An empty block marks its end."""
     try:
-        while block := file.read(1 << 16):
+        while block := file.read(_BLOCK_BYTES):
             blocks.put(block)
     finally:
         blocks.put(b"")

@@ -1,254 +1,218 @@
-"""A survey file that grows by a scan at a time, and can be read at any moment."""
+"""A survey file that grows by one scan at a time, and can be read at any moment."""
 
 import csv
 import io
-import json
 import math
 import os
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 from vtrs_fast._util.files import StrPath
+from vtrs_fast.collect.formats import NAME_FIELDS, PLACE_FIELDS, Csv, Format, JsonLines
 from vtrs_fast.collect.scanners import Scan
 from vtrs_fast.errors import InputError
-from vtrs_fast.readers.saved import is_saved, saved_text
-from vtrs_fast.survey.names import MAX_TEXT
-from vtrs_fast.survey.saving import AP_NAME, RSSI, SCAN, text_cell
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.text import folded, printable, quoted
+from vtrs_fast.text import folded, printable
 
-PLACE_FIELDS = ("x", "y", "longitude", "latitude", "floor", "building", "label")
-
-_NAME_FIELDS = ("floor", "building", "label")
-_JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
-_CLOSED_ENDINGS = (".parquet", ".gz", ".xlsx", ".xls", ".vtrs")
-_END_BYTES = 1 << 20  # holds a scan
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_UNAPPENDABLE_SUFFIXES = (".parquet", ".gz", ".xlsx", ".xls", ".vtrs")
+# This much is read at each end of the file. It is more than any one scan takes.
+_END_BYTES = 1 << 20
 
 
-def checked_name(what: str, name: str, longest: int = MAX_TEXT) -> str:
-    """A label or a device's name, without the spaces around it."""
-    if not 0 < len(name := name.strip()) <= longest or printable(name) != name:
-        raise InputError(
-            f"a {what} has 1 to {longest} characters, and no control characters; not {quoted(name)}"
-        )
-    return name
+class _FileState(NamedTuple):
+    """What the two ends of the file say about how to append to it."""
+
+    format: Format
+    incomplete_bytes: int  # the length of a last line that a crash cut short
+    needs_line_break: bool  # whether the last line is complete, but has no line break
 
 
 class SurveyFile:
-    """JSON lines if the name says so, and else the CSV that `Survey.save` writes.
+    """Appends scans to a file: JSON lines if its name says so, and otherwise CSV.
 
-    `fields` are those of `PLACE_FIELDS` that each scan has. The file is opened for each scan, so
-    it may be edited, moved or added to by others in between.
+    `place_fields` are those of `PLACE_FIELDS` that each scan will have. The file is opened again
+    for each scan, so other programs may edit it, move it or add to it in between.
     """
 
-    def __init__(self, path: StrPath, fields: Collection[str]) -> None:
-        self.path, self._turn = os.fspath(path), Lock()
-        self._fields = [name for name in PLACE_FIELDS if name in fields]
-        if self.path.lower().endswith(_CLOSED_ENDINGS):
+    def __init__(self, path: StrPath, place_fields: Collection[str]) -> None:
+        self.path = os.fspath(path)
+        if self.path.lower().endswith(_UNAPPENDABLE_SUFFIXES):
             raise InputError(f"scans cannot be added to {self.path}: name a .csv or .jsonl file")
-        self._kind = _JsonLines if self.path.lower().endswith(_JSON_ENDINGS) else _Table
-        self._spellings: dict[tuple[str, str], dict[str, None]] = {}  # by field and folded name
-        self._known_version: tuple[int, ...] = ()  # of the file that those are from
-        self.last_scan: Scan = {}
+        self._format_class = JsonLines if self.path.lower().endswith(_JSON_SUFFIXES) else Csv
+        self._place_fields = [name for name in PLACE_FIELDS if name in place_fields]
+        self._lock = Lock()
+        self._spellings = _Spellings()
+        self._spellings_version: tuple[int, ...] = ()  # of the file that they were read from
+        self.last_scan: Scan = {}  # as the file was when this object was created
         with suppress(FileNotFoundError), open(self.path, "rb", buffering=0) as file:
-            form = self._ends(file)[0]
-            self._read_spellings(file, form)
-            self.last_scan = form.last_scan
+            state = self._read_state(file)
+            self._update_spellings(file, state.format)
+            self.last_scan = state.format.last_scan
 
     def append(self, scan: Scan, place: Mapping[str, Any], device: str | None, time: float) -> None:
-        """Add a scan in one write, and wait for the disk. If that fails, the file is as it was."""
-        # Names that would spoil the file, or a line of it, go no further.
-        readings = {printable(ap): dbm for ap, dbm in scan.items()}
-        scan = Survey.from_scans([readings], unheard=math.nan).scan(0)
-        with self._turn, open(self.path, "a+b", buffering=0) as file:
-            _keep_others_out(file)
-            form, torn, gap = self._ends(file)
-            self._read_spellings(file, form)
-            place = self._spelled_as_in_file(place)
-            known = {**place, "device": device, "time_s": round(time, 3)}
-            if torn:
-                file.truncate(file.seek(-torn, os.SEEK_END))
-            data, written = gap + form.text(scan, known).encode(), 0
-            try:
-                while written < len(data):  # a full disk takes a part, and refuses the rest
-                    written += file.write(data[written:])
-                os.fsync(file.fileno())
-            except BaseException as error:
-                if 0 < written < len(data):
-                    file.truncate(file.tell() - written)
-                if isinstance(error, OSError):
-                    error.filename = self.path
-                raise
-            self._remember_spellings(place)
-            self._known_version = _version(file)
+        """Add a scan, and wait until it is on the disk. A failed write leaves no part of it."""
+        scan = _validated(scan)
+        with self._lock, open(self.path, "a+b", buffering=0) as file:
+            _lock_until_closed(file)
+            state = self._read_state(file)
+            self._update_spellings(file, state.format)
+            place = self._spellings.respell(place)
+            fields = {**place, "device": device, "time_s": round(time, 3)}
+            text = state.format.encode(scan, fields)
+            if state.needs_line_break:
+                text = "\n" + text
+            if state.incomplete_bytes:
+                file.truncate(file.seek(-state.incomplete_bytes, os.SEEK_END))
+            self._write_all_or_nothing(file, text.encode())
+            self._spellings.add(place)
+            self._spellings_version = _version_of(file)
 
-    def _read_spellings(self, file: io.FileIO, form: "_Table | _JsonLines") -> None:
-        """Read the whole file if another program has changed it. It must still be UTF-8."""
-        if _version(file) == self._known_version:
-            return
-        self._spellings.clear()
-        file.seek(0)
+    def _write_all_or_nothing(self, file: io.FileIO, data: bytes) -> None:
+        written = 0
         try:
-            for place in form.places(self._whole_lines(file)):
-                self._remember_spellings(place)
-        except csv.Error as error:
-            raise InputError(f"{self.path} is not a valid CSV file: {error}") from None
-        self._known_version = _version(file)
+            while written < len(data):  # A full disk accepts a part, and fails on the next write.
+                written += file.write(data[written:])
+            os.fsync(file.fileno())
+        except BaseException as error:
+            if 0 < written < len(data):
+                file.truncate(file.tell() - written)
+            if isinstance(error, OSError):
+                error.filename = self.path
+            raise
 
-    def _whole_lines(self, file: io.FileIO) -> Iterator[str]:
-        with open(file.fileno(), "rb", closefd=False) as buffered:
-            for number, line in enumerate(buffered, 1):
-                try:
-                    yield line.decode("utf-8-sig")
-                except UnicodeDecodeError:
-                    if line.endswith(b"\n"):  # else a crash tore it in the middle of a character
-                        raise _not_utf8(self.path, f"line {number}") from None
-
-    def _remember_spellings(self, place: Mapping[str, Any]) -> None:
-        for field in _NAME_FIELDS:
-            if isinstance(name := place.get(field), str):
-                spellings = self._spellings.setdefault((field, folded(name.strip())), {})
-                spellings[name.strip()] = None
-
-    def _spelled_as_in_file(self, place: Mapping[str, Any]) -> dict[str, Any]:
-        """Phones send names in lower case, and people type either: one room must stay one."""
-        spelled = dict(place)
-        for field in _NAME_FIELDS:
-            if isinstance(name := place.get(field), str):
-                spellings = self._spellings.get((field, folded(name)), {})
-                if spellings and name not in spellings:
-                    spelled[field] = next(iter(spellings))
-        return spelled
-
-    def _ends(self, file: io.FileIO) -> "tuple[_Table | _JsonLines, int, bytes]":
-        """The file's form, the length of a last line that a crash tore, and a missing line end."""
-        file.seek(0)
-        head = file.read(_END_BYTES).decode("utf-8-sig", "replace")
-        first_line = head.strip().partition("\n")[0].strip()
-        size = file.seek(0, os.SEEK_END)
-        start = file.seek(max(0, size - _END_BYTES))
-        *lines, unended = file.read().split(b"\n")
+    def _read_state(self, file: io.FileIO) -> _FileState:
+        """Read both ends of the file, and refuse it if new scans would not fit its earlier ones."""
+        lines, unterminated = _last_lines(file)
         try:
-            form = self._kind(first_line, self._fields)
-            is_torn = bool(lines and unended.strip()) and not form.is_whole(unended)
-            if not is_torn:
-                lines.append(unended)
-            if start > 0:
-                del lines[0]  # it was read from its middle
-            form.follow([line for line in lines if line.strip(b", \r")])
+            file_format = self._format_class(_first_line(file), self._place_fields)
+            # If the file has a single line, it may not be ours at all, so it is never removed.
+            may_be_cut_short = bool(lines) and bool(unterminated.strip())
+            is_cut_short = may_be_cut_short and not file_format.is_complete(unterminated)
+            if not is_cut_short:
+                lines.append(unterminated)
+            if _size_of(file) > _END_BYTES:
+                del lines[0]  # Reading started in the middle of this line.
+            file_format.read_tail([line for line in lines if line.strip(b", \r")])
         except UnicodeDecodeError:
-            raise _not_utf8(self.path, "the end") from None
+            raise self._not_utf8("the end") from None
         except (ValueError, TypeError, LookupError, OverflowError, csv.Error):
             raise InputError(
                 f"{self.path} does not have the header, separators and numbers that `vtrs collect` "
                 "writes, so scans cannot be added to it: name a new file, and give both to "
                 "`vtrs fit`"
             ) from None
-        if form.fields != self._fields:
+        if file_format.place_fields != self._place_fields:
+            old = ", ".join(file_format.place_fields) or "no place"
+            new = ", ".join(self._place_fields)
             raise InputError(
-                f"the scans in {self.path} have {', '.join(form.fields) or 'no place'}, and these "
-                f"would have {', '.join(self._fields)}: give the same, or name a new file"
+                f"the scans in {self.path} have {old}, and these would have {new}: "
+                "give the same fields, or name a new file"
             )
-        if is_torn:
-            return form, len(unended), b""
-        return form, 0, b"\n" if unended else b""
+        if is_cut_short:
+            return _FileState(file_format, len(unterminated), needs_line_break=False)
+        return _FileState(file_format, 0, needs_line_break=bool(unterminated))
+
+    def _update_spellings(self, file: io.FileIO, file_format: Format) -> None:
+        """Read the whole file if another program has changed it. It must still be UTF-8."""
+        if _version_of(file) == self._spellings_version:
+            return
+        self._spellings = _Spellings()
+        try:
+            for place in file_format.places(self._decoded_lines(file)):
+                self._spellings.add(place)
+        except csv.Error as error:
+            raise InputError(f"{self.path} is not a valid CSV file: {error}") from None
+        self._spellings_version = _version_of(file)
+
+    def _decoded_lines(self, file: io.FileIO) -> Iterator[str]:
+        file.seek(0)
+        with open(file.fileno(), "rb", closefd=False) as buffered:
+            for number, line in enumerate(buffered, 1):
+                try:
+                    yield line.decode("utf-8-sig")
+                except UnicodeDecodeError:
+                    # A crash may have cut the last line in the middle of a character.
+                    if line.endswith(b"\n"):
+                        raise self._not_utf8(f"line {number}") from None
+
+    def _not_utf8(self, where: str) -> InputError:
+        return InputError(
+            f"{where} of {self.path} is not UTF-8, as happens when Excel saves a plain CSV, and "
+            'new scans would mix two encodings: save it again as "CSV UTF-8", or name a new file'
+        )
 
 
-def _not_utf8(path: str, where: str) -> InputError:
-    return InputError(
-        f"{where} of {path} is not UTF-8, as happens when Excel saves a plain CSV, and new scans "
-        'would mix two encodings: save it again as "CSV UTF-8", or name a new file'
-    )
+class _Spellings:
+    """How a file spells the names of its floors, buildings and labels.
+
+    Phones send names in lower case, and people type them in either case. "Kitchen" and "kitchen"
+    must not become two rooms.
+    """
+
+    def __init__(self) -> None:
+        # The key is a field and a case-folded name. The spellings are in the order of the file.
+        self._known: dict[tuple[str, str], list[str]] = {}
+
+    def add(self, place: Mapping[str, Any]) -> None:
+        for field, name in _names_in(place):
+            spelling = name.strip()
+            spellings = self._known.setdefault((field, folded(spelling)), [])
+            if spelling not in spellings:
+                spellings.append(spelling)
+
+    def respell(self, place: Mapping[str, Any]) -> dict[str, Any]:
+        """The place, with the file's first spelling in place of any new spelling of a name."""
+        respelled = dict(place)
+        for field, name in _names_in(place):
+            spellings = self._known.get((field, folded(name)))
+            if spellings and name not in spellings:
+                respelled[field] = spellings[0]
+        return respelled
 
 
-def _version(file: io.FileIO) -> tuple[int, ...]:
+def _names_in(place: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each field of the place that holds a name as text, with that name."""
+    return [(field, place[field]) for field in NAME_FIELDS if isinstance(place.get(field), str)]
+
+
+def _validated(scan: Scan) -> Scan:
+    """The scan as a survey would hold it, so that it cannot make the file unreadable."""
+    readings = {printable(ap): dbm for ap, dbm in scan.items()}
+    return Survey.from_scans([readings], unheard=math.nan).scan(0)
+
+
+def _first_line(file: io.FileIO) -> str:
+    """The first line that is not blank, or an empty string."""
+    file.seek(0)
+    head = file.read(_END_BYTES).decode("utf-8-sig", "replace")
+    return head.strip().partition("\n")[0].strip()
+
+
+def _last_lines(file: io.FileIO) -> tuple[list[bytes], bytes]:
+    """The lines near the end of the file, and whatever follows its last line break."""
+    file.seek(max(0, _size_of(file) - _END_BYTES))
+    *lines, unterminated = file.read().split(b"\n")
+    return lines, unterminated
+
+
+def _size_of(file: io.FileIO) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def _version_of(file: io.FileIO) -> tuple[int, ...]:
+    """A value that changes whenever the file is written or replaced."""
     status = os.fstat(file.fileno())
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _keep_others_out(file: io.FileIO) -> None:
-    """Until the file is closed. Another's write that is under way would look like a torn line."""
+def _lock_until_closed(file: io.FileIO) -> None:
+    """Wait for other writers. A line that one is still writing would look like a crash's."""
     if sys.platform != "win32":
         import fcntl
 
-        with suppress(OSError):  # some file systems have no locks
+        with suppress(OSError):  # Some file systems have no locks.
             fcntl.flock(file, fcntl.LOCK_EX)
-
-
-class _JsonLines:
-    def __init__(self, first: str, fields: list[str]) -> None:
-        record = json.loads(first) if first else dict.fromkeys([*fields, "scan"])
-        if "scan" not in record:
-            raise ValueError
-        self.fields = [name for name in PLACE_FIELDS if name in record]
-        self.last_scan: Scan = {}
-
-    def is_whole(self, line: bytes) -> bool:
-        # A crash can tear a character, but a whole line in another encoding must not be cut off.
-        with suppress(ValueError):
-            return bool(json.loads(line.decode("utf-8-sig", "replace")))
-        return False
-
-    def follow(self, last_lines: list[bytes]) -> None:
-        if last_lines:
-            self.last_scan = dict(json.loads(last_lines[-1])["scan"])
-
-    def places(self, lines: Iterable[str]) -> Iterator[Mapping[str, Any]]:
-        for line in lines:
-            with suppress(ValueError, TypeError):  # a blank or torn line names no place
-                yield dict(json.loads(line))
-
-    def text(self, scan: Scan, known: dict[str, Any]) -> str:
-        record = {name: value for name, value in known.items() if value is not None}
-        return json.dumps(record | {"scan": scan}, ensure_ascii=False) + "\n"
-
-
-class _Table:
-    def __init__(self, first: str, fields: list[str]) -> None:
-        # The time comes last, so a row that has all its cells has its whole reading.
-        self._names = _cells(first) or [SCAN, *fields, AP_NAME, RSSI, "device", "time_s"]
-        if not (is_saved(self._names) and AP_NAME in self._names):
-            raise ValueError
-        self._is_new, self._next = not first, 0
-        self.fields = [name for name in PLACE_FIELDS if name in self._names]
-        self.last_scan: Scan = {}
-
-    def is_whole(self, line: bytes) -> bool:
-        return len(_cells(line.decode(errors="replace"))) == len(self._names)
-
-    def follow(self, last_lines: list[bytes]) -> None:
-        for line in reversed(last_lines):
-            row = dict(zip(self._names, _cells(line.decode("utf-8-sig")), strict=False))
-            if row[SCAN] == SCAN or self._next not in (0, number := int(float(row[SCAN])) + 1):
-                break
-            self._next = number
-            self.fields = [name for name in PLACE_FIELDS if row.get(name)]  # a blank one is absent
-            if row[RSSI]:
-                self.last_scan[saved_text(row[AP_NAME], "csv")] = float(row[RSSI])
-
-    def places(self, lines: Iterable[str]) -> Iterator[Mapping[str, Any]]:
-        fields = [name for name in _NAME_FIELDS if name in self._names]
-        columns = [self._names.index(field) for field in fields]
-        # The header, and a line that a crash tore, name no place.
-        rows = (row for row in csv.reader(lines) if len(row) == len(self._names))
-        places = (tuple(row[column] for column in columns) for row in rows if row != self._names)
-        for cells in dict.fromkeys(places):
-            names = [saved_text(cell, "csv") for cell in cells]
-            yield dict(zip(fields, names, strict=True))
-
-    def text(self, scan: Scan, known: dict[str, Any]) -> str:
-        cells = {name: text_cell(v) if isinstance(v, str) else v for name, v in known.items()}
-        out = io.StringIO()
-        table = csv.DictWriter(out, self._names, extrasaction="ignore", lineterminator="\n")
-        if self._is_new:
-            table.writeheader()
-        for ap, dbm in scan.items():
-            table.writerow(cells | {SCAN: self._next, AP_NAME: text_cell(ap), RSSI: f"{dbm:g}"})
-        return out.getvalue()
-
-
-def _cells(line: str) -> list[str]:
-    return next(csv.reader([line.rstrip("\r\n")]))

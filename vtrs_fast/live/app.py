@@ -1,4 +1,4 @@
-"""The routes of `vtrs live`, in front of those of `vtrs serve`."""
+"""The app of `vtrs live`. A request that none of its routes takes goes on to `vtrs serve`'s."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
@@ -17,62 +17,87 @@ from xstatic.pkg import leaflet
 from vtrs_fast._util.files import StrPath
 from vtrs_fast.collect.survey_file import SurveyFile
 from vtrs_fast.errors import InputError
-from vtrs_fast.live import find3, site
+from vtrs_fast.live.batching import Batcher
 from vtrs_fast.live.devices import IDLE_SECONDS, MAX_DEVICES, Devices
-from vtrs_fast.live.events import Events, in_parts
+from vtrs_fast.live.events import Events, in_slices
+from vtrs_fast.live.find3.data import DataEndpoint, refuse_passive
+from vtrs_fast.live.find3.sockets import Sockets
 from vtrs_fast.live.guard import Guard, Token
-from vtrs_fast.live.turns import Turns
+from vtrs_fast.live.site import describe_site
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.plotting.plans import Plan, require_some_plan
 from vtrs_fast.server import create_app
 from vtrs_fast.server.endpoint import Endpoint, log_failure
 from vtrs_fast.server.metrics import Metrics
-from vtrs_fast.server.parsing import parse_own_step
-from vtrs_fast.server.schema import MAX_SCAN_BYTES, Fix, Limits, values_of
+from vtrs_fast.server.model_source import ModelSource
+from vtrs_fast.server.parsing import parse_device_scan
+from vtrs_fast.server.schema import MAX_SCAN_BYTES, Limits, encode_fix
 from vtrs_fast.survey.places import storey_rows
 
-# It runs beside the routes until the server stops.
+# A background task, such as a replay. It runs until it ends or the server stops.
 Job = Callable[[Devices], Coroutine[Any, Any, None]]
 
-_OWN, _LEAFLET = Path(__file__).with_name("static"), Path(leaflet.BASE_DIR)
-_FILES = {
-    "/": _OWN / "index.html",
-    **{f"/static/{name}": _OWN / name for name in ("live.css", "live.js", "map.js", "icon.svg")},
-    **{f"/static/{name}": _LEAFLET / name for name in ("leaflet.css", "leaflet.js")},
+_JSON = "application/json"
+_STATIC_FOLDER = Path(__file__).with_name("static")
+_LEAFLET_FOLDER = Path(leaflet.BASE_DIR)
+_PAGE_FILES = {
+    "/": _STATIC_FOLDER / "index.html",
+    "/static/icon.svg": _STATIC_FOLDER / "icon.svg",
+    "/static/live.css": _STATIC_FOLDER / "live.css",
+    "/static/connection.js": _STATIC_FOLDER / "connection.js",
+    "/static/map.js": _STATIC_FOLDER / "map.js",
+    "/static/panels.js": _STATIC_FOLDER / "panels.js",
+    "/static/live.js": _STATIC_FOLDER / "live.js",
+    "/static/leaflet.css": _LEAFLET_FOLDER / "leaflet.css",
+    "/static/leaflet.js": _LEAFLET_FOLDER / "leaflet.js",
 }
-_MEDIA = {
+_MEDIA_TYPES = {
     ".html": "text/html",
     ".css": "text/css",
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-# FIND3's app appends its paths to an address that may end in a slash.
-_DATA, _WS, _PASSIVE = ("/data", "//data"), ("/ws", "//ws"), "/passive"
-_DEVICES = "/v1/devices/"
-_JSON = "application/json"
+
+_DEVICE_PREFIX = "/v1/devices/"
+# FIND3's app appends its paths to the address that the user typed, which may end in a slash.
+_FIND3_DATA_PATHS = ("/data", "//data")
+_FIND3_SOCKET_PATHS = ("/ws", "//ws")
+_FIND3_PASSIVE_PATH = "/passive"
+# These need no Authorization header. FIND3's routes check the token themselves, in the family.
+_OPEN_PATHS = (
+    *_PAGE_FILES,
+    "/healthz",
+    *_FIND3_DATA_PATHS,
+    *_FIND3_SOCKET_PATHS,
+    _FIND3_PASSIVE_PATH,
+)
 
 
-class DeviceEndpoint(Endpoint):
-    """`POST /v1/devices/{name}`."""
+class DeviceEndpoint(Endpoint[tuple[str, bytes]]):
+    """`POST /v1/devices/{name}`: tracks a device's next scan."""
 
     def __init__(self, devices: Devices, limits: Limits, metrics: Metrics) -> None:
         super().__init__(limits, metrics)
-        self._devices, self._turns = devices, Turns()
+        self._devices = devices
+        self._batcher = Batcher()
 
-    async def _understood(self, body: bytes, scope: Scope) -> tuple[str, Any]:
-        return "device", (scope["path"].removeprefix(_DEVICES), body)
+    async def _parse(self, body: bytes, scope: Scope) -> tuple[str, tuple[str, bytes]]:
+        # The body is parsed later, as part of a batch.
+        name = scope["path"].removeprefix(_DEVICE_PREFIX)
+        return "device", (name, body)
 
-    async def _answer(self, form: str, request: Any) -> bytes:
-        return await self._turns.run(self._tracked, *request)
+    async def _answer(self, request: tuple[str, bytes]) -> bytes:
+        return await self._batcher.run(self._track, *request)
 
-    def _tracked(self, name: str, body: bytes) -> bytes:
-        fix = self._devices.update(name, *parse_own_step(body))
+    def _track(self, name: str, body: bytes) -> bytes:
+        parsed = parse_device_scan(body)
+        fix = self._devices.update(name, parsed.scan, parsed.ages, parsed.time)
         self._metrics.fixes[fix.status].inc()
-        return encode(Fix(*values_of(fix)))
+        return encode_fix(fix)
 
 
 class Live:
-    """An ASGI app. With no model, it only saves FIND3's learning scans to `survey`."""
+    """The ASGI app. Without a model, it only saves FIND3's learning scans to `survey`."""
 
     def __init__(
         self,
@@ -85,92 +110,119 @@ class Live:
         idle_seconds: float = IDLE_SECONDS,
         jobs: Sequence[Job] = (),
     ) -> None:
-        key, self._plans, self._jobs = Token(token), plans, [_expire, *jobs]
-        file = None if survey is None else SurveyFile(survey, ["label"])
-        service: Any = None if model is None else create_app(model)
-        self.devices = devices = Devices(
-            lambda: service and service.state.source.current().locator, max_devices, idle_seconds
-        )
+        server_token = Token(token)
+        survey_file = None if survey is None else SurveyFile(survey, ["label"])
+        service = None if model is None else create_app(model)
+        self._source: ModelSource | None = None if service is None else service.state.source
+        self._plans = plans
+        self._jobs = [_clean_up, *jobs]
+        self.devices = Devices(self._current_locator, max_devices, idle_seconds)
+        self.events = Events(self.devices)
         if plans:
-            if devices.locator is None or devices.locator.places.xy is None:
-                raise InputError("a plan needs a model with positions, as from `collect --at X,Y`")
-            require_some_plan(plans, storey_rows(devices.locator.places))
-        self.events, sockets = Events(devices), find3.Sockets(key)
-        limits, metrics = Limits(MAX_SCAN_BYTES), service.state.metrics if service else Metrics()
-        data = find3.DataEndpoint(devices, key, sockets, file, limits, metrics)
-        self._tracking = DeviceEndpoint(devices, limits, metrics)
-        routes: list[BaseRoute] = [  # tried in order, so the busy ones go first
-            *(Route(path, data, methods=["POST"]) for path in _DATA),
-            Route(_DEVICES + "{name:path}", self._one, methods=["GET", "DELETE"]),
-            Route("/v1/devices", self._all),
+            _check_plans(plans, self.devices.locator())
+
+        limits = Limits(max_body_bytes=MAX_SCAN_BYTES)
+        metrics = Metrics() if service is None else service.state.metrics
+        self._device_endpoint = DeviceEndpoint(self.devices, limits, metrics)
+        sockets = Sockets(server_token)
+        data = DataEndpoint(self.devices, server_token, sockets, survey_file, limits, metrics)
+        routes = self._routes(data, sockets)
+        if service is None:
+            routes.append(Route("/healthz", JSONResponse({"status": "ok"})))
+        self.router = Router(
+            routes, redirect_slashes=False, default=service, lifespan=self._run_jobs
+        )
+        self._guard = Guard(self._dispatch, server_token, _OPEN_PATHS)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._guard(scope, receive, send)
+
+    def _current_locator(self) -> Locator | None:
+        return None if self._source is None else self._source.current().locator
+
+    def _routes(self, data: DataEndpoint, sockets: Sockets) -> list[BaseRoute]:
+        # Routes are tried in order, so the ones that get most requests go first.
+        return [
+            *(Route(path, data, methods=["POST"]) for path in _FIND3_DATA_PATHS),
+            Route(_DEVICE_PREFIX + "{name:path}", self._one_device, methods=["GET", "DELETE"]),
+            Route("/v1/devices", self._all_devices),
             Route("/v1/events", self.events, methods=["GET"]),
             Route("/v1/site", self._site),
             Route("/v1/plans/{number:int}", self._plan),
-            Route(_PASSIVE, find3.refuse_passive, methods=["POST"]),
-            *(WebSocketRoute(path, sockets) for path in _WS),
-            *(Route(path, _served(file)) for path, file in _FILES.items()),
-            *([] if service else [Route("/healthz", JSONResponse({"status": "ok"}))]),
+            Route(_FIND3_PASSIVE_PATH, refuse_passive, methods=["POST"]),
+            *(WebSocketRoute(path, sockets) for path in _FIND3_SOCKET_PATHS),
+            *(Route(path, _file_response(file)) for path, file in _PAGE_FILES.items()),
         ]
-        self.router = Router(routes, False, service, lifespan=self._running)
-        # FIND3's routes look for the token themselves, in the family.
-        self._app = Guard(self._route, key, [*_FILES, "/healthz", *_DATA, *_WS, _PASSIVE])
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self._app(scope, receive, send)
-
-    def _route(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        """Nearly every request is a scan, and is spared the router's work."""
-        is_scan = scope.get("method") == "POST" and scope["path"].startswith(_DEVICES)
-        return (self._tracking if is_scan else self.router)(scope, receive, send)
+    def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        # Nearly every request is a device's scan, so those skip the router to save time.
+        if scope.get("method") == "POST" and scope["path"].startswith(_DEVICE_PREFIX):
+            return self._device_endpoint(scope, receive, send)
+        return self.router(scope, receive, send)
 
     @asynccontextmanager
-    async def _running(self, app: object) -> AsyncIterator[None]:
+    async def _run_jobs(self, app: object) -> AsyncIterator[None]:
+        """Run the background jobs from the server's start until it stops."""
         tasks = [asyncio.create_task(job(self.devices)) for job in self._jobs]
         for task in tasks:
-            task.add_done_callback(_report)
+            task.add_done_callback(_log_if_failed)
         yield
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
 
-    async def _one(self, request: Request) -> Response:
+    async def _one_device(self, request: Request) -> Response:
         name = request.path_params["name"].strip()
-        if not (device := self.devices.by_name.get(name)):
+        device = self.devices.by_name.get(name)
+        if device is None:
             return JSONResponse({"detail": "there is no such device"}, 404)
         if request.method == "DELETE":
             self.devices.forget(name)
             return Response(status_code=204)
-        return Response(device.json(self.devices.clock(), True), media_type=_JSON)
+        return Response(device.to_json(self.devices.clock(), with_trail=True), media_type=_JSON)
 
-    async def _all(self, request: Request) -> Response:
+    async def _all_devices(self, request: Request) -> Response:
         texts = []
-        for part in in_parts(sorted(self.devices.by_name)):
-            now, present = self.devices.clock(), filter(None, map(self.devices.by_name.get, part))
-            texts += [device.json(now, True) for device in present]
+        for names in in_slices(sorted(self.devices.by_name)):
+            now = self.devices.clock()
+            for name in names:
+                device = self.devices.by_name.get(name)
+                if device is not None:  # It may have been forgotten since the last slice.
+                    texts.append(device.to_json(now, with_trail=True))
             await asyncio.sleep(0)
         return Response(b'{"devices":[%b]}' % b",".join(texts), media_type=_JSON)
 
     async def _site(self, request: Request) -> Response:
-        described = await to_thread.run_sync(site.describe, self.devices.locator, self._plans)
-        return Response(encode(described), media_type=_JSON)
+        site = await to_thread.run_sync(describe_site, self.devices.locator(), self._plans)
+        return Response(encode(site), media_type=_JSON)
 
     async def _plan(self, request: Request) -> Response:
-        if (number := request.path_params["number"]) >= len(self._plans):
+        number = request.path_params["number"]
+        if number >= len(self._plans):
             return JSONResponse({"detail": "there is no such plan"}, 404)
-        return Response(self._plans[number].data, media_type=self._plans[number].media_type)
+        plan = self._plans[number]
+        return Response(plan.data, media_type=plan.media_type)
 
 
-def _served(file: Path) -> Response:
-    return Response(file.read_bytes(), media_type=_MEDIA[file.suffix])
+def _check_plans(plans: Sequence[Plan], locator: Locator | None) -> None:
+    if locator is None or locator.places.xy is None:
+        raise InputError("a plan needs a model with positions, as from `collect --at X,Y`")
+    require_some_plan(plans, storey_rows(locator.places))
 
 
-async def _expire(devices: Devices) -> None:
+def _file_response(file: Path) -> Response:
+    return Response(file.read_bytes(), media_type=_MEDIA_TYPES[file.suffix])
+
+
+async def _clean_up(devices: Devices) -> None:
+    """The job that forgets idle devices, and frees a replaced model even if no scan arrives."""
     while True:
         await asyncio.sleep(min(1, devices.idle_seconds / 4))
         devices.expire()
-        _ = devices.locator  # lets go of a replaced one
+        devices.locator()
 
 
-def _report(task: "asyncio.Task[None]") -> None:
-    if not task.cancelled() and (error := task.exception()):
+def _log_if_failed(task: asyncio.Task[None]) -> None:
+    error = None if task.cancelled() else task.exception()
+    if error is not None:
         log_failure("A background job", error)

@@ -1,14 +1,16 @@
-"""Every device's tracker, last fix and trail. Only the event loop's thread touches them."""
+"""Each device's tracker, last fix and trail.
+
+Only the event loop's thread may use these classes, since they have no locks.
+"""
 
 import time
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
 from msgspec.json import encode
 
-from vtrs_fast.collect.survey_file import checked_name
+from vtrs_fast.collect.checks import checked_name
 from vtrs_fast.errors import InputError
 from vtrs_fast.locator.fixes import Fix
 from vtrs_fast.locator.locator import Locator
@@ -17,104 +19,161 @@ from vtrs_fast.server import schema
 from vtrs_fast.server.endpoint import BusyError
 from vtrs_fast.tracking.clock import moment_in_seconds
 
-MAX_DEVICES, MAX_NAME, TRAIL = 10_000, 128, 20
-IDLE_SECONDS = 600
-_CLOCK_SET_BACK = 30  # seconds of nothing but late scans, after which they are the present
-_TRAIL_GAP = 120  # seconds between two scans that no line should join
+MAX_DEVICES = 10_000
+IDLE_SECONDS = 600  # A device is forgotten after this long without a scan.
+
+_MAX_NAME_LENGTH = 128
+_TRAIL_POINTS = 20
+# A trail starts again after a longer gap between two scans.
+_TRAIL_GAP_SECONDS = 120
+# If a device sends only late scans for this long, its clock was set back, and they are accepted.
+_CLOCK_RESET_SECONDS = 30
+
+
+def checked_device_name(name: str) -> str:
+    return checked_name("device's name", name, _MAX_NAME_LENGTH)
 
 
 class DeviceFix(schema.Fix, gc=False):
+    """A fix as viewers get it, with its device and the time of its scan in seconds."""
+
     device: str
-    time: float  # the scan's, in seconds
+    time: float
 
 
 class Device:
-    __slots__ = ("event", "fix", "seen", "text", "tracker", "trail")
-    fix: DeviceFix
-    seen: float  # by our clock
-    text: bytes  # the fix in JSON, made once for all viewers and left open at its end
-    event: bytes  # what a viewer that keeps up is sent
+    """One device. Its JSON is encoded once for each scan, and reused for all viewers.
+
+    Attributes
+    ----------
+    tracker : Tracker or None
+        None before the first scan, and after the model is replaced.
+    fix : DeviceFix
+        The latest fix.
+    last_seen : float
+        When that fix was made, by the server's clock.
+    fresh_event : bytes
+        The server-sent event of that fix, with an age of 0.
+    """
+
+    __slots__ = ("_open_json", "_trail", "fix", "fresh_event", "last_seen", "tracker")
 
     def __init__(self) -> None:
         self.tracker: Tracker | None = None
-        self.trail: deque[bytes] = deque(maxlen=TRAIL)
+        self._trail: deque[bytes] = deque(maxlen=_TRAIL_POINTS)  # recent positions, as JSON
 
-    def json(self, now: float, with_trail: bool = False) -> bytes:
-        age = max(now - self.seen, 0)
+    def record(self, fix: DeviceFix, tracker: Tracker, now: float) -> None:
+        """Make this fix, which `tracker` gave, the latest one."""
+        if not self._continues_trail(fix):
+            self._trail.clear()
+        if fix.x is not None:
+            self._trail.append(encode((fix.x, fix.y)))
+        self.tracker = tracker
+        self.fix = fix
+        self.last_seen = now
+        self._open_json = encode(fix)[:-1]  # Without its closing brace, so that fields can follow.
+        self.fresh_event = b"data: %b\n\n" % self.to_json(now)
+
+    def to_json(self, now: float, with_trail: bool = False) -> bytes:
+        """The latest fix and its age, with the trail or only with the trail's length."""
+        age = max(now - self.last_seen, 0)
         if with_trail:
-            return b'%b,"age":%.1f,"trail":[%b]}' % (self.text, age, b",".join(self.trail))
-        return b'%b,"age":%.1f,"trail_length":%d}' % (self.text, age, len(self.trail))
+            return b'%b,"age":%.1f,"trail":[%b]}' % (self._open_json, age, b",".join(self._trail))
+        return b'%b,"age":%.1f,"trail_length":%d}' % (self._open_json, age, len(self._trail))
+
+    def _continues_trail(self, fix: DeviceFix) -> bool:
+        return (
+            self.tracker is not None
+            and fix.floor == self.fix.floor
+            and fix.building == self.fix.building
+            and abs(fix.time - self.fix.time) <= _TRAIL_GAP_SECONDS
+        )
 
 
 class Devices:
-    """`locator()` gives the model in use, or None if there is none."""
+    """All devices that have sent a scan recently.
+
+    `current_locator()` gives the model in use, or None if there is none.
+    """
 
     def __init__(
         self,
-        locator: Callable[[], Locator | None],
+        current_locator: Callable[[], Locator | None],
         max_devices: int = MAX_DEVICES,
         idle_seconds: float = IDLE_SECONDS,
     ) -> None:
-        self.max_devices, self.idle_seconds = max_devices, idle_seconds
-        self.clock = time.time  # a monotonic one stands still while a laptop sleeps
-        self.by_name: OrderedDict[str, Device] = OrderedDict()  # the longest silent first
-        self._source, self._locator = locator, locator()
-        self._watchers: dict[int, set[str]] = {}
+        self.max_devices = max_devices
+        self.idle_seconds = idle_seconds
+        self.clock = time.time  # A monotonic clock would stand still while a laptop sleeps.
+        self.by_name: OrderedDict[str, Device] = OrderedDict()  # least recently seen first
+        self._current_locator = current_locator
+        self._locator = current_locator()
+        self._watchers: dict[int, set[str]] = {}  # the sets that `watch` gave out, by their id
 
-    @property
     def locator(self) -> Locator | None:
-        if (locator := self._source()) is not self._locator:
+        """The model in use. If it has been replaced, this drops the trackers of the old one."""
+        locator = self._current_locator()
+        if locator is not self._locator:
             self._locator = locator
-            for device in self.by_name.values():  # or a silent one would keep the old model alive
+            # Otherwise a silent device's tracker would keep the old model in memory.
+            for device in self.by_name.values():
                 device.tracker = None
         return locator
 
-    def update(self, name: str, scan: Any, ages: Any = None, moment: float | None = None) -> Fix:
-        """Track a device's next scan. One that is refused changes nothing."""
-        if (locator := self.locator) is None:
+    def update(
+        self,
+        name: str,
+        scan: Mapping[str, float],
+        ages: Mapping[str, float] | None = None,
+        scan_time: float | None = None,
+    ) -> Fix:
+        """Track a device's next scan. A scan that is refused changes nothing."""
+        locator = self.locator()
+        if locator is None:
             raise InputError("there is no model yet: fit one, and start `vtrs live` with it")
         if name not in self.by_name:
-            name = checked_name("device's name", name, MAX_NAME)
-        known, now = self.by_name.get(name), self.clock()
-        if known is None and len(self.by_name) >= self.max_devices:
+            name = checked_device_name(name)
+        device = self.by_name.get(name)
+        if device is None and len(self.by_name) >= self.max_devices:
             raise BusyError(f"there are {self.max_devices:,} devices already, which is the limit")
-        device = known or Device()
-        moment = now if moment is None else moment_in_seconds(moment)
-        tracker = device.tracker or Tracker(locator)
-        fix = tracker.update(scan, moment, ages)
-        if known:
-            last = known.fix
-            if moment < last.time and now - known.seen < _CLOCK_SET_BACK:
-                return fix
-            has_left = fix.floor != last.floor or fix.building != last.building
-            if has_left or device.tracker is None or abs(moment - last.time) > _TRAIL_GAP:
-                device.trail.clear()
-            self.by_name.move_to_end(name)
-        else:
+        now = self.clock()
+        scan_time = now if scan_time is None else moment_in_seconds(scan_time)
+        tracker = None if device is None else device.tracker
+        if tracker is None:
+            tracker = Tracker(locator)
+        fix = tracker.update(scan, scan_time, ages)
+
+        if device is None:
+            device = Device()
             self.by_name[name] = device
-        fields: Any = (*schema.values_of(fix), name, moment)
-        device.tracker, device.seen, device.fix = tracker, now, DeviceFix(*fields)
-        device.text = encode(device.fix)[:-1]
-        if fix.x is not None:
-            device.trail.append(encode((fix.x, fix.y)))
-        device.event = b"data: %b\n\n" % device.json(now)
-        self._changed(name)
+        elif scan_time < device.fix.time and now - device.last_seen < _CLOCK_RESET_SECONDS:
+            return fix  # A late scan gets its answer, but does not move the device on the map.
+        else:
+            self.by_name.move_to_end(name)
+        values = (*schema.fix_values(fix), name, scan_time)
+        device.record(DeviceFix(*values), tracker, now)
+        self._notify(name)
         return fix
 
     def forget(self, name: str) -> None:
         del self.by_name[name]
-        self._changed(name)
+        self._notify(name)
 
     def expire(self) -> None:
-        oldest = self.clock() - self.idle_seconds
-        while self.by_name and self.by_name[name := next(iter(self.by_name))].seen < oldest:
+        """Forget the devices that have been silent for longer than `idle_seconds`."""
+        cutoff = self.clock() - self.idle_seconds
+        while self.by_name:
+            name, device = next(iter(self.by_name.items()))
+            if device.last_seen >= cutoff:
+                break
             self.forget(name)
 
     @contextmanager
-    def watched(self) -> Iterator[set[str]]:
-        """A set that gains the name of each device that moves or goes, for its reader to empty.
+    def watch(self) -> Iterator[set[str]]:
+        """Give a set that collects the name of each device that is updated or forgotten.
 
-        A slow reader thus misses fixes that newer ones have replaced, and holds up nobody.
+        The caller empties it. A slow caller misses only fixes that newer ones have replaced, so it
+        needs no queue and delays nobody.
         """
         changed: set[str] = set()
         self._watchers[id(changed)] = changed
@@ -123,6 +182,6 @@ class Devices:
         finally:
             del self._watchers[id(changed)]
 
-    def _changed(self, name: str) -> None:
+    def _notify(self, name: str) -> None:
         for changed in self._watchers.values():
             changed.add(name)

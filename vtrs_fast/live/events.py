@@ -1,4 +1,7 @@
-"""`GET /v1/events`: each device's fixes as server-sent events."""
+"""`GET /v1/events`: the devices' fixes as a stream of server-sent events.
+
+A viewer is a client of this stream, such as the map's page.
+"""
 
 import asyncio
 from collections.abc import Iterable, Iterator
@@ -11,70 +14,85 @@ from starlette.types import Receive, Scope, Send
 from vtrs_fast.live.devices import Devices
 
 MAX_VIEWERS = 64
-STALL_SECONDS = 30  # a viewer that takes nothing for this long loses its place
-_TICK_SECONDS, _TICKS_A_BEAT = 0.1, 100
-_FRESH_SECONDS = 0.25  # an age that may be given as 0
-_DEVICES_AT_ONCE = 250  # between which scans get their turn
+STALL_SECONDS = 30  # A viewer that reads nothing for this long is disconnected.
+
+_TICK_SECONDS = 0.1  # Changes are sent this often.
+_TICKS_PER_HEARTBEAT = 100
+# A fix up to this old is sent with an age of 0, which saves encoding it again for each viewer.
+_FRESH_SECONDS = 0.25
+_DEVICES_PER_SLICE = 250
+# The second header tells nginx not to buffer the stream.
 _HEADERS = [(b"content-type", b"text/event-stream"), (b"x-accel-buffering", b"no")]
 
 
-def in_parts(names: Iterable[str]) -> Iterator[list[str]]:
-    listed = list(names)
-    return (listed[at : at + _DEVICES_AT_ONCE] for at in range(0, len(listed), _DEVICES_AT_ONCE))
+def in_slices(names: Iterable[str]) -> Iterator[list[str]]:
+    """Split a copy of the names into slices, so that a caller can let scans be tracked between."""
+    copy = list(names)
+    for start in range(0, len(copy), _DEVICES_PER_SLICE):
+        yield copy[start : start + _DEVICES_PER_SLICE]
 
 
 class Events:
+    """The ASGI app of the stream. A viewer gets every device first, and then each change."""
+
     def __init__(self, devices: Devices) -> None:
-        self._devices, self.viewers, self._is_closing = devices, 0, False
+        self.viewers = 0
+        self._devices = devices
+        self._is_closing = False
 
     def close(self) -> None:
-        """End the streams, which a server that stops would otherwise wait for."""
+        """End all streams. Otherwise a server that is stopping would wait for them."""
         self._is_closing = True
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self.viewers >= MAX_VIEWERS:
             cause = f"there are {MAX_VIEWERS} viewers already, which is the limit"
-            return await JSONResponse({"detail": cause}, 429)(scope, receive, send)
+            await JSONResponse({"detail": cause}, 429)(scope, receive, send)
+            return
         self.viewers += 1
-        leaving = asyncio.create_task(_departure(receive))
+        disconnected = asyncio.create_task(_wait_for_disconnect(receive))
         try:
             await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
-            with suppress(TimeoutError, OSError):
-                if scope["method"] == "GET":
-                    await self._stream(send, leaving)
+            with suppress(TimeoutError, OSError):  # The viewer has stalled or left.
+                if scope["method"] == "GET":  # A HEAD request gets no events.
+                    await self._stream(send, disconnected)
                 await _write(send, b"", more=False)
         finally:
             self.viewers -= 1
-            leaving.cancel()
+            disconnected.cancel()
 
-    async def _stream(self, send: Send, leaving: "asyncio.Task[None]") -> None:
-        devices, ticks = self._devices, 0
-        model = devices.locator
-        with devices.watched() as changed:
-            await self._tell(send, devices.by_name, with_trails=True)
-            while not (leaving.done() or self._is_closing):
-                if model is not (model := devices.locator):
+    async def _stream(self, send: Send, disconnected: asyncio.Task[None]) -> None:
+        locator = self._devices.locator()
+        tick = 0
+        with self._devices.watch() as changed:
+            await self._send_devices(send, self._devices.by_name, with_trails=True)
+            while not (disconnected.done() or self._is_closing):
+                if self._devices.locator() is not locator:
+                    locator = self._devices.locator()
                     await _write(send, b"event: model\ndata: {}\n\n")
                 names = list(changed)
                 changed.clear()
-                await self._tell(send, names, with_trails=False)
-                if ticks % _TICKS_A_BEAT == 0:  # shows a dead connection to both ends
+                await self._send_devices(send, names, with_trails=False)
+                if tick % _TICKS_PER_HEARTBEAT == 0:
+                    # This comment line lets both ends notice a dead connection.
                     await _write(send, b": alive\n\n")
-                ticks += 1
+                tick += 1
                 await asyncio.sleep(_TICK_SECONDS)
 
-    async def _tell(self, send: Send, names: Iterable[str], with_trails: bool) -> None:
-        find = self._devices.by_name.get
-        for part in in_parts(names):
+    async def _send_devices(self, send: Send, names: Iterable[str], with_trails: bool) -> None:
+        """Send each device's latest fix, or the news that it has been forgotten."""
+        by_name = self._devices.by_name
+        for slice_names in in_slices(names):
             now = self._devices.clock()
             events = []
-            for name in part:
-                if (device := find(name)) is None:
+            for name in slice_names:
+                device = by_name.get(name)
+                if device is None:
                     events.append(b"event: gone\ndata: %b\n\n" % encode({"device": name}))
-                elif with_trails or now - device.seen > _FRESH_SECONDS:
-                    events.append(b"data: %b\n\n" % device.json(now, with_trails))
+                elif with_trails or now - device.last_seen > _FRESH_SECONDS:
+                    events.append(b"data: %b\n\n" % device.to_json(now, with_trails))
                 else:
-                    events.append(device.event)
+                    events.append(device.fresh_event)
             await _write(send, b"".join(events))
             await asyncio.sleep(0)
 
@@ -84,6 +102,6 @@ async def _write(send: Send, data: bytes, more: bool = True) -> None:
         await send({"type": "http.response.body", "body": data, "more_body": more})
 
 
-async def _departure(receive: Receive) -> None:
+async def _wait_for_disconnect(receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass

@@ -1,19 +1,21 @@
-"""Scans that come from inside the process: a recorded log, or this computer's radio."""
+"""Scans that come from inside the process: from a recorded log, or from this computer's Wi-Fi.
+
+Each class here is a job: the app awaits `job(devices)`, and cancels it when the server stops.
+"""
 
 import asyncio
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import count
-from threading import Thread
 from time import monotonic, sleep
 
 import numpy as np
 
+from vtrs_fast._util.threads import start_daemon
+from vtrs_fast.arrays import Floats, Ints
 from vtrs_fast.collect.scanners import Scan, ScannerError
-from vtrs_fast.collect.survey_file import checked_name
 from vtrs_fast.errors import InputError
-from vtrs_fast.live.devices import MAX_NAME, Devices
+from vtrs_fast.live.devices import Devices, checked_device_name
 from vtrs_fast.locator.inputs import no_shared_ap
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.server.endpoint import BusyError
@@ -21,84 +23,117 @@ from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.tracking.clock import in_seconds
 
-_LONGEST_LULL = 10.0  # seconds of a log in which nobody scans
-_BETWEEN_ROUNDS = 3600.0  # long enough for each track to start again
+# A replay shortens any longer gap between two scans of its log to this.
+_MAX_GAP_SECONDS = 10.0
+# Each repetition of a log is dated this long after the last, so that every track starts again.
+_REPETITION_GAP_SECONDS = 3600.0
 _RETRY_SECONDS = 10
 
 _log = logging.getLogger(__name__)
 
 
 class Replay:
-    """Plays a log at `speed` times its pace. Trackers get its own times, as in `Locator.track`."""
+    """Plays a log, `speed` times as fast as it was recorded.
+
+    The trackers get the log's own times, so the fixes are those of `Locator.track` at any speed.
+    With `together`, all devices start at once. With `repeat`, the log is played without end.
+    """
 
     def __init__(
         self, log: Survey, speed: float = 1, together: bool = False, repeat: bool = False
     ) -> None:
-        self._log, self._repeat = log, repeat
-        self._times = due = in_seconds(log.timed("replay the log"))
-        given = np.full(len(log), "") if log.device is None else as_text(log.device)
-        names, self._whose = np.unique(given, return_inverse=True)
-        self._names = [
-            checked_name("device's name", n or "replay", MAX_NAME) for n in names.tolist()
-        ]
+        self._log = log
+        self._repeat = repeat
+        self._has_warned = False
+        self._times = in_seconds(log.timed("replay the log"))
+        devices = np.full(len(log), "") if log.device is None else as_text(log.device)
+        names, self._device_of_row = np.unique(devices, return_inverse=True)
+        self._names = [checked_device_name(name or "replay") for name in names.tolist()]
+
+        times = self._times
         if together:
-            starts = np.full(len(names), np.inf)
-            np.minimum.at(starts, self._whose, due)
-            due = due - starts[self._whose]
-        self._order = np.argsort(due, kind="stable")
-        waits = np.diff(due[self._order], prepend=due.min()).clip(max=_LONGEST_LULL)
-        self._due = waits.cumsum() / speed
-        self._rest = max(waits.max(), 1) / speed
+            times = _since_first_scan(times, self._device_of_row, len(names))
+        self._order = np.argsort(times, kind="stable")
+        gaps = np.diff(times[self._order], prepend=times.min()).clip(max=_MAX_GAP_SECONDS)
+        self._play_seconds = gaps.cumsum() / speed  # when to play each scan, in that order
+        self._pause_seconds = max(gaps.max(), 1) / speed  # between repetitions
 
     def check(self, locator: Locator) -> None:
+        """Refuse a log that has no AP in common with the model."""
         if not (locator.model.aps.match(self._log.aps) >= 0).any():
             raise no_shared_ap(self._log.aps, locator.aps)
 
     async def __call__(self, devices: Devices) -> None:
-        log, refused = self._log, 0
-        for turn in count() if self._repeat else [0]:
-            began, shift = monotonic(), turn * (np.ptp(self._times) + _BETWEEN_ROUNDS)
-            for row, due in zip(self._order, self._due, strict=True):
-                await asyncio.sleep(max(began + due - monotonic(), 0))
-                name, moment = self._names[self._whose[row]], float(self._times[row] + shift)
-                try:
-                    devices.update(name, log.scan(row), log.ages(row), moment)
-                except InputError as error:
-                    if (refused := refused + 1) == 1:
-                        cause = error if isinstance(error, BusyError) else "the model refuses them"
-                        _log.warning("The replay leaves scans out: %s", cause)
-            await asyncio.sleep(self._rest * self._repeat)
+        time_shift = 0.0
+        await self._play(devices, time_shift)
+        while self._repeat:
+            await asyncio.sleep(self._pause_seconds)
+            time_shift += np.ptp(self._times) + _REPETITION_GAP_SECONDS
+            await self._play(devices, time_shift)
         _log.info("The replay has ended.")
 
+    async def _play(self, devices: Devices, time_shift: float) -> None:
+        """Play the log once, with `time_shift` seconds added to its times."""
+        start = monotonic()
+        for row, seconds in zip(self._order, self._play_seconds, strict=True):
+            await asyncio.sleep(max(start + seconds - monotonic(), 0))
+            name = self._names[self._device_of_row[row]]
+            time = float(self._times[row] + time_shift)
+            try:
+                devices.update(name, self._log.scan(row), self._log.ages(row), time)
+            except InputError as error:
+                self._warn_once(error)
 
-class OwnScans:
-    """Follows this computer. `scans()` blocks, and is called again after a failure."""
+    def _warn_once(self, error: InputError) -> None:
+        if self._has_warned:
+            return
+        self._has_warned = True
+        # Any other error's message may quote the scan, which must not be logged.
+        cause = error if isinstance(error, BusyError) else "the model refuses them"
+        _log.warning("The replay leaves scans out: %s", cause)
 
-    def __init__(self, name: str, scans: Callable[[], Iterator[Scan]]) -> None:
-        self._name, self._scans = checked_name("device's name", name, MAX_NAME), scans
+
+def _since_first_scan(times: Floats, device_of_row: Ints, device_count: int) -> Floats:
+    """Each scan's time, counted from the first scan of its device."""
+    first_times = np.full(device_count, np.inf)
+    np.minimum.at(first_times, device_of_row, times)
+    return times - first_times[device_of_row]
+
+
+class LocalScans:
+    """Tracks this computer, as a device called `name`.
+
+    `start_scanning()` gives a blocking iterator of scans. It is called again after a failure.
+    """
+
+    def __init__(self, name: str, start_scanning: Callable[[], Iterator[Scan]]) -> None:
+        self._name = checked_device_name(name)
+        self._start_scanning = start_scanning
 
     async def __call__(self, devices: Devices) -> None:
-        loop, ended = asyncio.get_running_loop(), asyncio.Event()
+        loop = asyncio.get_running_loop()
+        stopped = asyncio.Event()
 
-        def take(scan: Scan) -> None:
+        def track(scan: Scan) -> None:
             with suppress(BusyError):
                 devices.update(self._name, scan)
 
-        def scan_on() -> None:
-            cause = ""
-            while not ended.is_set():
+        def scan_until_stopped() -> None:
+            last_warning = ""
+            while not stopped.is_set():
                 try:
-                    for scan in self._scans():
-                        if ended.is_set():
+                    for scan in self._start_scanning():
+                        if stopped.is_set():
                             return
-                        loop.call_soon_threadsafe(take, scan)
-                except ScannerError as error:  # the radio may be off for a while, as after sleep
-                    if cause != (cause := str(error)) and not ended.is_set():
-                        _log.warning("Cannot scan: %s", cause)
+                        loop.call_soon_threadsafe(track, scan)
+                except ScannerError as error:  # Wi-Fi may be off for a while, as after sleep.
+                    if str(error) != last_warning and not stopped.is_set():
+                        _log.warning("Cannot scan: %s", error)
+                    last_warning = str(error)
                     sleep(_RETRY_SECONDS)
 
-        Thread(target=scan_on, name="vtrs-scan", daemon=True).start()
+        start_daemon(scan_until_stopped, "vtrs-scan")
         try:
-            await ended.wait()
+            await stopped.wait()  # This ends only when the job is cancelled.
         finally:
-            ended.set()
+            stopped.set()

@@ -1,4 +1,4 @@
-"""The token, and what keeps other web sites out."""
+"""Access control: the token, and the refusal of requests that come from other web sites."""
 
 import hmac
 import secrets
@@ -7,16 +7,22 @@ from collections.abc import Collection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from vtrs_fast.collect.sender import checked_token
+from vtrs_fast.collect.checks import checked_token
 
-# FIND3's clients lower-case it and put it in URLs, and people type it on phones.
-_ALPHABET, _LENGTH = "abcdefghjkmnpqrstuvwxyz23456789", 20
-_POLICY = (
+# The key of the ASGI scope under which a websocket's handler finds the query string.
+PRIVATE_QUERY = "private_query"
+
+# FIND3's clients turn the token into lower case and put it in URLs. People type it on phones, so
+# the characters that look alike are left out.
+_TOKEN_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
+_TOKEN_LENGTH = 20
+
+_CONTENT_SECURITY_POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     b"img-src 'self' blob: data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
-_HEADERS = [
-    (b"content-security-policy", _POLICY),
+_SECURITY_HEADERS = [
+    (b"content-security-policy", _CONTENT_SECURITY_POLICY),
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"no-referrer"),
@@ -25,60 +31,77 @@ _HEADERS = [
 
 
 def new_token() -> str:
-    return "".join(secrets.choice(_ALPHABET) for _ in range(_LENGTH))
+    return "".join(secrets.choice(_TOKEN_ALPHABET) for _ in range(_TOKEN_LENGTH))
 
 
 class Token:
-    """A comparison takes the same time however much of a guess is right."""
+    """The server's token. The time that a comparison takes reveals nothing about its value."""
 
     def __init__(self, token: str) -> None:
-        self._text = checked_token(token).encode()
+        self._value = checked_token(token).encode()
 
-    def is_bearer(self, header: bytes) -> bool:
-        scheme, _, given = header.partition(b" ")
-        is_right = hmac.compare_digest(given.strip(), self._text)
-        return is_right and scheme.lower() == b"bearer"
+    def matches_header(self, authorization: bytes) -> bool:
+        """Whether an Authorization header is `Bearer` and this token."""
+        scheme, _, given = authorization.partition(b" ")
+        is_equal = hmac.compare_digest(given.strip(), self._value)
+        return is_equal and scheme.lower() == b"bearer"
 
-    def is_family(self, family: str) -> bool:
+    def matches_family(self, family: str) -> bool:
+        """Whether a FIND3 client's family is this token, in any case."""
         given = family.strip().encode(errors="replace").lower()
-        return hmac.compare_digest(given, self._text.lower())
+        return hmac.compare_digest(given, self._value.lower())
 
 
 class Guard:
-    """Refuses whatever lacks the token, but for `open_paths`. There is no cookie to borrow."""
+    """ASGI middleware that requires the token for every path except `open_paths`.
+
+    It sets no cookie, so another site cannot make a browser send the token.
+    """
 
     def __init__(self, app: ASGIApp, token: Token, open_paths: Collection[str]) -> None:
-        self._app, self._token, self._open_paths = app, token, frozenset(open_paths)
+        self._app = app
+        self._token = token
+        self._open_paths = frozenset(open_paths)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
+        refusal = self._refusal_for(scope)
+        if scope["type"] == "websocket":
+            # FIND3's query has the token, and servers log "query_string", so it is moved.
+            scope[PRIVATE_QUERY] = scope["query_string"]
+            scope["query_string"] = b""
+            if refusal is None:
+                await self._app(scope, receive, send)
+            else:
+                await send({"type": "websocket.close"})
+        elif refusal is not None:
+            await refusal(scope, receive, _with_security_headers(send))
+        elif scope["method"] == "POST":
+            # Scans are answered faster without the headers. No browser shows or caches the answer.
+            await self._app(scope, receive, send)
+        else:
+            await self._app(scope, receive, _with_security_headers(send))
+
+    def _refusal_for(self, scope: Scope) -> JSONResponse | None:
+        """The response that refuses this request, or None if the request is allowed."""
         headers = dict(scope["headers"])
         origin = headers.get(b"origin")
-        is_foreign = origin is not None and origin.partition(b"://")[2] != headers.get(b"host")
-        is_let_in = not is_foreign and (
-            scope["path"] in self._open_paths
-            or self._token.is_bearer(headers.get(b"authorization", b""))
-        )
-        if scope["type"] == "websocket":
-            # FIND3's URL has the token, and servers log the URL that the scope holds.
-            scope["private_query"], scope["query_string"] = scope["query_string"], b""
-            if is_let_in:
-                return await self._app(scope, receive, send)
-            return await send({"type": "websocket.close"})
+        if origin is not None and origin.partition(b"://")[2] != headers.get(b"host"):
+            return JSONResponse({"detail": "requests from other web sites are refused"}, 403)
+        if scope["path"] in self._open_paths:
+            return None
+        if self._token.matches_header(headers.get(b"authorization", b"")):
+            return None
+        cause = "the token is missing or wrong: send it as `Authorization: Bearer TOKEN`"
+        return JSONResponse({"detail": cause}, 401, {"WWW-Authenticate": "Bearer"})
 
-        async def send_guarded(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
-            await send(message)
 
-        if is_let_in:  # a browser can neither show nor keep the answer to a POST
-            return await self._app(
-                scope, receive, send if scope["method"] == "POST" else send_guarded
-            )
-        if is_foreign:
-            refusal = JSONResponse({"detail": "requests from other web sites are refused"}, 403)
-        else:
-            cause = "the token is missing or wrong: send it as `Authorization: Bearer TOKEN`"
-            refusal = JSONResponse({"detail": cause}, 401, {"WWW-Authenticate": "Bearer"})
-        await refusal(scope, receive, send_guarded)
+def _with_security_headers(send: Send) -> Send:
+    async def send_with_headers(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            message["headers"] = [*message["headers"], *_SECURITY_HEADERS]
+        await send(message)
+
+    return send_with_headers

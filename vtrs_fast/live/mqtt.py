@@ -1,194 +1,181 @@
-"""Each device's room and position over MQTT, as Home Assistant discovers them."""
+"""Publishing each device's room and position to an MQTT broker."""
 
 import asyncio
 import logging
-import math
-import re
 from contextlib import suppress
-from hashlib import sha256
-from typing import Any
-from urllib.parse import unquote, urlsplit
+from typing import TYPE_CHECKING
+from urllib.parse import SplitResult, unquote, urlsplit
 
-from msgspec.json import encode
-from msgspec.structs import asdict
-
-from vtrs_fast import __version__
+from vtrs_fast.collect.checks import checked_host
 from vtrs_fast.errors import InputError, import_extra
-from vtrs_fast.live.devices import DeviceFix, Devices
+from vtrs_fast.live.devices import Devices
+from vtrs_fast.live.home_assistant import Message, Topics
 
-_PORTS = {"mqtt": 1883, "mqtts": 8883}
-_PLAIN = re.compile(r"[a-z0-9_]+(?:-[a-z0-9_]+)*").fullmatch
-_TOPIC = re.compile(r"[\w-]+(?:/[\w-]+)*", re.ASCII).fullmatch
-_AWAY = "not_home"
-_LONGEST_STATE = 255
-_TICK_SECONDS, _DEVICES_AT_ONCE = 0.1, 50
-_TICKS_TO_SUBSCRIBE = 20  # which Home Assistant needs, after it hears of a device
-_KEEP_ALIVE_SECONDS, _LONGEST_RETRY_SECONDS, _AWAY_SECONDS = 30, 10, 60
+if TYPE_CHECKING:
+    from paho.mqtt.client import Client, MQTTMessage
+    from paho.mqtt.reasoncodes import ReasonCode
+
+_DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_DEFAULT_ROOT_TOPIC = "vtrs"
+_KEEP_ALIVE_SECONDS = 30
+_MAX_RETRY_SECONDS = 10
+_TICK_SECONDS = 0.1  # Changes are published this often.
+_DEVICES_PER_SLICE = 50
+_QUEUE_POLL_SECONDS = 0.002
+# Home Assistant subscribes to a device's topics a little after it has discovered the device, and
+# may miss the first state. So that state is published again after this many ticks.
+_REPEAT_TICKS = 20
 
 _log = logging.getLogger(__name__)
 
 
-def topic_name(name: str) -> str:
-    """A name as one level of a topic, and as an entity's id. No two names share one."""
-    if _PLAIN(name):
-        return name
-    letters = "_".join(re.findall("[a-z0-9]+", name.lower()))[:32]
-    return f"{letters or 'device'}--{sha256(name.encode()).hexdigest()[:12]}"
-
-
-def room_of(fix: DeviceFix) -> str:
-    if fix.status == "no_known_ap":
-        return _AWAY
-    if fix.label is not None:
-        return str(fix.label)[:_LONGEST_STATE]
-    storey = (("building", fix.building), ("floor", fix.floor))
-    named = ", ".join(f"{noun} {name}" for noun, name in storey if name is not None)
-    return named[:_LONGEST_STATE] or "home"
-
-
 class Publisher:
-    """Nothing about a device is retained, so the broker stores no name and no position."""
+    """The job that publishes the devices.
 
-    def __init__(self, url: str, discovery: str = "homeassistant", password: str | None = None):
+    No message about a device is retained, so the broker stores no name and no position. `password`
+    is used if the URL has a user but no password.
+    """
+
+    def __init__(
+        self, url: str, discovery: str = "homeassistant", password: str | None = None
+    ) -> None:
         paho = import_extra("paho.mqtt.client", "mqtt", "MQTT")
-        try:
-            parts = urlsplit(url if "//" in url else f"mqtt://{url}")
-            self._address = parts.hostname, parts.port or _PORTS[parts.scheme]
-            host = (parts.hostname or "").encode("idna")  # which fails as a look-up would
-            if not (host and parts.scheme in _PORTS) or parts.query or parts.fragment:
-                raise ValueError
-        except (ValueError, KeyError):  # the address is not shown, as it may hold a password
-            raise InputError(
-                "an MQTT address is mqtt[s]://[USER[:PASSWORD]@]HOST[:PORT][/TOPIC]"
-            ) from None
-        self._root, self._discovery = parts.path.strip("/") or "vtrs", discovery.strip("/")
-        if not (_TOPIC(self._root) and _TOPIC(self._discovery)):
-            raise InputError("an MQTT topic is made of letters, digits, _ and -, with / between")
-        self._node, self._status = topic_name(self._root), f"{self._root}/status"
-        self._client = client = paho.Client(paho.CallbackAPIVersion.VERSION2)
+        parts, self._address = _parse_url(url)
+        self._topics = Topics(parts.path.strip("/") or _DEFAULT_ROOT_TOPIC, discovery.strip("/"))
+        self._is_connected = False
+        # This counts our connections and Home Assistant's starts. After either, all devices must
+        # be announced again.
+        self._restarts = 0
+        self._logged_state = ""
+        self._announced: set[str] = set()
+        self._repeat_ticks: dict[str, int] = {}  # when to publish a new device's state again
+
+        client: Client = paho.Client(paho.CallbackAPIVersion.VERSION2)
         if parts.username:
-            secret = unquote(parts.password) if parts.password else password
-            client.username_pw_set(unquote(parts.username), secret)
+            if parts.password:
+                password = unquote(parts.password)
+            client.username_pw_set(unquote(parts.username), password)
         if parts.scheme == "mqtts":
             client.tls_set()
-        client.will_set(self._status, "offline", qos=1, retain=True)
-        client.reconnect_delay_set(1, _LONGEST_RETRY_SECONDS)
-        client.on_connect, client.on_message = self._on_connect, self._on_message
-        client.on_connect_fail = lambda *_: self._say("cannot be reached")
+        client.will_set(self._topics.status, "offline", qos=1, retain=True)
+        client.reconnect_delay_set(1, _MAX_RETRY_SECONDS)
+        client.on_connect = self._on_connect
+        client.on_connect_fail = self._on_connect_fail
         client.on_disconnect = self._on_disconnect
-        self._fresh_starts = 0  # of the broker or of Home Assistant, after which nothing is known
-        self._is_up, self._said = False, ""
+        client.on_message = self._on_message
+        self._client = client
 
-    # These four run on paho's thread.
+    # paho calls the next four methods on its own thread.
 
-    def _on_connect(self, client: Any, _: Any, __: Any, reason: Any, ___: Any) -> None:
+    def _on_connect(
+        self, client: "Client", data: object, flags: object, reason: "ReasonCode", extra: object
+    ) -> None:
         if reason.is_failure:
-            return self._say(f"refuses the connection: {reason}")
-        self._say("is connected", logging.INFO)
-        client.subscribe(f"{self._discovery}/status")
-        client.publish(self._status, "online", retain=True)
-        self._is_up = (
-            True  # first, or what the fresh start calls for could be dropped as unsendable
-        )
-        self._fresh_starts += 1
+            self._log_state(f"refuses the connection: {reason}")
+            return
+        self._log_state("is connected", logging.INFO)
+        client.subscribe(self._topics.home_assistant_status)
+        client.publish(self._topics.status, "online", retain=True)
+        # The order matters. If the event loop saw the restart while we still seemed disconnected,
+        # it would drop the announcements.
+        self._is_connected = True
+        self._restarts += 1
 
-    def _on_disconnect(self, client: Any, _: Any, __: Any, reason: Any, ___: Any) -> None:
-        if reason.is_failure and not self._said.startswith("refuses"):
-            self._say("has closed the connection")
-        self._is_up = False
+    def _on_connect_fail(self, client: "Client", data: object) -> None:
+        self._log_state("cannot be reached")
 
-    def _on_message(self, client: Any, _: Any, message: Any) -> None:
-        self._fresh_starts += message.payload == b"online"
+    def _on_disconnect(
+        self, client: "Client", data: object, flags: object, reason: "ReasonCode", extra: object
+    ) -> None:
+        if reason.is_failure and not self._logged_state.startswith("refuses"):
+            self._log_state("has closed the connection")
+        self._is_connected = False
 
-    def _say(self, state: str, level: int = logging.WARNING) -> None:
-        if self._said != state:
+    def _on_message(self, client: "Client", data: object, message: "MQTTMessage") -> None:
+        if message.payload == b"online":  # Home Assistant has started.
+            self._restarts += 1
+
+    def _log_state(self, state: str, level: int = logging.WARNING) -> None:
+        """Log the state of the connection, if it has changed."""
+        if state != self._logged_state:
             _log.log(level, "The MQTT broker at %s:%d %s", *self._address, state)
-        self._said = state
+            self._logged_state = state
 
     async def __call__(self, devices: Devices) -> None:
         self._client.connect_async(*self._address, _KEEP_ALIVE_SECONDS)
         self._client.loop_start()
         try:
-            with devices.watched() as changed:
+            with devices.watch() as changed:
                 await self._publish_changes(devices, changed)
         finally:
-            # No waiting for paho's thread, which a dead broker may hold. The will covers that.
+            # A dead broker may block paho's thread, so we do not wait for that thread to end. If
+            # this message is lost, the broker publishes our last will, which says the same.
             with suppress(RuntimeError, ValueError):
-                self._client.publish(self._status, "offline", retain=True).wait_for_publish(1)
+                message = self._client.publish(self._topics.status, "offline", retain=True)
+                message.wait_for_publish(timeout=1)
             self._client.disconnect()
 
     async def _publish_changes(self, devices: Devices, changed: set[str]) -> None:
-        announced: set[str] = set()
-        again: dict[str, int] = {}  # the tick at which to repeat a state that may have been early
-        fresh_starts = tick = 0
+        handled_restarts = 0
+        tick = 0
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             tick += 1
-            if fresh_starts != (fresh_starts := self._fresh_starts):
-                announced &= changed - devices.by_name.keys()  # who left meanwhile is still told
+            if self._restarts != handled_restarts:
+                handled_restarts = self._restarts
+                # A device that left meanwhile stays announced, so that it is reported as away.
+                departed = changed - devices.by_name.keys()
+                self._announced &= departed
                 changed.update(devices.by_name)
-            for name in [name for name, due in again.items() if due <= tick]:
-                changed.add(name)
-                del again[name]
-            if not self._is_up:
-                changed &= announced
+            changed.update(self._take_due_repeats(tick))
+            if not self._is_connected:
+                # The next connection announces all others anyway, so the set need not grow.
+                changed &= self._announced
                 continue
             names = list(changed)
             changed.clear()
-            for number, name in enumerate(names):
-                if number % _DEVICES_AT_ONCE == 0:
-                    await self._drained()
-                if device := devices.by_name.get(name):
-                    locator = devices.locator
-                    is_on_earth = locator is not None and locator.coordinates == "lonlat"
-                    if name not in announced:
-                        self._announce(name, is_on_earth, devices.idle_seconds)
-                        announced.add(name)
-                        again[name] = tick + _TICKS_TO_SUBSCRIBE
-                    self._tell(name, room_of(device.fix), _position(device.fix, is_on_earth))
-                elif name in announced:
-                    announced.remove(name)
-                    self._tell(name, _AWAY, {"device": name})
+            for index, name in enumerate(names):
+                if index % _DEVICES_PER_SLICE == 0:
+                    await self._wait_until_sent()
+                self._publish_device(devices, name, tick)
 
-    async def _drained(self) -> None:
-        """paho would queue without limit for a slow broker."""
+    def _take_due_repeats(self, tick: int) -> list[str]:
+        names = [name for name, due in self._repeat_ticks.items() if due <= tick]
+        for name in names:
+            del self._repeat_ticks[name]
+        return names
+
+    async def _wait_until_sent(self) -> None:
+        """Wait until paho's queue is empty. With a slow broker, it would grow without limit."""
         await asyncio.sleep(0)
-        while self._is_up and self._client.want_write():
-            await asyncio.sleep(0.002)
+        while self._is_connected and self._client.want_write():
+            await asyncio.sleep(_QUEUE_POLL_SECONDS)
 
-    def _tell(self, name: str, room: str, position: dict[str, Any]) -> None:
-        topic = f"{self._root}/{topic_name(name)}"
-        self._client.publish(f"{topic}/room", room)
-        self._client.publish(f"{topic}/position", encode(position))
+    def _publish_device(self, devices: Devices, name: str, tick: int) -> None:
+        device = devices.by_name.get(name)
+        if device is None:
+            if name in self._announced:
+                self._announced.remove(name)
+                self._publish(self._topics.away_messages(name))
+            return
+        locator = devices.locator()
+        is_lonlat = locator is not None and locator.coordinates == "lonlat"
+        if name not in self._announced:
+            self._publish(self._topics.discovery_messages(name, is_lonlat, devices.idle_seconds))
+            self._announced.add(name)
+            self._repeat_ticks[name] = tick + _REPEAT_TICKS
+        self._publish(self._topics.state_messages(device.fix, is_lonlat))
 
-    def _announce(self, name: str, is_on_earth: bool, idle_seconds: float) -> None:
-        level = topic_name(name)
-        topic, identity = f"{self._root}/{level}", f"{self._node}.{level}"
-        shared = {
-            "json_attributes_topic": f"{topic}/position",
-            "availability_topic": self._status,
-            "device": {"identifiers": [identity], "name": name},
-            "origin": {"name": "vtrs_fast", "sw_version": __version__},
-        }
-        entities = {
-            "sensor": {
-                "name": "Room",
-                "unique_id": f"{identity}.room",
-                "state_topic": f"{topic}/room",
-                "icon": "mdi:floor-plan",
-                # After a restart we do not know who was here, so an old room must lapse by itself.
-                "expire_after": math.ceil(idle_seconds) + _AWAY_SECONDS,
-            }
-        }
-        if is_on_earth:
-            entities["device_tracker"] = {"name": "Position", "unique_id": f"{identity}.position"}
-        for kind, config in entities.items():
-            where = f"{self._discovery}/{kind}/{self._node}/{level}/config"
-            self._client.publish(where, encode(config | shared))
+    def _publish(self, messages: list[Message]) -> None:
+        for topic, payload in messages:
+            self._client.publish(topic, payload)
 
 
-def _position(fix: DeviceFix, is_on_earth: bool) -> dict[str, Any]:
-    fields = asdict(fix)
-    if is_on_earth and fix.x is not None:
-        fields |= {"longitude": fix.x, "latitude": fix.y, "gps_accuracy": fix.radius}
-    return fields
+def _parse_url(url: str) -> tuple[SplitResult, tuple[str, int]]:
+    """The URL's parts, and the broker's host and port."""
+    with suppress(ValueError):
+        parts = urlsplit(url if "//" in url else f"mqtt://{url}")
+        if parts.scheme in _DEFAULT_PORTS and not (parts.query or parts.fragment):
+            return parts, (checked_host(parts), parts.port or _DEFAULT_PORTS[parts.scheme])
+    # The message does not quote the URL, which may hold a password.
+    raise InputError("an MQTT address must be mqtt[s]://[USER[:PASSWORD]@]HOST[:PORT][/TOPIC]")

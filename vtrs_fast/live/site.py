@@ -1,46 +1,59 @@
-"""What the page draws under the devices: each storey's places, rooms and plan."""
+"""`GET /v1/site`: the places, rooms and plan of each floor, which the page draws."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from vtrs_fast.arrays import Ints
+from vtrs_fast.arrays import Floats, Ints
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.plotting.plans import Plan, plan_of
 from vtrs_fast.survey.geo import metres_a_degree
-from vtrs_fast.survey.places import Whereabouts, storey_rows
+from vtrs_fast.survey.places import storey_rows
 
-_MOST_PLACES, _MOST_ROOMS = 3000, 1000  # of a storey
+# The page gets no more than these for each floor.
+_MAX_PLACES = 3000
+_MAX_ROOMS = 1000
 
 
-def describe(locator: Locator | None, plans: Sequence[Plan]) -> dict[str, Any]:
+def describe_site(locator: Locator | None, plans: Sequence[Plan]) -> dict[str, Any]:
+    """The response, as plain values. Its "storeys" has an entry for each floor of each building."""
     if locator is None:
         return {"coordinates": None, "storeys": []}
-    places, classes = locator.places, locator.model.classes
-    rooms = {} if places.label is None else storey_rows(classes)
-    storeys = []
+    places = locator.places
+    room_rows = {} if places.label is None else storey_rows(locator.model.classes)
+    floors = []
     for (floor, building), rows in storey_rows(places).items():
-        storey = {
-            "floor": floor,
-            "building": building,
-            "rooms": _rooms(classes, rooms.get((floor, building))),
-        }
+        rooms = _rooms(locator, room_rows.get((floor, building)))
+        entry = {"floor": floor, "building": building, "rooms": rooms}
         if places.xy is not None:
-            origin, plan = places.xy[rows[0]].tolist(), plan_of(plans, floor, building)
-            storey |= {
-                "places": places.xy[rows[:: 1 + (len(rows) - 1) // _MOST_PLACES]].tolist(),
-                "origin": origin,
-                "scale": (1, 1) if locator.coordinates == "planar" else metres_a_degree(origin[1]),
-                "plan": plan and {"number": plans.index(plan), "extent": plan.extent},
-            }
-        storeys.append(storey)
-    coordinates = None if locator.places.xy is None else locator.coordinates
-    return {"coordinates": coordinates, "storeys": storeys}
+            entry |= _geometry(places.xy[rows], locator.coordinates)
+            entry["plan"] = _plan_reference(plan_of(plans, floor, building), plans)
+        floors.append(entry)
+    coordinates = None if places.xy is None else locator.coordinates
+    return {"coordinates": coordinates, "storeys": floors}
 
 
-def _rooms(classes: Whereabouts, rows: Ints | None) -> list[dict[str, Any]]:
+def _geometry(xy: Floats, coordinates: str | None) -> dict[str, Any]:
+    """A floor's places, and the origin and scale that turn its coordinates into true lengths."""
+    step = math.ceil(len(xy) / _MAX_PLACES)
+    origin = xy[0].tolist()
+    scale = (1, 1) if coordinates == "planar" else metres_a_degree(origin[1])
+    return {"places": xy[::step].tolist(), "origin": origin, "scale": scale}
+
+
+def _plan_reference(plan: Plan | None, plans: Sequence[Plan]) -> dict[str, Any] | None:
+    """The number under which `/v1/plans/` serves the image, and the area that it covers."""
+    if plan is None:
+        return None
+    return {"number": plans.index(plan), "extent": plan.extent}
+
+
+def _rooms(locator: Locator, rows: Ints | None) -> list[dict[str, Any]]:
+    """The label and position of the model's classes in these rows."""
+    classes = locator.model.classes
     if rows is None or classes.label is None:
         return []
-    rows = rows[:_MOST_ROOMS]
+    rows = rows[:_MAX_ROOMS]
     labels = classes.label[rows].tolist()
     points = [None] * len(rows) if classes.xy is None else classes.xy[rows].tolist()
-    return [{"label": label, "at": at} for label, at in zip(labels, points, strict=True)]
+    return [{"label": label, "at": point} for label, point in zip(labels, points, strict=True)]

@@ -1,56 +1,69 @@
-"""Prometheus metrics. Every label's value is one of a few constants, and none tells a position."""
+"""The service's Prometheus metrics.
+
+Each label takes one of a few constant values, so no metric can reveal a position.
+"""
 
 import os
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from vtrs_fast.locator.fixes import STATUSES
 
-SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # where worker processes keep their counts
+# This environment variable names the folder in which worker processes keep their counts.
+SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-_SECONDS = (1e-4, 2.5e-4, 1e-3, 2.5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 10.0)
+_BUCKET_SECONDS = (1e-4, 2.5e-4, 1e-3, 2.5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 10.0)
 
 
 class Metrics:
-    """Instruments in a registry of their own, apart from the host's and from another app's."""
+    """An app's metrics. They have their own registry, so they never mix with the host's."""
 
     def __init__(self, shared_folder: str | None = None) -> None:
-        self._folder = shared_folder
-        self._registry = registry = CollectorRegistry()
-        seconds = Histogram(
+        self._shared_folder = shared_folder
+        self._registry = CollectorRegistry()
+        request_seconds = Histogram(
             "vtrs_request_seconds",
             "Time to answer scans, by the request's form and the HTTP status.",
             ("form", "code"),
-            registry=registry,
-            buckets=_SECONDS,
+            registry=self._registry,
+            buckets=_BUCKET_SECONDS,
         )
-        fixes = Counter("vtrs_fixes", "Fixes given, by status.", ("status",), registry=registry)
+        fixes = Counter(
+            "vtrs_fixes", "Fixes given, by status.", ("status",), registry=self._registry
+        )
         reloads = Counter(
-            "vtrs_model_reloads", "Replaced model files.", ("result",), registry=registry
+            "vtrs_model_reloads", "Replaced model files.", ("result",), registry=self._registry
         )
-        self.requests = cache(seconds.labels)  # looking labels up costs more than counting
+        # Looking a metric up by its labels takes longer than counting, so it is done only once.
+        self.request_seconds = cache(request_seconds.labels)
         self.fixes = {status: fixes.labels(status) for status in STATUSES}
-        self.loaded, self.refused = reloads.labels("loaded"), reloads.labels("refused")
+        self.models_loaded = reloads.labels("loaded")
+        self.models_refused = reloads.labels("refused")
 
-    def collect(self) -> Iterator[Any]:
-        if self._folder is None:
+    def collect(self) -> Iterator[Metric]:
+        """The current values. With a shared folder, they are the sums over all workers."""
+        if self._shared_folder is None:
             return iter(self._registry.collect())
-        families = MultiProcessCollector(None, self._folder).collect()  # type: ignore[no-untyped-call]
-        return (family for family in families if family.name.startswith("vtrs_"))
+        collector = MultiProcessCollector(None, self._shared_folder)  # type: ignore[no-untyped-call]
+        metrics = collector.collect()  # type: ignore[no-untyped-call]
+        return (metric for metric in metrics if metric.name.startswith("vtrs_"))
 
     def text(self) -> bytes:
+        """The current values in Prometheus's text format."""
         return generate_latest(self)  # type: ignore[arg-type, unused-ignore]
 
 
-# Two sets of instruments in one process would overwrite each other's counts in a shared folder.
-_shared = cache(Metrics)
+@cache
+def _shared_metrics(folder: str) -> Metrics:
+    """One object for each process and folder, since two would overwrite each other's counts."""
+    return Metrics(folder)
 
 
 def metrics_for_app() -> Metrics:
-    folder = os.environ.get(SHARED_FOLDER)
-    return _shared(folder) if folder else Metrics()
+    """The metrics that a new app should count in."""
+    folder = os.environ.get(SHARED_FOLDER_VARIABLE)
+    return _shared_metrics(folder) if folder else Metrics()

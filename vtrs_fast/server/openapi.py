@@ -1,4 +1,7 @@
-"""The service's OpenAPI paths. FastAPI cannot infer them, since the routes parse for themselves."""
+"""The service's OpenAPI description.
+
+FastAPI cannot infer it, because the routes parse their own requests.
+"""
 
 from typing import Annotated, Any
 
@@ -7,83 +10,114 @@ from msgspec.json import schema_components
 
 from vtrs_fast.server import schema
 
-_EXAMPLE = {"02:00:00:00:00:01": -51, "02:00:00:00:00:02": -74}
+_JsonObject = dict[str, Any]
+
+_JSON = "application/json"
+_REFERENCE = "#/components/schemas/{name}"
+_EXAMPLE_SCAN = {"02:00:00:00:00:01": -51, "02:00:00:00:00:02": -74}
 
 
-def describe(limits: schema.Limits) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The paths, and the schemas that they refer to."""
-
-    def scans(least: int) -> Any:
-        return Annotated[list[schema.Scan], Meta(min_length=least, max_length=limits.max_scans)]
-
-    each_scans_ages: Any = Annotated[
-        list[schema.Ages | None], Meta(description="An entry for each scan.")
-    ]
-    forms = [
-        defstruct(title, [member, ("ages", ages | None, None)], forbid_unknown_fields=True)
-        for title, (member, ages) in {
-            "OneScan": (("scan", schema.Scan), schema.Ages),
-            "ScansOfOneSpot": (("average", scans(1)), each_scans_ages),
-            "Batch": (("scans", scans(0)), each_scans_ages),
-        }.items()
-    ]
-    answers = (schema.Fix, schema.Fixes, schema.ModelInfo, schema.Health, schema.Problem)
-    references, components = schema_components(
-        [*forms, *answers, schema.Step, schema.TrackedFix],
-        ref_template="#/components/schemas/{name}",
+def describe_routes(limits: schema.Limits) -> tuple[_JsonObject, _JsonObject]:
+    """The document's paths, and the schemas that they refer to."""
+    requests = _locate_request_types(limits)
+    responses = [schema.Fix, schema.Fixes, schema.ModelInfo, schema.Health, schema.Problem]
+    _, schemas = schema_components(
+        [*requests, *responses, schema.Step, schema.TrackedFix], ref_template=_REFERENCE
     )
-    *requests, fix, fixes, model, health, problem, step, tracked = references
-
-    def response(description: str, body: Any, media: str = "application/json") -> dict[str, Any]:
-        return {"description": description, "content": {media: {"schema": body}}}
-
-    def get(name: str, summary: str, body: Any, *media: str) -> dict[str, Any]:
-        responses = {"200": response(summary, body, *media)}
-        return {"get": {"operationId": name, "summary": summary, "responses": responses}}
-
-    examples = {
-        "one scan": {"value": {"scan": _EXAMPLE}},
-        "a scan with ages": {"value": {"scan": _EXAMPLE, "ages": dict.fromkeys(_EXAMPLE, 1.5)}},
-        "several scans of one spot": {"value": {"average": [_EXAMPLE, _EXAMPLE]}},
-        "a batch": {"value": {"scans": [_EXAMPLE, _EXAMPLE]}},
+    paths = {
+        "/v1/locate": {"post": _locate_operation(requests, limits)},
+        "/v1/track": {"post": _track_operation(limits)},
+        "/v1/model": _get_path("model", "The model in use", _reference(schema.ModelInfo)),
+        "/healthz": _get_path("health", "The service is ready", _reference(schema.Health)),
+        "/metrics": _get_path("metrics", "Prometheus metrics", {"type": "string"}, "text/plain"),
     }
-    locate: dict[str, Any] = {
+    return paths, schemas
+
+
+def _locate_request_types(limits: schema.Limits) -> list[type]:
+    """A type for each form of request. They are made here, as they depend on the app's limits."""
+
+    def list_of_scans(min_length: int) -> Any:
+        lengths = Meta(min_length=min_length, max_length=limits.max_scans)
+        return Annotated[list[schema.Scan], lengths]
+
+    def request_type(name: str, key: str, scans: Any, ages: Any) -> type:
+        fields = [(key, scans), ("ages", ages | None, None)]
+        return defstruct(name, fields, forbid_unknown_fields=True)
+
+    list_of_ages = Annotated[list[schema.Ages | None], Meta(description="An entry for each scan.")]
+    return [
+        request_type("OneScan", "scan", schema.Scan, schema.Ages),
+        request_type("ScansOfOneSpot", "average", list_of_scans(min_length=1), list_of_ages),
+        request_type("Batch", "scans", list_of_scans(min_length=0), list_of_ages),
+    ]
+
+
+def _locate_operation(requests: list[type], limits: schema.Limits) -> _JsonObject:
+    examples = {
+        "one scan": {"scan": _EXAMPLE_SCAN},
+        "a scan with ages": {"scan": _EXAMPLE_SCAN, "ages": dict.fromkeys(_EXAMPLE_SCAN, 1.5)},
+        "several scans of one spot": {"average": [_EXAMPLE_SCAN, _EXAMPLE_SCAN]},
+        "a batch": {"scans": [_EXAMPLE_SCAN, _EXAMPLE_SCAN]},
+    }
+    answer = _one_of(schema.Fix, schema.Fixes)
+    return {
         "operationId": "locate",
         "summary": "Locate one scan, several scans of one spot, or a batch",
-        "requestBody": {
-            "required": True,
-            "content": {"application/json": {"schema": {"oneOf": requests}, "examples": examples}},
-        },
+        "requestBody": _request_body(_one_of(*requests), examples),
         "responses": {
-            "200": response("`Fixes` for a batch, or else a `Fix`", {"oneOf": [fix, fixes]}),
-            "400": response("The body is not JSON in UTF-8", problem),
-            "413": response(
-                f"The body is over {limits.max_body_bytes:,} bytes, "
-                f"or one scan is over {schema.MAX_SCAN_BYTES:,} bytes",
-                problem,
-            ),
-            "422": response("The JSON does not fit the schema, or repeats a key or an AP", problem),
+            "200": _response("`Fixes` for a batch, or else a `Fix`", answer),
+            **_unreadable_body_responses(limits),
+            "422": _problem("The JSON does not fit the schema, or repeats a key or an AP"),
         },
     }
-    first = {"a first scan": {"value": {"scan": _EXAMPLE, "time": 1_700_000_000.0}}}
-    track = {
+
+
+def _track_operation(limits: schema.Limits) -> _JsonObject:
+    examples = {"a first scan": {"scan": _EXAMPLE_SCAN, "time": 1_700_000_000.0}}
+    return {
         "operationId": "track",
         "summary": "Follow a device from scan to scan",
-        "requestBody": {
-            "required": True,
-            "content": {"application/json": {"schema": step, "examples": first}},
-        },
-        "responses": locate["responses"]
-        | {
-            "200": response("The fix, and the track's new state", tracked),
-            "422": response("As for `/v1/locate`, or the state is damaged", problem),
+        "requestBody": _request_body(_reference(schema.Step), examples),
+        "responses": {
+            "200": _response("The fix, and the track's new state", _reference(schema.TrackedFix)),
+            **_unreadable_body_responses(limits),
+            "422": _problem("As for `/v1/locate`, or the state is damaged"),
         },
     }
-    paths = {
-        "/v1/locate": {"post": locate},
-        "/v1/track": {"post": track},
-        "/v1/model": get("model", "The model in use", model),
-        "/healthz": get("health", "The service is ready", health),
-        "/metrics": get("metrics", "Prometheus metrics", {"type": "string"}, "text/plain"),
+
+
+def _unreadable_body_responses(limits: schema.Limits) -> _JsonObject:
+    return {
+        "400": _problem("The body is not JSON in UTF-8"),
+        "413": _problem(
+            f"The body is over {limits.max_body_bytes:,} bytes, "
+            f"or one scan is over {schema.MAX_SCAN_BYTES:,} bytes"
+        ),
     }
-    return paths, components
+
+
+def _get_path(name: str, summary: str, body: _JsonObject, media_type: str = _JSON) -> _JsonObject:
+    responses = {"200": _response(summary, body, media_type)}
+    return {"get": {"operationId": name, "summary": summary, "responses": responses}}
+
+
+def _request_body(body: _JsonObject, examples: _JsonObject) -> _JsonObject:
+    wrapped = {title: {"value": example} for title, example in examples.items()}
+    return {"required": True, "content": {_JSON: {"schema": body, "examples": wrapped}}}
+
+
+def _response(description: str, body: _JsonObject, media_type: str = _JSON) -> _JsonObject:
+    return {"description": description, "content": {media_type: {"schema": body}}}
+
+
+def _problem(description: str) -> _JsonObject:
+    return _response(description, _reference(schema.Problem))
+
+
+def _one_of(*types: type) -> _JsonObject:
+    return {"oneOf": [_reference(each) for each in types]}
+
+
+def _reference(struct: type) -> _JsonObject:
+    return {"$ref": _REFERENCE.format(name=struct.__name__)}

@@ -1,25 +1,25 @@
-"""`POST /v1/track`. The client holds the track's state, so the service holds none."""
-
-from typing import Any
+"""`POST /v1/track`. The client keeps the state of its track, so the service keeps none."""
 
 from msgspec.json import encode
 from starlette.types import Scope
 
 from vtrs_fast.locator.tracker import Tracker
-from vtrs_fast.server.endpoint import runner_for
-from vtrs_fast.server.locate import ModelEndpoint
-from vtrs_fast.server.parsing import TRACK, parse_step
-from vtrs_fast.server.schema import TrackedFix, values_of
+from vtrs_fast.server.endpoint import ModelEndpoint
+from vtrs_fast.server.parsing import parse_step
+from vtrs_fast.server.runners import runner_for
+from vtrs_fast.server.schema import Step, TrackedFix, fix_values
 
 
-class TrackEndpoint(ModelEndpoint):
-    async def _understood(self, body: bytes, scope: Scope) -> tuple[str, Any]:
-        return TRACK, await runner_for(body)(parse_step, body)
+class TrackEndpoint(ModelEndpoint[Step]):
+    """Continues a track by one scan, and returns the fix with the track's new state."""
 
-    async def _answer(self, form: str, request: Any) -> bytes:
-        scan, ages, time, state = request
-        tracker = Tracker(self._source.current().locator, state)
-        fix = tracker.update(scan, time, ages)
+    async def _parse(self, body: bytes, scope: Scope) -> tuple[str, Step]:
+        run = runner_for(body)
+        return "track", await run(parse_step, body)
+
+    async def _answer(self, request: Step) -> bytes:
+        tracker = Tracker(self._source.current().locator, request.state)
+        fix = tracker.update(request.scan, request.time, request.ages)
         self._metrics.fixes[fix.status].inc()
-        fields: Any = (*values_of(fix), tracker.state)
-        return encode(TrackedFix(*fields))
+        values = (*fix_values(fix), tracker.state)
+        return encode(TrackedFix(*values))

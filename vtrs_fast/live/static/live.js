@@ -1,319 +1,300 @@
-// The stream of fixes, the list and the rooms. Names reach the page only as text.
+// The page's state, and its reactions to the server's events and to the user.
+// It uses connection.js for the events, map.js for the map, and panels.js for the list and rooms.
 "use strict";
 
-const STALE_SECONDS = 60;
-const SILENT_SECONDS = 30; // the server speaks every ten
-const MOST_LISTED = 200;
-const MOST_IN_A_ROOM = 12;
-const FEW_ROOMS = 40; // as in a house, whose floors then show together
-const COLOURS = ["#1f6feb", "#d9480f", "#2b8a3e", "#ae3ec9", "#0c8599", "#d6336c", "#b07d00", "#7048e8"];
+const STALE_MS = 60_000; // A device fades after this long without a scan.
+const RENDER_INTERVAL_MS = 250;
+const AGE_INTERVAL_MS = 1000;
+// A site with no more rooms than this, such as a house, shows the rooms of all floors together.
+const MAX_ROOMS_SHOWN_TOGETHER = 40;
+const DEVICE_COLOURS = [
+  "#1f6feb", "#d9480f", "#2b8a3e", "#ae3ec9", "#0c8599", "#d6336c", "#b07d00", "#7048e8",
+];
+const NO_DEVICE_HINT =
+  "No device yet. Add --scan-here to vtrs live, or use vtrs collect --send or a FIND3 app.";
 
-const $ = (id) => document.getElementById(id);
-const byName = new Intl.Collator(undefined, { numeric: true }).compare;
-const plans = new Map();
-const devices = new Map();
-let sorted = null; // the devices by name, until one comes or goes
-let site = { storeys: [] };
-let storey = null;
-let chosen = null; // a device's name
-let showsRooms = false;
-let isWaitingForSomeone = true; // until then, the floor is nobody's choice
-let isChoosingFloor = false; // a change to an open menu would close it
-let isChanged = true;
-let connection = null;
+const byId = (id) => document.getElementById(id);
+const compareNames = new Intl.Collator(undefined, { numeric: true }).compare;
 
-const floorMap = new FloorMap($("map"), (device) => choose(device?.device ?? null));
+// What the server has sent.
+let site = { coordinates: null, floors: [] };
+const planUrls = new Map(); // a promise of each plan's image, by the plan's number
+const devices = new Map(); // by name; each has the fields of its latest fix, and some of ours
+let sortedDevices = null; // a cache, which is cleared when a device is added or removed
 
-// The token travels in the address's fragment, which no server sees, and stays in this tab.
-function takeToken() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (token) {
-    sessionStorage.setItem("token", token);
-    history.replaceState(null, "", location.pathname);
+// What the user sees.
+let shownFloor = null;
+let selectedName = null;
+let showsRooms = false; // in place of the map
+let seeksOccupiedFloor = true; // The page changes to the first floor on which a device appears.
+let isFloorMenuOpen = false;
+let needsRender = true;
+
+const floorMap = new FloorMap(byId("map"), (device) => select(device?.name ?? null));
+const stream = new EventStream({ onOpen, onEvent, onClose: showStatus, onLocked });
+
+// The server's events
+
+async function onOpen(signal) {
+  await loadSite(signal);
+  forgetAllDevices();
+  showStatus("live");
+}
+
+async function onEvent({ type, data }, signal) {
+  if (type === "model") {
+    await loadSite(signal);
+  } else if (type === "gone") {
+    devices.delete(data.device);
+    sortedDevices = null;
+  } else {
+    updateDevice(data);
   }
-  return token;
+  needsRender = true;
 }
 
-function askForToken(why) {
-  $("why").textContent = why;
-  setState("locked");
-  if (!$("login").open) $("login").showModal();
+function onLocked(reason) {
+  forgetAllDevices();
+  showStatus("locked");
+  byId("why").textContent = reason;
+  if (!byId("login").open) byId("login").showModal();
 }
 
-async function get(path, signal) {
-  const token = sessionStorage.getItem("token").replace(/[^!-~]/g, "?"); // or fetch would throw
-  const headers = { Authorization: `Bearer ${token}` };
-  const response = await fetch(path, { headers, signal });
-  if (!response.ok) throw Object.assign(new Error(response.statusText), { code: response.status });
-  return response;
+function showStatus(status) {
+  byId("state").textContent = status;
+  byId("state").className = status;
 }
 
-function setState(text) {
-  $("state").textContent = text;
-  $("state").className = text;
-}
-
-async function connect() {
-  connection?.abort();
-  const own = (connection = new AbortController());
-  if (!sessionStorage.getItem("token")) {
-    return askForToken("It is what vtrs live printed, or the value of VTRS_TOKEN.");
-  }
-  $("login").close();
-  let watchdog;
-  const heard = () => {
-    clearTimeout(watchdog);
-    watchdog = setTimeout(() => own.abort(), SILENT_SECONDS * 1000);
-  };
-  let state = "offline";
-  try {
-    heard();
-    // EventSource cannot send a header.
-    const events = await get("v1/events", own.signal);
-    await loadSite(own.signal);
-    forgetAll();
-    setState("live");
-    const reader = events.body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let rest = "", part; !(part = await reader.read()).done; heard()) {
-      const texts = (rest + part.value).split("\n\n");
-      rest = texts.pop();
-      for (const text of texts) await take(text, own.signal);
-    }
-  } catch (error) {
-    if (error.code === 401 && connection === own) {
-      forgetAll();
-      return askForToken("That token was refused. Without VTRS_TOKEN, each start makes a new one.");
-    }
-    if (error.code === 429) state = "too many viewers";
-  } finally {
-    clearTimeout(watchdog);
-    own.abort();
-  }
-  if (connection !== own) return;
-  setState(state);
-  setTimeout(() => connection === own && connect(), 2000);
-}
-
-function forgetAll() {
+function forgetAllDevices() {
   devices.clear();
-  sorted = null;
-  isChanged = true;
+  sortedDevices = null;
+  needsRender = true;
 }
 
-function take(text, signal) {
-  if (text.startsWith("event: model")) return loadSite(signal);
-  if (text.startsWith(":")) return;
-  const fix = JSON.parse(text.slice(text.indexOf("data: ") + 6));
-  isChanged = true;
-  if (text.startsWith("event: gone")) {
-    devices.delete(fix.device);
-    sorted = null;
-    return;
+function updateDevice(fix) {
+  const name = fix.device;
+  if (!devices.has(name)) {
+    devices.set(name, { name, colour: colourFor(name), trail: [] });
+    sortedDevices = null;
   }
-  if (!devices.has(fix.device)) {
-    const hash = [...fix.device].reduce((sum, c) => (sum * 31 + c.codePointAt(0)) % 65521, 0);
-    devices.set(fix.device, { trail: [], colour: COLOURS[hash % COLOURS.length] });
-    sorted = null;
-  }
-  const device = Object.assign(devices.get(fix.device), fix);
-  device.seen = Date.now() - 1000 * fix.age;
-  device.storey = fix.status === "no_known_ap" ? null : keyOf(fix);
+  const device = Object.assign(devices.get(name), fix);
+  device.lastSeen = Date.now() - 1000 * fix.age;
+  device.floorKey = fix.status === "no_known_ap" ? null : floorKeyOf(fix);
+  // Only the first event after connecting has the whole trail. Later ones give its length.
   if (!fix.trail) {
     if (fix.x !== null) device.trail.push([fix.x, fix.y]);
     device.trail.splice(0, device.trail.length - fix.trail_length);
   }
 }
 
-const isSmall = () => site.storeys.flatMap((each) => each.rooms).length <= FEW_ROOMS;
-const keyOf = ({ building, floor }) => JSON.stringify([building, floor]);
+// The colour comes from a hash of the name, so it is the same for every viewer.
+function colourFor(name) {
+  let hash = 0;
+  for (const character of name) hash = (hash * 31 + character.codePointAt(0)) % 65521;
+  return DEVICE_COLOURS[hash % DEVICE_COLOURS.length];
+}
 
-function nameOf({ building, floor }) {
-  const isCampus = building !== null && site.storeys[0]?.building !== site.storeys.at(-1)?.building;
-  return [isCampus && `building ${building}`, floor !== null && `floor ${floor}`].filter(Boolean).join(", ");
+// Floors
+
+// A string that identifies one floor of one building.
+function floorKeyOf({ building, floor }) {
+  return JSON.stringify([building, floor]);
+}
+
+function findFloor(key) {
+  return site.floors.find((floor) => floor.key === key);
+}
+
+function roomCount() {
+  return site.floors.reduce((count, floor) => count + floor.rooms.length, 0);
+}
+
+function showsAllFloors() {
+  return showsRooms && roomCount() <= MAX_ROOMS_SHOWN_TOGETHER;
 }
 
 async function loadSite(signal) {
-  const loaded = await (await get("v1/site", signal)).json();
-  loaded.storeys.forEach((each) => (each.key = keyOf(each)));
-  if (JSON.stringify(loaded) === JSON.stringify(site)) return; // the view stays as it was left
+  const response = await fetchWithToken("v1/site", signal);
+  const { coordinates, storeys } = await response.json();
+  const floors = storeys.map((floor) => ({ ...floor, key: floorKeyOf(floor) }));
+  const loaded = { coordinates, floors };
+  // If nothing has changed, the map stays where the user has moved it.
+  if (JSON.stringify(loaded) === JSON.stringify(site)) return;
   site = loaded;
-  plans.clear(); // after a restart, a number may stand for another image
-  $("floor").replaceChildren(...site.storeys.map((each) => new Option(nameOf(each), each.key)));
-  $("view").hidden = !site.coordinates || !site.storeys.some((each) => each.rooms.length);
-  showsRooms = !site.coordinates || (showsRooms && !$("view").hidden);
-  showStorey(storey?.key);
+  planUrls.clear(); // After a restart of the server, a number may stand for another image.
+  const options = floors.map((floor) => new Option(floorName(floor, site), floor.key));
+  byId("floor").replaceChildren(...options);
+  const hasMap = coordinates !== null;
+  const hasBothViews = hasMap && roomCount() > 0;
+  byId("view").hidden = !hasBothViews;
+  if (!hasBothViews) showsRooms = !hasMap;
+  showFloor(shownFloor?.key);
 }
 
+// A promise of a local URL for a plan's image. An <img> cannot send the token, so we fetch it.
 function planUrl(number) {
-  if (!plans.has(number)) {
-    const image = get(`v1/plans/${number}`).then((response) => response.blob());
-    plans.set(number, image.then(URL.createObjectURL, () => void plans.delete(number)));
-  }
-  return plans.get(number);
+  if (!planUrls.has(number)) planUrls.set(number, fetchPlan(number));
+  return planUrls.get(number);
 }
 
-function showStorey(key) {
-  storey = site.storeys.find((each) => each.key === key) ?? site.storeys[0] ?? null;
-  $("floor").value = storey?.key;
-  $("floor").hidden = site.storeys.length < 2 || (showsRooms && isSmall());
-  $("map").hidden = showsRooms;
-  $("rooms").hidden = !showsRooms;
-  $("view").textContent = showsRooms ? "Map" : "Rooms";
+async function fetchPlan(number) {
+  try {
+    const response = await fetchWithToken(`v1/plans/${number}`);
+    return URL.createObjectURL(await response.blob());
+  } catch {
+    planUrls.delete(number); // It is tried again when its floor is next shown.
+    return null;
+  }
+}
+
+// Show the floor with this key, or else the first floor.
+function showFloor(key) {
+  shownFloor = findFloor(key) ?? site.floors[0] ?? null;
+  byId("floor").value = shownFloor?.key;
+  byId("floor").hidden = site.floors.length < 2 || showsAllFloors();
+  byId("map").hidden = showsRooms;
+  byId("rooms").hidden = !showsRooms;
+  byId("view").textContent = showsRooms ? "Map" : "Rooms";
   if (!showsRooms) {
-    floorMap.show(storey, site.coordinates === "lonlat", storey.plan && planUrl(storey.plan.number));
+    const plan = shownFloor.plan ? planUrl(shownFloor.plan.number) : null;
+    floorMap.show(shownFloor, site.coordinates === "lonlat", plan);
   }
-  isChanged = true;
+  needsRender = true;
 }
 
-function choose(name) {
-  chosen = name;
-  render();
-}
-
-function element(tag, text = "", className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
-}
-
-function ageOf(device) {
-  const seconds = Math.max(0, Math.floor((Date.now() - device.seen) / 1000));
-  if (seconds < 60) return `${seconds} s ago`;
-  return seconds < 3600 ? `${Math.floor(seconds / 60)} min ago` : `${Math.floor(seconds / 3600)} h ago`;
-}
-
-function whereIs(device) {
-  if (!device.storey) return "hears no known access point";
-  const digits = site.coordinates === "lonlat" ? 6 : 1;
-  const point = device.x !== null && `(${device.x.toFixed(digits)}, ${device.y.toFixed(digits)})`;
-  const unit = site.coordinates === "lonlat" ? " m" : "";
-  return [
-    device.label === null ? point : String(device.label),
-    nameOf(device),
-    device.radius !== null && `±${Number(device.radius.toPrecision(2))}${unit}`,
-    device.status === "poor_match" && "poor match",
-  ].filter(Boolean).join(" · ");
-}
-
-// Rows stay, and only their text changes, so a click or the focus is never lost.
-function renderList(found) {
-  const list = $("devices");
-  const listed = found.slice(0, MOST_LISTED);
-  const own = devices.get(chosen);
-  if (own && !listed.includes(own)) listed.unshift(own);
-  while (list.children.length > listed.length) list.lastChild.remove();
-  listed.forEach((device, at) => {
-    if (!list.children[at]) {
-      const row = list.appendChild(element("li")).appendChild(element("button"));
-      row.append(element("b", "", "dot"), element("span"), element("small"));
-    }
-    const row = list.children[at].firstChild;
-    [device.device, ageOf(device), whereIs(device)].forEach((text, part) => {
-      if (row.children[part].textContent !== text) row.children[part].textContent = text;
-    });
-    row.value = device.device;
-    row.className = device.isStale ? "stale" : "";
-    row.setAttribute("aria-pressed", device === own);
-    row.style.setProperty("--own", device.colour);
-  });
-  const all = `${devices.size.toLocaleString()} device${devices.size === 1 ? "" : "s"}`;
-  const some = found.length < devices.size ? `${found.length.toLocaleString()} of ` : "";
-  const cut = found.length > MOST_LISTED ? `; the first ${MOST_LISTED} are listed` : "";
-  const hint = "No device yet. Add --scan-here to vtrs live, or use vtrs collect --send or a FIND3 app.";
-  $("count").textContent = devices.size ? some + all + cut : $("state").className === "live" ? hint : "";
-}
-
-function renderRooms(found) {
-  if (!storey) return $("rooms").replaceChildren(element("p", "There is no model yet."));
-  const shown = isSmall() ? site.storeys : [storey];
-  const parts = shown.flatMap((each) => [
-    ...(shown.length > 1 ? [element("h2", nameOf(each))] : []),
-    ...roomCards(each, found.filter((device) => device.storey === each.key)),
-  ]);
-  $("rooms").replaceChildren(...parts);
-}
-
-function roomCards({ rooms: surveyed }, here) {
-  const rooms = new Map([...surveyed, ...here].map(({ label }) => [label, []]));
-  for (const device of here) rooms.get(device.label).push(device);
-  return [...rooms].map(([label, people]) => {
-    const card = element("section", "", people.length ? "taken" : "");
-    card.append(element("h3", label));
-    for (const device of people.slice(0, MOST_IN_A_ROOM)) {
-      const name = device.device + (device.status === "ok" ? "" : " (poor match)");
-      const line = card.appendChild(element("p", name, device.isStale ? "dot stale" : "dot"));
-      line.style.setProperty("--own", device.colour);
-    }
-    if (people.length > MOST_IN_A_ROOM) card.append(element("p", `and ${people.length - MOST_IN_A_ROOM} more`));
-    return card;
-  });
-}
+// Rendering
 
 function render() {
-  sorted ??= [...devices.values()].sort((a, b) => byName(a.device, b.device));
-  const words = $("search").value.trim().toLowerCase();
-  const matches = (device) => `${device.device}\n${device.label ?? ""}\n${nameOf(device)}`.toLowerCase().includes(words);
-  const found = words ? sorted.filter(matches) : sorted;
-  const counts = new Map();
-  for (const device of sorted) device.isStale = Date.now() - device.seen > 1000 * STALE_SECONDS;
-  for (const device of found) counts.set(device.storey, (counts.get(device.storey) ?? 0) + 1);
+  const now = Date.now();
+  for (const device of devices.values()) device.isStale = now - device.lastSeen > STALE_MS;
+  const matches = matchingDevices();
+  const selected = devices.get(selectedName);
+  const counts = countByFloor(matches);
 
-  const own = devices.get(chosen);
-  const occupied = site.storeys.find(({ key }) => counts.has(key));
-  if (own?.storey && own.storey !== storey?.key && site.storeys.some(({ key }) => key === own.storey)) {
-    showStorey(own.storey);
-  } else if (isWaitingForSomeone && occupied && !counts.has(storey.key)) {
-    showStorey(occupied.key);
-  }
-  isWaitingForSomeone &&= !occupied;
-  if (!isChoosingFloor) {
-    site.storeys.forEach((each, at) => {
-      const text = `${nameOf(each)} (${(counts.get(each.key) ?? 0).toLocaleString()})`;
-      if ($("floor").options[at].text !== text) $("floor").options[at].text = text;
-    });
-  }
-  const here = (own && !found.includes(own) ? [own, ...found] : found).filter((each) => each.storey === storey?.key);
-  renderList(found);
+  changeFloorIfNeeded(selected, counts);
+  if (!isFloorMenuOpen) renderFloorMenu(counts); // Changing an open menu would close it.
+  renderDeviceList(byId("devices"), matches, selected, site);
+  renderCount(matches);
   if (showsRooms) {
-    renderRooms(found);
+    const floors = showsAllFloors() ? site.floors : [shownFloor];
+    renderRooms(byId("rooms"), floors, matches, site);
   } else {
-    floorMap.update(here.filter(({ x }) => x !== null), own);
-    if (here.includes(own) && own.x !== null && own.followed !== own.time) {
-      own.followed = own.time;
-      floorMap.keepInSight(own);
-    }
+    renderMap(matches, selected);
   }
-  isChanged = false;
+  needsRender = false;
 }
 
-$("floor").addEventListener("pointerdown", () => (isChoosingFloor = true));
-$("floor").addEventListener("blur", () => (isChoosingFloor = false));
-$("floor").addEventListener("change", () => {
-  isWaitingForSomeone = isChoosingFloor = false;
-  showStorey($("floor").value);
-  choose(null);
+// The devices whose name, room or floor contains the search text, sorted by name.
+function matchingDevices() {
+  sortedDevices ??= [...devices.values()].sort((a, b) => compareNames(a.name, b.name));
+  const query = byId("search").value.trim().toLowerCase();
+  if (query === "") return sortedDevices;
+  return sortedDevices.filter((device) => {
+    const text = `${device.name}\n${device.label ?? ""}\n${floorName(device, site)}`;
+    return text.toLowerCase().includes(query);
+  });
+}
+
+function countByFloor(matches) {
+  const counts = new Map();
+  for (const { floorKey } of matches) counts.set(floorKey, (counts.get(floorKey) ?? 0) + 1);
+  return counts;
+}
+
+// Follow the selected device to its floor, or leave an empty floor that the user did not choose.
+function changeFloorIfNeeded(selected, counts) {
+  const floorOfSelected = selected ? findFloor(selected.floorKey) : null;
+  const firstOccupied = site.floors.find((floor) => counts.has(floor.key));
+  if (floorOfSelected && floorOfSelected !== shownFloor) {
+    showFloor(floorOfSelected.key);
+  } else if (seeksOccupiedFloor && firstOccupied && !counts.has(shownFloor.key)) {
+    showFloor(firstOccupied.key);
+  }
+  if (firstOccupied) seeksOccupiedFloor = false;
+}
+
+function renderFloorMenu(counts) {
+  site.floors.forEach((floor, index) => {
+    const count = counts.get(floor.key) ?? 0;
+    setText(byId("floor").options[index], `${floorName(floor, site)} (${count.toLocaleString()})`);
+  });
+}
+
+function renderCount(matches) {
+  let text = "";
+  if (devices.size > 0) {
+    text = countText(matches.length, devices.size);
+  } else if (byId("state").className === "live") {
+    text = NO_DEVICE_HINT;
+  }
+  setText(byId("count"), text);
+}
+
+function renderMap(matches, selected) {
+  const candidates = selected && !matches.includes(selected) ? [selected, ...matches] : matches;
+  const drawn = candidates.filter(({ floorKey, x }) => floorKey === shownFloor?.key && x !== null);
+  floorMap.update(drawn, selected);
+  // Pan only once for each fix, so that the user can look elsewhere in between.
+  if (drawn.includes(selected) && selected.pannedAtTime !== selected.time) {
+    selected.pannedAtTime = selected.time;
+    floorMap.panTo(selected);
+  }
+}
+
+// The user's actions
+
+function select(name) {
+  selectedName = name;
+  render();
+}
+
+function connect() {
+  byId("login").close();
+  stream.connect();
+}
+
+byId("floor").addEventListener("pointerdown", () => {
+  isFloorMenuOpen = true;
 });
-$("view").addEventListener("click", () => {
+byId("floor").addEventListener("blur", () => {
+  isFloorMenuOpen = false;
+});
+byId("floor").addEventListener("change", () => {
+  isFloorMenuOpen = false;
+  seeksOccupiedFloor = false;
+  showFloor(byId("floor").value);
+  select(null);
+});
+byId("view").addEventListener("click", () => {
   showsRooms = !showsRooms;
-  showStorey(storey.key);
+  showFloor(shownFloor.key);
   render();
 });
-$("search").addEventListener("input", () => {
-  isWaitingForSomeone = true;
-  choose(null);
+byId("search").addEventListener("input", () => {
+  seeksOccupiedFloor = true;
+  select(null);
 });
-$("devices").addEventListener("click", ({ target }) => {
-  const name = target.closest("button")?.value;
-  if (devices.has(name)) devices.get(name).followed = null;
-  choose(name === chosen ? null : name);
+byId("devices").addEventListener("click", (event) => {
+  const name = event.target.closest("button")?.value;
+  if (devices.has(name)) devices.get(name).pannedAtTime = null;
+  select(name === selectedName ? null : name);
 });
-$("login").addEventListener("cancel", (event) => event.preventDefault());
-$("login").addEventListener("submit", (event) => {
+byId("login").addEventListener("cancel", (event) => event.preventDefault());
+byId("login").addEventListener("submit", (event) => {
   event.preventDefault();
-  sessionStorage.setItem("token", $("token").value.trim());
-  $("token").value = "";
+  storeToken(byId("token").value.trim());
+  byId("token").value = "";
   connect();
 });
-addEventListener("hashchange", () => takeToken() && connect());
-setInterval(() => isChanged && !document.hidden && render(), 250);
-setInterval(() => (isChanged = true), 1000); // the ages
-takeToken();
+addEventListener("hashchange", () => {
+  if (takeTokenFromAddress()) connect();
+});
+
+setInterval(() => {
+  if (needsRender && !document.hidden) render();
+}, RENDER_INTERVAL_MS);
+setInterval(() => {
+  needsRender = true; // The ages in the list change even if nothing else does.
+}, AGE_INTERVAL_MS);
+takeTokenFromAddress();
 connect();
