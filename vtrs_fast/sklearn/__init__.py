@@ -1,10 +1,11 @@
-"""scikit-learn estimators over `build_rules`, `reduct` and `fit`. See docs/integrations.md."""
+"""scikit-learn estimators that wrap `build_rules`, `reduct` and `fit`. See docs/integrations.md."""
 
 from vtrs_fast.errors import import_extra
 
 import_extra("sklearn", "sklearn", "vtrs_fast.sklearn")
 
+from vtrs_fast.sklearn.classifier import VTRSClassifier  # noqa: E402
 from vtrs_fast.sklearn.regressor import FingerprintRegressor  # noqa: E402
-from vtrs_fast.sklearn.rough import ReductSelector, VTRSClassifier  # noqa: E402
+from vtrs_fast.sklearn.selector import ReductSelector  # noqa: E402
 
 __all__ = ["FingerprintRegressor", "ReductSelector", "VTRSClassifier"]

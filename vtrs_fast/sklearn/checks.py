@@ -1,26 +1,92 @@
-"""What the estimators add to scikit-learn's checks of a table."""
+"""Checking the tables that the estimators are given, on top of scikit-learn's own checks."""
 
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, validate_data
+from numpy.typing import ArrayLike
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d, validate_data
 
+from vtrs_fast.arrays import Array, Indices
+from vtrs_fast.errors import InputError
+from vtrs_fast.roughset import checks
+from vtrs_fast.roughset.columns import Columns, read
+from vtrs_fast.roughset.conditions import is_auto
 from vtrs_fast.survey.tables import column_names, numbers
+from vtrs_fast.text import quoted
+
+# The types of the parameters `k` and `categorical`.
+Thresholds = Literal["auto"] | ArrayLike | Mapping[Any, float]
+ColumnSelection = Iterable[Hashable]
 
 
-def unmasked(X: Any) -> Any:
-    """NaN for what is masked. scikit-learn would read the values under the mask."""
+class DecisionTable(NamedTuple):
+    """A training table in the form that the rough-set functions take."""
+
+    columns: Columns
+    cells: Array  # the values, with a code in place of each category
+    classes: Array  # the distinct values of `y`
+    class_of_row: Indices
+
+
+def is_data_frame(X: object) -> bool:
+    return hasattr(X, "iloc")
+
+
+def masked_as_nan(X: Any) -> Any:
+    """Replace masked values with NaN. scikit-learn would read the values under the mask."""
     return numbers(X, "X") if isinstance(X, np.ma.MaskedArray) else X
 
 
-def checked(estimator: Any, X: Any, fitted: str, **options: Any) -> Any:
-    """A table for `predict`. A plain one skips scikit-learn's checks, which cost more."""
-    state, table = vars(estimator), X
-    if (names := state.get("feature_names_in_")) is not None:
-        table = X.to_numpy() if hasattr(X, "iloc") and column_names(X) == names.tolist() else None
-    if fitted in state and type(table) is np.ndarray and table.dtype == np.float64 and table.size:
-        allowed = ~np.isinf(table) if options.get("ensure_all_finite") else np.isfinite(table)
-        if table.shape[1:] == (estimator.n_features_in_,) and allowed.all():
-            return table
-    check_is_fitted(estimator, fitted)
-    return validate_data(estimator, unmasked(X), reset=False, **options)
+def decision_table(estimator: Any, X: Any, y: Any) -> DecisionTable:
+    """Check the arguments of `fit`, and set the estimator's `n_features_in_` and feature names."""
+    if is_data_frame(X) or estimator.categorical is not None:
+        # scikit-learn's checks of an array would refuse categories, and drop names that are not
+        # text.
+        columns, cells = read(X, estimator.categorical)
+        validate_data(estimator, X, y, skip_check_array=True)
+        y = column_or_1d(y, warn=True)
+        if y.dtype != object:
+            assert_all_finite(y, input_name="y")
+    else:
+        cells, y = validate_data(estimator, masked_as_nan(X), y, dtype=np.float64)
+        names = getattr(estimator, "feature_names_in_", None)
+        columns = Columns(range(cells.shape[1]) if names is None else tuple(names), {})
+    checks.require_finite("X", cells, columns.names)
+    if y.dtype != object:
+        check_classification_targets(y)
+    if isinstance(estimator.k, str) and not is_auto(estimator.k):
+        raise InputError(f'k must be "auto" or thresholds, not {quoted(estimator.k)}')
+    classes, class_of_row = checks.labels(y, len(cells))
+    return DecisionTable(columns, cells, classes.astype(y.dtype), class_of_row)
+
+
+def table_to_predict(estimator: Any, X: Any, fitted_attribute: str, **options: Any) -> Any:
+    """Check the argument of `predict`. `options` are for scikit-learn's `validate_data`.
+
+    Those checks take longer than predicting a few rows, so a plainly valid table skips them.
+    """
+    if hasattr(estimator, fitted_attribute):
+        array = _as_plain_array(estimator, X)
+        if array is not None:
+            allows_nan = options.get("ensure_all_finite") == "allow-nan"
+            is_valid = ~np.isinf(array) if allows_nan else np.isfinite(array)
+            if is_valid.all():
+                return array
+    check_is_fitted(estimator, fitted_attribute)
+    return validate_data(estimator, masked_as_nan(X), reset=False, **options)
+
+
+def _as_plain_array(estimator: Any, X: Any) -> Array | None:
+    """`X` as an array, if it has float64 values in the columns of `fit`. Otherwise None."""
+    names = getattr(estimator, "feature_names_in_", None)
+    if names is not None:
+        if not is_data_frame(X) or column_names(X) != names.tolist():
+            return None
+        X = X.to_numpy()
+    if type(X) is not np.ndarray or X.dtype != np.float64:
+        return None
+    if X.size == 0 or X.shape[1:] != (estimator.n_features_in_,):
+        return None
+    return X

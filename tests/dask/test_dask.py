@@ -202,3 +202,9 @@ def test_a_name_that_two_people_share_does_not_fail_the_job(partitions):
     others = log[~is_shared]
     expected = locator.track(walks[~is_shared], device=others.device, time=others.time)
     np.testing.assert_array_equal(x[~is_shared], expected.xy[:, 0])
+
+
+def test_a_column_named_like_an_age_is_kept_in_a_track(locator, log):
+    scans = log[:4].assign(badge="a", **{"age of wearer": 41})
+    fixes = track(locator, dd.from_pandas(scans, npartitions=1), device="badge", time="seen")
+    assert fixes.compute()["age of wearer"].tolist() == [41] * 4

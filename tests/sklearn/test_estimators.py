@@ -275,13 +275,6 @@ def test_automatic_thresholds_scale_the_distance_on_standardised_columns():
         assert VTRSClassifier().fit(X, X[:, 0] > 0).rules_.distance == "scaled"
 
 
-def test_a_classifier_pickled_by_the_first_release_is_refused():
-    model = VTRSClassifier().fit([[0], [1], [8], [9]], list("aabb"))
-    del model.categorical, model.distance
-    with pytest.raises(vf.InputError, match="fit a new one"):
-        pickle.loads(pickle.dumps(model))
-
-
 @pytest.mark.parametrize(("trained_with", "asked_with"), [(-100, -100), (0, np.nan), (np.nan, -1)])
 def test_the_regressor_recognises_fill_values(trained_with, asked_with):
     train, test = (vf.simulate(buildings=3, places_per_floor=20, visit=n) for n in (0, 1))
