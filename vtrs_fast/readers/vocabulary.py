@@ -51,6 +51,7 @@ _ROLE_NAMES = [
     ("time", f"scan(timestamp|datetime|time|ts){_CLOCK_UNIT}"),  # beside each AP's own
     ("time", f"(unix)?(timestamp|datetime){_CLOCK_UNIT}"),
     ("time", f"(unix)?(time|epoch|ts|t){_CLOCK_UNIT}|millis|micros"),
+    ("time", f"(uptime|elapsed|elapsedtime|timeelapsed){_CLOCK_UNIT}"),
     ("time", "firstseen|zeit|uhrzeit|zeitstempel|heure|hora|tiempo|время|时间"),
     ("date", "date|datum|fecha|дата|日期"),
     ("age", f"(reading)?age{_CLOCK_UNIT}"),
