@@ -1,5 +1,6 @@
 """Columns that stand beside the readings and look like them, or like devices."""
 
+import json
 import random
 
 import pytest
@@ -57,3 +58,58 @@ def test_the_name_of_each_position_is_its_label(read):
     rows = [[f"P{place}", 3 * place, 1, *dbm] for _, place, dbm in scans()]
     survey = read(table([["ground_truth_cell", "x", "y", *MACS], *rows]))
     assert survey.label[::10].tolist() == ["P0", "P1", "P2", "P3"]
+
+
+def test_a_quality_that_restates_the_reading_is_no_device(advised):
+    rows = [
+        [f"{reading + 110}/70", reading, mac, place]
+        for _, place, dbm in scans()
+        for mac, reading in zip(MACS, dbm, strict=True)
+    ]
+    assert advised(table(rows)).rss.tolist() == READINGS
+
+
+def test_a_cached_reading_stays_in_the_scan_that_lists_it(read):
+    rows = [
+        [f"r{place}", mac, reading, 10**6 * (time - 1_899_990_000) + ap - 700_001 * (ap % 2)]
+        for time, place, dbm in scans()
+        for ap, (mac, reading) in enumerate(zip(MACS, dbm, strict=True))
+    ]
+    assert read(table([["room", "bssid", "level", "timestamp"], *rows])).rss.tolist() == READINGS
+
+
+def test_cells_may_be_written_as_a_program_prints_its_objects(read):
+    def cells(dbm):
+        return [f"Beacon(mac={mac} rssi={each})" for mac, each in zip(MACS, dbm, strict=False)]
+
+    heard = [dbm[: 3 + number % 2] for number, dbm in enumerate(READINGS)]
+    survey = read("room,beacons\n" + table(["lab", *cells(dbm)] for dbm in heard))
+    assert [list(survey.scan(row).values()) for row in range(len(survey))] == heard
+    quoted = read("time,rssi,bssid\n1, '-52', '02:00:00:00:00:01'\n1, '-65', '02:00:00:00:00:02'\n")
+    assert quoted.rss.tolist() == [[-52, -65]]
+
+
+def test_keys_under_the_readings_are_aps_and_no_places(read):
+    records = [{"x": x, "y": 1, "rssi_values": {"a": [-50, -51], "b": [-70, -71]}} for x in (0, 4)]
+    survey = read(json.dumps(records))
+    assert (survey.rss.tolist(), survey.label) == ([[-50, -70], [-51, -71]] * 2, None)
+
+
+def test_bluetooth_beside_wifi_is_not_left_out_in_silence(inspected):
+    records = json.dumps([{"room": "lab", "wifiScan": {MACS[0]: -50}, "bleScan": {MACS[1]: -70}}])
+    survey, layout = inspected(records)
+    assert survey.scan(0) == {MACS[0]: -50}
+    assert "'bleScan' is left out" in layout.warnings[0]
+    assert inspected(records, sensors="bluetooth")[0].scan(0) == {MACS[1]: -70}
+
+
+@pytest.mark.parametrize("header", ["x,y,rssi", "time,rssi"])
+def test_each_ap_may_have_a_file_of_its_own(advised, tmp_path, header):
+    for ap, name in enumerate("abcd"):
+        rows = [
+            [time + ap / 8, dbm[ap]] if "time" in header else [place + 0.5, 1, dbm[ap]]
+            for time, place, dbm in scans()
+        ]
+        (tmp_path / f"{name}.csv").write_text(f"{header}\n{table(rows)}")
+    survey = advised(tmp_path)
+    assert (list(survey.aps), survey.rss.tolist()) == (list("abcd"), READINGS)

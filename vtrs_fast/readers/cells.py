@@ -76,7 +76,7 @@ class NumberStyle:
     def _read_text(self, cell: str) -> float:
         if self.decimal == "." and _PLAIN_NUMBER.fullmatch(cell):
             return float(cell)
-        cell = unicodedata.normalize("NFKC", cell).translate(_DASHES).strip().casefold()
+        cell = unicodedata.normalize("NFKC", cell).translate(_DASHES).strip().strip("'").casefold()
         if cell in _FOLDED_BLANKS or cell in self.blank_words:
             return math.nan
         if "_" in cell:  # float() would read 1_2 as 12

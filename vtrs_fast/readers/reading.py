@@ -3,19 +3,20 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from vtrs_fast.errors import InputError, NoScansError, SurveyWarning
-from vtrs_fast.readers import evidence, limits
+from vtrs_fast.readers import ap_files, evidence, limits
 from vtrs_fast.readers.advice import Outcome, Trial, with_tested_advice
 from vtrs_fast.readers.checks.folders import Part, require_places
 from vtrs_fast.readers.checks.spellings import one_spelling_each
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.one_file import has_places, read_file, stream_file
-from vtrs_fast.readers.options import File, ReadKeywords, ReadOptions
+from vtrs_fast.readers.options import FILE_NAME, File, ReadKeywords, ReadOptions
 from vtrs_fast.readers.paths import Input, Inputs
 from vtrs_fast.readers.pinning import pinned_options
 from vtrs_fast.readers.positions import with_positions
@@ -104,12 +105,21 @@ def _read(path: Files, options: ReadOptions) -> tuple[Survey, Layout]:
     positions = [each.path for each in Inputs.of(options.positions or []).files]
     inputs.leave_out(positions)
     is_paired = len(positions) > 1 or len(inputs.files) == 1
-    parts = _parts(inputs, positions if is_paired else [], options)
+    are_ap_files = options.bssid == FILE_NAME
+    file_options = replace(options, bssid=None, window=None) if are_ap_files else options
+    parts = _parts(inputs, positions if is_paired else [], file_options)
+    if are_ap_files:
+        parts = [_with_ap_named_after_file(part) for part in parts]
 
     survey, layout = parts[0].survey, parts[0].layout
     if len(inputs.files) > 1:
         layout.warnings = _few_warnings(parts)
         survey = _joined([(part.file.name, part.survey) for part in parts], options, layout)
+    if are_ap_files:
+        sizes = [len(part.survey) for part in parts]
+        survey = ap_files.as_whole_scans(survey, sizes, options, layout)
+    else:
+        ap_files.require_one_source(survey, [part.survey for part in parts], options, layout)
     if positions and not is_paired:
         survey = with_positions(survey, None, positions[0], options, layout)
     if survey.xy is None and survey.label is None:
@@ -139,6 +149,11 @@ def _parts(inputs: Inputs, positions: list[File], options: ReadOptions) -> list[
     if len(positions) not in (0, len(parts)):
         raise InputError(f"{len(parts)} files of scans cannot have {len(positions)} of positions")
     return parts
+
+
+def _with_ap_named_after_file(part: Part) -> Part:
+    name = part.file.origin().get(FILE_NAME, "")
+    return part._replace(survey=ap_files.named_after_file(part.survey, name))
 
 
 def _few_warnings(parts: list[Part]) -> list[str]:

@@ -45,7 +45,7 @@ _ROLE_NAMES = [
     ("label", "комната|位置|房间|lokasi|ruangan"),
     ("label", "punkt|messpunkt|punto|ponto|точка|titik"),
     ("device", f"(device|phone|smartphone|handset)({_ID}|{_UNIQUE})"),
-    ("device", "gerat|appareil|dispositivo|aparelho|celular|telefono?|устройство|设备|perangkat"),
+    ("device", "gerae?t|appareil|dispositivo|aparelho|celular|telefono?|устройство|设备|perangkat"),
     ("model", "(device|phone)?model|did"),
     ("owner", f"(user|badge|tag|person|client|subject|surveyor|participant)({_ID}|{_UNIQUE})|imei"),
     ("time", f"scan(timestamp|datetime|time|ts){_CLOCK_UNIT}"),  # beside each AP's own

@@ -48,7 +48,7 @@ class Windows:
         self._origins: dict[object, float] = {}
 
     def scans(self, packets: Survey) -> Survey:
-        return _gathered(packets, self._windows(packets))
+        return gathered(packets, self._windows(packets))
 
     def stream(self, parts: Iterable[Survey]) -> Iterator[Survey]:
         held = None
@@ -62,7 +62,7 @@ class Windows:
             windows = self._windows(held)
             are_over = windows < windows[-_HELD_PACKETS:].min()
             if are_over.any():
-                yield _gathered(held[are_over], windows[are_over])
+                yield gathered(held[are_over], windows[are_over])
                 held = held[~are_over]
         if held is not None:
             yield self.scans(held)
@@ -151,7 +151,8 @@ def _least(values: Floats, groups: Array) -> Floats:
     return least
 
 
-def _gathered(packets: Survey, windows: Indices) -> Survey:
+def gathered(packets: Survey, windows: Indices) -> Survey:
+    """A scan for each group of packets, with their mean readings, position and time."""
     _, firsts, sizes = np.unique(windows, return_index=True, return_counts=True)
 
     def mean(values: Floats) -> Floats:
@@ -165,7 +166,7 @@ def _gathered(packets: Survey, windows: Indices) -> Survey:
         packets.aps if packets.named else None,
         None if packets.xy is None else np.column_stack(list(map(mean, packets.xy.T))),
         **{name: values[firsts] for name, values in names.items() if values is not None},
-        time=mean(packets.timed(_PURPOSE)),
+        time=None if packets.time is None else mean(packets.time),
         unheard=packets.unheard,
         coordinates=packets.coordinates,
     )

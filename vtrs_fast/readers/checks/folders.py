@@ -39,7 +39,7 @@ def require_places(
     layout: Layout,
 ) -> None:
     """Refuse the parts, joined as `survey`, if their places seem to stand elsewhere."""
-    if not {FILE_NAME, FOLDER_NAME}.isdisjoint(options.names("ignore")):
+    if not {FILE_NAME, FOLDER_NAME}.isdisjoint([*options.names("ignore"), options.bssid]):
         return
     if positions := _files_of_positions(parts, without_scans, options):
         stated = positions[0] if len(positions) == 1 else positions

@@ -29,9 +29,10 @@ from vtrs_fast.readers.json.values import (
 )
 from vtrs_fast.readers.kinds import ANY_MAC
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.source import Lines, Source
 from vtrs_fast.readers.vocabulary import role_of
+from vtrs_fast.text import some_of
 
 if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table
@@ -74,6 +75,11 @@ def read_lines(lines: Lines, options: ReadOptions, layout: Layout) -> "Table | C
     scans = _scans(records, search)
     first_scans = list(islice(scans, SCANS_AT_ONCE))
     scans = chain(first_scans, scans)
+    if search.left_out_keys and options.sensors != "wifi" and not layout.streamed:
+        keys_left = some_of(sorted(search.left_out_keys))
+        layout.warn(
+            f"{keys_left} is left out; to read it instead, use {option('sensors', 'bluetooth')}"
+        )
     if search.keys_of_level:
         keys = {level: list(found) for level, found in search.keys_of_level.items()}
         options = with_roles_of_keys(keys, [each[1] for each in first_scans], options, layout)

@@ -52,6 +52,7 @@ class ScanSearch:
         self.is_find3 = False
         self.has_scans = False
         self.has_unread_bluetooth = False
+        self.left_out_keys: set[str] = set()  # of Bluetooth scans that stand beside Wi-Fi's
         self._sensors = options.names("sensors") or ["wifi"]
         # Keys that lead to scans, such as places' names, become fields: `@key1`, `@key2` within it.
         self.keys_of_level: dict[str, dict[str, None]] = defaultdict(dict)
@@ -201,6 +202,8 @@ class ScanSearch:
                 found = self._under_a_scan_key(value.pop(key), value, depth, level)
                 return [(value | fields, scan) for fields, scan in found]
         aps = self._ap_keys(value)
+        if len(aps) == 1 and type(value[aps[0]]) is dict and _names_readings(aps[0]):
+            return [(value, scan) for scan in _scans_of_aps(value.pop(aps[0]))]
         if aps and all(_are_series_by_place(value[key]) for key in aps):
             by_place: dict[str, dict[str, Any]] = defaultdict(dict)
             for ap in aps:
@@ -269,8 +272,7 @@ class ScanSearch:
         found = {key: self._within(value[key], depth + 1, level + 1) for key in searched}
         beside = {key: item for key, item in value.items() if not found.get(key)}
         holders = [key for key in found if found[key]]
-        holders = [key for key in holders if not _BLUETOOTH.fullmatch(key)] or holders
-        holders = list(filter(_WIFI.search, holders)) or holders
+        holders = self._of_wanted_radio(holders)
         if not holders:
             return []
         field = f"@key{level}"
@@ -279,6 +281,22 @@ class ScanSearch:
         return [
             (beside | {field: key} | fields, scan) for key in holders for fields, scan in found[key]
         ]
+
+    def _of_wanted_radio(self, keys: list[str]) -> list[str]:
+        """Of the keys that hold scans, those of Wi-Fi, unless the caller asks for Bluetooth."""
+        of_bluetooth = list(filter(_BLUETOOTH.fullmatch, keys))
+        others = [key for key in keys if key not in of_bluetooth]
+        if of_bluetooth and (not others or self._sensors == ["bluetooth"]):
+            return of_bluetooth
+        self.left_out_keys.update(of_bluetooth)
+        return list(filter(_WIFI.search, others)) or others
+
+
+def _names_readings(key: str) -> bool:
+    """Whether a key such as `rssi_values` stands over the readings of several APs."""
+    return (
+        re.fullmatch(r"(?i)rssi?[ _]?(values|map|list|data|readings|vector|dict)", key) is not None
+    )
 
 
 def _is_fraction(value: Any) -> bool:

@@ -234,6 +234,10 @@ class RowGrouping:
         steps_back = np.mean(np.diff(times) < 0)
         if scans is None and min(steps_back, 1 - steps_back) > _UNORDERED_SHARE:
             scans = self._in_rounds(rows, is_at_one_place=True)
+        elif scans is not None and (np.diff(scans) < 0).any():
+            # A scan's cached readings have an earlier burst's times, but its order still shows.
+            listed = rows.by_order(self.runs.aps)
+            scans = listed if listed is not None and count(listed) < count(scans) else scans
         if scans is not None:
             self._split(keys, scans)
 

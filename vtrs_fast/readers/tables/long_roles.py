@@ -158,8 +158,7 @@ class FirstRows:
         if count(aps) < 2:
             return False
         strengths = self._codes(self._roles.of["rssi"])
-        restates = len(values) > 100 and table.kind(column) == "whole"
-        restates = restates and evidence.is_determined_by(values, strengths)
+        restates = len(values) > 100 and evidence.is_determined_by(values, strengths)
         return restates or evidence.is_determined_by(values, aps)
 
 

@@ -26,7 +26,7 @@ from vtrs_fast.text import counted
 _SEPARATOR_NAMES = {"\t": "tab", " ": "space"}
 # A number in which the mark `{0}` cannot be one that groups thousands.
 _SURE_DECIMAL = r"(?<![\w.,])(\d+{0}(\d{{1,2}}|\d{{4,}})|(0|\d{{4,}}){0}\d+)(?![\w.,])"
-_BEFORE_MACS = re.compile(rf'(?i)(?:(?!{MAC})[^"]){{0,200}}?([\t;,| ]) ?(?={MAC})')
+_BEFORE_MACS = re.compile(rf'(?i)(?:(?!{MAC})[^"]){{0,200}}?([\t;,| ]) ?(?=[\w(=]{{0,24}}?{MAC})')
 _REMARKS = re.compile(r"\A(?:[#%].*\n(?=[#%]))+")
 _TYPED_ROWS = 8
 # Roles, what their first cells must look like, and the type that Arrow then parses them as.
