@@ -60,13 +60,13 @@ def test_the_name_of_each_position_is_its_label(read):
     assert survey.label[::10].tolist() == ["P0", "P1", "P2", "P3"]
 
 
-def test_a_quality_that_restates_the_reading_is_no_device(advised):
+def test_a_quality_that_restates_the_reading_is_no_device(inspected):
     rows = [
         [f"{reading + 110}/70", reading, mac, place]
         for _, place, dbm in scans()
         for mac, reading in zip(MACS, dbm, strict=True)
     ]
-    assert advised(table(rows)).rss.tolist() == READINGS
+    assert inspected(table(rows))[0].rss.tolist() == READINGS
 
 
 def test_a_cached_reading_stays_in_the_scan_that_lists_it(read):

@@ -145,7 +145,9 @@ def test_the_values_decide(described, inspected, suggested, name):
     found = described(survey)
     assert (found["scans"], found["label"]) == (SCANS, ROOMS)
     assert not found.keys() & {"floor", "device"}
-    assert bool(layout.warnings) == name.startswith(("merged", "a flag"))
+    assert bool(layout.warnings) == name.startswith(
+        ("merged", "a flag", "a connection and beacons")
+    )
 
 
 @pytest.mark.parametrize(

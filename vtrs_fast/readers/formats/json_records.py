@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
+from vtrs_fast.errors import Advice
 from vtrs_fast.readers import limits
 from vtrs_fast.readers.chunk import Chunks
 from vtrs_fast.readers.json.frames import are_bare_rows, as_records
@@ -29,7 +30,7 @@ from vtrs_fast.readers.json.values import (
 )
 from vtrs_fast.readers.kinds import ANY_MAC
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import ReadOptions, option
+from vtrs_fast.readers.options import ReadOptions
 from vtrs_fast.readers.source import Lines, Source
 from vtrs_fast.readers.vocabulary import role_of
 from vtrs_fast.text import some_of
@@ -76,10 +77,8 @@ def read_lines(lines: Lines, options: ReadOptions, layout: Layout) -> "Table | C
     first_scans = list(islice(scans, SCANS_AT_ONCE))
     scans = chain(first_scans, scans)
     if search.left_out_keys and options.sensors != "wifi" and not layout.streamed:
-        keys_left = some_of(sorted(search.left_out_keys))
-        layout.warn(
-            f"{keys_left} is left out; to read it instead, use {option('sensors', 'bluetooth')}"
-        )
+        instead = Advice("To read it instead", {"sensors": "bluetooth"})
+        layout.warn(f"{some_of(sorted(search.left_out_keys))} is left out. {instead}")
     if search.keys_of_level:
         keys = {level: list(found) for level, found in search.keys_of_level.items()}
         options = with_roles_of_keys(keys, [each[1] for each in first_scans], options, layout)

@@ -34,6 +34,8 @@ _SCAN_KEYS = ("wifiAccessPoints", "scan", "wifi", "aps", "rss", "rssi", "reading
 _NOT_SCANS = {"considerIp", "cellTowers", "bluetoothBeacons", "radioType", "carrier", "ages"}
 _NAME_KEYS = ("ssid", "id", "name", "minor")  # for an AP without a MAC
 _BLUETOOTH = re.compile(r"(?i)(ble|bt|bluetooth|i?beacons?)(_?scans?|_.*)?")
+# A key that stands over the readings of several APs, and is no AP itself.
+_ALL_READINGS = re.compile(r"(?i)rssi?[ _]?(values|map|list|data|readings|vector|dict)")
 _WIFI = re.compile("(?i)wi-?fi|wlan")
 _STRENGTHS = (
     re.compile("(?i)rss|signal|^(level|power|pwr)$"),
@@ -202,7 +204,7 @@ class ScanSearch:
                 found = self._under_a_scan_key(value.pop(key), value, depth, level)
                 return [(value | fields, scan) for fields, scan in found]
         aps = self._ap_keys(value)
-        if len(aps) == 1 and type(value[aps[0]]) is dict and _names_readings(aps[0]):
+        if len(aps) == 1 and type(value[aps[0]]) is dict and _ALL_READINGS.fullmatch(aps[0]):
             return [(value, scan) for scan in _scans_of_aps(value.pop(aps[0]))]
         if aps and all(_are_series_by_place(value[key]) for key in aps):
             by_place: dict[str, dict[str, Any]] = defaultdict(dict)
@@ -290,13 +292,6 @@ class ScanSearch:
             return of_bluetooth
         self.left_out_keys.update(of_bluetooth)
         return list(filter(_WIFI.search, others)) or others
-
-
-def _names_readings(key: str) -> bool:
-    """Whether a key such as `rssi_values` stands over the readings of several APs."""
-    return (
-        re.fullmatch(r"(?i)rssi?[ _]?(values|map|list|data|readings|vector|dict)", key) is not None
-    )
 
 
 def _is_fraction(value: Any) -> bool:
