@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -136,6 +137,7 @@ class Page(HTMLParser):
 
 
 def test_the_page_is_whole_and_users_text_stays_text(vtrs):
+    pytest.importorskip("matplotlib")
     evil = '"><script>alert(1)</script>'
     for name, visit in (("walks.csv", 0), ("later.csv", 1)):
         walks = vf.simulate(walks_per_floor=6, visit=visit, labels=True)
@@ -157,8 +159,11 @@ def test_the_page_is_whole_and_users_text_stays_text(vtrs):
     vtrs("report", "walks.csv", "later.csv", "-o", "page.html", "-m", "wknn", *flags, code=7)
     page = Page("page.html")
     assert not {"script", "u", "link"} & {tag for tag, _ in page.tags}
-    links = [each["href"] for _, each in page.tags if "href" in each]
-    assert links == [f"data:image/png;base64,{base64.b64encode(PNG).decode()}", *["#plan0"] * 4]
+    links = [value for _, each in page.tags for name, value in each.items() if "href" in name]
+    links += re.findall(r"url\((.*?)\)", Path("page.html").read_text("utf-8"))
+    assert all(link.startswith(("#", "data:image/png")) for link in links)
+    assert links.count(f"data:image/png;base64,{base64.b64encode(PNG).decode()}") == 1
+    assert sum(each.get("class") == "plan plan0" for _, each in page.tags) == 4
     for words in (
         f"Floor 1{evil}",
         "Fail: 99% within 1",
@@ -168,49 +173,8 @@ def test_the_page_is_whole_and_users_text_stays_text(vtrs):
         assert words in page.text
 
 
-@pytest.mark.parametrize("extent", [(0, 40, 0, 20), (0, 40, 20, 0)])
-def test_places_lie_where_the_plan_has_them(small_site, extent):
-    html = vf.site_report(*small_site, plans=vf.Plan(PNG, extent)).html()
-    width, _, _, height, left, top = map(float, re.search(r"matrix\((.*?)\)", html)[1].split())
-    dots = re.search(r'class="dots"[^>]* d="(.*?)"', html)[1]
-    drawn = (np.array(re.findall(r"M(\S+) (\S+?)h", dots), float) - (left, top)) / (width, height)
-    expected = (small_site[0].places.xy - (0, extent[3])) / (40, extent[2] - extent[3])
-    np.testing.assert_allclose(drawn, expected, atol=0.002)
-    assert (width, height) == (1000, 500)
-
-
-def test_a_site_across_180_degrees_is_drawn_as_elsewhere():
-    def dots(longitude):
-        def moved(visit):
-            survey = vf.simulate(floors=1, size=(40, 20), places_per_floor=12, visit=visit)
-            xy = (survey.xy / 111_195 + (longitude + 180, 0)) % 360 - (180, 0)
-            return survey.replace(xy=xy, coordinates="lonlat")
-
-        html = vf.site_report(vf.fit(moved(0), "knn"), moved(1)).html()
-        path = re.search(r'class="dots"[^>]* d="(.*?)"', html)[1]
-        return sorted(re.findall(r"M(\S+) (\S+?)h", path))
-
-    assert dots(179.9998) == dots(10)
-
-
-def test_a_device_on_the_wrong_floor_is_the_worst():
-    survey = vf.simulate(walks_per_floor=8)
-    test = vf.simulate(walks_per_floor=8, visit=1)
-    locator = vf.fit(survey, "wknn")
-    parts = vf.evaluate(locator, test).by("device")
-    best = min(parts, key=lambda device: parts[device].mean)
-    test = test.replace(floor=np.where(test.device == best, 1 - test.floor, test.floor))
-    table = vf.site_report(locator, test).html().partition("The worst 12 of 16 devices")[2]
-    assert re.search(r"<td[^>]*>(.*?)<", table)[1] == str(best)
-
-
-@pytest.fixture
-def small_site():
-    site = {"floors": 1, "size": (40, 20), "places_per_floor": 12}
-    return vf.fit(vf.simulate(**site), "knn"), vf.simulate(visit=1, **site)
-
-
 def test_a_page_without_a_test_or_without_positions(vtrs, survey):
+    pytest.importorskip("matplotlib")
     vtrs("report", "survey.csv", "-o", "page.html", "-m", "knn")
     assert "every scan of the survey, from held-out places" in Page("page.html").text
     survey.replace(xy=None).save("rooms.csv")
@@ -219,6 +183,7 @@ def test_a_page_without_a_test_or_without_positions(vtrs, survey):
 
 
 def test_report_replaces_only_a_report(vtrs):
+    pytest.importorskip("matplotlib")
     Path("index.html").write_text("<!doctype html>mine")
     Path("plan.png").write_bytes(PNG)
     command = ("report", "site.vtrs", "test.csv", "-o")
@@ -229,3 +194,9 @@ def test_report_replaces_only_a_report(vtrs):
     )
     vtrs(*command, "index.html", "--force")
     vtrs(*command, "index.html")
+
+
+def test_report_names_its_extra_before_reading_anything(vtrs, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    Path("broken.csv").write_text("")
+    assert "'plot' extra" in vtrs("report", "broken.csv", "-o", "page.html", code=5).stderr

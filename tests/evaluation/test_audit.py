@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.evaluation import auditing
+from vtrs_fast.evaluation import cross_validation
 
 WALKED = vf.simulate(walks_per_floor=14, size=(60, 40), aps_per_floor=20)
 STANDING = vf.simulate(
@@ -19,7 +19,7 @@ def test_no_fit_sees_the_walk_that_it_locates(monkeypatch):
         seen.append(set(survey.device))
         return vf.fit(survey, *arguments, **settings)
 
-    monkeypatch.setattr(auditing, "fit", fit)
+    monkeypatch.setattr(cross_validation, "fit", fit)
     audit = vf.audit(WALKED, "wknn")
     assert len(seen) == 8
     assert all(sum(walk not in each for each in seen) == 1 for walk in set(WALKED.device))
@@ -109,7 +109,7 @@ def test_a_run_under_another_rooms_name_is_a_suspect():
 def test_a_large_survey_takes_fewer_fits(scans, folds):
     stop = np.arange(scans) // 100
     survey = vf.Survey(np.full((scans, 1), -50), xy=np.column_stack([stop, stop]))
-    assert len(set(auditing._folds(survey, stop))) == folds
+    assert len(set(cross_validation._assign_folds(survey, stop))) == folds
 
 
 def test_labels_that_name_single_stops_get_no_rate(building):

@@ -134,3 +134,14 @@ assert before == dict(dict.items(matplotlib.rcParams))
 """
     subprocess.run([sys.executable, "-c", script, tmp_path / "map.png"], check=True, timeout=120)
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_unit_is_not_read_as_mathtext(corridor):
+    report = vf.evaluate(corridor.locator(), corridor.scans([1], xy=(0, 0)), unit=r"$\nosuch{$")
+    assert report.plot()._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_site_across_180_degrees_is_in_one_piece():
+    survey = vf.Survey([[-50], [-60]], xy=[(179.9999, 0), (-179.9999, 0)], coordinates="lonlat")
+    drawn = coloured(plots.plot_signal(survey, "AP1").axes[0])
+    np.testing.assert_allclose(drawn, [[179.9999, 0, -50], [180.0001, 0, -60]])

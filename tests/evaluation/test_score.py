@@ -95,7 +95,7 @@ def test_a_locators_fixes_score_as_it_evaluates(building, form):
         ({"floor": 0, "radius": 1}, "needs a position"),
         ({"building": 0}, "nothing to compare"),
         ({"xy": {"position": XY}}, "not 'position'"),
-        ({"xy": XY, "unit": "dbm"}, "that of the readings"),
+        ({"xy": XY, "unit": "dbm"}, "dbm is a unit of readings"),
     ],
 )
 def test_slips_are_named(answers, message):

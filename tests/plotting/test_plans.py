@@ -36,19 +36,19 @@ def test_every_way_to_give_a_plan(typed, expected):
     [
         ("floorplan.png", "needs its extent"),
         ("floorplan.png,1,2,3", "left, right, bottom, top"),
-        ("floorplan.png,0,nan", "around some area"),
+        ("floorplan.png,0,nan", "with an area above 0"),
         ("floorplan.png,1,1,level=2", "has no 'level'"),
         ("drawing.svg,1,1", "not a PNG"),
         (["floorplan.png,1,1", "hall, east.png,1,1"], "two plans are for every floor"),
     ],
 )
-def test_slips_are_named(typed, message):
+def test_mistakes_are_named(typed, message):
     with pytest.raises(vf.InputError, match=message):
         read_plans(typed)
 
 
-def test_a_storey_gets_the_plan_that_suits_it_best():
-    anywhere, first, annex = (vf.Plan(PNG, (1, 1), *at) for at in ((), ("1",), (1, "annex")))
+def test_a_floor_gets_the_plan_that_suits_it_best():
+    anywhere, first, annex = (vf.Plan(PNG, (1, 1), *names) for names in ((), ("1",), (1, "annex")))
     plans = [anywhere, first, annex]
     assert plan_of(plans, 1.0, "main") is first
     assert plan_of(plans, "1", "annex") is annex

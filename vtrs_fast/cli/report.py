@@ -10,7 +10,7 @@ from vtrs_fast.cli.console import ProgressBar, show, show_json, tell
 
 
 def _is_report(path: str) -> bool:
-    from vtrs_fast.evaluation.client_page import SIGNATURE
+    from vtrs_fast.plotting.client_page import SIGNATURE
 
     with open(path, "rb") as file:
         return SIGNATURE.encode() in file.read(256)
@@ -37,7 +37,9 @@ def report(survey: str, test: str | None, output: str, method: str, **flags: Any
     scan of SURVEY is located without its own walk or stop. With TEST, SURVEY may be a model.
     """
     import vtrs_fast as vf
+    from vtrs_fast.plotting.figures import require_matplotlib
 
+    require_matplotlib("the page for a client")
     (settings,) = options.settings_for([method], options.given(flags, options.SETTINGS))
     paths = {"survey": survey} if test is None else {"survey": survey, "test": test}
     images = [plan.path for plan in flags["plans"]]

@@ -1,185 +1,189 @@
-"""`audit`: is this survey good enough, judged by itself?"""
+"""`audit`: judging a survey by its own scans."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from vtrs_fast.arrays import Bools, Floats, Indices
+from vtrs_fast.arrays import Bools
 from vtrs_fast.errors import InputError
-from vtrs_fast.evaluation.answers import answers_of, own_answers
-from vtrs_fast.evaluation.display import Printout, listed_html, listed_text
-from vtrs_fast.evaluation.outcomes import Outcomes, judge, pooled
-from vtrs_fast.evaluation.report import Report, summed_up
-from vtrs_fast.evaluation.report_tables import page_of
+from vtrs_fast.evaluation.cross_validation import can_cross_validate, cross_validate
+from vtrs_fast.evaluation.display import Printout
+from vtrs_fast.evaluation.misplaced import Suspect, find_suspects
+from vtrs_fast.evaluation.report import Report
+from vtrs_fast.evaluation.report_tables import one_line_summary, report_printout
 from vtrs_fast.evaluation.scoring import require_scans
-from vtrs_fast.evaluation.suspects import Suspect, find_suspects
-from vtrs_fast.evaluation.truth import Taught
 from vtrs_fast.evaluation.units import unit_of
-from vtrs_fast.evaluation.weakness import find_weak_areas, gaps_to
-from vtrs_fast.locator.locator import fit
+from vtrs_fast.evaluation.weak_areas import distances_to_nearest, find_weak_areas
+from vtrs_fast.methods.arguments import MethodLike, Settings
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.registry import DEFAULT_METHOD
 from vtrs_fast.survey.areas import WeakArea
-from vtrs_fast.survey.grouping import Grouping, grouping, holds_out_places, whole_groups
-from vtrs_fast.survey.places import Whereabouts, group_rows, storeys
-from vtrs_fast.survey.splits import groups
+from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.text import counted
 
-# A large survey loses little by a thicker fold, and locating all of it costs several fits.
-_MOST_FOLDS, _LEAST_FOLDS, _SCANS_TIMES_FOLDS = 8, 4, 240_000
-_SHOWN = 10
-_PULL = 3.0  # median errors
+_PRINTED_SUSPECTS = 10
+# A suspect can spoil the fixes of scans this many median errors from where it was really taken.
+_AFFECTED_RADIUS = 3.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
-    report: Report  # every scan, in the survey's order, located without its own walk or stop
-    suspects: list[Suspect]  # worst first, as are the areas
+    """The result of `audit`. Print it to see the report and both lists.
+
+    Attributes
+    ----------
+    report : Report
+        The accuracy on every scan, in the survey's order. Each scan was located by a model that
+        was fitted without its walk or stop.
+    suspects : list of Suspect
+        The walks or stops that seem to be recorded in the wrong place, worst first.
+    weak_areas : list of WeakArea
+        Up to ten areas with large errors, worst first. Each has a `cause` and a `reason`.
+
+    Examples
+    --------
+    >>> import vtrs_fast as vf
+    >>> audit = vf.audit(vf.simulate(floors=1, places_per_floor=12, scans_per_place=2))
+    >>> audit.report.scans, audit.suspects
+    (24, [])
+    """
+
+    report: Report
+    suspects: list[Suspect]
     weak_areas: list[WeakArea]
 
     def to_dict(self) -> dict[str, Any]:
-        """All three, in JSON's types."""
+        """Give the whole audit in JSON's types.
+
+        Returns
+        -------
+        dict
+            The attributes under their own names.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> audit = vf.audit(vf.simulate(floors=1, places_per_floor=12, scans_per_place=2))
+        >>> list(audit.to_dict())
+        ['report', 'suspects', 'weak_areas']
+        """
         return {
             "report": self.report.to_dict(),
-            "suspects": [each.to_dict() for each in self.suspects],
-            "weak_areas": [each.to_dict() for each in self.weak_areas],
+            "suspects": [suspect.to_dict() for suspect in self.suspects],
+            "weak_areas": [area.to_dict() for area in self.weak_areas],
         }
 
-    def _parts(self) -> tuple[Printout, dict[str, list[object]]]:
-        suspects: list[object] = [*self.suspects[:_SHOWN]]
-        if len(self.suspects) > _SHOWN:
-            suspects.append(f"and {len(self.suspects) - _SHOWN:,} more")
-        areas: list[object] = [*self.weak_areas]
-        lists = {"Recorded in the wrong place?": suspects, "Weak areas": areas}
-        return page_of(self.report), lists
-
     def __repr__(self) -> str:
-        page, lists = self._parts()
-        return "\n\n".join([page.text(), *(listed_text(*each) for each in lists.items())])
+        suspects = counted(len(self.suspects), "suspect")
+        areas = counted(len(self.weak_areas), "weak area")
+        return f"<Audit of {one_line_summary(self.report)}; {suspects}, {areas}>"
+
+    def __str__(self) -> str:
+        return self._printout().text()
 
     def _repr_html_(self) -> str:
-        page, lists = self._parts()
-        return page.html("".join(listed_html(*each) for each in lists.items()))
+        return self._printout().html()
+
+    def _printout(self) -> Printout:
+        suspects = [str(suspect) for suspect in self.suspects[:_PRINTED_SUSPECTS]]
+        if len(self.suspects) > _PRINTED_SUSPECTS:
+            suspects.append(f"and {len(self.suspects) - _PRINTED_SUSPECTS:,} more")
+        lists = {
+            "Recorded in the wrong place?": suspects,
+            "Weak areas": [str(area) for area in self.weak_areas],
+        }
+        return replace(report_printout(self.report), lists=lists)
 
 
 def audit(
     survey: Survey,
-    method: Any = DEFAULT_METHOD,
+    method: MethodLike = DEFAULT_METHOD,
     *,
     unit: str | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
-    **settings: Any,
+    **settings: Unpack[Settings],
 ) -> Audit:
-    """Locate every scan without its own walk or stop, and say where the survey is weak or wrong.
+    """Estimate a survey's accuracy from its own scans, and find where it is weak or wrong.
 
-    It takes up to eight fits of the method, with these settings. `unit` names the survey's.
+    The walks or stops are dealt into folds, and each fold is located by a model of the others. So
+    an audit takes up to eight fits.
+
+    Parameters
+    ----------
+    survey : Survey
+        It needs positions or labels, and at least two walks or stops.
+    method : str or scikit-learn estimator, default "graded"
+    unit : str, optional
+        The name of the unit of x and y, such as "m" or "ft". It converts nothing.
+    threads : int, optional
+        The most threads to use.
+    progress : callable, optional
+        It is called as `progress(stage, share_done)`.
+    **settings
+        The method's settings, as for `fit`.
+
+    Returns
+    -------
+    Audit
+
+    Examples
+    --------
+    >>> import vtrs_fast as vf
+    >>> audit = vf.audit(vf.simulate(floors=1, places_per_floor=12, scans_per_place=2), unit="m")
+    >>> audit.report.split, audit.report.leaked
+    ('place', 0)
     """
-    return audit_with_tracks(survey, method, settings, unit, threads, progress)[0]
+    result, _ = audit_with_tracks(survey, method, settings, unit, threads, progress)
+    return result
 
 
 def audit_with_tracks(
     survey: Survey,
-    method: Any,
+    method: MethodLike,
     settings: Mapping[str, Any],
     unit: str | None,
     threads: int | None,
     progress: Progress | None,
     walks: Survey | None = None,
 ) -> tuple[Audit, list[Report]]:
-    """The audit, and from the same fits the live and smoothed tracks of `walks`, the same scans."""
+    """The audit, and reports on live and smoothed tracks that reuse its fits.
+
+    `walks` is the survey's scans with a device for each walk. Without it there are no tracks.
+    """
     require_scans("survey", survey)
     if survey.xy is None and survey.label is None:
         raise InputError("the survey has neither positions nor labels, so it cannot be audited")
-    if not can_be_audited(survey):
+    if not can_cross_validate(survey):
         raise InputError(
             "cannot audit the survey: its scans are all of one walk or stop, or near copies"
         )
-    unit, held = unit_of(survey.coordinates, unit), _held_together(survey)
-    fold = _folds(survey, held.of_scan)
-    tests = [np.flatnonzero(fold == each) for each in range(fold.max() + 1)]
-    trackings = () if walks is None else ("live", "smoothed")
-    parts: dict[str | None, list[Outcomes]] = {kind: [] for kind in (None, *trackings)}
-    gaps: Floats = np.zeros(len(survey))
-    for number, rows in enumerate(tests):
-        if progress:
-            progress("auditing", number / len(tests))
-        own = dict(settings)
-        if np.shape(own.get("zones", 0)) == (len(survey),):
-            own["zones"] = np.asarray(own["zones"])[fold != number]
-        locator, test = fit(survey[fold != number], method, threads=threads, **own), survey[rows]
-        for kind, outcomes in parts.items():
-            scans = walks[rows] if kind and walks else test
-            fixes = own_answers(locator, test, answers_of(locator, scans, threads, kind))
-            outcomes.append(judge(fixes, test, Taught.of_locator(locator)))
-        gaps[rows] = gaps_to(locator.places, parts[None][-1])
-    in_order = np.argsort(np.concatenate(tests))
-    report, *tracks = (
-        summed_up(
-            _fair(pooled(outcomes, survey, tests).take(in_order), held.of_scan),
-            locator.method,
-            unit,
-            kind,
-            held.kind,
-        )
-        for kind, outcomes in parts.items()
-    )
-    suspects = find_suspects(report, held, gaps)
-    gaps[_spoilt_by(suspects, report)] = np.nan
-    areas = find_weak_areas(report, gaps, survey.label)
+    unit = unit_of(survey.coordinates, unit)
+    held_out = cross_validate(survey, method, settings, unit, threads, progress, walks)
+    report = held_out.report
+    suspects = find_suspects(report, held_out.groups, held_out.training_distances)
+    # The errors that a suspect causes say nothing about the area, so those scans are left out.
+    distances = np.where(_affected_by(suspects, report), np.nan, held_out.training_distances)
+    areas = find_weak_areas(report, distances, survey.label)
     if progress:
         progress("auditing", 1.0)
-    return Audit(report, suspects, areas), tracks
+    return Audit(report, suspects, areas), held_out.tracks
 
 
-def _spoilt_by(suspects: list[Suspect], report: Report) -> Bools:
-    """The suspects' scans, and those taken where they really were, whose fixes they pull away."""
-    spoilt = np.zeros(report.scans, np.bool_)
-    for suspect in suspects:
-        spoilt[suspect.scans] = True
-    fixes = report.outcomes.fixes[spoilt & report.outcomes.located]
-    if not suspects or not report.median:
-        return spoilt
-    really = Whereabouts(fixes.xy, fixes.floor, fixes.building, None)
-    return spoilt | (gaps_to(really, report.outcomes) < _PULL * report.median)
+def _affected_by(suspects: list[Suspect], report: Report) -> Bools:
+    """The suspects' own scans, and the scans near where the suspects were really taken.
 
-
-def can_be_audited(survey: Survey) -> bool:
-    return bool(groups(survey).any())
-
-
-def _held_together(survey: Survey) -> Grouping:
-    """Whole walks, since a misplaced one's stretches would vouch for each other.
-
-    Only a walk that is most of a usual floor is cut, as a split cuts it.
+    Those neighbours match a suspect's readings, so their fixes are drawn to its wrong position.
     """
-    group, kind, whole = groups(survey), grouping(survey).kind, whole_groups(survey)
-    if whole.kind != "walk" or not holds_out_places(survey):
-        return Grouping(kind, group)
-    walk, storey = whole.of_scan, storeys(survey.places, len(survey.places))[survey.places.of_scan]
-    cut = 2 * np.bincount(walk)[walk] > np.bincount(storey)[storey].mean()
-    first = group_rows((walk,), len(survey))[1][walk]
-    together = group_rows((np.where(cut, group, group[first]),), len(survey))[0]
-    return Grouping("stretch" if 2 * cut.sum() > len(cut) else "walk", together)
-
-
-def _folds(survey: Survey, group: Indices) -> Indices:
-    """Deal the groups out in the order of their places, so that neighbours are seldom both away."""
-    first = group_rows((group,), len(survey))[1]
-    turn = np.argsort(np.argsort(survey.places.of_scan[first], kind="stable"))
-    folds = np.clip(_SCANS_TIMES_FOLDS // len(survey), _LEAST_FOLDS, _MOST_FOLDS)
-    return (turn % int(folds)).astype(np.int32)[group]
-
-
-def _fair(outcomes: Outcomes, group: Indices) -> Outcomes:
-    """Without the rates of labels, if those name single stops and so leave with them."""
-    if outcomes.errors is None or outcomes.truth.label is None:
-        return outcomes
-    label = group_rows((outcomes.truth.label,), len(outcomes))[0]
-    first = group_rows((label, group), len(outcomes))[1]
-    if np.mean(np.bincount(label[first])[label] > 1) >= 0.5:
-        return outcomes
-    right = {kind: each for kind, each in outcomes.right.items() if kind not in ("label", "place")}
-    return replace(outcomes, right=right)
+    is_suspect = np.zeros(report.scans, np.bool_)
+    for suspect in suspects:
+        is_suspect[suspect.scans] = True
+    if not suspects or not report.median:
+        return is_suspect
+    fixes = report.outcomes.fixes[is_suspect & report.outcomes.located]
+    real_places = Whereabouts(fixes.xy, fixes.floor, fixes.building, None)
+    distances = distances_to_nearest(real_places, report.outcomes)
+    return is_suspect | (distances < _AFFECTED_RADIUS * report.median)

@@ -1,4 +1,8 @@
-"""Percentile bootstrap intervals that resample walks or places, whose scans err together."""
+"""95% intervals by the percentile cluster bootstrap.
+
+The scans of one walk or place have correlated errors. So whole groups of scans are resampled, since
+resampling single scans would give intervals that are too narrow.
+"""
 
 from collections.abc import Callable
 
@@ -9,12 +13,14 @@ from vtrs_fast.survey.grouping import Grouping, grouping, whole_groups
 from vtrs_fast.survey.survey import Survey
 
 MIN_GROUPS = 5
+"""With fewer groups than this, no interval is given."""
+
 _RESAMPLES = 1000
-_TAIL = 0.025
-# Past this many, groups are dealt at random into bundles that are resampled whole. The bundles are
-# as independent as the groups, so the intervals keep their width, and the cost stops growing.
-_BUNDLES = 400
-_STEPS = 2000  # in which a resample's own quantile is found
+_TAIL_PROBABILITY = 0.025
+# If there are more groups, they are dealt at random into this many clusters. The clusters are as
+# independent as the groups, so the intervals keep their width while the cost stops growing.
+_MAX_CLUSTERS = 400
+_MAX_QUANTILE_BINS = 2000  # The quantile of a single resample is found to within one bin.
 
 Interval = tuple[float, float]
 
@@ -28,63 +34,83 @@ def independent_groups(test: Survey) -> Grouping:
     return whole
 
 
-def middle(values: Floats) -> Interval:
-    """Where 95% of the resamples' values lie."""
-    low, high = np.quantile(values, [_TAIL, 1 - _TAIL]).tolist()
+def percentile_interval(estimates: Floats) -> Interval:
+    """The range of the central 95% of the resamples' estimates."""
+    low, high = np.quantile(estimates, [_TAIL_PROBABILITY, 1 - _TAIL_PROBABILITY]).tolist()
     return low, high
 
 
 class Resamples:
-    """Seeded resamples of some scans' groups, each held as a count of draws for every bundle."""
+    """Seeded resamples of some scans, given the group of each.
+
+    A resample is stored as the number of times that it draws each cluster. Every method takes an
+    array with a value for each scan.
+    """
 
     def __init__(self, group: Indices) -> None:
         rng = np.random.default_rng(0)
-        present = np.bincount(group) > 0
-        self.groups = int(present.sum())
-        bundles = self._bundles = max(1, min(self.groups, _BUNDLES))
-        self._bundle = rng.permutation(self.groups)[np.cumsum(present)[group] - 1] % bundles
-        draws = rng.integers(bundles, size=(_RESAMPLES, bundles))
-        draws += np.arange(_RESAMPLES)[:, None] * bundles
-        counts = np.bincount(draws.ravel(), minlength=draws.size)
-        self._draws = counts.reshape(draws.shape).astype(np.float64)
-        self._scans = self._totals(self._bundle)
+        is_present = np.bincount(group) > 0
+        self.group_count = int(is_present.sum())
+        self._cluster_count = clusters = max(1, min(self.group_count, _MAX_CLUSTERS))
+        consecutive_group = np.cumsum(is_present)[group] - 1
+        self._cluster = rng.permutation(self.group_count)[consecutive_group] % clusters
 
-    def _totals(self, bundle: Array, values: Array | None = None) -> Floats:
-        sums = np.bincount(bundle, values, self._bundles).astype(np.float64)
-        totals: Floats = np.einsum("ij,j", self._draws, sums)  # too small to wake BLAS's threads
+        draws = rng.integers(clusters, size=(_RESAMPLES, clusters))
+        # Each resample gets its own range of numbers, so that one call counts them all.
+        draws += np.arange(_RESAMPLES)[:, None] * clusters
+        counts = np.bincount(draws.ravel(), minlength=draws.size)
+        self._times_drawn = counts.reshape(draws.shape).astype(np.float64)
+        self._sizes = self._totals(self._cluster)
+
+    def _totals(self, cluster: Array, values: Array | None = None) -> Floats:
+        """For each resample, the sum of the values of these scans, or else their number."""
+        sums = np.bincount(cluster, values, self._cluster_count).astype(np.float64)
+        # `@` would start BLAS's threads, which costs more than this small product.
+        totals: Floats = np.einsum("ij,j", self._times_drawn, sums)
         return totals
 
     def mean(self, values: Array) -> Interval:
-        return middle(self._totals(self._bundle, values) / self._scans)
+        """The interval of the mean."""
+        return percentile_interval(self._totals(self._cluster, values) / self._sizes)
 
-    def each_quantile(self, values: Floats, share: float) -> Floats:
-        """A quantile in each resample, for pairing with another method's."""
-        order, steps = np.argsort(values), min(_STEPS, len(values))
-        step = np.arange(len(values)) * steps // len(values)
-        counts = np.bincount(self._bundle[order] * steps + step, minlength=self._bundles * steps)
-        through = self._draws @ counts.reshape(self._bundles, steps).cumsum(axis=1)
-        reached = (through > share * (self._scans[:, None] - 1)).argmax(axis=1)
-        return np.asarray(values[order[np.searchsorted(step, reached)]])
+    def each_quantile(self, values: Floats, level: float) -> Floats:
+        """The quantile in each resample, so that it can be paired with another method's."""
+        order = np.argsort(values)
+        bins = min(_MAX_QUANTILE_BINS, len(values))
+        bin_of_rank = np.arange(len(values)) * bins // len(values)
+        cells = self._cluster[order] * bins + bin_of_rank
+        counts = np.bincount(cells, minlength=self._cluster_count * bins)
+        cumulative = self._times_drawn @ counts.reshape(self._cluster_count, bins).cumsum(axis=1)
+        quantile_bin = (cumulative > level * (self._sizes[:, None] - 1)).argmax(axis=1)
+        return np.asarray(values[order[np.searchsorted(bin_of_rank, quantile_bin)]])
 
     def quantiles(self, values: Floats) -> Callable[[float], Interval]:
-        """A function from a share, such as 0.75, to the interval of that quantile."""
+        """A function from a level, such as 0.75, to the interval of that quantile.
+
+        The values are sorted once, for all the levels.
+        """
         order = np.argsort(values)
-        bundle = self._bundle[order]
+        sorted_clusters = self._cluster[order]
 
-        def first_value(rank: Floats, share_of_resamples: float) -> float:
-            # Bisect for the least value that this share of the resamples have at `rank` or later.
-            low, high, below = 0, len(order) - 1, np.zeros(_RESAMPLES)
-            while low < high:
-                half = (low + high) // 2
-                through = below + self._totals(bundle[low : half + 1])
-                if np.mean(through > rank) >= share_of_resamples:
-                    high = half
-                else:
-                    low, below = half + 1, through
-            return float(values[order[low]])
-
-        def interval(share: float) -> Interval:
-            rank = share * (self._scans - 1)
-            return first_value(np.floor(rank), _TAIL), first_value(np.ceil(rank), 1 - _TAIL)
+        def interval(level: float) -> Interval:
+            rank = level * (self._sizes - 1)
+            low = self._bisect(sorted_clusters, np.floor(rank), _TAIL_PROBABILITY)
+            high = self._bisect(sorted_clusters, np.ceil(rank), 1 - _TAIL_PROBABILITY)
+            return float(values[order[low]]), float(values[order[high]])
 
         return interval
+
+    def _bisect(self, sorted_clusters: Array, rank: Floats, probability: float) -> int:
+        """The first sorted scan by which this fraction of the resamples have passed their rank."""
+        low = 0
+        high = len(sorted_clusters) - 1
+        count_before_low = np.zeros(_RESAMPLES)
+        while low < high:
+            middle = (low + high) // 2
+            count_to_middle = count_before_low + self._totals(sorted_clusters[low : middle + 1])
+            if np.mean(count_to_middle > rank) >= probability:
+                high = middle
+            else:
+                low = middle + 1
+                count_before_low = count_to_middle
+        return low

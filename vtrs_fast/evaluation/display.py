@@ -1,30 +1,17 @@
-"""Tables of text, for a terminal, a notebook, a paper and a spreadsheet."""
+"""Results as text for a terminal, and as HTML for a notebook."""
 
-import csv
-import html
-import io
-import re
 import textwrap
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from vtrs_fast.text import printable, spreadsheet_safe
+from vtrs_fast.plotting.markup import TextTable, escape, html_table
+from vtrs_fast.text import printable
 
-_WIDTH = 88
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # at the start of a row, these would be taken for the line break's arguments
-    "*": "{*}",
-}
+_LINE_WIDTH = 88
+_TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6}  # Each has its length in seconds.
+_NOTHING_FOUND = "None found."
 
-TextTable = Sequence[Sequence[str]]  # with its header first
-
-HELD_OUT = {
+SPLIT_PHRASES = {
     "given": "from the test survey",
     "walk": "from held-out walks",
     "stretch": "from held-out stretches of walks",
@@ -35,110 +22,72 @@ HELD_OUT = {
     "time": "held out as the latest scans",
     "device": "from held-out devices",
 }
+"""For each kind of split, the words that say where the test scans came from."""
 
 
-class Printout(NamedTuple):
-    """Warnings first, then a title, tables with a header row each, and notes."""
+@dataclass(frozen=True)
+class Printout:
+    """What a result shows, in this order. Any part may be empty."""
 
     warnings: Sequence[str]
     title: str
     tables: Sequence[TextTable]
     notes: Sequence[str]
+    lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by their headings
 
     def text(self) -> str:
         blocks = [
-            "\n".join(_wrapped(f"Warning: {warning}") for warning in self.warnings),
-            _wrapped(self.title),
-            *map(_aligned, self.tables),
-            "\n".join(map(_wrapped, self.notes)),
+            "\n".join(_wrap(f"Warning: {warning}") for warning in self.warnings),
+            _wrap(self.title),
+            *map(_text_table, self.tables),
+            "\n".join(map(_wrap, self.notes)),
+            *(_text_list(heading, items) for heading, items in self.lists.items()),
         ]
-        return "\n\n".join(filter(None, blocks))
+        return "\n\n".join(block for block in blocks if block)
 
-    def html(self, more: str = "") -> str:
+    def html(self) -> str:
         parts = [
-            *(f"<p><strong>Warning:</strong> {escaped(text)}</p>" for text in self.warnings),
-            f"<p>{escaped(self.title)}</p>",
+            *(f"<p><strong>Warning:</strong> {escape(text)}</p>" for text in self.warnings),
+            f"<p>{escape(self.title)}</p>",
             *map(html_table, self.tables),
-            *(f"<p><small>{escaped(text)}</small></p>" for text in self.notes),
+            *(f"<p><small>{escape(text)}</small></p>" for text in self.notes),
+            *(_html_list(heading, items) for heading, items in self.lists.items()),
         ]
         # Notebooks typeset what stands between dollar signs, unless these classes say not to.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}{more}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def listed_text(title: str, items: Sequence[object]) -> str:
-    lines = (_wrapped(f"{number}. {item}") for number, item in enumerate(items, 1))
-    return "\n".join([title, *lines] if items else [title, "None found."])
+def _wrap(text: str) -> str:
+    return textwrap.fill(
+        printable(text), _LINE_WIDTH, subsequent_indent="  ", break_on_hyphens=False
+    )
 
 
-def listed_html(title: str, items: Sequence[object]) -> str:
-    lines = "".join(f"<li>{escaped(str(item))}</li>" for item in items)
-    return f"<p>{escaped(title)}</p>" + (f"<ol>{lines}</ol>" if items else "<p>None found.</p>")
-
-
-def _wrapped(text: str) -> str:
-    return textwrap.fill(printable(text), _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
-
-
-def _aligned(table: TextTable) -> str:
+def _text_table(table: TextTable) -> str:
     rows = [list(map(printable, row)) for row in table]
-    first, *rest = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], rest)]).rstrip() for row in rows
-    )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = [cell.rjust(width) for cell, width in zip(row, widths, strict=True)]
+        cells[0] = row[0].ljust(widths[0])
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
 
 
-def escaped(text: str) -> str:
-    return html.escape(printable(text))
+def _text_list(heading: str, items: Sequence[str]) -> str:
+    lines = [_wrap(f"{number}. {item}") for number, item in enumerate(items, 1)]
+    return "\n".join([heading, *(lines or [_NOTHING_FOUND])])
 
 
-def html_table(table: TextTable) -> str:
-    def row(cells: Sequence[str], tag: str) -> str:
-        first, *rest = map(escaped, cells)
-        others = "".join(f'<{tag} style="text-align:right">{cell}</{tag}>' for cell in rest)
-        return f'<tr><{tag} style="text-align:left">{first}</{tag}>{others}</tr>'
-
-    body = "".join(row(cells, "td") for cells in table[1:])
-    return f"<table><thead>{row(table[0], 'th')}</thead><tbody>{body}</tbody></table>"
-
-
-def markdown_table(table: TextTable) -> str:
-    header, *rows = (
-        [re.sub(r"[\\`*_<>\[\]|$&~]", r"\\\g<0>", printable(cell)) for cell in row] for row in table
-    )
-    rule = ["---", *["---:"] * (len(header) - 1)]
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
-
-
-def latex_table(table: TextTable) -> str:
-    """A `tabular`, which needs no package."""
-    header, *rows = (
-        " & ".join(printable(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
-        for row in table
-    )
-    start = rf"\begin{{tabular}}{{l{'r' * (len(table[0]) - 1)}}}"
-    return "\n".join([start, r"\hline", header, r"\hline", *rows, r"\hline", "\\end{tabular}\n"])
-
-
-def csv_table(records: Sequence[dict[str, Any]]) -> str:
-    """Numbers with every digit, and text that a spreadsheet will not run."""
-
-    def cell(value: Any) -> Any:
-        if isinstance(value, str):
-            return spreadsheet_safe(printable(value))
-        return value if value == value else None
-
-    text = io.StringIO()
-    names = list(dict.fromkeys(name for record in records for name in record))
-    rows = ([cell(record.get(name)) for name in names] for record in records)
-    csv.writer(text, lineterminator="\n").writerows([names, *rows])
-    return text.getvalue()
-
-
-def span(ends: Sequence[float | None] | None, shown: Callable[[Any], str]) -> str:
-    return "-" if not ends or None in ends else " to ".join(map(shown, ends))
+def _html_list(heading: str, items: Sequence[str]) -> str:
+    if not items:
+        return f"<p>{escape(heading)}</p><p>{_NOTHING_FOUND}</p>"
+    lines = "".join(f"<li>{escape(item)}</li>" for item in items)
+    return f"<p>{escape(heading)}</p><ol>{lines}</ol>"
 
 
 def length(value: float | None) -> str:
+    """An error or a radius for a table. Here and below, a missing value is shown as a dash."""
     return "-" if value is None else f"{value:,.3f}"
 
 
@@ -146,10 +95,20 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.2%}"
 
 
+def interval(low: float | None, high: float | None, format_end: Callable[[float], str]) -> str:
+    if low is None or high is None:
+        return "-"
+    return f"{format_end(low)} to {format_end(high)}"
+
+
 def duration(seconds: float | None) -> str:
+    """A time with three digits, in the largest unit in which it is at least 1."""
     if seconds is None:
         return "-"
-    units = (("s", 1.0), ("ms", 1e-3), ("us", 1e-6))
-    unit, size = next((each for each in units if seconds >= each[1]), units[-1])
-    value = seconds / size
-    return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f} {unit}"
+    unit = next((name for name, size in _TIME_UNITS.items() if seconds >= size), "us")
+    value = seconds / _TIME_UNITS[unit]
+    if value < 10:
+        return f"{value:.2f} {unit}"
+    if value < 100:
+        return f"{value:.1f} {unit}"
+    return f"{value:.0f} {unit}"

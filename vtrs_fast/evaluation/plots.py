@@ -1,155 +1,164 @@
-"""The error CDF, errors on the floor plan, a signal map and a walk. They need the `plot` extra.
+"""Plots of reports, signals and walks. They need the `plot` extra.
 
-Each function returns a Matplotlib figure, and saves it if given a path, whose ending chooses the
-format. None touches pyplot; to draw in a figure of your own, pass one of its axes as `ax`.
-`plans` are images to draw on: a `Plan`, an image's path or a folder, or a list of those.
+Each function works out what to show, has `plotting` draw it, and returns the Matplotlib figure.
+None of them uses pyplot or changes Matplotlib's settings.
 """
 
 from collections.abc import Mapping
-from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vtrs_fast._util.files import StrPath
-from vtrs_fast.arrays import Floats
-from vtrs_fast.drawing.layout import (
-    PLAIN,
-    add_key,
-    colour_bar,
-    finished,
-    floor_panels,
-    markers,
-    new_figure,
-    plan_figure,
-    prepare_plans,
-    short,
-)
+from vtrs_fast.arrays import Floats, Ints
 from vtrs_fast.errors import InputError
-from vtrs_fast.evaluation.curves import axis_end, error_curve, errors_at_places
+from vtrs_fast.evaluation.plot_data import error_curve, mapped_errors
 from vtrs_fast.evaluation.summary import Summary
-from vtrs_fast.evaluation.walk_plot import plot_walk as plot_walk
+from vtrs_fast.locator.fixes import Fixes
 from vtrs_fast.locator.locator import Locator
+from vtrs_fast.locator.tracks import whose_and_when
+from vtrs_fast.plotting.cdf import draw_cdf
+from vtrs_fast.plotting.error_map import draw_error_maps
+from vtrs_fast.plotting.figures import finish_figure, new_figure, shorten
+from vtrs_fast.plotting.floor_grid import FloorGrid, MapOptions
+from vtrs_fast.plotting.plans import Name, Plans
+from vtrs_fast.plotting.signal_map import draw_signal_maps
+from vtrs_fast.plotting.walk_map import Walk, draw_walk_maps
+from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.radio_map import radio_map
-from vtrs_fast.survey.survey import Survey
+from vtrs_fast.survey.survey import Survey, require_survey
 from vtrs_fast.text import quoted, some_of
+from vtrs_fast.tracking.following import by_device
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_LINES = 300  # from truth to fix, in a panel; more would hide the places
-_GREY = "0.55"
+__all__ = ["plot_cdf", "plot_errors", "plot_report", "plot_signal", "plot_walk"]
+
+_CDF_BANNER_INCHES = 3.2
 
 
 def plot_cdf(
-    reports: Summary | Mapping[str, Summary], path: StrPath | None = None, *, ax: Any = None
+    reports: Summary | Mapping[str, Summary],
+    path: StrPath | None = None,
+    *,
+    ax: "Axes | None" = None,
 ) -> "Figure":
-    """The share of scans within each error, for a report or for `{name: report}`.
+    """Draw the share of scans within each error. Scans without a fix keep a curve below 100%.
 
-    Scans that got no position keep a curve below 100%.
+    Parameters
+    ----------
+    reports : Report, or mapping of str to Report
+        A mapping gives a named curve for each report. All must have the same unit.
+    path : str or path, optional
+        Where to save the picture. Its suffix chooses the format.
+    ax : matplotlib.axes.Axes, optional
+        Axes to draw on, in place of a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import vtrs_fast as vf
+    >>> from vtrs_fast.evaluation.plots import plot_cdf
+    >>> test = vf.Survey([[-50], [-60]], xy=[(0, 0), (10, 0)])
+    >>> figure = plot_cdf({"near": vf.score(test, test.xy + 1), "far": vf.score(test, test.xy + 5)})
     """
     named = reports if isinstance(reports, Mapping) else {reports.method: reports}
-    curves = {name: error_curve(report) for name, report in named.items()}
-    if not curves:
+    if not named:
         raise InputError("there is no report to draw")
-    if len(units := {report.unit for report in named.values()}) > 1:
-        raise InputError(f"the reports are in {' and '.join(sorted(units))}: draw them apart")
+    # If every curve has the same warning, the legend says it once, as its title.
+    leak_warnings = {_leak_warning(report) for report in named.values()}
+    common_warning = leak_warnings.pop() if len(leak_warnings) == 1 else ""
+    curves = []
+    for name, report in named.items():
+        curve = error_curve(shorten(name), report)
+        unlocated = f", {report.unlocated:,} unlocated" if report.unlocated else ""
+        title = f"{curve.title} (mean {report.mean:,.2f}{unlocated})"
+        if not common_warning:
+            title = _with_leak_warning(title, report)
+        curves.append(curve._replace(title=title))
+    units = sorted({report.unit for report in named.values()})
+    if len(units) > 1:
+        raise InputError(f"the reports are in {' and '.join(units)}: draw them apart")
     if ax is None:
         ax = new_figure(6.4, 4.2).subplots()
-    right = axis_end(named.values())
-    caveats = {name: _caveat(report) for name, report in named.items()}
-    common = next(iter(caveats.values())) if len(set(caveats.values())) == 1 else ""
-    lines, titles = [], []
-    for (name, (x, y)), style in zip(curves.items(), cycle(("-", "--", "-.")), strict=False):
-        report = named[name]
-        x, y = np.r_[x, max(right, x[-1])], 100 * np.r_[y, y[-1]]
-        lines += ax.step(x, y, where="post", linestyle=style, linewidth=1.7)
-        lost = f", {report.unlocated:,} unlocated" if report.unlocated else ""
-        caveat = "" if common else caveats[name]
-        titles.append(f"{short(name)} (mean {report.mean:,.2f}{lost}){caveat}")
-    ax.set(xlim=(-0.01 * right, right), ylim=(0, 101), xlabel=f"horizontal error ({units.pop()})")
-    ax.set_ylabel("scans within that error (percent)")
-    ax.grid(color="0.9")
-    ax.spines[["top", "right"]].set_visible(False)
-    # The titles go in afterwards, since a legend hides any that starts with an underscore.
-    legend = ax.legend(lines, ["."] * len(lines), loc="lower right", title=common.strip())
-    for text, title in zip(legend.get_texts(), titles, strict=True):
-        text.set(text=title, **PLAIN)
-    return finished(ax, path)
+    draw_cdf(ax, curves, units[0], legend_title=common_warning)
+    return finish_figure(ax, path)
 
 
 def plot_errors(
     report: Summary,
     path: StrPath | None = None,
     *,
-    floor: Any = None,
-    building: Any = None,
-    plans: Any = None,
-    ax: Any = None,
+    floor: Name | None = None,
+    building: Name | None = None,
+    plans: Plans | None = None,
+    ax: "Axes | None" = None,
 ) -> "Figure":
-    """Each test place coloured by its mean error, with lines from the truth to some of the fixes.
+    """Colour each test place by its mean error, with lines from the truth to some of the fixes.
 
-    There is a panel for each building and floor, or for those asked for.
+    Parameters
+    ----------
+    report : Report
+    path : str or path, optional
+        Where to save the picture. Its suffix chooses the format.
+    floor, building : str or number, optional
+        The only floor or building to draw. By default each floor has a panel.
+    plans : Plan, path, or a list of these, optional
+        Floor-plan images to draw on. A path is that of an image or of a folder of images.
+    ax : matplotlib.axes.Axes, optional
+        Axes to draw one floor on, in place of a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import vtrs_fast as vf
+    >>> from vtrs_fast.evaluation.plots import plot_errors
+    >>> test = vf.Survey([[-50], [-60]], xy=[(0, 0), (10, 0)])
+    >>> plot_errors(vf.score(test, test.xy + 1, name="mine")).get_suptitle()
+    'Errors of mine at the test places'
     """
-    return finished(_draw_errors(report, floor, building, plans, ax, banner=0)[0], path)
+    return _error_maps(report, MapOptions(floor, building, plans, ax)).finish(path)
 
 
 def plot_report(
     report: Summary,
     path: StrPath | None = None,
     *,
-    floor: Any = None,
-    building: Any = None,
-    plans: Any = None,
+    floor: Name | None = None,
+    building: Name | None = None,
+    plans: Plans | None = None,
 ) -> "Figure":
-    """The error CDF above the errors on the floor plan, in one picture."""
-    return plot_cdf(
-        report, path, ax=_draw_errors(report, floor, building, plans, None, banner=3.2)[1]
-    )
+    """Draw `plot_cdf` above `plot_errors`, in one picture.
 
+    Parameters
+    ----------
+    report, path, floor, building, plans
+        As for `plot_errors`.
 
-def _draw_errors(
-    report: Summary, floor: Any, building: Any, plans: Any, ax: Any, banner: float
-) -> tuple[Any, Any]:
-    """The first panel's axes, and the empty banner's."""
-    errors, fixed, p75 = report.errors, report.outcomes.fixes.xy, report.p75
-    at_places = errors_at_places(report)
-    places, place, means, astray = at_places
-    outcomes, xy, measured = report.outcomes, places.xy, ~np.isnan(means)
-    assert xy is not None
-    assert errors is not None
-    assert fixed is not None
-    assert p75 is not None
-    panels, top = floor_panels(places, xy, floor, building, plans), at_places.usual_top
-    keys, style = {}, markers(panels)
-    axes, above = [ax], None
-    if ax is None:
-        title = f"Errors of {short(report.method)} at the test places{_caveat(report)}"
-        axes, above = plan_figure(panels, outcomes.coordinates, title, banner)
-    from matplotlib.lines import Line2D  # only now, so that a missing extra has had its say
+    Returns
+    -------
+    matplotlib.figure.Figure
 
-    prepare_plans(axes, panels, outcomes.coordinates)
-    for each, (_, rows, *_) in zip(axes, panels, strict=True):
-        scans = np.flatnonzero(np.isin(place, rows) & (errors > 0))
-        scans = scans[:: max(1, -(-len(scans) // _LINES))]
-        ends = np.stack([xy[place[scans]], fixed[scans], np.full((len(scans), 2), np.nan)], axis=1)
-        line = Line2D(*ends.reshape(-1, 2).T, color="0.7", lw=0.6, zorder=1)
-        keys["truth to fix"] = each.add_artist(line)  # so that a stray fix does not shrink the plan
-        each.update_datalim(fixed[scans[errors[scans] <= p75]])
-        shown = rows[measured[rows]]
-        dots = each.scatter(*xy[shown].T, c=means[shown], cmap="viridis", vmin=0, vmax=top, **style)
-        if len(off := rows[astray[rows]]):
-            ring = {**style, "s": 2.2 * style["s"], "facecolors": "none", "linewidths": 1}
-            keys["mostly a wrong floor"] = each.scatter(*xy[off].T, edgecolors="crimson", **ring)
-        if len(lost := rows[~measured[rows]]):
-            cross = {**style, "marker": "x", "linewidths": 1.2}
-            keys["no position"] = each.scatter(*xy[lost].T, color="crimson", **cross)
-    extend = "max" if np.nanmax(means) > top else "neither"
-    colour_bar(dots, axes, f"mean error ({report.unit})", extend)
-    add_key(axes, keys, own_figure=ax is None)
-    return axes[0], above
+    Examples
+    --------
+    >>> import vtrs_fast as vf
+    >>> from vtrs_fast.evaluation.plots import plot_report
+    >>> test = vf.Survey([[-50], [-60]], xy=[(0, 0), (10, 0)])
+    >>> figure = plot_report(vf.score(test, test.xy + 1))
+    """
+    grid = _error_maps(report, MapOptions(floor, building, plans), _CDF_BANNER_INCHES)
+    plot_cdf(report, ax=grid.banner)
+    return grid.finish(path)
 
 
 def plot_signal(
@@ -157,61 +166,150 @@ def plot_signal(
     ap: str,
     path: StrPath | None = None,
     *,
-    floor: Any = None,
-    building: Any = None,
-    plans: Any = None,
-    ax: Any = None,
+    floor: Name | None = None,
+    building: Name | None = None,
+    plans: Plans | None = None,
+    ax: "Axes | None" = None,
 ) -> "Figure":
-    """One AP's mean reading at each place of a survey, or of the survey behind a locator.
+    """Colour each surveyed place by one AP's mean reading there.
 
-    There is a panel for each building and floor that hears it, or for those asked for.
+    Parameters
+    ----------
+    source : Survey or Locator
+        A locator stands for the survey that it was fitted on.
+    ap : str
+        The AP's name or BSSID.
+    path, floor, building, plans, ax
+        As for `plot_errors`. By default each floor that hears the AP has a panel.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import vtrs_fast as vf
+    >>> from vtrs_fast.evaluation.plots import plot_signal
+    >>> survey = vf.Survey([[-50], [-60]], aps=["hall"], xy=[(0, 0), (10, 0)])
+    >>> plot_signal(survey, "hall").get_suptitle()
+    'Signal of hall'
     """
-    name, places, levels = _levels(source, ap)
-    if places.xy is None:
-        raise InputError("a signal map needs positions, and the survey has none")
-    heard = ~np.isnan(levels)
-    panels = floor_panels(places, places.xy, floor, building, plans, heard)
-    scale = {"cmap": "plasma", "vmin": np.nanmin(levels), "vmax": np.nanmax(levels)}
-    keys, style = {}, markers(panels)
-    axes = [ax]
-    if ax is None:
-        axes, _ = plan_figure(panels, source.coordinates, f"Signal of {short(name)}")
-    prepare_plans(axes, panels, source.coordinates)
-    for each, (_, rows, *_) in zip(axes, panels, strict=True):
-        if len(deaf := rows[~heard[rows]]):
-            small = {**style, "s": style["s"] / 5}
-            keys["not heard"] = each.scatter(*places.xy[deaf].T, color=_GREY, **small)
-        shown = rows[heard[rows]]
-        dots = each.scatter(*places.xy[shown].T, c=levels[shown], **scale, **style)
-    colour_bar(dots, axes, "mean reading (dBm)", "neither")
-    add_key(axes, keys, own_figure=ax is None)
-    return finished(axes[0], path)
-
-
-def _levels(source: Survey | Locator, ap: str) -> tuple[str, Whereabouts, Floats]:
-    """The AP's full name, the places, and its mean at each; NaN where it is never heard."""
     if not isinstance(source, Survey | Locator):
         raise TypeError(f"source must be a Survey or a Locator, not {type(source).__name__}")
     column = ApNames(source.aps).find(ap)
     if column < 0:
         raise InputError(f"there is no AP {quoted(ap)}; there are {some_of(source.aps)}")
+    mean_dbm = _mean_readings(source, column)
+    if source.places.xy is None:
+        raise InputError("a signal map needs positions, and the survey has none")
+    options = MapOptions(floor, building, plans, ax)
     name = source.aps[column]
-    places: Whereabouts
-    if isinstance(source, Survey):
-        places = groups = source.places
-        means = radio_map(source.select(aps=name).readings, groups.of_scan, len(groups)).means
-    else:
-        model = source.model
-        places = model.places
-        only = np.where(np.flatnonzero(model.kept) == column, 0, -1).astype(np.int32)
-        means = model.radio_map.means.renumber(only, 1)
-    if not len(means.rss):
-        raise InputError(f"{quoted(name)} is never heard, or the model does not use it")
-    return name, places, means.dense()[:, 0]
+    return draw_signal_maps(name, source.places, source.coordinates, mean_dbm, options).finish(path)
 
 
-def _caveat(report: Summary) -> str:
-    """A picture travels without its report, so it carries the gravest warning itself."""
+def plot_walk(
+    locator: Locator,
+    scans: Survey,
+    path: StrPath | None = None,
+    *,
+    device: Name | None = None,
+    smooth: bool = False,
+    plans: Plans | None = None,
+    floor: Name | None = None,
+    building: Name | None = None,
+    ax: "Axes | None" = None,
+) -> "Figure":
+    """Draw a device's track, its single fixes and, if the scans have positions, its true path.
+
+    Parameters
+    ----------
+    locator : Locator
+    scans : Survey
+        A log with times, of one device or of several.
+    device : str or number, optional
+        By default, the device with the most scans.
+    smooth : bool, default False
+        Whether to draw the smoothed track, in place of the live one.
+    path, plans, floor, building, ax
+        As for `plot_errors`. By default each floor that the device visits has a panel. A floor
+        without a plan shows its surveyed places.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import vtrs_fast as vf
+    >>> from vtrs_fast.evaluation.plots import plot_walk
+    >>> locator = vf.fit(vf.simulate(floors=1, places_per_floor=30))
+    >>> log = vf.simulate(floors=1, walks_per_floor=1, visit=1)
+    >>> figure = plot_walk(locator, log, smooth=True)
+    """
+    require_survey("scans", scans)
+    if locator.places.xy is None:
+        raise InputError("a walk cannot be drawn without positions, and the model has none")
+    own_scans = scans[_rows_of_device(scans, device)]
+    walk = Walk(
+        device=None if own_scans.device is None else own_scans.device[0],
+        truth=_locations(own_scans),
+        track=_locations(locator.track(own_scans, smooth)),
+        single_fixes=_locations(locator.locate_many(own_scans)),
+        is_smoothed=smooth,
+    )
+    options = MapOptions(floor, building, plans, ax)
+    return draw_walk_maps(walk, locator.places, locator.coordinates, options).finish(path)
+
+
+def _error_maps(report: Summary, options: MapOptions, banner_inches: float = 0.0) -> FloorGrid:
+    by_place, by_scan = mapped_errors(report)
+    title = _with_leak_warning(f"Errors of {shorten(report.method)} at the test places", report)
+    return draw_error_maps(by_place, by_scan, title, report.unit, options, banner_inches)
+
+
+def _leak_warning(report: Summary) -> str:
+    """A picture is often shown without its report, so it repeats the most serious warning."""
     if not report.mostly_leaked:
         return ""
-    return f"\n{report.leaked:,} of {report.scans:,} scans are training scans"
+    return f"{report.leaked:,} of {report.scans:,} scans are training scans"
+
+
+def _with_leak_warning(title: str, report: Summary) -> str:
+    return f"{title}\n{_leak_warning(report)}" if report.mostly_leaked else title
+
+
+def _mean_readings(source: Survey | Locator, column: int) -> Floats:
+    """One AP's mean reading at each place. It is NaN where the AP is never heard."""
+    name = source.aps[column]
+    if isinstance(source, Survey):
+        readings = source.select(aps=name).readings
+        means = radio_map(readings, source.places.of_scan, len(source.places)).means
+    else:
+        model = source.model
+        # The radio map has only the APs that the model kept. A new number of -1 drops an AP.
+        new_numbers = np.where(np.flatnonzero(model.kept) == column, 0, -1).astype(np.int32)
+        means = model.radio_map.means.renumber(new_numbers, 1)
+    if not len(means.rss):
+        raise InputError(f"{quoted(name)} is never heard, or the model does not use it")
+    return means.dense()[:, 0]
+
+
+def _rows_of_device(scans: Survey, device: Name | None) -> Ints:
+    """One device's rows, in time order."""
+    devices, times = whose_and_when(scans, len(scans))
+    if not len(scans):
+        raise InputError("there are no scans to draw")
+    starts, rows = by_device(devices, times)
+    if device is None:
+        index = int(np.diff(starts).argmax())
+    else:
+        first_rows = rows[starts[:-1]]
+        known = [] if devices is None else as_text(devices[first_rows]).tolist()
+        if str(device) not in known:
+            raise InputError(f"there is no device {quoted(device)}; there are {some_of(known)}")
+        index = known.index(str(device))
+    return rows[starts[index] : starts[index + 1]]
+
+
+def _locations(table: Survey | Fixes) -> Whereabouts:
+    return Whereabouts(table.xy, table.floor, table.building, None)

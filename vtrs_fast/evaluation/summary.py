@@ -1,48 +1,53 @@
 """The figures that sum up a test's outcomes, and their intervals."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Bools, Floats, Indices, distinct_values
+from vtrs_fast.arrays import Bools, Floats, Indices, distinct_values
 from vtrs_fast.evaluation.bootstrap import MIN_GROUPS, Interval, Resamples, independent_groups
 from vtrs_fast.evaluation.outcomes import Outcomes
 from vtrs_fast.scalars import real_number
 from vtrs_fast.survey.grouping import Grouping
 
-_EXACT = 1e-6  # a smaller error is rounding
-_IPIN_SHARE = 0.75
 QUANTILES = {"median": 0.5, "p75": 0.75, "p90": 0.9, "p95": 0.95}
+"""The figures that are quantiles of the error, with their levels."""
+
 RATES = {
     "hit_rate": "label",
     "place_rate": "place",
     "floor_rate": "floor",
     "building_rate": "building",
 }
+"""The figures that are shares of right answers, with their keys in `Outcomes.right`."""
+
+_IPIN_QUANTILE = 0.75
+_ROUNDING_ERROR = 1e-6  # An answer this near the true position is exactly right.
+_DISTANCE_TOLERANCE = 1e-9  # An error that equals a distance may have been rounded up by this much.
+_NOT_IN_JSON = ("outcomes", "split")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary:
-    """A `Report` without its views. A figure that the data cannot give is None.
+    """The figures of a `Report`, which documents them.
 
-    Errors are horizontal, over the scans that have both a fix and a true position. Rates and
-    `statuses` are shares of all the scans.
+    Tables and plots take this base class, so that `Report` can import them without a cycle.
     """
 
     method: str
     scans: int
     places: int
-    unlocated: int  # scans that got no fix
-    unmeasured: int  # scans with a fix, whose label tells no true position
-    leaked: int | None  # scans that equal a training scan of the same place, if those are known
+    unlocated: int
+    unmeasured: int
+    leaked: int | None
     statuses: dict[str, float]
     unit: str
     warnings: tuple[str, ...]
-    outcomes: Outcomes = field(metadata={"private": True})
-    split: str = field(default="given", metadata={"private": True})  # or what `compare` held out
-    tracking: str | None = None  # "live" or "smoothed", if the scans were followed as tracks
+    outcomes: Outcomes
+    split: str = "given"
+    tracking: str | None = None
     mean: float | None = None
     median: float | None = None
     rms: float | None = None
@@ -50,14 +55,14 @@ class Summary:
     p90: float | None = None
     p95: float | None = None
     max: float | None = None
-    ipin: float | None = None  # P75 of the error plus 15 for each floor off
+    ipin: float | None = None
     median_radius: float | None = None
-    coverage: float | None = None  # the share of errors within their fix's radius
-    hit_rate: float | None = None  # the right label
-    place_rate: float | None = None  # the right label, floor and building
-    floor_rate: float | None = None  # the right floor and building
+    coverage: float | None = None
+    hit_rate: float | None = None
+    place_rate: float | None = None
+    floor_rate: float | None = None
     building_rate: float | None = None
-    wrong: int | None = None  # answers off the true position, floor or building
+    wrong: int | None = None
     wrong_mean: float | None = None
     wrong_std: float | None = None
     wrong_min: float | None = None
@@ -65,17 +70,17 @@ class Summary:
 
     @property
     def errors(self) -> Floats | None:
-        """Each scan's error, in the test survey's order; NaN where it has none."""
+        """Each scan's error, in the test survey's order. It is NaN where a scan has none."""
         return self.outcomes.errors
 
     @property
     def mostly_leaked(self) -> bool:
-        """Whether the figures measure recall of the training set, rather than accuracy."""
-        return 2 * (self.leaked or 0) > self.scans
+        """Whether most scans are training scans, so that the figures do not measure accuracy."""
+        return is_mostly_leaked(self.leaked, self.scans)
 
     @cached_property
     def intervals(self) -> dict[str, Interval]:
-        """95% bootstrap intervals by figure, over `resampled`. Under five there are none."""
+        """The 95% bootstrap interval of each figure. With under five groups there are none."""
         return _intervals(self.outcomes, self.groups.of_scan)
 
     @property
@@ -86,30 +91,60 @@ class Summary:
     @cached_property
     def groups(self) -> Grouping:
         """Each scan's walk, stop or place."""
-        whole = independent_groups(self.outcomes.survey)
-        return whole._replace(of_scan=whole.of_scan[self.outcomes.rows])
+        of_survey = independent_groups(self.outcomes.survey)
+        return of_survey._replace(of_scan=of_survey.of_scan[self.outcomes.rows])
 
     def within(self, distance: float, *, any_floor: bool = False) -> float | None:
-        """The share of all scans that are on the right floor and within this distance.
+        """Give the share of all scans that are on the right floor and within a distance.
 
-        It is None without errors or, unless `any_floor`, if the test has several floors and the
-        answers name none.
+        Parameters
+        ----------
+        distance : float
+            In the report's unit.
+        any_floor : bool, default False
+            Whether a scan on a wrong floor counts too.
+
+        Returns
+        -------
+        float or None
+            None if there are no errors. Unless `any_floor` is set, it is also None if the test has
+            several floors and the answers name none.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> test = vf.Survey([[-50], [-60]], xy=[(0, 0), (10, 0)])
+        >>> vf.score(test, [(1, 0), (15, 0)]).within(3)
+        0.5
         """
-        near = self.near(real_number("distance", distance, 0, np.inf), any_floor)
-        return None if near is None else float(near.mean())
+        is_within = self.is_within(real_number("distance", distance, 0, np.inf), any_floor)
+        return None if is_within is None else float(is_within.mean())
 
-    def near(self, distance: float, any_floor: bool = False) -> Bools | None:
-        """The scans that `within` counts."""
+    def is_within(self, distance: float, any_floor: bool = False) -> Bools | None:
+        """A mask of the scans that `within` counts."""
         outcomes = self.outcomes
         if outcomes.errors is None or (outcomes.floor_unanswered and not any_floor):
             return None
-        near = outcomes.errors <= distance * (1 + 1e-9)  # an error of just that may round up
-        return near if any_floor else near & outcomes.on_right_storey
+        is_near = outcomes.errors <= distance * (1 + _DISTANCE_TOLERANCE)
+        return is_near if any_floor else is_near & outcomes.on_right_floor
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure under its field's name, and `intervals`, in JSON's types."""
-        named = {each.name: getattr(self, each.name) for each in fields(self) if not each.metadata}
-        return named | {
+        """Give every figure, in JSON's types.
+
+        Returns
+        -------
+        dict
+            The attributes under their own names, with `intervals` and `resampled`.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> test = vf.Survey([[-50], [-60]], xy=[(0, 0), (10, 0)])
+        >>> vf.score(test, [(1, 0), (15, 0)]).to_dict()["mean"]
+        3.0
+        """
+        names = [field.name for field in fields(self) if field.name not in _NOT_IN_JSON]
+        return {name: getattr(self, name) for name in names} | {
             "statuses": dict(self.statuses),
             "warnings": list(self.warnings),
             "resampled": self.resampled,
@@ -117,56 +152,66 @@ class Summary:
         }
 
 
+def is_mostly_leaked(leaked: int | None, scans: int) -> bool:
+    return leaked is not None and leaked > scans / 2
+
+
 def error_figures(outcomes: Outcomes) -> dict[str, Any]:
+    """The fields of a `Summary` that come from the errors. Without errors there are none."""
     if outcomes.errors is None:
         return {}
     measured = ~np.isnan(outcomes.errors)
     if not measured.any():
         return {}
     errors = outcomes.errors[measured]
-    figures = {
-        "mean": errors.mean(),
-        "rms": np.sqrt(np.mean(errors**2)),
-        "max": errors.max(),
-        **dict(zip(QUANTILES, np.quantile(errors, list(QUANTILES.values())), strict=True)),
-    }
+    figures = {"mean": errors.mean(), "rms": np.sqrt(np.mean(errors**2)), "max": errors.max()}
+    quantiles = np.quantile(errors, list(QUANTILES.values()))
+    figures.update(zip(QUANTILES, quantiles, strict=True))
     if outcomes.fixes.radius is not None:
-        radius = outcomes.fixes.radius[measured]
-        figures |= {"median_radius": np.median(radius), "coverage": np.mean(errors <= radius)}
+        radii = outcomes.fixes.radius[measured]
+        figures["median_radius"] = np.median(radii)
+        figures["coverage"] = np.mean(errors <= radii)
     if outcomes.ipin_errors is not None:
-        figures["ipin"] = np.quantile(outcomes.ipin_errors[measured], _IPIN_SHARE)
-    off = errors > _EXACT
-    for kind in outcomes.right.keys() & {"floor", "building"}:
-        off |= ~outcomes.right[kind][measured]
-    wrong = errors[off]
-    if len(wrong):
-        # The first paper's deviation divides by n, not n - 1.
-        figures |= {"wrong_mean": wrong.mean(), "wrong_std": wrong.std()}
-        figures |= {"wrong_min": wrong.min(), "wrong_max": wrong.max()}
-    return {"wrong": len(wrong)} | {name: float(value) for name, value in figures.items()}
+        figures["ipin"] = np.quantile(outcomes.ipin_errors[measured], _IPIN_QUANTILE)
+
+    is_wrong = errors > _ROUNDING_ERROR
+    for field in outcomes.right.keys() & {"floor", "building"}:
+        is_wrong |= ~outcomes.right[field][measured]
+    wrong_errors = errors[is_wrong]
+    if len(wrong_errors):
+        figures["wrong_mean"] = wrong_errors.mean()
+        figures["wrong_std"] = wrong_errors.std()  # The first paper divides by n, and not n - 1.
+        figures["wrong_min"] = wrong_errors.min()
+        figures["wrong_max"] = wrong_errors.max()
+    return {"wrong": len(wrong_errors)} | {name: float(value) for name, value in figures.items()}
 
 
 def _intervals(outcomes: Outcomes, group: Indices) -> dict[str, Interval]:
-    found: dict[str, Interval] = {}
-    everywhere = Resamples(group)
-    if everywhere.groups < MIN_GROUPS:
-        return found
-    for name, kind in RATES.items():
-        if kind in outcomes.right:
-            found[name] = everywhere.mean(outcomes.right[kind])
+    intervals: dict[str, Interval] = {}
+    resamples = Resamples(group)
+    if resamples.group_count < MIN_GROUPS:
+        return intervals
+    for name, field in RATES.items():
+        if field in outcomes.right:
+            intervals[name] = resamples.mean(outcomes.right[field])
     if outcomes.errors is None:
-        return found
+        return intervals
+
+    # Rates count every scan, but the other figures count only the scans that have an error.
     measured = ~np.isnan(outcomes.errors)
-    resamples = everywhere if measured.all() else Resamples(group[measured])
-    if resamples.groups < MIN_GROUPS:
-        return found
-    errors: Array = outcomes.errors[measured]
-    low, high = resamples.mean(errors**2)
-    found |= {"mean": resamples.mean(errors), "rms": (low**0.5, high**0.5)}
+    if not measured.all():
+        resamples = Resamples(group[measured])
+    if resamples.group_count < MIN_GROUPS:
+        return intervals
+    errors = outcomes.errors[measured]
+    intervals["mean"] = resamples.mean(errors)
+    low_square, high_square = resamples.mean(errors**2)
+    intervals["rms"] = (low_square**0.5, high_square**0.5)
     if outcomes.fixes.radius is not None:
-        found["coverage"] = resamples.mean(errors <= outcomes.fixes.radius[measured])
-    quantile = resamples.quantiles(errors)
-    found |= {name: quantile(share) for name, share in QUANTILES.items()}
+        intervals["coverage"] = resamples.mean(errors <= outcomes.fixes.radius[measured])
+    quantile_interval = resamples.quantiles(errors)
+    for name, level in QUANTILES.items():
+        intervals[name] = quantile_interval(level)
     if outcomes.ipin_errors is not None:
-        found["ipin"] = resamples.quantiles(outcomes.ipin_errors[measured])(_IPIN_SHARE)
-    return found
+        intervals["ipin"] = resamples.quantiles(outcomes.ipin_errors[measured])(_IPIN_QUANTILE)
+    return intervals

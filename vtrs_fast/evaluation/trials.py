@@ -1,12 +1,10 @@
-"""One trial: fit, time and score one method on one split."""
+"""A trial: fitting, timing and scoring one method on one split."""
 
-import os
 import statistics
-import threading
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 from time import perf_counter
@@ -15,138 +13,180 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from vtrs_fast._util.locks import ForkSafeLock
 from vtrs_fast.arrays import Ints, is_among
 from vtrs_fast.errors import MissingExtraError
-from vtrs_fast.evaluation.answers import answers_of
-from vtrs_fast.evaluation.comparison import Trial
-from vtrs_fast.evaluation.method_specs import Entrant
-from vtrs_fast.evaluation.report import Report, summed_up
+from vtrs_fast.evaluation.answers import locate_or_track
+from vtrs_fast.evaluation.method_specs import MethodSpec
+from vtrs_fast.evaluation.report import Report, build_report
 from vtrs_fast.evaluation.scoring import evaluate, score
-from vtrs_fast.evaluation.truth import in_columns_of
+from vtrs_fast.evaluation.training_set import align_readings
 from vtrs_fast.locator.locator import Locator, fit
 from vtrs_fast.locator.tracker import Tracker
 from vtrs_fast.methods.registry import is_plain_object
 from vtrs_fast.survey.survey import Survey
 
-_REFUSALS = (MissingExtraError, ValueError, MemoryError)
-_REHEARSAL_PLACES, _REHEARSAL_SCANS = 40, 400
-_BATCH_SCANS, _SINGLE_SCANS = 20_000, 200  # the most to time
-_TIMING_SECONDS = 0.1
+TIME_HEADINGS = {"fit_seconds": "fit", "batch_seconds": "in batch", "single_seconds": "alone"}
+"""The times of a `Trial`, with their headings in a table."""
 
-# Trials in one process take turns: they would slow each other's clocks and mix their warnings.
-_turn = threading.Lock()
+_SKIPPING_ERRORS = (MissingExtraError, ValueError, MemoryError)  # These skip only one method.
+_WARM_UP_PLACES = 40
+_WARM_UP_SCANS = 400
+_MAX_BATCH_SCANS = 20_000
+_MAX_BATCH_REPEATS = 9
+_MAX_SINGLE_SCANS = 200
+_TIMING_BUDGET_SECONDS = 0.1
 
-
-def _free_turn() -> None:
-    global _turn
-    _turn = threading.Lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_free_turn)
+# One process runs one trial at a time. Two would slow each other and mix their warnings.
+_trial_lock = ForkSafeLock()
 
 
-class Terms(NamedTuple):
-    """What holds for every trial of a comparison."""
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One method's result in a `Comparison`. If it was skipped, the other fields are empty.
+
+    Attributes
+    ----------
+    report : Report or None
+        Its accuracy, over all the runs.
+    fit_seconds : float or None
+        The time of one whole `fit`.
+    batch_seconds : float or None
+        The time for each scan in `locate_many` or `track`.
+    single_seconds : float or None
+        The time for one scan in `locate` or `Tracker.update`.
+    skipped : str or None
+        Why the method could not run.
+    notes : tuple of str
+        The warnings that the method gave.
+    runs : tuple of Report
+        The report of each run.
+    """
+
+    report: Report | None = None
+    fit_seconds: float | None = None
+    batch_seconds: float | None = None
+    single_seconds: float | None = None
+    skipped: str | None = None
+    notes: tuple[str, ...] = ()
+    runs: tuple[Report, ...] = field(default=(), repr=False)
+
+
+class TrialOptions(NamedTuple):
+    """What is the same for every trial of a comparison."""
 
     threads: int | None
     tracking: str | None
     unit: str | None
 
 
-def run_trial(entrant: Entrant, terms: Terms, train: Survey, test: Survey) -> Trial:
-    if isinstance(report := entrant.method, Report):
-        unit = terms.unit or report.unit
-        return Trial(summed_up(report.outcomes, report.method, unit, report.tracking))
-    run = _of_object if is_plain_object(entrant.method) else _of_locator
-    with _turn, warnings.catch_warnings(record=True) as caught, threadpool_limits(terms.threads):
+def run_trial(spec: MethodSpec, options: TrialOptions, train: Survey, test: Survey) -> Trial:
+    """Run one method. The warnings that it gives become the trial's notes."""
+    if isinstance(spec.method, Report):
+        report = spec.method
+        unit = options.unit or report.unit
+        return Trial(build_report(report.outcomes, report.method, unit, report.tracking))
+    with (
+        _trial_lock.held(),
+        warnings.catch_warnings(record=True) as caught,
+        threadpool_limits(options.threads),
+    ):
         warnings.simplefilter("always", UserWarning)
-        trial = run(entrant, terms, train, test, caught.clear)
+        if is_plain_object(spec.method):
+            trial = _run_own_object(spec, options, train, test)
+        else:
+            trial = _run_locator(spec, options, train, test, clear_warnings=caught.clear)
     if trial.skipped:
         return trial
-    return replace(trial, notes=tuple(dict.fromkeys(str(each.message) for each in caught)))
+    notes = dict.fromkeys(str(warning.message) for warning in caught)
+    return replace(trial, notes=tuple(notes))
 
 
-def _skipped(refusal: Exception) -> Trial:
-    return Trial(skipped=str(refusal) or f"it raised {type(refusal).__name__}")
+def _skipped(error: Exception) -> Trial:
+    return Trial(skipped=str(error) or f"it raised {type(error).__name__}")
 
 
-def _of_locator(
-    entrant: Entrant, terms: Terms, train: Survey, test: Survey, forget: Callable[[], None]
+def _run_locator(
+    spec: MethodSpec,
+    options: TrialOptions,
+    train: Survey,
+    test: Survey,
+    clear_warnings: Callable[[], None],
 ) -> Trial:
-    threads, tracking, unit = terms
-    locator, fit_seconds = entrant.method, None
-    fitted = partial(fit, method=entrant.method, **entrant.settings)
+    """Run a built-in method, a scikit-learn estimator or a fitted locator."""
+    threads, tracking, unit = options
+    locator = spec.method
+    fit_seconds = None
     try:
-        if not entrant.is_fitted:
-            _rehearse(fitted, train)
-            forget()
-            fit_seconds, locator = _timed(fitted, train)
+        if not spec.is_fitted:
+            fit_method = partial(fit, method=spec.method, **spec.settings)
+            _warm_up(fit_method, train)
+            clear_warnings()  # They were about the sample.
+            fit_seconds, locator = _timed(fit_method, train)
         locator.warmup(tracking is not None)
-    except _REFUSALS as refusal:
-        return _skipped(refusal)
+    except _SKIPPING_ERRORS as error:
+        return _skipped(error)
     report = evaluate(
         locator,
         test,
         threads=threads,
-        track=bool(tracking),
+        track=tracking is not None,
         smooth=tracking == "smoothed",
         unit=unit,
     )
-    batch = test[_spread(len(test), _BATCH_SCANS)]
-    scans = _as_mappings(locator, test[_spread(len(test), _SINGLE_SCANS)])
-    many = partial(answers_of, locator, threads=threads, tracking=tracking)
-    batch_seconds, one = min(_timings(many, [batch] * 9)), _one_by_one(locator, tracking)
-    single_seconds = statistics.median(_timings(one, scans))
-    return Trial(report, fit_seconds, batch_seconds / len(batch), single_seconds)
+
+    batch = test[_evenly_spaced(len(test), _MAX_BATCH_SCANS)]
+    answer_batch = partial(locate_or_track, locator, threads=threads, tracking=tracking)
+    batch_seconds = min(_timings(answer_batch, [batch] * _MAX_BATCH_REPEATS)) / len(batch)
+
+    scans = _as_mappings(locator, test[_evenly_spaced(len(test), _MAX_SINGLE_SCANS)])
+    single_seconds = statistics.median(_timings(_single_scan_call(locator, tracking), scans))
+    return Trial(report, fit_seconds, batch_seconds, single_seconds)
 
 
-def _of_object(
-    entrant: Entrant, terms: Terms, train: Survey, test: Survey, forget: Callable[[], None]
-) -> Trial:
-    """It is never rehearsed, since it might keep what it saw."""
-    method, name = entrant.method, type(entrant.method).__name__
+def _run_own_object(spec: MethodSpec, options: TrialOptions, train: Survey, test: Survey) -> Trial:
+    """Run the user's own object. It is not warmed up, since it might remember those scans."""
+    method = spec.method
+    name = type(method).__name__
     aps = train.aps if train.named else None
-    scans = Survey(in_columns_of(train, test), aps, device=test.device, time=test.time)
+    without_truth = Survey(align_readings(train, test), aps, device=test.device, time=test.time)
     try:
-        fit_seconds, _ = _timed(partial(method.fit, **entrant.settings), train)
-    except _REFUSALS as refusal:
-        return _skipped(refusal)
-    single_seconds = None
-    with threadpool_limits(terms.threads):  # again, for the libraries that `fit` loaded
-        batch_seconds, answers = _timed(method.predict, scans)
+        fit_seconds, _ = _timed(partial(method.fit, **spec.settings), train)
+    except _SKIPPING_ERRORS as error:
+        return _skipped(error)
+    # The limit is set again, to reach the libraries that `fit` has just loaded.
+    with threadpool_limits(options.threads):
+        seconds, answers = _timed(method.predict, without_truth)
         try:
-            report = score(test, answers, name=name, train=train, unit=terms.unit)
+            report = score(test, answers, name=name, train=train, unit=options.unit)
         except (TypeError, ValueError) as error:
             error.args = (f"{name}.predict: {error}",)
             raise
-        with suppress(Exception):  # it need not cope with a batch of one
-            singles = (scans[row] for row in _spread(len(scans), _SINGLE_SCANS))
+        single_seconds = None
+        with suppress(Exception):  # The object need not support a batch of one scan.
+            rows = _evenly_spaced(len(test), _MAX_SINGLE_SCANS)
+            singles = (without_truth[row] for row in rows)
             single_seconds = statistics.median(_timings(method.predict, singles))
-    return Trial(report, fit_seconds, batch_seconds / len(scans), single_seconds)
+    return Trial(report, fit_seconds, seconds / len(test), single_seconds)
 
 
-def _timed(call: Callable[[Any], Any], argument: Any) -> tuple[float, Any]:
-    began = perf_counter()
-    result = call(argument)
-    return perf_counter() - began, result
+def _warm_up(fit_method: Callable[[Survey], Locator], train: Survey) -> None:
+    """Fit a small sample, so that the timed fit finds everything imported and compiled."""
+    places = _evenly_spaced(len(train.places), _WARM_UP_PLACES)
+    rows = np.flatnonzero(is_among(train.places.of_scan, places))
+    try:
+        fit_method(train[rows[_evenly_spaced(len(rows), _WARM_UP_SCANS)]])
+    except ValueError:  # The settings may suit only the whole survey.
+        fit_method(train)
 
 
-def _one_by_one(locator: Locator, tracking: str | None) -> Callable[[Any], object]:
+def _single_scan_call(locator: Locator, tracking: str | None) -> Callable[[Any], object]:
+    """The call with which a server would answer one scan."""
     if tracking is None:
         return locator.locate
-    tracker, seconds = Tracker(locator), count()
+    tracker = Tracker(locator)
+    seconds = count()
     return lambda scan: tracker.update(scan, next(seconds))
-
-
-def _rehearse(fitted: Callable[[Survey], Locator], train: Survey) -> None:
-    """Fit a small part first, so that the timed fit finds everything imported and compiled."""
-    places = train.places
-    rows = np.flatnonzero(is_among(places.of_scan, _spread(len(places), _REHEARSAL_PLACES)))
-    try:
-        fitted(train[rows[_spread(len(rows), _REHEARSAL_SCANS)]])
-    except ValueError:  # the settings may suit only the whole survey
-        fitted(train)
 
 
 def _as_mappings(locator: Locator, scans: Survey) -> list[dict[str, float]]:
@@ -155,18 +195,26 @@ def _as_mappings(locator: Locator, scans: Survey) -> list[dict[str, float]]:
     return [named.scan(row) for row in range(len(named))]
 
 
-def _spread(total: int, most: int) -> Ints:
-    """Up to `most` of `range(total)`, evenly spaced."""
-    taken = min(total, most)
-    return np.arange(taken) * total // taken
+def _evenly_spaced(total: int, limit: int) -> Ints:
+    """Up to `limit` of the numbers in `range(total)`."""
+    size = min(total, limit)
+    return np.arange(size) * total // size
+
+
+def _timed(call: Callable[[Any], Any], argument: Any) -> tuple[float, Any]:
+    """The seconds that a call takes, and its result."""
+    start = perf_counter()
+    result = call(argument)
+    return perf_counter() - start, result
 
 
 def _timings(call: Callable[[Any], object], arguments: Iterable[Any]) -> list[float]:
-    """The seconds that each call takes, for as many as fit in a short while."""
-    seconds: list[float] = []
-    deadline = perf_counter() + _TIMING_SECONDS
+    """The seconds that the call takes on each argument, until the time budget is spent."""
+    timings = []
+    deadline = perf_counter() + _TIMING_BUDGET_SECONDS
     for argument in arguments:
-        seconds.append(_timed(call, argument)[0])
+        seconds, _ = _timed(call, argument)
+        timings.append(seconds)
         if perf_counter() > deadline:
             break
-    return seconds
+    return timings

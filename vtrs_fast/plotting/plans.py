@@ -1,180 +1,290 @@
-"""Floor-plan images and where they lie. The plots, the report and the live map all take these."""
+"""Floor-plan images and where they lie. The plots, the client's page and the live map use them."""
 
 import base64
 import json
 import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+from vtrs_fast._util.files import StrPath
 from vtrs_fast.errors import InputError, LimitError
 from vtrs_fast.text import quoted, some_of
 
-MAX_BYTES = 32 << 20
-_MEDIA_TYPES = {
+Name: TypeAlias = str | int | float
+"""The name or the number of a floor, a building, a label or a device."""
+
+Extent: TypeAlias = tuple[float, float, float, float]
+
+_MAX_MEGABYTES = 32
+_MAX_BYTES = _MAX_MEGABYTES << 20
+_MEDIA_TYPE_BY_FIRST_BYTES = {
     rb"\x89PNG": "image/png",
     rb"\xff\xd8\xff": "image/jpeg",
     rb"GIF8": "image/gif",
     rb"(?s)RIFF....WEBP": "image/webp",
 }
-_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
-_FLOOR_IN_NAME = re.compile(r"floor[_ ]?(-?\d+(?:\.\d+)?|\w+)", re.IGNORECASE)
-_SPELLING = "IMAGE,LEFT,RIGHT,BOTTOM,TOP or IMAGE,WIDTH,HEIGHT, then floor=F or building=B"
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_FLOOR_IN_FILE_NAME = re.compile(r"floor[_ ]?(-?\d+(?:\.\d+)?|\w+)", re.IGNORECASE)
+_SYNTAX = "IMAGE,LEFT,RIGHT,BOTTOM,TOP or IMAGE,WIDTH,HEIGHT, then floor=F or building=B"
 
 
 @dataclass(frozen=True, init=False)
 class Plan:
-    """A PNG, JPEG, GIF or WebP picture of a floor, as a path or as bytes.
+    """An image of a floor, and where it lies in the survey's coordinates.
 
-    `extent` is the survey's coordinates at its `(left, right, bottom, top)` edges, or its
-    `(width, height)` from the lower left. A plan with no floor or building serves every one.
-    What is not given comes from the JSON file of the same name, or from a name like `floor2.png`.
+    An argument that is not given is read from the JSON file with the same name as the image. The
+    floor may also come from a file name such as `floor2.png`.
+
+    Parameters
+    ----------
+    image : str, path or bytes
+        A PNG, JPEG, GIF or WebP image of up to 32 MB, with its edges along the survey's axes.
+    extent : sequence of float, optional
+        The survey's coordinates at the `(left, right, bottom, top)` edges of the image. Or its
+        `(width, height)`, if its lower left corner is at (0, 0).
+    floor, building : str or number, optional
+        What the image shows. A plan that names neither serves every floor without its own plan.
+
+    Attributes
+    ----------
+    data : bytes
+        The content of the image file.
+    media_type : str
+        Its format, such as "image/png".
+    extent : tuple of float
+        Always `(left, right, bottom, top)`.
+    floor, building : str, number or None
+    path : str or None
+        The image's file, if it was read from one.
+
+    Examples
+    --------
+    >>> import vtrs_fast as vf
+    >>> from PIL import Image
+    >>> Image.new("RGB", (800, 450), "white").save("floor2.png")
+    >>> plan = vf.Plan("floor2.png", (80, 45))
+    >>> plan.extent, plan.floor
+    ((0.0, 80.0, 0.0, 45.0), '2')
     """
 
     data: bytes = field(repr=False)
     media_type: str
-    extent: tuple[float, float, float, float]
-    floor: Any
-    building: Any
-    path: str | None = field(compare=False)  # of the image, if it was read from a file
+    extent: Extent
+    floor: Name | None
+    building: Name | None
+    path: str | None = field(compare=False)
 
     def __init__(
-        self, image: Any, extent: Any = None, floor: Any = None, building: Any = None
+        self,
+        image: StrPath | bytes,
+        extent: Sequence[float | str] | None = None,
+        floor: Name | None = None,
+        building: Name | None = None,
     ) -> None:
-        if not isinstance(image, bytes | str | os.PathLike):
+        if isinstance(image, bytes):
+            path = None
+            subject = "the plan"
+            metadata = {}
+            data = image
+        elif isinstance(image, str | os.PathLike):
+            path = str(Path(image))
+            subject = f"the plan {path}"
+            metadata = _read_metadata(Path(image))
+            with open(path, "rb") as file:
+                data = file.read(_MAX_BYTES + 1)
+        else:
             raise TypeError(f"a plan's image is a path or bytes, not {type(image).__name__}")
-        name, beside, path = "the plan", {}, None
-        if not isinstance(image, bytes):
-            path = Path(image)
-            name, beside = f"the plan {path}", _described(path)
-            with path.open("rb") as file:
-                image = file.read(MAX_BYTES + 1)
-        if len(image) > MAX_BYTES:
-            raise LimitError(f"{name} is over {MAX_BYTES >> 20} MB: save it smaller")
-        kinds = [kind for start, kind in _MEDIA_TYPES.items() if re.match(start, image)]
-        if not kinds:
-            raise InputError(f"{name} is not a PNG, JPEG, GIF or WebP image: export it as one")
-        vars(self).update(
-            data=image,
-            path=path and str(path),
-            media_type=kinds[0],
-            extent=_edges(name, beside.get("extent") if extent is None else extent),
-            floor=beside.get("floor") if floor is None else floor,
-            building=beside.get("building") if building is None else building,
-        )
+        if len(data) > _MAX_BYTES:
+            raise LimitError(f"{subject} is over {_MAX_MEGABYTES} MB: save it smaller")
+        values = {
+            "data": data,
+            "media_type": _media_type(subject, data),
+            "extent": _parse_extent(subject, metadata.get("extent") if extent is None else extent),
+            "floor": metadata.get("floor") if floor is None else floor,
+            "building": metadata.get("building") if building is None else building,
+            "path": path,
+        }
+        for name, value in values.items():
+            object.__setattr__(self, name, value)  # The class is frozen.
 
     def data_uri(self) -> str:
-        """The image, as a page embeds it."""
+        """The image as a `data:` URI, which a page can embed."""
         return f"data:{self.media_type};base64,{base64.b64encode(self.data).decode()}"
 
 
-def _described(image: Path) -> dict[str, Any]:
-    """What an image's name, and the JSON file beside it, say of it."""
-    named = _FLOOR_IN_NAME.fullmatch(image.stem)
-    floor = named[1] if named and re.search(r"\d|^[A-Z]{1,2}$", named[1]) else None
-    beside = image.with_suffix(".json")
-    if not beside.is_file():
-        return {"floor": floor}
+Plans: TypeAlias = Plan | StrPath | Iterable[Plan | StrPath]
+"""One source of plans or several: a `Plan`, an image, a folder, or the text of `--plan`."""
+
+
+def _media_type(subject: str, data: bytes) -> str:
+    for first_bytes, media_type in _MEDIA_TYPE_BY_FIRST_BYTES.items():
+        if re.match(first_bytes, data):
+            return media_type
+    raise InputError(f"{subject} is not a PNG, JPEG, GIF or WebP image: export it as one")
+
+
+def _read_metadata(image: Path) -> dict[str, Any]:
+    """The extent, floor and building that an image's name and its JSON file give."""
+    metadata: dict[str, Any] = {"floor": _floor_in_name(image.stem)}
+    json_file = image.with_suffix(".json")
+    if not json_file.is_file():
+        return metadata
     try:
-        facts = dict(json.loads(beside.read_bytes()))
-        size = dict(facts.get("map_info", facts))
+        stated = dict(json.loads(json_file.read_bytes()))
+        size = dict(stated.get("map_info", stated))
     except (ValueError, TypeError) as error:
-        raise InputError(f"{beside} is not a JSON object: {error}") from None
-    extent = (size["width"], size["height"]) if size.keys() >= {"width", "height"} else None
-    return {"floor": floor, "extent": extent} | facts
+        raise InputError(f"{json_file} is not a JSON object: {error}") from None
+    if "width" in size and "height" in size:
+        metadata["extent"] = (size["width"], size["height"])
+    return metadata | stated
 
 
-def _edges(name: str, extent: Any) -> tuple[float, float, float, float]:
+def _floor_in_name(stem: str) -> str | None:
+    """The floor in a name such as "floor2" or "floorG". The name "floorplan" has none."""
+    found = _FLOOR_IN_FILE_NAME.fullmatch(stem)
+    if found and re.search(r"\d|^[A-Z]{1,2}$", found[1]):
+        return found[1]
+    return None
+
+
+def _parse_extent(subject: str, extent: Any) -> Extent:
     if extent is None:
         raise InputError(
-            f"{name} needs its extent in the survey's coordinates: give it, as in "
+            f"{subject} needs its extent in the survey's coordinates: give it, as in "
             'plan.png,0,80,0,45, or put {"width": 80, "height": 45} in plan.json beside it'
         )
+    invalid = InputError(
+        f"the extent of {subject} must be (left, right, bottom, top) or (width, height), "
+        f"with an area above 0; not {quoted(extent)}"
+    )
     try:
         edges = [float(each) for each in extent]
-        left, right, bottom, top = (0.0, edges[0], 0.0, edges[1]) if len(edges) == 2 else edges
+        if len(edges) == 2:
+            width, height = edges
+            edges = [0.0, width, 0.0, height]
+        left, right, bottom, top = edges
     except (ValueError, TypeError):
-        left = right = bottom = top = math.nan
-    if not 0 < abs((right - left) * (top - bottom)) < math.inf:
-        raise InputError(
-            f"the extent of {name} is (left, right, bottom, top) or (width, height), "
-            f"around some area; not {quoted(extent)}"
-        )
+        raise invalid from None
+    area = abs((right - left) * (top - bottom))
+    if not 0 < area < math.inf:
+        raise invalid
     return left, right, bottom, top
 
 
-def read_plans(sources: Any) -> tuple[Plan, ...]:
-    """Plans from one source or several: a `Plan`, an image, a folder, or `--plan`'s text."""
+def read_plans(sources: Plans | None) -> tuple[Plan, ...]:
+    """Read the plans of all these sources. Two plans for the same floor are an error."""
     if sources is None:
         return ()
     if isinstance(sources, Plan | str | os.PathLike):
         sources = [sources]
-    plans = tuple(plan for source in sources for plan in _plans_in(source))
-    storeys = [storey_key(plan.floor, plan.building) for plan in plans]
-    if len(set(storeys)) < len(storeys):
-        twice = next(plan for at, plan in enumerate(plans) if storeys[at] in storeys[:at])
-        raise InputError(f"two plans are for {_storey(twice)}: give each its floor and building")
-    return plans
+    plans: list[Plan] = []
+    for source in sources:
+        plans += _plans_in(source)
+    seen = set()
+    for plan in plans:
+        key = floor_key(plan.floor, plan.building)
+        if key in seen:
+            raise InputError(
+                f"two plans are for {_served_floors(plan)}: give each its floor and building"
+            )
+        seen.add(key)
+    return tuple(plans)
 
 
-def _plans_in(source: Any) -> list[Plan]:
+def _plans_in(source: Plan | StrPath) -> list[Plan]:
     if isinstance(source, Plan):
         return [source]
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"a plan is a Plan, an image's path or a folder, not {quoted(source)}")
-    if os.path.isdir(source):
-        images = [each for each in Path(source).iterdir() if each.suffix.lower() in _ENDINGS]
-        described = sorted(each for each in images if each.with_suffix(".json").is_file())
-        if not described:
-            raise InputError(f"{source} has no image with a JSON file beside it, as floor1.json")
-        return [Plan(image) for image in described]
-    parts = os.fspath(source).split(",")
-    # A file's name may hold commas too.
-    cut = next((n for n in range(len(parts), 0, -1) if os.path.isfile(",".join(parts[:n]))), 1)
-    details = [part.strip() for part in parts[cut:]]
+    if not os.path.isdir(source):
+        return [_parse_plan(os.fspath(source))]
+    images = [each for each in Path(source).iterdir() if each.suffix.lower() in _IMAGE_SUFFIXES]
+    described = sorted(each for each in images if each.with_suffix(".json").is_file())
+    if not described:
+        raise InputError(f"{source} has no image with a JSON file beside it, such as floor1.json")
+    return [Plan(image) for image in described]
+
+
+def _parse_plan(text: str) -> Plan:
+    """Read text such as "hall.png,80,45,floor=1"."""
+    parts = text.split(",")
+    # A file's name may contain commas too, so the path is the longest start that names a file.
+    path_parts = len(parts)
+    while path_parts > 1 and not os.path.isfile(",".join(parts[:path_parts])):
+        path_parts -= 1
+    details = [part.strip() for part in parts[path_parts:]]
     names = dict(part.split("=", 1) for part in details if "=" in part)
     if unknown := names.keys() - {"floor", "building"}:
-        raise InputError(f"a plan is {_SPELLING}; it has no {some_of(unknown)}")
+        raise InputError(f"a plan is {_SYNTAX}; it has no {some_of(unknown)}")
     extent = [part for part in details if "=" not in part]
-    return [Plan(",".join(parts[:cut]), extent or None, **names)]
+    return Plan(",".join(parts[:path_parts]), extent or None, **names)
 
 
-def plan_of(plans: Iterable[Plan], floor: Any = None, building: Any = None) -> Plan | None:
-    """The plan that suits a storey best. What the survey does not tell (None) rules out none."""
-    suiting = [plan for plan in plans if _suits(plan, floor, building)]
-    stated = [2 * (plan.floor is not None) + (plan.building is not None) for plan in suiting]
-    best = [plan for plan, count in zip(suiting, stated, strict=True) if count == max(stated)]
+def plan_of(
+    plans: Iterable[Plan], floor: Name | None = None, building: Name | None = None
+) -> Plan | None:
+    """The most specific plan that fits a floor. It is None if none fits, or if two fit equally.
+
+    A floor or a building of None, which the survey does not state, fits every plan.
+    """
+    fitting = [
+        plan for plan in plans if _agree(plan.floor, floor) and _agree(plan.building, building)
+    ]
+    if not fitting:
+        return None
+    highest = max(map(_specificity, fitting))
+    best = [plan for plan in fitting if _specificity(plan) == highest]
     return best[0] if len(best) == 1 else None
 
 
-def require_some_plan(plans: Iterable[Plan], storeys: Iterable[tuple[Any, Any]]) -> None:
-    """Refuse plans of which none is for any of these `(floor, building)`: that is a slip."""
-    plans, storeys = list(plans), list(storeys)
-    if plans and not any(plan_of(plans, *storey) for storey in storeys):
-        there = some_of(dict.fromkeys(floor for floor, _ in storeys if floor is not None))
-        raise InputError(
-            f"no plan fits: they are for {some_of(map(_storey, plans))}, and the survey's floors "
-            f"are {there}. Name a plan's floor and building, as in plan.png,floor=1"
-        )
+def _agree(name: Name | None, other: Name | None) -> bool:
+    return name is None or other is None or _name_key(name) == _name_key(other)
 
 
-def _suits(plan: Plan, floor: Any, building: Any) -> bool:
-    pairs = ((plan.floor, floor), (plan.building, building))
-    return all(own is None or asked is None or _key(own) == _key(asked) for own, asked in pairs)
+def _specificity(plan: Plan) -> tuple[bool, bool]:
+    """A key to sort by, in which naming the floor counts for more than naming the building."""
+    return plan.floor is not None, plan.building is not None
 
 
-def storey_key(floor: Any, building: Any) -> tuple[str | None, str | None]:
-    return _key(floor), _key(building)
+def require_some_plan(
+    plans: Iterable[Plan], floors: Iterable[tuple[Name | None, Name | None]]
+) -> None:
+    """Refuse plans if none of them fits any `(floor, building)`, since that must be a mistake."""
+    plans = list(plans)
+    floors = list(floors)
+    if not plans or any(plan_of(plans, floor, building) for floor, building in floors):
+        return
+    known = dict.fromkeys(floor for floor, _ in floors if floor is not None)
+    raise InputError(
+        f"no plan fits: they are for {some_of(map(_served_floors, plans))}, and the survey's "
+        f"floors are {some_of(known)}. Name a plan's floor and building, as in plan.png,floor=1"
+    )
 
 
-def _key(name: Any) -> str | None:
-    """A floor is the same whether it is typed as 1, "1" or 1.0."""
-    return None if name is None else re.sub(r"^(-?\d+)\.0$", r"\1", str(name))
+def floor_key(floor: Name | None, building: Name | None) -> tuple[str | None, str | None]:
+    """A key that is equal for one floor, whether its number is typed as 1, "1" or 1.0."""
+    return _name_key(floor), _name_key(building)
 
 
-def _storey(plan: Plan) -> str:
-    names = (("building", plan.building), ("floor", plan.floor))
-    return ", ".join(f"{noun} {name}" for noun, name in names if name is not None) or "every floor"
+def _name_key(name: Name | None) -> str | None:
+    if name is None:
+        return None
+    return re.sub(r"^(-?\d+)\.0$", r"\1", str(name))
+
+
+def describe_floor(floor: Name | None, building: Name | None) -> str:
+    """A floor in words, such as "building A, floor 2". It is empty if both are None."""
+    parts = []
+    if building is not None:
+        parts.append(f"building {building}")
+    if floor is not None:
+        parts.append(f"floor {floor}")
+    return ", ".join(parts)
+
+
+def _served_floors(plan: Plan) -> str:
+    return describe_floor(plan.floor, plan.building) or "every floor"
