@@ -14,7 +14,7 @@ import vtrs_fast
 ROOT = Path(vtrs_fast.__file__).parent
 LAYERS = [
     *("_core", "text", "errors", "scalars", "arrays", "_util"),
-    *("roughset", "survey", "readers", "plotting", "drawing"),
+    *("roughset", "survey", "readers", "plotting"),
     *("methods", "tracking", "upkeep", "locator", "evaluation"),
     *("server", "collect", "live", "sklearn", "dask", "cli", "__main__"),
 ]

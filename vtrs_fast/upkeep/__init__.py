@@ -5,7 +5,7 @@
 3. `plan` decides where each AP's map comes from, and how that map has changed.
 4. `apply` changes copies of the surveyed scans to match.
 
-`common` has what the steps work on. `changes` and `plot` show what was detected, and `report` says
+`common` has what the steps work on. `changes` shows what was detected, and `report` says
 what was done. `visits` serves `fit`: it links APs across a survey's visits.
 
 This package knows neither a method nor the model file. `locator/updating.py` runs the steps.

@@ -7,6 +7,9 @@ import numpy as np
 
 from vtrs_fast._util.files import StrPath
 from vtrs_fast.arrays import Array, Bools, Ints
+from vtrs_fast.plotting.change_map import draw_change_maps
+from vtrs_fast.plotting.floor_grid import MapOptions
+from vtrs_fast.plotting.plans import Name, Plans
 from vtrs_fast.survey.areas import WeakArea, central, commonest, described, weak_areas
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, rows_of_groups, storeys
 from vtrs_fast.survey.readings import Readings
@@ -16,9 +19,9 @@ from vtrs_fast.upkeep.common.site import Site
 from vtrs_fast.upkeep.common.sparse import ratio
 from vtrs_fast.upkeep.detect.findings import Findings
 from vtrs_fast.upkeep.detect.moved import surprise
-from vtrs_fast.upkeep.plot import plot_changes
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 KINDS = ("gone", "new", "moved")
@@ -113,12 +116,38 @@ class Changes:
             **{name: vars(self)[name] for name in _PLAIN},
         }
 
-    def plot(self, path: StrPath | None = None, **options: Any) -> "Figure":
-        """Where each changed AP is loudest, or was, and the areas to walk again, numbered.
+    def plot(
+        self,
+        path: StrPath | None = None,
+        *,
+        floor: Name | None = None,
+        building: Name | None = None,
+        plans: Plans | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Figure":
+        """Draw where each changed AP is or was loudest, and the areas to walk again, numbered.
 
-        It takes `floor`, `building`, `plans` and `ax`, as the other plots do.
+        Parameters
+        ----------
+        path, floor, building, plans, ax
+            As for `Report.plot_errors`. Like that, this needs the `plot` extra.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> locator = vf.fit(vf.simulate(floors=1, places_per_floor=30))
+        >>> figure = locator.changes(vf.simulate(floors=1, places_per_floor=30, visit=1)).plot()
         """
-        return plot_changes(self, path, **options)
+        title = f"APs: {self.summary}"
+        options = MapOptions(floor, building, plans, ax)
+        maps = draw_change_maps(
+            title, self.places, self.coordinates, self.covered, self.aps, self.areas, options
+        )
+        return maps.finish(path)
 
     def __str__(self) -> str:
         if self.foreign:

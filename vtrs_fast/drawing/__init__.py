@@ -1,1 +1,0 @@
-"""What pictures of a site share. Matplotlib is imported when one is drawn."""
