@@ -10,16 +10,17 @@ from vtrs_fast.roughset.rule_index import BITS, BLOCK_GROUPS
 
 
 def test_the_set_bits_of_words_are_listed_in_order():
-    parents, words = np.array([3, 7]), np.array([0b1001, -(2**63) + 2])
-    members = np.full(6, -1)
-    assert search.list_members(parents, words, 2, members, 1) == 5
-    assert members.tolist() == [-1, 3 * 64, 3 * 64 + 3, 7 * 64 + 1, 7 * 64 + 63, -1]
+    parents, words = np.array([3, 7]), np.array([0b1001, 2**63 + 2], np.uint64)
+    members = np.full(5, -1)
+    assert search.list_members(parents, words, 2, members) == 4
+    assert members.tolist() == [3 * 64, 3 * 64 + 3, 7 * 64 + 1, 7 * 64 + 63, -1]
 
 
 def test_the_estimated_squares_are_the_squared_distances():
     X = np.random.default_rng(0).normal(size=(30, 4))
     packed = vf.build_rules(X, np.arange(30) % 10, 1)._classifier.packed
-    squares, _ = distances.estimate_squares(packed, X[0], np.zeros(0, np.uint32))
+    squares = np.ones(10)
+    distances.estimate_squares(packed, X[0], np.zeros(0, np.uint32), squares)
     assert_allclose(squares, ((X.reshape(3, 10, 4).mean(axis=0) - X[0]) ** 2).sum(axis=1))
 
 
@@ -39,3 +40,25 @@ def test_an_index_of_several_blocks_finds_the_best_rule(width, k):
         assert matched == (degrees.max() > 1e-9)
         assert not matched or degrees[y == label].max() >= degrees.max() - 1e-9
     assert_array_equal([rules.classify(scan) for scan in scans], rules.classify(scans))
+
+
+def test_the_highest_bit_of_a_word_is_listed_when_run_as_python():
+    members = np.zeros(1, np.int64)
+    list_members = getattr(search.list_members, "py_func", search.list_members)
+    assert list_members(np.array([0]), np.array([2**63], np.uint64), 1, members) == 1
+    assert members[0] == 63
+
+
+@pytest.mark.parametrize(("width", "k"), [(3, 1.5), (31, 4), (32, 4), (70, 4.5)])
+def test_a_search_that_narrows_and_gives_rules_up_keeps_every_tie(width, k):
+    """With a wide k and mixed classes, many rules have the best degree."""
+    rng = np.random.default_rng(0)
+    X, scans = np.split(rng.normal(size=(3040, width)).round(1 if width == 3 else 0), [3000])
+    y = rng.integers(0, 30, len(X))
+    rules = vf.build_rules(X, y, k)
+    relation = ((k - np.abs(scans[:, None] - X)) / k).min(axis=2)
+    of_rules = np.minimum(relation, rules.credibility).clip(min=0)
+    degrees = np.column_stack([of_rules[:, y == label].max(axis=1) for label in range(30)])
+    assert_array_equal(rules.degrees(scans), degrees)
+    # `scores` measures every rule in reach, and so narrows nothing.
+    assert_array_equal(rules.classify(scans), rules.scores(scans).argmax(axis=1))

@@ -16,7 +16,7 @@ from vtrs_fast._util.parallel import budget, run_blocks
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, frozen, grouped
 from vtrs_fast.roughset.backends import granules_of
 from vtrs_fast.roughset.explanation import ClassMatch
-from vtrs_fast.roughset.packing import COLUMN, OUTCOME, SIZES, Part, pack
+from vtrs_fast.roughset.packing import COLUMN, OUTCOME, SIZES, Part, pack, scratch_bounds
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.roughset.rule_index import CoreIndex, index_rules
 from vtrs_fast.roughset.table import Table
@@ -149,9 +149,9 @@ class Classifier:
         index = index_rules(tree.rule_keys(len(labels)), credibility)
         conditions = Table(*self.granules.patterns)
         transposed, norms = _transposed(self.means, self.metric.weights)
+        n_keys = index.blocks.shape[1]
         sizes = records(
             SIZES,
-            n_keys=index.blocks.shape[1],
             n_bins=index.rules_before.shape[2] - 1,
             sparse=conditions.sparse,
             first_radius=index.first_radius,
@@ -159,7 +159,6 @@ class Classifier:
         )
         columns = records(
             COLUMN,
-            k=self.k,
             background=conditions.background,
             key=tree.key_of,
             origin=tree.origins,
@@ -171,6 +170,8 @@ class Classifier:
             {
                 Part.SIZES: sizes,
                 Part.COLUMNS: columns,
+                Part.KEY_COLUMNS: np.argsort(tree.key_of)[: tree.n_keys].astype(np.uint64),
+                Part.THRESHOLDS: self.k,
                 Part.BLOCKS: index.blocks,
                 Part.GROUPS_BEGUN: index.groups_begun,
                 Part.GROUPS_ENDED: index.groups_ended,
@@ -187,13 +188,14 @@ class Classifier:
                 Part.TRANSPOSED_OFFSETS: transposed.offsets,
                 Part.TRANSPOSED_CLASSES: transposed.columns,
                 Part.MEAN_NORMS: norms,
+                Part.SCRATCH_BOUNDS: scratch_bounds(n_keys, len(labels), len(self.k), len(support)),
             }
         )
 
     @lazy
     def one(self) -> Callable[[Floats, bool], int]:
-        """`one(scan, nearest)` is a contiguous, writable scan's class, or -1 if it is invalid."""
-        return bind(_CLASSIFY_ONE, (self.packed,), (np.zeros(0), True), release_gil=False)
+        """`one(scan, nearest)` is a contiguous scan's class, or -1 if it is invalid."""
+        return bind(_CLASSIFY_ONE, (self.packed,), (frozen(np.zeros(0)), True), release_gil=False)
 
     @lazy
     def _many(self) -> Callable[..., None]:

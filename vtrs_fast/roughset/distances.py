@@ -80,14 +80,15 @@ def nearest_among(packed: Array, cells: Floats, listed: Array, labels: Ints) -> 
 
 
 @njit
-def estimate_squares(packed: Array, cells: Floats, listed: Array) -> tuple[Floats, float]:
-    """The squared distance to every mean, quickly, and a bound on their absolute rounding error."""
+def estimate_squares(packed: Array, cells: Floats, listed: Array, squares: Floats) -> float:
+    """Fill in the squared distance to every mean, quickly. Returns a bound on their rounding."""
     columns = unpack(packed, Part.COLUMNS, COLUMN)
     values = unpack(packed, Part.TRANSPOSED_VALUES, np.float64)
     offsets = unpack(packed, Part.TRANSPOSED_OFFSETS, np.uint64)
     norms = unpack(packed, Part.MEAN_NORMS, np.float64)
     n_classes = len(norms)
-    squares = np.zeros(n_classes)
+    for label in range(n_classes):
+        squares[label] = 0.0
     if not len(offsets):
         for j in range(len(cells)):
             cell, widest_gap, weight = cells[j], columns[j]["widest_gap"], columns[j]["weight"]
@@ -95,7 +96,7 @@ def estimate_squares(packed: Array, cells: Floats, listed: Array) -> tuple[Float
             for label in range(n_classes):
                 gap = abs(cell - values[first_mean + np.uint64(label)])
                 squares[label] += (min(gap, widest_gap) * weight) ** 2
-        return squares, 0.0
+        return 0.0
 
     # |s - m|^2 = |s|^2 + |m|^2 - 2 s.m, and only the columns that both list count in s.m
     labels = unpack(packed, Part.TRANSPOSED_CLASSES, np.uint32)
@@ -108,15 +109,15 @@ def estimate_squares(packed: Array, cells: Floats, listed: Array) -> tuple[Float
             squares[labels[entry]] -= 2 * departure * values[entry]
     for label in range(n_classes):
         squares[label] += norms[label] + scan_norm
-    largest_norm = unpack(packed, Part.SIZES, SIZES)[0]["largest_norm"]
-    return squares, _ROUNDING * (scan_norm + largest_norm)
+    largest_norm: float = unpack(packed, Part.SIZES, SIZES)[0]["largest_norm"]
+    return _ROUNDING * (scan_norm + largest_norm)
 
 
 @njit
 def nearest_of_all(
     packed: Array, cells: Floats, listed: Array, squares: Floats, error: float
 ) -> int:
-    """The class whose mean is nearest, given what `estimate_squares` returned."""
+    """The class whose mean is nearest, given what `estimate_squares` found."""
     reach = math.sqrt(_smallest(squares) + error) + TOLERANCE
     limit = reach**2 * (1 + _ROUNDING) + error
     # The first loop becomes vector code. Its test is true of NaN, which an overflow may leave.

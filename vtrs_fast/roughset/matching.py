@@ -1,7 +1,7 @@
 """Algorithm 2 in Numba. Classes are known by number, and `buffer` is `Classifier.packed`.
 
 A scan comes as all its `cells`. For a sparse table it also comes as `listed`: the columns,
-ascending, in which it may depart from the table's background.
+ascending, in which it may depart from the table's background. `scratch` is from `new_scratch`.
 """
 
 import math
@@ -17,30 +17,19 @@ from vtrs_fast.roughset.distances import (
     nearest_among,
     nearest_of_all,
 )
-from vtrs_fast.roughset.packing import COLUMN, OUTCOME, SIZES, Part
+from vtrs_fast.roughset.packing import COLUMN, OUTCOME, SIZES, Part, Scratch
 from vtrs_fast.roughset.reference import TOLERANCE
-from vtrs_fast.roughset.rule_index import BITS, BLOCK_GROUPS, BLOCK_KEY, BLOCK_SECTIONS
+from vtrs_fast.roughset.rule_index import BITS, BLOCK_KEY, BLOCK_SECTIONS, QUERY_KEY
 from vtrs_fast.roughset.search import (
-    QUERY_KEY,
-    enter_block,
     find_members,
     list_members,
+    set_box,
     set_dense_keys,
-    set_radius,
     set_sparse_keys,
 )
-from vtrs_fast.roughset.unpacking import borrow, unpack
+from vtrs_fast.roughset.unpacking import borrow, new_scratch, unpack
 
-_LARGEST_WIDENING = 0.2  # of the radius, in units of k; a wider box holds far more rules
-
-_LOOKUP = np.dtype(
-    [
-        ("sections", np.int64, (BLOCK_SECTIONS,)),
-        ("groups", np.int64, (BLOCK_GROUPS,)),
-        ("words", np.int64, (BLOCK_GROUPS,)),
-    ]
-)
-"""Scratch for the look-up in one block. As one record, it takes one allocation."""
+_GROUPS_A_STEP = 8  # between two chances to narrow the search
 
 # In place of a class.
 INVALID = -1
@@ -52,8 +41,9 @@ _TIED = -3
 def classify_one(buffer: Array, cells: Floats, nearest: bool) -> int:
     """A scan's class, or `INVALID` if it is not finite or has the wrong length."""
     packed = borrow(buffer)
-    label = apply_rules(packed, cells, None, None)
-    return _class_without_rule(packed, cells, nearest) if label == NO_RULE else label
+    scratch = new_scratch(packed)
+    label = apply_rules(packed, scratch, cells, None, None)
+    return _class_without_rule(packed, scratch, cells, nearest) if label == NO_RULE else label
 
 
 @njit
@@ -72,13 +62,14 @@ def classify(
     Unless `every_distance`, only the winner and the classes that a rule names get a distance.
     """
     packed = borrow(buffer)
-    apply_rules(packed, scans, classes, degrees)
+    scratch = new_scratch(packed)
+    apply_rules(packed, scratch, scans, classes, degrees)
     width = len(scans) // max(len(classes), 1)
     for row in range(len(classes)):
         matched[row] = classes[row] >= 0
         if classes[row] == NO_RULE:
             cells = scans[row * width : (row + 1) * width]
-            classes[row] = _class_without_rule(packed, cells, nearest)
+            classes[row] = _class_without_rule(packed, scratch, cells, nearest)
     if not distances.shape[1]:
         return
     labels = np.empty(distances.shape[1], np.int64)
@@ -89,14 +80,15 @@ def classify(
                 labels[count] = label
                 count += 1
         cells = scans[row * width : (row + 1) * width]
-        found = mean_distances(packed, cells, _listed_columns(packed, cells), labels[:count])
+        listed = _listed_columns(packed, scratch, cells)
+        found = mean_distances(packed, cells, listed, labels[:count])
         for index in range(count):
             distances[row, labels[index]] = found[index]
 
 
 @njit
 def apply_rules(
-    packed: Array, scans: Floats, classes: Ints | None, class_degrees: Floats | None
+    packed: Array, scratch: Array, scans: Floats, classes: Ints | None, class_degrees: Floats | None
 ) -> int:
     """Give each scan the class that the rules name, or `NO_RULE`. The scans lie end to end.
 
@@ -106,27 +98,31 @@ def apply_rules(
     # The loop over the scans is here, and not in the caller, because Numba counts references to
     # all these arrays in each call. That takes longer than a search.
     sizes = unpack(packed, Part.SIZES, SIZES)[0]
-    n_keys, n_bins, sparse = sizes["n_keys"], sizes["n_bins"], sizes["sparse"]
-    first_radius = sizes["first_radius"]
+    n_bins, sparse, first_radius = sizes["n_bins"], sizes["sparse"], sizes["first_radius"]
     columns = unpack(packed, Part.COLUMNS, COLUMN)
-    values = unpack(packed, Part.RULE_VALUES, np.float64)
+    key_columns = unpack(packed, Part.KEY_COLUMNS, np.uint64)
+    k = unpack(packed, Part.THRESHOLDS, np.float64)
     outcomes = unpack(packed, Part.OUTCOMES, OUTCOME)
     blocks = unpack(packed, Part.BLOCKS, BLOCK_KEY)
-    groups_begun = unpack(packed, Part.GROUPS_BEGUN, np.int64)
-    groups_ended = unpack(packed, Part.GROUPS_ENDED, np.int64)
-    rules_before = unpack(packed, Part.RULES_BEFORE, np.int64)
+    groups_begun = unpack(packed, Part.GROUPS_BEGUN, np.uint64)
+    groups_ended = unpack(packed, Part.GROUPS_ENDED, np.uint64)
+    rules_before = unpack(packed, Part.RULES_BEFORE, np.uint64)
     width = len(columns)
     n_sections = -(-len(outcomes) // (BITS * BITS))
     n_scans = 1 if classes is None else len(classes)
     if len(scans) != n_scans * width:
         return INVALID
     every_rule = False if class_degrees is None else class_degrees.shape[1] > 0
+    slack = np.inf if every_rule else 2 * TOLERANCE
 
-    query = np.empty(n_keys, QUERY_KEY)
-    lookups = np.empty(1, _LOOKUP)
-    rules = np.empty(len(outcomes), np.int64)
-    degrees = np.empty(len(outcomes))
-    listed = unpack(packed, Part.RULE_COLUMNS, np.uint32)[:0]
+    own = borrow(scratch)
+    query = unpack(own, Scratch.QUERY, QUERY_KEY)
+    sections = unpack(own, Scratch.SECTIONS, np.int64)
+    groups = unpack(own, Scratch.GROUPS, np.int64)
+    words = unpack(own, Scratch.WORDS, np.uint64)
+    rules = unpack(own, Scratch.RULES, np.int64)
+    degrees = unpack(own, Scratch.DEGREES, np.float64)
+    listed = unpack(own, Scratch.LISTED, np.uint32)[:0]
 
     winner = INVALID
     for row in range(n_scans):
@@ -136,39 +132,43 @@ def apply_rules(
                 classes[row] = INVALID
             continue
         if sparse:
-            listed = _listed_columns(packed, cells)
-            set_sparse_keys(query, columns, cells, listed)
+            listed = _listed_columns(packed, own, cells)
+            set_sparse_keys(query, columns, k, cells, listed)
         else:
-            set_dense_keys(query, columns, cells)
+            set_dense_keys(query, columns, k, cells, key_columns)
 
         # Step 1. Few rules lie close, so look there first, and further only if none is good enough.
+        # Each better rule narrows the search.
         wanted = 0.0 if every_rule else 1 - first_radius
+        best = 0.0
         while True:
-            set_radius(query, 1 - wanted)
             found = 0
             for block in range(-(-n_sections // BLOCK_SECTIONS)):
-                if not enter_block(query, blocks, block, n_bins):
+                if not set_box(query, 1 - max(wanted, best - slack), blocks, block, n_bins):
                     continue
-                lookup = lookups[0]
-                sections, groups, words = lookup["sections"], lookup["groups"], lookup["words"]
                 count = min(BLOCK_SECTIONS, n_sections - block * BLOCK_SECTIONS)
                 for index in range(count):
                     sections[index] = block * BLOCK_SECTIONS + index
                 count = find_members(
-                    query, n_bins, groups_begun, groups_ended, sections, count, words
+                    query, n_bins, groups_begun, groups_ended, sections[:count], words
                 )
-                count = list_members(sections, words, count, groups, 0)
-                count = find_members(
-                    query, n_bins, rules_before, rules_before, groups, count, words
-                )
-                found = list_members(groups, words, count, rules, found)
-            if sparse:
-                best = sparse_degrees(packed, cells, listed, rules, found, degrees)
-            else:
-                best = dense_degrees(columns, values, outcomes, cells, rules, found, degrees)
+                n_groups = list_members(sections, words, count, groups)
+                for first in range(0, n_groups, _GROUPS_A_STEP):
+                    if first and best - slack > wanted:
+                        wanted = best - slack
+                        set_box(query, 1 - wanted, blocks, block, n_bins)
+                    some = groups[first : min(first + _GROUPS_A_STEP, n_groups)]
+                    count = find_members(query, n_bins, rules_before, rules_before, some, words)
+                    count = list_members(some, words, count, rules[found:])
+                    new, new_degrees = rules[found : found + count], degrees[found:]
+                    if sparse:
+                        best = sparse_degrees(packed, cells, listed, new, best, slack, new_degrees)
+                    else:
+                        best = dense_degrees(packed, cells, new, best, slack, new_degrees)
+                    found += count
             if best >= wanted:
                 break
-            wanted = max(best, wanted - min(1 - wanted, _LARGEST_WIDENING))
+            wanted = max(best, 2 * wanted - 1)  # twice the radius
         if class_degrees is not None and every_rule:
             for index in range(found):
                 label = outcomes[rules[index]]["label"]
@@ -195,10 +195,12 @@ def _is_finite(cells: Floats) -> bool:
 
 
 @njit
-def _listed_columns(packed: Array, cells: Floats) -> Array:
-    """The columns in which a scan departs from the background."""
+def _listed_columns(packed: Array, scratch: Array, cells: Floats) -> Array:
+    """The columns in which a scan departs from a sparse table's background."""
     columns = unpack(packed, Part.COLUMNS, COLUMN)
-    listed = np.empty(len(cells), np.uint32)
+    listed = unpack(scratch, Scratch.LISTED, np.uint32)
+    if not unpack(packed, Part.SIZES, SIZES)[0]["sparse"]:
+        return listed[:0]
     count = 0
     for j in range(len(cells)):
         listed[np.uint64(count)] = j
@@ -248,9 +250,11 @@ def nearest_best_supported(packed: Array, cells: Floats, listed: Array) -> int:
 
 
 @njit
-def _class_without_rule(packed: Array, cells: Floats, nearest: bool) -> int:
-    listed = _listed_columns(packed, cells)
+def _class_without_rule(packed: Array, scratch: Array, cells: Floats, nearest: bool) -> int:
+    own = borrow(scratch)
+    listed = _listed_columns(packed, own, cells)
     if not nearest:
         return nearest_best_supported(packed, cells, listed)
-    squares, error = estimate_squares(packed, cells, listed)
+    squares = unpack(own, Scratch.SQUARES, np.float64)
+    error = estimate_squares(packed, cells, listed, squares)
     return nearest_of_all(packed, cells, listed, squares, error)

@@ -28,6 +28,9 @@ FURTHEST_KEY = 1e9  # further keys count as this, so that a bin's number always 
 BLOCK_KEY = np.dtype([(name, np.float64) for name in ("low", "high", "origin", "scale")])
 """A block's range in one key. A value's bin is (value - origin) * scale, cut off at both ends."""
 
+QUERY_KEY = np.dtype([("value", np.float64), ("start", np.uint64), ("stop", np.uint64)])
+"""A scan's key, and where the ends of its reach stand among a section's or a group's bitmaps."""
+
 _BLOCK_RULES = BLOCK_GROUPS * BITS
 _BINS_OF_ALL_KEYS = 512  # few keys rule out little, unless each has many bins
 _FEWEST_BINS = 32

@@ -23,7 +23,10 @@ from vtrs_fast.text import quoted, some_of
 
 DISTANCES = ("euclidean", "scaled")
 
+# For `classify` of one scan, where looking a name up in NumPy takes a twentieth of the time.
+_NDARRAY = np.ndarray
 _FLOAT64 = np.dtype(np.float64)
+_CONTIGUOUS_ROW = (_FLOAT64.itemsize,)  # its strides
 
 
 def relation(
@@ -192,18 +195,18 @@ class RuleBase:
         A scan that no rule matches gets the class with the nearest mean or, with
         `no_match="paper"`, the one with the largest class support.
         """
+        one = self._one
         if (
-            self._one is not None
-            and type(scans) is np.ndarray
-            and scans.ndim == 1
+            one is not None
+            and type(scans) is _NDARRAY
             and backend == "numba"
-            and no_match in checks.NO_MATCH
+            and ((nearest := no_match == "nearest") or no_match == "paper")
             and (threads is None or (type(threads) is int and threads > 0))
         ):
-            if scans.dtype is _FLOAT64 and scans.flags.carray:
-                number = self._one(scans, no_match == "nearest")
-            elif scans.dtype.kind in "iuf":
-                number = self._one(scans.astype(_FLOAT64), no_match == "nearest")
+            if scans.dtype == _FLOAT64 and scans.strides == _CONTIGUOUS_ROW:
+                number = one(scans, nearest)
+            elif scans.ndim == 1 and scans.dtype.kind in "iuf":
+                number = one(scans.astype(_FLOAT64), nearest)
             else:
                 number = -1
             if number >= 0:  # otherwise the checks below say what is wrong

@@ -14,56 +14,38 @@ from vtrs_fast._util.jit import njit_inline
 from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.roughset.rule_index import BITS, FURTHEST_KEY
 
-QUERY_KEY = np.dtype(
-    [
-        ("value", np.float64),
-        ("low", np.float64),  # the range that is searched,
-        ("high", np.float64),
-        ("start", np.uint64),  # and where its ends stand among a section's or a group's bitmaps
-        ("stop", np.uint64),
-    ]
-)
-"""One key of the scan that is being looked up."""
-
 _KEY_ROUNDING = core.KEY_ROUNDING  # it is far above the tolerance of ties
 _LARGEST_FLOAT = sys.float_info.max
 
 
 @njit_inline
-def _key(column: Any, cell: float) -> float:
+def _key(column: Any, k: float, cell: float) -> float:
     """A cell's distance from its column's origin in units of k, as in csrc/roughset/keys.hpp."""
     moved = min(max(cell - column["origin"], -_LARGEST_FLOAT), _LARGEST_FLOAT)
-    key: float = min(max(moved / column["k"], -FURTHEST_KEY), FURTHEST_KEY)
+    key: float = min(max(moved / k, -FURTHEST_KEY), FURTHEST_KEY)
     return key
 
 
 @njit_inline
-def set_dense_keys(query: Array, columns: Array, cells: Floats) -> None:
+def set_dense_keys(
+    query: Array, columns: Array, k: Floats, cells: Floats, key_columns: Array
+) -> None:
     """A scan's keys for a dense table, each of which is one column."""
-    for j in range(len(columns)):
-        query[columns[j]["key"]]["value"] = _key(columns[j], cells[j])
-    query[-1]["value"] = 0.0  # that of credibility, to which the columns without a key wrote
+    for key in range(len(key_columns)):
+        j = key_columns[key]
+        query[key]["value"] = _key(columns[j], k[j], cells[j])
+    query[-1]["value"] = 0.0  # that of credibility
 
 
 @njit_inline
-def set_sparse_keys(query: Array, columns: Array, cells: Floats, listed: Array) -> None:
+def set_sparse_keys(query: Array, columns: Array, k: Floats, cells: Floats, listed: Array) -> None:
     """A scan's keys for a sparse table, each the largest departure in a group of columns."""
     for key in range(len(query)):
         query[key]["value"] = 0.0
     for index in range(len(listed)):
         j = listed[index]
         own = query[columns[j]["key"]]
-        own["value"] = max(own["value"], abs(_key(columns[j], cells[j])))
-
-
-@njit_inline
-def set_radius(query: Array, radius: float) -> None:
-    """Set the box to search, with a margin for the rounding of the core's keys."""
-    for key in range(len(query)):
-        value = query[key]["value"]
-        reach = radius + _KEY_ROUNDING * (abs(value) + 2)
-        query[key]["low"] = value - reach
-        query[key]["high"] = value + reach
+        own["value"] = max(own["value"], abs(_key(columns[j], k[j], cells[j])))
 
 
 @njit_inline
@@ -73,37 +55,39 @@ def _bin(block_key: Any, n_bins: int, value: float) -> int:
 
 
 @njit_inline
-def enter_block(query: Array, blocks: Array, block: int, n_bins: int) -> bool:
-    """Find the query's bins in a block. Returns False if its box misses the block's."""
+def set_box(query: Array, radius: float, blocks: Array, block: int, n_bins: int) -> bool:
+    """Find a block's bins within a radius of the scan. Returns False if the block lies further."""
     for key in range(len(query)):
         own, block_key = query[key], blocks[np.uint64(block * len(query) + key)]
-        if block_key["low"] > own["high"] or block_key["high"] < own["low"]:
+        reach = radius + _KEY_ROUNDING * (abs(own["value"]) + 2)
+        low, high = own["value"] - reach, own["value"] + reach
+        if block_key["low"] > high or block_key["high"] < low:
             return False
-        own["start"] = key * (n_bins + 1) + _bin(block_key, n_bins, own["low"])
-        own["stop"] = key * (n_bins + 1) + _bin(block_key, n_bins, own["high"]) + 1
+        own["start"] = key * (n_bins + 1) + _bin(block_key, n_bins, low)
+        own["stop"] = key * (n_bins + 1) + _bin(block_key, n_bins, high) + 1
     return True
 
 
 @njit_inline
-def _lowest_bit(word: int) -> int:
-    """The place of the lowest bit that is set, read from the exponent of that bit as a float."""
-    power_of_two = np.float64(word & -word)
+def _place_of(bit: Any) -> int:
+    """The place of a word's only set bit, read from the exponent of that word as a float."""
+    power_of_two = np.float64(np.uint64(bit).view(np.int64))
     return (int(power_of_two.view(np.int64)) >> 52 & 2047) - 1023
 
 
 @njit_inline
 def find_members(
-    query: Array, n_bins: int, begun: Ints, ended: Ints, parents: Ints, count: int, words: Ints
+    query: Array, n_bins: int, begun: Array, ended: Array, parents: Ints, words: Array
 ) -> int:
-    """For the first `count` sections or groups, put the members in the query's box in `words`.
+    """For these sections or groups, put the members in the query's box in `words`.
 
     Parents with no such member are dropped from the list. Returns how many are left.
     """
     left = 0
-    for index in range(count):
+    for index in range(len(parents)):
         parent = parents[index]
         bitmaps = np.uint64(parent * len(query) * (n_bins + 1))
-        members = -1
+        members = ~np.uint64(0)
         for key in range(len(query)):
             members &= begun[bitmaps + query[key]["stop"]] & ~ended[bitmaps + query[key]["start"]]
         parents[np.uint64(left)] = parent
@@ -113,14 +97,15 @@ def find_members(
 
 
 @njit_inline
-def list_members(parents: Ints, words: Ints, count: int, members: Ints, listed: int) -> int:
-    """Append the numbers of what `find_members` found to the `listed` members, and count all."""
+def list_members(parents: Ints, words: Array, count: int, members: Ints) -> int:
+    """List the numbers of what `find_members` found, and count them."""
+    listed = 0
     index = 0
     while index < count:
-        word = int(words[index])
-        members[np.uint64(listed)] = parents[index] * BITS + _lowest_bit(word)
+        word = words[np.uint64(index)]
+        rest = word & (word - np.uint64(1))
+        members[np.uint64(listed)] = parents[np.uint64(index)] * BITS + _place_of(word ^ rest)
         listed += 1
-        word &= word - 1
-        words[index] = word
-        index += int(word == 0)
+        words[np.uint64(index)] = rest
+        index += int(rest == 0)
     return listed

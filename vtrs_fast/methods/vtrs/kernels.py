@@ -21,7 +21,7 @@ from vtrs_fast.methods.ranking.best import keep_best
 from vtrs_fast.methods.targets import Ranking
 from vtrs_fast.roughset.distances import estimate_squares, nearest_of_all
 from vtrs_fast.roughset.matching import apply_rules, nearest_best_supported
-from vtrs_fast.roughset.unpacking import borrow
+from vtrs_fast.roughset.unpacking import borrow, new_scratch
 
 
 @njit
@@ -73,6 +73,8 @@ def match_scans(
     columns = np.empty(n_aps, np.uint32)
     best = np.empty(max(ranking.rivals, places.shape[1]), np.int64)
     best_squares = np.empty(len(best))
+    squares = np.empty(len(targets))
+    scratch = new_scratch(packed)
 
     for scan in range(len(offsets) - 1):
         start, stop = offsets[scan], offsets[scan + 1]
@@ -83,11 +85,11 @@ def match_scans(
             cells[heard[reading]] = rss[start + reading]
             strengths[heard[reading]] = rss[start + reading] - unheard_dbm
 
-        winner = apply_rules(packed, cells, None, None)
+        winner = apply_rules(packed, scratch, cells, None, None)
         matched = winner >= 0
         found = 0
         if places.shape[1] or not matched:
-            squares, error = estimate_squares(packed, cells, listed)
+            error = estimate_squares(packed, cells, listed, squares)
             found = _rank_means(squares, best, best_squares)
             if not matched and nearest:
                 winner = nearest_of_all(packed, cells, listed, squares, error)
