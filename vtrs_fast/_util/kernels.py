@@ -5,7 +5,6 @@ A kernel is named as "module:function", so that Numba is not imported before it 
 
 import os
 from collections.abc import Callable
-from functools import partial
 from pkgutil import resolve_name
 from threading import RLock
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast._util.exiting import delaying_exit
-from vtrs_fast.arrays import Array
+from vtrs_fast.arrays import Array, frozen
 
 _compiled: dict[tuple[str, bool], Callable[..., Any]] = {}
 _compiling = RLock()
@@ -26,38 +25,25 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def bind(
-    name: str, state: tuple[Any, ...], examples: tuple[Any, ...], *, release_gil: bool
-) -> Callable[..., Any]:
-    """The compiled kernel, with `state` as its first arguments.
+def compiled(name: str, examples: tuple[Any, ...], *, release_gil: bool) -> Callable[..., Any]:
+    """The kernel, whose arguments must have the types of the `examples`, or it raises `TypeError`.
 
-    Its other arguments must have the types of the `examples`, or it raises `TypeError`. Where an
-    example is read-only, it takes a writable array too. A kernel is always bound to the same types.
+    Where an example is read-only, it takes a writable array too. All callers of one kernel must
+    give examples of the same types.
     """
-    state = as_inputs(state)
     if (name, release_gil) not in _compiled:
         with delaying_exit(), _compiling:
             if (name, release_gil) not in _compiled:
                 from vtrs_fast._util.numba_cache import load_or_compile
 
-                kernel = load_or_compile(resolve_name(name), (*state, *examples), release_gil)
+                kernel = load_or_compile(resolve_name(name), examples, release_gil)
                 _compiled[name, release_gil] = kernel
-    return partial(_compiled[name, release_gil], *state)
+    return _compiled[name, release_gil]
 
 
-def as_inputs(value: Any) -> Any:
-    """A value with read-only views for its arrays, and plain tuples for its named tuples.
-
-    To Numba, read-only and writable arrays are different types, and a model may hold either. It
-    checks the type of each argument in each call, which takes 0.4 µs longer for a named tuple.
-    """
-    if isinstance(value, tuple):
-        return tuple(as_inputs(member) for member in value)
-    if isinstance(value, np.ndarray):
-        view = value.view()
-        view.flags.writeable = False
-        return view
-    return value
+def as_inputs(*arrays: Array) -> tuple[Array, ...]:
+    """Read-only views, as examples of arrays that may be either read-only or writable."""
+    return tuple(frozen(array.view()) for array in arrays)
 
 
 def records(dtype: np.dtype[np.void], **fields: Array | float) -> Array:

@@ -9,7 +9,7 @@ from vtrs_fast._util.cgroups import memory_limit
 from vtrs_fast.arrays import Array
 from vtrs_fast.errors import LimitError
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 _ALWAYS_FITS = 64 << 20  # asking the system would take longer than filling this much
 
 
@@ -46,6 +46,6 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     require_memory(size, "the model's index", "fit on fewer places or APs")
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtrs_fast._util.kernels import records
-from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen, grouped, scalars
+from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, frozen, grouped, scalars
 from vtrs_fast.methods.protocol import MOST_CANDIDATES
 from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey.fields import MAX_COORDINATE
@@ -114,38 +113,6 @@ def mean_strengths(
         powers[part] = np.maximum(values[part] - QUIET_DBM, 0) ** 2 * detection
         values[part] = (values[part] - unheard_dbm) * (1 if heard_only else detection)
     return Means(offsets, aps, values, readings.n_aps, frozen(powers))
-
-
-TARGET = np.dtype(
-    [
-        ("x", np.float64),
-        ("y", np.float64),
-        ("place", np.int32),
-        ("storey", np.int32),
-        ("label", np.int32),
-    ],
-    align=True,
-)
-
-
-class KnownTargets(NamedTuple):
-    """What a kernel needs to turn ranked targets into an answer."""
-
-    targets: Array  # a `TARGET` record for each
-    mean_offsets: Ints
-    mean_aps: Array  # unsigned, which spares Numba the check for a negative index
-    powers: Array
-    n_aps: int
-    ranking: Ranking
-
-
-def known_targets(targets: Targets, means: Means) -> KnownTargets:
-    x, y = targets.xy.T
-    rows = records(
-        TARGET, x=x, y=y, place=targets.place, storey=targets.storey, label=targets.label
-    )
-    aps = means.aps.view(np.uint32)
-    return KnownTargets(rows, means.offsets, aps, means.powers, int(means.n_aps), targets.ranking)
 
 
 def means_arrays(means: Means) -> dict[str, Array]:

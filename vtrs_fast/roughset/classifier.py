@@ -4,19 +4,21 @@ import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from vtrs_fast._util.build import core
-from vtrs_fast._util.kernels import bind, records
+from vtrs_fast._util.kernels import as_inputs, compiled, records
 from vtrs_fast._util.lazy import lazy
 from vtrs_fast._util.memory import require_memory
+from vtrs_fast._util.packing import pack
 from vtrs_fast._util.parallel import budget, run_blocks
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, frozen, grouped
 from vtrs_fast.roughset.backends import granules_of
+from vtrs_fast.roughset.buffers import COLUMN, OUTCOME, SIZES, Part, scratch_header
 from vtrs_fast.roughset.explanation import ClassMatch
-from vtrs_fast.roughset.packing import COLUMN, OUTCOME, SIZES, Part, pack, scratch_bounds
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.roughset.rule_index import CoreIndex, index_rules
 from vtrs_fast.roughset.table import Table
@@ -188,19 +190,20 @@ class Classifier:
                 Part.TRANSPOSED_OFFSETS: transposed.offsets,
                 Part.TRANSPOSED_CLASSES: transposed.columns,
                 Part.MEAN_NORMS: norms,
-                Part.SCRATCH_BOUNDS: scratch_bounds(n_keys, len(labels), len(self.k), len(support)),
+                Part.SCRATCH_HEADER: scratch_header(n_keys, len(labels), len(self.k), len(support)),
             }
         )
 
     @lazy
     def one(self) -> Callable[[Floats, bool], int]:
         """`one(scan, nearest)` is a contiguous scan's class, or -1 if it is invalid."""
-        return bind(_CLASSIFY_ONE, (self.packed,), (frozen(np.zeros(0)), True), release_gil=False)
+        examples = *as_inputs(self.packed, np.zeros(0)), True
+        return partial(compiled(_CLASSIFY_ONE, examples, release_gil=False), self.packed)
 
     @lazy
     def _many(self) -> Callable[..., None]:
-        examples = frozen(np.zeros(0)), True, True, *Appraisal.blank(0, 0)
-        return bind(_CLASSIFY, (self.packed,), examples, release_gil=True)
+        examples = *as_inputs(self.packed, np.zeros(0)), True, True, *Appraisal.blank(0, 0)
+        return partial(compiled(_CLASSIFY, examples, release_gil=True), self.packed)
 
     def appraise(
         self, scans: Array, nearest: bool, threads: int | None, by_class: bool = False

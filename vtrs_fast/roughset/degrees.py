@@ -7,9 +7,9 @@ then gets some number that is as low, which may be negative.
 import numpy as np
 
 from vtrs_fast._util.jit import njit, njit_inline
+from vtrs_fast._util.unpacking import unpack
 from vtrs_fast.arrays import Array, Floats, Ints
-from vtrs_fast.roughset.packing import COLUMN, OUTCOME, Part
-from vtrs_fast.roughset.unpacking import unpack
+from vtrs_fast.roughset.buffers import COLUMN, OUTCOME, Part
 
 _COLUMNS_A_STEP = 32  # between two chances to give a rule up
 

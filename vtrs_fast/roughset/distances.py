@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast._util.jit import njit, njit_inline
+from vtrs_fast._util.unpacking import unpack
 from vtrs_fast.arrays import Array, Floats, Ints
-from vtrs_fast.roughset.packing import COLUMN, SIZES, Part
+from vtrs_fast.roughset.buffers import COLUMN, SIZES, Part
 from vtrs_fast.roughset.reference import TOLERANCE
-from vtrs_fast.roughset.unpacking import unpack
 
 _ROUNDING = 1e-11  # bounds the relative error of a sum of squares, with a margin
 _SHRINK = 2.0**-560  # a million squares of any gaps this much smaller add up without overflow

@@ -9,7 +9,9 @@ import math
 import numpy as np
 
 from vtrs_fast._util.jit import njit, njit_inline
+from vtrs_fast._util.unpacking import borrow, new_buffer, unpack
 from vtrs_fast.arrays import Array, Floats, Ints
+from vtrs_fast.roughset.buffers import COLUMN, OUTCOME, SIZES, Part, Scratch
 from vtrs_fast.roughset.degrees import dense_degrees, sparse_degrees
 from vtrs_fast.roughset.distances import (
     estimate_squares,
@@ -17,7 +19,6 @@ from vtrs_fast.roughset.distances import (
     nearest_among,
     nearest_of_all,
 )
-from vtrs_fast.roughset.packing import COLUMN, OUTCOME, SIZES, Part, Scratch
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.roughset.rule_index import BITS, BLOCK_KEY, BLOCK_SECTIONS, QUERY_KEY
 from vtrs_fast.roughset.search import (
@@ -27,14 +28,20 @@ from vtrs_fast.roughset.search import (
     set_dense_keys,
     set_sparse_keys,
 )
-from vtrs_fast.roughset.unpacking import borrow, new_scratch, unpack
 
+_LARGEST_WIDENING = 0.2  # of the radius, in units of k; a wider box holds far more rules
 _GROUPS_A_STEP = 8  # between two chances to narrow the search
 
 # In place of a class.
 INVALID = -1
 NO_RULE = -2
 _TIED = -3
+
+
+@njit_inline
+def new_scratch(packed: Array) -> Array:
+    """A buffer with the parts that `Scratch` names, for one thread."""
+    return new_buffer(unpack(packed, Part.SCRATCH_HEADER, np.int64))
 
 
 @njit
@@ -168,7 +175,7 @@ def apply_rules(
                     found += count
             if best >= wanted:
                 break
-            wanted = max(best, 2 * wanted - 1)  # twice the radius
+            wanted = max(best, wanted - min(1 - wanted, _LARGEST_WIDENING))
         if class_degrees is not None and every_rule:
             for index in range(found):
                 label = outcomes[rules[index]]["label"]

@@ -5,25 +5,19 @@ lower bounds, and only the members that those leave in the running are measured 
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from vtrs_fast._util.jit import njit, njit_inline
+from vtrs_fast._util.unpacking import borrow, unpack, unpack_rows
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.baselines.scans import count_to_rank, represent, weigh
-from vtrs_fast.methods.baselines.search import Settings
-from vtrs_fast.methods.protocol import MISMATCH
-from vtrs_fast.methods.ranking.answers import (
-    add_candidates,
-    mismatch,
-    set_position,
-    set_probabilities,
-)
+from vtrs_fast.methods.baselines.scans import count_to_rank, represent, unpack_settings, weigh
+from vtrs_fast.methods.baselines.search import BallPart, Part
+from vtrs_fast.methods.ranking.answers import add_candidates, set_match, unpack_known
 from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
+from vtrs_fast.methods.ranking.known import KnownTargets
 from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
 from vtrs_fast.methods.ranking.tiles import WIDTH
-from vtrs_fast.methods.targets import Ranking
 
 _ANY_SCORE = 1e30
 _SINGLE_ROUNDING = 3 * 2.0**-24  # relative to the norms, for each AP in a sum of products
@@ -40,11 +34,12 @@ def _lower_bounds(
         bounds[column] = (norms[tile, column] + norm) * shrink - 2 * np.float64(products[column])
 
 
-@njit
+@njit_inline
 def _exact_square(
-    offsets: Ints, aps: Array, cells: Floats, target: int, values: Floats, norm: float
+    known: KnownTargets, cells: Floats, target: int, values: Floats, norm: float
 ) -> float:
     """The squared distance, which is exactly 0 to a target that equals the scan."""
+    offsets, aps = known.mean_offsets, known.mean_aps
     square = 0.0
     shared_norm = 0.0
     for entry in range(np.uint64(offsets[target]), np.uint64(offsets[target + 1])):
@@ -56,26 +51,32 @@ def _exact_square(
 
 @njit
 def match_scans(
-    known: Any,
-    options: Any,
-    index: Any,
+    buffer: Array,
+    mean_aps: Array,
+    powers: Array,
+    entry_cells: Floats,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
     matches: Floats,
     places: Indices,
     probabilities: Array,
-    trace: Floats,
 ) -> None:
-    """The state is a `KnownTargets`, `Settings` and a `BallIndex`, as plain tuples."""
-    targets, mean_offsets, mean_aps, powers, n_aps, constants = known
-    ranking = Ranking(*constants)
-    settings = Settings(*options)
-    members, entry_cells, tiles, norms, centres, centre_norms, radii = index
-    spans, tile_aps, cells = tiles
-    centre_spans, centre_aps, centre_cells = centres
-    n_tiles = len(radii)
-    quiet = ranking.quiet_dbm - settings.unheard_dbm
+    """As a `MatchingKernel` calls it. `entry_cells` represents each entry of the means."""
+    packed = borrow(buffer)
+    known = unpack_known(packed, mean_aps, powers)
+    settings = unpack_settings(packed)
+    members = unpack(packed, Part.MEMBERS, np.int32)
+    spans = unpack(packed, Part.SPANS, np.int64)
+    tile_aps = unpack(packed, Part.APS, np.uint32)
+    cells = unpack_rows(packed, BallPart.CELLS, np.float32, WIDTH)
+    norms = unpack_rows(packed, BallPart.NORMS, np.float64, WIDTH)
+    radii = unpack(packed, BallPart.RADII, np.float64)
+    centre_spans = unpack(packed, BallPart.CENTRE_SPANS, np.int64)
+    centre_aps = unpack(packed, BallPart.CENTRE_APS, np.uint32)
+    centre_cells = unpack_rows(packed, BallPart.CENTRE_CELLS, np.float32, WIDTH)
+    centre_norms = unpack_rows(packed, BallPart.CENTRE_NORMS, np.float64, WIDTH)
+    n_aps, ranking, n_tiles = known.n_aps, known.ranking, len(radii)
 
     strengths = np.zeros(n_aps)
     values = np.zeros(n_aps)
@@ -120,22 +121,16 @@ def match_scans(
                 if column < 0:
                     break
                 target = members[tile * WIDTH + column]
-                square = _exact_square(mean_offsets, mean_aps, entry_cells, target, values, norm)
+                square = _exact_square(known, entry_cells, target, values, norm)
                 found = keep_best(best, scores, found, target, square)
                 if found == len(best):
                     limit = scores[-1]
             reach = math.sqrt(limit) * _MARGIN
 
-        match = matches[scan]
         used, rivals = weigh(settings, ranking, scores, found, weights)
-        winner = set_position(targets, best, weights, used, rivals, match, trace)
-        set_probabilities(targets, ranking, best, scores, rivals, winner, match)
-        match[MISMATCH] = mismatch(mean_offsets, mean_aps, powers, best[0], strengths, heard, quiet)
+        set_match(known, best, scores, weights, used, rivals, strengths, heard, matches[scan])
         if places.shape[1]:
-            own_places, own_probabilities = places[scan], probabilities[scan]
-            add_candidates(
-                targets, ranking, best, scores, found, 1.0, own_places, own_probabilities
-            )
+            add_candidates(known, best, scores, found, 1.0, places[scan], probabilities[scan])
         for ap in heard:
             strengths[ap] = 0
             values[ap] = 0

@@ -1,25 +1,18 @@
 """In Numba: the baselines' search by the other distances, which scores every target."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from vtrs_fast._util.jit import njit, njit_inline
+from vtrs_fast._util.unpacking import borrow, unpack, unpack_rows
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.baselines.scans import TINY, count_to_rank, represent, weigh
-from vtrs_fast.methods.baselines.search import COSINE, GAUSSIAN, SORENSEN, Settings
-from vtrs_fast.methods.protocol import MISMATCH
-from vtrs_fast.methods.ranking.answers import (
-    add_candidates,
-    mismatch,
-    set_position,
-    set_probabilities,
-)
+from vtrs_fast.methods.baselines.scans import TINY, count_to_rank, represent, unpack_settings, weigh
+from vtrs_fast.methods.baselines.search import COSINE, GAUSSIAN, SORENSEN, Part, Settings, SumPart
+from vtrs_fast.methods.ranking.answers import add_candidates, set_match, unpack_known
 from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
 from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
 from vtrs_fast.methods.ranking.tiles import WIDTH
-from vtrs_fast.methods.targets import Ranking
 
 _ANY_SCORE = 1e30
 _ROUNDING = 1e-13  # relative to two terms; a smaller difference between them is none
@@ -94,23 +87,29 @@ def _finish_scores(
 
 @njit
 def match_scans(
-    known: Any,
-    options: Any,
-    index: Any,
+    buffer: Array,
+    mean_aps: Array,
+    powers: Array,
+    cells: Floats,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
     matches: Floats,
     places: Indices,
     probabilities: Array,
-    trace: Floats,
 ) -> None:
-    """The state is a `KnownTargets`, `Settings` and a `SumIndex`, as plain tuples."""
-    targets, mean_offsets, mean_aps, powers, n_aps, constants = known
-    ranking = Ranking(*constants)
-    settings = Settings(*options)
-    members, (spans, tile_aps, cells), heard_costs, curvatures, terms, totals = index
-    quiet = ranking.quiet_dbm - settings.unheard_dbm
+    """As a `MatchingKernel` calls it. `cells` has the represented means in tiles."""
+    packed = borrow(buffer)
+    known = unpack_known(packed, mean_aps, powers)
+    settings = unpack_settings(packed)
+    members = unpack(packed, Part.MEMBERS, np.int32)
+    spans = unpack(packed, Part.SPANS, np.int64)
+    tile_aps = unpack(packed, Part.APS, np.uint32)
+    totals = unpack_rows(packed, SumPart.TOTALS, np.float64, WIDTH)
+    terms = unpack_rows(packed, SumPart.TERMS, np.float64, WIDTH)
+    heard_costs = unpack_rows(packed, SumPart.HEARD_COSTS, np.float64, WIDTH)
+    curvatures = unpack_rows(packed, SumPart.CURVATURES, np.float64, WIDTH)
+    n_aps, ranking = known.n_aps, known.ranking
 
     strengths = np.zeros(n_aps)
     values = np.zeros(n_aps)
@@ -118,6 +117,7 @@ def match_scans(
     row_values = np.empty(n_aps + 1)
     sums = np.empty(WIDTH)
     tile_scores = np.empty(terms.shape)
+    bounds = np.empty(len(terms))  # under each tile's lowest score
     best = np.empty(count_to_rank(settings, ranking, places.shape[1]), np.int64)
     scores = np.empty(len(best))
     weights = np.empty(len(best))
@@ -130,7 +130,6 @@ def match_scans(
         total, norm = represent(settings, heard, rss[start:stop], strengths, values)
 
         best_tile = 0
-        lowest = _ANY_SCORE
         for tile in range(len(terms)):
             count = shared_rows(spans, tile_aps, tile, values, rows, row_values)
             if settings.distance == GAUSSIAN:
@@ -142,16 +141,18 @@ def match_scans(
             _finish_scores(settings, terms, totals, tile, n_aps, total, norm, sums)
             for column in range(len(sums)):
                 tile_scores[tile, column] = sums[column]
-            column, score = pop_lowest(sums, lowest)
-            if column >= 0:
+            _, lowest = pop_lowest(sums, _ANY_SCORE)
+            bounds[tile] = lowest - abs(lowest) * _ROUNDING
+            if bounds[tile] < bounds[best_tile]:
                 best_tile = tile
-                lowest = score
 
         found = 0
         limit = _ANY_SCORE
         for turn in range(len(terms)):
             # The best tile goes first, as it sets a limit that few others are within.
             tile = best_tile if turn == 0 else turn - int(turn <= best_tile)
+            if bounds[tile] > limit:
+                continue
             own_scores = tile_scores[tile, : len(members) - tile * WIDTH]
             while True:
                 column, score = pop_lowest(own_scores, limit)
@@ -161,16 +162,10 @@ def match_scans(
                 if found == len(best):
                     limit = scores[-1]
 
-        match = matches[scan]
         used, rivals = weigh(settings, ranking, scores, found, weights)
-        winner = set_position(targets, best, weights, used, rivals, match, trace)
-        set_probabilities(targets, ranking, best, scores, rivals, winner, match)
-        match[MISMATCH] = mismatch(mean_offsets, mean_aps, powers, best[0], strengths, heard, quiet)
+        set_match(known, best, scores, weights, used, rivals, strengths, heard, matches[scan])
         if places.shape[1]:
-            own_places, own_probabilities = places[scan], probabilities[scan]
-            add_candidates(
-                targets, ranking, best, scores, found, 1.0, own_places, own_probabilities
-            )
+            add_candidates(known, best, scores, found, 1.0, places[scan], probabilities[scan])
         for ap in heard:
             strengths[ap] = 0
             values[ap] = 0

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from vtrs_fast._util.jit import njit
-from vtrs_fast.arrays import Floats, Indices
+from vtrs_fast._util.jit import njit, njit_inline
+from vtrs_fast._util.unpacking import unpack
+from vtrs_fast.arrays import Array, Floats, Indices
 from vtrs_fast.methods.baselines.search import (
     COSINE,
     EUCLIDEAN,
@@ -13,6 +14,8 @@ from vtrs_fast.methods.baselines.search import (
     EXPONENTIAL_DB,
     GAUSSIAN,
     POWED,
+    SETTINGS,
+    Part,
     Settings,
 )
 from vtrs_fast.methods.protocol import MOST_CANDIDATES
@@ -22,6 +25,21 @@ TINY = 1e-100  # in place of a divisor of 0
 
 _FAINTEST = 100.0  # the most by which the logarithm of a weight falls, so that it stays above 0
 _NEGLIGIBLE_WEIGHT = 1e-9  # beside the best target's
+
+
+@njit_inline
+def unpack_settings(packed: Array) -> Settings:
+    stored = unpack(packed, Part.SETTINGS, SETTINGS)[0]
+    return Settings(
+        stored["representation"],
+        stored["distance"],
+        stored["neighbors"],
+        stored["weighted"],
+        stored["unheard_dbm"],
+        stored["unheard"],
+        stored["temperature"],
+        stored["of_classes"],
+    )
 
 
 @njit

@@ -4,12 +4,15 @@ Each distance is a term of the scan's, a term of the target's, and a sum over th
 hear. So a search reads only those rows of each tile.
 """
 
+from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Floats, Indices, Ints, distinct_values, is_among
+from vtrs_fast._util.kernels import records
+from vtrs_fast.arrays import Array, Floats, Ints, distinct_values, is_among
 from vtrs_fast.methods.protocol import MOST_CANDIDATES
+from vtrs_fast.methods.ranking.known import FIRST_OWN_PART
 from vtrs_fast.methods.ranking.matcher import MatchingKernel
 from vtrs_fast.methods.ranking.tiles import (
     Tiles,
@@ -20,7 +23,7 @@ from vtrs_fast.methods.ranking.tiles import (
     tile_rows,
 )
 from vtrs_fast.methods.settings import WEAKEST_DBM, unheard_level
-from vtrs_fast.methods.targets import Means, Targets, known_targets
+from vtrs_fast.methods.targets import Means, Targets
 from vtrs_fast.survey.readings import Readings
 
 REPRESENTATIONS = ("positive", "exponential", "powed")
@@ -43,28 +46,50 @@ class Settings(NamedTuple):
     of_classes: bool = False  # no two targets share a place, and a strength may be negative
 
 
-class BallIndex(NamedTuple):
-    """For the Euclidean distance: tiles with a bounding ball each."""
+SETTINGS = np.dtype(
+    [
+        ("representation", np.int64),
+        ("distance", np.int64),
+        ("neighbors", np.int64),
+        ("weighted", np.bool_),
+        ("unheard_dbm", np.float64),
+        ("unheard", np.float64),
+        ("temperature", np.float64),
+        ("of_classes", np.bool_),
+    ],
+    align=True,
+)
 
-    members: Indices  # the target in each column of each tile
-    entry_cells: Floats  # the represented value of each entry of the means
-    tiles: Tiles  # the same in single precision
-    norms: Floats  # squared, by tile
-    centres: Tiles  # of the balls, themselves in tiles
-    centre_norms: Floats
-    radii: Floats
+
+class Part(IntEnum):
+    """Of either kernel's buffer."""
+
+    SETTINGS = FIRST_OWN_PART
+    MEMBERS = auto()  # the target in each column of each tile
+    SPANS = auto()  # of the `Tiles`
+    APS = auto()
 
 
-class SumIndex(NamedTuple):
-    """For the other distances."""
+class BallPart(IntEnum):
+    """The rest of the Euclidean kernel's buffer: tiles with a bounding ball each."""
 
-    members: Indices
-    tiles: Tiles
+    CELLS = max(Part) + 1  # in single precision
+    NORMS = auto()  # squared, by tile
+    RADII = auto()
+    CENTRE_SPANS = auto()  # the balls' centres, themselves as `Tiles`
+    CENTRE_APS = auto()
+    CENTRE_CELLS = auto()
+    CENTRE_NORMS = auto()
+
+
+class SumPart(IntEnum):
+    """The rest of the other kernel's buffer."""
+
+    TERMS = max(Part) + 1  # each target's own, by tile
+    TOTALS = auto()  # of each target's cells, by tile
     # Gaussian: a heard AP costs heard_cost + cell * reading + curvature * reading².
-    heard_costs: Floats
-    curvatures: Floats
-    terms: Floats  # each target's own, by tile
-    totals: Floats  # of each target's cells, by tile
+    HEARD_COSTS = auto()
+    CURVATURES = auto()
 
 
 def chosen_level(unheard_dbm: Any, readings: Readings) -> float:
@@ -95,21 +120,30 @@ def search_kernel(
     def tiled(values: Floats, dtype: type = np.float64) -> Tiles:
         return tile_rows(Readings(means.offsets, means.aps, values, means.n_aps), members, dtype)
 
-    index: BallIndex | SumIndex
-    if settings.distance == EUCLIDEAN:
+    euclidean = settings.distance == EUCLIDEAN
+    tiles = tiled(cells, np.float32 if euclidean else np.float64)
+    parts: dict[int, Array] = {
+        Part.SETTINGS: records(SETTINGS, **settings._asdict()),
+        Part.MEMBERS: members,
+        Part.SPANS: tiles.spans,
+        Part.APS: tiles.aps,
+    }
+    if euclidean:
         name = "vtrs_fast.methods.baselines.euclidean:match_scans"
-        tiles = tiled(cells, np.float32)
-        norms = by_tile(terms[members], np.inf, np.float64)
-        index = BallIndex(members, cells, tiles, norms, *_bounding_balls(tiles, means.n_aps))
-    else:
-        name = "vtrs_fast.methods.baselines.exhaustive:match_scans"
-        heard_costs = curvatures = np.zeros((0, 0))
-        if gaussian:
-            heard_costs, curvatures = (tiled(values).cells for values in gaussian)
-        own_terms = by_tile(terms[members], 1, np.float64)
-        totals = by_tile(row_sums(means, cells)[members], 1, np.float64)
-        index = SumIndex(members, tiled(cells), heard_costs, curvatures, own_terms, totals)
-    return MatchingKernel(name, known_targets(targets, means), settings, index)
+        parts[BallPart.CELLS] = tiles.cells
+        parts[BallPart.NORMS] = by_tile(terms[members], np.inf, np.float64)
+        parts |= _bounding_balls(tiles, means.n_aps)
+        return MatchingKernel(name, targets, means, settings.unheard_dbm, parts, cells)
+
+    name = "vtrs_fast.methods.baselines.exhaustive:match_scans"
+    heard_costs = curvatures = np.zeros(0)
+    if gaussian:
+        heard_costs, curvatures = (tiled(values).cells for values in gaussian)
+    parts[SumPart.TERMS] = by_tile(terms[members], 1, np.float64)
+    parts[SumPart.TOTALS] = by_tile(row_sums(means, cells)[members], 1, np.float64)
+    parts[SumPart.HEARD_COSTS] = heard_costs
+    parts[SumPart.CURVATURES] = curvatures
+    return MatchingKernel(name, targets, means, settings.unheard_dbm, parts, tiles.cells)
 
 
 def row_sums(means: Means, values: Floats) -> Floats:
@@ -129,8 +163,7 @@ def _first_copies(means: Readings, most: int) -> Ints:
     return np.flatnonzero(kept)
 
 
-def _bounding_balls(tiles: Tiles, n_aps: int) -> tuple[Tiles, Array, Floats]:
-    """The tiles' centres, themselves tiled, with their squared norms and the radii."""
+def _bounding_balls(tiles: Tiles, n_aps: int) -> dict[int, Array]:
     n_tiles = len(tiles.spans) - 1
     centre_cells = np.empty(len(tiles.cells))
     radii = np.empty(n_tiles)
@@ -145,4 +178,10 @@ def _bounding_balls(tiles: Tiles, n_aps: int) -> tuple[Tiles, Array, Floats]:
     norms = squared_norms(centres)
     radii = 1.01 * radii + 1e-6 * np.sqrt(norms)  # a margin for rounding
     tiled = tile_rows(centres, np.arange(n_tiles, dtype=np.int32), np.float32)
-    return tiled, by_tile(norms, np.inf, np.float64), radii
+    return {
+        BallPart.RADII: radii,
+        BallPart.CENTRE_SPANS: tiled.spans,
+        BallPart.CENTRE_APS: tiled.aps,
+        BallPart.CENTRE_CELLS: tiled.cells,
+        BallPart.CENTRE_NORMS: by_tile(norms, np.inf, np.float64),
+    }

@@ -1,25 +1,19 @@
 """In Numba: the network's forward pass, and the improved KNN (steps 5 and 6)."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from vtrs_fast._util.jit import njit
+from vtrs_fast._util.jit import njit, njit_inline
+from vtrs_fast._util.unpacking import borrow, unpack, unpack_rows
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.dnn_knn.network import HIDDEN
-from vtrs_fast.methods.dnn_knn.zone_index import LIFT
+from vtrs_fast.methods.dnn_knn.zone_index import LIFT, SETTINGS, Part
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH
-from vtrs_fast.methods.ranking.answers import (
-    add_candidates,
-    mismatch,
-    set_position,
-    set_probabilities,
-)
+from vtrs_fast.methods.ranking.answers import add_candidates, set_match, unpack_known
 from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
 from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
 from vtrs_fast.methods.ranking.tiles import WIDTH
-from vtrs_fast.methods.targets import Ranking
 
 _FIRST_HIDDEN, _SECOND_HIDDEN = HIDDEN
 _ANY_DISTANCE = 1e30
@@ -69,6 +63,11 @@ def _softmax(logits: Array, probabilities: Floats) -> None:
         probabilities[zone] /= total
 
 
+@njit_inline
+def _square_if_heard(cell: float, value: float) -> float:
+    return (cell - value) ** 2 if cell > 0 else 0.0
+
+
 @njit
 def _compare(
     cells: Floats, rows: Array, values: Floats, count: int, squares: Floats, matched: Ints
@@ -80,13 +79,20 @@ def _compare(
     for column in range(len(squares)):
         squares[column] = 0
         matched[column] = 0
-    for index in range(count):
-        row, value = rows[index], values[index]
+    # Two rows at a time, so that the sums go to and from memory less often.
+    for step in range(count // 2):
+        first_row, first_value = rows[2 * step], values[2 * step]
+        second_row, second_value = rows[2 * step + 1], values[2 * step + 1]
         for column in range(len(squares)):
-            heard = cells[row, column] > 0
-            square = (cells[row, column] - value) ** 2
-            squares[column] += square if heard else 0.0
-            matched[column] += heard
+            first, second = cells[first_row, column], cells[second_row, column]
+            square = squares[column] + _square_if_heard(first, first_value)
+            squares[column] = square + _square_if_heard(second, second_value)
+            matched[column] += int(first > 0) + int(second > 0)
+    if count % 2:
+        row, value = rows[count - 1], values[count - 1]
+        for column in range(len(squares)):
+            squares[column] += _square_if_heard(cells[row, column], value)
+            matched[column] += int(cells[row, column] > 0)
     most = 0
     for column in range(len(squares)):
         most = max(most, matched[column])
@@ -136,26 +142,30 @@ def _discount_other_zones(
 
 @njit
 def match_scans(
-    known: Any,
-    options: Any,
-    layers: Any,
-    index: Any,
+    buffer: Array,
+    mean_aps: Array,
+    powers: Array,
+    cells: Floats,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
     matches: Floats,
     places: Indices,
     probabilities: Array,
-    trace: Floats,
 ) -> None:
-    """The state is a `KnownTargets`, settings, layers and a `ZoneIndex`, as plain tuples."""
-    targets, mean_offsets, mean_aps, powers, n_aps, constants = known
-    ranking = Ranking(*constants)
-    neighbors, min_overlap, unheard_dbm = options
-    first_layer, second_layer, last_layer = layers
-    zone_tiles, most_tiles, members, (spans, tile_aps, cells) = index
-    n_zones = len(zone_tiles) - 1
-    quiet = ranking.quiet_dbm - unheard_dbm
+    """As a `MatchingKernel` calls it. `cells` has the lifted means in tiles."""
+    packed = borrow(buffer)
+    known = unpack_known(packed, mean_aps, powers)
+    settings = unpack(packed, Part.SETTINGS, SETTINGS)[0]
+    neighbors, most_tiles = settings["neighbors"], settings["most_tiles"]
+    zone_tiles = unpack(packed, Part.ZONE_TILES, np.int64)
+    members = unpack(packed, Part.MEMBERS, np.int32)
+    spans = unpack(packed, Part.SPANS, np.int64)
+    tile_aps = unpack(packed, Part.APS, np.uint32)
+    n_aps, ranking, n_zones = known.n_aps, known.ranking, len(zone_tiles) - 1
+    first_layer = unpack_rows(packed, Part.FIRST_LAYER, np.float32, _FIRST_HIDDEN)
+    second_layer = unpack_rows(packed, Part.SECOND_LAYER, np.float32, _SECOND_HIDDEN)
+    last_layer = unpack_rows(packed, Part.LAST_LAYER, np.float32, n_zones)
 
     strengths = np.zeros(n_aps)
     lifted = np.zeros(n_aps)
@@ -178,7 +188,7 @@ def match_scans(
             continue
         heard = aps[start:stop]
         for reading in range(len(heard)):
-            strength = rss[start + reading] - unheard_dbm
+            strength = rss[start + reading] - known.unheard_dbm
             strengths[heard[reading]] = strength
             lifted[heard[reading]] = strength + LIFT
             rows[reading] = heard[reading]
@@ -208,7 +218,7 @@ def match_scans(
                 count = shared_rows(spans, tile_aps, first_tile + tile, lifted, rows, row_values)
                 most_here = _compare(cells, rows, row_values, count, squares[tile], matched[tile])
                 most = max(most, most_here)
-            too_few = max(min_overlap * most - _ROUNDING, 0.0)
+            too_few = max(settings["min_overlap"] * most - _ROUNDING, 0.0)
             found = _rank(squares[:n_tiles], matched, too_few, best, scores)
             if not found:
                 continue
@@ -219,21 +229,15 @@ def match_scans(
             if not answered:
                 used = min(found, neighbors)
                 rivals = min(found, max(neighbors, ranking.rivals))
-                winner = set_position(targets, best, weights, used, rivals, match, trace)
-                set_probabilities(targets, ranking, best, scores, rivals, winner, match)
-                nearest = best[0]
+                set_match(known, best, scores, weights, used, rivals, strengths, heard, match)
                 _discount_other_zones(
-                    targets, zone_tiles, members, zone_probabilities, nearest, match
-                )
-                match[MISMATCH] = mismatch(
-                    mean_offsets, mean_aps, powers, nearest, strengths, heard, quiet
+                    known.targets, zone_tiles, members, zone_probabilities, best[0], match
                 )
                 answered = True
             if not places.shape[1]:
                 break
-            own_places, own_probabilities = places[scan], probabilities[scan]
             add_candidates(
-                targets, ranking, best, scores, found, probability, own_places, own_probabilities
+                known, best, scores, found, probability, places[scan], probabilities[scan]
             )
             probability = 0.0
         for ap in heard:

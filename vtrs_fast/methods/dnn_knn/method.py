@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from vtrs_fast._util.memory import aligned
+from vtrs_fast._util.kernels import records
 from vtrs_fast.arrays import Array, Indices, StoredArrays, frozen
 from vtrs_fast.errors import import_extra
 from vtrs_fast.methods.dnn_knn.network import Layer, Network, network_arrays, restore_network
-from vtrs_fast.methods.dnn_knn.zone_index import index_zones
+from vtrs_fast.methods.dnn_knn.zone_index import SETTINGS, Part, index_zones
 from vtrs_fast.methods.dnn_knn.zones import MAX_BORDER, MAX_ZONES, find_zones
 from vtrs_fast.methods.protocol import Fitted, Training
 from vtrs_fast.methods.ranking.matcher import MAX_NEIGHBORS, MatchingKernel, RankingMatcher
@@ -17,7 +17,6 @@ from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, require_within
 from vtrs_fast.methods.targets import (
     Means,
     Targets,
-    known_targets,
     mean_strengths,
     means_arrays,
     restore_means,
@@ -38,13 +37,27 @@ class ZonedNeighbors(RankingMatcher):
     unheard_dbm: float = UNHEARD_DBM
 
     def _prepare(self) -> MatchingKernel:
-        return MatchingKernel(
-            "vtrs_fast.methods.dnn_knn.kernels:match_scans",
-            known_targets(self.targets, self.means),
-            (self.neighbors, self.min_overlap, self.unheard_dbm),
-            tuple(_with_bias_row(layer) for layer in self.network),
-            index_zones(self.means, self.zone, len(self.network[-1].bias)),
+        index = index_zones(self.means, self.zone, len(self.network[-1].bias))
+        first_layer, second_layer, last_layer = map(_with_bias_row, self.network)
+        settings = records(
+            SETTINGS,
+            neighbors=self.neighbors,
+            min_overlap=self.min_overlap,
+            most_tiles=index.most_tiles,
         )
+        parts: dict[int, Array] = {
+            Part.SETTINGS: settings,
+            Part.FIRST_LAYER: first_layer,
+            Part.SECOND_LAYER: second_layer,
+            Part.LAST_LAYER: last_layer,
+            Part.ZONE_TILES: index.zone_tiles,
+            Part.MEMBERS: index.members,
+            Part.SPANS: index.tiles.spans,
+            Part.APS: index.tiles.aps,
+        }
+        name = "vtrs_fast.methods.dnn_knn.kernels:match_scans"
+        cells = index.tiles.cells
+        return MatchingKernel(name, self.targets, self.means, self.unheard_dbm, parts, cells)
 
     def _note(self, places: int) -> str:
         return (
@@ -65,10 +78,7 @@ class ZonedNeighbors(RankingMatcher):
 
 
 def _with_bias_row(layer: Layer) -> Array:
-    table = aligned((len(layer.weights) + 1, len(layer.bias)), np.float32)
-    table[:-1] = layer.weights
-    table[-1] = layer.bias
-    return table
+    return np.vstack([layer.weights, layer.bias], dtype=np.float32)
 
 
 def fit(

@@ -1,14 +1,31 @@
-"""The places' means, tiled zone by zone for the kernel."""
+"""The places' means, tiled zone by zone, and the parts of the kernel's buffer."""
 
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from vtrs_fast.arrays import Indices, Ints
+from vtrs_fast.methods.ranking.known import FIRST_OWN_PART
 from vtrs_fast.methods.ranking.tiles import WIDTH, Tiles, tile_rows
 from vtrs_fast.survey.readings import Readings
 
 LIFT = 256.0  # added to the strengths in the tiles, so that only an unheard AP is 0
+
+SETTINGS = np.dtype(
+    [("neighbors", np.int64), ("min_overlap", np.float64), ("most_tiles", np.int64)]
+)
+
+
+class Part(IntEnum):
+    SETTINGS = FIRST_OWN_PART
+    FIRST_LAYER = auto()  # its weights, and its bias as a last row
+    SECOND_LAYER = auto()
+    LAST_LAYER = auto()
+    ZONE_TILES = auto()  # the `ZoneIndex`
+    MEMBERS = auto()
+    SPANS = auto()
+    APS = auto()
 
 
 class ZoneIndex(NamedTuple):

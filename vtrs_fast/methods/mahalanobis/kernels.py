@@ -1,46 +1,41 @@
 """In Numba: the search for the least Mahalanobis distance."""
 
-from typing import Any
-
 import numpy as np
 
-from vtrs_fast._util.jit import njit
+from vtrs_fast._util.jit import njit, njit_inline
+from vtrs_fast._util.unpacking import borrow, unpack, unpack_rows
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.protocol import MISMATCH
-from vtrs_fast.methods.ranking.answers import (
-    add_candidates,
-    mismatch,
-    set_position,
-    set_probabilities,
-)
+from vtrs_fast.methods.mahalanobis.parts import Part
+from vtrs_fast.methods.ranking.answers import add_candidates, set_match, unpack_known
 from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
 from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
 from vtrs_fast.methods.ranking.tiles import WIDTH
-from vtrs_fast.methods.targets import Ranking
 
-_NORM, _INVERSE_FLOOR, _INVERSE_PEAK = range(3)  # the first axis of `class_terms`
 _ANY_DISTANCE = 1e300
 _MARGIN = 1e-6  # relative and absolute, so that rounding in a bound drops no tie
 
 
-@njit
+@njit_inline
 def _bound_tile(
-    class_terms: Floats, tile: int, norm: float, outside: float, products: Floats, squares: Floats
+    packed: Array, tile: int, norm: float, outside: float, products: Floats, squares: Floats
 ) -> float:
     """Set a tile's squared Euclidean distances, and return a lower bound on its Mahalanobis ones.
 
     No direction varies more than a class's widest. An AP that the tile never hears varies by the
     floor, and `outside` is the scan's squared norm in those.
     """
+    norms = unpack_rows(packed, Part.NORMS, np.float64, WIDTH)
+    inverse_floors = unpack_rows(packed, Part.INVERSE_FLOORS, np.float64, WIDTH)
+    inverse_peaks = unpack_rows(packed, Part.INVERSE_PEAKS, np.float64, WIDTH)
     for column in range(len(products)):
-        square = class_terms[_NORM, tile, column] + norm - 2 * products[column]
+        square = norms[tile, column] + norm - 2 * products[column]
         squares[tile, column] = square
-        inside = (square - outside) * class_terms[_INVERSE_PEAK, tile, column]
-        products[column] = inside + outside * class_terms[_INVERSE_FLOOR, tile, column]
+        inside = (square - outside) * inverse_peaks[tile, column]
+        products[column] = inside + outside * inverse_floors[tile, column]
     return pop_lowest(products, _ANY_DISTANCE)[1]
 
 
-@njit
+@njit_inline
 def _subtract_directions(
     directions: Floats,
     direction_starts: Ints,
@@ -69,23 +64,27 @@ def _subtract_directions(
 
 @njit
 def match_scans(
-    known: Any,
-    unheard_dbm: float,
-    index: Any,
+    buffer: Array,
+    mean_aps: Array,
+    powers: Array,
+    directions: Floats,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
     matches: Floats,
     places: Indices,
     probabilities: Array,
-    trace: Floats,
 ) -> None:
-    """The state is a `KnownTargets`, the unheard level and a `ClassIndex`, as plain tuples."""
-    targets, mean_offsets, mean_aps, powers, n_aps, constants = known
-    ranking = Ranking(*constants)
-    members, (spans, tile_aps, cells), class_terms, direction_starts, directions = index
-    n_tiles = len(spans) - 1
-    quiet = ranking.quiet_dbm - unheard_dbm
+    """As a `MatchingKernel` calls it. `Part.DIRECTION_STARTS` describes the `directions`."""
+    packed = borrow(buffer)
+    known = unpack_known(packed, mean_aps, powers)
+    members = unpack(packed, Part.MEMBERS, np.int32)
+    spans = unpack(packed, Part.SPANS, np.int64)
+    tile_aps = unpack(packed, Part.APS, np.uint32)
+    cells = unpack_rows(packed, Part.CELLS, np.float64, WIDTH)
+    inverse_floors = unpack_rows(packed, Part.INVERSE_FLOORS, np.float64, WIDTH)
+    direction_starts = unpack(packed, Part.DIRECTION_STARTS, np.int64)
+    n_aps, ranking, n_tiles = known.n_aps, known.ranking, len(spans) - 1
 
     strengths = np.zeros(n_aps)
     rows = np.empty(n_aps + 1, np.uint64)
@@ -104,7 +103,7 @@ def match_scans(
             continue
         norm = 0.0
         for entry in range(start, stop):
-            strengths[aps[entry]] = rss[entry] - unheard_dbm
+            strengths[aps[entry]] = rss[entry] - known.unheard_dbm
             norm += strengths[aps[entry]] ** 2
 
         best_tile = 0
@@ -114,7 +113,7 @@ def match_scans(
             outside = norm
             for shared in range(count):
                 outside -= row_values[shared] ** 2
-            bounds[tile] = _bound_tile(class_terms, tile, norm, outside, products, squares)
+            bounds[tile] = _bound_tile(packed, tile, norm, outside, products, squares)
             if bounds[tile] < bounds[best_tile]:
                 best_tile = tile
 
@@ -126,8 +125,7 @@ def match_scans(
             if found and bounds[tile] > limit * (1 + _MARGIN) + _MARGIN:
                 continue
             for column in range(WIDTH):
-                inverse_floor = class_terms[_INVERSE_FLOOR, tile, column]
-                tile_scores[column] = squares[tile, column] * inverse_floor
+                tile_scores[column] = squares[tile, column] * inverse_floors[tile, column]
             count = shared_rows(spans, tile_aps, tile, strengths, rows, row_values)
             _subtract_directions(
                 directions,
@@ -148,16 +146,10 @@ def match_scans(
                 if found == len(best):
                     limit = scores[-1]
 
-        match = matches[scan]
         heard = aps[start:stop]
         rivals = min(found, ranking.rivals)
-        winner = set_position(targets, best, weights, 1, rivals, match, trace)
-        set_probabilities(targets, ranking, best, scores, rivals, winner, match)
-        match[MISMATCH] = mismatch(mean_offsets, mean_aps, powers, best[0], strengths, heard, quiet)
+        set_match(known, best, scores, weights, 1, rivals, strengths, heard, matches[scan])
         if places.shape[1]:
-            own_places, own_probabilities = places[scan], probabilities[scan]
-            add_candidates(
-                targets, ranking, best, scores, found, 1.0, own_places, own_probabilities
-            )
+            add_candidates(known, best, scores, found, 1.0, places[scan], probabilities[scan])
         for ap in heard:
             strengths[ap] = 0

@@ -1,13 +1,13 @@
 """Fitting and restoring `mahalanobis`."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from vtrs_fast._util.memory import aligned
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays
 from vtrs_fast.methods.mahalanobis.covariance import Precisions, estimate
+from vtrs_fast.methods.mahalanobis.parts import Part
 from vtrs_fast.methods.protocol import Fitted, Training
 from vtrs_fast.methods.ranking.matcher import MatchingKernel, RankingMatcher
 from vtrs_fast.methods.ranking.tiles import (
@@ -22,7 +22,6 @@ from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, require_within,
 from vtrs_fast.methods.targets import (
     Means,
     Targets,
-    known_targets,
     mean_strengths,
     means_arrays,
     restore_means,
@@ -30,17 +29,6 @@ from vtrs_fast.methods.targets import (
 
 MAX_SCANS, MAX_CLASSES = 500_000, 50_000
 MAX_CLASS_ENTRIES, MAX_ENTRIES = 1_100_000, 50_000_000  # of covariances, as they are stored
-
-
-class ClassIndex(NamedTuple):
-    members: Indices  # the class in each column of each tile
-    tiles: Tiles
-    # By tile: each class's squared norm, 1 / its floor, and 1 / its largest variance.
-    class_terms: Floats
-    # Tile t has the rows of `directions` from direction_starts[t] up to direction_starts[t + 1].
-    # Each direction has a row for each AP of the tile, and then one that takes off the means.
-    direction_starts: Ints
-    directions: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,22 +44,21 @@ class OwnCovariances(RankingMatcher):
         tiles = tile_rows(means, members, np.float64)
         direction_starts, directions, steepest = self._tiled_directions(members, tiles)
         inverse_floors = 1 / self.precisions.floors[members]
-        class_terms = np.array(
-            [
-                by_tile(squared_norms(means)[members], np.inf, np.float64),
-                by_tile(inverse_floors, 1, np.float64),
-                by_tile(inverse_floors - steepest, 1, np.float64),
-            ]
-        )
-        return MatchingKernel(
-            "vtrs_fast.methods.mahalanobis.kernels:match_scans",
-            known_targets(self.targets, means),
-            self.unheard_dbm,
-            ClassIndex(members, tiles, class_terms, direction_starts, directions),
-        )
+        parts: dict[int, Array] = {
+            Part.MEMBERS: members,
+            Part.SPANS: tiles.spans,
+            Part.APS: tiles.aps,
+            Part.CELLS: tiles.cells,
+            Part.NORMS: by_tile(squared_norms(means)[members], np.inf, np.float64),
+            Part.INVERSE_FLOORS: by_tile(inverse_floors, 1, np.float64),
+            Part.INVERSE_PEAKS: by_tile(inverse_floors - steepest, 1, np.float64),
+            Part.DIRECTION_STARTS: direction_starts,
+        }
+        name = "vtrs_fast.methods.mahalanobis.kernels:match_scans"
+        return MatchingKernel(name, self.targets, means, self.unheard_dbm, parts, directions)
 
     def _tiled_directions(self, members: Indices, tiles: Tiles) -> tuple[Ints, Floats, Floats]:
-        """Those of a `ClassIndex`, and the largest squared length among each member's."""
+        """Their starts, their rows, and the largest squared length among each member's."""
         _, ranks, directions = self.precisions
         heights = np.diff(tiles.spans) + 1
         largest_ranks = by_tile(ranks[members], 0, np.int64).max(axis=1)

@@ -4,31 +4,71 @@
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from vtrs_fast._util.jit import njit, njit_inline
+from vtrs_fast._util.unpacking import borrow, unpack
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, PLACE, SPREAD, X, Y
+from vtrs_fast.methods.protocol import (
+    FLOOR_SHARE,
+    LABEL_SHARE,
+    MATCH_COLUMNS,
+    MISMATCH,
+    PLACE,
+    SPREAD,
+    X,
+    Y,
+)
+from vtrs_fast.methods.ranking.known import CONSTANTS, TARGET, KnownPart, KnownTargets
 from vtrs_fast.methods.targets import Ranking
 
 
-@njit
-def mismatch(
-    offsets: Ints,
-    aps: Array,
-    powers: Array,
-    target: int,
+@njit_inline
+def unpack_known(packed: Array, mean_aps: Array, powers: Array) -> KnownTargets:
+    """From a kernel's first arguments, whose memory it borrows."""
+    constants = unpack(packed, KnownPart.CONSTANTS, CONSTANTS)[0]
+    ranking = Ranking(
+        constants["rivals"], constants["sharpness"], constants["softening"], constants["quiet_dbm"]
+    )
+    return KnownTargets(
+        unpack(packed, KnownPart.TARGETS, TARGET),
+        unpack(packed, KnownPart.MEAN_OFFSETS, np.int64),
+        borrow(mean_aps),
+        borrow(powers),
+        constants["n_aps"],
+        constants["unheard_dbm"],
+        ranking,
+    )
+
+
+@njit_inline
+def set_match(
+    known: KnownTargets,
+    best: Ints,
+    squares: Floats,
+    weights: Floats,
+    used: int,
+    rivals: int,
     strengths: Floats,
     heard: Indices,
-    quiet: float,
-) -> float:
+    match: Floats,
+) -> None:
+    """Answer with the first `used` of `best`. The first `rivals` tell how sure that answer is."""
+    winner = _set_position(known.targets, best, weights, used, rivals, match)
+    set_probabilities(known.targets, known.ranking, best, squares, rivals, winner, match)
+    match[MISMATCH] = mismatch(known, best[0], strengths, heard)
+
+
+@njit_inline
+def mismatch(known: KnownTargets, target: int, strengths: Floats, heard: Indices) -> float:
     """How unlike a target's mean a dense scan is, from 0 to 1, however many APs they hear.
 
     It is sqrt(1 - cosine) between their powers, so loud APs count most, and an AP that comes and
-    goes at the edge of hearing counts for nothing. `quiet` is the strength that has no power.
+    goes at the edge of hearing counts for nothing.
     """
+    offsets, aps, powers = known.mean_offsets, known.mean_aps, known.powers
+    quiet = known.ranking.quiet_dbm - known.unheard_dbm  # the strength that has no power
     product = 0.0
     mean_norm = 0.0
     for entry in range(np.uint64(offsets[target]), np.uint64(offsets[target + 1])):
@@ -54,7 +94,7 @@ def _likelihood(ranking: Ranking, least_square: float, square: float) -> float:
     return likelihood
 
 
-@njit
+@njit_inline
 def set_probabilities(
     targets: Array,
     ranking: Ranking,
@@ -108,14 +148,14 @@ def _best_on_heaviest_storey(targets: Array, best: Ints, weights: Floats, count:
     return int(best[winner])
 
 
-@njit
-def set_position(
-    targets: Array, best: Ints, weights: Floats, used: int, rivals: int, match: Floats, trace: Any
+@njit_inline
+def _set_position(
+    targets: Array, best: Ints, weights: Floats, used: int, rivals: int, match: Floats
 ) -> int:
     """Average the first `used` of `best`, and measure the spread of the first `rivals`.
 
-    The best target on the storey with the most weight names the answer, and is returned. A `trace`
-    that has rows gets the place and the weight of each target that was used.
+    The best target on the storey with the most weight names the answer, and is returned. If
+    `match` has spare columns, they get the place and the weight of each target that was used.
     """
     # Offsets from the first target, so that one target alone gives exactly its own position.
     first_x, first_y = targets[best[0]]["x"], targets[best[0]]["y"]
@@ -129,16 +169,15 @@ def set_position(
     match[Y] = first_y + y / total
     match[PLACE] = targets[winner]["place"]
     match[SPREAD] = spread(targets, best, rivals, match[X], match[Y])
-    for rank in range(min(used, len(trace))):
-        trace[rank, 0] = targets[best[rank]]["place"]
-        trace[rank, 1] = weights[rank] / total
+    for rank in range(min(used, (len(match) - MATCH_COLUMNS) // 2)):
+        match[MATCH_COLUMNS + 2 * rank] = targets[best[rank]]["place"]
+        match[MATCH_COLUMNS + 2 * rank + 1] = weights[rank] / total
     return winner
 
 
 @njit
 def add_candidates(
-    targets: Array,
-    ranking: Ranking,
+    known: KnownTargets,
     best: Ints,
     squares: Floats,
     count: int,
@@ -150,6 +189,7 @@ def add_candidates(
 
     The candidates stay in order of probability, and targets at one place become one candidate.
     """
+    targets, ranking = known.targets, known.ranking
     total = 0.0
     for rank in range(count):
         total += _likelihood(ranking, squares[0], squares[rank])

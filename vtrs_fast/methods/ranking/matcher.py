@@ -1,46 +1,65 @@
 """Running a method's Numba kernel, and a matcher whose kernel both answers and explains."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from vtrs_fast._util.kernels import as_inputs, bind
+from vtrs_fast._util.kernels import as_inputs, compiled
 from vtrs_fast._util.lazy import lazy
-from vtrs_fast.arrays import Floats, Indices, Ints
-from vtrs_fast.methods.protocol import MATCH_COLUMNS, NO_CANDIDATES, Evidence, Runner, Singles
+from vtrs_fast._util.packing import pack
+from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.methods.protocol import (
+    MATCH_COLUMNS,
+    NO_AGES,
+    NO_CANDIDATES,
+    Evidence,
+    Runner,
+    Singles,
+)
+from vtrs_fast.methods.ranking.known import known_parts
+from vtrs_fast.methods.targets import Means, Targets
 
 MAX_NEIGHBORS = 1000
 
-_NO_TRACE = np.zeros((0, 2))
-_EXAMPLES = (
-    *as_inputs((np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0))),
-    np.zeros((0, MATCH_COLUMNS)),
-    *NO_CANDIDATES,
-    _NO_TRACE,
-)
-
 
 class MatchingKernel:
-    """The kernel "module:function" with its state. It is compiled when it is first called.
+    """The kernel "module:function" with its model. It is compiled when it is first called.
 
-    After its state it takes `offsets, aps, rss, matches, places, probabilities`, as a `Runner`
-    does, and then `trace`. If that has rows, they get the place and the weight of each target
-    behind the last answer.
+    The kernel's arguments are:
+
+    - `buffer, mean_aps, powers`, for `unpack_known`. The buffer has the method's own `parts` too.
+    - The method's one `large` array. Like those two, it stays out of the buffer because a copy
+      would take much memory.
+    - `offsets, aps, rss, matches, places, probabilities`, as a `Runner` takes them.
     """
 
-    def __init__(self, name: str, *state: Any) -> None:
+    def __init__(
+        self,
+        name: str,
+        targets: Targets,
+        means: Means,
+        unheard_dbm: float,
+        parts: Mapping[int, Array],
+        large: Array,
+    ) -> None:
+        buffer = pack({**known_parts(targets, means, unheard_dbm), **parts})
         self._name = name
-        self._state = state
+        self._state = buffer, means.aps.view(np.uint32), means.powers, large
+
+    def _compiled(self, release_gil: bool) -> Callable[..., None]:
+        inputs = as_inputs(*self._state, np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0))
+        outputs = np.zeros((0, MATCH_COLUMNS)), *NO_CANDIDATES
+        return compiled(self._name, (*inputs, *outputs), release_gil=release_gil)
 
     @lazy
     def _keeping_gil(self) -> Callable[..., None]:
-        return bind(self._name, self._state, _EXAMPLES, release_gil=False)
+        return self._compiled(release_gil=False)
 
     @lazy
     def _releasing_gil(self) -> Callable[..., None]:
-        return bind(self._name, self._state, _EXAMPLES, release_gil=True)
+        return self._compiled(release_gil=True)
 
     def run(
         self,
@@ -56,13 +75,17 @@ class MatchingKernel:
         release_gil: bool = False,
     ) -> None:
         kernel = self._releasing_gil if release_gil else self._keeping_gil
-        kernel(offsets, aps, rss, matches, places, probabilities, _NO_TRACE)
+        buffer, mean_aps, powers, large = self._state  # quicker than a call with a star
+        kernel(buffer, mean_aps, powers, large, offsets, aps, rss, matches, places, probabilities)
 
     def trace(self, aps: Indices, rss: Floats) -> tuple[Ints, Floats]:
         """The places behind one scan's answer, and their weights."""
         offsets = np.array([0, len(aps)], np.int64)
-        trace = np.zeros((MAX_NEIGHBORS, 2))
-        self._keeping_gil(offsets, aps, rss, np.zeros((1, MATCH_COLUMNS)), *NO_CANDIDATES, trace)
+        matches = np.zeros(
+            (1, MATCH_COLUMNS + 2 * MAX_NEIGHBORS)
+        )  # `set_match` fills spare columns
+        self.run(offsets, aps, rss, NO_AGES, matches, *NO_CANDIDATES)
+        trace = matches[0, MATCH_COLUMNS:].reshape(-1, 2)
         places, weights = trace[trace[:, 1] > 0].T
         return places.astype(np.int64), weights
 

@@ -23,9 +23,7 @@ def shared_rows(
 @njit_inline
 def sum_rows(table: Array, rows: Array, weights: Array, count: int, totals: Array) -> None:
     """Set `totals` to the weighted sum of the first `count` of these rows of the table."""
-    for column in range(len(totals)):
-        totals[column] = 0
-    # Four rows at a time, so that the totals go to and from memory less often.
+    # Several rows at a time, so that the totals go to and from memory less often.
     for step in range(count // 4):
         index = 4 * step
         a, b, c, d = rows[index], rows[index + 1], rows[index + 2], rows[index + 3]
@@ -34,7 +32,13 @@ def sum_rows(table: Array, rows: Array, weights: Array, count: int, totals: Arra
         for column in range(len(totals)):
             first_two = weight_a * table[a, column] + weight_b * table[b, column]
             last_two = weight_c * table[c, column] + weight_d * table[d, column]
-            totals[column] += first_two + last_two
+            if step:
+                totals[column] += first_two + last_two
+            else:
+                totals[column] = first_two + last_two
+    if count < 4:
+        for column in range(len(totals)):
+            totals[column] = 0
     for index in range(count - count % 4, count):
         row, weight = rows[index], weights[index]
         for column in range(len(totals)):

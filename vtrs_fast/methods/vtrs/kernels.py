@@ -1,10 +1,9 @@
 """In Numba: from the heard readings of scans to their matches, by Algorithm 2."""
 
-from typing import Any
-
 import numpy as np
 
 from vtrs_fast._util.jit import njit
+from vtrs_fast._util.unpacking import borrow, unpack
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.protocol import (
     FLOOR_SHARE,
@@ -16,12 +15,17 @@ from vtrs_fast.methods.protocol import (
     X,
     Y,
 )
-from vtrs_fast.methods.ranking.answers import add_candidates, mismatch, set_probabilities, spread
+from vtrs_fast.methods.ranking.answers import (
+    add_candidates,
+    mismatch,
+    set_probabilities,
+    spread,
+    unpack_known,
+)
 from vtrs_fast.methods.ranking.best import keep_best
-from vtrs_fast.methods.targets import Ranking
+from vtrs_fast.methods.vtrs.matcher import Part
 from vtrs_fast.roughset.distances import estimate_squares, nearest_of_all
-from vtrs_fast.roughset.matching import apply_rules, nearest_best_supported
-from vtrs_fast.roughset.unpacking import borrow, new_scratch
+from vtrs_fast.roughset.matching import apply_rules, nearest_best_supported, new_scratch
 
 
 @njit
@@ -50,23 +54,23 @@ def _put_first(winner: int, best: Ints, best_squares: Floats, found: int) -> Non
 
 @njit
 def match_scans(
-    known: Any,
     buffer: Array,
-    nearest: bool,
-    unheard_dbm: float,
+    mean_aps: Array,
+    powers: Array,
+    classifier: Array,
     offsets: Ints,
     aps: Indices,
     rss: Floats,
     matches: Floats,
     places: Indices,
     probabilities: Array,
-    trace: Floats,
 ) -> None:
-    """`known` is a `KnownTargets` as a plain tuple, and `buffer` is `Classifier.packed`."""
-    targets, mean_offsets, mean_aps, powers, n_aps, constants = known
-    ranking = Ranking(*constants)
-    packed = borrow(buffer)
-    quiet = ranking.quiet_dbm - unheard_dbm
+    """As a `MatchingKernel` calls it. `classifier` is `Classifier.packed`."""
+    known = unpack_known(borrow(buffer), mean_aps, powers)
+    nearest = unpack(buffer, Part.NEAREST, np.int64)[0] != 0
+    targets, ranking = known.targets, known.ranking
+    n_aps, unheard_dbm = known.n_aps, known.unheard_dbm
+    packed = borrow(classifier)
 
     cells = np.full(n_aps, unheard_dbm)
     strengths = np.zeros(n_aps)
@@ -100,7 +104,7 @@ def match_scans(
         match[X] = targets[winner]["x"]
         match[Y] = targets[winner]["y"]
         match[PLACE] = targets[winner]["place"]
-        match[MISMATCH] = mismatch(mean_offsets, mean_aps, powers, winner, strengths, heard, quiet)
+        match[MISMATCH] = mismatch(known, winner, strengths, heard)
         if matched:  # a rule admits no rival
             match[FLOOR_SHARE] = 1.0
             match[LABEL_SHARE] = 1.0
@@ -111,10 +115,7 @@ def match_scans(
             set_probabilities(targets, ranking, best, best_squares, rivals, winner, match)
         if places.shape[1]:
             _put_first(winner, best, best_squares, found)
-            own_places, own_probabilities = places[scan], probabilities[scan]
-            add_candidates(
-                targets, ranking, best, best_squares, found, 1.0, own_places, own_probabilities
-            )
+            add_candidates(known, best, best_squares, found, 1.0, places[scan], probabilities[scan])
         for ap in heard:
             cells[ap] = unheard_dbm
             strengths[ap] = 0

@@ -1,6 +1,7 @@
 """A survey's rules, and the places that their classes stand for."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
@@ -8,13 +9,13 @@ from vtrs_fast._util.parallel import budget
 from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, frozen, grouped
 from vtrs_fast.errors import LimitError
 from vtrs_fast.methods.protocol import Evidence, Runner
+from vtrs_fast.methods.ranking.known import FIRST_OWN_PART
 from vtrs_fast.methods.ranking.matcher import MatchingKernel
 from vtrs_fast.methods.settings import WEAKEST_DBM
 from vtrs_fast.methods.targets import (
     Means,
     Ranking,
     Targets,
-    known_targets,
     mean_strengths,
     means_arrays,
     restore_means,
@@ -24,6 +25,12 @@ from vtrs_fast.roughset.classifier import Classifier, Metric, Rules
 from vtrs_fast.roughset.explanation import REASONS
 from vtrs_fast.roughset.table import Table, suits_sparse
 from vtrs_fast.survey.survey import Survey
+
+
+class Part(IntEnum):
+    """Of the kernel's buffer."""
+
+    NEAREST = FIRST_OWN_PART  # 1 if `no_match` is "nearest"
 
 
 @dataclass(frozen=True)
@@ -37,13 +44,10 @@ class RuleMatcher:
     weighs_ages = False
 
     def runner(self) -> Runner:
-        kernel = MatchingKernel(
-            "vtrs_fast.methods.vtrs.kernels:match_scans",
-            known_targets(self.classes, self.strengths),
-            self.classifier.packed,
-            self.nearest,
-            self.unheard_dbm,
-        )
+        name = "vtrs_fast.methods.vtrs.kernels:match_scans"
+        parts: dict[int, Array] = {Part.NEAREST: np.array(self.nearest, np.int64)}
+        rules = self.classifier.packed
+        kernel = MatchingKernel(name, self.classes, self.strengths, self.unheard_dbm, parts, rules)
         return kernel.run
 
     def evidence(self, aps: Indices, rss: Floats) -> Evidence:

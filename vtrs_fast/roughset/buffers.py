@@ -1,16 +1,14 @@
-"""A classifier's arrays, side by side in one buffer for its kernels.
+"""The parts of the two buffers that a classifier's kernels take, as `_util/packing.py` packs them.
 
-Numba takes 40 to 90 ns to pass each array into a call. With all of them passed singly, that would
-be most of the time of classifying one scan. An allocation takes as long, so a call's scratch
-arrays share one buffer too. `roughset/unpacking.py` takes the parts out again.
+One has all that they read. The other is a call's scratch, so that it takes one allocation.
 """
 
-from collections.abc import Mapping, Sequence
 from enum import IntEnum, auto
 
 import numpy as np
 
-from vtrs_fast.arrays import Array, Ints, frozen
+from vtrs_fast._util.packing import WORD_BYTES, header_for
+from vtrs_fast.arrays import Ints
 from vtrs_fast.roughset.rule_index import BLOCK_GROUPS, BLOCK_SECTIONS, QUERY_KEY
 
 
@@ -35,7 +33,7 @@ class Part(IntEnum):
     TRANSPOSED_OFFSETS = auto()
     TRANSPOSED_CLASSES = auto()
     MEAN_NORMS = auto()
-    SCRATCH_BOUNDS = auto()  # from `scratch_bounds`
+    SCRATCH_HEADER = auto()
 
 
 class Scratch(IntEnum):
@@ -69,38 +67,16 @@ COLUMN = np.dtype(
 OUTCOME = np.dtype([("label", np.int64), ("credibility", np.float64), ("support", np.float64)])
 """A rule's class, its credibility, and that class's support."""
 
-_WORD_BYTES = 8
 
-
-def pack(parts: Mapping[Part, Array]) -> Array:
-    """The parts' bytes as 64-bit words. Part i lies between the bounds in words i and i + 1.
-
-    A part of an odd number of 32-bit values gains one that is 0.
-    """
-    bounds = _bounds([parts[part].nbytes for part in Part])
-    packed = np.zeros(bounds[-1], np.uint64)
-    packed[: len(bounds)] = bounds
-    for part in Part:
-        content = np.ravel(parts[part]).view(np.uint8)
-        packed[bounds[part] :].view(np.uint8)[: len(content)] = content
-    return frozen(packed)
-
-
-def scratch_bounds(n_keys: int, n_rules: int, width: int, n_classes: int) -> Ints:
-    """The first words of a scratch buffer, which is laid out as `pack` would."""
-    sizes = {
+def scratch_header(n_keys: int, n_rules: int, width: int, n_classes: int) -> Ints:
+    sizes: dict[int, int] = {
         Scratch.QUERY: n_keys * QUERY_KEY.itemsize,
-        Scratch.SECTIONS: BLOCK_SECTIONS * _WORD_BYTES,
-        Scratch.GROUPS: BLOCK_GROUPS * _WORD_BYTES,
-        Scratch.WORDS: BLOCK_GROUPS * _WORD_BYTES,
-        Scratch.RULES: n_rules * _WORD_BYTES,
-        Scratch.DEGREES: n_rules * _WORD_BYTES,
+        Scratch.SECTIONS: BLOCK_SECTIONS * WORD_BYTES,
+        Scratch.GROUPS: BLOCK_GROUPS * WORD_BYTES,
+        Scratch.WORDS: BLOCK_GROUPS * WORD_BYTES,
+        Scratch.RULES: n_rules * WORD_BYTES,
+        Scratch.DEGREES: n_rules * WORD_BYTES,
         Scratch.LISTED: width * np.dtype(np.uint32).itemsize,
-        Scratch.SQUARES: n_classes * _WORD_BYTES,
+        Scratch.SQUARES: n_classes * WORD_BYTES,
     }
-    return _bounds([sizes[part] for part in Scratch])
-
-
-def _bounds(byte_sizes: Sequence[int]) -> Ints:
-    words = [-(-size // _WORD_BYTES) for size in byte_sizes]
-    return np.cumsum([len(words) + 1, *words], dtype=np.int64)
+    return header_for(sizes)

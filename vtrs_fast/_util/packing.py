@@ -1,0 +1,40 @@
+"""A model's arrays, side by side in one buffer for its kernels.
+
+Numba takes 40 to 90 ns to pass each array into a call. With all of them passed singly, that would
+be most of the time of matching one scan. `_util/unpacking.py` takes them out again.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from vtrs_fast._util.memory import CACHE_LINE, aligned
+from vtrs_fast.arrays import Array, Ints
+
+WORD_BYTES = 8
+
+
+def pack(parts: Mapping[int, Array]) -> Array:
+    """One buffer of 64-bit words, from contiguous copies of parts that are numbered from 0."""
+    header = header_for({number: part.nbytes for number, part in parts.items()})
+    packed = aligned((header[-1],), np.uint64)
+    packed[: len(header)] = header
+    for number, part in parts.items():
+        start = header[2 * number]
+        packed[start:].view(np.uint8)[: part.nbytes] = np.ravel(part).view(np.uint8)
+    return packed  # not frozen, since Numba takes longer to pass a read-only array
+
+
+def header_for(byte_sizes: Mapping[int, int]) -> Ints:
+    """A buffer's first words: the words at which each part starts and stops.
+
+    Each part starts on a cache line. One with an odd number of 32-bit values gains one that is 0.
+    """
+    words_a_line = CACHE_LINE // WORD_BYTES
+    header = []
+    stop = 2 * len(byte_sizes)
+    for number in range(len(byte_sizes)):
+        start = -(-stop // words_a_line) * words_a_line
+        stop = start + -(-byte_sizes[number] // WORD_BYTES)
+        header += [start, stop]
+    return np.array(header, np.int64)
