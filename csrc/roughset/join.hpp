@@ -108,9 +108,12 @@ class LeafJoin {
 template <class Wanted, class Visit>
 void join(const Index& index, Executor& executor, Wanted wanted, Visit visit) {
     std::vector<std::mutex> locks(index.leaves);
-    executor.each_with(index.leaves, kFanOut / 2 * search_steps(index), [&] {
-        return [&, leaf_join = LeafJoin(index, locks.data(), executor)](size_t leaf) mutable {
-            if (wanted(leaf)) leaf_join.each_pair(leaf, visit);
+    std::vector<size_t> leaves;
+    for (size_t leaf = 0; leaf < index.leaves; ++leaf)
+        if (wanted(leaf)) leaves.push_back(leaf);
+    executor.each_with(leaves.size(), kFanOut / 2 * search_steps(index), [&] {
+        return [&, leaf_join = LeafJoin(index, locks.data(), executor)](size_t n) mutable {
+            leaf_join.each_pair(leaves[n], visit);
         };
     });
 }

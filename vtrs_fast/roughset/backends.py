@@ -18,12 +18,17 @@ from vtrs_fast.roughset import reference
 from vtrs_fast.roughset.table import Table, reserve
 
 _MAX_NARROW_OFFSET = 2**31 - 1
+_CELLS_WORTH_THREADS = 1 << 18  # fewer are indexed in a few milliseconds
 _MOST_BYTES_A_PAIR = 16  # a degree and a wide column number
 
 
 def granules_of(table: Table, k: Floats, threads: int | None) -> core.Granules:
     reserve(12 * len(table.values) + table.rows * (100 + 8 * min(table.width, core.MAX_KEYS)))
-    return core.Granules(table, k, budget(threads))
+    threads, sees_signals = budget(threads)
+    # An index takes several short parallel steps. On busy cores, each can wait for a time slice.
+    if len(table.values) < _CELLS_WORTH_THREADS:
+        threads = 1
+    return core.Granules(table, k, (threads, sees_signals))
 
 
 def _csr(degrees: Floats, columns: Any, offsets: Any) -> Any:
