@@ -13,7 +13,8 @@ from vtrs_fast._util.unpacking import borrow, unpack, unpack_rows
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.baselines.scans import count_to_rank, represent, unpack_settings, weigh
 from vtrs_fast.methods.baselines.search import BallPart, Part
-from vtrs_fast.methods.ranking.answers import add_candidates, set_match, unpack_known
+from vtrs_fast.methods.ranking.answers import add_candidates, set_match
+from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_known
 from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
 from vtrs_fast.methods.ranking.known import KnownTargets
 from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
@@ -63,8 +64,9 @@ def match_scans(
     probabilities: Array,
 ) -> None:
     """As a `MatchingKernel` calls it. `entry_cells` represents each entry of the means."""
-    packed = borrow(buffer)
-    known = unpack_known(packed, mean_aps, powers)
+    batch = borrow_batch(offsets, aps, rss, matches, places, probabilities)
+    packed, entry_cells = borrow(buffer), borrow(entry_cells)
+    known = unpack_known(packed, borrow(mean_aps), borrow(powers))
     settings = unpack_settings(packed)
     members = unpack(packed, Part.MEMBERS, np.int32)
     spans = unpack(packed, Part.SPANS, np.int64)
@@ -85,16 +87,15 @@ def match_scans(
     products = np.empty(WIDTH, np.float32)
     bounds = np.empty(WIDTH)
     to_centres = np.empty(centre_norms.size)
-    best = np.empty(count_to_rank(settings, ranking, places.shape[1]), np.int64)
+    best = np.empty(count_to_rank(settings, ranking, batch.places.shape[1]), np.int64)
     scores = np.empty(len(best))
     weights = np.empty(len(best))
 
-    for scan in range(len(offsets) - 1):
-        start, stop = offsets[scan], offsets[scan + 1]
-        if start == stop:
+    for scan in range(len(batch.offsets) - 1):
+        heard, dbm = readings_of(batch, scan)
+        if not len(heard):
             continue
-        heard = aps[start:stop]
-        _, norm = represent(settings, heard, rss[start:stop], strengths, values)
+        _, norm = represent(settings, heard, dbm, strengths, values)
 
         for tile in range(len(centre_norms)):
             count = shared_rows(centre_spans, centre_aps, tile, values, rows, row_values)
@@ -128,9 +129,9 @@ def match_scans(
             reach = math.sqrt(limit) * _MARGIN
 
         used, rivals = weigh(settings, ranking, scores, found, weights)
-        set_match(known, best, scores, weights, used, rivals, strengths, heard, matches[scan])
-        if places.shape[1]:
-            add_candidates(known, best, scores, found, 1.0, places[scan], probabilities[scan])
+        set_match(known, best, scores, weights, used, rivals, strengths, heard, batch.matches[scan])
+        if batch.places.shape[1]:
+            add_candidates(known, best, scores, found, 1.0, batch, scan)
         for ap in heard:
             strengths[ap] = 0
             values[ap] = 0

@@ -10,7 +10,8 @@ from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.dnn_knn.network import HIDDEN
 from vtrs_fast.methods.dnn_knn.zone_index import LIFT, SETTINGS, Part
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH
-from vtrs_fast.methods.ranking.answers import add_candidates, set_match, unpack_known
+from vtrs_fast.methods.ranking.answers import add_candidates, set_match
+from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_known
 from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
 from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
 from vtrs_fast.methods.ranking.tiles import WIDTH
@@ -154,8 +155,9 @@ def match_scans(
     probabilities: Array,
 ) -> None:
     """As a `MatchingKernel` calls it. `cells` has the lifted means in tiles."""
-    packed = borrow(buffer)
-    known = unpack_known(packed, mean_aps, powers)
+    batch = borrow_batch(offsets, aps, rss, matches, places, probabilities)
+    packed, cells = borrow(buffer), borrow(cells)
+    known = unpack_known(packed, borrow(mean_aps), borrow(powers))
     settings = unpack(packed, Part.SETTINGS, SETTINGS)[0]
     neighbors, most_tiles = settings["neighbors"], settings["most_tiles"]
     zone_tiles = unpack(packed, Part.ZONE_TILES, np.int64)
@@ -178,17 +180,16 @@ def match_scans(
     zone_probabilities = np.empty(n_zones)
     squares = np.empty((most_tiles, WIDTH))
     matched = np.empty((most_tiles, WIDTH), np.int64)
-    best = np.empty(max(neighbors, ranking.rivals, places.shape[1]), np.int64)
+    best = np.empty(max(neighbors, ranking.rivals, batch.places.shape[1]), np.int64)
     scores = np.empty(len(best))
     weights = np.empty(len(best))
 
-    for scan in range(len(offsets) - 1):
-        start, stop = offsets[scan], offsets[scan + 1]
-        if start == stop:
+    for scan in range(len(batch.offsets) - 1):
+        heard, dbm = readings_of(batch, scan)
+        if not len(heard):
             continue
-        heard = aps[start:stop]
         for reading in range(len(heard)):
-            strength = rss[start + reading] - known.unheard_dbm
+            strength = dbm[reading] - known.unheard_dbm
             strengths[heard[reading]] = strength
             lifted[heard[reading]] = strength + LIFT
             rows[reading] = heard[reading]
@@ -198,7 +199,7 @@ def match_scans(
         _apply_layer(last_layer, rows, inputs, _relu(second_outputs, rows, inputs), logits)
         _softmax(logits, zone_probabilities)
 
-        match = matches[scan]
+        match = batch.matches[scan]
         match[MISMATCH] = np.inf
         answered = False
         probability = 0.0
@@ -234,11 +235,9 @@ def match_scans(
                     known.targets, zone_tiles, members, zone_probabilities, best[0], match
                 )
                 answered = True
-            if not places.shape[1]:
+            if not batch.places.shape[1]:
                 break
-            add_candidates(
-                known, best, scores, found, probability, places[scan], probabilities[scan]
-            )
+            add_candidates(known, best, scores, found, probability, batch, scan)
             probability = 0.0
         for ap in heard:
             strengths[ap] = 0

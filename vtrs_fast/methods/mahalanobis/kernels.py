@@ -6,7 +6,8 @@ from vtrs_fast._util.jit import njit, njit_inline
 from vtrs_fast._util.unpacking import borrow, unpack, unpack_rows
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.mahalanobis.parts import Part
-from vtrs_fast.methods.ranking.answers import add_candidates, set_match, unpack_known
+from vtrs_fast.methods.ranking.answers import add_candidates, set_match
+from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_known
 from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
 from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
 from vtrs_fast.methods.ranking.tiles import WIDTH
@@ -76,8 +77,9 @@ def match_scans(
     probabilities: Array,
 ) -> None:
     """As a `MatchingKernel` calls it. `Part.DIRECTION_STARTS` describes the `directions`."""
-    packed = borrow(buffer)
-    known = unpack_known(packed, mean_aps, powers)
+    batch = borrow_batch(offsets, aps, rss, matches, places, probabilities)
+    packed, directions = borrow(buffer), borrow(directions)
+    known = unpack_known(packed, borrow(mean_aps), borrow(powers))
     members = unpack(packed, Part.MEMBERS, np.int32)
     spans = unpack(packed, Part.SPANS, np.int64)
     tile_aps = unpack(packed, Part.APS, np.uint32)
@@ -93,18 +95,18 @@ def match_scans(
     tile_scores = np.empty(WIDTH)
     squares = np.empty((n_tiles, WIDTH))
     bounds = np.empty(n_tiles)
-    best = np.empty(max(ranking.rivals, places.shape[1]), np.int64)
+    best = np.empty(max(ranking.rivals, batch.places.shape[1]), np.int64)
     scores = np.empty(len(best))
     weights = np.ones(1)
 
-    for scan in range(len(offsets) - 1):
-        start, stop = offsets[scan], offsets[scan + 1]
-        if start == stop:
+    for scan in range(len(batch.offsets) - 1):
+        heard, dbm = readings_of(batch, scan)
+        if not len(heard):
             continue
         norm = 0.0
-        for entry in range(start, stop):
-            strengths[aps[entry]] = rss[entry] - known.unheard_dbm
-            norm += strengths[aps[entry]] ** 2
+        for reading in range(len(heard)):
+            strengths[heard[reading]] = dbm[reading] - known.unheard_dbm
+            norm += strengths[heard[reading]] ** 2
 
         best_tile = 0
         for tile in range(n_tiles):
@@ -146,10 +148,9 @@ def match_scans(
                 if found == len(best):
                     limit = scores[-1]
 
-        heard = aps[start:stop]
         rivals = min(found, ranking.rivals)
-        set_match(known, best, scores, weights, 1, rivals, strengths, heard, matches[scan])
-        if places.shape[1]:
-            add_candidates(known, best, scores, found, 1.0, places[scan], probabilities[scan])
+        set_match(known, best, scores, weights, 1, rivals, strengths, heard, batch.matches[scan])
+        if batch.places.shape[1]:
+            add_candidates(known, best, scores, found, 1.0, batch, scan)
         for ap in heard:
             strengths[ap] = 0

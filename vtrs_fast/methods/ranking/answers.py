@@ -8,7 +8,6 @@ import math
 import numpy as np
 
 from vtrs_fast._util.jit import njit, njit_inline
-from vtrs_fast._util.unpacking import borrow, unpack
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.protocol import (
     FLOOR_SHARE,
@@ -20,26 +19,9 @@ from vtrs_fast.methods.protocol import (
     X,
     Y,
 )
-from vtrs_fast.methods.ranking.known import CONSTANTS, TARGET, KnownPart, KnownTargets
+from vtrs_fast.methods.ranking.arguments import Batch
+from vtrs_fast.methods.ranking.known import KnownTargets
 from vtrs_fast.methods.targets import Ranking
-
-
-@njit_inline
-def unpack_known(packed: Array, mean_aps: Array, powers: Array) -> KnownTargets:
-    """From a kernel's first arguments, whose memory it borrows."""
-    constants = unpack(packed, KnownPart.CONSTANTS, CONSTANTS)[0]
-    ranking = Ranking(
-        constants["rivals"], constants["sharpness"], constants["softening"], constants["quiet_dbm"]
-    )
-    return KnownTargets(
-        unpack(packed, KnownPart.TARGETS, TARGET),
-        unpack(packed, KnownPart.MEAN_OFFSETS, np.int64),
-        borrow(mean_aps),
-        borrow(powers),
-        constants["n_aps"],
-        constants["unheard_dbm"],
-        ranking,
-    )
 
 
 @njit_inline
@@ -182,14 +164,15 @@ def add_candidates(
     squares: Floats,
     count: int,
     whole: float,
-    places: Indices,
-    probabilities: Array,
+    batch: Batch,
+    scan: int,
 ) -> None:
     """Add the first `count` of `best` to a scan's candidates, with `whole` probability in all.
 
     The candidates stay in order of probability, and targets at one place become one candidate.
     """
     targets, ranking = known.targets, known.ranking
+    places, probabilities = batch.places[scan], batch.probabilities[scan]
     total = 0.0
     for rank in range(count):
         total += _likelihood(ranking, squares[0], squares[rank])

@@ -20,8 +20,8 @@ from vtrs_fast.methods.ranking.answers import (
     mismatch,
     set_probabilities,
     spread,
-    unpack_known,
 )
+from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_known
 from vtrs_fast.methods.ranking.best import keep_best
 from vtrs_fast.methods.vtrs.matcher import Part
 from vtrs_fast.roughset.distances import estimate_squares, nearest_of_all
@@ -66,41 +66,41 @@ def match_scans(
     probabilities: Array,
 ) -> None:
     """As a `MatchingKernel` calls it. `classifier` is `Classifier.packed`."""
-    known = unpack_known(borrow(buffer), mean_aps, powers)
-    nearest = unpack(buffer, Part.NEAREST, np.int64)[0] != 0
+    batch = borrow_batch(offsets, aps, rss, matches, places, probabilities)
+    packed, classifier = borrow(buffer), borrow(classifier)
+    known = unpack_known(packed, borrow(mean_aps), borrow(powers))
+    nearest = unpack(packed, Part.NEAREST, np.int64)[0] != 0
     targets, ranking = known.targets, known.ranking
     n_aps, unheard_dbm = known.n_aps, known.unheard_dbm
-    packed = borrow(classifier)
 
     cells = np.full(n_aps, unheard_dbm)
     strengths = np.zeros(n_aps)
     columns = np.empty(n_aps, np.uint32)
-    best = np.empty(max(ranking.rivals, places.shape[1]), np.int64)
+    best = np.empty(max(ranking.rivals, batch.places.shape[1]), np.int64)
     best_squares = np.empty(len(best))
     squares = np.empty(len(targets))
-    scratch = new_scratch(packed)
+    scratch = new_scratch(classifier)
 
-    for scan in range(len(offsets) - 1):
-        start, stop = offsets[scan], offsets[scan + 1]
-        heard = aps[start:stop]
+    for scan in range(len(batch.offsets) - 1):
+        heard, dbm = readings_of(batch, scan)
         listed = columns[: len(heard)]
         for reading in range(len(heard)):
             listed[reading] = heard[reading]
-            cells[heard[reading]] = rss[start + reading]
-            strengths[heard[reading]] = rss[start + reading] - unheard_dbm
+            cells[heard[reading]] = dbm[reading]
+            strengths[heard[reading]] = dbm[reading] - unheard_dbm
 
-        winner = apply_rules(packed, scratch, cells, None, None)
+        winner = apply_rules(classifier, scratch, cells, None, None)
         matched = winner >= 0
         found = 0
-        if places.shape[1] or not matched:
-            error = estimate_squares(packed, cells, listed, squares)
+        if batch.places.shape[1] or not matched:
+            error = estimate_squares(classifier, cells, listed, squares)
             found = _rank_means(squares, best, best_squares)
             if not matched and nearest:
-                winner = nearest_of_all(packed, cells, listed, squares, error)
+                winner = nearest_of_all(classifier, cells, listed, squares, error)
             elif not matched:
-                winner = nearest_best_supported(packed, cells, listed)
+                winner = nearest_best_supported(classifier, cells, listed)
 
-        match = matches[scan]
+        match = batch.matches[scan]
         match[X] = targets[winner]["x"]
         match[Y] = targets[winner]["y"]
         match[PLACE] = targets[winner]["place"]
@@ -113,9 +113,9 @@ def match_scans(
             match[NO_RULE] = 1.0
             match[SPREAD] = spread(targets, best, rivals, match[X], match[Y])
             set_probabilities(targets, ranking, best, best_squares, rivals, winner, match)
-        if places.shape[1]:
+        if batch.places.shape[1]:
             _put_first(winner, best, best_squares, found)
-            add_candidates(known, best, best_squares, found, 1.0, places[scan], probabilities[scan])
+            add_candidates(known, best, best_squares, found, 1.0, batch, scan)
         for ap in heard:
             cells[ap] = unheard_dbm
             strengths[ap] = 0
