@@ -159,7 +159,7 @@ def test_an_executor_gives_the_local_answers(building, kind):
         ({"threads": 0}, vf.InputError, "threads must be"),
     ],
 )
-def test_a_slip_is_refused_before_any_fit(building, monkeypatch, arguments, error, message):
+def test_a_mistake_is_refused_before_any_fit(building, monkeypatch, arguments, error, message):
     fit_after(monkeypatch, lambda survey, method: pytest.fail("a fit was started"))
     with pytest.raises(error, match=message):
         vf.compare(*building, **arguments)

@@ -43,7 +43,7 @@ def test_a_plain_object_sees_all_of_the_training_and_none_of_the_truth(building)
     assert min(own.fit_seconds, own.batch_seconds, own.single_seconds) > 0
 
 
-def test_a_plain_objects_slips_name_it(building):
+def test_a_plain_objects_mistakes_name_it(building):
     class Short(Nearest):
         def predict(self, scans):
             return np.zeros((3, 2))

@@ -39,8 +39,11 @@ def test_the_plan_shows_mean_errors_wrong_floors_and_lost_places(corridor):
     test = corridor.scans([0, 2, 5, None], xy=corridor.xy([0, 0, 1, 2]), floor=0)
     figure = vf.evaluate(locator, test).plot_errors()
     assert coloured(figure.axes[0]) == [[0, 0, 10], [10, 0, 40]]
-    _, astray, lost = figure.axes[0].collections
-    assert (astray.get_offsets().tolist(), lost.get_offsets().tolist()) == ([[10, 0]], [[20, 0]])
+    _, wrong_floor, lost = figure.axes[0].collections
+    assert (wrong_floor.get_offsets().tolist(), lost.get_offsets().tolist()) == (
+        [[10, 0]],
+        [[20, 0]],
+    )
 
 
 def test_a_panel_for_each_floor(report):
@@ -145,3 +148,15 @@ def test_a_site_across_180_degrees_is_in_one_piece():
     survey = vf.Survey([[-50], [-60]], xy=[(179.9999, 0), (-179.9999, 0)], coordinates="lonlat")
     drawn = coloured(plots.plot_signal(survey, "AP1").axes[0])
     np.testing.assert_allclose(drawn, [[179.9999, 0, -50], [180.0001, 0, -60]])
+
+
+@pytest.mark.parametrize("top", [0, 20])
+def test_a_plan_fills_its_panel_the_right_way_up(building, tmp_path, top):
+    pytest.importorskip("matplotlib.image").imsave(tmp_path / "plan.png", np.eye(4))
+    plan = vf.Plan(tmp_path / "plan.png", (0, 40, 20 - top, top))
+    test = building[1][:2].replace(xy=[(5, 5), (30, 15)], floor=[0, 1])
+    figure = vf.score(test, test.xy + 1, test.floor).plot(tmp_path / "errors.png", plans=plan)
+    panels = [ax for ax in figure.axes if ax.images]
+    assert len(panels) == 2
+    for ax in panels:
+        assert (*ax.get_xlim(), *ax.get_ylim()) == pytest.approx(plan.extent, abs=0.5)

@@ -7,7 +7,7 @@ import vtrs_fast as vf
 
 TEST = vf.Survey(
     np.full((6, 1), -50.0),
-    xy=[(10 * at, 0) for at in range(6)],
+    xy=[(10 * index, 0) for index in range(6)],
     floor=[0, 0, 0, 1, 1, 1],
     label=list("aabbcc"),
     device=["p", "q", "p", "q", "p", None],
@@ -98,7 +98,7 @@ def test_a_locators_fixes_score_as_it_evaluates(building, form):
         ({"xy": XY, "unit": "dbm"}, "dbm is a unit of readings"),
     ],
 )
-def test_slips_are_named(answers, message):
+def test_mistakes_are_named(answers, message):
     with pytest.raises(vf.InputError, match=message):
         vf.score(TEST, **answers)
 

@@ -58,7 +58,7 @@ class TestLabels:
             (["0", "1", "2", "3", "4", "hall"], [1, 2, 5]),
             (["00", "01", "02", "03", "04", "hall"], [1, 2, 5]),
             ([0.5, 1, 2, 3, 4, 5.5], [1, 2, 5]),
-            ([2**60 + at for at in range(6)], [str(2**60 + at) for at in (1, 2, 6)]),
+            ([2**60 + step for step in range(6)], [str(2**60 + step) for step in (1, 2, 6)]),
         ],
     )
     def test_numbers_match_their_text(self, corridor, trained, tested):
@@ -150,10 +150,14 @@ class TestLeaks:
         def draw(fields):
             known = {"xy": rng.integers(2, size=(40, 2))}
             known |= {name: rng.permutation(40) % 2 for name in ("floor", "label")}
-            return vf.Survey(rng.choice([-50, -60], (40, 2)), **{at: known[at] for at in fields})
+            return vf.Survey(
+                rng.choice([-50, -60], (40, 2)), **{name: known[name] for name in fields}
+            )
 
         def rows(survey):
-            return np.column_stack([survey.rss, *(getattr(survey, at) for at in stated)]).tolist()
+            return np.column_stack(
+                [survey.rss, *(getattr(survey, name) for name in stated)]
+            ).tolist()
 
         train, test = draw(["xy", "floor", "label"]), draw(stated)
         expected = sum(row in rows(train) for row in rows(test))
