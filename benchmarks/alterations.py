@@ -6,7 +6,7 @@ import numpy as np
 
 import vtrs_fast as vf
 from vtrs_fast.survey.siblings import find_radios
-from vtrs_fast.survey.splits import folds
+from vtrs_fast.validation.splits import folds
 
 
 def _with_readings(survey, readings):

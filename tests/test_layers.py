@@ -14,7 +14,8 @@ import vtrs_fast
 ROOT = Path(vtrs_fast.__file__).parent
 LAYERS = [
     *("_core", "text", "errors", "scalars", "arrays", "_util"),
-    *("roughset", "survey", "readers", "plotting"),
+    *("roughset", "survey", "validation", "diagnostics", "datasets"),
+    *("readers", "plotting"),
     *("methods", "tracking", "upkeep", "locator", "evaluation"),
     *("server", "collect", "live", "sklearn", "dask", "cli", "__main__"),
 ]
@@ -52,11 +53,11 @@ def circle(imports):
 @pytest.mark.parametrize(
     ("line", "module"),
     [
-        ("import vtrs_fast.survey.splits", "survey.splits"),
-        ("    from vtrs_fast.survey import splits", "survey.splits"),
-        ("from vtrs_fast.survey.splits import groups, split", "survey.splits"),
+        ("import vtrs_fast.validation.splits", "validation.splits"),
+        ("    from vtrs_fast.validation import splits", "validation.splits"),
+        ("from vtrs_fast.validation.splits import groups, split", "validation.splits"),
         ("from vtrs_fast import __version__, readers as reading", "readers"),
-        ("from vtrs_fast import (\n    split,\n)", "survey.splits"),
+        ("from vtrs_fast import (\n    split,\n)", "validation.splits"),
     ],
 )
 def test_every_form_of_import_is_seen(line, module):

@@ -1,6 +1,9 @@
 # The public names. lazy_loader reads this list too, and needs its imports to be relative.
 
 from ._util.build import build_info as build_info
+from .datasets.simulator import simulate as simulate
+from .diagnostics.ap_ranking import rank_aps as rank_aps
+from .diagnostics.diagnosis import diagnose as diagnose
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import MissingExtraError as MissingExtraError
@@ -35,13 +38,10 @@ from .roughset import build_rules as build_rules
 from .roughset import dependency as dependency
 from .roughset import reduct as reduct
 from .roughset import relation as relation
-from .survey.diagnosis import diagnose as diagnose
-from .survey.ranking import rank_aps as rank_aps
-from .survey.simulate import simulate as simulate
-from .survey.splits import groups as groups
-from .survey.splits import split as split
 from .survey.survey import Survey as Survey
 from .upkeep.changes import Changes as Changes
+from .validation.splits import groups as groups
+from .validation.splits import split as split
 
 __version__: str
 __all__: list[str]

@@ -12,7 +12,7 @@ from benchmarks.derive.constants import derive, first_look, in_force
 from benchmarks.derive.tasks import all_tasks
 from tests.support.sites import STANDING, WALKED, labelled, rtt, site
 from vtrs_fast.survey.places import median_positions
-from vtrs_fast.survey.splits import folds
+from vtrs_fast.validation.splits import folds
 
 
 def _best(scores):

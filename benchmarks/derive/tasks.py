@@ -20,8 +20,8 @@ from benchmarks.alterations import (
     revisit,
 )
 from tests.support.sites import REVISITED, SITES, WALKED, labelled, rtt, site, visits
-from vtrs_fast.survey.grouping import whole_groups
-from vtrs_fast.survey.splits import folds
+from vtrs_fast.validation.grouping import whole_groups
+from vtrs_fast.validation.splits import folds
 
 _TEST_SCANS, _ALTERED_SCANS = 2000, 400
 _EXTRA_WEIGHT = 0.4

@@ -12,7 +12,7 @@ from vtrs_fast.cli import options
 from vtrs_fast.cli.compare import SPLITS
 from vtrs_fast.methods import registry
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.survey import splits
+from vtrs_fast.validation import splits
 
 FIT = ("fit", "survey.csv", "-m", "knn")
 

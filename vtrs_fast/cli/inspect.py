@@ -51,7 +51,7 @@ def _model(path: str, as_json: bool) -> tuple[Any, str]:
 
 def _survey(path: str, flags: dict[str, Any], as_json: bool) -> tuple[Any, str]:
     """Describe a survey. Returns it, and the AP that most scans hear."""
-    from vtrs_fast.survey.diagnosis import diagnose
+    from vtrs_fast.diagnostics.diagnosis import diagnose
 
     survey, layout = files.read_with_layout(path, flags)
     diagnosis = diagnose(survey)

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from vtrs_fast.arrays import Bools
+from vtrs_fast.diagnostics.weak_areas import WeakArea
 from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation.cross_validation import can_cross_validate, cross_validate
 from vtrs_fast.evaluation.display import Printout
@@ -19,7 +20,6 @@ from vtrs_fast.evaluation.weak_areas import distances_to_nearest, find_weak_area
 from vtrs_fast.methods.arguments import MethodLike, Settings
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.registry import DEFAULT_METHOD
-from vtrs_fast.survey.areas import WeakArea
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import counted

@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices
-from vtrs_fast.survey.grouping import Grouping, grouping, whole_groups
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.validation.grouping import Grouping, grouping, whole_groups
 
 MIN_GROUPS = 5
 """With fewer groups than this, no interval is given."""

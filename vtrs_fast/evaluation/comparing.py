@@ -26,9 +26,9 @@ from vtrs_fast.locator.tracks import whose_and_when
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.registry import METHODS, is_plain_object
 from vtrs_fast.scalars import whole_number
-from vtrs_fast.survey import splits
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import quoted
+from vtrs_fast.validation import splits
 
 _MAX_REPEATS = 1000
 _MAX_FOLDS = 1000

@@ -15,10 +15,10 @@ from vtrs_fast.evaluation.weak_areas import distances_to_nearest
 from vtrs_fast.locator.locator import fit
 from vtrs_fast.methods.arguments import MethodLike
 from vtrs_fast.methods.protocol import Progress
-from vtrs_fast.survey.grouping import Grouping, grouping, holds_out_places, whole_groups
 from vtrs_fast.survey.places import group_rows, storeys
-from vtrs_fast.survey.splits import groups
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.validation.grouping import Grouping, grouping, holds_out_places, whole_groups
+from vtrs_fast.validation.splits import groups
 
 # A large survey gets fewer folds. Each fit costs more there, and larger folds do less harm.
 _MAX_FOLDS = 8

@@ -12,19 +12,19 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Ints, frozen
+from vtrs_fast.diagnostics.weak_areas import central, commonest, described
 from vtrs_fast.evaluation.name_matching import none_if_blank
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.units import length_with_unit
 from vtrs_fast.locator.fixes import Fixes
 from vtrs_fast.methods.targets import QUIET_DBM
 from vtrs_fast.plotting.plans import Name
-from vtrs_fast.survey.areas import central, commonest, described
 from vtrs_fast.survey.geo import on_plane
-from vtrs_fast.survey.grouping import Grouping, holds_out_places
 from vtrs_fast.survey.nearby import probes
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, group_rows
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import counted, printable
+from vtrs_fast.validation.grouping import Grouping, holds_out_places
 
 # A similar scan within the support radius fully supports a recorded position, and one at twice
 # that radius does not support it at all. The radius is the smaller of these two:

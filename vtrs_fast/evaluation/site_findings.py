@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
+from vtrs_fast.diagnostics.weak_areas import WeakArea
 from vtrs_fast.evaluation.auditing import Audit
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.targets import Verdict
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.plotting.plans import Plan
-from vtrs_fast.survey.areas import WeakArea
 from vtrs_fast.survey.survey import Survey
 
 

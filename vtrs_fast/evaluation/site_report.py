@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from vtrs_fast._util.files import StrPath, replacing
+from vtrs_fast.diagnostics.weak_areas import WeakArea
 from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation.auditing import audit_with_tracks
 from vtrs_fast.evaluation.cross_validation import can_cross_validate
@@ -26,13 +27,12 @@ from vtrs_fast.methods.registry import DEFAULT_METHOD
 from vtrs_fast.plotting.client_page import render_page
 from vtrs_fast.plotting.figures import require_matplotlib
 from vtrs_fast.plotting.plans import Plan, Plans, read_plans, require_some_plan
-from vtrs_fast.survey.areas import WeakArea
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.geo import distances
-from vtrs_fast.survey.grouping import whole_groups
 from vtrs_fast.survey.places import storey_rows
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import quoted
+from vtrs_fast.validation.grouping import whole_groups
 
 _MAX_WEAK_AREAS = 10
 _MIN_SCANS_TO_TEST_AN_AREA = 3

@@ -10,7 +10,7 @@ from vtrs_fast.arrays import Bools, Floats, Indices, distinct_values
 from vtrs_fast.evaluation.bootstrap import MIN_GROUPS, Interval, Resamples, independent_groups
 from vtrs_fast.evaluation.outcomes import Outcomes
 from vtrs_fast.scalars import real_number
-from vtrs_fast.survey.grouping import Grouping
+from vtrs_fast.validation.grouping import Grouping
 
 QUANTILES = {"median": 0.5, "p75": 0.75, "p90": 0.9, "p95": 0.95}
 """The figures that are quantiles of the error, with their levels."""

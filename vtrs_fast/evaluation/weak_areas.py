@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Ints
+from vtrs_fast.diagnostics.weak_areas import WeakArea, commonest, weak_areas
 from vtrs_fast.evaluation.outcomes import Outcomes
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.units import length_with_unit
-from vtrs_fast.survey.areas import WeakArea, commonest, weak_areas
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.geo import on_plane
 from vtrs_fast.survey.places import Whereabouts, group_rows

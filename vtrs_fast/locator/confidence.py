@@ -8,9 +8,9 @@ import numpy as np
 from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools, Floats, StoredArrays
 from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH, PLACE, HeldOut
-from vtrs_fast.survey.grouping import holds_out_places, whole_groups
 from vtrs_fast.survey.places import group_rows, storeys
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.validation.grouping import holds_out_places, whole_groups
 
 _PRIOR_PRECISION = np.array([0.5, 4.0, 4.0])  # of the bias and the two slopes
 _NEWTON_STEPS = 25

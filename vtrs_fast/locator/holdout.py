@@ -22,12 +22,12 @@ from vtrs_fast.methods.protocol import (
     Y,
 )
 from vtrs_fast.survey.geo import distances
-from vtrs_fast.survey.grouping import holds_out_places, whole_groups
-from vtrs_fast.survey.parts import misplaced_scans
 from vtrs_fast.survey.readings import columns_of
-from vtrs_fast.survey.splits import sampled_folds
-from vtrs_fast.survey.stops import merge_stops
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.validation.grouping import holds_out_places, whole_groups
+from vtrs_fast.validation.parts import misplaced_scans
+from vtrs_fast.validation.splits import sampled_folds
+from vtrs_fast.validation.stops import merge_stops
 
 _HELD_OUT_SCANS = 2000  # the most to match from one fold
 _HELD_OUT_PLACES, _HELD_OUT_WALKS = 100, 30  # folds are fitted until this many were held out

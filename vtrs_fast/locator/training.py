@@ -11,6 +11,7 @@ import numpy as np
 
 from vtrs_fast._util.parallel import thread_count
 from vtrs_fast.arrays import Bools, Floats, frozen
+from vtrs_fast.diagnostics.hotspots import moving_aps
 from vtrs_fast.errors import InputError, SurveyWarning
 from vtrs_fast.locator._answers import radii
 from vtrs_fast.locator.confidence import confidences
@@ -31,7 +32,6 @@ from vtrs_fast.methods.protocol import (
 from vtrs_fast.methods.registry import DEFAULT_METHOD, find_method, with_defaults
 from vtrs_fast.scalars import real_number
 from vtrs_fast.survey.geo import LocalPlane
-from vtrs_fast.survey.moving import moving_aps
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.radio_map import radio_map, unstable_aps

@@ -7,8 +7,8 @@ import numpy as np
 from vtrs_fast.arrays import Floats, Ints, StoredArrays
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.survey.walks import find_walks
 from vtrs_fast.tracking.clock import in_seconds
+from vtrs_fast.validation.walks import find_walks
 
 _LEAST_STEPS = 50  # fewer held-out steps than this teach nothing
 _DEFAULT_RADIUS = 5.0  # where no scan could be held out

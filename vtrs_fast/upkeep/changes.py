@@ -7,10 +7,10 @@ import numpy as np
 
 from vtrs_fast._util.files import StrPath
 from vtrs_fast.arrays import Array, Bools, Ints
+from vtrs_fast.diagnostics.weak_areas import WeakArea, central, commonest, described, weak_areas
 from vtrs_fast.plotting.change_map import draw_change_maps
 from vtrs_fast.plotting.floor_grid import MapOptions
 from vtrs_fast.plotting.plans import Name, Plans
-from vtrs_fast.survey.areas import WeakArea, central, commonest, described, weak_areas
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, rows_of_groups, storeys
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import counted, printable

@@ -8,12 +8,12 @@ from vtrs_fast.arrays import Floats, Indices, Ints, frozen
 from vtrs_fast.methods.graded import _native
 from vtrs_fast.methods.graded.parameters import Constants, Parameters, Scans, SiteParameters, Spots
 from vtrs_fast.methods.graded.weights import Weights
-from vtrs_fast.survey.grouping import holds_out_places
-from vtrs_fast.survey.parts import site_parts
 from vtrs_fast.survey.places import group_rows
 from vtrs_fast.survey.siblings import find_radios
-from vtrs_fast.survey.stops import merge_stops
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.validation.grouping import holds_out_places
+from vtrs_fast.validation.parts import site_parts
+from vtrs_fast.validation.stops import merge_stops
 
 RULES_PER_ROOM = 512  # more than for a place, as a room's scans come from all over it
 

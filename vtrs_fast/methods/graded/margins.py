@@ -11,8 +11,8 @@ from vtrs_fast.methods.graded import learnt
 from vtrs_fast.methods.graded.parameters import Parameters
 from vtrs_fast.methods.graded.tuning import Trials, depth
 from vtrs_fast.methods.protocol import MISMATCH, MOST_EXCUSED, Margins
-from vtrs_fast.survey.grouping import grouping, holds_out_places
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.validation.grouping import grouping, holds_out_places
 
 # The threshold is never below this quantile of the held-out scans' mismatches.
 _HIGH_QUANTILE = 0.93

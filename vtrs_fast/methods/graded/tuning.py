@@ -14,11 +14,11 @@ from vtrs_fast.methods.graded.parameters import Parameters
 from vtrs_fast.methods.graded.position import geometric_median, sharpness_of, softness_of
 from vtrs_fast.methods.graded.weights import Weights
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH, PLACE
-from vtrs_fast.survey.grouping import grouping, holds_out_places
 from vtrs_fast.survey.nearby import LOOKED_AT, nearest, probes
 from vtrs_fast.survey.places import storeys
-from vtrs_fast.survey.splits import sampled_folds
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.validation.grouping import grouping, holds_out_places
+from vtrs_fast.validation.splits import sampled_folds
 
 
 class SampleSize(NamedTuple):

@@ -10,10 +10,10 @@ from vtrs_fast.errors import LimitError
 from vtrs_fast.methods.matching import match_all
 from vtrs_fast.methods.protocol import NO_RULE, PLACE, Training, X, Y
 from vtrs_fast.methods.vtrs.matcher import Learner
-from vtrs_fast.survey.grouping import whole_groups
-from vtrs_fast.survey.parts import misplaced_scans
-from vtrs_fast.survey.splits import folds
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.validation.grouping import whole_groups
+from vtrs_fast.validation.parts import misplaced_scans
+from vtrs_fast.validation.splits import folds
 
 THRESHOLDS = (2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0, 48.0)  # dB
 UNTESTED = 12.0  # where nothing can be held out: a reading seldom strays further

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vtrs_fast.arrays import Bools, distinct_values
-from vtrs_fast.survey.moving import STEADY_DB, moving_aps
+from vtrs_fast.diagnostics.hotspots import STEADY_DB, moving_aps
 from vtrs_fast.survey.places import group_quantiles, group_rows
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.upkeep.common.comparison import Comparison

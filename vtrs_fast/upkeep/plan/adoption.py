@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Ints, is_among
-from vtrs_fast.survey.moving import moving_aps
+from vtrs_fast.diagnostics.hotspots import moving_aps
 from vtrs_fast.survey.radio_map import strengths
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.siblings import find_radios

@@ -7,12 +7,12 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, is_among
 from vtrs_fast.errors import InputError
-from vtrs_fast.survey.grouping import grouping, holds_out_places, place_groups
-from vtrs_fast.survey.parts import misplaced_scans
 from vtrs_fast.survey.places import group_rows, in_order
-from vtrs_fast.survey.stops import merge_stops
 from vtrs_fast.survey.survey import Survey, require_survey
 from vtrs_fast.text import counted, quoted
+from vtrs_fast.validation.grouping import grouping, holds_out_places, place_groups
+from vtrs_fast.validation.parts import misplaced_scans
+from vtrs_fast.validation.stops import merge_stops
 
 SPLITS = ("auto", "place", "later", "time", "device")
 

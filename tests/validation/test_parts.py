@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.survey.parts import misplaced_scans, site_parts
+from vtrs_fast.validation.parts import misplaced_scans, site_parts
 
 SITE = {"aps_per_floor": 15, "places_per_floor": 150}
 UTM = np.array([5e5, 5e6])

@@ -3,9 +3,9 @@ import pytest
 
 import vtrs_fast as vf
 from tests.support.sites import DATA, NO_DATA, site
-from vtrs_fast.survey.grouping import grouping
-from vtrs_fast.survey.splits import folds
-from vtrs_fast.survey.stops import merge_stops
+from vtrs_fast.validation.grouping import grouping
+from vtrs_fast.validation.splits import folds
+from vtrs_fast.validation.stops import merge_stops
 
 WALKED = {"floors": 1, "aps_per_floor": 40, "walks_per_floor": 40, "scans_per_walk": 25}
 

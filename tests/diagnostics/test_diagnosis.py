@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.survey.diagnosis import diagnose
+from vtrs_fast.diagnostics.diagnosis import diagnose
 
 
 def findings(survey):

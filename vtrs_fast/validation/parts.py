@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, Indices, Ints, frozen
-from vtrs_fast.survey.copies import scan_similarity
 from vtrs_fast.survey.memo import once_a_survey
 from vtrs_fast.survey.nearby import LOOKED_AT, nearest, place_points, probes
 from vtrs_fast.survey.places import group_rows
 from vtrs_fast.survey.readings import Readings
-from vtrs_fast.survey.stops import spots
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.validation.copies import scan_similarity
+from vtrs_fast.validation.stops import spots
 
 _GAP = 10.0  # between parts, in radii of the largest
 _RADIUS_SHARE = 0.9  # of a part's spots lie within its radius

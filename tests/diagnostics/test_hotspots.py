@@ -3,7 +3,7 @@ import pytest
 
 import vtrs_fast as vf
 from tests.support.sites import DATA, NO_DATA, site
-from vtrs_fast.survey.moving import moving_aps
+from vtrs_fast.diagnostics.hotspots import moving_aps
 
 HOTSPOT = "da:a1:19:00:00:01"
 WALKED = {"aps_per_floor": 40, "walks_per_floor": 30}

@@ -10,12 +10,12 @@ import numpy as np
 
 from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, distinct_values
-from vtrs_fast.survey.copies import scan_similarity
 from vtrs_fast.survey.memo import once_a_survey
 from vtrs_fast.survey.nearby import LOOKED_AT, nearest, place_points, probes, squares
 from vtrs_fast.survey.places import components, group_rows, in_order
-from vtrs_fast.survey.stops import spots
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.validation.copies import scan_similarity
+from vtrs_fast.validation.stops import spots
 
 # Lengths are in usual steps, or in spreads: the usual distance between two scans of a storey.
 _FEW_STEPS, _WALKED_SHARE = 16, 0.1  # fewer steps, or a smaller share of the scans, are no walk

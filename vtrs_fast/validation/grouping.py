@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Indices, frozen
-from vtrs_fast.survey.copies import copied_in_rooms, copied_in_turn, copy_groups
 from vtrs_fast.survey.memo import once_a_survey
 from vtrs_fast.survey.places import components
-from vtrs_fast.survey.stops import merge_stops, spots
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.survey.walks import Walks, find_walks
+from vtrs_fast.validation.copies import copied_in_rooms, copied_in_turn, copy_groups
+from vtrs_fast.validation.stops import merge_stops, spots
+from vtrs_fast.validation.walks import Walks, find_walks
 
 _FEW_SPOTS = 10  # with fewer, positions stand for rooms, and a missing one has no neighbours
 _LONGEST_BURST = 16  # in a walk, more near copies in a row are a slow drift, which may be cut

@@ -9,9 +9,9 @@ import numpy as np
 
 from vtrs_fast._util.memory import require_memory
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
+from vtrs_fast.datasets import simulated_phone as phone
 from vtrs_fast.errors import LimitError
 from vtrs_fast.scalars import real_number, whole_number
-from vtrs_fast.survey import simulated_phone as phone
 from vtrs_fast.survey.names import MAX_APS
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey

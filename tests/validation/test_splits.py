@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.survey.splits import folds
+from vtrs_fast.validation.splits import folds
 
 
 def survey_of(places, scans, **fields):

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Ints, distinct_values
-from vtrs_fast.survey.copies import APS_PAST_CHANCE
+from vtrs_fast.diagnostics.hotspots import moving_aps
 from vtrs_fast.survey.geo import distances
-from vtrs_fast.survey.moving import moving_aps
-from vtrs_fast.survey.parts import site_parts
 from vtrs_fast.survey.places import (
     NAME_FIELDS,
     Groups,
@@ -20,6 +18,8 @@ from vtrs_fast.survey.places import (
 )
 from vtrs_fast.survey.survey import Survey, require_survey
 from vtrs_fast.text import counted, quoted, some_of
+from vtrs_fast.validation.copies import APS_PAST_CHANCE
+from vtrs_fast.validation.parts import site_parts
 
 _RARE_BELOW = 3  # scans
 _THIN_SHARE = 0.25  # of the median place's scans

@@ -11,11 +11,11 @@ import numpy as np
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, distinct_values, frozen
 from vtrs_fast.survey.memo import once_a_survey
 from vtrs_fast.survey.nearby import place_points, probes
-from vtrs_fast.survey.parts import site_parts
 from vtrs_fast.survey.places import group_medians, group_quantiles, group_rows
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.sampling import sample_readings, sampling_strides
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.validation.parts import site_parts
 
 _FEW_READINGS, _MOST_READINGS = 8, 256  # of one AP
 _FEW_APS, _FEW_ROOMS, _FEW_PLACES = 3, 3, 5

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from vtrs_fast.survey.areas import weak_areas
+from vtrs_fast.diagnostics.weak_areas import weak_areas
 from vtrs_fast.survey.places import Whereabouts
 
 

@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 
 from vtrs_fast.arrays import Floats, Indices
-from vtrs_fast.survey.moving import moving_aps
+from vtrs_fast.diagnostics.hotspots import moving_aps
 from vtrs_fast.survey.radio_map import radio_map, strengths
 from vtrs_fast.survey.siblings import find_radios
 from vtrs_fast.survey.survey import Survey, require_survey

@@ -1,0 +1,1 @@
+"""Simulated surveys, for trying the library and for measuring it at any size."""
