@@ -1,7 +1,7 @@
 #include "common/executor.hpp"
 
 #include <cstdlib>
-#include <exception>
+#include <memory>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -61,18 +61,50 @@ void Executor::check() {
     polled_ = Clock::now();
 }
 
+void Executor::run_catching(const std::function<void()>& work) {
+    try {
+        work();
+    } catch (...) {
+        if (!stopped_.exchange(true)) failure_ = std::current_exception();
+    }
+}
+
 void Executor::on_all_threads(const std::function<void()>& work) {
-    std::exception_ptr failure;
     // Always all the threads: libgomp ends and restarts them whenever their number changes.
 #ifdef _OPENMP
 #pragma omp parallel num_threads(threads_) if (!pool_is_lost)
 #endif
+    run_catching(work);
+    if (failure_) std::rethrow_exception(failure_);
+}
+
+void Executor::each_briefly(size_t items, size_t steps, const std::function<void(size_t)>& body) {
+    std::atomic<size_t> next{0};
+    const std::function<void()> work = [&] {
+        for (size_t item; (item = next++) < items; check()) body(item);
+    };
+
+    // A thread that starts after this call has ended touches nothing but the gate.
+    struct Gate {
+        std::atomic<bool> is_open{true};
+        std::atomic<int> inside{0};
+    };
+    const auto gate = std::make_shared<Gate>();
+    const auto help = [this, gate, &work] {
+        ++gate->inside;
+        if (gate->is_open) run_catching(work);
+        --gate->inside;
+    };
+    const size_t threads = lesser<size_t>(threads_, items * steps / kStepsPerNewThread);
     try {
-        work();
-    } catch (...) {
-        if (!stopped_.exchange(true)) failure = std::current_exception();
+        for (size_t started = 1; started < threads; ++started) std::thread(help).detach();
+    } catch (const std::exception&) {
+        // The system has no more threads to spare, so the others do the work.
     }
-    if (failure) std::rethrow_exception(failure);
+    run_catching(work);
+    gate->is_open = false;
+    while (gate->inside > 0) std::this_thread::yield();
+    if (failure_) std::rethrow_exception(failure_);
 }
 
 }  // namespace vtrs

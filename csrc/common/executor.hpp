@@ -1,8 +1,9 @@
-// OpenMP loops that can be interrupted, may throw, and survive fork.
+// Parallel loops that can be interrupted, may throw, and survive fork.
 #pragma once
 
 #include <atomic>
 #include <chrono>
+#include <exception>
 #include <functional>
 #include <thread>
 
@@ -43,6 +44,11 @@ class Executor {
         alone ? work() : on_all_threads(work);
     }
 
+    // As `each`, for brief items of calls that may come often, as in a server. On busy cores,
+    // OpenMP waits for milliseconds until each of its threads has had its turn. This starts
+    // threads of its own, and does not wait for one that comes too late to help.
+    void each_briefly(size_t items, size_t steps, const std::function<void(size_t)>& body);
+
     // The same, in order and on the calling thread.
     template <class Body>
     void in_order(size_t items, Body body) {
@@ -57,14 +63,17 @@ class Executor {
     using Clock = std::chrono::steady_clock;
     // Less work does not repay waking the threads, which then spin against other libraries'.
     static constexpr size_t kGrainSteps = 1 << 15, kWakingSteps = 1 << 18;
+    static constexpr size_t kStepsPerNewThread = 1 << 17;
 
     void on_all_threads(const std::function<void()>& work);
+    void run_catching(const std::function<void()>& work);
 
     int threads_;
     std::function<void()> poll_;
     std::thread::id caller_ = std::this_thread::get_id();
     Clock::time_point polled_ = Clock::now();
     std::atomic<bool> stopped_{false};
+    std::exception_ptr failure_;  // the first
 };
 
 }  // namespace vtrs

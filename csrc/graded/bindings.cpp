@@ -137,6 +137,13 @@ void match(const Matcher& self, Buffer<std::int64_t> offsets, Buffer<Id> aps, Bu
     }
 }
 
+void match_on_threads(const Matcher& self, py::handle readings, Buffer<double> matches,
+                      Buffer<Id> places, Buffer<float> probabilities, Budget budget) {
+    const Readings scans = readings_of(readings);
+    const Results results = results_for(scans, matches, places, probabilities);
+    run(budget, [&](Executor& executor) { self.match(scans, results, executor); });
+}
+
 void trace(const Matcher& self, py::handle readings, Buffer<double> matches, Buffer<Id> places,
            Buffer<float> probabilities, Buffer<float> confidence_features,
            Buffer<float> cell_traces, Buffer<Id> traced_cells) {
@@ -242,5 +249,6 @@ PYBIND11_MODULE(_native, module) {
         .def("__call__", match, py::arg("offsets"), py::arg("aps"), py::arg("rss"), py::arg("ages"),
              py::arg("matches"), py::arg("places"), py::arg("probabilities"),
              py::arg("release_gil") = false)
+        .def("on_threads", match_on_threads)
         .def("trace", trace);
 }

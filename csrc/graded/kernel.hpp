@@ -1,5 +1,5 @@
 // The steps of matching a scan, in the order of docs/graded.md and of reference.py.
-// matcher.cpp, matcher_avx2.cpp and matcher_avx512.cpp each compile this for one form of vectors.
+// matcher_baseline.cpp and its two siblings each compile this for one form of vectors.
 #pragma once
 
 #include <utility>
@@ -255,10 +255,11 @@ class Kernel {
     FirstPass passes_[2];
 };
 
-inline void match_scans(const Matcher& matcher, const Readings& scans, const Results& results) {
+inline void match_scans(const Matcher& matcher, const Readings& scans, RowRange rows,
+                        const Results& results) {
     Arena arena;
-    Kernel kernel(matcher, scans.check(), arena);
-    for (size_t row = 0; row < scans.size(); ++row) kernel.match(scans, row, results);
+    Kernel kernel(matcher, rows.longest_scan, arena);
+    for (size_t row = rows.first; row < rows.stop; ++row) kernel.match(scans, row, results);
 }
 
 VTRS_SIMD_END

@@ -1,8 +1,13 @@
 #include "graded/matcher.hpp"
 
-#include "graded/kernel.hpp"
-
 namespace vtrs::graded {
+namespace {
+
+// A thread takes this many scans at a time. With more, the others would wait for the last one.
+constexpr size_t kScansPerTurn = 16;
+constexpr size_t kNanosecondsPerScan = 2048;
+
+}  // namespace
 
 Matcher::Matcher(std::shared_ptr<const Index> index, const SiteParameters& site,
                  const Constants& constants, const Weights& weights)
@@ -18,13 +23,28 @@ Matcher::Matcher(std::shared_ptr<const Index> index, const SiteParameters& site,
 }
 
 void Matcher::match(const Readings& scans, const Results& results, simd::Form form) const {
+    match_rows(scans, {0, scans.size(), scans.check()}, results, form);
+}
+
+void Matcher::match(const Readings& scans, const Results& results, Executor& executor) const {
+    const size_t longest_scan = scans.check();
+    const size_t turns = (scans.size() + kScansPerTurn - 1) / kScansPerTurn;
+    executor.each_briefly(turns, kScansPerTurn * kNanosecondsPerScan, [&](size_t turn) {
+        const size_t first = turn * kScansPerTurn;
+        const size_t stop = lesser(first + kScansPerTurn, scans.size());
+        match_rows(scans, {first, stop, longest_scan}, results, simd::widest_form());
+    });
+}
+
+void Matcher::match_rows(const Readings& scans, RowRange rows, const Results& results,
+                         simd::Form form) const {
     switch (form) {
         case simd::Form::avx512:
-            return match_avx512(scans, results);
+            return match_avx512(scans, rows, results);
         case simd::Form::avx2:
-            return match_avx2(scans, results);
+            return match_avx2(scans, rows, results);
         case simd::Form::baseline:
-            return match_scans(*this, scans, results);
+            return match_baseline(scans, rows, results);
     }
 }
 

@@ -1,6 +1,7 @@
 // Matches scans against an index. docs/graded.md describes the steps, and kernel.hpp takes them.
 #pragma once
 
+#include "common/executor.hpp"
 #include "fix/match.hpp"
 #include "graded/feature_names.hpp"
 #include "graded/index.hpp"
@@ -30,6 +31,13 @@ struct Results {
     Id* traced_cells = nullptr;  // an item is left as it was where there is no cell
 };
 
+// Some consecutive scans that have been checked.
+struct RowRange {
+    size_t first;
+    size_t stop;
+    size_t longest_scan;  // none has more readings
+};
+
 // It never changes, so any number of threads may use it at once.
 struct Matcher final : ScanMatcher {
     // Checks its arguments. The index must have been packed with the same units: the noise floor,
@@ -40,17 +48,22 @@ struct Matcher final : ScanMatcher {
     // Every form of vectors gives the same bits.
     void match(const Readings& scans, const Results& results,
                simd::Form form = simd::widest_form()) const;
+    void match(const Readings& scans, const Results& results, Executor& executor) const;
 
     Match match_one(const Scan& scan, const Candidates& candidates) const override;
-
-    // Each has a source file of its own, which is compiled for those instructions.
-    void match_avx512(const Readings& scans, const Results& results) const;
-    void match_avx2(const Readings& scans, const Results& results) const;
 
     std::shared_ptr<const Index> index;
     SiteParameters site;
     Constants constants;
     Weights weights;
+
+  private:
+    void match_rows(const Readings& scans, RowRange rows, const Results& results,
+                    simd::Form form) const;
+    // Each has a source file of its own, which is compiled for those instructions.
+    void match_avx512(const Readings& scans, RowRange rows, const Results& results) const;
+    void match_avx2(const Readings& scans, RowRange rows, const Results& results) const;
+    void match_baseline(const Readings& scans, RowRange rows, const Results& results) const;
 };
 
 }  // namespace vtrs::graded

@@ -4,8 +4,8 @@
 
 namespace vtrs::graded {
 
-void Matcher::match_avx512(const Readings& scans, const Results& results) const {
-    match_scans(*this, scans, results);
+void Matcher::match_avx512(const Readings& scans, RowRange rows, const Results& results) const {
+    match_scans(*this, scans, rows, results);
 }
 
 }  // namespace vtrs::graded

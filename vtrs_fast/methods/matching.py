@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast._util.parallel import run_blocks
+from vtrs_fast._util.parallel import budget, run_blocks
 from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, NO_AGES, Runner, Singles
 from vtrs_fast.survey.readings import Readings
@@ -41,6 +41,8 @@ def match_with_candidates(run: Runner, scans: Readings, count: int, threads: int
 
     if rows <= FEW_SCANS:
         run(offsets, *heard, *matched)
+    elif on_threads := getattr(run, "on_threads", None):
+        on_threads(scans, *matched, budget(threads))
     elif block := getattr(run, "block_scans", 0):
         for start in range(0, rows, block):
             work(start, start + block)

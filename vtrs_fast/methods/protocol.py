@@ -37,7 +37,9 @@ class Runner(Protocol):
     no columns and any number of rows. Asking never changes a match. All three outputs start as 0.
 
     A runner whose every call is costly sets `block_scans`, and gets blocks of that size in turn.
-    One that is written in C++ may set `scan_matcher`, a capsule of the class in csrc/fix/match.hpp.
+    One that is written in C++ may set `scan_matcher`, a capsule of the class in csrc/fix/match.hpp,
+    which is given stale readings too. It may also have `on_threads(readings, matches, places,
+    shares, budget)`, to match a whole batch on threads of its own.
     """
 
     def __call__(

@@ -60,6 +60,15 @@ class Matcher(metaclass=_Bound):
         probabilities: Array,
         release_gil: bool = False,
     ) -> None: ...
+    def on_threads(
+        self,
+        readings: Readings,
+        matches: Floats,
+        places: Indices,
+        probabilities: Array,
+        budget: _Budget,
+        /,
+    ) -> None: ...
     def trace(
         self,
         readings: Readings,
