@@ -15,6 +15,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
+#include <type_traits>
 
 #include "common/cpu.hpp"
 
@@ -118,15 +119,28 @@ template <class T>
 struct Vector {
     using Part = decltype(part_of(T{}));
     static constexpr int kParts = 64 / sizeof(Part);
+#if defined(__GNUC__) && defined(VTRS_X86)
+    // x86 has one type for all integers. Each sum in a loop would cost GCC a copy to convert it.
+    using Number = std::conditional_t<std::is_same_v<T, std::int16_t>, std::uint16_t, T>;
+    typedef Number Stored __attribute__((vector_size(sizeof(Part))));
+#else
+    using Stored = Part;
+#endif
 
     Vector() = default;
-    VTRS_INLINE Vector(T value) { VTRS_EACH_PART(Vector) parts[i] = part_of(value); }
+    VTRS_INLINE Vector(T value) { VTRS_EACH_PART(Vector) parts[i] = Stored(part_of(value)); }
+    // By default GCC copies 16 bytes at a time, and a wider load of those must wait for the cache.
+    Vector(const Vector& other) { *this = other; }
+    Vector& operator=(const Vector& other) {
+        VTRS_EACH_PART(Vector) parts[i] = other.parts[i];
+        return *this;
+    }
 
     VTRS_INLINE static Vector load(const void* from) {
         const char* bytes = static_cast<const char*>(from);
         Vector result;
         VTRS_EACH_PART(Vector) {
-            Part part;
+            Stored part;
             std::memcpy(&part, bytes + i * sizeof(Part), sizeof(Part));
             result.parts[i] = part;
         }
@@ -134,13 +148,13 @@ struct Vector {
     }
     VTRS_INLINE void store(T* to) const {
         VTRS_EACH_PART(Vector) {
-            const Part part = parts[i];
+            const Stored part = parts[i];
             std::memcpy(to + i * (sizeof(Part) / sizeof(T)), &part, sizeof(Part));
         }
     }
-    VTRS_INLINE Part operator[](int i) const { return parts[i]; }
+    VTRS_INLINE Part operator[](int i) const { return Part(parts[i]); }
 
-    Part parts[kParts];
+    Stored parts[kParts];
 };
 
 using Floats = Vector<float>;
@@ -177,7 +191,7 @@ VTRS_INLINE T first_lane(const Vector<T>& x) {
     VTRS_INLINE Result signature {                                                       \
         Result result;                                                                   \
         VTRS_EACH_PART(Result)                                                           \
-            result.parts[i] = VTRS_BY_FORM(x86, neon, static_cast<Result::Part>(plain)); \
+            result.parts[i] = Result::Stored(VTRS_BY_FORM(x86, neon, plain));            \
         return result;                                                                   \
     }
 // The same, for one instruction on two vectors of the result's type.

@@ -126,33 +126,40 @@ struct Position {
     float spread;  // the cells' root mean square distance from it
 };
 
-// The cells' weighted geometric median, by Weiszfeld's iteration from their mean. Within a distance
-// of `softness`, it acts like a mean.
-inline Position geometric_median(ScoredTiles tiles, float softness) {
-    Position position{0, 0, 0};
+// One step of Weiszfeld's iteration. Within a distance of `softness`, the median acts like a mean.
+// The result's spread is around the position that it started from.
+VTRS_INLINE Position step_to_median(ScoredTiles tiles, const Position& from, float softness) {
+    Floats weights = 0;
+    Floats eastward = 0;
+    Floats northward = 0;
     Floats squares = 0;
-    for (int step = 0; step <= kMedianSteps; ++step) {
-        Floats weights = 0;
-        Floats eastward = 0;
-        Floats northward = 0;
-        for (const ScoredTile& scored : tiles) {
-            const Floats dx = scored.east - position.east;
-            const Floats dy = scored.north - position.north;
-            Floats weight = scored.probability;
-            if (step > 0) {
-                const Floats square = dx * dx + dy * dy;
-                if (step == kMedianSteps) squares += weight * square;
-                weight = weight * inverse_sqrt(square + softness * softness);
-            }
-            weights += weight;
-            eastward += weight * dx;
-            northward += weight * dy;
-        }
-        const float scale = 1 / sum(weights);
-        position.east += sum(eastward) * scale;
-        position.north += sum(northward) * scale;
+    for (const ScoredTile& scored : tiles) {
+        const Floats dx = scored.east - from.east;
+        const Floats dy = scored.north - from.north;
+        const Floats square = dx * dx + dy * dy;
+        const Floats weight = scored.probability * inverse_sqrt(square + softness * softness);
+        weights += weight;
+        eastward += weight * dx;
+        northward += weight * dy;
+        squares += scored.probability * square;
     }
-    position.spread = std::sqrt(sum(squares));
+    const float scale = 1 / sum(weights);
+    return {from.east + sum(eastward) * scale, from.north + sum(northward) * scale,
+            std::sqrt(sum(squares))};
+}
+
+// The cells' weighted geometric median, as far as a few steps from their mean get to it.
+inline Position geometric_median(ScoredTiles tiles, float softness) {
+    Floats east = 0;
+    Floats north = 0;
+    for (const ScoredTile& scored : tiles) {
+        east += scored.probability * scored.east;
+        north += scored.probability * scored.north;
+    }
+    Position position{sum(east), sum(north), 0};
+    VTRS_UNROLL
+    for (int step = 0; step < kMedianSteps; ++step)
+        position = step_to_median(tiles, position, softness);
     return position;
 }
 

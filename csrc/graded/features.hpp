@@ -21,6 +21,32 @@ constexpr float kUnheardResidual = 0.7f;  // of its level, for a radio that a ce
 
 VTRS_SIMD_BEGIN
 
+// The two bytes of `Row::Signal`, for two rows.
+struct Signals {
+    Pairs both;
+
+    Pairs level() const { return low_bytes(both); }
+    Pairs weight() const { return high_bytes(both); }
+    Pairs weight_times_256() const { return both & -256; }
+};
+
+// A tile's row for each of the query's radios.
+struct TileRows {
+    const Row* first;
+    RowOffset* offsets;
+
+    Pairs operator[](size_t i) const { return Pairs::load(after_bytes(first, offsets[i])); }
+    // Of radio i and the next.
+    Signals means(size_t i) const { return {interleave_low((*this)[i], (*this)[i + 1])}; }
+    Signals areas(size_t i) const { return {interleave_high((*this)[i], (*this)[i + 1])}; }
+};
+
+// How a tile's cells hear two of the query's radios. The first pass keeps this for the second.
+struct MeanPair {
+    Pairs level;   // in steps
+    Pairs weight;  // the reading's, reduced at the cells that seldom hear its radio
+};
+
 // One of the tiles that are scored for a scan.
 struct ScoredTile {
     Floats features[kCellFeatures];
@@ -33,8 +59,8 @@ struct ScoredTile {
     Floats north;
 
     const Tile* tile;
-    const Row* first_row;
-    std::uint32_t* rows;  // for each of the query's radios, counted from the first
+    TileRows rows;
+    MeanPair* means;
 };
 
 // A range of them.
@@ -46,33 +72,15 @@ struct ScoredTiles {
     ScoredTile* end() const { return first + size; }
 };
 
-// The two bytes of `Row::Signal`, for two rows.
-struct Signals {
-    Pairs both;
-
-    Pairs level() const { return low_bytes(both); }
-    Pairs weight() const { return high_bytes(both); }
-    Pairs weight_times_256() const { return both & -256; }
-};
-
-inline Pairs row_of(const ScoredTile& scored, size_t radio) {
-    return Pairs::load(scored.first_row + scored.rows[radio]);
-}
-inline Signals means_of(const Pairs& row, const Pairs& other_row) {
-    return {interleave_low(row, other_row)};
-}
-inline Signals areas_of(const Pairs& row, const Pairs& other_row) {
-    return {interleave_high(row, other_row)};
-}
-
 inline Pairs clamp_size(const Pairs& x, std::int16_t size) {
     return max(min(x, size), static_cast<std::int16_t>(-size));
 }
 
-// A reading's weight, reduced at the cells that seldom hear its radio.
-inline Pairs trusted_weight(const Pairs& weight, const Signals& means) {
-    return multiply_high(weight,
-                         min(means.weight(), kTrustedWeight) * (UINT16_MAX / kTrustedWeight));
+// Replaces a feature by its logarithm, times a factor. This is three times as fast in a loop of its
+// own as at the end of a long one, where each logarithm waits for the steps before it.
+VTRS_INLINE void take_log(ScoredTiles tiles, int feature, float factor = 1) {
+    for (ScoredTile& scored : tiles)
+        scored.features[feature] = log(scored.features[feature]) * factor;
 }
 
 // Keeps each cell's nearest rule, and a soft minimum of the distances to all of them.
@@ -95,10 +103,10 @@ class RuleComparison {
     void write(Floats* features) const {
         const Floats distance = 2 / best_nearness_;
         const Floats overlap = (best_norm_ + scan_norm_) * (half_farthest_ - distance * 0.5f);
-        features[feature::best_rule] = log(distance);
-        features[feature::all_rules] = log(fourth_powers_ * (1 / 16.0f) + 0.001f) * -0.25f;
-        features[feature::scan_excess] = log(1.05f - overlap * (1 / scan_norm_));
-        features[feature::rule_excess] = log(1.05f - overlap / max(best_norm_, 1));
+        features[feature::best_rule] = distance;
+        features[feature::all_rules] = fourth_powers_ * (1 / 16.0f) + 0.001f;
+        features[feature::scan_excess] = 1.05f - overlap * (1 / scan_norm_);
+        features[feature::rule_excess] = 1.05f - overlap / max(best_norm_, 1);
     }
 
   private:
@@ -110,103 +118,132 @@ class RuleComparison {
 };
 
 // The features from the Sørensen distance between the scan and each cell's rules.
+// `mean_overlaps` has the scan's overlap with the means of each tile that has no other rules.
 inline void compare_with_rules(const Index& index, const Constants& constants, const Query& query,
-                               const Floats& mean_overlap, const Floats& mean_norm,
-                               ScoredTile& scored) {
-    RuleComparison comparison(query, constants);
-    const size_t stacks = scored.tile->stacks;
-    const std::uint32_t* rows = scored.rows;
-    if (stacks == 0) comparison.add(mean_overlap, mean_norm, 1);
-    for (size_t stack = 0; stack < stacks; ++stack) {
-        const Strengths* rules = &index.rules[scored.tile->first_rule + stack];
-        const Layer* layers = &index.layers[scored.tile->first_layer + stack * kParts];
-        const Overlaps overlaps(query, [=](size_t i) { return rules + rows[i] * stacks; });
-        VTRS_UNROLL
-        for (size_t part = 0; part < kParts; ++part)
-            comparison.add(overlaps[part], load(layers[part].norm), load(layers[part].weight));
+                               const Floats* mean_overlaps, ScoredTiles tiles) {
+    for (size_t rank = 0; rank < tiles.size; ++rank) {
+        ScoredTile& scored = tiles.first[rank];
+        const Tile& tile = *scored.tile;
+        const size_t stacks = tile.stacks;
+        const RowOffset* rows = scored.rows.offsets;
+        RuleComparison comparison(query, constants);
+        if (stacks == 0)
+            comparison.add(mean_overlaps[rank], load(index.norms[&tile - index.tiles.begin()]), 1);
+        for (size_t stack = 0; stack < stacks; ++stack) {
+            const Strengths* rules = &index.rules[tile.first_rule + stack];
+            const Layer* layers = &index.layers[tile.first_layer + stack * kParts];
+            const Overlaps overlaps(query,
+                                    [=](size_t i) { return after_bytes(rules, rows[i] * stacks); });
+            VTRS_UNROLL
+            for (size_t part = 0; part < kParts; ++part)
+                comparison.add(overlaps[part], load(layers[part].norm), load(layers[part].weight));
+        }
+        comparison.write(scored.features);
     }
-    comparison.write(scored.features);
+    take_log(tiles, feature::best_rule);
+    take_log(tiles, feature::all_rules, -0.25f);
+    take_log(tiles, feature::scan_excess);
+    take_log(tiles, feature::rule_excess);
 }
 
 // The features from each cell's area, and the device's offset there.
-inline void compare_with_areas(const Constants& constants, const Query& query, ScoredTile& scored) {
+inline void compare_with_areas(const Constants& constants, const Query& query, ScoredTiles tiles) {
     const auto largest = static_cast<std::int16_t>(constants.largest_residual * kLevelsPerDb);
-    Ints weights = 0u;
-    Ints signals = 0u;
-    Ints residuals = 0u;
-    Ints squares = 0u;
-    for (size_t i = 0; i < query.size; i += 2) {
-        const Signals areas = areas_of(row_of(scored, i), row_of(scored, i + 1));
-        const Pairs level = simd::repeat_pair(query.levels + i);
-        const Pairs weight =
-            multiply_high(simd::repeat_pair(query.weights + i), areas.weight_times_256());
-        const Pairs residual = clamp_size(level - areas.level(), largest);
-        weights += dot(weight, 1);
-        signals += dot(weight, level);
-        residuals += dot(weight, residual);
-        squares += dot(weight, residual * residual);
-    }
-    const Floats weight = to_floats(weights) * query.weight_unit;
-    const Floats residual = to_floats(residuals) * query.weight_unit;
-    const Floats offset = residual / (weight + static_cast<float>(constants.offset_prior_weight));
-    const Floats scatter =
-        to_floats(squares) * query.weight_unit + offset * (offset * weight - 2 * residual);
-    const Floats variance = max(scatter, 0) / (weight + 0.01f);
-    const Floats unexpected = query.total_signal - to_floats(signals) * query.weight_unit;
+    const float prior_weight = static_cast<float>(constants.offset_prior_weight);
+    const float unit = query.weight_unit;
+    const float per_unexpected = 1 / (kUnexpectedUnit * std::sqrt(query.total_weight));
+    for (ScoredTile& scored : tiles) {
+        Ints weights = 0u;
+        Ints signals = 0u;
+        Ints residuals = 0u;
+        Ints squares = 0u;
+        for (size_t i = 0; i < query.size; i += 2) {
+            const Signals areas = scored.rows.areas(i);
+            const Pairs level = simd::repeat_pair(query.levels + i);
+            const Pairs weight =
+                multiply_high(simd::repeat_pair(query.weights + i), areas.weight_times_256());
+            const Pairs residual = clamp_size(level - areas.level(), largest);
+            weights += dot(weight, 1);
+            signals += dot(weight, level);
+            residuals += dot(weight, residual);
+            squares += dot(weight, residual * residual);
+        }
+        const Floats weight = to_floats(weights) * unit;
+        const Floats residual = to_floats(residuals) * unit;
+        const Floats offset = residual / (weight + prior_weight);
+        const Floats scatter =
+            to_floats(squares) * unit + offset * (offset * weight - 2 * residual);
+        const Floats variance = max(scatter, 0) / (weight + 0.01f);
+        const Floats unexpected = query.total_signal - to_floats(signals) * unit;
 
-    scored.offset = offset;
-    scored.features[feature::device_offset] = offset * offset * (4 / (kTenDb * kTenDb));
-    scored.features[feature::area_variance] = log(variance * (1 / (kTenDb * kTenDb)) + 0.04f);
-    scored.features[feature::area_unexpected] =
-        unexpected * (1 / (kUnexpectedUnit * std::sqrt(query.total_weight)));
+        scored.offset = offset;
+        scored.features[feature::device_offset] = offset * offset * (4 / (kTenDb * kTenDb));
+        scored.features[feature::area_variance] = variance * (1 / (kTenDb * kTenDb)) + 0.04f;
+        scored.features[feature::area_unexpected] = unexpected * per_unexpected;
+    }
+    take_log(tiles, feature::area_variance);
 }
 
 // The features from each cell's own mean, once the device's offset there is taken off.
-inline void compare_with_means(const Constants& constants, const Query& query, ScoredTile& scored) {
+inline void compare_with_means(const Constants& constants, const Query query, ScoredTiles tiles) {
     const auto largest =
         static_cast<std::int16_t>(constants.largest_residual * kLevelsPerDb * kSteps);
-    const Ints rounded_offset = round_to_ints(scored.offset * kSteps);
-    const Pairs offset = pair_up(rounded_offset, rounded_offset);
-    Ints weights = 0u;
-    Ints signals = 0u;
-    Ints heard_signals = 0u;  // the cell's own, of the radios that the scan hears
-    Ints sizes = 0u;
-    Ints quarter_squares = 0u;
-    for (size_t i = 0; i < query.size; i += 2) {
-        const Signals means = means_of(row_of(scored, i), row_of(scored, i + 1));
-        const Pairs level = simd::repeat_pair(query.levels + i);
-        const Pairs weight = trusted_weight(simd::repeat_pair(query.weights + i), means);
-        const Pairs residual = (level - means.level()) * kSteps - offset;
-        const Pairs size = min(abs(residual), largest);
-        const Pairs positive = min(max(residual, 0), size) * 128;
-        weights += dot(weight, 1);
-        signals += dot(weight, level);
-        heard_signals += dot(means.level(), means.weight());
-        sizes += dot(weight, size);
-        quarter_squares += dot(weight, multiply_high(positive, positive));
-    }
     const float unit = query.weight_unit;
-    const float per_root_weight = 1 / std::sqrt(query.total_weight);
-    const Floats unheard = query.total_signal - to_floats(signals) * unit;
-    const Floats size = to_floats(sizes) * (unit / kSteps) + unheard * kUnheardResidual;
-    const Floats heard_signal = to_floats(heard_signals);
+    const float total_weight = query.total_weight;
+    const float per_root_weight = 1 / std::sqrt(total_weight);
+    for (ScoredTile& scored : tiles) {
+        const Ints rounded_offset = round_to_ints(scored.offset * kSteps);
+        const Pairs offset = pair_up(rounded_offset, rounded_offset);
+        const TileRows rows = scored.rows;
+        MeanPair* kept = scored.means;
+        Ints weights = 0u;
+        Ints heard_signals = 0u;  // the cell's own, of the radios that the scan hears
+        for (size_t i = 0; i < query.size; i += 2, ++kept) {
+            const Signals means = rows.means(i);
+            const Pairs trust = min(means.weight(), kTrustedWeight) * (UINT16_MAX / kTrustedWeight);
+            const Pairs weight = multiply_high(simd::repeat_pair(query.weights + i), trust);
+            const Pairs level = means.level() * kSteps;
+            *kept = {level, weight};
+            weights += dot(weight, 1);
+            heard_signals += dot(level, means.weight());
+        }
+        Ints sizes = 0u;
+        Ints signals = 0u;
+        Ints quarter_squares = 0u;
+        kept = scored.means;
+        for (size_t i = 0; i < query.size; i += 2, ++kept) {
+            const Pairs level = simd::repeat_pair(query.levels + i) * kSteps;
+            const Pairs residual = level - offset - kept->level;
+            const Pairs size = min(abs(residual), largest);
+            const Pairs positive = min(max(residual, 0), size) * 128;
+            signals += dot(kept->weight, level);
+            sizes += dot(kept->weight, size);
+            quarter_squares += dot(kept->weight, multiply_high(positive, positive));
+        }
+        const Floats unheard = query.total_signal - to_floats(signals) * (unit / kSteps);
+        const Floats size = to_floats(sizes) * (unit / kSteps) + unheard * kUnheardResidual;
+        const Floats heard_signal = to_floats(heard_signals) * (1.0f / kSteps);
 
-    Floats* features = scored.features;
-    features[feature::residual] = log(size * (1 / (kTenDb * query.total_weight)) + 0.05f);
-    features[feature::positive_residual] =
-        to_floats(quarter_squares) * (4 * kPerSquaredStep * unit * per_root_weight);
-    features[feature::unexpected_radios] =
-        (query.total_weight - to_floats(weights) * unit) * per_root_weight;
-    features[feature::missed_signal] = 1 - heard_signal / (load(scored.tile->total_signal) + 1);
-    // A cell that hears none of the radios has no reading too weak or too loud, and could win.
-    scored.log_prior = where(heard_signal > 0, load(scored.tile->log_prior), kImpossible);
+        Floats* features = scored.features;
+        features[feature::residual] = size * (1 / (kTenDb * total_weight)) + 0.05f;
+        features[feature::positive_residual] =
+            to_floats(quarter_squares) * (4 * kPerSquaredStep * unit * per_root_weight);
+        features[feature::unexpected_radios] =
+            (total_weight - to_floats(weights) * unit) * per_root_weight;
+        features[feature::missed_signal] = 1 - heard_signal / (load(scored.tile->total_signal) + 1);
+        // A cell that hears none of the radios has no reading too weak or too loud, and could win.
+        scored.log_prior = where(heard_signal > 0, load(scored.tile->log_prior), kImpossible);
+    }
+    take_log(tiles, feature::residual);
 }
 
 // The features that do not depend on the scan. tile_writer.cpp computes them.
-inline void copy_fixed_features(ScoredTile& scored) {
-    scored.features[feature::density] = load(scored.tile->density);
-    scored.features[feature::distinctness] = load(scored.tile->distinctness);
-    scored.features[feature::scan_count] = load(scored.tile->scan_count);
+inline void copy_fixed_features(ScoredTiles tiles) {
+    for (ScoredTile& scored : tiles) {
+        scored.features[feature::density] = load(scored.tile->density);
+        scored.features[feature::distinctness] = load(scored.tile->distinctness);
+        scored.features[feature::scan_count] = load(scored.tile->scan_count);
+    }
 }
 
 // The fingerprint that the first pass expects: the cells' means, weighted by their probabilities.
@@ -235,23 +272,25 @@ class ExpectedFingerprint {
     }
 
     // A cell helps the position if it departs from this fingerprint the way that the scan does.
-    void compare_with_means(const Query& query, ScoredTile& scored) const {
+    void compare_with_means(const Query& query, ScoredTiles tiles) const {
         constexpr auto kLargestDeviation = static_cast<std::int16_t>(1.5f * kTenDb * kSteps);
-        Ints products = 0u;
-        Ints squares = 0u;
-        for (size_t i = 0; i < query.size; i += 2) {
-            const Signals means = means_of(row_of(scored, i), row_of(scored, i + 1));
-            const Pairs weight = trusted_weight(simd::repeat_pair(query.weights + i), means);
-            const Pairs deviation = clamp_size(
-                means.level() * kSteps - simd::repeat_pair(levels_ + i), kLargestDeviation);
-            products += dot(weight, deviation * simd::repeat_pair(residuals_ + i));
-            squares += dot(weight, deviation * deviation);
-        }
         const float unit = query.weight_unit * kPerSquaredStep;
-        scored.features[feature::alignment] =
-            to_floats(products) * (unit / std::sqrt(query.total_weight));
-        scored.features[feature::deviation] =
-            log(to_floats(squares) * (unit / query.total_weight) + 0.03f);
+        const float product_unit = unit / std::sqrt(query.total_weight);
+        const float square_unit = unit / query.total_weight;
+        for (ScoredTile& scored : tiles) {
+            Ints products = 0u;
+            Ints squares = 0u;
+            const MeanPair* means = scored.means;
+            for (size_t i = 0; i < query.size; i += 2, ++means) {
+                const Pairs deviation =
+                    clamp_size(means->level - simd::repeat_pair(levels_ + i), kLargestDeviation);
+                products += dot(means->weight, deviation * simd::repeat_pair(residuals_ + i));
+                squares += dot(means->weight, deviation * deviation);
+            }
+            scored.features[feature::alignment] = to_floats(products) * product_unit;
+            scored.features[feature::deviation] = to_floats(squares) * square_unit + 0.03f;
+        }
+        take_log(tiles, feature::deviation);
     }
 
   private:
@@ -262,13 +301,16 @@ class ExpectedFingerprint {
     void sum_over_cells(const Query& query, ScoredTiles tiles) {
         const size_t pairs = (tiles.size + 1) / 2;
         Pairs probabilities[kMostTiles / 2];
-        const ScoredTile* seconds[kMostTiles / 2];
+        TileRows rows[kMostTiles];
         for (size_t n = 0; n < pairs; ++n) {
             const bool is_whole = 2 * n + 1 < tiles.size;
-            seconds[n] = tiles.first + 2 * n + is_whole;
+            const ScoredTile& first = tiles.first[2 * n];
+            const ScoredTile& second = tiles.first[2 * n + is_whole];
+            rows[2 * n] = first.rows;
+            rows[2 * n + 1] = second.rows;
             probabilities[n] =
-                pair_up(round_to_ints(tiles.first[2 * n].floor_probability * kCertain),
-                        round_to_ints(seconds[n]->floor_probability * (kCertain * is_whole)));
+                pair_up(round_to_ints(first.floor_probability * kCertain),
+                        round_to_ints(second.floor_probability * (kCertain * is_whole)));
         }
         Ints(0u).store(weight_sums_ + padded(query.size) - kLanes);
         Ints(0u).store(level_sums_ + padded(query.size) - kLanes);
@@ -276,8 +318,7 @@ class ExpectedFingerprint {
             Ints weights = 0u;
             Ints levels = 0u;
             for (size_t n = 0; n < pairs; ++n) {
-                const Signals means =
-                    means_of(row_of(tiles.first[2 * n], i), row_of(*seconds[n], i));
+                const Signals means{interleave_low(rows[2 * n][i], rows[2 * n + 1][i])};
                 weights += dot(probabilities[n], means.weight());
                 levels += dot(probabilities[n], means.weight() * (means.level() - kMiddleLevel));
             }

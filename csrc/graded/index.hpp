@@ -93,8 +93,18 @@ struct NormRanges {
     Lanes<float> greatest[kTilesPerBlock];
 };
 
+// Where a row starts, in bytes from its tile's first row. The kernel's inner loops would spend a
+// tenth of their instructions on multiplying the row's number.
+using RowOffset = std::uint32_t;
+static_assert(sizeof(Row) == sizeof(Strengths));
+
+template <class T>
+const T* after_bytes(const T* first, size_t bytes) {
+    return reinterpret_cast<const T*>(reinterpret_cast<const char*>(first) + bytes);
+}
+
 struct BlockRows {
-    std::uint32_t of[kTilesPerBlock];  // counted from each tile's first row
+    RowOffset of[kTilesPerBlock];
 };
 
 struct Index {

@@ -32,10 +32,10 @@ inline float exp_of(float value) { return first_lane(exp(Floats(value))); }
 struct FirstPass {
     FirstPass(size_t most_tiles, size_t longest_scan, Arena& arena)
         : query(longest_scan, arena), tiles{arena.array<ScoredTile>(most_tiles), 0} {
-        const size_t rows = longest_scan + 1;
-        std::uint32_t* all_rows = arena.array<std::uint32_t>(most_tiles * rows);
-        for (size_t rank = 0; rank < most_tiles; ++rank)
-            tiles.first[rank].rows = all_rows + rank * rows;
+        for (size_t rank = 0; rank < most_tiles; ++rank) {
+            tiles.first[rank].rows.offsets = arena.array<RowOffset>(longest_scan + 1);
+            tiles.first[rank].means = arena.array<MeanPair>((longest_scan + 1) / 2);
+        }
     }
 
     Query query;
@@ -108,29 +108,29 @@ class Kernel {
         pass.query.assign(scan, offset, site_.strength_scale);
         const Ranking ranking = search_.nearest_tiles(pass.query);
         pass.tiles.size = ranking.size();
-        Floats best_rule = 1;
+        Floats mean_overlaps[kMostTiles];
         for (size_t rank = 0; rank < pass.tiles.size; ++rank) {
             const size_t tile = ranking.tile(rank);
             ScoredTile& scored = pass.tiles.first[rank];
             scored.tile = &index_.tiles[tile];
-            scored.first_row = &index_.rows[scored.tile->first_row];
-            Floats mean_overlap = 0;
-            search_.find_rows(pass.query, tile, scored.rows, mean_overlap);
-            compare_with_rules(index_, constants_, pass.query, mean_overlap,
-                               load(index_.norms[tile]), scored);
-            best_rule = min(scored.features[feature::best_rule], best_rule);
+            scored.rows.first = &index_.rows[scored.tile->first_row];
+            search_.find_rows(pass.query, tile, scored.rows.offsets);
+            if (scored.tile->stacks == 0) mean_overlaps[rank] = search_.mean_overlap(tile);
         }
+        compare_with_rules(index_, constants_, pass.query, mean_overlaps, pass.tiles);
+
+        Floats best_rule = 1;
+        for (const ScoredTile& scored : pass.tiles)
+            best_rule = min(scored.features[feature::best_rule], best_rule);
         pass.best_rule = -greatest(0 - best_rule);
         return pass.tiles.size > 0;
     }
 
     // Finds the other features of the first pass, and the probabilities that choose the floor.
     void score_cells(FirstPass& pass) const {
-        for (ScoredTile& scored : pass.tiles) compare_with_areas(constants_, pass.query, scored);
-        for (ScoredTile& scored : pass.tiles) {
-            compare_with_means(constants_, pass.query, scored);
-            copy_fixed_features(scored);
-        }
+        compare_with_areas(constants_, pass.query, pass.tiles);
+        compare_with_means(constants_, pass.query, pass.tiles);
+        copy_fixed_features(pass.tiles);
         describe_scan(pass);
         softmax<kFloorFeatures>(pass.tiles, weights_.floor.begin(), pass.features + kCellFeatures,
                                 1, &ScoredTile::log_prior, &ScoredTile::floor_probability);
@@ -168,7 +168,7 @@ class Kernel {
         const Tile& home = *storey.home;
         expected_.assign(pass.query, tiles, pass.offset_left);
         enter_building(tiles, home, site_.usual_error);
-        for (ScoredTile& scored : tiles) expected_.compare_with_means(pass.query, scored);
+        expected_.compare_with_means(pass.query, tiles);
 
         // The site's sharpness was tuned on scans between its places, which close scans are not.
         const float closeness = greater(pass.features[feature::closeness], 0.0f);

@@ -176,6 +176,7 @@ Plan::Plan(const Parameters& parameters, const Rows& rows, Executor& executor)
     executor.each_with(tiles.size(), steps_per_tile, [&] { return TilePlanner(*this); });
 
     for (const TilePlan& tile : tiles) {
+        check_that(tile.rows <= UINT32_MAX / sizeof(Row), "the number of radios");
         total_rows += tile.rows;
         total_stacks += tile.stacks;
         total_rules += tile.stacks * tile.rows;

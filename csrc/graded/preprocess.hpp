@@ -116,7 +116,7 @@ class Preprocessor {
             const float freshness = has_ages ? freshness_at(ages[i] - origin) : 1;
             levels_[position] += freshness * static_cast<float>(rss[i] - noise_floor_);
             freshness_sums_[position] += freshness;
-            weights_[position] = greater(weights_[position], freshness);
+            weights_[position] = has_ages ? greater(weights_[position], freshness) : 1;
         }
         return static_cast<size_t>(size);
     }

@@ -86,6 +86,8 @@ struct Query {
 // the two strengths. Twice this, over the sum of both norms, is their Sørensen similarity.
 class Overlaps {
   public:
+    Overlaps() = default;
+
     // `strengths_at(i)` gives the fingerprints' `Strengths` for the query's radio number i.
     template <class StrengthsAt>
     Overlaps(const Query& query, StrengthsAt strengths_at) {

@@ -72,9 +72,10 @@ class Search {
     Search(const Index& index, const Constants& constants, size_t longest_scan, Arena& arena)
         : index_(index),
           constants_(constants),
+          exceeds_caches_(index.block_strengths.size() * sizeof(Strengths) > kCacheBytes),
           position_of_region_(arena.array<Id>(index.regions.size())),
           listed_(arena.array<ListedRegion>(index.regions.size())),
-          entries_(arena.array<std::uint32_t>(index.regions.size() * longest_scan)) {
+          entries_(arena.array<const RegionEntry*>(index.regions.size() * longest_scan)) {
         std::fill_n(position_of_region_, index.regions.size(), kUnlisted);
     }
 
@@ -88,7 +89,7 @@ class Search {
             for (auto entry = index_.first_entry[scan.radios[i]]; entry < stop; ++entry) {
                 const Id region = index_.region_of_entry[entry];
                 if (position_of_region_[region] == kUnlisted) list(region);
-                entries_of(region)[i] = entry;
+                entries_of(region)[i] = &index_.region_entries[entry];
             }
         }
     }
@@ -113,18 +114,23 @@ class Search {
     }
 
     // Fills in a tile's row for each of the query's radios, and for the blank one that may follow.
-    // Also gives the query's overlap with the means of its cells, if they are its rules.
-    void find_rows(const Query& query, size_t tile, std::uint32_t* rows, Floats& overlap) const {
+    void find_rows(const Query& query, size_t tile, RowOffset* rows) const {
         const BlockEntries entries = block_entries(tile / kTilesPerBlock);
         const size_t part = tile % kTilesPerBlock;
         const BlockRows* block_rows = index_.block_rows.begin();
-        const Row* first_row = &index_.rows[index_.tiles[tile].first_row];
-        for (size_t i = 0, size = query.size; i < size; ++i) {
-            rows[i] = block_rows[entries[i]].of[part];
-            simd::prefetch(first_row + rows[i]);
+        const size_t size = query.size;
+        for (size_t i = 0; i < size; ++i) rows[i] = block_rows[entries[i]].of[part];
+        if (exceeds_caches_) {
+            const Row* first_row = &index_.rows[index_.tiles[tile].first_row];
+            for (size_t i = 0; i < size; ++i) simd::prefetch(after_bytes(first_row, rows[i]));
         }
-        rows[query.size] = 0;
-        if (index_.tiles[tile].stacks == 0) overlap = overlaps(query, entries)[part];
+        rows[size] = 0;
+    }
+
+    // The overlap of the last query with the means of the cells of one of its nearest tiles.
+    Floats mean_overlap(size_t tile) const {
+        const ListedRegion& listed = listed_[position_of_region_[tile / kTilesPerRegion]];
+        return listed.overlaps[tile / kTilesPerBlock % kBlocksPerRegion][tile % kTilesPerBlock];
     }
 
   private:
@@ -132,27 +138,26 @@ class Search {
     static constexpr size_t kCacheBytes = 2 << 20;
 
     struct ListedRegion {
-        Lanes<float> bounds;  // on the similarity of each block's cells
+        Lanes<float> bounds;                  // on the similarity of each block's cells
+        Overlaps overlaps[kBlocksPerRegion];  // of those that have been compared
         float least_distance;
         Id region;
     };
 
     // One block's entry for each of the scan's radios.
     struct BlockEntries {
-        const RegionEntry* all;
-        const std::uint32_t* of_region;
+        const RegionEntry* const* of_region;
         size_t block;
 
-        std::uint32_t operator[](size_t i) const { return all[of_region[i]].block_entries[block]; }
+        std::uint32_t operator[](size_t i) const { return of_region[i]->block_entries[block]; }
     };
 
-    std::uint32_t* entries_of(size_t region) const {
+    const RegionEntry** entries_of(size_t region) const {
         return entries_ + static_cast<size_t>(position_of_region_[region]) * radios_;
     }
 
     BlockEntries block_entries(size_t block) const {
-        return {index_.region_entries.begin(), entries_of(block / kBlocksPerRegion),
-                block % kBlocksPerRegion};
+        return {entries_of(block / kBlocksPerRegion), block % kBlocksPerRegion};
     }
 
     Overlaps overlaps(const Query& query, const BlockEntries& entries) const {
@@ -163,13 +168,12 @@ class Search {
     void list(Id region) {
         position_of_region_[region] = static_cast<Id>(count_);
         listed_[count_++].region = region;
-        std::fill_n(entries_of(region), radios_, 0);
+        std::fill_n(entries_of(region), radios_, index_.region_entries.begin());
     }
 
     void bound_blocks(const Query& query, ListedRegion& listed) const {
-        const RegionEntry* all = index_.region_entries.begin();
-        const std::uint32_t* entries = entries_of(listed.region);
-        const Overlaps peaks(query, [=](size_t i) { return &all[entries[i]].peaks; });
+        const RegionEntry* const* entries = entries_of(listed.region);
+        const Overlaps peaks(query, [=](size_t i) { return &entries[i]->peaks; });
         const NormRanges& norms = index_.regions[listed.region];
         Floats half_bounds = 0;
         for (size_t part = 0; part < kTilesPerBlock; ++part) {
@@ -183,18 +187,16 @@ class Search {
         listed.least_distance = 1 - greatest(bounds);
     }
 
-    void search_region(const Query& query, const ListedRegion& listed, Ranking& ranking) const {
+    void search_region(const Query& query, ListedRegion& listed, Ranking& ranking) const {
         const size_t first_block = static_cast<size_t>(listed.region) * kBlocksPerRegion;
-        // In a large model, waiting for memory takes longer than comparing does.
-        const bool exceeds_caches = index_.block_strengths.size() * sizeof(Strengths) > kCacheBytes;
         simd::DescendingLanes blocks;
         blocks.add(load(listed.bounds));
         auto best = blocks.next();
         while (best.value > 0 && 1 - listed.bounds.of[best.lane] < ranking.limit()) {
             const auto next = blocks.next();
-            if (exceeds_caches && 1 - next.value < ranking.limit())
+            if (exceeds_caches_ && 1 - next.value < ranking.limit())
                 prefetch_block(first_block + next.lane);
-            compare_block(query, first_block + best.lane, ranking);
+            listed.overlaps[best.lane] = compare_block(query, first_block + best.lane, ranking);
             best = next;
         }
     }
@@ -205,7 +207,7 @@ class Search {
         for (size_t i = 0; i < radios_; ++i) simd::prefetch(&index_.block_strengths[entries[i]]);
     }
 
-    void compare_block(const Query& query, size_t block, Ranking& ranking) const {
+    Overlaps compare_block(const Query& query, size_t block, Ranking& ranking) const {
         const Overlaps overlap = overlaps(query, block_entries(block));
         VTRS_UNROLL
         for (size_t part = 0; part < kTilesPerBlock; ++part) {
@@ -213,15 +215,17 @@ class Search {
             const Floats half_similarity = overlap[part] / (load(index_.norms[tile]) + query.norm);
             ranking.offer(1 - 2 * greatest(half_similarity), tile);
         }
+        return overlap;
     }
 
     const Index& index_;
     const Constants& constants_;
+    bool exceeds_caches_;     // then waiting for memory takes longer than comparing does
     Id* position_of_region_;  // in `listed_`
     ListedRegion* listed_;
-    std::uint32_t* entries_;  // [listed region][radio of the scan]
-    size_t count_ = 0;        // of the listed regions
-    size_t radios_ = 0;       // of the scan
+    const RegionEntry** entries_;  // [listed region][radio of the scan]
+    size_t count_ = 0;             // of the listed regions
+    size_t radios_ = 0;            // of the scan
 };
 
 VTRS_SIMD_END

@@ -252,7 +252,8 @@ void TileWriter::write_entries() {
         const std::uint32_t block_entry = entry.block_entries[block];
         const std::uint8_t* strengths = mean_strengths_[column].of;
         entry.peaks.of[block][part] = *std::max_element(strengths, strengths + kLanes);
-        index_.block_rows[block_entry].of[part] = static_cast<std::uint32_t>(1 + column);
+        index_.block_rows[block_entry].of[part] =
+            static_cast<RowOffset>((1 + column) * sizeof(Row));
         Strengths& of_block = index_.block_strengths[block_entry];
         for (size_t lane = 0; lane < kLanes; ++lane) of_block.of[lane][part] = strengths[lane];
     }

@@ -85,7 +85,7 @@ class DescendingLanes {
     }
 
     // A value of 0 means that no positive one is left, and names no lane.
-    Lane next() {
+    VTRS_INLINE Lane next() {
         Floats best = 0;
         for (std::uint32_t i = 0; i < count_; ++i)
             best = max(as<Floats>(as<Ints>(keys_[i]) & (previous_ > keys_[i])), best);
