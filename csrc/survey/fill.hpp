@@ -31,23 +31,17 @@ class FillFilter {
         for (int level = 0; level < kLevels; ++level) {
             least_repeats_[level] = least_repeats[level];
             repeats_per_reading_[level] = repeats_per_reading[level];
-            const double fewest = std::clamp(std::ceil(least_repeats[level]), 1.0, 1e9);
-            fewest_repeats_[level] = static_cast<std::int32_t>(fewest);
+            const double fewest = std::clamp(std::ceil(least_repeats[level]), 1.0, 255.0);
+            fewest_repeats_[level] = static_cast<std::uint8_t>(fewest);
         }
     }
 
     // Calls `found(i)` for each of a scan's readings that is a fill value.
     template <class Found>
     void find(const double* rss, std::size_t size, Found found) const {
+        if (!has_many_repeats(rss, size)) return;
         Repeats repeats{};
-        std::int32_t most_excess = -1;
-        for (std::size_t i = 0; i < size; ++i) {
-            const int level = level_of(rss[i]);
-            repeats[level] += is_whole(rss[i]);
-            most_excess = std::max(most_excess, repeats[level] - fewest_repeats_[level]);
-        }
-        if (most_excess < 0) return;  // as in nearly all scans
-
+        for (std::size_t i = 0; i < size; ++i) repeats[level_of(rss[i])] += is_whole(rss[i]);
         for (std::size_t i = 0; i < size; ++i) {
             if (is_fill(level_of(rss[i]), repeats, size) && is_whole(rss[i])) found(i);
         }
@@ -67,12 +61,22 @@ class FillFilter {
 
   private:
     using Repeats = std::array<std::int32_t, kLevels>;
+    using Counters = std::array<std::uint8_t, kLevels>;
 
     // Whatever the value is, this is an index of the arrays.
     static int level_of(double dbm) {
         return static_cast<int>(std::min(0u - static_cast<int>(dbm), kLevels - 1u));
     }
     static bool is_whole(double dbm) { return static_cast<int>(dbm) == dbm; }
+
+    // A quick test, which clears nearly all scans.
+    bool has_many_repeats(const double* rss, std::size_t size) const {
+        Counters left = fewest_repeats_;
+        for (std::size_t i = 0; i < size; ++i) {
+            if (--left[level_of(rss[i])] == 0) return true;
+        }
+        return false;
+    }
 
     bool is_fill(int level, const Repeats& repeats, std::size_t readings) const {
         const double by_chance = static_cast<double>(readings) * repeats_per_reading_[level];
@@ -87,7 +91,7 @@ class FillFilter {
 
     double least_repeats_[kLevels];
     double repeats_per_reading_[kLevels];
-    Repeats fewest_repeats_;  // in a scan of any size
+    Counters fewest_repeats_;  // that could make a fill value, in a scan of any size
     int near_db_;
 };
 
