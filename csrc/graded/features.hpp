@@ -50,6 +50,8 @@ struct MeanPair {
 // One of the tiles that are scored for a scan.
 struct ScoredTile {
     Floats features[kCellFeatures];
+    Floats mean_overlap;  // of the scan's strengths with those of the cell's mean
+    Floats mean_norm;
     Floats offset;  // the device's, in levels, if the scan was taken at this cell
     Floats log_prior;
     Floats floor_probability;
@@ -118,17 +120,14 @@ class RuleComparison {
 };
 
 // The features from the Sørensen distance between the scan and each cell's rules.
-// `mean_overlaps` has the scan's overlap with the means of each tile that has no other rules.
 inline void compare_with_rules(const Index& index, const Constants& constants, const Query& query,
-                               const Floats* mean_overlaps, ScoredTiles tiles) {
-    for (size_t rank = 0; rank < tiles.size; ++rank) {
-        ScoredTile& scored = tiles.first[rank];
+                               ScoredTiles tiles) {
+    for (ScoredTile& scored : tiles) {
         const Tile& tile = *scored.tile;
         const size_t stacks = tile.stacks;
         const RowOffset* rows = scored.rows.offsets;
         RuleComparison comparison(query, constants);
-        if (stacks == 0)
-            comparison.add(mean_overlaps[rank], load(index.norms[&tile - index.tiles.begin()]), 1);
+        if (stacks == 0) comparison.add(scored.mean_overlap, scored.mean_norm, 1);
         for (size_t stack = 0; stack < stacks; ++stack) {
             const Strengths* rules = &index.rules[tile.first_rule + stack];
             const Layer* layers = &index.layers[tile.first_layer + stack * kParts];
@@ -185,7 +184,7 @@ inline void compare_with_areas(const Constants& constants, const Query& query, S
 }
 
 // The features from each cell's own mean, once the device's offset there is taken off.
-inline void compare_with_means(const Constants& constants, const Query query, ScoredTiles tiles) {
+inline void compare_with_means(const Constants& constants, const Query& query, ScoredTiles tiles) {
     const auto largest =
         static_cast<std::int16_t>(constants.largest_residual * kLevelsPerDb * kSteps);
     const float unit = query.weight_unit;

@@ -108,16 +108,18 @@ class Kernel {
         pass.query.assign(scan, offset, site_.strength_scale);
         const Ranking ranking = search_.nearest_tiles(pass.query);
         pass.tiles.size = ranking.size();
-        Floats mean_overlaps[kMostTiles];
         for (size_t rank = 0; rank < pass.tiles.size; ++rank) {
             const size_t tile = ranking.tile(rank);
             ScoredTile& scored = pass.tiles.first[rank];
             scored.tile = &index_.tiles[tile];
             scored.rows.first = &index_.rows[scored.tile->first_row];
             search_.find_rows(pass.query, tile, scored.rows.offsets);
-            if (scored.tile->stacks == 0) mean_overlaps[rank] = search_.mean_overlap(tile);
+            if (scored.tile->stacks == 0) {
+                scored.mean_overlap = search_.mean_overlap(pass.query, tile);
+                scored.mean_norm = load(index_.norms[tile]);
+            }
         }
-        compare_with_rules(index_, constants_, pass.query, mean_overlaps, pass.tiles);
+        compare_with_rules(index_, constants_, pass.query, pass.tiles);
 
         Floats best_rule = 1;
         for (const ScoredTile& scored : pass.tiles)

@@ -47,8 +47,8 @@ class Preprocessor {
           noise_floor_(noise_floor),
           fresh_seconds_(static_cast<float>(constants.fresh_seconds)),
           per_age_reach_(static_cast<float>(1 / constants.age_reach)),
-          used_(arena.array<size_t>(longest_scan)),
-          position_of_radio_(arena.array<Id>(radios)),
+          used_(arena.array<UsedReading>(longest_scan)),
+          sums_(arena.array<Sums>(radios)),
           radios_(arena.array<Id>(longest_scan)),
           levels_(arena.array<float>(padded(longest_scan))),
           weights_(arena.array<float>(padded(longest_scan))),
@@ -77,7 +77,20 @@ class Preprocessor {
     }
 
   private:
-    static constexpr Id kUnlisted = -1;
+    // A reading that is fresh, and of a known radio.
+    struct UsedReading {
+        Id radio;
+        float level;  // in dB
+        float age;
+    };
+
+    // Over the used readings of one radio.
+    struct Sums {
+        float weighted_level;
+        float freshness;
+        float freshest;
+        Id readings;
+    };
 
     // Lists the radios, and returns their number. Each gets the sum of its weighted levels, the
     // sum of its readings' freshness, and the greatest freshness.
@@ -86,39 +99,45 @@ class Preprocessor {
         const float origin = has_ages ? age_origin(ages, length, fresh_seconds_) : 0;
         const Id* radio_of_ap = radio_of_ap_.begin();
         const size_t known_aps = radio_of_ap_.size();
+        const double noise_floor = noise_floor_;
 
-        // Neither loop branches on a reading's age or radio, which no processor could predict.
-        size_t used = 0;
+        // No loop branches on a reading's age or on its siblings, which no processor could predict.
+        UsedReading* used_end = used_;
         for (size_t i = 0; i < length; ++i) {
             check_that(is_index(aps[i], known_aps), "the number of an AP");
             const Id radio = radio_of_ap[aps[i]];
             if (radio < 0) continue;
-            position_of_radio_[radio] = kUnlisted;
-            used_[used] = i;
-            used += !has_ages || ages[i] - origin <= fresh_seconds_;
-        }
-        for (size_t i = 0; i < used; i += simd::kLanes) {
-            Floats(0).store(levels_ + i);
-            Floats(0).store(weights_ + i);
-            Floats(0).store(freshness_sums_ + i);
+            sums_[radio] = {};
+            const float age = has_ages ? ages[i] - origin : 0;
+            *used_end = {radio, static_cast<float>(rss[i] - noise_floor), age};
+            used_end += !has_ages || age <= fresh_seconds_;
         }
 
-        Id size = 0;
-        for (size_t n = 0; n < used; ++n) {
-            const size_t i = used_[n];
-            const Id radio = radio_of_ap[aps[i]];
-            const bool is_new = position_of_radio_[radio] == kUnlisted;
-            const Id position = position_of_radio_[radio] + is_new * (size - kUnlisted);
-            position_of_radio_[radio] = position;
-            radios_[position] = radio;
-            size += is_new;
-
-            const float freshness = has_ages ? freshness_at(ages[i] - origin) : 1;
-            levels_[position] += freshness * static_cast<float>(rss[i] - noise_floor_);
-            freshness_sums_[position] += freshness;
-            weights_[position] = has_ages ? greater(weights_[position], freshness) : 1;
+        size_t size = 0;
+        for (const UsedReading* reading = used_; reading < used_end; ++reading) {
+            Sums& sums = sums_[reading->radio];
+            radios_[size] = reading->radio;
+            size += sums.readings++ == 0;
+            const float freshness = has_ages ? freshness_at(reading->age) : 1;
+            sums.weighted_level += freshness * reading->level;
+            if (has_ages) {
+                sums.freshness += freshness;
+                sums.freshest = greater(sums.freshest, freshness);
+            }
         }
-        return static_cast<size_t>(size);
+        if (size == 0) return 0;
+
+        const size_t last_vector = padded(size) - simd::kLanes;
+        Floats(0).store(levels_ + last_vector);
+        Floats(0).store(weights_ + last_vector);
+        Floats(0).store(freshness_sums_ + last_vector);
+        for (size_t i = 0; i < size; ++i) {
+            const Sums& sums = sums_[radios_[i]];
+            levels_[i] = sums.weighted_level;
+            freshness_sums_[i] = has_ages ? sums.freshness : static_cast<float>(sums.readings);
+            weights_[i] = has_ages ? sums.freshest : 1;
+        }
+        return size;
     }
 
     // Tukey's biweight.
@@ -132,8 +151,8 @@ class Preprocessor {
     double noise_floor_;
     float fresh_seconds_;
     float per_age_reach_;
-    size_t* used_;  // the readings that are fresh and of a known radio
-    Id* position_of_radio_;
+    UsedReading* used_;
+    Sums* sums_;  // by radio; only those of the scan's radios are set
     Id* radios_;
     float* levels_;
     float* weights_;

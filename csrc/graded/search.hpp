@@ -19,13 +19,19 @@ class Ranking {
         std::fill_n(keys_, kMostTiles, key_of(1, 0));
     }
 
-    // The key sinks through the sorted ones without a branch, which could not be predicted.
-    void offer(float distance, size_t tile) {
-        std::uint64_t key = key_of(distance, tile);
+    // Each tile's key sinks through the sorted ones without a branch, which could not be predicted.
+    void offer_block(size_t block, const float (&distances)[kTilesPerBlock]) {
+        std::uint64_t offered[kTilesPerBlock];
+        for (size_t part = 0; part < kTilesPerBlock; ++part)
+            offered[part] = key_of(distances[part], block * kTilesPerBlock + part);
         for (size_t rank = 0; rank < capacity_; ++rank) {
-            const std::uint64_t other = keys_[rank];
-            keys_[rank] = lesser(other, key);
-            key = greater(other, key);
+            std::uint64_t least = keys_[rank];
+            for (std::uint64_t& key : offered) {
+                const std::uint64_t other = least;
+                least = lesser(other, key);
+                key = greater(other, key);
+            }
+            keys_[rank] = least;
         }
     }
 
@@ -128,18 +134,26 @@ class Search {
     }
 
     // The overlap of the last query with the means of the cells of one of its nearest tiles.
-    Floats mean_overlap(size_t tile) const {
-        const ListedRegion& listed = listed_[position_of_region_[tile / kTilesPerRegion]];
-        return listed.overlaps[tile / kTilesPerBlock % kBlocksPerRegion][tile % kTilesPerBlock];
+    Floats mean_overlap(const Query& query, size_t tile) const {
+        const size_t block = tile / kTilesPerBlock;
+        const size_t part = tile % kTilesPerBlock;
+        const ComparedBlock& kept = compared_[block % kKeptBlocks];
+        if (kept.block == block) return kept.overlaps[part];
+        return overlaps(query, block_entries(block))[part];
     }
 
   private:
     static constexpr Id kUnlisted = -1;
     static constexpr size_t kCacheBytes = 2 << 20;
+    static constexpr size_t kKeptBlocks = 32;
+
+    struct ComparedBlock {
+        Overlaps overlaps;
+        size_t block;
+    };
 
     struct ListedRegion {
-        Lanes<float> bounds;                  // on the similarity of each block's cells
-        Overlaps overlaps[kBlocksPerRegion];  // of those that have been compared
+        Lanes<float> bounds;  // on the similarity of each block's cells
         float least_distance;
         Id region;
     };
@@ -187,7 +201,7 @@ class Search {
         listed.least_distance = 1 - greatest(bounds);
     }
 
-    void search_region(const Query& query, ListedRegion& listed, Ranking& ranking) const {
+    void search_region(const Query& query, const ListedRegion& listed, Ranking& ranking) {
         const size_t first_block = static_cast<size_t>(listed.region) * kBlocksPerRegion;
         simd::DescendingLanes blocks;
         blocks.add(load(listed.bounds));
@@ -196,7 +210,7 @@ class Search {
             const auto next = blocks.next();
             if (exceeds_caches_ && 1 - next.value < ranking.limit())
                 prefetch_block(first_block + next.lane);
-            listed.overlaps[best.lane] = compare_block(query, first_block + best.lane, ranking);
+            compare_block(query, first_block + best.lane, ranking);
             best = next;
         }
     }
@@ -207,15 +221,17 @@ class Search {
         for (size_t i = 0; i < radios_; ++i) simd::prefetch(&index_.block_strengths[entries[i]]);
     }
 
-    Overlaps compare_block(const Query& query, size_t block, Ranking& ranking) const {
+    void compare_block(const Query& query, size_t block, Ranking& ranking) {
         const Overlaps overlap = overlaps(query, block_entries(block));
+        float distances[kTilesPerBlock];
         VTRS_UNROLL
         for (size_t part = 0; part < kTilesPerBlock; ++part) {
             const size_t tile = block * kTilesPerBlock + part;
             const Floats half_similarity = overlap[part] / (load(index_.norms[tile]) + query.norm);
-            ranking.offer(1 - 2 * greatest(half_similarity), tile);
+            distances[part] = 1 - 2 * greatest(half_similarity);
         }
-        return overlap;
+        ranking.offer_block(block, distances);
+        compared_[block % kKeptBlocks] = {overlap, block};
     }
 
     const Index& index_;
@@ -223,9 +239,10 @@ class Search {
     bool exceeds_caches_;     // then waiting for memory takes longer than comparing does
     Id* position_of_region_;  // in `listed_`
     ListedRegion* listed_;
-    const RegionEntry** entries_;  // [listed region][radio of the scan]
-    size_t count_ = 0;             // of the listed regions
-    size_t radios_ = 0;            // of the scan
+    const RegionEntry** entries_;          // [listed region][radio of the scan]
+    size_t count_ = 0;                     // of the listed regions
+    size_t radios_ = 0;                    // of the scan
+    ComparedBlock compared_[kKeptBlocks];  // a later block may take an earlier one's place
 };
 
 VTRS_SIMD_END

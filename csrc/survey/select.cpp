@@ -22,21 +22,18 @@ Buffer<T> copy_scans(const Buffer<T>& values, const Rows& starts, const Offsets&
     return copy;
 }
 
-// Fill `to` with the readings of `from` for which `is_kept(index)`, with `new_ap(ap)` as their APs.
-// It must have exactly that many entries.
+// Fill `to` with the readings of `from` that are marked. It must have exactly that many entries.
 //
 // Which readings stay is unpredictable, so there is no branch on it. Each reading is written, and
 // the next one overwrites it unless it stays.
-template <class IsKept, class NewAp>
-void copy_kept(const Readings& from, const Readings& to, IsKept is_kept, NewAp new_ap) {
+void copy_kept(const Readings& from, const Readings& to, const Buffer<bool>& kept) {
     const bool has_ages = to.has_ages();
     size_t written = 0;
     for (size_t index = 0; written < to.aps.size(); ++index) {
-        const bool stays = is_kept(index);
-        to.aps[written] = new_ap(from.aps[index]);
+        to.aps[written] = from.aps[index];
         to.rss[written] = from.rss[index];
         if (has_ages) to.ages[written] = from.ages[index];
-        written += stays;
+        written += kept[index];
     }
 }
 
@@ -107,9 +104,7 @@ Readings filter_readings(const Readings& readings, const Buffer<bool>& kept) {
     }
 
     const Readings filtered = Readings::unfilled(offsets, readings.has_ages(), readings.n_aps);
-    const auto is_kept = [&](size_t index) { return kept[index]; };
-    const auto same_ap = [](Id ap) { return ap; };
-    copy_kept(readings, filtered, is_kept, same_ap);
+    copy_kept(readings, filtered, kept);
     return filtered;
 }
 
@@ -118,25 +113,32 @@ Renumbered renumber_aps(const Readings& readings, const Buffer<Id>& columns, siz
     for (const Id column : columns) require(column < static_cast<std::int64_t>(n_aps));
     const Offsets offsets(readings.n_scans() + 1, 0);
     const Counts lost(readings.n_scans());
+    // Every batch that is located comes through here, so one pass fills arrays for the worst case.
+    const Buffer<Id> aps(readings.aps.size());
+    const Buffer<double> rss(readings.rss.size());
+    const Buffer<float> ages(readings.ages.size());
+    size_t written = 0;
     for (size_t row = 0; row < readings.n_scans(); ++row) {
         poll.step();
         const ScanView scan = readings.scan(row);
-        size_t dropped = 0;
+        const size_t first = written;
         size_t dropped_stale = 0;
         for (size_t i = 0; i < scan.size; ++i) {
-            const bool is_dropped = columns[checked(scan.aps[i], columns.size())] < 0;
-            const bool is_stale = scan.ages && scan.ages[i] > fresh_seconds;
-            dropped += is_dropped;
-            dropped_stale += is_dropped & is_stale;
+            const Id column = columns[checked(scan.aps[i], columns.size())];
+            aps[written] = column;
+            rss[written] = scan.rss[i];
+            if (scan.ages) {
+                ages[written] = scan.ages[i];
+                dropped_stale += (column < 0) & (scan.ages[i] > fresh_seconds);
+            }
+            written += column >= 0;
         }
-        offsets[row + 1] = offsets[row] + scan.size - dropped;
-        lost[row] = dropped - dropped_stale;
+        offsets[row + 1] = written;
+        lost[row] = scan.size - (written - first) - dropped_stale;
     }
 
-    const Readings renumbered = Readings::unfilled(offsets, readings.has_ages(), n_aps);
-    const auto new_ap = [&](Id ap) { return columns[ap]; };
-    const auto is_kept = [&](size_t index) { return new_ap(readings.aps[index]) >= 0; };
-    copy_kept(readings, renumbered, is_kept, new_ap);
+    const Readings renumbered(offsets, truncated(aps, written), truncated(rss, written),
+                              truncated(ages, written), n_aps);
     if (keeps_order(columns)) return {renumbered, lost};
 
     ScanSorter sorter;

@@ -329,7 +329,10 @@ void test_a_poll_ends_a_long_pass() {
 
 }  // namespace
 
+void test_encoding();  // in survey/encoding.cpp
+
 int main() {
+    test_encoding();
     for (const bool with_ages : {false, true}) {
         // No scans; no readings; few APs; a few heard of many; and very long scans.
         for (const Example& example :

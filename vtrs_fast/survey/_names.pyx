@@ -2,6 +2,7 @@
 
 cimport cython
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
+from libc.string cimport memcmp
 
 from vtrs_fast.survey._cpp cimport kNoMac, kUnknownAp, parse_mac
 
@@ -20,6 +21,17 @@ cpdef int64_t mac_number(str name) noexcept:
     if PyUnicode_KIND(name) != 1:
         return kNoMac
     return parse_mac(<const unsigned char*>PyUnicode_DATA(name), PyUnicode_GET_LENGTH(name))
+
+
+cdef inline bint is_same_text(str first, str second) noexcept:
+    """`first == second`, without the calls that take most of its time. Equal strings are always stored alike."""
+    if first is second:
+        return True
+    cdef Py_ssize_t length = PyUnicode_GET_LENGTH(first)
+    cdef unsigned int width = PyUnicode_KIND(first)
+    if length != PyUnicode_GET_LENGTH(second) or width != PyUnicode_KIND(second):
+        return False
+    return memcmp(PyUnicode_DATA(first), PyUnicode_DATA(second), length * width) == 0
 
 
 @cython.final
@@ -56,7 +68,7 @@ cdef class NameIndex:
         if type(name) is not str:
             return self.resolve(name)
         cdef int32_t column = self.slots[<size_t>hash(name) & (self.slots.size() - 1)]
-        if column >= 0 and <str>self.names[column] == <str>name:
+        if column >= 0 and is_same_text(<str>self.names[column], <str>name):
             return column
         return self.find_spelling(<str>name)
 
