@@ -182,7 +182,7 @@ def test_names_stay_text(vtrs, survey, name, cell):
 
 def test_a_terminal_gets_no_carriage_return():
     rows = RowWriter("csv", ["label"], at_terminal=True)
-    assert rows.text({"label": np.array(["a\rb"])}, 1) == b"a\\rb\n"
+    assert rows.encode({"label": np.array(["a\rb"])}, 1) == b"a\\rb\n"
 
 
 @pytest.mark.parametrize("output", ["test.csv", "site.vtrs", "other.vtrs"])

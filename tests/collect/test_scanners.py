@@ -9,7 +9,7 @@ from unittest.mock import Mock
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.cli.collect import TOOLS
+from vtrs_fast.cli.scanning import TOOLS
 from vtrs_fast.collect import scanners, streams, windows
 
 A, B = "02:00:00:00:00:01", "02:00:00:00:00:02"

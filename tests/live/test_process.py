@@ -139,7 +139,7 @@ def test_a_survey_goes_on_while_the_server_is_away(tmp_path, scan, monkeypatch):
 @pytest.mark.parametrize(
     ("words", "code", "cause"),
     [
-        (("--speed", 2), 2, "goes with --replay"),
+        (("--speed", 2), 2, "needs --replay"),
         (("--survey", "MODEL"), 2, "also an input"),
         (("--host", ""), 1, "host is empty"),
     ],

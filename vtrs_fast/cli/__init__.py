@@ -1,4 +1,7 @@
-"""The `vtrs` command. Commands import the library when they run, so that `--help` is instant."""
+"""The `vtrs` command.
+
+Each command imports the library inside its function, so that `--help` need not wait for NumPy.
+"""
 
 import atexit
 import gc
@@ -27,7 +30,7 @@ from vtrs_fast.cli.upkeep import changes, update
 
 __all__ = ["main"]
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_GC_THRESHOLD_OBJECTS = 200_000
 
 
 @click.group(
@@ -67,7 +70,8 @@ def main() -> None:
       vtrs track site.vtrs log.csv         follow moving devices
       vtrs live site.vtrs                  show them on a live map
     """
-    # Collecting among the objects that imports make, and again at exit, is a fifth of a short run.
-    click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Garbage collection during the imports, and again at exit, would take a fifth of a short run.
+    restore_threshold = partial(gc.set_threshold, *gc.get_threshold())
+    click.get_current_context().call_on_close(restore_threshold)
+    gc.set_threshold(_GC_THRESHOLD_OBJECTS)
     atexit.register(gc.freeze)

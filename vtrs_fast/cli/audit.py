@@ -4,30 +4,32 @@ from typing import Any
 
 import click
 
-from vtrs_fast.cli import files, options, verdicts
+from vtrs_fast.cli import accuracy, files, options
 from vtrs_fast.cli.console import ProgressBar
 
 
 @click.command(cls=options.Command)
 @click.argument("surveys", metavar="SURVEY...", type=options.INPUT, nargs=-1, required=True)
 @options.method_option
-@verdicts.judging_options
+@accuracy.report_options
 @options.json_option
 @options.threads_option
 @options.with_flags(options.SETTINGS)
 @options.with_flags(options.READING)
 def audit(surveys: tuple[str, ...], method: str, threads: int | None, **flags: Any) -> None:
-    """Say where a survey is weak, and what seems misplaced.
+    """Find where a survey is weak, and which scans seem misplaced.
 
-    Each scan is located without its own walk or stop, which takes about ten fits.
+    Each scan is located by a model that was fitted without that scan's walk or stop. This takes
+    about ten times as long as `vtrs fit`.
     """
     import vtrs_fast as vf
 
-    (settings,) = options.settings_for([method], options.given(flags, options.SETTINGS))
+    settings = options.settings_of(method, flags)
     survey = files.read_survey(surveys, flags)
-    verdicts.check_targets(flags, survey.coordinates)
+    accuracy.check_targets(flags, survey.coordinates)
     with ProgressBar() as bar:
-        found = vf.audit(
+        result = vf.audit(
             survey, method, unit=flags["unit"], threads=threads, progress=bar, **settings
         )
-    verdicts.exit_if_missed(verdicts.show_judged(found, found.report, flags))
+    verdicts = accuracy.show_result(result, result.report, flags)
+    accuracy.exit_if_missed(verdicts)

@@ -2,11 +2,9 @@
 
 import math
 import os
-import socket
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -14,61 +12,47 @@ import click
 
 from vtrs_fast.cli import files, options
 from vtrs_fast.cli.console import show, tell
+from vtrs_fast.cli.scanning import SCANNER_FLAGS, chosen_scanners, computer_name
 from vtrs_fast.errors import InputError
 from vtrs_fast.text import counted, printable
 
 if TYPE_CHECKING:
-    from vtrs_fast.collect.scanners import Scan, Scanner
+    from vtrs_fast.collect.scanners import Scan
     from vtrs_fast.collect.sender import Sender
     from vtrs_fast.collect.streams import RepeatFilter
+    from vtrs_fast.collect.survey_file import SurveyFile
 
-ENOUGH = 10  # scans of one place
-TOOLS = ("nmcli", "iw", "wpa_cli", "netsh", "termux")  # importing their module brings NumPy
-
-SCANNER: dict[str, dict[str, Any]] = {
-    "scanner": {"type": click.Choice(TOOLS), "help": "The tool.  [default: the first that works]"},
-    "interface": {"metavar": "NAME", "help": "The Wi-Fi interface, if there are several."},
-    "command": {"metavar": "LINE", "help": "A shell command that prints one scan each time."},
-}
-
-
-def scanners_of(flags: Mapping[str, Any]) -> "list[Scanner]":
-    from vtrs_fast.collect import scanners
-
-    if flags["command"] is None:
-        return scanners.installed_scanners(flags["scanner"], flags["interface"])
-    if flags["scanner"] or flags["interface"]:
-        raise click.UsageError("--command does not go with --scanner or --interface")
-    return [scanners.ShellCommand(flags["command"])]
-
-
-def own_name() -> str:
-    return socket.gethostname().partition(".")[0] or "this computer"
+_SCANS_PER_PLACE = 10  # This many are enough for one place.
 
 
 @click.command()
 @click.argument("survey", required=False)
-@click.option("--label", metavar="NAME", help="The room, or the point's name.")
-@click.option("--at", type=options.numbers, metavar="X,Y", help="The position, as in metres.")
+@click.option("--label", metavar="NAME", help="The name of the room or the point.")
+@click.option("--at", type=options.numbers, metavar="X,Y", help="The position, such as in metres.")
 @click.option("--floor", metavar="F", help="The floor.")
 @click.option("--building", metavar="B", help="The building.")
-@click.option("--lonlat", is_flag=True, help="--at is a longitude and a latitude.")
+@click.option("--lonlat", is_flag=True, help="Read --at as a longitude and a latitude.")
 @click.option(
     "-n",
     "--scans",
     type=click.IntRange(0),
     metavar="N",
-    help=f"Stop after N; 0 never stops.  [default: {ENOUGH} from a scanner into SURVEY]",
+    help="Stop after N scans; 0 never stops.  "
+    f"[default: {_SCANS_PER_PLACE} when scanning into SURVEY, and otherwise 0]",
 )
-@click.option("--send", metavar="URL", help="Send the scans to this `vtrs live`, with VTRS_TOKEN.")
-@click.option("--device", metavar="NAME", help="This device's name.  [with --send: the host name]")
-@options.with_flags(SCANNER)
+@click.option(
+    "--send", metavar="URL", help="Send the scans to `vtrs live`, with the token in VTRS_TOKEN."
+)
+@click.option(
+    "--device", metavar="NAME", help="This device's name.  [default for --send: the host name]"
+)
+@options.with_flags(SCANNER_FLAGS)
 @click.option("--stdin", is_flag=True, help="Read scans from standard input.")
 @click.option(
     "--interval",
     type=click.FloatRange(0, 86_400),
     metavar="SECONDS",
-    help="The pause between scans.  [default: 1 to 4, by tool]",
+    help="The pause between scans.  [default: 1 to 4, depending on the tool]",
 )
 @click.option(
     "--patience",
@@ -76,7 +60,7 @@ def own_name() -> str:
     default=150,
     show_default=True,
     metavar="SECONDS",
-    help="Give up a survey after this long without a new scan.",
+    help="When scanning into SURVEY, fail after this long without a new scan.",
 )
 def collect(survey: str | None, **flags: Any) -> None:
     """Scan Wi-Fi here, and add the scans to a survey.
@@ -90,89 +74,149 @@ def collect(survey: str | None, **flags: Any) -> None:
       vtrs collect --send http://127.0.0.1:8000
     """
     from vtrs_fast.collect.checks import checked_name
-    from vtrs_fast.collect.sender import TOKEN_VARIABLE, Sender
     from vtrs_fast.collect.streams import RepeatFilter
-    from vtrs_fast.collect.survey_file import SurveyFile
 
     place = _place(flags)
     device = None if flags["device"] is None else checked_name("device", flags["device"])
-    file = sender = None
-    if survey is not None:
-        if not place.keys() & {"label", "x", "longitude"}:
-            raise click.UsageError("say where you are, with --label NAME or --at X,Y")
-        files.check_output(survey, inputs=[files.STANDARD] * flags["stdin"])
-        file = SurveyFile(survey, place)
-    elif place or not flags["send"]:
-        raise click.UsageError("name a survey file, as in: vtrs collect home.csv --label kitchen")
-    if flags["send"]:
-        sender = Sender(flags["send"], device or own_name(), os.environ.get(TOKEN_VARIABLE))
-    wanted = flags["scans"]
-    if wanted is None and file and not flags["stdin"]:
-        wanted = ENOUGH
-    repeats, taken = RepeatFilter(file.last_scan if file else None), 0
+    file = _survey_file(survey, place, flags)
+    sender = _sender(flags["send"], device)
+    limit = _scan_limit(flags, is_survey=file is not None)
+    repeats = RepeatFilter(file.last_scan if file else None)
+    scans = _new_scans(flags, repeats, is_survey=file is not None)
+
+    count = 0
     try:
-        for scan in islice(_scans(flags, repeats, file is not None), wanted or None):
+        for scan in islice(scans, limit):
             if file:
                 file.append(scan, place, device, time.time())
-            taken += 1
-            progress = f"Scan {taken}{f' of {wanted}' * bool(wanted)}: {counted(len(scan), 'AP')}"
-            tell(progress + (_sent(sender, scan, must=not (taken > 1 or file)) if sender else ""))
-            if file and taken == ENOUGH != wanted:
+            count += 1
+            line = _progress_text(scan, count, limit)
+            if sender:
+                # If the very first scan cannot be sent, the address is probably wrong. Later, or
+                # while scans are being saved too, a server that is down must not end the run.
+                line += "; " + _send(sender, scan, must_succeed=count == 1 and not file)
+            tell(line)
+            if file and count == _SCANS_PER_PLACE and count != limit:
                 tell("That is enough for one place.")
     finally:
-        if file and taken:
-            skipped = f", and skipped {counted(repeats.skipped, 'repeat')}" * bool(repeats.skipped)
-            show(f"Added {counted(taken, 'scan')} to {file.path}{skipped}.")
-    if not taken:
+        if file and count:
+            _show_total(file.path, count, repeats.skipped)
+    if count == 0:  # Only standard input can end before its first scan.
         cause = "only repeats the survey's last scan" if repeats.skipped else "holds no readings"
         raise InputError(f"standard input {cause}")
-    if file and taken >= ENOUGH:
+    if file and count >= _SCANS_PER_PLACE:
         show(f"This place has enough. Go on to the next, or: vtrs fit {file.path} -o site.vtrs")
 
 
 def _place(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The place that the flags describe, under the names of a survey file's columns."""
     from vtrs_fast.collect.checks import checked_name
-    from vtrs_fast.survey.fields import positions
 
     place: dict[str, Any] = {}
-    if (at := flags["at"]) is not None:
-        if not isinstance(at, list) or len(at) != 2 or not all(map(math.isfinite, at)):
-            raise click.UsageError("--at takes two numbers with decimal points, as in 12.5,3")
-        positions(at, 1, "lonlat" if flags["lonlat"] else "planar")
-        place |= zip(("longitude", "latitude") if flags["lonlat"] else "xy", at, strict=True)
-    for name in ("floor", "building", "label"):
-        if flags[name] is not None:
-            place[name] = checked_name(name, flags[name])
-    with suppress(KeyError, ValueError, OverflowError):  # 1, 01 and 1.0 are one floor
-        number = float(place["floor"])
-        place["floor"] = int(number) if number == int(number) else number
+    if flags["at"] is not None:
+        place |= _position(flags["at"], flags["lonlat"])
+    for field in ("floor", "building", "label"):
+        if flags[field] is not None:
+            place[field] = checked_name(field, flags[field])
+    if "floor" in place:
+        place["floor"] = _as_number_if_possible(place["floor"])  # So 1, 01 and 1.0 are one floor.
     return place
 
 
-def _scans(flags: Mapping[str, Any], repeats: "RepeatFilter", gives_up: bool) -> "Iterator[Scan]":
-    from vtrs_fast.collect import streams
+def _position(numbers: float | list[float], is_lonlat: bool) -> dict[str, float]:
+    from vtrs_fast.survey.fields import positions
 
-    if not flags["stdin"]:
-        patience = flags["patience"] if gives_up else math.inf
-        return streams.scans_from_scanner(
-            scanners_of(flags), repeats, tell, flags["interval"], patience
-        )
-    if options.given(flags, SCANNER):
-        raise click.UsageError("--stdin does not go with --scanner, --interface or --command")
-    return streams.scans_from_pipe(sys.stdin.buffer, repeats)
+    if not isinstance(numbers, list) or len(numbers) != 2 or not all(map(math.isfinite, numbers)):
+        raise click.UsageError("--at takes two numbers with decimal points, as in 12.5,3")
+    positions(numbers, 1, "lonlat" if is_lonlat else "planar")  # This checks their range.
+    names = ("longitude", "latitude") if is_lonlat else ("x", "y")
+    return dict(zip(names, numbers, strict=True))
 
 
-def _sent(sender: "Sender", scan: "Scan", must: bool) -> str:
-    """Where the server puts the scan. Once it has answered, it may be away for a while."""
+def _as_number_if_possible(name: str) -> int | float | str:
+    try:
+        number = float(name)
+    except ValueError:
+        return name
+    if not math.isfinite(number):
+        return name
+    return int(number) if number.is_integer() else number
+
+
+def _survey_file(
+    path: str | None, place: Mapping[str, Any], flags: Mapping[str, Any]
+) -> "SurveyFile | None":
+    """The file to add to, or None if the scans are only to be sent."""
+    from vtrs_fast.collect.survey_file import SurveyFile
+
+    if path is None:
+        if place or not flags["send"]:
+            raise click.UsageError(
+                "name a survey file, as in: vtrs collect home.csv --label kitchen"
+            )
+        return None
+    if flags["label"] is None and flags["at"] is None:
+        raise click.UsageError("say where you are, with --label NAME or --at X,Y")
+    files.check_output(path, inputs=[files.STANDARD] if flags["stdin"] else [])
+    return SurveyFile(path, place)
+
+
+def _sender(url: str | None, device: str | None) -> "Sender | None":
+    from vtrs_fast.collect.sender import TOKEN_VARIABLE, Sender
+
+    if not url:
+        return None
+    return Sender(url, device or computer_name(), os.environ.get(TOKEN_VARIABLE))
+
+
+def _scan_limit(flags: Mapping[str, Any], is_survey: bool) -> int | None:
+    """The number of scans after which to stop, or None to go on."""
+    if flags["scans"] is None and is_survey and not flags["stdin"]:
+        return _SCANS_PER_PLACE
+    return flags["scans"] or None
+
+
+def _new_scans(
+    flags: Mapping[str, Any], repeats: "RepeatFilter", is_survey: bool
+) -> "Iterator[Scan]":
+    from vtrs_fast.collect.streams import scans_from_pipe, scans_from_scanner
+
+    if flags["stdin"]:
+        if options.given(flags, SCANNER_FLAGS):
+            raise click.UsageError(
+                "--stdin cannot be used with --scanner, --interface or --command"
+            )
+        return scans_from_pipe(sys.stdin.buffer, repeats)
+    timeout = flags["patience"] if is_survey else math.inf
+    return scans_from_scanner(chosen_scanners(flags), repeats, tell, flags["interval"], timeout)
+
+
+def _progress_text(scan: "Scan", count: int, limit: int | None) -> str:
+    number = str(count) if limit is None else f"{count} of {limit}"
+    return f"Scan {number}: {counted(len(scan), 'AP')}"
+
+
+def _send(sender: "Sender", scan: "Scan", must_succeed: bool) -> str:
+    """Send a scan. Returns the server's fix as text, or the reason why it was not sent."""
     try:
         fix = sender.send(scan)
     except ConnectionError as error:
-        if must:
+        if must_succeed:
             raise
-        return f"; not sent, as {error}"
-    parts = [] if fix.get("label") is None else [printable(fix["label"])]
+        return f"not sent, as {error}"
+    parts = []
+    if fix.get("label") is not None:
+        parts.append(printable(fix["label"]))
     if fix.get("x") is not None:
         parts.append(f"({fix['x']:.7g}, {fix['y']:.7g})")
     if fix.get("floor") is not None:
         parts.append(f"floor {fix['floor']}")
-    return "; " + ", ".join([*parts, fix["status"]])
+    parts.append(fix["status"])
+    return ", ".join(parts)
+
+
+def _show_total(path: str, added: int, skipped: int) -> None:
+    text = f"Added {counted(added, 'scan')} to {path}"
+    if skipped:
+        text += f", and skipped {counted(skipped, 'repeat')}"
+    show(f"{text}.")

@@ -12,15 +12,15 @@ from vtrs_fast.text import counted
 @click.command(cls=options.Command)
 @click.argument("surveys", metavar="SURVEY...", type=options.INPUT, nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="FILE", help="The file to write.")
-@click.option("--force", is_flag=True, help="Replace FILE even if it is some other kind of file.")
+@options.force_option("FILE")
 @options.json_option
 @options.with_flags(options.READING)
 def convert(
     surveys: tuple[str, ...], output: str, force: bool, as_json: bool, **flags: Any
 ) -> None:
-    """Save any readable files as one table that needs no flags.
+    """Save survey files as one table that can be read without flags.
 
-    FILE ends in .csv, .csv.gz or .parquet. It has a row for each reading, with its age if known.
+    FILE must end in .csv, .csv.gz or .parquet. It gets a row for each reading.
     """
     from vtrs_fast.readers.saved import is_saved_file
     from vtrs_fast.survey.saving import SUFFIXES

@@ -14,7 +14,7 @@ from vtrs_fast.cli.summaries import model_fields
 @click.argument("surveys", metavar="SURVEY...", type=options.INPUT, nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The model file to write.")
 @options.method_option
-@click.option("--force", is_flag=True, help="Replace MODEL even if it is some other kind of file.")
+@options.force_option("MODEL")
 @options.json_option
 @options.threads_option
 @options.with_flags(options.SETTINGS)
@@ -31,11 +31,12 @@ def fit(
     """Learn a site from its survey, and save the model.
 
     SURVEY holds scans with positions, labels or both, as a table, JSON or a walk log. Several
-    files, or a folder's, are joined. An older model at MODEL is replaced once the new is whole.
+    files, or the files in a folder, are joined. An existing MODEL is replaced only when the new one
+    is complete.
     """
     import vtrs_fast as vf
 
-    (settings,) = options.settings_for([method], options.given(flags, options.SETTINGS))
+    settings = options.settings_of(method, flags)
     files.check_output(output, inputs=[*surveys, *flags["positions"]])
     files.check_kind(output, "a model", files.is_model, force)
     survey = files.read_survey(surveys, flags)

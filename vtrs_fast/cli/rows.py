@@ -1,4 +1,4 @@
-"""Fixes as CSV or JSON text, formatted a column at a time."""
+"""Formatting fixes as CSV or JSON. For speed, a whole column is formatted at a time."""
 
 import json
 import re
@@ -12,56 +12,76 @@ import orjson
 from vtrs_fast.arrays import Array
 from vtrs_fast.text import printable, spreadsheet_safe
 
-_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")  # floor -1 is text if another floor is "G"
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
-_REMEMBERED_NAMES = 1 << 17
+_MAX_CACHED_NAMES = 1 << 17
 
 
 class RowWriter:
-    """Turns batches of named columns into one document: `opening`, each `text`, `closing`."""
+    """Formats batches of rows as one document, in "csv", "json" or "jsonl".
 
-    def __init__(self, form: str, names: Sequence[str], at_terminal: bool) -> None:
-        self._names = names
-        self._first = True
-        if form == "csv":
+    The document is `opening`, then `encode(...)` of each batch, and then `closing`.
+    """
+
+    def __init__(self, output_format: str, names: Sequence[str], at_terminal: bool) -> None:
+        self.names = names
+        self._is_json_array = output_format == "json"
+        self._has_rows = False
+        self.opening = b""
+        self.closing = b""
+        self._escape: Callable[[str], str]
+        if output_format == "csv":
             self._null = b""
-            self._row = ",".join(["%b"] * len(names)).encode()
+            self._row_template = b",".join([b"%b"] * len(names))
+            # In a file, a quoted cell may keep its tabs and line breaks.
+            self._escape = partial(_csv_cell, keep="" if at_terminal else "\t\r\n")
             self.opening = ",".join(names).encode() + b"\n"
-            cell: Callable[[str], str] = partial(_csv_cell, keep="" if at_terminal else "\t\r\n")
         else:
             self._null = b"null"
-            self._row = ("{" + ", ".join(f'"{name}": %b' for name in names) + "}").encode()
-            self.opening = b"[" if form == "json" else b""
-            cell = json.dumps
-        self._in_array = form == "json"
-        self.closing = b"\n]\n" if self._in_array else b""
-        self._cell = lru_cache(_REMEMBERED_NAMES)(
-            lambda text: cell(text).encode() if text else self._null
-        )
+            members = ", ".join(f'"{name}": %b' for name in names)
+            self._row_template = ("{" + members + "}").encode()
+            self._escape = json.dumps
+        if self._is_json_array:
+            self.opening = b"["
+            self.closing = b"\n]\n"
+        # The same few labels and devices come again and again.
+        self._cached_text_cell = lru_cache(_MAX_CACHED_NAMES)(self._text_cell)
 
-    def text(self, columns: Mapping[str, Array | None], rows: int) -> bytes:
-        if not rows:
+    def encode(self, columns: Mapping[str, Array | None], row_count: int) -> bytes:
+        """The text of one batch. A column that is None or missing has no values."""
+        if row_count == 0:
             return b""
-        cells = (self._cells(columns.get(name), rows) for name in self._names)
-        lines = map(self._row.__mod__, zip(*cells, strict=True))
-        if not self._in_array:
+        cells = [self._cells(columns.get(name), row_count) for name in self.names]
+        template = self._row_template
+        lines = [template % row for row in zip(*cells, strict=True)]
+        if not self._is_json_array:
             return b"\n".join(lines) + b"\n"
-        lead, self._first = b"\n" if self._first else b",\n", False
-        return lead + b",\n".join(lines)
+        separator = b",\n" if self._has_rows else b"\n"
+        self._has_rows = True
+        return separator + b",\n".join(lines)
 
-    def _cells(self, column: Array | None, rows: int) -> list[bytes]:
+    def _cells(self, column: Array | None, row_count: int) -> list[bytes]:
         if column is None:
-            return [self._null] * rows
+            return [self._null] * row_count
         if column.dtype.kind == "U":
-            return list(map(self._cell, np.ma.filled(column, "").tolist()))
+            return list(map(self._cached_text_cell, np.ma.filled(column, "").tolist()))
         values: Any = column.tolist() if np.ma.is_masked(column) else np.ascontiguousarray(column)
-        # The shortest digits that read back as the same number, and null for NaN.
-        numbers = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)
-        return numbers[1:-1].replace(b"null", self._null).split(b",")
+        # orjson writes the fewest digits that read back as the same number, and null for NaN.
+        json_list = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)
+        return json_list[1:-1].replace(b"null", self._null).split(b",")
+
+    def _text_cell(self, text: str) -> bytes:
+        return self._escape(text).encode() if text else self._null
 
 
 def _csv_cell(text: str, keep: str) -> str:
+    """Text as a CSV cell that a spreadsheet will not run. `keep` is as for `printable`."""
     if text.isalnum():
         return text
-    text = printable(text if _NEGATIVE_NUMBER.fullmatch(text) else spreadsheet_safe(text), keep)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    # Floor -1 is text if another floor is "G". It is no formula, so it needs no apostrophe.
+    if not _NEGATIVE_NUMBER.fullmatch(text):
+        text = spreadsheet_safe(text)
+    text = printable(text, keep)
+    if _NEEDS_QUOTES.search(text):
+        return '"' + text.replace('"', '""') + '"'
+    return text

@@ -1,4 +1,4 @@
-"""`vtrs serve`."""
+"""`vtrs serve`, and what the other commands that start a server have in common with it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,40 +6,53 @@ from typing import Any
 
 import click
 
+from vtrs_fast.cli import options
 from vtrs_fast.cli.failures import Exit
-from vtrs_fast.cli.options import MODEL, given, with_flags
 
 _POSITIVE = click.IntRange(1)
-_ADDRESS: dict[str, dict[str, Any]] = {
-    "host": {"default": "127.0.0.1", "help": "The address; 0.0.0.0 opens it to the network."},
-    "port": {"type": click.IntRange(0, 65535), "default": 8000, "help": "0 picks a free port."},
-}
-address_options = with_flags(
-    {name: {**each, "show_default": True} for name, each in _ADDRESS.items()}
+
+address_options = options.combine(
+    click.option(
+        "--host",
+        default="127.0.0.1",
+        show_default=True,
+        help="The address to listen on. 0.0.0.0 lets other computers connect.",
+    ),
+    click.option(
+        "--port",
+        type=click.IntRange(0, 65535),
+        default=8000,
+        show_default=True,
+        help="The port to listen on. 0 picks a free one.",
+    ),
 )
 
 
 @contextmanager
-def own_exit_code() -> Iterator[None]:
+def translating_uvicorn_exit() -> Iterator[None]:
+    """Replace uvicorn's exit code for a failure with ours. It has already logged the cause."""
     try:
         yield
-    except SystemExit as stop:  # uvicorn has logged the cause, and has exit codes of its own
-        raise SystemExit(stop.code and Exit.SYSTEM) from None
+    except SystemExit as stop:
+        if stop.code:
+            raise SystemExit(Exit.SYSTEM) from None
+        raise
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("model", type=MODEL)
+@click.argument("model", type=options.MODEL)
 @address_options
-@click.option("--workers", type=_POSITIVE, default=1, metavar="N", help="Processes to run.")
-@click.option("--max-body-bytes", type=_POSITIVE, metavar="N", help="The largest request.")
-@click.option("--max-scans", type=_POSITIVE, metavar="N", help="The most scans in a request.")
-def serve(model: str, **flags: Any) -> None:
-    """Answer scans over HTTP.
+@click.option("--workers", type=_POSITIVE, default=1, metavar="N", help="The number of processes.")
+@click.option("--max-body-bytes", type=_POSITIVE, metavar="N", help="Refuse a larger request.")
+@click.option("--max-scans", type=_POSITIVE, metavar="N", help="Refuse a request with more scans.")
+def serve(model: str, host: str, port: int, workers: int, **flags: Any) -> None:
+    """Locate scans over HTTP.
 
-    POST {"scan": {"BSSID": dBm, ...}} to /v1/locate; /docs describes the rest. A replaced MODEL
-    file is picked up without a restart. Needs the "server" extra.
+    POST {"scan": {"BSSID": dBm, ...}} to /v1/locate. The page /docs describes the other routes. If
+    the MODEL file is replaced, the new one is loaded without a restart. Needs the "server" extra.
     """
     from vtrs_fast import server
 
-    with own_exit_code():
-        server.serve(model, **given(flags, flags))
+    limits = options.given(flags, ["max_body_bytes", "max_scans"])
+    with translating_uvicorn_exit():
+        server.serve(model, host, port, workers, **limits)

@@ -1,4 +1,4 @@
-"""Locating a stream of scans in bounded memory."""
+"""Writing the fixes of a stream of scans, in memory that does not grow with its length."""
 
 import codecs
 import io
@@ -6,9 +6,9 @@ import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from tempfile import SpooledTemporaryFile
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 
@@ -20,108 +20,139 @@ from vtrs_fast.locator.locator import Locator
 from vtrs_fast.readers import iter_scans
 from vtrs_fast.survey.survey import Survey, joined
 
-_HELD_IN_MEMORY = _LONGEST_LINE = 1 << 24  # bytes
-Answer = Callable[[Survey], Fixes]
+_MAX_LINE_BYTES = 1 << 24
+# Output that is held back moves from memory to a temporary file at this size.
+_MAX_HELD_BYTES = 1 << 24
+
+# Locates or tracks one batch of scans.
+Locate = Callable[[Survey], Fixes]
 
 
 def write_fixes(
-    locator: Locator, batches: Iterator[Survey], out: BinaryIO, form: str, answer: Answer
+    locator: Locator, batches: Iterator[Survey], out: BinaryIO, output_format: str, locate: Locate
 ) -> None:
-    """Rows are held back until an AP is known, so that another site's file gives only an error."""
-    first = list(islice(batches, 1))
-    has_ids = bool(first) and first[0].label is not None  # iter_scans labels a long table's scans
-    rows = RowWriter(
-        form, [*Fix._fields, *["scan"] * has_ids, *PROBABILITIES, *_whose(first)], out.isatty()
-    )
-    strangers: tuple[str, ...] = ()
-    shared = False
-    with SpooledTemporaryFile(_HELD_IN_MEMORY) as held:
+    """Write a row for each scan.
 
-        def release() -> None:
-            held.seek(0)
-            shutil.copyfileobj(held, out)
+    Rows are held back until a batch has an AP that the model knows. So a file from another site
+    gives an error, and no output.
+    """
+    first = next(batches, None)
+    writer = RowWriter(output_format, _column_names(first), out.isatty())
+    if first is not None:
+        batches = chain([first], batches)
 
-        held.write(rows.opening)
-        for batch in chain(first, batches):
-            fixes = answer(batch)
-            text = rows.text(_columns(fixes, batch), len(fixes))
-            if not shared and (locator.model.aps.match(batch.aps) >= 0).any():
-                shared = True
-                release()
-            strangers = strangers or batch.aps
-            (out if shared else held).write(text)
-            out.flush()
-        if not shared:
-            if strangers:
-                raise no_shared_ap(strangers, locator.aps)
-            release()
-    out.write(rows.closing)
+    def rows_of(batch: Survey) -> bytes:
+        return _encode(writer, locate(batch), batch)
+
+    with SpooledTemporaryFile(_MAX_HELD_BYTES) as held:
+        held.write(writer.opening)
+        _hold_until_known_ap(locator, batches, rows_of, held)
+        held.seek(0)
+        shutil.copyfileobj(held, out)
+    out.flush()
+    for batch in batches:
+        out.write(rows_of(batch))
+        out.flush()
+    out.write(writer.closing)
 
 
-def _whose(batches: list[Survey]) -> list[str]:
-    """The names of what the input says of each scan, which its row repeats."""
-    known = ("device", "time")
-    return [name for name in known if any(getattr(each, name) is not None for each in batches)]
+def _hold_until_known_ap(
+    locator: Locator, batches: Iterator[Survey], rows_of: Callable[[Survey], bytes], held: IO[bytes]
+) -> None:
+    """Write batches to `held`, up to the first that has a known AP. Fail if all APs are unknown."""
+    unknown_aps: tuple[str, ...] = ()
+    for batch in batches:
+        held.write(rows_of(batch))
+        if (locator.model.aps.match(batch.aps) >= 0).any():
+            return
+        unknown_aps = unknown_aps or batch.aps
+    if unknown_aps:
+        raise no_shared_ap(unknown_aps, locator.aps)
 
 
-def _columns(fixes: Fixes, scans: Survey) -> dict[str, Any]:
-    return {**fixes.columns(), "scan": scans.label, "device": scans.device, "time": scans.time}
+def _column_names(first: Survey | None) -> list[str]:
+    """The columns of the output, which depend on what the first batch says about its scans."""
+    names = list(FIELDS)
+    if first is None:
+        return names
+    if first.label is not None:  # `iter_scans` gives the scan ids of a long table as labels.
+        names.insert(names.index(PROBABILITIES[0]), "scan")
+    return names + _copied_columns(first)
+
+
+def _copied_columns(scans: Survey) -> list[str]:
+    """Which of "device" and "time" the scans have. The output repeats them."""
+    return [name for name in ("device", "time") if getattr(scans, name) is not None]
+
+
+def _encode(writer: RowWriter, fixes: Fixes, scans: Survey) -> bytes:
+    columns = {**fixes.columns(), "scan": scans.label, "device": scans.device, "time": scans.time}
+    return writer.encode(columns, len(fixes))
 
 
 def write_live(
-    answer: Answer, file: BinaryIO, reading: Mapping[str, Any], out: BinaryIO, form: str
+    locate: Locate, file: BinaryIO, reading: Mapping[str, Any], out: BinaryIO, output_format: str
 ) -> None:
-    """Each line is a whole JSON document, whose rows go out before the next line is read."""
-    rows: RowWriter | None = None
-    names: list[str] = []
-    for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), b""), 1):
+    """Read one JSON document from each line, and write its rows before reading the next line."""
+    writer: RowWriter | None = None
+    lines = iter(partial(file.readline, _MAX_LINE_BYTES), b"")
+    for number, line in enumerate(lines, 1):
         try:
             for batch in _scans_in(line, reading):
-                fixes = answer(batch)
-                # JSON lines may differ in their keys, but a table's columns are the first scan's.
-                if rows is None or (form == "jsonl" and names != _whose([batch])):
-                    rows = RowWriter(form, [*FIELDS, *(names := _whose([batch]))], out.isatty())
-                    out.write(rows.opening)
-                out.write(rows.text(_columns(fixes, batch), len(fixes)))
+                fixes = locate(batch)
+                names = [*FIELDS, *_copied_columns(batch)]
+                # Each JSON line may have its own keys. Other formats keep those of the first scan.
+                if writer is None or (output_format == "jsonl" and names != writer.names):
+                    writer = RowWriter(output_format, names, out.isatty())
+                    out.write(writer.opening)
+                out.write(_encode(writer, fixes, batch))
         except InputError as error:
-            # The reader saw this line alone, and so calls it the first.
-            cause, found = re.subn(r"\bline 1\b", f"line {number}", error.cause, count=1)
-            raise error.reworded(cause if found else f"line {number}: {cause}") from None
+            raise _with_line_number(error, number) from None
         out.flush()
-    if rows is None:
-        out.write((rows := RowWriter(form, FIELDS, out.isatty())).opening)
-    out.write(rows.closing)
+    if writer is None:
+        writer = RowWriter(output_format, FIELDS, out.isatty())
+        out.write(writer.opening)
+    out.write(writer.closing)
 
 
 def _scans_in(line: bytes, reading: Mapping[str, Any]) -> Iterator[Survey]:
-    if len(line) == _LONGEST_LINE:
-        raise LimitError(f"a line must be shorter than {_LONGEST_LINE:,} bytes")
-    if not (text := line.removeprefix(codecs.BOM_UTF8).strip()):
+    if len(line) == _MAX_LINE_BYTES:
+        raise LimitError(f"a line must be shorter than {_MAX_LINE_BYTES:,} bytes")
+    text = line.removeprefix(codecs.BOM_UTF8).strip()
+    if not text:
         return iter(())
     if not text.startswith((b"{", b"[")):
         raise InputError("--live takes a scan in JSON on each line")
     return iter_scans(io.BytesIO(text), **reading)
 
 
-def gathered(batches: Iterator[Survey]) -> Survey:
+def _with_line_number(error: InputError, number: int) -> InputError:
+    """Put the true line number into an error. The reader saw one line, and calls it line 1."""
+    cause, replaced = re.subn(r"\bline 1\b", f"line {number}", error.cause, count=1)
+    return error.reworded(cause if replaced else f"line {number}: {cause}")
+
+
+def write_fix(fix: Fix, out: BinaryIO, output_format: str) -> None:
+    """Write a document that has one row."""
+    writer = RowWriter(output_format, FIELDS, out.isatty())
+    columns = {
+        name: np.array([value]) for name, value in fix.to_dict().items() if value is not None
+    }
+    out.write(writer.opening + writer.encode(columns, 1) + writer.closing)
+
+
+def join_readings(batches: Iterator[Survey]) -> Survey:
+    """All scans as one survey, without their ids, devices and times."""
     parts = [batch.replace(label=None, device=None, time=None) for batch in batches]
     if not parts:
         raise InputError("there are no scans")
     return Survey.join(*parts)
 
 
-def whole_log(parts: list[Survey]) -> Survey:
-    """Some of its files may lack what others tell of a scan."""
+def join_log(parts: list[Survey]) -> Survey:
+    """The parts of a log as one survey. If only some have scan ids, the others get blank ones."""
     log = joined([("", part.replace(label=None)) for part in parts])
     if all(part.label is None for part in parts):
         return log
     ids = [np.full(len(part), "") if part.label is None else part.label for part in parts]
     return log.with_ids(np.concatenate(ids))
-
-
-def write_fix(fix: Fix, out: BinaryIO, form: str) -> None:
-    rows = RowWriter(form, FIELDS, out.isatty())
-    columns = {
-        name: np.array([value]) for name, value in fix.to_dict().items() if value is not None
-    }
-    out.write(rows.opening + rows.text(columns, 1) + rows.closing)

@@ -1,67 +1,79 @@
-"""A model's and a survey's figures, as lines for people to read."""
+"""The summaries of a model and of a survey, as fields for `show_fields`."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from vtrs_fast.cli.console import listed
+from vtrs_fast.cli.console import short_list
+
+_MAX_SHOWN_VALUES = 8  # of a setting that is a list
 
 
 def model_fields(info: Mapping[str, Any]) -> dict[str, object]:
+    """The fields for `Locator.info()`."""
+    aps = f"{info['aps_in_use']:,}"
     unused = info["aps"] - info["aps_in_use"]
+    if unused:
+        aps += f" in use, {unused:,} left out"
     return {
         "method": info["method"],
         "settings": _assignments(info["settings"]),
         "tuned": _assignments(info["chosen"]),
-        "scans": _number(info["scans"]),
-        "APs": _number(info["aps_in_use"]) + f" in use, {unused:,} left out" * bool(unused),
-        **_whereabouts(info),
+        "scans": _count(info["scans"]),
+        "APs": aps,
+        **_location_fields(info),
         "coordinates": info["coordinates"],
     }
 
 
 def survey_fields(summary: Mapping[str, Any]) -> dict[str, object]:
+    """The fields for the summary in a survey's diagnosis."""
     return {
-        "scans": _number(summary["scans"]),
-        "APs": _number(summary["aps"]),
-        **_whereabouts(summary),
+        "scans": _count(summary["scans"]),
+        "APs": _count(summary["aps"]),
+        **_location_fields(summary),
         "devices": summary["devices"],
-        "x": _span(summary["x"]),
-        "y": _span(summary["y"]),
-        "dBm": _span(summary["rss"]),
-        "APs a scan": _span(summary["aps_per_scan"]),
-        "at a place": _span(summary["scans_per_place"], " scans"),
+        "x": _range(summary["x"]),
+        "y": _range(summary["y"]),
+        "dBm": _range(summary["rss"]),
+        "APs a scan": _range(summary["aps_per_scan"]),
+        "at a place": _range(summary["scans_per_place"], " scans"),
     }
 
 
-def _whereabouts(figures: Mapping[str, Any]) -> dict[str, object]:
+def _location_fields(summary: Mapping[str, Any]) -> dict[str, object]:
     return {
-        "places": figures["places"] and _number(figures["places"]),
-        "labels": figures["labels"] and _number(figures["labels"]),
-        "floors": _named(figures["floors"]),
-        "buildings": _named(figures["buildings"]),
+        "places": _count(summary["places"]),
+        "labels": _count(summary["labels"]),
+        "floors": _count_and_names(summary["floors"]),
+        "buildings": _count_and_names(summary["buildings"]),
     }
 
 
-def _named(names: list[Any] | None) -> str | None:
-    """With their count, like the lines around them, or building 0 would read as none."""
-    return f"{len(names):,}, named {listed(names)}" if names else None
+def _count(count: int | None) -> str | None:
+    return None if count is None else f"{count:,}"
 
 
-def _number(count: int) -> str:
-    return f"{count:,}"
+def _count_and_names(names: list[Any] | None) -> str | None:
+    # Without the count, a single building that is named 0 would read as "no buildings".
+    return f"{len(names):,}, named {short_list(names)}" if names else None
 
 
-def _span(span: Mapping[str, float] | None, unit: str = "") -> str | None:
-    if span is None:
+def _range(statistics: Mapping[str, float] | None, unit: str = "") -> str | None:
+    if statistics is None:
         return None
-    middle = f", median {span['median']:g}" if "median" in span else ""
-    return f"{span['min']:.10g} to {span['max']:.10g}{unit}{middle}"
+    text = f"{statistics['min']:.10g} to {statistics['max']:.10g}{unit}"
+    if "median" in statistics:
+        text += f", median {statistics['median']:g}"
+    return text
 
 
-def _assignments(values: Mapping[str, Any]) -> str | None:
-    def shown(value: Any) -> str:
-        if isinstance(value, list):
-            return f"[{listed(map(shown, value), 8)}]"
-        return f"{value:.4g}" if isinstance(value, float) else str(value)
+def _assignments(settings: Mapping[str, Any]) -> str | None:
+    if not settings:
+        return None
+    return ", ".join(f"{name}={_setting_text(value)}" for name, value in settings.items())
 
-    return ", ".join(f"{name}={shown(value)}" for name, value in values.items()) or None
+
+def _setting_text(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{short_list(map(_setting_text, value), _MAX_SHOWN_VALUES)}]"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

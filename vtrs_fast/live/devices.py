@@ -7,6 +7,7 @@ import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from msgspec.json import encode
 
@@ -150,7 +151,7 @@ class Devices:
             return fix  # A late scan gets its answer, but does not move the device on the map.
         else:
             self.by_name.move_to_end(name)
-        values = (*schema.fix_values(fix), name, scan_time)
+        values: tuple[Any, ...] = (*schema.fix_values(fix), name, scan_time)
         device.record(DeviceFix(*values), tracker, now)
         self._notify(name)
         return fix

@@ -97,7 +97,8 @@ def _since_first_scan(times: Floats, device_of_row: Ints, device_count: int) -> 
     """Each scan's time, counted from the first scan of its device."""
     first_times = np.full(device_count, np.inf)
     np.minimum.at(first_times, device_of_row, times)
-    return times - first_times[device_of_row]
+    elapsed: Floats = times - first_times[device_of_row]
+    return elapsed
 
 
 class LocalScans:

@@ -42,8 +42,8 @@ def _locate_request_types(limits: schema.Limits) -> list[type]:
         return Annotated[list[schema.Scan], lengths]
 
     def request_type(name: str, key: str, scans: Any, ages: Any) -> type:
-        fields = [(key, scans), ("ages", ages | None, None)]
-        return defstruct(name, fields, forbid_unknown_fields=True)
+        optional_ages = ("ages", ages | None, None)
+        return defstruct(name, [(key, scans), optional_ages], forbid_unknown_fields=True)
 
     list_of_ages = Annotated[list[schema.Ages | None], Meta(description="An entry for each scan.")]
     return [

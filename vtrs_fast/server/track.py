@@ -1,5 +1,7 @@
 """`POST /v1/track`. The client keeps the state of its track, so the service keeps none."""
 
+from typing import Any
+
 from msgspec.json import encode
 from starlette.types import Scope
 
@@ -21,5 +23,5 @@ class TrackEndpoint(ModelEndpoint[Step]):
         tracker = Tracker(self._source.current().locator, request.state)
         fix = tracker.update(request.scan, request.time, request.ages)
         self._metrics.fixes[fix.status].inc()
-        values = (*fix_values(fix), tracker.state)
+        values: tuple[Any, ...] = (*fix_values(fix), tracker.state)
         return encode(TrackedFix(*values))
