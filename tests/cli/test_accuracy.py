@@ -117,6 +117,11 @@ def test_compare_takes_answers_and_models(vtrs):
     )
 
 
+def test_compare_takes_a_model_alone(vtrs):
+    table = vtrs("compare", "survey.csv", "test.csv", "--model", "site.vtrs", "--format", "csv")
+    assert [row.partition(",")[0] for row in table.stdout.splitlines()[1:]] == ["site.vtrs"]
+
+
 def test_audit(vtrs, survey):
     figures = printed(vtrs("audit", "survey.csv", "-m", "knn", "--unit", "ft", "--json"))
     assert figures["report"]["mean"] == pytest.approx(vf.audit(survey, "knn").report.mean)
