@@ -1,6 +1,7 @@
 """The examples in the docstrings run, and give what they show."""
 
 import doctest
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -18,15 +19,16 @@ WITH_EXAMPLES = sorted(
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
-def test_the_examples_run(name, tmp_path, monkeypatch):
+def test_the_examples_run(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     try:
-        result = doctest.testmod(
-            import_module(name),
-            extraglobs={"vf": vf, "np": np},
-            optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE,
-        )
+        module = import_module(name)
     except vf.MissingExtraError as error:
         pytest.skip(str(error))
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    result = doctest.testmod(module, extraglobs={"vf": vf, "np": np}, optionflags=flags)
+    failures = capsys.readouterr().out
+    if missing := re.search(r"MissingExtraError: .*", failures):
+        pytest.skip(missing[0])
     assert result.attempted > 0
-    assert result.failed == 0
+    assert result.failed == 0, failures

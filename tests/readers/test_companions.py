@@ -113,3 +113,37 @@ def test_each_ap_may_have_a_file_of_its_own(advised, tmp_path, header):
         (tmp_path / f"{name}.csv").write_text(f"{header}\n{table(rows)}")
     survey = advised(tmp_path)
     assert (list(survey.aps), survey.rss.tolist()) == (list("abcd"), READINGS)
+
+
+def test_a_rows_id_and_a_points_number_are_no_position(advised):
+    rows = [[31 + row, place + 1, *dbm] for row, (_, place, dbm) in enumerate(scans())]
+    survey = advised(table(rows))
+    assert (survey.xy, survey.label[::10].tolist()) == (None, [1, 2, 3, 4])
+
+
+def test_the_words_of_a_networks_name_are_no_label(advised):
+    names = ["attic", "lab", "Guest Net 2", "den"]
+    lines = [
+        f"{time} {mac} {reading} 2437 {name}\n"
+        for time, _, dbm in scans()
+        for mac, reading, name in zip(MACS, dbm, names, strict=True)
+    ]
+    survey = advised("".join(lines))
+    assert (survey.rss.tolist(), survey.label) == (READINGS, None)
+
+
+def test_keys_whose_scans_are_alike_are_no_places(advised):
+    walk = [dict(zip(MACS, dbm, strict=True)) for dbm in READINGS]
+    survey = advised(json.dumps({"red": walk, "blue": walk}))
+    assert (survey.label, set(survey.device)) == (None, {"red", "blue"})
+
+
+def test_a_channels_width_is_no_label_in_files_of_one_scan(advised, tmp_path):
+    for x, dbm in enumerate(READINGS[::10]):
+        rows = [[9, mac, dbm[ap], f"{20 << ap % 2}MHz wide"] for ap, mac in enumerate(MACS)]
+        (tmp_path / f"{x},1.txt").write_text(table([["time", "mac", "rssi", "width"], *rows]))
+    assert advised(tmp_path).xy.tolist() == [[x, 1] for x in range(4)]
+
+
+def test_coordinates_may_end_in_metres(read):
+    assert read("x,y,AP1,AP2\n0.60 m,2m,-50,-60\n").xy.tolist() == [[0.6, 2]]

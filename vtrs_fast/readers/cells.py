@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
@@ -59,10 +59,14 @@ class NumberStyle:
     decimal: str = "."
     stated: bool = False
     blank_words: frozenset[str] = frozenset()  # beside the usual ones
+    unit: str = ""  # which may follow a number, beside dBm and %
 
     @classmethod
     def of(cls, options: ReadOptions, decimal: str) -> "NumberStyle":
         return cls(decimal, options.decimal is not None, options.unheard_words())
+
+    def for_coordinates(self) -> "NumberStyle":
+        return replace(self, unit="m")
 
     def read(self, cell: Any) -> float:
         """The number in a cell, or NaN if it is blank."""
@@ -81,7 +85,8 @@ class NumberStyle:
             return math.nan
         if "_" in cell:  # float() would read 1_2 as 12
             raise ValueError
-        cell = cell.removesuffix("dbm").removesuffix("db").removesuffix("%").rstrip()
+        cell = cell.removesuffix("dbm").removesuffix("db").removesuffix("%")
+        cell = cell.removesuffix(self.unit).rstrip()
         return float(self._without_grouping(cell).replace(",", "."))
 
     def _without_grouping(self, cell: str) -> str:

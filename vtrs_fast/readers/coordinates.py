@@ -34,7 +34,8 @@ def positions_in(
         if "yx" in columns:
             axes.reverse()
     elif "x" in columns and "y" in columns:
-        axes = [(columns[axis], columns[axis].numbers(style)) for axis in "xy"]
+        in_metres = style.for_coordinates()
+        axes = [(columns[axis], columns[axis].numbers(in_metres)) for axis in "xy"]
     else:
         numeric = [name for name in spare if spare[name].numbers_or_none(style) is not None]
         raise _half_a_position(columns, numeric)

@@ -67,7 +67,7 @@ def unplaced_scans(chunk: Chunk, options: ReadOptions, layout: Layout) -> Bools:
 
 def _missing(role: str, column: Column, style: NumberStyle) -> Bools:
     if role in ("x", "y"):
-        return np.isnan(column.numbers(style))
+        return np.isnan(column.numbers(style.for_coordinates()))
     if column.values.dtype != object or role in POSITION_ROLES:
         return column.blanks()
     names, codes = column.distinct()

@@ -45,6 +45,7 @@ _OF_A_POINT = re.compile(r"(?i)rp|point|spot|loc|place|room|zone|cell|grid|pos|a
 _OF_A_SCAN = re.compile(r"(?i)idx|index|scan|sample|[0-9a-f]{8}-")
 _OF_A_VISIT = re.compile(r"(?i)day|week|session|run|trial|batch|fold|split|group|class")
 _FLOOR_NAME = re.compile(r"\D*\d\d?\D*")
+_TRUTH_VALUES = {"true", "false", "yes", "no"}
 _MOST_FLOORS = 30
 _FLOORS_R_SQUARED = 0.6  # more than the way that a surveyor faces explains
 _LONGEST_LABEL = 30  # characters; longer text is a note or a generated id
@@ -310,6 +311,8 @@ def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Can
         texts = [each for each in column.distinct()[0] if each]
         if not texts or (len(texts) == 1 and not layout.one_of_several):
             continue
+        if {text.lower() for text in texts} <= _TRUTH_VALUES:
+            continue
         numbers = NumberStyle().numbers_in(texts[:100])
         is_text = None in numbers
         is_confirmed = _is_confirmed(chunk, column)
@@ -318,7 +321,8 @@ def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Can
         is_free = role_of(name) in ("unknown", "bssid")
         may_be_name = is_text or (repeats and not has_fraction(numbers))
         if (is_confirmed and repeats) or (is_free and is_short and may_be_name):
-            are_words = not any(re.search(r"\d{3}", text) for text in texts)
+            has_long_numbers = any(re.search(r"\d{3}", text) for text in texts)
+            are_words = name.lower() == "name" or not has_long_numbers
             is_likely = is_confirmed or (is_in_blocks and (repeats or are_words))
             explained = _explained_by(chunk, column) if is_confirmed else 0.0
             candidates.append(_Candidate(name, is_confirmed, is_text, is_likely, explained))

@@ -29,7 +29,9 @@ _KEY = re.compile(
 )
 _MAY_BE_A_ROW = re.compile(r"(?i)(rss|signal|level|dbm|strength)\w* *[:=]|[:(] ?-\d\d\D*$")
 # An AP's name and its reading alone: `Node A: -51`, or `1: attic (-51)*` as Arduino prints it.
-_BARE_ROW = re.compile(r"(?:\d+: (.+) \((-\d+)\)[* ]?|([^:=,;\t]{1,40}): ?(-\d\d\d?) ?(?:dBm)?)\s*")
+_BARE_ROW = re.compile(
+    r"(?:\d+: (.+) \((-\d+)\)[* ]{0,2}|([^:=,;\t]{1,40}): ?(-\d\d\d?) ?(?:dBm)?)\s*"
+)
 _STRENGTH = re.compile(r"(?i)-?\d+(\.\d+)? ?(dbm?|%)?")
 _PROGRESS = re.compile(r"(?i)scan|found|setup")  # a program's own messages
 _PUNCTUATION = " \t,;|'\"()[]->"

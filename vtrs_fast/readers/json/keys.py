@@ -15,6 +15,7 @@ from vtrs_fast.readers.roles import assign_roles
 from vtrs_fast.readers.vocabulary import role_of
 from vtrs_fast.text import some_of
 
+_FEWEST_SCANS_A_KEY = 20  # for their readings to show whether the keys are places
 _TRAILING_NUMBER = re.compile(r"[\W_]*\d+$")
 _GENERATED_ID = re.compile(r"(?=.*[A-Z\d])[\w-]{16,}")
 _OF_A_SPLIT = re.compile(r"(?i)(train|test|valid|o(ff|n)line)\w*")
@@ -52,7 +53,7 @@ def with_roles_of_keys(
         elif role not in taken:
             claims.setdefault(role, []).append(name)
     if not layout.streamed:
-        _require_clear_label(claims.get("label", []), levels, layout)
+        _require_clear_label(claims.get("label", []), levels, len(first_fields), layout)
     roles: dict[str, Any] = {role: found[-1] for role, found in claims.items()}
     return replace(options, ignore=[*options.names("ignore"), *unused] or None, **roles)
 
@@ -81,7 +82,7 @@ def _role_of_keys(keys: list[str], holds_one_scan: bool, has_label: bool) -> str
 
 
 def _require_clear_label(
-    names: list[str], levels: Mapping[str, Sequence[str]], layout: Layout
+    names: list[str], levels: Mapping[str, Sequence[str]], scans: int, layout: Layout
 ) -> None:
     advice = [
         Advice(f"If {some_of(levels[name], 2)} are places", {"label": name}) for name in names[::-1]
@@ -94,3 +95,6 @@ def _require_clear_label(
     if names and all(key.isdecimal() for key in levels[names[0]]):
         advice.append(Advice("If they only count the scans", {"ignore": names[0]}))
         layout.label_doubt = InputError("the scans stand under numbers", advice)
+    elif names and scans >= _FEWEST_SCANS_A_KEY * len(levels[names[0]]):
+        advice.insert(0, Advice("If they are devices", {"device": names[0]}))
+        layout.label_doubt = InputError("the scans under different keys are alike", advice)

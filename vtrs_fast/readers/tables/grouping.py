@@ -68,9 +68,13 @@ class RowGrouping:
 
     def _is_of_scans(self, name: str) -> bool:
         """Whether a spare column describes whole scans, and is no flag of each reading."""
-        values = self.runs.spare[name].numbered()
-        may_be_position = values.max(initial=0) >= count(self.scans)  # which moves during a scan
-        return may_be_position or count(split_by(self.scans, values)) < 1.5 * count(self.scans)
+        column = self.runs.spare[name]
+        values = column.numbered()
+        if count(split_by(self.scans, values)) < 1.5 * count(self.scans):
+            return True
+        # A position may move during a scan, but then it has more values than there are scans.
+        is_numeric = column.numbers_or_none(NumberStyle(self._layout.decimal)) is not None
+        return is_numeric and count(values) > count(self.scans) > 1
 
     def _start_from(self, runs: Chunk) -> None:
         self.runs = runs

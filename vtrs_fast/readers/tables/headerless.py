@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import groupby, pairwise
+from statistics import median_low
 
 import numpy as np
 
@@ -24,6 +25,7 @@ AFTER_POSITION: tuple[list[str], ...] = (
     ["floor", "building"],
     ["z", "floor", "building"],
 )
+_LONGEST_CORRIDOR = 30  # points
 _FEW_ROWS = 5  # too few to show how a column changes
 
 
@@ -38,15 +40,22 @@ class ImpliedNames:
         self._options = options
         self._is_log = layout.streamed
         width = max((width_of(row.cells) for row in rows), default=0)
-        full_rows = (row.cells[:width] for row in rows if len(row.cells) >= width)
+        full_rows = [row.cells[:width] for row in rows if len(row.cells) >= width]
+        usual_width = width
+        if 2 * len(full_rows) < len(rows):  # as where a network's name holds the separator
+            usual_width = median_low(width_of(row.cells) for row in rows)
+            long_enough = (row.cells for row in rows if len(row.cells) >= usual_width)
+            full_rows = [(cells + [""] * width)[:width] for cells in long_enough]
         self._columns = list(zip(*full_rows, strict=True))
         self._kinds = [kind_of(sorted(set(cells)), NUMBERS, options) for cells in self._columns]
         self._roles: dict[int, str] = {}
         self._is_sure = True
+        self._may_be_x = False  # the first column, which counts the rows
 
         self._name_readings()
         self._name_times()
         if self._is_long():
+            self._roles = dict.fromkeys(range(usual_width, width), "other") | self._roles
             self._name_scan_id()
         self._has_label = False
         if not layout.streamed or self._is_long():
@@ -77,6 +86,8 @@ class ImpliedNames:
                 namings += [self._roles | {column: other} for other in ("device", "other")]
                 if self._is_counter(column):
                     namings.reverse()
+        if self._may_be_x and self._roles[0] == "other":
+            namings.insert(1, self._roles | {0: "x", 1: "y"})
         conditions = ["If this fits"] + ["Or else"] * (len(namings) - 1)
         window = {"window": 1} if self._are_packets() and self._options.window is None else {}
         return [
@@ -254,8 +265,12 @@ class ImpliedNames:
             if set(self._columns[column]) in ({"="}, {":"}, {"->"}, {"dBm"}):
                 self._roles[column] = "other"
         counts_rows = 0 in self._of_kind("whole") and self._is_counter(0)
-        if counts_rows and len(self._unnamed()) > 1 and len(self._numeric_run(0)) != 2:
-            self._roles[0] = "other"
+        if counts_rows and len(self._unnamed()) > 1:
+            # Two numbers may be x and y along a corridor, but x seldom counts for so long.
+            self._may_be_x = len(self._numeric_run(0)) == 2
+            if not self._may_be_x or len(self._rows) > _LONGEST_CORRIDOR:
+                self._roles[0] = "other"
+                self._is_sure = self._is_sure and not self._may_be_x
         self._name_position()
         left = self._unnamed()
         labels = self._of_kind("text") or self._of_kind("whole", "silent")
