@@ -147,3 +147,21 @@ def test_a_channels_width_is_no_label_in_files_of_one_scan(advised, tmp_path):
 
 def test_coordinates_may_end_in_metres(read):
     assert read("x,y,AP1,AP2\n0.60 m,2m,-50,-60\n").xy.tolist() == [[0.6, 2]]
+
+
+def test_a_scan_may_be_written_across_two_seconds(read):
+    rows = [
+        [time + 3 * number + (ap >= number % 5 > 0), f"r{place}", MACS[ap], dbm[ap]]
+        for number, (time, place, dbm) in enumerate(scans())
+        for ap in range(4)
+    ]
+    assert read(table([["time", "room", "mac", "rssi"], *rows])).rss.tolist() == READINGS
+
+
+def test_a_magnetic_field_that_differs_by_room_is_no_position(suggested):
+    rng = random.Random(0)
+    rows = [
+        [*dbm, *(rng.gauss(mean, 1) for mean in (6 * place, 9 - 5 * place, -44))]
+        for _, place, dbm in scans()
+    ]
+    assert suggested(table([[*MACS, "x", "y", "z"], *rows]))[0] == {"ignore": "x,y,z"}

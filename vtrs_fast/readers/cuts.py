@@ -140,6 +140,23 @@ class GroupedReadings:
         order = np.lexsort((times, self.groups))
         return self._cut(np.diff(times[order], prepend=-np.inf) > longest, order)
 
+    def rejoined(self, keys: Indices, times: Floats) -> Indices | None:
+        """Groups joined to the one above if it has their key, is a second older and has other APs.
+
+        It is None if there are no such groups.
+        """
+        starts = np.flatnonzero(np.diff(self.groups)) + 1
+        follows = (keys[starts] == keys[starts - 1]) & (times[starts] - times[starts - 1] == 1)
+        if not follows.any() or len(starts) >= count(self.groups):  # or else rows are in no order
+            return None
+        is_new = np.zeros(len(keys), np.bool_)
+        is_new[starts[~follows]] = True
+        joined = is_new.cumsum().astype(np.int32)
+        distinct_aps = np.bincount(self.regrouped(joined)._tally.group)
+        has_repeats = distinct_aps < np.bincount(joined)
+        scans = split_by(joined, np.where(has_repeats[joined], self.groups, 0))
+        return scans if count(scans) < len(starts) + 1 else None
+
     def in_bursts(self, times: Floats) -> Indices | None:
         """Scans whose readings follow each other far sooner than the scans do."""
         order = np.lexsort((times, self.groups))

@@ -13,6 +13,8 @@ from vtrs_fast.text import some_of
 
 _FEWEST_SCANS = 20  # to show how the points move
 _JUDGED_SCANS = 5000
+_STRONGEST_FIELD = 100  # microtesla
+_STEADY_SPREAD = 0.2  # of the usual length
 
 
 def require_no_sensor(chunk: Chunk, options: ReadOptions, layout: Layout) -> None:
@@ -37,12 +39,20 @@ def require_no_sensor(chunk: Chunk, options: ReadOptions, layout: Layout) -> Non
         Advice("If they are a sensor's", {"ignore": listed_names(names)}),
         Advice("If they are a position", {"x": names[0], "y": names[1]}),
     ]
-    if evidence.explains_readings(chunk.readings, 3 * _thirds(x) + _thirds(y)):
+    cells = 3 * _thirds(x) + _thirds(y)
+    if not _has_steady_length(x, y, z) and evidence.explains_readings(chunk.readings, cells):
         if "label" not in chunk.columns:
             return
         advice.reverse()
     cause = f"the columns {some_of(names)} jump about from scan to scan, as a sensor's axes do"
     raise InputError(cause, advice)
+
+
+def _has_steady_length(x: Floats, y: Floats, z: Floats) -> bool:
+    """Whether the points lie on a small sphere, as gravity and the Earth's magnetic field do."""
+    lengths = np.sqrt(x**2 + y**2 + z**2)
+    usual = np.nanmedian(lengths)
+    return bool(usual < _STRONGEST_FIELD and np.nanstd(lengths) < _STEADY_SPREAD * usual)
 
 
 def _thirds(values: Floats) -> Indices:

@@ -210,6 +210,8 @@ class RowGrouping:
             self.scans = self._by_key()
         if self._id == "time" and not self._is_time_in_doubt():
             self._rejoin_own_times()
+            if self.is_by_key and not self._is_scattered(self.scans):
+                self._rejoin_across_seconds()
 
     def _is_time_in_doubt(self) -> bool:
         """Whether only a column's values made it the time, so that no more is inferred from it."""
@@ -242,6 +244,16 @@ class RowGrouping:
             # A scan's cached readings have an earlier burst's times, but its order still shows.
             listed = rows.by_order(self.runs.aps)
             scans = listed if listed is not None and count(listed) < count(scans) else scans
+        if scans is not None:
+            self._split(keys, scans)
+
+    def _rejoin_across_seconds(self) -> None:
+        """Rejoin the scans whose rows were being written just as the clock's second changed."""
+        times = self._times
+        if times is None or not are_dates(times):
+            return
+        keys = self._keys(self._owners + self._places)
+        scans = self._grouped(self.scans).rejoined(self._per_reading(keys), times)
         if scans is not None:
             self._split(keys, scans)
 
