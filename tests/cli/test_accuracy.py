@@ -1,4 +1,4 @@
-"""`score`, `audit` and `report`, and the flags that judge."""
+"""`score`, `audit` and `report`, and the flags for targets and breakdowns."""
 
 import base64
 import json
@@ -96,7 +96,7 @@ def test_within_says_what_it_lacks(vtrs, later):
 
 def test_sorted_answers_are_refused(vtrs, later):
     later.replace(time=range(40)).save("timed.csv")
-    Path("mine.csv").write_text("x,y,time\n" + "".join(f"1,2,{39 - at}\n" for at in range(40)))
+    Path("mine.csv").write_text("x,y,time\n" + "".join(f"1,2,{39 - row}\n" for row in range(40)))
     assert (
         "keep the answers in the test's order"
         in vtrs("score", "timed.csv", "mine.csv", code=1).stderr

@@ -12,7 +12,7 @@ import vtrs_fast as vf
 from vtrs_fast.cli.rows import RowWriter
 
 HEADER = "x,y,floor,building,label,radius,status,unknown_aps,floor_probability,label_probability"
-STRANGER = "0a:00:00:00:00:01"
+UNKNOWN_AP = "0a:00:00:00:00:01"
 
 
 def rows_of(text):
@@ -36,7 +36,7 @@ def test_csv_has_the_librarys_fixes_to_the_last_digit(vtrs, locator, later):
 
 
 def test_every_form_has_a_row_for_a_scan_without_an_answer(vtrs, locator, later):
-    scans = [{STRANGER: -50}, later.scan(0), {}, {**later.scan(1), STRANGER: -70}]
+    scans = [{UNKNOWN_AP: -50}, later.scan(0), {}, {**later.scan(1), UNKNOWN_AP: -70}]
     fixes = list(locator.locate_many(scans))
     assert [fix.x is None for fix in fixes] == [True, False, True, False]
 
@@ -108,17 +108,17 @@ def test_a_header_alone_gives_no_rows(vtrs, later):
     assert json.loads(vtrs("locate", "site.vtrs", "-", "--json", input=header).stdout) == []
 
 
-@pytest.mark.parametrize("text", [f"{STRANGER}\n-50\n-60\n", find3([{STRANGER: -50}] * 3)])
+@pytest.mark.parametrize("text", [f"{UNKNOWN_AP}\n-50\n-60\n", find3([{UNKNOWN_AP: -50}] * 3)])
 def test_another_sites_file_is_an_error_with_names_from_both_sides(vtrs, later, text):
     result = vtrs("locate", "site.vtrs", "-", input=text, code=1)
-    assert STRANGER in result.stderr
+    assert UNKNOWN_AP in result.stderr
     assert later.aps[0] in result.stderr
     assert result.stdout == ""
 
 
 @pytest.mark.slow
 def test_a_long_stretch_elsewhere_does_not_stop_a_stream(vtrs, later):
-    away = find3([{STRANGER: -50}]) * 120_000
+    away = find3([{UNKNOWN_AP: -50}]) * 120_000
     result = vtrs("locate", "site.vtrs", "-", "--json", input=away + find3([later.scan(0)]) + away)
     fixes = json.loads(result.stdout)
     assert len(fixes) == 240_001
@@ -196,6 +196,6 @@ def test_the_output_is_never_an_input_or_a_model(vtrs, locator, output):
 def test_a_failure_leaves_the_old_output(vtrs, folder):
     Path("fixes.csv").write_text(f"{HEADER}\nold")
     before = set(folder.iterdir())
-    vtrs("locate", "site.vtrs", "-", "-o", "fixes.csv", input=f"{STRANGER}\n-50\n", code=1)
+    vtrs("locate", "site.vtrs", "-", "-o", "fixes.csv", input=f"{UNKNOWN_AP}\n-50\n", code=1)
     assert Path("fixes.csv").read_text().endswith("old")
     assert set(folder.iterdir()) == before

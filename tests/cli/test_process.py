@@ -45,7 +45,7 @@ def test_a_live_stream_is_answered_line_by_line(spawn, locator, later):
     watchdog = threading.Timer(SECONDS, process.kill)
     watchdog.start()
     try:
-        for scan in ({"stranger": -50}, later.scan(0), later.scan(1)):
+        for scan in ({"unknown": -50}, later.scan(0), later.scan(1)):
             process.stdin.write(json.dumps(scan).encode() + b"\n\n")
             process.stdin.flush()
             assert json.loads(process.stdout.readline()) == locator.locate(scan).to_dict()

@@ -134,12 +134,12 @@ def test_metrics_count_requests_under_fixed_labels(client_of, locator, scans, co
     assert "odd" not in text.lower()
 
 
-def test_the_live_model_is_named_and_a_stranger_is_flagged(
+def test_the_live_model_is_named_and_another_sites_is_flagged(
     client_of, model_file, moved, eventually, caplog
 ):
     client = client_of(model_file)
-    stranger = moved.rename_aps({ap: f"other {n}" for n, ap in enumerate(moved.aps)})
-    for locator, warning in ((moved, None), (stranger, "shares 0 of its 20 APs"), (stranger, None)):
+    other = moved.rename_aps({ap: f"other {n}" for n, ap in enumerate(moved.aps)})
+    for locator, warning in ((moved, None), (other, "shares 0 of its 20 APs"), (other, None)):
         locator.save(model_file)
         checksum = hashlib.sha256(model_file.read_bytes()).hexdigest()
 
@@ -161,12 +161,12 @@ def test_a_bad_file_leaves_the_old_model(client_of, model_file, moved, scans, co
     def reload_error():
         return client.get("/v1/model").json()["reload_error"] or ""
 
-    for spoil, cause in (
+    for damage, cause in (
         (lambda: model_file.write_bytes(whole[:500]), "truncated"),
         (lambda: model_file.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1])), "checksum"),
         (model_file.unlink, "No such file"),
     ):
-        spoil()
+        damage()
         eventually(lambda cause=cause: cause in reload_error())
         assert model_file.parent.name not in reload_error()
         assert x_of(client, scans[0]) == here

@@ -1,4 +1,4 @@
-"""Replacing a file so that a failure or a kill leaves the old one whole."""
+"""Replacing a file safely, and detecting that one has changed."""
 
 import os
 import shutil
@@ -24,3 +24,8 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             os.unlink(draft)
+
+
+def file_version(status: os.stat_result) -> tuple[int, ...]:
+    """A value that changes whenever a file is written or replaced."""
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -93,7 +93,7 @@ def _method_names(
 def compare(
     survey: str, test: str | None, methods: list[str], plot: str | None, as_json: bool, **flags: Any
 ) -> None:
-    """Run the methods side by side, to compare their accuracy and speed.
+    """Compare the accuracy and speed of the methods.
 
     Without TEST, a part of SURVEY is held out for testing. By default that is whole walks, stops or
     places, so that no test scan has a near copy in the training data. A setting is passed to each

@@ -35,7 +35,10 @@ To take one: vtrs collect home.csv --label kitchen. For a live map: vtrs demo --
 @click.option("--live", is_flag=True, help='Show walkers on a live map. Needs the "server" extra.')
 @address_options
 def demo(seed: int, as_json: bool, live: bool, host: str, port: int) -> None:
-    """Survey a simulated building, fit a model, locate new scans and follow a walk."""
+    """Try it all on a simulated building.
+
+    This surveys the building, fits a model, locates new scans and tracks some walks.
+    """
     if live and as_json:
         raise click.UsageError("--live cannot be used with --json")
     if live:

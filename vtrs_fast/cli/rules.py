@@ -18,9 +18,10 @@ _MAX_HEADER_BYTES = 1 << 26  # The header names every AP, so it can be long.
 @options.force_option("FILE")
 @options.json_option
 def rules(model: str, output: str | None, force: bool, as_json: bool) -> None:
-    """Export the decision rules of a model fitted with --method vtrs, as CSV.
+    """Export a model's decision rules as CSV.
 
-    A rule has a reading for each AP, the place that it predicts, and its credibility and support.
+    MODEL must have been fitted with --method vtrs. A rule has a reading for each AP, the place that
+    it predicts, and its credibility and support.
     """
     from vtrs_fast.locator.rules import rules_of
 

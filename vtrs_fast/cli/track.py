@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @options.threads_option
 @options.with_flags(options.READING)
 def track(model: str, scans: str, output: str | None, **flags: Any) -> None:
-    """Follow each device through a log: a CSV row for each scan, in order.
+    """Follow each device through a log, with a CSV row for each scan.
 
     SCANS is as for `vtrs locate`, but needs times, and devices if there are several. It may be of
     any size, except with --smooth or --sort, which read it into memory. With --live, a scan without

@@ -10,7 +10,7 @@ from contextlib import suppress
 from threading import Lock
 from typing import Any, NamedTuple
 
-from vtrs_fast._util.files import StrPath
+from vtrs_fast._util.files import StrPath, file_version
 from vtrs_fast.collect.formats import NAME_FIELDS, PLACE_FIELDS, Csv, Format, JsonLines
 from vtrs_fast.collect.scanners import Scan
 from vtrs_fast.errors import InputError
@@ -69,7 +69,7 @@ class SurveyFile:
                 file.truncate(file.seek(-state.incomplete_bytes, os.SEEK_END))
             self._write_all_or_nothing(file, text.encode())
             self._spellings.add(place)
-            self._spellings_version = _version_of(file)
+            self._spellings_version = file_version(os.fstat(file.fileno()))
 
     def _write_all_or_nothing(self, file: io.FileIO, data: bytes) -> None:
         written = 0
@@ -118,7 +118,8 @@ class SurveyFile:
 
     def _update_spellings(self, file: io.FileIO, file_format: Format) -> None:
         """Read the whole file if another program has changed it. It must still be UTF-8."""
-        if _version_of(file) == self._spellings_version:
+        version = file_version(os.fstat(file.fileno()))
+        if version == self._spellings_version:
             return
         self._spellings = _Spellings()
         try:
@@ -126,7 +127,7 @@ class SurveyFile:
                 self._spellings.add(place)
         except csv.Error as error:
             raise InputError(f"{self.path} is not a valid CSV file: {error}") from None
-        self._spellings_version = _version_of(file)
+        self._spellings_version = version
 
     def _decoded_lines(self, file: io.FileIO) -> Iterator[str]:
         file.seek(0)
@@ -201,12 +202,6 @@ def _last_lines(file: io.FileIO) -> tuple[list[bytes], bytes]:
 
 def _size_of(file: io.FileIO) -> int:
     return os.fstat(file.fileno()).st_size
-
-
-def _version_of(file: io.FileIO) -> tuple[int, ...]:
-    """A value that changes whenever the file is written or replaced."""
-    status = os.fstat(file.fileno())
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _lock_until_closed(file: io.FileIO) -> None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
-from vtrs_fast._util.files import StrPath
+from vtrs_fast._util.files import StrPath, file_version
 from vtrs_fast._util.threads import start_daemon
 from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator.locator import Locator, load
@@ -49,7 +49,7 @@ class ModelSource:
             self._path = os.path.join(os.getcwd(), model)
             status = os.stat(self._path)
             self._model = self._load(status)
-            self._file_version = _version_of(status)
+            self._file_version = file_version(status)
         else:
             raise TypeError(f"model must be a Locator or a path, not {type(model).__name__}")
 
@@ -80,7 +80,7 @@ class ModelSource:
     def _reload_if_changed(self) -> bool:
         # The status is read first, so a file that changes while it loads is loaded again later.
         status = os.stat(self._path)
-        version = _version_of(status)
+        version = file_version(status)
         if version == self._file_version:
             return False
         try:
@@ -112,11 +112,6 @@ class ModelSource:
             self._metrics.models_refused.inc()
             self.reload_error = cause
             _log.warning("Keeping the old model. %s: %s", self._path, cause)
-
-
-def _version_of(status: os.stat_result) -> tuple[int, ...]:
-    """A value that changes whenever the file is written or replaced."""
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _other_site_warning(old: Locator, new: Locator) -> str | None:
