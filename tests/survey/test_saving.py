@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import vtrs_fast as vf
@@ -68,6 +68,8 @@ def test_surveys_that_the_second_release_saved_open_whole(path):
 
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.text("a1 .,;'\"=#-\n\té", min_size=1, max_size=5), min_size=1, max_size=4))
+@example(["11;", " \n1", "\n1 ", "a"])
+@example(["RSSI: -51", "AP1:-50 AP2:-60"])
 def test_any_labels_read_back(tmp_path_factory, labels):
     survey = vf.Survey(np.full((len(labels), 1), -50), label=labels)
     survey.save(path := tmp_path_factory.getbasetemp() / "labels.csv")
