@@ -224,7 +224,7 @@ def ranked(name):
 
 def seconds(*works):
     """The least time of each, taken in turns."""
-    times = np.zeros((4, len(works)))
+    times = np.zeros((6, len(works)))
     for turn, which in np.ndindex(times.shape):
         start = time.perf_counter()
         works[which]()
@@ -232,17 +232,28 @@ def seconds(*works):
     return times.min(0)
 
 
+def aged(name):
+    """The first survey, a model that half of the later logs have updated, and the next survey."""
+    (first, _), *later = visits(name)
+    locator = vf.fit(first)
+    for survey, _ in later[: len(later) // 2]:
+        locator = locator.update(as_log(survey))
+    return first, locator, later[len(later) // 2][0]
+
+
+def partly_renamed(name):
+    train, test = site(name)
+    return train, model(name), renamed(test, test.aps[::4])
+
+
 def cost(name):
     """The time of each update, in fits of the first survey, and the growth of the file."""
-    train, test = site(name)
-    locator = model(name)
-    surveyed = renamed(test, test.aps[::4])
+    first, locator, surveyed = aged(name) if name in REVISITED else partly_renamed(name)
     log = blind(surveyed)
-    given = log[:200], log[: len(train)], log[np.arange(30_000) % len(log)]
-    given += (surveyed[: len(train) // 4],)
+    given = log[:200], log[: len(first)], log[np.arange(30_000) % len(log)], surveyed[: len(first)]
     updates = (partial(locator.update, scans) for scans in given)
-    fit, *times = seconds(lambda: vf.fit(train[:]), *updates)
-    growth = file_size(locator.update(log)) / file_size(locator)
+    fit, *times = seconds(lambda: vf.fit(first[:]), *updates)
+    growth = file_size(locator.update(log)) / file_size(locator.as_surveyed())
     return [name, f"{1e3 * fit:,.0f} ms", *(f"{each / fit:.1f}" for each in times), f"{growth:.1f}"]
 
 
@@ -283,8 +294,8 @@ def print_changes():
 
 
 def print_cost():
-    logs = "200 scans", "The test scans", "30,000 scans", "Scans with positions"
-    names = "library", "ujiindoorloc", "tau", "wifine", "mall"
+    logs = "200 scans", "A survey's worth", "30,000 scans", "With positions"
+    names = *REVISITED, "library", "tampere", "ujiindoorloc", "tau", "wifine", "mall"
     print(table(["Site", "A fit", *logs, "File"], map(cost, names)))
 
 

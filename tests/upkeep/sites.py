@@ -61,3 +61,16 @@ def with_hotspot(scans, level=-42.0, rows=slice(None)):
 
 def same_answers(one, other, test):
     return np.array_equal(one.locate_many(test).xy, other.locate_many(test).xy)
+
+
+def house(seed, n_aps, n_rooms, scans, number, rooms=None):
+    """Two rows of 4 m rooms, with this many scans of each room, or of the given ones."""
+    layout, random = np.random.default_rng(seed), np.random.default_rng([seed, number])
+    ap_xy = layout.uniform([0, 0], [2 * n_rooms, 8], (n_aps, 2))
+    walls = layout.normal(0, 4, (n_rooms, n_aps))
+    room = np.repeat(np.arange(n_rooms) if rooms is None else rooms, scans)
+    xy = 4 * np.column_stack([room // 2, room % 2]) + random.uniform(0, 4, (len(room), 2))
+    distance = np.linalg.norm(xy[:, None] - ap_xy, axis=2)
+    rss = random.normal(-38 - 32 * np.log10(distance + 1) + walls[room], 3).round()
+    rss[(random.random(rss.shape) < 0.04) | (rss < -92)] = np.nan
+    return vf.Survey(rss, [f"ap{ap}" for ap in range(n_aps)], label=room)

@@ -20,9 +20,9 @@ from vtrs_fast.upkeep.detect.gone import silent_aps
 from vtrs_fast.upkeep.detect.moved import moved_aps
 from vtrs_fast.upkeep.detect.successors import find_predecessors
 from vtrs_fast.upkeep.detect.verification import Fit, is_wide
-from vtrs_fast.upkeep.plan.corrections import corrections, device_offset, drift_of
+from vtrs_fast.upkeep.plan.corrections import device_offset, drift_corrections, drift_of
 from vtrs_fast.upkeep.plan.sources import can_be_learnt
-from vtrs_fast.upkeep.plan.superseding import NewScans, OldScans, scans_to_keep
+from vtrs_fast.upkeep.plan.superseding import NewScans, OldScans, priorities
 from vtrs_fast.upkeep.sample import evenly
 
 X = np.arange(60.0)
@@ -97,7 +97,7 @@ def test_an_ap_in_another_spot_has_moved_and_a_quieter_one_has_not():
 def test_a_new_ap_succeeds_a_gone_one_only_in_the_same_spot(x, predecessor):
     rss = levels(EVERYWHERE, np.where(np.arange(10) == 4, x, AP_X))
     rss[:, [4, 10]] = rss[:, [10, 4]]
-    found = find_predecessors(compared(rss), np.arange(11) == 4, np.arange(11) == 10)
+    found = find_predecessors(compared(rss), np.arange(11) == 4, np.arange(11) == 10, usual=1)
     assert found.tolist() == [-1] * 10 + [predecessor]
 
 
@@ -111,7 +111,7 @@ def test_a_new_ap_waits_for_a_log_that_covers_its_surroundings(places, learnt):
 @pytest.mark.parametrize(("spread", "drift"), [(0, 0), (0.3, 0), (3, 1)])
 def test_levels_are_corrected_only_if_powers_have_changed(spread, drift):
     offsets = spread * (-1) ** np.arange(11)
-    assert drift_of(compared(levels(EVERYWHERE) + offsets), device_db=0) == drift
+    assert drift_of(compared(levels(EVERYWHERE) + offsets)) == drift
 
 
 @pytest.mark.parametrize(
@@ -148,7 +148,7 @@ def test_a_device_that_reads_low_is_told_from_a_site_that_is_quieter():
 def test_corrections_follow_the_log_where_it_was_and_stay_elsewhere():
     earlier = map_of(replace(SURVEY, rss=SURVEY.rss + 3)) - MAP
     places = EVERYWHERE[:120]
-    found = corrections(compared(levels(places) - 5, places), NONE_LEARNT, earlier, drift=1)
+    found = drift_corrections(compared(levels(places) - 5, places), earlier, drift=1)
     cells, aps = np.array([10, 50]), np.array([2, 7])
     change = (MAP + found).at(cells, aps)[1] - MAP.at(cells, aps)[1]
     assert -5 < change[0] < -4  # it is shrunk toward the survey
@@ -175,20 +175,20 @@ def test_columns_are_copied_and_averaged():
     np.testing.assert_equal(averaged_columns(scans, np.array([0, 0, -1]), 1).rss, [-55, -70])
 
 
-def test_a_layer_sheds_its_weakest_learnt_radios_first():
-    scans, learnt = readings([[-90, -80, -40, -70]] * 5), np.array([False, True, True, True])
-    assert marked(limits.within_size(scans, learnt, n_surveyed=5).times_heard()) == [0, 2]
-    assert limits.within_size(scans, learnt, n_surveyed=10) is scans
+def test_a_layer_sheds_its_weakest_radios_first():
+    scans = readings([[-80, -90, -40, -85]] * 5)
+    assert marked(limits.within_capacity(scans, 12).times_heard()) == [0, 2]
+    assert limits.within_capacity(scans, 20) is scans
 
 
-def kept_with(x, gap_db=0.0, matches_poorly=False, unheard=(), scan_limit=480):
-    """Which scans are kept when new ones are taken at these places."""
+def priorities_with(x, gap_db=0.0, matches_poorly=False, unheard=()):
+    """What becomes of the scans when new ones are taken at these places."""
     rss = levels(np.minimum(x, 59))
     rss[:, list(unheard)] = np.nan
     scans = vf.Survey(rss, xy=np.column_stack([x, np.zeros(len(x))]))
     gaps = scans.readings.sparse(np.full(len(scans.readings.rss), gap_db))
     new = NewScans(scans, gaps, np.full(len(x), matches_poorly), np.zeros(len(x), np.bool_))
-    return scans_to_keep(CELLS, OldScans(SURVEY, EVERYWHERE), new, scan_limit)
+    return priorities(CELLS, OldScans(SURVEY, EVERYWHERE), new, surveys_held=1)
 
 
 @pytest.mark.parametrize(
@@ -202,13 +202,13 @@ def kept_with(x, gap_db=0.0, matches_poorly=False, unheard=(), scan_limit=480):
     ],
 )
 def test_old_scans_go_only_where_enough_new_ones_show_a_change(count, evidence, replaced):
-    kept = kept_with(np.full(count, 30), **{"gap_db": 8.0, "matches_poorly": True} | evidence)
-    assert EVERYWHERE[~kept.old].tolist() == [30] * replaced
-    assert kept.new.all()
+    evidence = {"gap_db": 8.0, "matches_poorly": True} | evidence
+    found = priorities_with(np.full(count, 30), **evidence)
+    assert EVERYWHERE[found.is_outdated].tolist() == [30] * replaced
+    assert sorted(found.new) == list(range(count))
 
 
-def test_a_full_model_takes_a_small_batch_and_of_a_large_one_only_the_new_part():
-    assert kept_with(np.arange(4), scan_limit=238).new.all()
-    kept = kept_with(np.append(np.arange(99) % 60, 100), scan_limit=238)
-    assert kept.old.all()
-    assert marked(kept.new) == [99]
+def test_scans_of_a_new_part_get_space_first_and_then_replacements():
+    x = np.array([5, 50, 30, 30, 30, 30, 100])
+    order = priorities_with(x, gap_db=8.0, matches_poorly=True).new
+    assert x[order[:5]].tolist() == [100, 30, 30, 30, 30]

@@ -4,22 +4,9 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from tests.upkeep.sites import SITE, blind, model, renamed, same_answers, visit
+from tests.upkeep.sites import SITE, blind, house, model, renamed, same_answers, visit
 
 APS = visit(0).aps
-
-
-def house(seed, n_aps, n_rooms, scans, number, rooms=None):
-    """Two rows of 4 m rooms, with this many scans of each room, or of the given ones."""
-    layout, random = np.random.default_rng(seed), np.random.default_rng([seed, number])
-    ap_xy = layout.uniform([0, 0], [2 * n_rooms, 8], (n_aps, 2))
-    walls = layout.normal(0, 4, (n_rooms, n_aps))
-    room = np.repeat(np.arange(n_rooms) if rooms is None else rooms, scans)
-    xy = 4 * np.column_stack([room // 2, room % 2]) + random.uniform(0, 4, (len(room), 2))
-    distance = np.linalg.norm(xy[:, None] - ap_xy, axis=2)
-    rss = random.normal(-38 - 32 * np.log10(distance + 1) + walls[room], 3).round()
-    rss[(random.random(rss.shape) < 0.04) | (rss < -92)] = np.nan
-    return vf.Survey(rss, [f"ap{ap}" for ap in range(n_aps)], label=room)
 
 
 def quieter_ap(scans):
@@ -115,3 +102,30 @@ def test_a_method_that_minds_gone_aps_does_not_call_its_own_site_foreign():
     changes = vf.fit(survey, "vtrs").changes(blind(log.drop(aps=gone)))
     assert not changes.foreign
     assert sorted(changes.gone) == gone
+
+
+@pytest.mark.filterwarnings("ignore:the scans do not match this site")
+@pytest.mark.parametrize("shape", [(4, 6, 10), (14, 6, 6)])
+def test_another_home_does_not_pass_for_moved_routers(shape):
+    locator = vf.fit(house(*shape, 60, 0))
+    updated = locator.update(blind(house(100, *shape[1:], 50, 1)))
+    assert updated.info()["update"]["moved"] == []
+    assert same_rooms(updated, locator, house(*shape, 50, 2))
+
+
+@pytest.mark.parametrize("shape", [(11, 4, 8), (17, 4, 8), (23, 4, 8), (9, 8, 8)])
+def test_a_much_quieter_phone_costs_a_home_no_rooms(shape):
+    locator, log, test = vf.fit(house(*shape, 60, 0)), house(*shape, 50, 1), house(*shape, 150, 99)
+    updated = locator.update(vf.Survey(np.where(log.rss < -84, np.nan, log.rss - 8), log.aps))
+    assert vf.evaluate(updated, test).hit_rate > vf.evaluate(locator, test).hit_rate - 0.01
+
+
+def test_a_moved_router_does_not_take_its_old_map_back():
+    def with_router_moved(scans, number):
+        here, there = (house(seed, 6, 10, scans, number) for seed in (16, 516))
+        rss = np.column_stack([there.rss[:, 0], here.rss[:, 1:]])
+        return vf.Survey(rss, here.aps, label=here.label)
+
+    locator, test = vf.fit(house(16, 6, 10, 60, 0)), with_router_moved(100, 9)
+    updated = locator.update(blind(with_router_moved(50, 1)))
+    assert vf.evaluate(updated, test).hit_rate > vf.evaluate(locator, test).hit_rate + 0.1

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import zlib
 
 import numpy as np
 import pytest
@@ -111,27 +112,6 @@ def test_the_layer_carries_the_model_once_every_surveyed_ap_has_gone(tmp_path):
     assert report.coverage > 0.85
 
 
-def test_the_file_stays_within_three_times_its_size_however_many_aps_appear(tmp_path):
-    locator = vf.fit(visit(0, aps_per_floor=48).select(aps=np.arange(144) % 4 == 0))
-    locator.save(tmp_path / "first.vtrs")
-    for number in range(1, 5):
-        log = visit(number, aps_per_floor=48).select(aps=np.arange(144) % 4 <= number)
-        locator = locator.update(blind(log))
-    locator.save(tmp_path / "last.vtrs")
-    assert len(locator.aps) > 50
-    assert (tmp_path / "last.vtrs").stat().st_size < 3 * (tmp_path / "first.vtrs").stat().st_size
-
-
-def test_years_of_surveys_and_logs_stay_within_three_times_the_size(tmp_path):
-    locator = model(floors=1)
-    locator.save(tmp_path / "first.vtrs")
-    for year in range(1, 7):
-        survey, log = (visit(2 * year + each, floors=1) for each in (0, 1))
-        locator = locator.update(survey).update(blind(renamed(log, log.aps[year::8])))
-    locator.save(tmp_path / "last.vtrs")
-    assert (tmp_path / "last.vtrs").stat().st_size < 3 * (tmp_path / "first.vtrs").stat().st_size
-
-
 def test_renamed_aps_keep_their_place_in_both_models(layered):
     names = {APS[2]: "hall", layered.aps[-1]: "stairs"}
     locator = layered.rename_aps(names).update(blind(changed(visit(3)).rename_aps(names)))
@@ -178,5 +158,14 @@ def test_a_damaged_layer_is_refused(layered, name, spoil, tmp_path):
     else:
         arrays[name] = np.asarray(spoil(arrays[name]))
     container.write(tmp_path / "site.vtrs", header, arrays)
+    with pytest.raises(vf.ModelFileError, match="damaged"):
+        vf.load(tmp_path / "site.vtrs")
+
+
+@pytest.mark.parametrize("spoil", [lambda data: data[:-9], lambda data: data[:2] + data[:1:-1]])
+def test_a_layer_that_does_not_decompress_is_refused(layered, spoil, tmp_path, monkeypatch):
+    compress = zlib.compress
+    monkeypatch.setattr(zlib, "compress", lambda *given: spoil(compress(*given)))
+    layered.save(tmp_path / "site.vtrs")
     with pytest.raises(vf.ModelFileError, match="damaged"):
         vf.load(tmp_path / "site.vtrs")

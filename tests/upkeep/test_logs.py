@@ -174,7 +174,7 @@ def test_memory_does_not_grow_with_the_log(monkeypatch):
     from vtrs_fast.upkeep import sample
 
     monkeypatch.setattr(sample, "_BLOCK_SIZE", 2048)
-    monkeypatch.setattr(sample, "SAMPLE_SIZE", 1000)
+    monkeypatch.setattr(sample, "LARGEST_SAMPLE", 1000)
     log, peaks = blind(renamed(visit(1), APS[::4])), []
     for parts in (8, 8, 64):
         tracemalloc.start()
@@ -278,6 +278,14 @@ def test_a_phone_with_one_band_leaves_the_other():
     assert changes.gone == []
     assert "lack a band" in str(changes)
     assert not model().changes(blind(renamed(visit(1), APS[::2]))).lacks_a_band
+
+
+def test_many_aps_that_go_while_others_come_are_no_band():
+    lot = np.arange(len(APS)) % 12
+    locator = vf.fit(visit(0).select(aps=lot < 10))
+    changes = locator.changes(blind(visit(1).select(aps=lot >= 4)))
+    assert not changes.lacks_a_band
+    assert len(changes.gone) == 16
 
 
 def test_a_phone_that_reads_low_does_not_set_the_level():

@@ -5,7 +5,7 @@ import pytest
 
 import vtrs_fast as vf
 from tests.support.sites import DATA, NO_DATA, site
-from tests.upkeep.sites import SITE, blind, error, home, model, same_answers, visit
+from tests.upkeep.sites import SITE, blind, error, home, house, model, same_answers, visit
 from vtrs_fast.upkeep.report import described
 
 APS = list(visit(0).aps)
@@ -77,6 +77,19 @@ def test_each_floor_is_judged_on_its_own():
 def test_a_wrong_label_is_refused_with_both_rooms():
     scans = home(100, seed=1).select(label="hall").replace(label="lab")
     assert "label 'lab' sound like the room 'hall'" in refusal(vf.fit(home(100, seed=0)), scans)
+
+
+@pytest.mark.parametrize("shape", [(5, 4, 8), (13, 5, 6)])
+def test_a_wrong_label_is_refused_on_a_similar_room_too(shape):
+    scans = house(*shape, 60, 1, [1]).replace(label=0)
+    assert "sound like the room" in refusal(vf.fit(house(*shape, 60, 0)), scans)
+
+
+@pytest.mark.skipif(not DATA.exists(), reason=NO_DATA)
+def test_a_new_floor_that_sounds_much_like_the_one_below_is_added():
+    survey = site("tampere")[0]
+    updated = vf.fit(survey.drop(floor=4)).update(survey.select(floor=4))
+    assert updated.info()["scans"] == len(survey)
 
 
 def test_too_few_wrong_labels_to_refuse_replace_nothing():

@@ -6,6 +6,7 @@ import math
 import os
 import re
 import struct
+import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -24,6 +25,8 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 _ALIGNMENT = 64
 _MAX_HEADER_BYTES = 1 << 29
 _STEP = 1 << 24  # bytes between two looks at Ctrl-C
+_COMPRESSED = "layer."  # only an update reads these arrays, which would otherwise double the file
+_BEST_COMPRESSION = 1032  # that deflate can reach
 _DTYPES = re.compile(r"\|[biu]1|<[iu][248]|<f[48]|<U[1-9][0-9]{0,2}")
 
 
@@ -45,11 +48,17 @@ def _padding(size: int) -> int:
 
 def _pieces(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> list[Any]:
     """The file's bytes, but for the checksum."""
-    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
+    layout: dict[str, list[Any]] = {}
+    pieces: list[Any] = []
+    for name, array in arrays.items():
+        layout[name] = [array.dtype.str, array.shape]
+        data: Any = array.ravel().view(np.uint8)
+        if name.startswith(_COMPRESSED):
+            data = zlib.compress(data, zlib.Z_BEST_SPEED)
+            layout[name].append(len(data))
+        pieces += [data, bytes(_padding(len(data)))]
     text = json.dumps({**header, "arrays": layout}, allow_nan=False).encode()
-    pieces: list[Any] = [text + b" " * _padding(_PREAMBLE.size + len(text))]
-    for array in arrays.values():
-        pieces += [array.ravel().view(np.uint8), bytes(_padding(array.nbytes))]
+    pieces.insert(0, text + b" " * _padding(_PREAMBLE.size + len(text)))
     size = _PREAMBLE.size + sum(map(len, pieces)) + _DIGEST_BYTES
     return [_PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(pieces[0]), size), *pieces]
 
@@ -143,18 +152,35 @@ def _sizes(preamble: bytes, file_size: int) -> tuple[int, int, int]:
 def _arrays(layout: Mapping[str, Any], data: Array) -> Iterator[tuple[str, Array]]:
     start = 0
     longest = max(len(data), 1 << 16)  # an array of no bytes could claim any length
-    for name, (dtype, shape) in layout.items():
-        lengths_fit = all(type(length) is int and 0 <= length <= longest for length in shape)
+    for name, (dtype, shape, *compressed) in layout.items():
+        limit = longest * _BEST_COMPRESSION if compressed else longest
+        lengths_fit = all(type(length) is int and 0 <= length <= limit for length in shape)
         if not (_DTYPES.fullmatch(dtype) and lengths_fit and len(shape) <= 4):
             raise ValueError("an array has an unknown type or shape")
         size = math.prod(shape) * np.dtype(dtype).itemsize
-        raw = data[start : start + size]
-        if len(raw) < size:
+        (stored_size,) = compressed or [size]
+        raw = data[start : start + stored_size]
+        if len(raw) != stored_size:
             raise ValueError("an array runs past the end")
+        if compressed:
+            raw = _decompressed(raw, size)
         array = raw.view(dtype).reshape(shape)
         if array.dtype.kind == "b" and raw.max(initial=0) > 1:
             raise ValueError("a flag is neither 0 nor 1")
         if array.dtype.kind == "U":
             str(raw.data, "utf-32-le")  # NumPy crashes on what is no character
         yield name, array
-        start += size + _padding(size)
+        start += stored_size + _padding(stored_size)
+
+
+def _decompressed(data: Array, size: int) -> Array:
+    if size > _BEST_COMPRESSION * len(data):
+        raise ValueError("a compressed array is too short")
+    require_memory(size, "the model", "free some memory")
+    try:
+        content = zlib.decompressobj().decompress(data.data, size + 1)
+    except zlib.error as error:
+        raise ValueError(error) from None
+    if len(content) != size:
+        raise ValueError("a compressed array has another length")
+    return np.frombuffer(content, np.uint8)

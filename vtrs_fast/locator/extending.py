@@ -1,8 +1,9 @@
 """A surveyed model that more scans with positions or labels have joined."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,19 +17,28 @@ from vtrs_fast.methods.registry import find_method
 from vtrs_fast.survey.places import NAME_FIELDS, storeys
 from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.survey.survey import Survey, joined
+from vtrs_fast.upkeep.apply import limits
 from vtrs_fast.upkeep.common.cells import matching_rows, whereabouts_of
 from vtrs_fast.upkeep.common.columns import copied_columns
 from vtrs_fast.upkeep.common.comparison import Comparison, cells_by_position
 from vtrs_fast.upkeep.common.sparse import Sparse
+from vtrs_fast.upkeep.common.thresholds import MAJORITY, MANY, MOST
 from vtrs_fast.upkeep.detect.agreement import Agreement
 from vtrs_fast.upkeep.plan.adoption import Adoption
 from vtrs_fast.upkeep.plan.sources import Plan
-from vtrs_fast.upkeep.plan.superseding import GROWTH, NewScans, OldScans, scans_to_keep
+from vtrs_fast.upkeep.plan.superseding import NewScans, OldScans, priorities
 from vtrs_fast.upkeep.report import ScanCounts
 from vtrs_fast.upkeep.visits import with_replacements_linked
 
-RETUNING_SHARE = 1 / 3  # a model with more new scans than this is tuned and calibrated again
 _TUNED_FIELDS = "chosen", "calibration", "motion", "floor_confidence", "label_confidence"
+
+
+class _Space(NamedTuple):
+    """Sizes of a model, in bytes."""
+
+    used: float  # by the old scans that stay
+    full: float  # new scans that do not all fit are added up to this
+    largest: float
 
 
 def extended(
@@ -44,7 +54,8 @@ def extended(
     readings = surveyed.corrected_readings(plan, adoption.corrections)
     rows = _repeated_rows(surveyed.memory.copies)
     old = _as_survey(surveyed, copied_columns(readings, plan.radios)[0], plan.aps)[rows]
-    kept = scans_to_keep(
+    base_scans = model.base_scans or len(old)
+    is_outdated, order = priorities(
         surveyed.cells,
         OldScans(old.readings, surveyed.memory.place[rows]),
         NewScans(
@@ -53,28 +64,67 @@ def extended(
             matches_poorly=(~agreement.matches_closely & ~agreement.disagrees)[is_usable],
             renames_room=agreement.renames_room[is_usable],
         ),
-        scan_limit=model.scan_limit or GROWTH * len(old),
+        surveys_held=max(len(old) / base_scans, 1),
     )
-    counts = ScanCounts(
-        added=int(kept.new.sum()),
-        replaced=int((~kept.old).sum()),
-        unusable=len(scans) - len(new),
-        without_space=int((~kept.new).sum()),
-    )
-    if not counts.added:
-        return model, counts
+    kept = old[~is_outdated]
 
-    both = joined([("the model", old[kept.old]), ("the scans", new[kept.new])])
-    is_new = np.arange(len(both)) >= np.count_nonzero(kept.old)
+    # A new part of the site, or a larger survey than any before, raises the limit.
+    n_outside = int(np.count_nonzero(adoption.is_outside[is_usable]))
+    size = model.size()
+    base_size_of_scan = size / model.growth / base_scans
+    base_scans = max(base_scans + n_outside, len(new))
+    base_size = base_size_of_scan * base_scans
+
+    def with_first(count: int) -> Model:
+        return _joined_model(surveyed, kept, new[np.sort(order[:count])], adoption, n_outside)
+
+    space = _Space(
+        used=size * len(kept) / len(old),
+        full=max(limits.FULL_SIZE * base_size, size),
+        largest=limits.LARGEST_SIZE * base_size,
+    )
+    fitted, added = _filled(with_first, space, len(new), n_outside, size / len(old))
+    counts = ScanCounts(unusable=len(scans) - len(new), without_space=len(new) - added)
+    if fitted is None:
+        return model, counts
+    fitted = replace(fitted, base_scans=base_scans, growth=fitted.size() / base_size)
+    return fitted, counts._replace(added=added, replaced=len(old) - len(kept))
+
+
+def _filled(
+    with_first: Callable[[int], Model], space: _Space, count: int, required: int, scan_size: float
+) -> tuple[Model | None, int]:
+    """The model with as many of the new scans as fit, and their number. Some may be required.
+
+    What a scan adds depends on its APs and its place. So `scan_size` is a guess at first, and is
+    measured if the model turns out too large.
+    """
+    for _attempt in ("guessed", "measured"):
+        if space.used + count * scan_size > space.largest:
+            count = max(int((space.full - space.used) / scan_size), required)
+        if count == required:
+            break
+        model = with_first(count)
+        if model.size() <= space.largest:
+            return model, count
+        scan_size = (model.size() - space.used) / count
+    return with_first(required) if required else None, required
+
+
+def _joined_model(
+    surveyed: Surveyed, old: Survey, new: Survey, adoption: Adoption, n_outside: int
+) -> Model:
+    both = joined([("the model", old), ("the scans", new)])
     linked = both
-    if adoption.mostly_outside:
+    if n_outside > MAJORITY * len(new):
         # With no place in common, nothing else shows which AP replaced which.
-        every_ap = np.ones(len(both.aps), np.bool_)
-        linked = with_replacements_linked(both, is_new.astype(np.int64), every_ap)
-    retune = linked is not both or is_new.mean() > RETUNING_SHARE
+        visit = (np.arange(len(both)) >= len(old)).astype(np.int64)
+        linked = with_replacements_linked(both, visit, np.ones(len(both.aps), np.bool_))
+    # Tuning measures the site. More scans of the same area would only add chance to that.
+    n_both = len(surveyed.model.scan_places) + len(new)
+    retune = linked is not both or n_outside > MANY * n_both or len(new) > MOST * n_both
     fitted = _fitted(surveyed, linked, adoption, retune)
-    fitted = replace(fitted, unheard=model.unheard, named=model.named, scan_limit=kept.scan_limit)
-    return fitted, counts
+    return replace(fitted, unheard=surveyed.model.unheard, named=surveyed.model.named)
 
 
 def _gaps_from_map(surveyed: Surveyed, plan: Plan, scans: Survey) -> Sparse:

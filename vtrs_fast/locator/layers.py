@@ -98,14 +98,12 @@ class Surveyed:
     def layered(self, plan: Plan, corrections: CellMap, logged: LoggedScans | None = None) -> Model:
         """The model with this layer. It keeps the survey's places and tuning."""
         surveyed = self._model
-        own_maps = np.array_equal(plan.sources, self.map.aps.columns(plan.aps))
-        same_aps = len(plan.aps) == len(self.map.aps.names) and not plan.learnt.any()
-        if own_maps and same_aps and corrections.is_empty:
+        if corrections.is_empty and self._has_the_aps_of(plan):
             return self.model
 
-        n_surveyed = len(self.memory.readings.rss)
+        capacity = limits.layer_capacity(self.memory.readings, surveyed.growth)
         readings = self.corrected_readings(plan, corrections)
-        readings = limits.within_size(readings, plan.learnt, n_surveyed)
+        readings = limits.within_capacity(readings, capacity)
         learnt_share = limits.learnt_share(readings, plan.learnt)
         places = self._radio_map(readings)
 
@@ -113,9 +111,10 @@ class Surveyed:
         aps, kept, in_use = _ap_list(surveyed, plan.aps, is_heard)
         radios = plan.radios[in_use]
         rows = np.arange(len(readings))
-        if logged is not None:
+        if logged is not None and learnt_share >= limits.JOINING_SHARE:
+            # They hold detail that a learnt map lacks. Beside surveyed maps, they only add errors.
             row = self._nearest_rows(logged.where)
-            joining = limits.joining_scans(logged.readings, row, readings, learnt_share, n_surveyed)
+            joining = limits.joining_scans(logged.readings, row, capacity - len(readings.rss))
             readings = Readings.concatenate([readings, logged.readings.take(joining)])
             rows = np.append(rows, row[joining])
         readings = copied_columns(readings, radios)[0]
@@ -132,6 +131,13 @@ class Surveyed:
             matcher=self.matcher.revised(readings, rows, radios, self.threads),
             layer=Layer.over(surveyed, frozen(plan.sources[in_use].astype(np.int32)), n_logged),
         )
+
+    def _has_the_aps_of(self, plan: Plan) -> bool:
+        """Whether the plan has just the surveyed APs, each with its own map."""
+        aps = self.map.aps
+        if len(plan.aps) != len(aps.names) or plan.learnt.any():
+            return False
+        return np.array_equal(plan.sources, aps.columns(plan.aps))
 
     def _nearest_rows(self, where: Whereabouts) -> Ints:
         """For each position, a surveyed scan that was taken nearest to it, or -1."""

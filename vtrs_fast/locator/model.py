@@ -116,7 +116,10 @@ class Model:
     named: bool = True  # False if the APs' names were made up for an array's columns
     layer: Layer | None = None
     last_update: Mapping[str, Any] | None = None  # what it did, as an `UpdateReport`'s dict
-    scan_limit: int | None = None  # the most that updates let it hold, once one has added scans
+    # Once an update has added surveyed scans: how many the first or the largest survey had, with
+    # those of any new part, and the model's size over the size of so many.
+    base_scans: int | None = None
+    growth: float = 1.0
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the stored form, so that a copy's arrays are checked and read-only again.
@@ -127,6 +130,10 @@ class Model:
         aps = _renamed(self.aps, names)
         layer = None if self.layer is None else self.layer.renamed(names)
         return replace(self, aps=aps, named=True, layer=layer)
+
+    def size(self) -> int:
+        """Of its arrays, in bytes."""
+        return sum(array.nbytes for array in self.stored()[1].values())
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         header = {
@@ -166,8 +173,10 @@ class Model:
             **grouped("pace", scalars(self.motion)),
             **grouped("matcher", self.matcher.arrays() if isinstance(self.method, str) else {}),
             **({} if self.layer is None else grouped("layer", self.layer.arrays())),
-            **({} if self.scan_limit is None else {"scan_limit": np.array(self.scan_limit, "i8")}),
         }
+        if self.base_scans is not None:
+            arrays["base_scans"] = np.array(self.base_scans, np.int64)
+            arrays["growth"] = np.array(self.growth, np.float64)
         return header, arrays
 
 
@@ -210,11 +219,12 @@ def restore(
     last_update = header.get("update")
     is_report = isinstance(last_update, dict) and _is_plain(last_update, _SETTINGS_DEPTH)
     stored.require(last_update is None or is_report, "update", "holds an odd value")
-    scan_limit = stored.number("scan_limit", np.int64, 1, 2**48) if "scan_limit" in stored else None
+    has_grown = "base_scans" in stored
     return Model(
         layer=layer,
         last_update=last_update,
-        scan_limit=scan_limit,
+        base_scans=stored.number("base_scans", np.int64, 1, 2**48) if has_grown else None,
+        growth=stored.number("growth", np.float64, 1e-9, 1e9) if has_grown else 1.0,
         method=method,
         settings=header["settings"],
         chosen=header["chosen"],

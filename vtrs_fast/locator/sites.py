@@ -18,7 +18,7 @@ from vtrs_fast.survey.survey import Survey, joined
 from vtrs_fast.upkeep.common.cells import Cells, whereabouts_of
 from vtrs_fast.upkeep.common.fields import tells_where, with_fields_of
 from vtrs_fast.upkeep.common.site import ApList, Located, Site
-from vtrs_fast.upkeep.sample import sample
+from vtrs_fast.upkeep.sample import Sample, sample_log, sample_survey
 
 _CANDIDATES = 16  # places for each scan
 _ERRORS_IN_A_RADIUS = 2.0
@@ -55,7 +55,7 @@ def site_of(engine: Engine, cells: Cells, threads: int | None) -> Site:
     return Site(aps_of(model), model.radio_map, cells, locate)
 
 
-def gathered(engine: Engine, site: Site, scans: Any) -> tuple[Survey, Survey | None]:
+def gathered(engine: Engine, site: Site, scans: Any) -> tuple[Sample, Survey | None]:
     """A sample of the scans, and all of them if they say where they were taken."""
     cells = site.cells
     parts = filter(len, map(engine.inputs.survey, _parts(scans)))
@@ -69,11 +69,11 @@ def gathered(engine: Engine, site: Site, scans: Any) -> tuple[Survey, Survey | N
 
     every_part = map(checked, chain(first, parts))
     if not surveyed:
-        return sample(map(_without_places, every_part), site.aps), None
+        return sample_log(map(_without_places, every_part), site), None
     whole = joined([("a part of the scans", part) for part in every_part])
     whole = with_fields_of(cells, whole)
     is_complete = whereabouts_of(whole).fields().keys() == cells.places.fields().keys()
-    return sample([whole], site.aps), whole if is_complete else None
+    return sample_survey(whole, site), whole if is_complete else None
 
 
 def _without_places(scans: Survey) -> Survey:

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from vtrs_fast.locator.extending import extended
 from vtrs_fast.locator.layers import LoggedScans, Surveyed, logged_scans, sources_of
 from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.sites import aps_of, cells_of, gathered, site_of
+from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.upkeep.apply.readings import within_range
 from vtrs_fast.upkeep.changes import Changes, changes
 from vtrs_fast.upkeep.common.cells import Cells, joined_rows, rows_of, whereabouts_of
 from vtrs_fast.upkeep.common.columns import averaged_columns, picked
@@ -23,16 +25,38 @@ from vtrs_fast.upkeep.common.sparse import Sparse, membership
 from vtrs_fast.upkeep.detect.agreement import Agreement
 from vtrs_fast.upkeep.detect.findings import Findings, detect
 from vtrs_fast.upkeep.plan.adoption import adopt, plan_after
-from vtrs_fast.upkeep.plan.corrections import corrections, device_offset, drift_of, revisited
+from vtrs_fast.upkeep.plan.corrections import (
+    balanced,
+    device_offset,
+    drift_corrections,
+    drift_of,
+    learnt_map,
+    revisited,
+)
 from vtrs_fast.upkeep.plan.sources import Plan, plan
 from vtrs_fast.upkeep.report import RefusalWarning, UpdateReport
-from vtrs_fast.upkeep.sample import digest
+from vtrs_fast.upkeep.sample import Sample, digest
+
+
+class _Taught(NamedTuple):
+    """What logs have taught, with a column for each of a plan's radios."""
+
+    corrections: CellMap
+    scans: LoggedScans | None
+
+
+class _Placed(NamedTuple):
+    """A log's readings of a plan's radios, and where its scans were taken."""
+
+    readings: Readings
+    in_cells: Sparse
+    where: Whereabouts
 
 
 def changes_at(engine: Engine, scans: Any, threads: int | None) -> Changes:
     site = site_of(engine, cells_of(engine.model), threads)
     log, whole = gathered(engine, site, scans)
-    return changes(site, detect(site, log, surveyed=whole is not None))
+    return changes(site, detect(site, log.compared, surveyed=whole is not None))
 
 
 def as_surveyed(model: Model) -> Model:
@@ -45,7 +69,8 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
     model = engine.model
     surveyed = Surveyed(model, threads)
     current = site_of(engine, surveyed.cells, threads)
-    log, whole = gathered(engine, current, scans)
+    sample, whole = gathered(engine, current, scans)
+    log = sample.compared
     last = model.last_update or {}
     if whole is None and last.get("digest") == digest(log, current.aps.names):
         # Evidence counts once. A second pass would only learn from the first one's fixes.
@@ -65,7 +90,7 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
     elif len(log):
         planned = plan(findings, current.aps, sources_of(model), surveyed.map)
         if whole is None:
-            model = _with_log(model, surveyed, current, findings, planned, report)
+            model = _with_log(model, surveyed, current, findings, planned, sample, report)
             report.digest = digest(log, aps_of(model).names)
         else:
             model = _with_survey(model, surveyed, current, findings, planned, whole, report)
@@ -86,30 +111,35 @@ def _with_log(
     current: Site,
     findings: Findings,
     planned: Plan,
+    log: Sample,
     report: UpdateReport,
 ) -> Model:
     """The log is located again, by the surveyed maps and without any earlier log's drift."""
-    log, cells = findings.log, surveyed.cells
     report.inconclusive = not findings.can_teach_maps
     if report.inconclusive and planned.leaves_alone(current.aps):
         return model
-    earlier = _earlier_corrections(model, surveyed, current, planned)
-    held = logged_scans(model, planned)
+    earlier = _earlier_layer(model, surveyed, current, planned)
     if report.inconclusive:
-        return surveyed.layered(planned, earlier, held)
-    without_drift = surveyed.layered(planned, earlier.only(planned.learnt), held)
-    located = findings.located
+        return surveyed.layered(planned, *earlier)
+
+    cells = surveyed.cells
+    without_drift = surveyed.layered(
+        planned, earlier.corrections.only(planned.learnt), earlier.scans
+    )
+    site = current
     if without_drift is not model:
         site = site_of(Engine(without_drift), cells, surveyed.threads)
-        located = site.locate(site.aligned(log))
+    scans = _without_device_offset(log.scans, findings, surveyed)
+    located = site.locate(site.aligned(scans))
 
-    comparison = _by_radio(surveyed, planned, log, cells_by_fix(cells, log, located, located.ok))
-    device_db = device_offset(comparison, surveyed.memory.readings.rss)
-    drift = drift_of(comparison, device_db)
+    readings = _by_radio(planned, scans)
+    in_cells = balanced(cells, cells_by_fix(cells, scans, located, located.ok))
+    compared = readings.take(log.is_compared), in_cells[log.is_compared]
+    comparison = Comparison(cells, surveyed.map_for(planned), *compared)
+    drift = drift_of(comparison)
     report.levels_corrected = drift > 0
-    corrected = corrections(comparison, planned.learnt, earlier, drift, device_db)
-    logged = _latest(LoggedScans(comparison.log, located.where), held, comparison)
-    return surveyed.layered(planned, corrected, logged)
+    placed = _Placed(readings, in_cells, located.where)
+    return surveyed.layered(planned, *_next_layer(earlier, planned, placed, comparison, drift))
 
 
 def _with_survey(
@@ -123,52 +153,73 @@ def _with_survey(
 ) -> Model:
     """The scans join the surveyed model, and then its layer is laid on it again."""
     scans = current.aligned(scans)
-    agreement = Agreement(surveyed.cells, scans, current.locate(scans))
+    is_whole = len(findings.log) == len(scans)
+    located = findings.located if is_whole else current.locate(scans)
     adoption = adopt(scans, findings, planned, surveyed.map)
-    base, counts = extended(surveyed, adoption, agreement)
+    base, counts = extended(surveyed, adoption, Agreement(surveyed.cells, scans, located))
     report.note_scans(counts)
 
     joined = surveyed
     if base is not surveyed.model:
         joined = Surveyed(base, surveyed.threads)
         planned = plan_after(planned, adoption, joined.map.aps)
-    earlier = _earlier_corrections(model, surveyed, current, planned)
-    earlier = earlier.mixed(_nearest_cells(surveyed.cells, joined.cells))
-    log = findings.log
+    earlier = _earlier_layer(model, surveyed, current, planned)
+    nearest = _nearest_cells(surveyed.cells, joined.cells)
+    earlier = earlier._replace(corrections=earlier.corrections.mixed(nearest))
+
+    log = _without_device_offset(findings.log, findings, surveyed)
+    readings = _by_radio(planned, log)
     in_cells = cells_by_position(joined.cells, log, np.ones(len(log), np.bool_))
-    comparison = _by_radio(joined, planned, log, in_cells)
-    corrected = corrections(comparison, planned.learnt, earlier, drift=0)
-    new = LoggedScans(comparison.log, whereabouts_of(log))
-    logged = _latest(new, logged_scans(model, planned), comparison)
-    return joined.layered(planned, corrected, logged)
+    comparison = Comparison(joined.cells, joined.map_for(planned), readings, in_cells)
+    # Scans that a full model has set aside still show its drift, as a log does.
+    drift = drift_of(comparison) if counts.without_space > counts.added else 0
+    report.levels_corrected = drift > 0
+    placed = _Placed(readings, in_cells, whereabouts_of(log))
+    return joined.layered(planned, *_next_layer(earlier, planned, placed, comparison, drift))
 
 
-def _earlier_corrections(model: Model, surveyed: Surveyed, current: Site, planned: Plan) -> CellMap:
-    """How the current model's map differs from the survey's, for each of the plan's radios."""
+def _earlier_layer(model: Model, surveyed: Surveyed, current: Site, planned: Plan) -> _Taught:
+    """How the current model differs from the surveyed one."""
     previous = planned.previous_of_radios
     if model.layer is None:
-        return surveyed.map.of_aps(np.full(len(previous), -1))
+        return _Taught(surveyed.map.of_aps(np.full(len(previous), -1)), None)
     sources = picked(model.layer.sources, previous)
-    return current.map.columns(previous) - surveyed.map.of_aps(sources)
+    corrections = current.map.columns(previous) - surveyed.map.of_aps(sources)
+    return _Taught(corrections, logged_scans(model, planned))
 
 
-def _by_radio(surveyed: Surveyed, planned: Plan, log: Survey, in_cells: Sparse) -> Comparison:
-    """The log beside the surveyed map, with a column for each of the plan's radios."""
+def _next_layer(
+    earlier: _Taught, planned: Plan, log: _Placed, comparison: Comparison, drift: float
+) -> _Taught:
+    """What the log teaches, and what earlier ones taught of the areas that it did not revisit."""
+    cells, learnt, readings = comparison.cells, planned.learnt, log.readings
+    corrections = drift_corrections(comparison, earlier.corrections.only(~learnt), drift)
+    if learnt.any():
+        of_learnt = readings.where(learnt[readings.aps])
+        corrections += learnt_map(cells, of_learnt, log.in_cells, earlier.corrections.only(learnt))
+
+    is_placed = np.diff(log.in_cells.indptr) > 0
+    readings = readings.take(is_placed)
+    where = rows_of(log.where, is_placed)
+    if earlier.scans is not None:
+        cell = cells.nearest(cells.whereabouts, earlier.scans.where)[1][:, 0]
+        stays = revisited(comparison)[cell] < 1
+        readings = Readings.concatenate([readings, earlier.scans.readings.take(stays)])
+        where = joined_rows(where, rows_of(earlier.scans.where, stays))
+    return _Taught(corrections, LoggedScans(readings, where))
+
+
+def _without_device_offset(log: Survey, findings: Findings, surveyed: Surveyed) -> Survey:
+    """Among few APs, a device's offset would pass for a position, and then for drift."""
+    offset = device_offset(findings.comparison, surveyed.memory.readings.rss)
+    return log.with_readings(replace(log.readings, rss=within_range(log.readings.rss - offset)))
+
+
+def _by_radio(planned: Plan, log: Survey) -> Readings:
+    """With a column for each of the plan's radios."""
     radio_of_ap = dict(zip(planned.aps, planned.radios.tolist(), strict=True))
     radios = np.array([radio_of_ap.get(ap, -1) for ap in log.aps])
-    readings = averaged_columns(log.readings.fresh(), radios, planned.n_radios)
-    return Comparison(surveyed.cells, surveyed.map_for(planned), readings, in_cells)
-
-
-def _latest(new: LoggedScans, held: LoggedScans | None, comparison: Comparison) -> LoggedScans:
-    """The new scans, and the earlier ones from the areas that the log did not revisit."""
-    if held is None:
-        return new
-    cells = comparison.cells
-    cell = cells.nearest(cells.whereabouts, held.where)[1][:, 0]
-    stays = revisited(comparison)[cell] < 1
-    readings = Readings.concatenate([new.readings, held.readings.take(stays)])
-    return LoggedScans(readings, joined_rows(new.where, rows_of(held.where, stays)))
+    return averaged_columns(log.readings.fresh(), radios, planned.n_radios)
 
 
 def _nearest_cells(old: Cells, new: Cells) -> Sparse:

@@ -3,36 +3,66 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Ints
 from vtrs_fast.survey.readings import columns_of
 from vtrs_fast.survey.survey import Survey, joined
-from vtrs_fast.upkeep.common.site import ApList
+from vtrs_fast.upkeep.common.site import ApList, Site
 
-SAMPLE_SIZE = 3000  # scans
+LEAST_SAMPLE = 400  # scans
+LARGEST_SAMPLE = 3000
+MOST_COMPARED = 2000
+SCANS_PER_CELL = 8  # more add little
 _BLOCK_SIZE = 1 << 15  # scans that are read at once
+_CANDIDATES = 4  # of a block, for each scan of the sample
 _BAND_DB = 5
 _DIGEST_LENGTH = 16
 
 
-def sample(parts: Iterable[Survey], aps: ApList) -> Survey:
-    """Sample scans evenly across locations, up to the sample size. `aps` are the model's."""
+class Sample(NamedTuple):
+    scans: Survey  # maps are learnt from all of them
+    is_compared: Bools  # with the model's map, which takes far longer
+
+    @property
+    def compared(self) -> Survey:
+        return self.scans if self.is_compared.all() else self.scans[self.is_compared]
+
+
+def sample_log(parts: Iterable[Survey], site: Site) -> Sample:
+    """Up to as many scans as the model can use, so that an update costs about what a fit does."""
+    size = int(np.clip(SCANS_PER_CELL * len(site.cells), LEAST_SAMPLE, LARGEST_SAMPLE))
+    n_compared = int(np.clip(site.n_scans, LEAST_SAMPLE, MOST_COMPARED))
+    return _sample(parts, site.aps, size, n_compared)
+
+
+def sample_survey(scans: Survey, site: Site) -> Sample:
+    """However small the model is, since a mistake in one floor or room must show."""
+    return _sample([scans], site.aps, MOST_COMPARED, MOST_COMPARED)
+
+
+def _sample(parts: Iterable[Survey], aps: ApList, size: int, n_compared: int) -> Sample:
+    """Sample scans evenly across locations. `aps` are the model's."""
     random = np.random.default_rng(0)
     kept = Survey(np.zeros((0, 1)), aps.names[:1])
     locations = np.zeros(0, np.int64)
     priorities = np.zeros(0)
     for block in _blocks(parts):
-        locations = np.append(locations, _rough_locations(block, aps))
-        priorities = np.append(priorities, random.random(len(block)))
-        chosen = evenly(locations, priorities, SAMPLE_SIZE)
-        new = block[chosen[len(kept) :]]
+        candidates = block
+        if len(block) > _CANDIDATES * size:
+            rows = random.choice(len(block), _CANDIDATES * size, replace=False)
+            candidates = block[np.sort(rows)]
+        locations = np.append(locations, _rough_locations(candidates, aps))
+        priorities = np.append(priorities, random.random(len(candidates)))
+        chosen = evenly(locations, priorities, size)
+        new = candidates[chosen[len(kept) :]]
         kept = _joined([kept[chosen[: len(kept)]], new]) if len(kept) else new
         kept = _without_unheard_aps(kept)
         locations = locations[chosen]
         priorities = priorities[chosen]
-    return kept
+    return Sample(kept, evenly(locations, priorities, n_compared))
 
 
 def digest(log: Survey, aps_in_use: Iterable[str]) -> str:
@@ -45,10 +75,17 @@ def digest(log: Survey, aps_in_use: Iterable[str]) -> str:
 
 
 def evenly(groups: Array, priorities: Array, size: int) -> Bools:
-    """Choose a member of each group in turn, by priorities from 0 to 1, until there are `size`."""
+    """Mark the first `size` of the members, when they are taken `in_turns`."""
     chosen = np.zeros(len(groups), np.bool_)
-    chosen[np.argsort(ranks_in_groups(groups, priorities) + priorities)[:size]] = True
+    chosen[in_turns(groups, priorities)[:size]] = True
     return chosen
+
+
+def in_turns(groups: Array, priorities: Array | None = None) -> Ints:
+    """An order with a member of each group in turn: by priorities from 0 to 1, or at random."""
+    if priorities is None:
+        priorities = np.random.default_rng(0).random(len(groups))
+    return np.argsort(ranks_in_groups(groups, priorities) + priorities)
 
 
 def ranks_in_groups(groups: Array, keys: Array) -> Ints:

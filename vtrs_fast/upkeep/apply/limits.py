@@ -1,15 +1,24 @@
-"""What follows from how much a model rests on logs: its radius, and what it may hold."""
+"""How large a model may grow, and what follows from how much it rests on logs.
+
+Sizes are in those of the model as first fitted. A layer is stored beside the surveyed scans, which
+are then compressed to about a quarter. So the file stays under three times its first size.
+"""
 
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Ints
 from vtrs_fast.survey.radio_map import strengths
 from vtrs_fast.survey.readings import Readings
-from vtrs_fast.upkeep.sample import ranks_in_groups
+from vtrs_fast.upkeep.sample import in_turns
 
-WIDENING = 1.0  # of the radius, once every map is learnt
+FULL_SIZE = 2.0  # further surveys fill a model up to this
+LARGEST_SIZE = 2.25  # a batch that fits whole, like a few corrections, or a layer, may reach this
 JOINING_SHARE = 0.4  # from this learnt share, a log's own scans join the model
-MOST_READINGS = 2  # times the survey's, in a layer
+
+
+def layer_capacity(surveyed: Readings, growth: float) -> int:
+    """How many readings a layer may have. `growth` is the size of the surveyed model."""
+    return int(len(surveyed.rss) * max(LARGEST_SIZE / growth, 1))
 
 
 def learnt_share(scans: Readings, learnt: Bools) -> float:
@@ -20,34 +29,22 @@ def learnt_share(scans: Readings, learnt: Bools) -> float:
 
 def radius_factor(share: float) -> float:
     """A learnt map is less sharp than a surveyed one, and its errors are those of the fixes."""
-    return 1 + WIDENING * share
+    return 1 + share
 
 
-def within_size(scans: Readings, learnt: Bools, n_surveyed: int) -> Readings:
-    """The scans, without as many of the weakest learnt radios as the layer's limit demands."""
-    excess = len(scans.rss) - MOST_READINGS * n_surveyed
-    if excess <= 0:
+def within_capacity(scans: Readings, capacity: int) -> Readings:
+    """The scans, without as many of the weakest radios as it takes."""
+    if len(scans.rss) <= capacity:
         return scans
-    counts = scans.times_heard()
     signal = np.bincount(scans.aps, strengths(scans.rss), scans.n_aps)
-    weakest_first = np.flatnonzero(learnt)[np.argsort(signal[learnt])]
-    n_dropped = np.searchsorted(np.cumsum(counts[weakest_first]), excess) + 1
-    kept = np.ones(scans.n_aps, np.bool_)
-    kept[weakest_first[:n_dropped]] = False
+    strongest_first = np.argsort(-signal, kind="stable")
+    kept = np.zeros(scans.n_aps, np.bool_)
+    kept[strongest_first] = np.cumsum(scans.times_heard()[strongest_first]) <= capacity
     return scans.where(kept[scans.aps])
 
 
-def joining_scans(
-    logged: Readings, place: Ints, corrected: Readings, share: float, n_surveyed: int
-) -> Ints:
-    """The logged scans that join the `corrected` ones, evenly over their places, as space allows.
-
-    They hold detail that a learnt map lacks. Where surveyed maps give the detail, they add nothing.
-    """
-    if share < JOINING_SHARE:
-        return np.zeros(0, np.int64)
+def joining_scans(logged: Readings, place: Ints, space: int) -> Ints:
+    """Logged scans with at most `space` readings in all, chosen evenly over their places."""
     usable = np.flatnonzero((place >= 0) & (logged.counts > 0))
-    priorities = np.random.default_rng(0).random(len(usable))
-    in_turns = usable[np.argsort(ranks_in_groups(place[usable], priorities) + priorities)]
-    space = MOST_READINGS * n_surveyed - len(corrected.rss)
-    return np.sort(in_turns[np.cumsum(logged.counts[in_turns]) <= space])
+    order = usable[in_turns(place[usable])]
+    return np.sort(order[np.cumsum(logged.counts[order]) <= space])

@@ -31,7 +31,7 @@ def apply(scans: Readings, cell: Array, surveyed: CellMap, corrections: CellMap)
     scan = scans.rows()
     old_rate, old_height = surveyed.at(cell[scan], scans.aps)
     new_rate, new_height = target.at(cell[scan], scans.aps)
-    moved = replace(scans, rss=_within_range(scans.rss + new_height - old_height))
+    moved = replace(scans, rss=within_range(scans.rss + new_height - old_height))
     kept = moved.where(quantiles.of(scan, scans.aps) * old_rate < new_rate)
 
     added = _added(cell, target, corrections, quantiles)
@@ -65,9 +65,9 @@ def _added(cell: Array, target: CellMap, corrections: CellMap, quantiles: _Quant
     sizes = np.bincount(cell, minlength=rises.shape[0])
     possible = chance * sizes[row] > _HALF_A_SCAN
     chances = as_readings(rises, chance).where(possible).take(cell)
-    levels = as_readings(rises, _within_range(height + NOISE_DBM)).where(possible).take(cell)
+    levels = as_readings(rises, within_range(height + NOISE_DBM)).where(possible).take(cell)
     return levels.where(quantiles.of(chances.rows(), chances.aps) < chances.rss)
 
 
-def _within_range(rss: Floats) -> Floats:
+def within_range(rss: Floats) -> Floats:
     return rss.clip(_WEAKEST_DBM, 0)

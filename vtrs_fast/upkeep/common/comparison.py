@@ -12,6 +12,7 @@ from vtrs_fast.upkeep.common.maps import CellMap, heights
 from vtrs_fast.upkeep.common.site import Located
 from vtrs_fast.upkeep.common.sparse import (
     Sparse,
+    column_sums,
     entry_rows,
     membership,
     normalise_rows,
@@ -20,14 +21,13 @@ from vtrs_fast.upkeep.common.sparse import (
     sparse_table,
     with_values,
 )
+from vtrs_fast.upkeep.common.thresholds import MOST, RARE
 
 _LEAST_PROBABILITY = 0.01  # of a candidate place
 _USUAL_RATE = 0.1  # where an AP is heard less often, the map does not say at which level
 _PRIOR_READINGS = 2  # imaginary readings of each scan that say that its device has no offset
-_FAINT_SHARE = 0.05  # of a log's readings are too faint for its devices to hear reliably
-_FEW_AREAS = 2.5
-_MOST_OF_A_MAP = 0.6  # share of its signal
-_COVERING_SCANS = 0.25  # the weight of the scans in an area that is covered
+SEVERAL_AREAS = 3
+_COVERING_SCANS = 0.1  # the weight of the scans in an area that is covered
 
 
 def cells_by_fix(cells: Cells, log: Survey, located: Located, trusted: Bools) -> Sparse:
@@ -48,9 +48,19 @@ def cells_by_position(cells: Cells, scans: Survey, trusted: Bools) -> Sparse:
 
 
 class Comparison:
-    """`log` and `map` number their APs alike. A scan that is in no cell is left out."""
+    """`log` and `map` number their APs alike. A scan that is in no cell is left out.
 
-    def __init__(self, cells: Cells, map: CellMap, log: Readings, in_cells: Sparse) -> None:
+    A `map` of just a few APs cannot show the devices' offsets, so it needs them to be given.
+    """
+
+    def __init__(
+        self,
+        cells: Cells,
+        map: CellMap,
+        log: Readings,
+        in_cells: Sparse,
+        device_offset: Floats | None = None,
+    ) -> None:
         self.cells = cells
         self.map = map
         self.in_cells = in_cells
@@ -60,23 +70,26 @@ class Comparison:
         self.expected = map.mixed(in_cells)  # a row for each scan
 
         # These have an entry for each reading.
-        self.expected_rate, self.expected_height = self.expected.at(self.scan, self.log.aps)
+        self.expected_rate, self.expected_height = self.expected.at_readings(self.log)
         self.is_expected: Bools = self.expected_rate >= _USUAL_RATE
         measured = heights(self.log.rss)
         gaps = (measured - self.expected_height) * self.is_expected
         readings = self.sum_by_scan(self.is_expected)
-        self.device_offset = self.sum_by_scan(gaps) / (readings + _PRIOR_READINGS)  # of each scan
+        if device_offset is None:
+            device_offset = self.sum_by_scan(gaps) / (readings + _PRIOR_READINGS)
+        self.device_offset = device_offset  # of each scan
         self.mean_offset = float(gaps.sum() / max(readings.sum(), 1))
         self.height: Floats = np.maximum(measured - self.device_offset[self.scan], 1)
 
     @lazy
     def mapped(self) -> Bools:
         """The APs that have a map."""
-        return np.asarray(np.ones(len(self.cells)) @ self.map.rate > 0)
+        return column_sums(self.map.rate) > 0
 
     @lazy
     def faint_height(self) -> float:
-        return float(quantile(self.height, _FAINT_SHARE)) if len(self.height) else 0.0
+        """Below this, the log's devices do not hear an AP reliably."""
+        return float(quantile(self.height, RARE)) if len(self.height) else 0.0
 
     @lazy
     def cell(self) -> Array:
@@ -92,6 +105,10 @@ class Comparison:
         _, copy_of, copies = np.unique(self.log.hashes(), return_inverse=True, return_counts=True)
         own = self.used / copies[copy_of]
         return np.asarray(own / np.sqrt(np.bincount(self.cell, own)[self.cell].clip(1)))
+
+    @lazy
+    def _weight_of_reading(self) -> Floats:
+        return self.weight[self.scan]
 
     @lazy
     def heard(self) -> Floats:
@@ -112,13 +129,20 @@ class Comparison:
     def expected_strengths(self) -> Sparse:
         return self.expected.strength
 
+    @lazy
+    def squared_norms(self) -> tuple[Floats, Floats]:
+        """Of each AP's strengths: those that were heard, and those that were expected."""
+        expected = self.expected_strengths
+        squares = with_values(expected, expected.data**2)
+        return self.sum_by_ap((self.height**2) ** 2), self.weight @ squares
+
     def sum_by_scan(self, values: Array) -> Floats:
         """Of a value for each reading."""
         return np.bincount(self.scan, values, len(self.log)).astype(np.float64)
 
     def sum_by_ap(self, values: Array | float) -> Floats:
         """Of a value for each reading, times the weight of its scan."""
-        weighted = values * self.weight[self.scan]
+        weighted = values * self._weight_of_reading
         return np.bincount(self.log.aps, weighted, self.log.n_aps).astype(np.float64)
 
     @lazy
@@ -137,12 +161,12 @@ class Comparison:
         """For each AP, the share of its map's signal that lies in covered cells."""
         weighted_height = self.map.weighted_height
         signal = with_values(weighted_height, weighted_height.data**2)
-        return ratio(self.covered @ signal, np.asarray(signal.sum(axis=0)))
+        return ratio(self.covered @ signal, column_sums(signal))
 
     @lazy
     def mostly_covered(self) -> Bools:
         """The APs with most of their map in covered cells."""
-        return self.coverage >= _MOST_OF_A_MAP
+        return self.coverage >= MOST
 
     @lazy
     def widely_seen(self) -> Bools:
@@ -154,5 +178,6 @@ class Comparison:
         by_area = scale_rows(area, self.weight).T.tocsr()
         heard = by_area @ self.log.sparse(np.ones(len(self.scan)))
         seen = heard.maximum(by_area @ self.expected.rate)
-        effective_areas = ratio(seen.sum(axis=0) ** 2, seen.power(2).sum(axis=0))
-        return np.asarray((effective_areas > _FEW_AREAS) | self.mostly_covered)
+        squares = with_values(seen, seen.data**2)
+        effective_areas = ratio(column_sums(seen) ** 2, column_sums(squares))
+        return np.asarray((np.rint(effective_areas) >= SEVERAL_AREAS) | self.mostly_covered)

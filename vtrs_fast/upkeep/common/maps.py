@@ -16,6 +16,7 @@ from vtrs_fast.upkeep.common.sparse import (
     scale_rows,
     sorted_table,
     values_at,
+    values_in_blocks,
     with_values,
 )
 
@@ -89,6 +90,11 @@ class CellMap:
         values = values_at(self._sorted, rows, aps)
         return values.real, ratio(values.imag, values.real)
 
+    def at_readings(self, scans: Readings) -> tuple[Floats, Floats]:
+        """The same at each reading, for a map that has a row for each scan."""
+        values = values_in_blocks(self._packed, scans.rows(), scans.aps)
+        return values.real, ratio(values.imag, values.real)
+
     def mixed(self, weights: Sparse) -> "CellMap":
         """Each new row is a weighted sum of these rows."""
         return CellMap(weights @ self._packed)
@@ -103,11 +109,15 @@ class CellMap:
 
     def widened(self, n_aps: int) -> "CellMap":
         """With empty columns after these."""
-        return CellMap(with_values(self._packed, self._packed.data, n_aps))
+        packed = self._packed.copy()
+        packed.resize(packed.shape[0], n_aps)
+        return CellMap(packed)
 
     def only(self, aps: Array) -> "CellMap":
         """With the columns that a mask does not mark emptied."""
-        return self.columns(np.where(aps, np.arange(len(aps)), -1))
+        packed = with_values(self._packed, self._packed.data * aps[self._packed.indices])
+        packed.eliminate_zeros()
+        return CellMap(packed)
 
     def __add__(self, other: "CellMap") -> "CellMap":
         return CellMap(self._packed + other._packed)

@@ -59,6 +59,10 @@ class Site:
     def map(self) -> CellMap:
         return CellMap.of_places(self.radio_map, self.cells)
 
+    @property
+    def n_scans(self) -> int:
+        return int(self.radio_map.scans.sum())
+
     def aligned(self, scans: Survey) -> Survey:
         """The same scans with the site's APs first, and then any others that they hear."""
         columns = self.aps.columns(scans.aps)

@@ -1,5 +1,6 @@
 """The few operations on SciPy's sparse tables that upkeep repeats."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from scipy.sparse import csr_array
 from vtrs_fast.arrays import Array, Floats, Ints
 
 Sparse = Any  # a `csr_array`; SciPy has no type annotations
+
+_DENSE_BLOCK = 1 << 18  # entries
 
 
 def sparse_table(columns: Array, values: Array, n_columns: int) -> Sparse:
@@ -19,7 +22,10 @@ def sparse_table(columns: Array, values: Array, n_columns: int) -> Sparse:
 
 def membership(group: Array, n_groups: int) -> Sparse:
     """A row for each member, with a 1 in the column of its group; empty if that is negative."""
-    return sparse_table(group[:, None], group[:, None] >= 0, n_groups)
+    is_member = group >= 0
+    offsets = np.append(0, np.cumsum(is_member)).astype(np.int32)
+    entries = np.ones(offsets[-1]), group[is_member].astype(np.int32), offsets
+    return csr_array(entries, shape=(len(group), n_groups))
 
 
 def entry_rows(table: Sparse) -> Ints:
@@ -27,13 +33,17 @@ def entry_rows(table: Sparse) -> Ints:
     return np.repeat(np.arange(table.shape[0]), np.diff(table.indptr))
 
 
-def with_values(table: Sparse, values: Array, n_columns: int | None = None) -> Sparse:
-    """The same entries, with other values.
+def with_values(table: Sparse, values: Array) -> Sparse:
+    """The same entries, with other values. SciPy's constructor would check them all again."""
+    result = copy.copy(table)
+    result.data = values
+    result.indices = table.indices.copy()  # some of SciPy's operations sort them in place
+    result.indptr = table.indptr.copy()
+    return result
 
-    The indices are copied, since some of SciPy's operations sort them in place.
-    """
-    shape = table.shape[0], n_columns or table.shape[1]
-    return csr_array((values, table.indices.copy(), table.indptr.copy()), shape=shape)
+
+def column_sums(table: Sparse) -> Floats:
+    return np.bincount(table.indices, table.data, table.shape[1]).astype(np.float64)
 
 
 def scale_rows(table: Sparse, factors: Array) -> Sparse:
@@ -55,6 +65,17 @@ def values_at(table: Sparse, rows: Array, columns: Array) -> Array:
     if not len(rows):
         return np.zeros(0, table.dtype)
     return np.asarray(table[rows, columns]).ravel()
+
+
+def values_in_blocks(table: Sparse, rows: Array, columns: Array) -> Array:
+    """As `values_at`, for ascending rows. Making a few thousand rows dense beats sorting them."""
+    values = np.zeros(len(rows), table.dtype)
+    step = max(1, _DENSE_BLOCK // table.shape[1])
+    for start in range(0, table.shape[0], step):
+        block = table[start : start + step].toarray()
+        inside = slice(*np.searchsorted(rows, [start, start + step]))
+        values[inside] = block[rows[inside] - start, columns[inside]]
+    return values
 
 
 def ratio(numerator: Array | float, denominator: Array) -> Floats:

@@ -7,11 +7,9 @@ from vtrs_fast.arrays import Bools, Floats, Indices, is_among
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.upkeep.common.cells import Cells, numbered_alike, whereabouts_of
 from vtrs_fast.upkeep.common.site import Located
+from vtrs_fast.upkeep.common.thresholds import MAJORITY, RARE
 
-RULED_OUT = 0.05  # a floor or room with less probability
-FEW_SCANS = 25  # so few may all be corrections of wrong fixes
 LARGE_ERROR = 0.75  # in radii; the usual error is about half a radius
-MAJORITY = 0.5
 
 
 def is_surveyed(cells: Cells, scans: Survey) -> Bools:
@@ -31,7 +29,7 @@ class NameAgreement:
         self.stated: Indices = stated
         self.heard: Indices = candidates[np.arange(len(scans)), probabilities.argmax(axis=1)]
         self.is_new: Bools = ~is_among(stated, of_place)  # the model lacks the stated name
-        self.is_ruled_out: Bools = probability < RULED_OUT * probabilities.sum(axis=1)
+        self.is_ruled_out: Bools = probability < RARE * probabilities.sum(axis=1)
 
     def share_of_name(self, marked: Bools) -> Floats:
         """The share that are marked, of the scans with the same stated name."""

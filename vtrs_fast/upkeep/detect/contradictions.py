@@ -11,16 +11,14 @@ from vtrs_fast.survey.places import NAME_FIELDS, rows_of_groups
 from vtrs_fast.text import counted, quoted, some_of
 from vtrs_fast.upkeep.common.comparison import Comparison
 from vtrs_fast.upkeep.common.sparse import ratio
-from vtrs_fast.upkeep.detect.agreement import FEW_SCANS, MAJORITY, Agreement, NameAgreement
+from vtrs_fast.upkeep.common.thresholds import MAJORITY, MANY, MANY_SCANS, MOST
+from vtrs_fast.upkeep.detect.agreement import Agreement, NameAgreement
 from vtrs_fast.upkeep.detect.misplacement import is_misplaced
 
 FEW_RULED_OUT = 10  # so few close matches that rule out their floor may be corrections
-TOO_OFTEN = 1 / 3  # share of a floor's or a room's scans that sound like one other
 SEVERAL_ROOMS = 3  # fewer may have been renamed, swapped or divided
-SELDOM_OK = 0.25  # share of the scans
 UNLIKE_DB = 6.0  # between an AP's readings and its map, as a root mean square
-MOST_UNLIKE = 2 / 3  # share of the readings
-MOST_DISAGREEING = 0.1  # share of the scans that the radius is made to leave out
+OUTSIDE_RADIUS = 0.1  # the fraction of the scans that the radius is made to leave out
 
 FOREIGN = "the scans do not match this site"
 
@@ -55,10 +53,11 @@ def _wrong_floors(agreement: Agreement) -> str | None:
     floors = agreement.floors
     is_ruled_out = agreement.is_recognised & floors.is_ruled_out
     is_surely_wrong = agreement.matches_closely & floors.is_ruled_out
-    wrong = _taken_for_one_other(floors, is_ruled_out, FEW_SCANS)
+    wrong = _taken_for_one_other(floors, is_ruled_out, MANY_SCANS)
     wrong |= _taken_for_one_other(floors, is_surely_wrong, FEW_RULED_OUT)
-    # No scan can be a correction to a floor that the model lacks, so any number counts.
-    wrong = np.where(floors.is_new, floors.share_of_name(is_surely_wrong) > MAJORITY, wrong)
+    # No scan can be a correction to a floor that the model lacks, so any number counts. But an open
+    # floor can sound much like its neighbour, so most of its scans must match that closely.
+    wrong = np.where(floors.is_new, floors.share_of_name(is_surely_wrong) > MOST, wrong)
     wrong = is_ruled_out & (wrong | _is_most_of_many(is_ruled_out))
     if not wrong.any():
         return None
@@ -69,11 +68,11 @@ def _wrong_floors(agreement: Agreement) -> str | None:
 def _taken_for_one_other(names: NameAgreement, marked: Bools, least: int) -> Bools:
     """The marked scans, where too many of one floor or room sound like the same other one."""
     count = names.count_alike(marked)
-    return marked & (count >= least) & (count > TOO_OFTEN * names.group_size)
+    return marked & (count >= least) & (count > MANY * names.group_size)
 
 
 def _is_most_of_many(marked: Bools) -> bool:
-    return bool(np.count_nonzero(marked) >= FEW_SCANS and marked.mean() > MAJORITY)
+    return bool(np.count_nonzero(marked) >= MANY_SCANS and marked.mean() > MAJORITY)
 
 
 def _floor_cause(agreement: Agreement, wrong: Bools) -> str:
@@ -109,8 +108,9 @@ def _wrong_rooms(agreement: Agreement) -> str | None:
             f"{share:.0%} of the scans sound like other rooms than their labels, {labels}: {advice}"
         )
 
-    is_judged = is_ruled_out & ~rooms.is_new & ~rooms.is_swapped
-    wrong = _taken_for_one_other(rooms, is_judged, FEW_SCANS)
+    # Corrections sound like another room too, but they seldom rule their own out.
+    is_judged = (rooms.share_of_name(is_ruled_out) > MANY) & ~rooms.is_new & ~rooms.is_swapped
+    wrong = _taken_for_one_other(rooms, is_judged & (rooms.heard != rooms.stated), MANY_SCANS)
     if not wrong.any():
         return None
     count = rooms.count_alike(wrong)
@@ -147,18 +147,18 @@ def _names_of_another_type(agreement: Agreement) -> str | None:
 def _another_site(agreement: Agreement, comparison: Comparison) -> str | None:
     """A site that has changed matches poorly too, but most of its APs and fixes are unchanged."""
     inside = agreement.is_inside
-    if np.count_nonzero(inside) < FEW_SCANS:
+    if np.count_nonzero(inside) < MANY_SCANS:
         return None
     gaps = (comparison.height - comparison.expected_height) * comparison.is_expected
     readings = comparison.sum_by_ap(comparison.is_expected)
     is_unlike = ratio(comparison.sum_by_ap(gaps**2), readings) > UNLIKE_DB**2
     has_other_aps = (
         inside.mean() > MAJORITY
-        and readings[is_unlike].sum() > MOST_UNLIKE * readings.sum()
+        and readings[is_unlike].sum() > MOST * readings.sum()
         and agreement.matches_closely[inside].mean() < MAJORITY
-        and agreement.disagrees[inside].mean() > MOST_DISAGREEING
+        and agreement.disagrees[inside].mean() > OUTSIDE_RADIUS
     )
-    if has_other_aps or agreement.located.ok[inside].mean() <= SELDOM_OK:
+    if has_other_aps or agreement.located.ok[inside].mean() <= MANY:
         return f"{FOREIGN}: if most of its APs have changed, fit a new model"
     return None
 

@@ -16,28 +16,21 @@ from vtrs_fast.upkeep.common.cells import rows_of
 from vtrs_fast.upkeep.common.comparison import Comparison, cells_by_fix, cells_by_position
 from vtrs_fast.upkeep.common.site import Located, Site
 from vtrs_fast.upkeep.common.sparse import Sparse
+from vtrs_fast.upkeep.common.thresholds import ENOUGH_SCANS, MANY
 from vtrs_fast.upkeep.detect.agreement import Agreement
 from vtrs_fast.upkeep.detect.contradictions import FOREIGN, refusal_of_survey
-from vtrs_fast.upkeep.detect.gone import out_of_band_aps, silent_aps, stopped_aps
-from vtrs_fast.upkeep.detect.moved import moved_aps, surprise
-from vtrs_fast.upkeep.detect.new import find_hotspots
+from vtrs_fast.upkeep.detect.gone import out_of_band_aps, silent_aps
+from vtrs_fast.upkeep.detect.moved import moved_aps, surprise, usual_similarity
+from vtrs_fast.upkeep.detect.new import find_hotspots, new_aps
 from vtrs_fast.upkeep.detect.odd_router import odd_router
 from vtrs_fast.upkeep.detect.successors import find_predecessors
 from vtrs_fast.upkeep.detect.verification import (
     CLEAR_MISMATCH,
+    changes_of_power,
     fit_of,
     is_wide,
     median_mismatch,
 )
-
-# An AP is new if it has this weight of scans, and this many readings.
-NEW_SCANS = 1.5
-NEW_READINGS = 3
-HOTSPOT_SCANS = 5.0  # with fewer, one that seems to be carried is left out, but not reported
-
-ODD_SURPRISE = 0.4  # the `surprise` from which the router that fits worst among few has moved
-
-LEAST_OK = 0.25  # share of the scans in the site, up to which `ok` counts as seldom
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +48,7 @@ class Findings:
     moved: Bools
     hotspots: Bools
     predecessor: Ints  # the gone or moved AP whose place it took, or -1
+    usual_similarity: float
     radios: Indices  # a number that the BSSIDs of one radio share
 
 
@@ -80,14 +74,13 @@ def detect(site: Site, scans: Survey, surveyed: bool) -> Findings:
     silent = silent_aps(comparison, log.time) & ~moved
     placed = _at_cells(site, log, comparison)
     carried = find_hotspots(placed, comparison, unknown)
-    new = unknown & ~carried & (comparison.heard >= NEW_SCANS)
-    new &= comparison.log.times_heard() >= NEW_READINGS
-    new &= ~stopped_aps(comparison, new, log.time)
+    new = new_aps(comparison, unknown & ~carried, log.time)
     out_of_band = out_of_band_aps(site, comparison, silent, new)
     gone = silent & ~out_of_band
     radios = np.arange(len(log.aps), dtype=np.int32)
     if new.any() or moved.any():
         radios = find_radios(placed)
+    usual = usual_similarity(comparison)
     return Findings(
         log=log,
         located=placement.located,
@@ -98,8 +91,9 @@ def detect(site: Site, scans: Survey, surveyed: bool) -> Findings:
         out_of_band=out_of_band,
         new=new,
         moved=moved,
-        hotspots=carried & (comparison.heard >= HOTSPOT_SCANS),
-        predecessor=find_predecessors(comparison, gone | moved, new | moved),
+        hotspots=carried & (comparison.heard >= ENOUGH_SCANS),
+        predecessor=find_predecessors(comparison, gone | moved, new | moved, usual),
+        usual_similarity=usual,
         radios=radios,
     )
 
@@ -114,7 +108,8 @@ def _by_fix(site: Site, log: Survey) -> _Placement:
     if wide and (with_moves := _with_moves(site, log, located, comparison)) is not None:
         return with_moves
 
-    fit = fit_of(site, log, comparison, silent_aps(comparison, log.time))
+    silent = silent_aps(comparison, log.time)
+    fit = fit_of(site, log, comparison, silent, changes_of_power(comparison))
     if fit.is_unrelated:
         # A few spots may just be odd ones, so only a wide log is called another site's.
         return _unbelieved(site, log, located, FOREIGN if wide else None)
@@ -137,17 +132,19 @@ def _with_moves(
     located = site.locate(log, ignored=suspects | odd)
     trusted = ~located.out_of_site if odd.any() else _trusted(located)
     comparison = _at_fixes(site, log, located, trusted)
-    moved = moved_aps(comparison) | (odd & (surprise(comparison) >= ODD_SURPRISE))
+    moved = moved_aps(comparison) | (odd & (surprise(comparison) >= MANY))
     if not moved.any():
         return None
-    fit = fit_of(site, log, comparison, moved | silent_aps(comparison, log.time))
+    # The moves alone must explain the log. With other powers too, another home's log would fit.
+    lost = moved | silent_aps(comparison, log.time)
+    fit = fit_of(site, log, comparison, lost, powers=np.zeros(len(lost)))
     return _Placement(located, comparison, moved, None) if fit.is_explained else None
 
 
 def _trusted(located: Located) -> Bools:
     """The `ok` fixes. Some methods seldom say so, and then all that are in the site must serve."""
     in_site = ~located.out_of_site
-    is_seldom_ok = np.count_nonzero(located.ok) <= LEAST_OK * np.count_nonzero(in_site)
+    is_seldom_ok = np.count_nonzero(located.ok) <= MANY * np.count_nonzero(in_site)
     return in_site if is_seldom_ok else located.ok
 
 

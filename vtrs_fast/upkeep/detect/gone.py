@@ -1,4 +1,8 @@
-"""The APs that a log should have heard and did not. Scans count by `Comparison.weight`."""
+"""Which APs are gone.
+
+An AP is gone if it fell silent, unless the log's devices seem to lack its band. It fell silent if
+scans in several areas should have heard it, and hardly any did. Scans count by `Comparison.weight`.
+"""
 
 import numpy as np
 
@@ -7,63 +11,48 @@ from vtrs_fast.survey.places import in_order
 from vtrs_fast.upkeep.common.comparison import Comparison
 from vtrs_fast.upkeep.common.maps import CellMap
 from vtrs_fast.upkeep.common.site import Site
-from vtrs_fast.upkeep.common.sparse import entry_rows, normalise_rows, with_values
+from vtrs_fast.upkeep.common.sparse import with_values
+from vtrs_fast.upkeep.common.thresholds import ENOUGH_SCANS, LARGE_GAP_DB, MANY, MOST, RARE
 
-# An AP is gone if enough scans missed it, and it was heard at most at this share of its rate.
-GONE_MISSES = 3.0
-GONE_RATE = 0.05
-RECENT_MISSES = 16.0  # or, in a log with times, if so many missed it since it was last heard,
-RECENT_SHARE = 1 / 3  # and they are this share of all that should have heard it
-AUDIBLE_DB = -6.0, 6.0  # a miss counts from 0 to 1 over this range, around the faintest readings
-PEAK_DB = 12.0
-DISTANT_MISS = 0.4  # the weight of a miss where the AP is over PEAK_DB below its peak
-
-# A log's devices may lack a band if more radios than one router's fall silent, with this signal.
-ROUTER_RADIOS = 2
-BAND_SHARE = 0.35
-REPLACED_SHARE = 0.5  # unless new APs make up for over this share of that signal
+FAINT_MISS = 0.25  # what a miss counts for, where an AP is as faint as devices can hear
+RECENT_MISSES = 8  # must show the silence of an AP that the log heard earlier
+ROUTER_RADIOS = 2  # so many fall silent when one router is switched off
 
 
-def silent_aps(
-    comparison: Comparison, times: Floats | None, least_recent: float = RECENT_MISSES
+def silent_aps(comparison: Comparison, times: Floats | None) -> Bools:
+    """The APs that are silent in the whole log or, if it has times, in its latest part."""
+    silent = are_silent(comparison, comparison.map, comparison.used)
+    if (recent := recent_scans(times)) is not None:
+        silent |= are_silent(comparison, comparison.map, recent, RECENT_MISSES)
+    return silent & comparison.widely_seen
+
+
+def recent_scans(times: Floats | None) -> Bools | None:
+    """Those that were taken after most of the others, if that is known."""
+    if times is None or np.isnan(times).any():
+        return None
+    return np.argsort(in_order(len(times), times)) >= MOST * len(times)
+
+
+def are_silent(
+    comparison: Comparison, map: CellMap, scans: Bools, least_misses: float = ENOUGH_SCANS
 ) -> Bools:
-    """The APs that should clearly have been heard, and were not, or not since some time."""
-    rate = comparison.expected.rate
-    scan = entry_rows(rate)
-    expected_height = comparison.expected.height.data
-    audible = np.interp(expected_height - comparison.faint_height, AUDIBLE_DB, (0, 1))
-    peak = comparison.map.height.max(axis=0).toarray().ravel()
-    near_its_peak = expected_height >= peak[rate.indices] - PEAK_DB
-    clearly_expected = rate.data * audible * np.where(near_its_peak, 1, DISTANT_MISS)
-    misses = comparison.weight @ with_values(rate, clearly_expected)
-    silent = misses >= GONE_MISSES
-    silent &= comparison.heard <= GONE_RATE * comparison.expected_detections
+    """The APs that these scans hardly heard, although the map says that enough of them should."""
+    scans_in_cell = (comparison.weight * scans) @ comparison.in_cells
+    expected = scans_in_cell @ map.rate
+    heard = comparison.sum_by_ap(scans[comparison.scan])
 
-    if times is not None and not np.isnan(times).any():
-        turn = np.argsort(in_order(len(times), times))
-        last_heard = np.full(len(silent), -1)
-        np.maximum.at(last_heard, comparison.log.aps, turn[comparison.scan])
-        since = turn[scan] > last_heard[rate.indices]
-        recent_misses = comparison.weight @ with_values(rate, clearly_expected * since)
-        silent |= recent_misses >= np.maximum(least_recent, RECENT_SHARE * misses)
-    return np.asarray(silent & comparison.widely_seen)
-
-
-def stopped_aps(comparison: Comparison, new: Bools, times: Floats | None) -> Bools:
-    """The new APs that fell silent again during the log, going by the map that it gives them.
-
-    Fewer misses keep an AP out than put one out, so that none comes and goes with each log.
-    """
-    if times is None or not new.any():
-        return np.zeros_like(new)
-    log, in_cells = comparison.log, comparison.in_cells
-    own_map = CellMap.of_scans(log).only(new).mixed(normalise_rows(in_cells.T.tocsr()))
-    with_own_map = Comparison(comparison.cells, own_map, log, in_cells)
-    return silent_aps(with_own_map, times, least_recent=GONE_MISSES)
+    # Faint APs come and go, so a miss counts in full only well above the faintest readings.
+    clarity = np.clip((map.height.data - comparison.faint_height) / LARGE_GAP_DB, FAINT_MISS, 1)
+    misses = scans_in_cell @ with_values(map.rate, map.rate.data * clarity)
+    return np.asarray((misses >= least_misses) & (heard <= RARE * expected))
 
 
 def out_of_band_aps(site: Site, comparison: Comparison, silent: Bools, new: Bools) -> Bools:
-    """The silent APs, if they are so many that the log's devices more likely lack their band."""
+    """The silent APs, if they are so many that the log's devices more likely lack their band.
+
+    That is not so if new APs make up for much of their signal: then the site itself is changing.
+    """
     n_known = len(site.aps.names)
     # A device that hears one BSSID of a radio has its band.
     heard = (comparison.heard * ~silent)[:n_known]
@@ -75,7 +64,7 @@ def out_of_band_aps(site: Site, comparison: Comparison, silent: Bools, new: Bool
     new_share = signal[new].sum() / max(signal.sum(), 1)
 
     out_of_band = np.zeros_like(silent)
-    many = len(distinct_values(site.aps.radios[unheard])) > ROUTER_RADIOS
-    if many and lost_share >= BAND_SHARE and new_share <= REPLACED_SHARE * lost_share:
+    is_several_routers = len(distinct_values(site.aps.radios[unheard])) > ROUTER_RADIOS
+    if is_several_routers and lost_share >= MANY and new_share <= MANY * lost_share:
         out_of_band[:n_known] = unheard
     return out_of_band

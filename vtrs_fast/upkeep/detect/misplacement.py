@@ -4,11 +4,10 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats, Ints, distinct_values
 from vtrs_fast.upkeep.common.cells import numbered_alike, rows_of, whereabouts_of
-from vtrs_fast.upkeep.detect.agreement import FEW_SCANS, LARGE_ERROR, MAJORITY, Agreement
+from vtrs_fast.upkeep.common.thresholds import MAJORITY, MANY_CELLS, MANY_SCANS
+from vtrs_fast.upkeep.detect.agreement import LARGE_ERROR, Agreement
 
 FAR_RADII = 2.0
-FEW_CELLS = 16  # so few fixes fit some transformation by chance
-MANY_CELLS = 32  # wrong fixes gather in fewer, or lie nearer to the truth than chance
 EXPLAINED = 0.4  # a transformation that leaves less of the error than this explains it
 LIKE_CHANCE = 0.85  # of the error that the positions would have in a random order
 
@@ -16,7 +15,7 @@ LIKE_CHANCE = 0.85  # of the error that the positions would have in a random ord
 def is_misplaced(agreement: Agreement, rows: Ints) -> bool:
     """`rows` are the scans of one floor."""
     recognised = rows[(agreement.is_recognised & ~agreement.floors.is_ruled_out)[rows]]
-    if len(rows) < FEW_SCANS or len(recognised) <= MAJORITY * len(rows):
+    if len(rows) < MANY_SCANS or len(recognised) <= MAJORITY * len(rows):
         return False
     errors = agreement.error_in_radii[recognised]
     if np.count_nonzero(errors > FAR_RADII) > MAJORITY * len(rows):
@@ -33,7 +32,7 @@ def _is_transformed(agreement: Agreement, rows: Ints) -> bool:
     cells = agreement.cells
     cell = cells.nearest(cells.whereabouts, rows_of(agreement.located.where, rows))[1][:, 0]
     rows = rows[np.unique(cell, return_index=True)[1]]
-    if len(rows) < FEW_CELLS or np.median(agreement.error_in_radii[rows]) <= 1:
+    if len(rows) < MANY_CELLS or np.median(agreement.error_in_radii[rows]) <= 1:
         return False
     stated, fixed = _positions(agreement, rows)
     terms = np.column_stack([fixed - fixed.mean(axis=0), np.ones(len(rows))])
@@ -49,7 +48,8 @@ def _is_shuffled(agreement: Agreement, rows: Ints) -> bool:
     floor_of_cell, floor = numbered_alike(cells.whereabouts, where, "building", "floor")
     covered = distinct_values(cells.nearest(cells.whereabouts, where)[1][:, 0])
     half_of_floor = MAJORITY * np.count_nonzero(floor_of_cell == floor[0])
-    if len(covered) <= np.clip(half_of_floor, FEW_CELLS, MANY_CELLS):
+    # Wrong fixes gather in fewer cells, or lie nearer to the truth than chance.
+    if len(covered) <= np.clip(half_of_floor, MANY_CELLS, 2 * MANY_CELLS):
         return False
     stated, fixed = _positions(agreement, rows)
     by_chance = _median_distance(np.random.default_rng(0).permutation(stated), fixed)

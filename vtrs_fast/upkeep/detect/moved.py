@@ -1,32 +1,48 @@
-"""The APs that a log hears unlike their maps. Scans count by `Comparison.weight`."""
+"""Which APs have moved. Scans count by `Comparison.weight`.
+
+An AP has moved if enough scans hear it loudly, in a pattern unlike its map, and mostly at a level
+that is far from the expected one. Either alone may be just noise or a change of power.
+"""
 
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats
 from vtrs_fast.upkeep.common.comparison import Comparison
 from vtrs_fast.upkeep.common.sparse import ratio
-from vtrs_fast.upkeep.detect.successors import own_similarity
+from vtrs_fast.upkeep.common.thresholds import LARGE_GAP_DB, LOUD_DB, MOST
 
-# An AP has moved if enough scans hear it loudly, unlike its map, and mostly at a surprising level.
-MOVED_SCANS = 5.0
-LOUD_DB = 15.0  # above the faintest readings
-MOVED_SIMILARITY = 0.65  # to its own map, as a share of the usual AP's
-SURPRISE_DB = 8.0
-MOVED_SURPRISE = 0.6  # share of its loud readings
+MOVED_SCANS = 5.0  # must hear it loudly
+MOVED_SURPRISE = 0.6
 
 
-def moved_aps(comparison: Comparison) -> Bools:
-    """The APs that are heard loudly, in a pattern unlike their map."""
-    similarity, usual = own_similarity(comparison)
+def moved_aps(comparison: Comparison, usual: float | None = None) -> Bools:
+    """For a map of just a few APs, give the `usual_similarity` of the whole site's."""
+    usual = usual or usual_similarity(comparison)
     loud = comparison.sum_by_ap(comparison.height >= comparison.faint_height + LOUD_DB)
-    unlike = comparison.mapped & (similarity < MOVED_SIMILARITY * usual)
+    unlike = comparison.mapped & (_similarity(comparison) < MOST * usual)
     unlike &= surprise(comparison) >= MOVED_SURPRISE
     return np.asarray(unlike & (loud >= MOVED_SCANS) & comparison.widely_seen)
 
 
 def surprise(comparison: Comparison) -> Floats:
-    """For each AP, the share of its loud readings that are far from the expected level."""
+    """For each AP, the fraction of its loud readings that are far from the expected level."""
     louder = np.maximum(comparison.height, comparison.expected_height)
     loud = louder >= comparison.faint_height + LOUD_DB
-    far_off = np.abs(comparison.height - comparison.expected_height) > SURPRISE_DB
+    far_off = np.abs(comparison.height - comparison.expected_height) > LARGE_GAP_DB
     return ratio(comparison.sum_by_ap(loud & far_off), comparison.sum_by_ap(loud))
+
+
+def usual_similarity(comparison: Comparison) -> float:
+    """How like their maps the APs are, on average. Noise and errors of position keep it below 1."""
+    weights = np.sqrt(np.minimum(*comparison.squared_norms))
+    if not (weighted := weights @ _similarity(comparison)):
+        return 1.0
+    return float(weighted / weights.sum())
+
+
+def _similarity(comparison: Comparison) -> Floats:
+    """The Dice similarity of each AP's strengths to those that are expected of it."""
+    heard_norm, expected_norm = comparison.squared_norms
+    expected = comparison.expected_rate * comparison.expected_height**2
+    product = comparison.sum_by_ap(comparison.height**2 * expected)
+    return ratio(2 * product, heard_norm + expected_norm)

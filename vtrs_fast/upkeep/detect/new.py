@@ -1,16 +1,33 @@
-"""Unknown APs that people carry. A model that learnt one would send its owner astray."""
+"""Which unknown APs are new, and which are hotspots that people carry.
+
+A model that learnt a hotspot would send its owner astray. Scans count by `Comparison.weight`.
+"""
 
 import numpy as np
 
-from vtrs_fast.arrays import Bools, distinct_values
+from vtrs_fast.arrays import Bools, Floats, distinct_values
 from vtrs_fast.diagnostics.hotspots import STEADY_DB, moving_aps
 from vtrs_fast.survey.places import group_quantiles, group_rows
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.upkeep.common.comparison import Comparison
+from vtrs_fast.upkeep.common.maps import CellMap
+from vtrs_fast.upkeep.common.sparse import normalise_rows
+from vtrs_fast.upkeep.common.thresholds import ENOUGH_SCANS, LARGE_GAP_DB, RARE
+from vtrs_fast.upkeep.detect.gone import are_silent, recent_scans
 
-FLAT_DB = 10.0  # between the faint and the loud readings of an AP that most scans hear
-SEVERAL_AREAS = 4
-_FAINT_AND_LOUD = 0.1, 0.95  # quantiles of an AP's readings
+HOTSPOT_AREAS = 4  # a fixed AP fades over so many
+
+
+def new_aps(comparison: Comparison, unknown: Bools, times: Floats | None) -> Bools:
+    """The `unknown` APs that enough scans heard, and that did not fall silent again."""
+    log = comparison.log
+    new = unknown & (log.times_heard() >= ENOUGH_SCANS)
+    recent = recent_scans(times)
+    if recent is None or not new.any():
+        return new
+    in_cell = normalise_rows(comparison.in_cells.T.tocsr())
+    own_map = CellMap.of_scans(log.where(new[log.aps])).mixed(in_cell)
+    return new & ~are_silent(comparison, own_map, recent)
 
 
 def find_hotspots(placed: Survey, comparison: Comparison, unknown: Bools) -> Bools:
@@ -25,15 +42,15 @@ def _never_fading(comparison: Comparison, judged: Bools) -> Bools:
     log = comparison.log
     own = log.where(judged[log.aps])
     aps, group, sizes = np.unique(own.aps, return_inverse=True, return_counts=True)
-    faint, loud = group_quantiles(own.rss, group, sizes, *_FAINT_AND_LOUD)
+    faint, loud = group_quantiles(own.rss, group, sizes, RARE, 1 - RARE)
     always_loud = (faint >= np.median(log.rss)) & (loud - faint <= STEADY_DB)
     heard_by_most = sizes > np.count_nonzero(comparison.used) - sizes
-    flat = heard_by_most & (loud - faint <= FLAT_DB)
+    flat = heard_by_most & (loud - faint <= LARGE_GAP_DB)
 
     area = comparison.cells.area[comparison.cell]
     first_in_area = group_rows((group, area[own.rows()]), len(group))[1]
     visited = len(distinct_values(area[comparison.used]))
-    widespread = np.bincount(group[first_in_area]) >= min(SEVERAL_AREAS, visited)
+    widespread = np.bincount(group[first_in_area]) >= min(HOTSPOT_AREAS, visited)
 
     never_fading = np.zeros_like(judged)
     never_fading[aps] = (always_loud | flat) & widespread

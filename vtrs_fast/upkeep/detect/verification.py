@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from vtrs_fast.arrays import Bools
+from vtrs_fast.arrays import Bools, Floats
 from vtrs_fast.survey.nearby import probes
 from vtrs_fast.survey.radio_map import NOISE_DBM
 from vtrs_fast.survey.readings import Readings
@@ -22,20 +22,15 @@ from vtrs_fast.upkeep.common.comparison import Comparison, cells_by_fix
 from vtrs_fast.upkeep.common.maps import CellMap
 from vtrs_fast.upkeep.common.site import Located, Site
 from vtrs_fast.upkeep.common.sparse import ratio, sorted_table
-
-# A wide log has so many scans, spread over as many cells or over this share of all.
-WIDE_CELLS = 16
-WIDE_SHARE = 0.75
+from vtrs_fast.upkeep.common.thresholds import MAJORITY, MANY_CELLS, MOST
 
 # In the unit of `Located.mismatch`, where the survey's own scans have 0, and nine in ten under 1.
 CLEAR_MISMATCH = 0.5
 BAD_MISMATCH = 1.0
 
-# Shares of the mismatch by chance.
+# Fractions of the mismatch by chance.
 EXPLAINED_SHARE = 0.2
 UNRELATED_SHARE = 0.5
-
-_LIKELY_RATE = 0.5
 
 
 class Fit(NamedTuple):
@@ -60,11 +55,11 @@ def is_wide(cells: Cells, located: Located) -> bool:
     """Whether the fixes are spread over the site, and not just over a room or a few desks."""
     likeliest = located.places[np.arange(len(located.ok)), located.probabilities.argmax(axis=1)]
     likeliest = likeliest[~located.out_of_site]
-    if len(likeliest) < WIDE_CELLS:
+    if len(likeliest) < MANY_CELLS:
         return False
     weights = np.sqrt(np.bincount(cells.of_place[likeliest]))
     effective_cells = weights.sum() ** 2 / (weights**2).sum()
-    return bool(effective_cells >= min(WIDE_CELLS, WIDE_SHARE * len(cells)))
+    return bool(effective_cells >= min(MANY_CELLS, MOST * len(cells)))
 
 
 def median_mismatch(located: Located) -> float:
@@ -73,8 +68,14 @@ def median_mismatch(located: Located) -> float:
     return float(np.median(mismatch)) if len(mismatch) else np.inf
 
 
-def fit_of(site: Site, log: Survey, comparison: Comparison, lost: Bools) -> Fit:
-    """How well the log fits, but for the APs' changes of power and the `lost` APs."""
+def changes_of_power(comparison: Comparison) -> Floats:
+    """Each AP's mean difference from its map, in dB, apart from the devices' offsets."""
+    gaps = (comparison.height - comparison.expected_height) * comparison.is_expected
+    return ratio(comparison.sum_by_ap(gaps), comparison.sum_by_ap(comparison.is_expected))
+
+
+def fit_of(site: Site, log: Survey, comparison: Comparison, lost: Bools, powers: Floats) -> Fit:
+    """How well the log fits, but for the `lost` APs and these changes of the APs' power, in dB."""
     usable = comparison.mapped & ~lost
     readings = log.readings.fresh()
     readings = readings.where(usable[readings.aps])
@@ -82,9 +83,6 @@ def fit_of(site: Site, log: Survey, comparison: Comparison, lost: Bools) -> Fit:
     if not len(rows):
         return Fit(np.inf, 0.0)
     scans, readings = log[rows], readings.take(rows)
-
-    gaps = (comparison.height - comparison.expected_height) * comparison.is_expected
-    powers = ratio(comparison.sum_by_ap(gaps), comparison.sum_by_ap(comparison.is_expected))
     readings = replace(readings, rss=readings.rss - powers[readings.aps] - comparison.mean_offset)
 
     lost_map = comparison.map.only(lost) if lost.any() else None
@@ -100,7 +98,7 @@ def _mismatch(site: Site, scans: Survey, lost_map: CellMap | None) -> float:
         everywhere = np.ones(len(scans), np.bool_)
         expected = lost_map.mixed(cells_by_fix(site.cells, scans, located, everywhere))
         height, rate = sorted_table(expected.height), sorted_table(expected.rate)
-        missing = as_readings(height, height.data + NOISE_DBM).where(rate.data > _LIKELY_RATE)
+        missing = as_readings(height, height.data + NOISE_DBM).where(rate.data > MAJORITY)
         located = site.locate(scans.with_readings(scans.readings.beside(missing)))
     return median_mismatch(located)
 

@@ -27,9 +27,10 @@ from vtrs_fast.upkeep.common.columns import averaged_columns, picked
 from vtrs_fast.upkeep.common.comparison import Comparison
 from vtrs_fast.upkeep.common.maps import CellMap
 from vtrs_fast.upkeep.common.site import ApList
-from vtrs_fast.upkeep.detect.agreement import MAJORITY, is_surveyed
+from vtrs_fast.upkeep.common.thresholds import MAJORITY
+from vtrs_fast.upkeep.detect.agreement import is_surveyed
 from vtrs_fast.upkeep.detect.findings import Findings
-from vtrs_fast.upkeep.plan.corrections import corrections
+from vtrs_fast.upkeep.plan.corrections import learnt_map
 from vtrs_fast.upkeep.plan.sources import LEARNT, Plan, SurveyedMap, can_be_learnt
 
 
@@ -37,7 +38,7 @@ class Adoption(NamedTuple):
     plan: Plan  # the joined survey's APs, surveyed ones first; LEARNT is the source if adopted
     corrections: CellMap  # they give the old scans their readings of the adopted APs
     scans: Survey  # the new scans, with the plan's APs
-    mostly_outside: bool  # of the part that was surveyed before
+    is_outside: Bools  # for each scan, whether it is outside the part that was surveyed before
 
 
 def adopt(scans: Survey, findings: Findings, planned: Plan, surveyed: SurveyedMap) -> Adoption:
@@ -49,7 +50,9 @@ def adopt(scans: Survey, findings: Findings, planned: Plan, surveyed: SurveyedMa
     source = _sources(scans.aps, findings, planned, namesake)
     is_learnable = _are_in(scans.aps, planned.aps)
     is_learnable &= _are_in(scans.aps, _named(findings, can_be_learnt(findings.comparison)))
-    is_of_new_part = (namesake < 0) & _heard_mostly_by(scans, is_outside) & ~moving_aps(scans)
+    is_of_new_part = (namesake < 0) & _heard_mostly_by(scans, is_outside)
+    if is_of_new_part.any():
+        is_of_new_part &= ~moving_aps(scans)
     is_adopted = (source == LEARNT) & (is_learnable | is_of_new_part)
     is_added = is_adopted & (namesake < 0)  # otherwise it has moved, and keeps its column
     column = np.where(is_adopted, namesake, source)  # in the joined survey, or -1
@@ -67,9 +70,9 @@ def adopt(scans: Survey, findings: Findings, planned: Plan, surveyed: SurveyedMa
     column_of_sampled = picked(column, _indices(findings.log.aps, among=scans.aps))
     return Adoption(
         plan=plan,
-        corrections=_adopted_maps(findings.comparison, column_of_sampled, plan, surveyed),
+        corrections=_adopted_maps(findings.comparison, column_of_sampled, plan),
         scans=scans.with_readings(_merged(scans.readings, column, len(aps)), aps),
-        mostly_outside=bool(is_outside.mean() > MAJORITY),
+        is_outside=is_outside,
     )
 
 
@@ -94,14 +97,11 @@ def _current_names(findings: Findings, planned: Plan, surveyed: SurveyedMap) -> 
     return names
 
 
-def _adopted_maps(sample: Comparison, column: Ints, plan: Plan, surveyed: SurveyedMap) -> CellMap:
+def _adopted_maps(sample: Comparison, column: Ints, plan: Plan) -> CellMap:
     """A map for each adopted radio. `column` says where each AP of the sample is in the plan."""
-    n_radios = plan.n_radios
-    readings = averaged_columns(sample.log, picked(plan.radios, column), n_radios)
-    surveyed_map = surveyed.of_aps(plan.sources_of_radios)
-    comparison = Comparison(sample.cells, surveyed_map, readings, sample.in_cells)
-    no_earlier_map = surveyed_map.only(np.zeros(n_radios, np.bool_))
-    return corrections(comparison, plan.learnt, no_earlier_map, drift=0)
+    adopted_radio = np.where(plan.sources == LEARNT, plan.radios, -1)
+    readings = averaged_columns(sample.log, picked(adopted_radio, column), plan.n_radios)
+    return learnt_map(sample.cells, readings, sample.in_cells)
 
 
 def plan_after(planned: Plan, adoption: Adoption, joined: ApList) -> Plan:

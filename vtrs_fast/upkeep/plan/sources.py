@@ -5,7 +5,7 @@ list begins with the current model's. The arrays here have an entry for each AP 
 their values are numbers of the survey (`sources`) or of the current model (`previous`).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -18,16 +18,13 @@ from vtrs_fast.upkeep.common.comparison import Comparison
 from vtrs_fast.upkeep.common.maps import CellMap
 from vtrs_fast.upkeep.common.site import ApList
 from vtrs_fast.upkeep.common.sparse import ratio
+from vtrs_fast.upkeep.common.thresholds import ENOUGH_SCANS, MOST
 from vtrs_fast.upkeep.detect.findings import Findings
 from vtrs_fast.upkeep.detect.gone import silent_aps
 from vtrs_fast.upkeep.detect.moved import moved_aps
 from vtrs_fast.upkeep.detect.successors import find_predecessors
 
 LEARNT = -1  # the source of an AP whose map comes from logs alone
-LEARNING_SCANS = 3.0  # that must hear a new AP before it is learnt
-LEARNING_COVERAGE = 0.6  # of the maps of the APs around it, which the log must have come near
-MANY_GONE = 0.2  # share of the expected signal
-FEW_MISSES = 1.0
 
 
 class SurveyedMap(NamedTuple):
@@ -96,16 +93,15 @@ def plan(
 ) -> Plan:
     """`current_sources` says whose map each AP of the `current` model has."""
     aps = np.arange(len(findings.log.aps))
-    unchanged = (aps < len(current_sources)) & ~_forgotten(findings) & ~findings.moved
+    unchanged = (aps < len(current_sources)) & ~findings.gone & ~findings.moved
 
     # An AP keeps its own map, or takes over that of its predecessor.
     previous = np.where(unchanged, aps, findings.predecessor)
     inherited = picked(current_sources, previous)
 
     # Or it finds a surveyed map that is out of use. Corrections belong to the map that it had.
-    returned, still_gone = _heard_again(findings, surveyed, inherited)
-    sources = _with_returned_aps(findings, surveyed, inherited, returned)
-    sources = _with_unused_maps(findings, surveyed, sources)
+    just_lost = current_sources[(findings.gone | findings.moved)[: len(current_sources)]]
+    sources, still_gone = _with_unused_maps(findings, surveyed, inherited, just_lost)
     previous[sources != inherited] = -1
     has_map = (previous >= 0) | (sources != LEARNT)
 
@@ -137,19 +133,6 @@ def _radio_keys(
     return np.where(sources == LEARNT, -1 - of_model_or_log, surveyed.radios_of(sources))
 
 
-def _forgotten(findings: Findings) -> Bools:
-    """The APs that are gone and, where many are, those that were missed a few times.
-
-    Kept, those would count against the parts of the site that the log did not reach.
-    """
-    comparison = findings.comparison
-    signal = comparison.weight @ comparison.expected_strengths
-    if signal[findings.gone].sum() < MANY_GONE * signal.sum() or findings.out_of_band.any():
-        return findings.gone
-    missed = (comparison.heard == 0) & (comparison.expected_detections >= FEW_MISSES)
-    return np.asarray(findings.gone | missed)
-
-
 def can_be_learnt(comparison: Comparison) -> Bools:
     """The APs that were heard often enough, by a log that covers their surroundings.
 
@@ -158,61 +141,54 @@ def can_be_learnt(comparison: Comparison) -> Bools:
     signal = comparison.strengths
     around_scan = ratio(signal @ comparison.coverage, signal @ comparison.mapped)
     around_ap = ratio(comparison.sum_by_ap(around_scan[comparison.scan]), comparison.heard)
-    return (comparison.heard >= LEARNING_SCANS) & (around_ap >= LEARNING_COVERAGE)
+    return (comparison.heard >= ENOUGH_SCANS) & (around_ap >= MOST)
 
 
-def _heard_again(findings: Findings, surveyed: SurveyedMap, sources: Ints) -> tuple[Bools, Bools]:
-    """Of the surveyed APs that are out of use but heard, those that are back and those still gone.
+def _with_unused_maps(
+    findings: Findings, surveyed: SurveyedMap, inherited: Ints, just_lost: Indices
+) -> tuple[Ints, Bools]:
+    """The sources, with the surveyed maps that are wanted again, and the APs that are still gone.
 
-    They are judged as if they were in use, so a stray reading brings none back. One that is heard
-    unlike its surveyed map has moved, and is neither.
+    A surveyed AP that is heard again is judged as if it were in use, so a stray reading brings none
+    back. An AP that was put up some time after its predecessor went, or put back, finds that map.
+    The maps that this log has `just_lost` were offered to successors already.
     """
+    current, n_aps = findings.comparison, len(inherited)
     namesake = surveyed.aps.columns(findings.log.aps)
-    heard = (namesake >= 0) & (findings.comparison.heard > 0) & ~findings.comparison.mapped
-    if not heard.any():
-        return heard, heard
-    comparison = _compared(findings, surveyed, np.where(heard, namesake, sources))
-    in_place = heard & ~moved_aps(comparison)
-    silent = silent_aps(comparison, findings.log.time)
-    return in_place & ~silent, in_place & silent
+    is_heard = current.heard > 0
+    heard_again = is_heard & (namesake >= 0) & ~current.mapped
+    seeking = is_heard & (findings.new | findings.moved | (namesake >= 0))
+    seeking &= findings.predecessor < 0
+
+    every_map = np.arange(len(surveyed.aps.names))
+    is_taken = is_among(every_map, inherited) | is_among(every_map, just_lost)
+    unused = every_map[~is_taken]
+    if not heard_again.any() and not (len(unused) and seeking[inherited == LEARNT].any()):
+        return inherited, heard_again
+
+    # The unused maps follow the log's APs, as if they were APs that it did not hear.
+    maps = np.concatenate([np.where(heard_again, namesake, LEARNT), unused])
+    log = replace(current.log, n_aps=len(maps))
+    comparison = Comparison(
+        current.cells, surveyed.of_aps(maps), log, current.in_cells, current.device_offset
+    )
+    usual = findings.usual_similarity
+    in_place = heard_again & ~moved_aps(comparison, usual)[:n_aps]
+    silent = silent_aps(comparison, findings.log.time)[:n_aps]
+    sources = _with_returned_aps(findings, namesake, inherited, in_place & ~silent)
+
+    is_free = np.append(np.zeros(n_aps, np.bool_), ~is_among(unused, sources))
+    appeared = np.append(seeking & (sources == LEARNT), np.zeros(len(unused), np.bool_))
+    fitting = find_predecessors(comparison, is_free, appeared, usual)[:n_aps]
+    return np.where(fitting >= 0, maps[fitting], sources), in_place & silent
 
 
-def _with_returned_aps(
-    findings: Findings, surveyed: SurveyedMap, sources: Ints, returned: Bools
-) -> Ints:
+def _with_returned_aps(findings: Findings, namesake: Array, sources: Ints, returned: Bools) -> Ints:
     """The `returned` APs get their surveyed maps back."""
-    namesake = surveyed.aps.columns(findings.log.aps)
     # An AP that was taken for the successor of one of them was none, unless the two are one radio.
     displaced = is_among(sources, namesake[returned])
     displaced &= ~is_among(findings.radios, findings.radios[returned])
     return np.where(returned, namesake, np.where(displaced, LEARNT, sources))
-
-
-def _with_unused_maps(findings: Findings, surveyed: SurveyedMap, sources: Ints) -> Ints:
-    """An AP that was put up some time after its predecessor went, or put back, finds that map."""
-    namesake = surveyed.aps.columns(findings.log.aps)
-    seeking = (sources == LEARNT) & (findings.new | findings.moved | (namesake >= 0))
-    seeking &= (findings.comparison.heard > 0) & (findings.predecessor < 0)
-    every_map = np.arange(len(surveyed.aps.names))
-    is_taken = is_among(every_map, sources) | is_among(every_map, namesake[findings.gone])
-    unused = every_map[~is_taken]
-    if not seeking.any() or not len(unused):
-        return sources
-
-    # The unused maps follow the log's APs, as if they were APs that it did not hear.
-    maps = np.concatenate([sources, unused])
-    is_unused = np.arange(len(maps)) >= len(sources)
-    appeared = np.append(seeking, np.zeros(len(unused), np.bool_))
-    comparison = _compared(findings, surveyed, maps)
-    fitting = find_predecessors(comparison, is_unused, appeared)[: len(sources)]
-    return np.where(fitting >= 0, maps[fitting], sources)
-
-
-def _compared(findings: Findings, surveyed: SurveyedMap, sources: Ints) -> Comparison:
-    """The log beside the surveyed maps of these sources."""
-    current = findings.comparison
-    log = current.log.renumber(np.arange(current.log.n_aps, dtype=np.int32), len(sources))
-    return Comparison(current.cells, surveyed.of_aps(sources), log, current.in_cells)
 
 
 def _heard_sibling(findings: Findings, has_map: Bools) -> Ints:
