@@ -47,7 +47,7 @@ def new_scratch(packed: Array) -> Array:
 @njit
 def classify_one(buffer: Array, cells: Floats, nearest: bool) -> int:
     """A scan's class, or `INVALID` if it is not finite or has the wrong length."""
-    packed = borrow(buffer)
+    packed, cells = borrow(buffer), borrow(cells)
     scratch = new_scratch(packed)
     label = apply_rules(packed, scratch, cells, None, None)
     return _class_without_rule(packed, scratch, cells, nearest) if label == NO_RULE else label
@@ -68,7 +68,7 @@ def classify(
 
     Unless `every_distance`, only the winner and the classes that a rule names get a distance.
     """
-    packed = borrow(buffer)
+    packed, scans = borrow(buffer), borrow(scans)
     scratch = new_scratch(packed)
     apply_rules(packed, scratch, scans, classes, degrees)
     width = len(scans) // max(len(classes), 1)
