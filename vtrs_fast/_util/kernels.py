@@ -41,9 +41,11 @@ def compiled(name: str, examples: tuple[Any, ...], *, release_gil: bool) -> Call
     return _compiled[name, release_gil]
 
 
-def as_inputs(*arrays: Array) -> tuple[Array, ...]:
-    """Read-only views, as examples of arrays that may be either read-only or writable."""
-    return tuple(frozen(array.view()) for array in arrays)
+def as_inputs(*values: Any) -> tuple[Any, ...]:
+    """Read-only views of arrays, also in tuples, as examples of ones that may or may not be so."""
+    return tuple(
+        as_inputs(*value) if isinstance(value, tuple) else frozen(value.view()) for value in values
+    )
 
 
 def records(dtype: np.dtype[np.void], **fields: Array | float) -> Array:

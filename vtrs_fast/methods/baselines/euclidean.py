@@ -55,7 +55,7 @@ def match_scans(
     buffer: Array,
     mean_aps: Array,
     powers: Array,
-    entry_cells: Floats,
+    large: tuple[Floats, Array],
     offsets: Ints,
     aps: Indices,
     rss: Floats,
@@ -63,15 +63,18 @@ def match_scans(
     places: Indices,
     probabilities: Array,
 ) -> None:
-    """As a `MatchingKernel` calls it. `entry_cells` represents each entry of the means."""
+    """As a `MatchingKernel` calls it.
+
+    `large` has the represented value of each entry of the means, and then the same in tiles and in
+    single precision.
+    """
     batch = borrow_batch(offsets, aps, rss, matches, places, probabilities)
-    packed, entry_cells = borrow(buffer), borrow(entry_cells)
+    packed, entry_cells, cells = borrow(buffer), borrow(large[0]), borrow(large[1])
     known = unpack_known(packed, borrow(mean_aps), borrow(powers))
     settings = unpack_settings(packed)
     members = unpack(packed, Part.MEMBERS, np.int32)
     spans = unpack(packed, Part.SPANS, np.int64)
     tile_aps = unpack(packed, Part.APS, np.uint32)
-    cells = unpack_rows(packed, BallPart.CELLS, np.float32, WIDTH)
     norms = unpack_rows(packed, BallPart.NORMS, np.float64, WIDTH)
     radii = unpack(packed, BallPart.RADII, np.float64)
     centre_spans = unpack(packed, BallPart.CENTRE_SPANS, np.int64)

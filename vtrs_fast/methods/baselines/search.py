@@ -73,8 +73,7 @@ class Part(IntEnum):
 class BallPart(IntEnum):
     """The rest of the Euclidean kernel's buffer: tiles with a bounding ball each."""
 
-    CELLS = max(Part) + 1  # in single precision
-    NORMS = auto()  # squared, by tile
+    NORMS = max(Part) + 1  # squared, by tile
     RADII = auto()
     CENTRE_SPANS = auto()  # the balls' centres, themselves as `Tiles`
     CENTRE_APS = auto()
@@ -130,10 +129,10 @@ def search_kernel(
     }
     if euclidean:
         name = "vtrs_fast.methods.baselines.euclidean:match_scans"
-        parts[BallPart.CELLS] = tiles.cells
         parts[BallPart.NORMS] = by_tile(terms[members], np.inf, np.float64)
         parts |= _bounding_balls(tiles, means.n_aps)
-        return MatchingKernel(name, targets, means, settings.unheard_dbm, parts, cells)
+        large = cells, tiles.cells
+        return MatchingKernel(name, targets, means, settings.unheard_dbm, parts, large)
 
     name = "vtrs_fast.methods.baselines.exhaustive:match_scans"
     heard_costs = curvatures = np.zeros(0)

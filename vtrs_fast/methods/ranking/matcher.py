@@ -30,8 +30,8 @@ class MatchingKernel:
     The kernel's arguments are:
 
     - `buffer, mean_aps, powers`, for `unpack_known`. The buffer has the method's own `parts` too.
-    - The method's one `large` array. Like those two, it stays out of the buffer because a copy
-      would take much memory.
+    - The method's `large` array, or a tuple of them. Like `mean_aps` and `powers`, they stay out
+      of the buffer because a copy would take much memory.
     - `offsets, aps, rss, matches, places, probabilities`, as a `Runner` takes them.
     """
 
@@ -42,7 +42,7 @@ class MatchingKernel:
         means: Means,
         unheard_dbm: float,
         parts: Mapping[int, Array],
-        large: Array,
+        large: Array | tuple[Array, ...],
     ) -> None:
         buffer = pack({**known_parts(targets, means, unheard_dbm), **parts})
         self._name = name
