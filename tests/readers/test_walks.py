@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.readers import windows
+from vtrs_fast.readers.assembly import windows
 
 A, B = "02:00:00:00:00:0a", "02:00:00:00:00:0b"
 READINGS = "-50,-80\n-52,100\n-80,-50.5\n"

@@ -22,7 +22,7 @@ def convert(
 
     FILE must end in .csv, .csv.gz or .parquet. It gets a row for each reading.
     """
-    from vtrs_fast.readers.saved import is_saved_file
+    from vtrs_fast.readers.values.saved import is_saved_file
     from vtrs_fast.survey.saving import SUFFIXES
 
     if not output.lower().endswith(SUFFIXES):

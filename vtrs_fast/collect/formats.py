@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from vtrs_fast.collect.scanners import Scan
-from vtrs_fast.readers.saved import is_saved, saved_text
+from vtrs_fast.readers.values.saved import is_saved, saved_text
 from vtrs_fast.survey.saving import AP_NAME, RSSI, SCAN, text_cell
 
 NAME_FIELDS = ("floor", "building", "label")

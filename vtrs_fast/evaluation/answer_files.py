@@ -14,7 +14,7 @@ import numpy as np
 from vtrs_fast.arrays import Array
 from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation.answers import LOCATION_ROLES, column_roles
-from vtrs_fast.readers.cells import CellError, NumberStyle, text
+from vtrs_fast.readers.values.cells import CellError, NumberStyle, text
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import counted, printable, quoted, some_of, spreadsheet_safe

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Ints
-from vtrs_fast.readers.cells import Column
+from vtrs_fast.readers.values.cells import Column
 from vtrs_fast.survey.readings import Readings
 
 
@@ -19,7 +19,7 @@ class Chunk:
     lines: Ints  # where each scan starts
     columns: dict[str, Column] = field(default_factory=dict)  # by role
     # By name, columns without a role. The checks look for one that should have had a role.
-    spare: dict[str, Column] = field(default_factory=dict)
+    unassigned: dict[str, Column] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -33,7 +33,7 @@ class Chunk:
             parts[-1].aps,
             np.concatenate([part.lines for part in parts]),
             _joined_columns(parts, [part.columns for part in parts]),
-            _joined_columns(parts, [part.spare for part in parts]),
+            _joined_columns(parts, [part.unassigned for part in parts]),
         )
 
     def take(self, kept: Bools) -> "Chunk":
@@ -43,8 +43,8 @@ class Chunk:
     def picked(self, rows: Array, readings: Readings) -> "Chunk":
         """Other readings, with what is known of these scans."""
         columns = {role: column.take(rows) for role, column in self.columns.items()}
-        spare = {name: column.take(rows) for name, column in self.spare.items()}
-        return Chunk(readings, self.aps, self.lines[rows], columns, spare)
+        unassigned = {name: column.take(rows) for name, column in self.unassigned.items()}
+        return Chunk(readings, self.aps, self.lines[rows], columns, unassigned)
 
     def with_columns(self, columns: Mapping[str, Column]) -> "Chunk":
         return replace(self, columns={**self.columns, **columns})

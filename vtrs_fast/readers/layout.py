@@ -1,68 +1,135 @@
-"""The account of how a file was understood."""
+"""The account of how a file was understood, which every step of reading fills in."""
 
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import some_of
 
-_PUBLIC = (
-    *("format", "sheet", "separator", "decimal", "header_line", "shape", "roles", "aps"),
-    *("ignored", "unheard", "units", "coordinates", "warnings", "skipped", "options"),
-)
 _SHAPES = {"wide": "wide, a row for each scan", "long": "long, a row for each reading"}
+_MOST_IGNORED_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What a file is being read for. The defaults stand for a survey in a single file."""
+
+    # Only readings, devices and times are wanted, so unclear places are no reason to refuse.
+    is_log: bool = False
+    # The whole log is checked before any scan is returned, instead of one block at a time.
+    whole_file: bool = False
+    # It is the file that `positions=` names, which has places and no readings.
+    positions_only: bool = False
+    # It is the text of a single scan, for `parse_scan`.
+    one_scan: bool = False
+    # Other files belong to the same survey, so a column that is constant here may still matter.
+    one_of_several: bool = False
+
+
+@dataclass
+class ReadingState:
+    """What one step of reading has found out about a file, and a later step needs to know."""
+
+    # Roles that a column's name only suggests. A later check may take them away again.
+    guessed_roles: set[str] = field(default_factory=set)
+    # `Survey.save` wrote the file, so nothing is inferred.
+    is_saved_survey: bool = False
+    # Neither an option nor the format says which numbers mean unheard.
+    infers_unheard: bool = False
+    # This is False if the APs are known only by the order of their columns.
+    has_ap_names: bool = True
+    # The name of the file, its folder or its sheet gives the place of all its scans.
+    place_is_in_name: bool = False
+    # The positions that a walk log records between its scans, with their times.
+    waypoints: Survey | None = None
+    # The columns that were found, from their values, to tell devices apart.
+    device_columns: list[str] = field(default_factory=list)
+    # The label is a guess. This is raised unless scans with different labels clearly differ.
+    unconfirmed_label_error: InputError | None = None
+    # The times could not be read. This is raised if a later step needs them.
+    time_error: InputError | None = None
+    # The times are numbers whose unit nothing shows, so they are taken as seconds.
+    time_unit_is_assumed: bool = False
 
 
 @dataclass
 class Layout:
-    """How a file was understood. The readers fill it in as they go.
+    """How a file was understood. `read_with_layout` returns it, and `print` shows it as a table.
 
-    `options` has the keywords of `read_survey` that read the file the same way, with nothing left
-    to infer. `skipped` names each file of a folder that was not read.
+    Attributes
+    ----------
+    format : str
+        "text", "excel", "parquet", "json", or the name of a kind of walk log or scanning tool.
+    sheet : str or None
+        The sheet that was read from a workbook.
+    separator : str or None
+        The character between the cells of delimited text.
+    decimal : str
+        The decimal mark.
+    header_line : int or None
+        The line of the header, counted from 1.
+    shape : str
+        "wide" for a table with a row for each scan, "long" for a table with a row for each
+        reading, and "scans" for a file that is not a table.
+    roles : dict of str to str
+        The name of the column for each role, such as `{"label": "Room"}`.
+    aps : list of str
+        The AP columns of a wide table.
+    ignored : list of str
+        The columns that were not used.
+    unheard : list of float
+        The numbers that mean that an AP was not heard. Blank cells always mean that.
+    units : str
+        How the file gives its readings: "dbm", "unsigned" or "percent".
+    coordinates : str or None
+        "planar" or "lonlat", if the file has positions.
+    warnings : list of str
+        The messages that `read_survey` would give as warnings.
+    skipped : list of str
+        The files of a folder that were not read.
+    options : dict
+        The keywords of `read_survey` that read the file the same way, with nothing left to infer.
+    purpose, state
+        Working records of the readers. They are not part of the public API.
+
+    Examples
+    --------
+    >>> import io
+    >>> from vtrs_fast.readers import read_with_layout
+    >>> _, layout = read_with_layout(io.BytesIO(b"room;AP1;AP2\\nlab;-51;100\\nhall;-67;-58\\n"))
+    >>> layout.separator, layout.roles, layout.unheard
+    (';', {'label': 'room'}, [100.0])
     """
 
-    format: str = ""  # text, excel, parquet, json, a kind of walk log, or a scanner's name
+    format: str = ""
     sheet: str | None = None
     separator: str | None = None
     decimal: str = "."
     header_line: int | None = None
-    shape: str = "scans"  # wide, long, or scans where the file is no table
-    roles: dict[str, str] = field(default_factory=dict)  # role -> column
-    aps: list[str] = field(default_factory=list)  # the AP columns of a wide table
+    shape: str = "scans"
+    roles: dict[str, str] = field(default_factory=dict)
+    aps: list[str] = field(default_factory=list, repr=False)  # there may be thousands
     ignored: list[str] = field(default_factory=list)
-    unheard: list[float] = field(default_factory=list)  # blank cells are always unheard
+    unheard: list[float] = field(default_factory=list)
     units: str = "dbm"
     coordinates: str | None = None
     warnings: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
 
-    # What the file is read for.
-    streamed: bool = False  # as a log, whose places do not matter
-    at_once: bool = False  # as a log, but checked whole before any scan is given out
-    positions_only: bool = False  # as the file that `positions=` names
-    one_scan: bool = False  # by `parse_scan`
-    one_of_several: bool = False  # so a column that is constant here may vary between files
-    has_one_place: bool = False  # which the name of the file, its folder or its sheet gives
-
-    # What the steps of reading pass on to each other.
-    guessed: set[str] = field(default_factory=set)  # roles that are left out if they do not serve
-    saved: bool = False  # by `Survey.save`, so that nothing is inferred
-    infers_unheard: bool = False  # neither an option nor the format says what means unheard
-    named: bool = True  # False if the APs count by their position
-    waypoints: Survey | None = None
-    device_columns: list[str] = field(default_factory=list)  # chosen by their values
-    label_doubt: InputError | None = None  # raised unless the readings confirm the label
-    time_error: InputError | None = None  # raised if the times turn out to be needed
-    has_plain_clock: bool = False  # whose unit nothing shows, so it is taken for seconds
+    purpose: Purpose = field(default=Purpose(), repr=False)
+    state: ReadingState = field(default_factory=ReadingState, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: copy(getattr(self, name)) for name in _PUBLIC}
+        """Return a copy of the public attributes, by name."""
+        names = [each.name for each in fields(self) if each.name not in ("purpose", "state")]
+        return {name: copy(getattr(self, name)) for name in names}
 
     def warn(self, warning: str) -> None:
+        """Add a warning, unless it has been given already."""
         if warning not in self.warnings:
             self.warnings.append(warning)
 
@@ -91,7 +158,8 @@ class Layout:
         self.ignored = [name for name in self.ignored if name not in names]
 
     def drop_role(self, role: str) -> None:
-        self.guessed.discard(role)
+        """Note that no column has this role. A column that had it counts as ignored."""
+        self.state.guessed_roles.discard(role)
         if role in self.roles:
             self.ignored.append(self.roles.pop(role))
 
@@ -103,7 +171,7 @@ class Layout:
             ("table", _SHAPES.get(self.shape)),
             ("AP columns", some_of(self.aps) if self.aps else None),
             *((role, repr(column)) for role, column in self.roles.items()),
-            ("ignored", some_of(self.ignored, 20)),
+            ("ignored", some_of(self.ignored, _MOST_IGNORED_SHOWN)),
             ("unheard", markers or "blank or absent"),
             ("units", units),
             ("coordinates", self.coordinates),

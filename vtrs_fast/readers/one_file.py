@@ -7,13 +7,19 @@ from itertools import islice
 
 from vtrs_fast.errors import InputError, NoScansError
 from vtrs_fast.readers import limits
+from vtrs_fast.readers.assembly.fields import scan_ids, survey_of
+from vtrs_fast.readers.assembly.missing_places import fill_merged_cells, unplaced_scans
+from vtrs_fast.readers.assembly.positions_file import with_positions
+from vtrs_fast.readers.assembly.waypoints import placed_by_time
+from vtrs_fast.readers.assembly.windows import Windows
 from vtrs_fast.readers.checks.devices import separate_packets, separate_scans
 from vtrs_fast.readers.checks.places import settle_places
 from vtrs_fast.readers.chunk import Chunk, Chunks
-from vtrs_fast.readers.fields import scan_ids, survey_of
+from vtrs_fast.readers.files.origins import Origin
+from vtrs_fast.readers.files.paths import Input, naming, opened
+from vtrs_fast.readers.files.source import Source
 from vtrs_fast.readers.formats import parquet
 from vtrs_fast.readers.formats.registry import content_of, scans_in
-from vtrs_fast.readers.gaps import fill_merged_cells, unplaced_scans
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import (
     PLACE_ROLES,
@@ -23,13 +29,7 @@ from vtrs_fast.readers.options import (
     ReadOptions,
     option,
 )
-from vtrs_fast.readers.origins import Origin
-from vtrs_fast.readers.paths import Input, naming, opened
-from vtrs_fast.readers.positions import with_positions
-from vtrs_fast.readers.signal import without_fill_values
-from vtrs_fast.readers.source import Source
-from vtrs_fast.readers.waypoints import placed_by_time
-from vtrs_fast.readers.windows import Windows
+from vtrs_fast.readers.values.signal import without_fill_values
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import counted
 
@@ -44,15 +44,15 @@ def read_file(file: Input, positions: File | None, options: ReadOptions, layout:
         if positions is not None:
             rows = chunk if len(chunk) == len(survey) else None
             return with_positions(survey, rows, positions, options, layout)
-        if layout.waypoints is not None and options.positions is None:
-            return placed_by_time(survey, layout.waypoints, layout.warn)
+        if layout.state.waypoints is not None and options.positions is None:
+            return placed_by_time(survey, layout.state.waypoints, layout.warn)
         return survey
 
 
 def stream_file(file: Input, options: ReadOptions, layout: Layout) -> Iterator[Survey]:
     with _chunks_of(file, options, layout) as chunks:
         parts: Iterable[Chunk] = filter(len, chunks)
-        if layout.at_once:
+        if layout.purpose.whole_file:
             parts = list(parts)
             parts = [Chunk.join(parts)] if parts else []
         surveys = (_survey_without_places(chunk, options, layout) for chunk in parts)
@@ -69,7 +69,7 @@ def has_places(file: Input, options: ReadOptions) -> bool:
     layout = Layout()
     with _chunks_of(file, options, layout) as chunks:
         chunk = _checked(_whole(islice(chunks, 1)), options, layout)
-    return layout.waypoints is not None or not chunk.columns.keys().isdisjoint(
+    return layout.state.waypoints is not None or not chunk.columns.keys().isdisjoint(
         (*POSITION_ROLES, "label")
     )
 
@@ -128,10 +128,10 @@ def _checked(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
 
 
 def _with_separate_devices(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
-    if layout.saved:
+    if layout.state.is_saved_survey:
         return chunk
     if layout.shape == "long" and options.window is not None:
-        return separate_packets(chunk, chunk.spare, options, layout)
+        return separate_packets(chunk, chunk.unassigned, options, layout)
     return separate_scans(chunk, options, layout)
 
 
@@ -156,10 +156,11 @@ def _survey_without_places(chunk: Chunk, options: ReadOptions, layout: Layout) -
     chunk = _with_separate_devices(chunk, options, layout)
     wanted = {role: column for role, column in chunk.columns.items() if role in STREAMED_ROLES}
     # What one part of a stream lacks, or marks as unheard, says nothing about the next part.
-    own = replace(layout, roles={}, ignored=[], time_error=None)
+    own_state = replace(layout.state, time_error=None)
+    own = replace(layout, roles={}, ignored=[], state=own_state)
     readings = without_fill_values(chunk.readings, own)
     survey = survey_of(replace(chunk, readings=readings, columns=wanted), options, own)
-    layout.time_error = own.time_error
-    layout.has_plain_clock = own.has_plain_clock
+    layout.state.time_error = own.state.time_error
+    layout.state.time_unit_is_assumed = own.state.time_unit_is_assumed
     has_ids = layout.shape == "long" and options.window is None
     return survey.with_ids(scan_ids(chunk)) if has_ids else survey

@@ -22,9 +22,9 @@ Units = Literal["dbm", "unsigned", "percent"]
 # A role is what a column means. These roles have an option of the same name.
 FIELD_ROLES = ("x", "y", "xy", "yx", "floor", "building", "label", "device", "time", "date")
 LONG_ROLES = ("scan", "bssid", "rssi", "age")
-# The roles that say where a scan was taken. `label2` stands in for a label that never varies.
+# The roles that say where a scan was taken.
 POSITION_ROLES = ("x", "y", "xy", "yx")
-PLACE_ROLES = (*POSITION_ROLES, "z", "floor", "building", "label", "label2")
+PLACE_ROLES = (*POSITION_ROLES, "z", "floor", "building", "label", "label_fallback")
 STREAMED_ROLES = ("device", "time", "date")
 
 # What an option may name in place of a column.

@@ -10,16 +10,18 @@ from typing import Any, Unpack
 import numpy as np
 
 from vtrs_fast.errors import InputError, NoScansError, SurveyWarning
-from vtrs_fast.readers import ap_files, evidence, limits
+from vtrs_fast.readers import limits
 from vtrs_fast.readers.advice import Outcome, Trial, with_tested_advice
+from vtrs_fast.readers.assembly import ap_files
+from vtrs_fast.readers.assembly.positions_file import with_positions
 from vtrs_fast.readers.checks.folders import Part, require_places
 from vtrs_fast.readers.checks.spellings import one_spelling_each
-from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.explicit_options import pinned_options
+from vtrs_fast.readers.files.paths import Input, Inputs
+from vtrs_fast.readers.grouping import patterns
+from vtrs_fast.readers.layout import Layout, Purpose
 from vtrs_fast.readers.one_file import has_places, read_file, stream_file
 from vtrs_fast.readers.options import FILE_NAME, File, ReadKeywords, ReadOptions
-from vtrs_fast.readers.paths import Input, Inputs
-from vtrs_fast.readers.pinning import pinned_options
-from vtrs_fast.readers.positions import with_positions
 from vtrs_fast.survey.places import ranked
 from vtrs_fast.survey.survey import Survey, joined
 
@@ -136,7 +138,7 @@ def _parts(inputs: Inputs, positions: list[File], options: ReadOptions) -> list[
     scans = 0
     readings = 0
     for file in inputs.files:
-        layout = Layout(one_of_several=len(inputs.files) > 1)
+        layout = Layout(purpose=Purpose(one_of_several=len(inputs.files) > 1))
         own_positions = positions[len(parts)] if len(parts) < len(positions) else None
         with _skipping(file, inputs, options):
             survey = read_file(file, own_positions, options, layout)
@@ -179,7 +181,7 @@ def _stream(path: Files, options: ReadOptions, at_once: bool) -> Iterator[Survey
     """The scans, with the warnings so far before each part and after each file."""
     inputs = Inputs.of(path)
     for file in inputs.files:
-        layout = Layout(streamed=True, at_once=at_once)
+        layout = Layout(purpose=Purpose(is_log=True, whole_file=at_once))
         with _skipping(file, inputs, options):
             for survey in stream_file(file, options, layout):
                 yield layout.warnings
@@ -266,12 +268,12 @@ def _try_whole(path: Files, options: dict[str, Any]) -> Outcome:
     is_placed = survey.xy is not None or survey.label is not None
     is_confirmed = False
     if "label" in options and survey.label is not None:
-        is_confirmed = evidence.explains_readings(survey.readings, ranked(survey.label)[1])
-    return Outcome(is_placed, not evidence.are_scans_of_one_ap(survey.readings), is_confirmed)
+        is_confirmed = patterns.explains_readings(survey.readings, ranked(survey.label)[1])
+    return Outcome(is_placed, not patterns.are_scans_of_one_ap(survey.readings), is_confirmed)
 
 
 def _try_stream(path: Files, at_once: bool, options: dict[str, Any]) -> Outcome:
     items = _stream(path, ReadOptions(**options), at_once)
     parts = (item for item in items if isinstance(item, Survey))
-    scattered = [evidence.are_scans_of_one_ap(part.readings) for part in parts]
+    scattered = [patterns.are_scans_of_one_ap(part.readings) for part in parts]
     return Outcome(has_places=False, has_whole_scans=not (scattered and all(scattered)))

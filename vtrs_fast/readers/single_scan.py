@@ -5,12 +5,12 @@ import json
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
 from vtrs_fast.readers.chunk import Chunk
+from vtrs_fast.readers.files.source import Lines, refusing
 from vtrs_fast.readers.formats import json_records, scanners
 from vtrs_fast.readers.formats.registry import scans_in
 from vtrs_fast.readers.json.values import is_json
-from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.layout import Layout, Purpose
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.source import Lines, refusing
 from vtrs_fast.text import quoted
 
 
@@ -57,7 +57,7 @@ def parse_scan(text: str | bytes, *, units: str | None = None) -> dict[str, floa
 
 
 def _chunks(text: str, options: ReadOptions) -> list[Chunk]:
-    layout = Layout(streamed=True, one_scan=True)
+    layout = Layout(purpose=Purpose(is_log=True, one_scan=True))
     if is_json(text):
         return list(scans_in(json_records.read_lines(Lines.of(text), options, layout), layout))
     if tool := scanners.which_tool(text):

@@ -11,14 +11,8 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers import evidence
-from vtrs_fast.readers.cells import Column, NumberStyle
 from vtrs_fast.readers.chunk import Chunk
-from vtrs_fast.readers.cuts import count, renumbered, split_by
-from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import ReadOptions, option
-from vtrs_fast.readers.times import times_or_nan
-from vtrs_fast.readers.vocabulary import (
+from vtrs_fast.readers.columns.vocabulary import (
     BEACON_WORDS,
     DEVICE_WORDS,
     ID_WORDS,
@@ -28,6 +22,12 @@ from vtrs_fast.readers.vocabulary import (
     role_of,
     words_of,
 )
+from vtrs_fast.readers.grouping import patterns
+from vtrs_fast.readers.grouping.numbering import count_groups, renumbered, split_by
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import ReadOptions, option
+from vtrs_fast.readers.values.cells import Column, NumberStyle
+from vtrs_fast.readers.values.times import times_or_nan
 from vtrs_fast.survey.names import find_mac
 from vtrs_fast.text import quoted
 
@@ -46,9 +46,9 @@ def separate_scans(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
     log = _Timeline(chunk, options, layout)
     # In a survey, a column such as PHONEID says with what it was measured, and users group by it.
     has_phone_ids = layout.roles.get("device", "").lower() in ("phoneid", "phone_id")
-    if has_phone_ids and log.has_places and not layout.streamed:
+    if has_phone_ids and log.has_places and not layout.purpose.is_log:
         return chunk
-    for name in _likeliest_first(chunk.spare):
+    for name in _likeliest_first(chunk.unassigned):
         if not log.takes_turns(name):
             continue
         if not names_only(name, DEVICE_WORDS):
@@ -56,10 +56,10 @@ def separate_scans(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
                 continue
             if not log.separates_scans(name):
                 continue
-            is_id = has_word(name, ID_WORDS) and not evidence.is_in_blocks(log.values(name))
-            if not (layout.streamed or log.has_places or is_id):
+            is_id = has_word(name, ID_WORDS) and not patterns.is_in_blocks(log.values(name))
+            if not (layout.purpose.is_log or log.has_places or is_id):
                 raise _device_or_label(name, log)
-            if not (is_id or layout.streamed):
+            if not (is_id or layout.purpose.is_log):
                 layout.warn(
                     f"{name!r} is taken for the device; if not, use {option('ignore', name)}"
                 )
@@ -71,9 +71,9 @@ def _with_tags_mac(log: "_Timeline", layout: Layout) -> Chunk:
     """Beside a whole scan, a MAC under a name such as `id` is the device's."""
     if "device" in log.chunk.columns or layout.shape == "long":
         return log.chunk
-    for name, column in log.chunk.spare.items():
+    for name, column in log.chunk.unassigned.items():
         is_mac = names_only(name, ID_WORDS) and find_mac(str(column.values[0])) is not None
-        if is_mac and column.varies() and 3 * count(log.values(name)) <= len(log.chunk):
+        if is_mac and column.varies() and 3 * count_groups(log.values(name)) <= len(log.chunk):
             return _choose_device(log, name, layout)
     return log.chunk
 
@@ -105,7 +105,7 @@ def separate_packets(
 
 
 class _Timeline:
-    """A chunk's devices and times, beside which its spare columns are judged."""
+    """A chunk's devices and times, beside which its unassigned columns are judged."""
 
     def __init__(self, chunk: Chunk, options: ReadOptions, layout: Layout) -> None:
         self.chunk = chunk
@@ -114,7 +114,9 @@ class _Timeline:
         self._places = [
             chunk.columns[role] for role in ("x", "y", "label") if role in chunk.columns
         ]
-        self.has_places = bool(self._places) or "xy" in chunk.columns or layout.has_one_place
+        self.has_places = (
+            bool(self._places) or "xy" in chunk.columns or layout.state.place_is_in_name
+        )
         self._known_times: Floats | None = None
 
     def devices(self) -> Indices:
@@ -122,7 +124,7 @@ class _Timeline:
         return renumbered(device.numbered()) if device else np.zeros(len(self.chunk), np.int32)
 
     def values(self, name: str) -> Indices:
-        return renumbered(self.chunk.spare[name].numbered())
+        return renumbered(self.chunk.unassigned[name].numbered())
 
     def times(self) -> Floats:
         """Without readable times, the order of the rows stands for them."""
@@ -135,23 +137,23 @@ class _Timeline:
         return self._known_times
 
     def takes_turns(self, name: str) -> bool:
-        if len(self.chunk.spare[name].values) < 2:
+        if len(self.chunk.unassigned[name].values) < 2:
             return False
         devices, values = self.devices(), self.values(name)
-        streams = count(split_by(devices, values))
-        if not count(devices) < streams <= len(values) / 2:
+        streams = count_groups(split_by(devices, values))
+        if not count_groups(devices) < streams <= len(values) / 2:
             return False
-        return evidence.take_turns(self.chunk.readings, devices, values, self.times())
+        return patterns.take_turns(self.chunk.readings, devices, values, self.times())
 
     def separates_readings(self, name: str) -> bool:
         readings = self.chunk.readings
-        return evidence.separates_readings(
+        return patterns.separates_readings(
             readings, self.devices(), self.values(name), self.times()
         )
 
     def separates_scans(self, name: str) -> bool:
         """Devices far apart have no readings to compare, but then their APs differ."""
-        hear_other_aps = evidence.explains_readings(self.chunk.readings, self.values(name))
+        hear_other_aps = patterns.explains_readings(self.chunk.readings, self.values(name))
         return hear_other_aps or self.separates_readings(name)
 
     def stays_in_one_place(self, name: str) -> bool:
@@ -168,13 +170,13 @@ class _Timeline:
         """Whether each value has one place, as a point's id has where the clock restarts."""
         if (
             not self._places
-            or self._layout.streamed
+            or self._layout.purpose.is_log
             or has_word(name, ID_WORDS - {"id", "name", "no", "nr", "number"})
         ):
             return False
         values = self.values(name)
-        is_fixed = all(evidence.is_determined_by(each.numbered(), values) for each in self._places)
-        return is_fixed and evidence.is_in_blocks(values)
+        is_fixed = all(patterns.is_determined_by(each.numbered(), values) for each in self._places)
+        return is_fixed and patterns.is_in_blocks(values)
 
 
 def _likeliest_first(names: Iterable[str]) -> list[str]:
@@ -197,31 +199,31 @@ def _choose_device(log: _Timeline, name: str, layout: Layout) -> Chunk:
     """Make a column the device: alone if it can tell all apart, and else with the present one."""
     chunk = log.chunk
     present = chunk.columns.get("device")
-    if present is None or evidence.is_determined_by(log.devices(), log.values(name)):
-        layout.device_columns = [name]
+    if present is None or patterns.is_determined_by(log.devices(), log.values(name)):
+        layout.state.device_columns = [name]
     else:
-        layout.device_columns = [*(layout.device_columns or [present.name]), name]
+        layout.state.device_columns = [*(layout.state.device_columns or [present.name]), name]
     return _with_chosen_device(chunk, layout)
 
 
 def _with_chosen_device(chunk: Chunk, layout: Layout) -> Chunk:
     """A choice holds for all later chunks of a stream."""
     present = chunk.columns.get("device")
-    names = layout.device_columns
+    names = layout.state.device_columns
     if not names or (present and present.name == ",".join(names)):
         return chunk
-    spare = {**chunk.spare, present.name: present} if present else chunk.spare
-    if not all(name in spare for name in names):
+    unassigned = {**chunk.unassigned, present.name: present} if present else chunk.unassigned
+    if not all(name in unassigned for name in names):
         return chunk
     layout.give_role("device", names)
-    device = Column.combine([spare[name] for name in names])
-    return replace(chunk.with_columns({"device": device}), spare=spare)
+    device = Column.combine([unassigned[name] for name in names])
+    return replace(chunk.with_columns({"device": device}), unassigned=unassigned)
 
 
 def _require_one_receiver(log: _Timeline, layout: Layout) -> None:
     """Refuse readings of a single AP, if a column that changes all the time may name receivers."""
     columns = [
-        *log.chunk.spare.values(),
+        *log.chunk.unassigned.values(),
         *filter(None, map(log.chunk.columns.get, ("device", "label"))),
     ]
     tag = layout.roles["bssid"]
@@ -244,7 +246,7 @@ def _require_one_room(log: _Timeline, layout: Layout) -> None:
     if not _goes_round(label, log.chunk):
         return
     rooms, devices, times = renumbered(label.numbered()), log.devices(), log.times()
-    if not evidence.take_turns(log.chunk.readings, devices, rooms, times):
+    if not patterns.take_turns(log.chunk.readings, devices, rooms, times):
         return
     order = np.lexsort((times, devices))
     stays = np.diff(times[order][np.diff(rooms[order], prepend=-1) != 0])
@@ -261,7 +263,7 @@ def _require_several_aps(chunk: Chunk) -> None:
     if len(chunk.aps) != 1 or role_of(chunk.aps[0]) == "ap":
         return
     (key,) = chunk.aps
-    names = [name for name, column in chunk.spare.items() if _goes_round(column, chunk)]
+    names = [name for name, column in chunk.unassigned.items() if _goes_round(column, chunk)]
     if names:
         advice = [Advice(f"If {quoted(n)} names the APs", {"bssid": n, "rssi": key}) for n in names]
         advice.append(Advice("If there is only one AP", {"aps": key}))
@@ -272,7 +274,7 @@ def _goes_round(column: Column, chunk: Chunk) -> bool:
     """Whether a few values follow each other again and again, as the names of APs do."""
     values = renumbered(column.numbered())
     changes = int(np.count_nonzero(np.diff(values)))
-    return not evidence.is_in_blocks(values) and 4 * changes > len(chunk.readings.aps)
+    return not patterns.is_in_blocks(values) and 4 * changes > len(chunk.readings.aps)
 
 
 def _device_or_label(name: str, log: _Timeline) -> InputError:
@@ -281,7 +283,7 @@ def _device_or_label(name: str, log: _Timeline) -> InputError:
         Advice("If it names places", {"label": name}),
     ]
     cause = f"scans of the same time differ in step with column {quoted(name)}"
-    return InputError(cause, advice[::-1] if evidence.is_in_blocks(log.values(name)) else advice)
+    return InputError(cause, advice[::-1] if patterns.is_in_blocks(log.values(name)) else advice)
 
 
 def _device_or_receiver(
@@ -301,11 +303,11 @@ def _device_or_receiver(
     elif has_word(name, RECEIVER_WORDS) and not has_word(ap_column, RECEIVER_WORDS):
         are_wifi = "ssid" in ap_column.lower()  # which a carried scanner hears
         advice = [device, receivers] if are_wifi else [receivers, device]
-    elif _MAY_BE_TAG.search(ap_column) and count(log.values(name)) > len(log.chunk.aps):
+    elif _MAY_BE_TAG.search(ap_column) and count_groups(log.values(name)) > len(log.chunk.aps):
         advice = [receivers, device, part]  # there are mostly more APs than devices
     else:
         advice = [device, receivers, part]
-    if evidence.is_in_blocks(log.values(name)) and not (
+    if patterns.is_in_blocks(log.values(name)) and not (
         log.has_places or has_word(name, RECEIVER_WORDS)
     ):
         advice.insert(0, Advice("If it names places", {"label": name}))

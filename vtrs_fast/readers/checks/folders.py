@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers import evidence
+from vtrs_fast.readers.assembly.positions_file import with_positions
+from vtrs_fast.readers.files.paths import Input
+from vtrs_fast.readers.grouping import patterns
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import FILE_NAME, FOLDER_NAME, ReadOptions
-from vtrs_fast.readers.paths import Input
-from vtrs_fast.readers.positions import with_positions
 from vtrs_fast.survey.survey import Survey
 
 _POSITION_NAME = re.compile(r"(?i)[a-z_ (]*-?\d{1,4}(\.\d+)?[y_, ]+-?\d{1,4}(\.\d+)?\)?")
@@ -95,6 +95,6 @@ def _require_no_places_in_names(survey: Survey, parts: Sequence[Part], layout: L
     are_from_a_folder = all(part.file.is_found for part in parts)
     may_be_places = are_from_a_folder and not any(map(_LOG_NAME.search, names))
     groups = np.repeat(codes, [len(part.survey) for part in parts]).astype(np.int32)
-    if may_be_places and (are_positions or evidence.explains_readings(survey.readings, groups)):
+    if may_be_places and (are_positions or patterns.explains_readings(survey.readings, groups)):
         raise InputError(_CAUSE, [*advice, Advice("If the scans have none", {"ignore": key})])
     layout.warn(f"{_CAUSE}. {advice[0]}")

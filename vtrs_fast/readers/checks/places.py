@@ -12,12 +12,21 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers import evidence
-from vtrs_fast.readers.cells import Column, NumberStyle
 from vtrs_fast.readers.checks.sensors import require_no_sensor
 from vtrs_fast.readers.chunk import Chunk
-from vtrs_fast.readers.cuts import count, renumbered, split_by
-from vtrs_fast.readers.kinds import has_fraction
+from vtrs_fast.readers.columns.contents import has_fraction
+from vtrs_fast.readers.columns.vocabulary import (
+    DEVICE_WORDS,
+    HEIGHT_WORDS,
+    RECEIVER_WORDS,
+    axis_of,
+    has_word,
+    names_only,
+    role_of,
+)
+from vtrs_fast.readers.files.source import require_unicode
+from vtrs_fast.readers.grouping import patterns
+from vtrs_fast.readers.grouping.numbering import count_groups, renumbered, split_by
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import (
     AT_REPEATS,
@@ -27,16 +36,7 @@ from vtrs_fast.readers.options import (
     listed_names,
     option,
 )
-from vtrs_fast.readers.source import require_unicode
-from vtrs_fast.readers.vocabulary import (
-    DEVICE_WORDS,
-    HEIGHT_WORDS,
-    RECEIVER_WORDS,
-    axis_of,
-    has_word,
-    names_only,
-    role_of,
-)
+from vtrs_fast.readers.values.cells import Column, NumberStyle
 from vtrs_fast.text import quoted, some_of
 
 _JUDGED_SCANS = 5000
@@ -59,12 +59,18 @@ class _Pair(NamedTuple):
 
 def settle_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
     """The chunk with the label that its readings confirm, and with no other."""
-    if layout.saved or layout.waypoints is not None or options.positions is not None:
+    if (
+        layout.state.is_saved_survey
+        or layout.state.waypoints is not None
+        or options.positions is not None
+    ):
         return chunk
-    if layout.label_doubt is not None and "label" in chunk.columns:
+    if layout.state.unconfirmed_label_error is not None and "label" in chunk.columns:
         guessed = chunk.columns["label"]
-        if (guessed.varies() or layout.one_of_several) and not _is_confirmed(chunk, guessed):
-            raise layout.label_doubt
+        if (guessed.varies() or layout.purpose.one_of_several) and not _is_confirmed(
+            chunk, guessed
+        ):
+            raise layout.state.unconfirmed_label_error
     chunk = _without_scan_numbers(chunk, options, layout)
     if not chunk.columns.keys().isdisjoint(POSITION_ROLES):
         require_no_sensor(chunk, options, layout)
@@ -74,14 +80,16 @@ def settle_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
     if "scan" in layout.roles and "scan" in chunk.columns and options.scan in (None, AT_REPEATS):
         ids = chunk.columns["scan"]  # which may be the points' ids
         if len(ids.values) <= len(chunk) / 2:
-            chunk = replace(chunk, spare={**chunk.spare, ids.name: ids})
-    if "device" in layout.guessed and "device" in chunk.columns:
+            chunk = replace(chunk, unassigned={**chunk.unassigned, ids.name: ids})
+    if "device" in layout.state.guessed_roles and "device" in chunk.columns:
         owners = chunk.columns["device"]
-        chunk = replace(chunk, spare={**chunk.spare, owners.name: owners})
+        chunk = replace(chunk, unassigned={**chunk.unassigned, owners.name: owners})
     label = chunk.columns.get("label")
     has_label = label is not None and not label.blanks().all()
-    labels = (chunk.columns[role] for role in ("label", "label2") if role in chunk.columns)
-    has_places = any(each.varies() for each in labels) or (has_label and layout.one_of_several)
+    labels = (chunk.columns[role] for role in ("label", "label_fallback") if role in chunk.columns)
+    has_places = any(each.varies() for each in labels) or (
+        has_label and layout.purpose.one_of_several
+    )
     style = NumberStyle.of(options, layout.decimal)
     pairs = _position_pairs(chunk, style, has_places)
     if options.window is not None:
@@ -98,7 +106,7 @@ def settle_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
 def _is_confirmed(chunk: Chunk, label: Column) -> bool:
     """Whether scans with different labels clearly hear different things."""
     codes = label.filled_down(label.blanks()).numbered()  # its cells may be merged
-    return evidence.explains_readings(chunk.readings, codes)
+    return patterns.explains_readings(chunk.readings, codes)
 
 
 def _without_scan_numbers(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
@@ -121,7 +129,7 @@ def _without_scan_numbers(chunk: Chunk, options: ReadOptions, layout: Layout) ->
         ]
         is_log = says_so or "time" in chunk.columns  # a radio map has no times
         raise InputError(cause, advice[::-1] if is_log else advice)
-    has_own_positions = count(_places_of(chunk.without_role("label"))) == len(chunk)
+    has_own_positions = count_groups(_places_of(chunk.without_role("label"))) == len(chunk)
     if has_own_positions and not (says_so or names[0].isdecimal()):
         return chunk  # a radio map, with one scan for each named point
     layout.warn(f"{cause}, so it is no label; to keep it, use {option('label', label.name)}")
@@ -133,19 +141,19 @@ def _without_scan_numbers(chunk: Chunk, options: ReadOptions, layout: Layout) ->
 
 def _with_name_of_position(chunk: Chunk, layout: Layout) -> Chunk:
     """A column that each position keeps to is the label, if its name or its values say so."""
-    free = [name for name in chunk.spare if name not in layout.device_columns]
+    free = [name for name in chunk.unassigned if name not in layout.state.device_columns]
     called_so = [name for name in free if name.rpartition(".")[2].lower() == "name"]
     unclaimed = [name for name in free if role_of(name) in ("unknown", "label")]
-    worded = [name for name in unclaimed if _has_words(chunk.spare[name])]
+    worded = [name for name in unclaimed if _has_words(chunk.unassigned[name])]
     if not (called_so or worded):
         return chunk
     places = _places_of(chunk)
     for name in called_so + worded:
-        column = chunk.spare[name]
+        column = chunk.unassigned[name]
         values = renumbered(column.numbered())
-        if name not in called_so and count(values) != count(places):
+        if name not in called_so and count_groups(values) != count_groups(places):
             continue
-        is_fixed = evidence.is_determined_by(values, places)
+        is_fixed = patterns.is_determined_by(values, places)
         if is_fixed and not column.blanks().any() and _is_confirmed(chunk, column):
             layout.give_role("label", [name])
             return chunk.with_columns({"label": column})
@@ -171,25 +179,29 @@ def _places_of(chunk: Chunk) -> Indices:
 
 
 def _require_one_floor(chunk: Chunk, layout: Layout) -> None:
-    """Refuse a spare column by which the scans of one position hear quite different things."""
+    """Refuse the file if an unassigned column seems to give floors."""
     if not chunk.columns.keys().isdisjoint(("floor", "z")):
         return
-    names = [n for n in chunk.spare if role_of(n) == "unknown" or has_word(n, HEIGHT_WORDS)]
-    names = [n for n in names if n not in layout.device_columns and len(chunk.spare[n].values) > 1]
+    names = [n for n in chunk.unassigned if role_of(n) == "unknown" or has_word(n, HEIGHT_WORDS)]
+    names = [
+        n
+        for n in names
+        if n not in layout.state.device_columns and len(chunk.unassigned[n].values) > 1
+    ]
     if not names:
         return
     places = _places_of(chunk)
     is_judged = places % (1 + len(chunk) // _JUDGED_SCANS) == 0
     readings, places = chunk.readings.take(is_judged), renumbered(places[is_judged])
     for name in names:
-        values = renumbered(chunk.spare[name].numbered()[is_judged])
+        values = renumbered(chunk.unassigned[name].numbered()[is_judged])
         finer = split_by(places, values)
-        if count(values) > _MOST_FLOORS or count(finer) < 1.25 * count(places):
+        if count_groups(values) > _MOST_FLOORS or count_groups(finer) < 1.25 * count_groups(places):
             continue
         # A surveyor turns round at each point, but does not change floors at each.
         if np.count_nonzero(np.diff(values)) > np.count_nonzero(np.diff(places)):
             continue
-        if evidence.explained_variance(readings, finer, places) > _FLOORS_R_SQUARED:
+        if patterns.explained_variance(readings, finer, places) > _FLOORS_R_SQUARED:
             advice = [
                 Advice("If it gives the floor", {"floor": name}),
                 Advice("If it names rooms", {"label": name}),
@@ -203,12 +215,12 @@ def _require_one_floor(chunk: Chunk, layout: Layout) -> None:
 def _position_pairs(chunk: Chunk, style: NumberStyle, has_places: bool) -> list[_Pair]:
     """Neighbouring columns of numbers that may be x and y, the likeliest first."""
     rows = np.arange(min(len(chunk), _JUDGED_SCANS))
-    names = [name for name in chunk.spare if _may_be_coordinate(name)]
-    numbers = {name: chunk.spare[name].take(rows).numbers_or_none(style) for name in names}
+    names = [name for name in chunk.unassigned if _may_be_coordinate(name)]
+    numbers = {name: chunk.unassigned[name].take(rows).numbers_or_none(style) for name in names}
     pairs = []
     for index, (first, second) in enumerate(pairwise(names)):
         x, y = numbers[first], numbers[second]
-        varies = chunk.spare[first].varies() or chunk.spare[second].varies()
+        varies = chunk.unassigned[first].varies() or chunk.unassigned[second].varies()
         if x is None or y is None or not varies or np.isnan(x).all() or np.isnan(y).all():
             continue
         beside = [
@@ -230,8 +242,8 @@ def _demoted_if_jumping(pairs: list[_Pair], chunk: Chunk, style: NumberStyle) ->
     devices = device.numbered()[rows] if device else np.zeros(len(rows), np.int32)
     judged = []
     for pair in pairs:
-        x, y = (chunk.spare[name].take(rows).numbers(style) for name in (pair.x, pair.y))
-        judged.append(pair._replace(signs=1) if evidence.jumps_about(x, y, devices) else pair)
+        x, y = (chunk.unassigned[name].take(rows).numbers(style) for name in (pair.x, pair.y))
+        judged.append(pair._replace(signs=1) if patterns.jumps_about(x, y, devices) else pair)
     return sorted(judged, key=lambda pair: -pair.signs)
 
 
@@ -259,14 +271,14 @@ def _count_signs(
     """How many signs there are that two columns are a position: 0 if they cannot be one."""
     are_alike = _are_alike(first, second)
     has_fractions = bool((x % 1 > 0).any() or (y % 1 > 0).any())
-    if not are_alike and (evidence.is_counter(x) or evidence.is_counter(y)):
+    if not are_alike and (patterns.is_counter(x) or patterns.is_counter(y)):
         return 0
-    moves_so = evidence.looks_like_position(x, y, z)
-    is_noise = z is not None and evidence.is_third_axis(x, y, z) and not moves_so
+    moves_so = patterns.looks_like_position(x, y, z)
+    is_noise = z is not None and patterns.is_third_axis(x, y, z) and not moves_so
     if is_noise or not (moves_so or has_fractions or are_alike):
         return 0
     # Beside labels, only what plainly is a position is worth a refusal.
-    stands_still = evidence.stands_still(x, y)
+    stands_still = patterns.stands_still(x, y)
     is_plain = (stands_still and has_fractions) or (are_alike and moves_so and z is None)
     if has_places and not is_plain:
         return 0
@@ -296,12 +308,12 @@ class _Candidate(NamedTuple):
 
 
 def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Candidate]:
-    """The spare columns that may name the places, the likeliest first."""
+    """The unassigned columns that may name the places, the likeliest first."""
     candidates = []
-    for name, column in chunk.spare.items():
-        is_taken = name in used or name in layout.device_columns
+    for name, column in chunk.unassigned.items():
+        is_taken = name in used or name in layout.state.device_columns
         # A "tag" or a "station" may be a place, if its values do not come by turns.
-        is_in_blocks = evidence.is_in_blocks(column.numbered())
+        is_in_blocks = patterns.is_in_blocks(column.numbered())
         is_carried = names_only(name, DEVICE_WORDS) and name.lower() != "tag"
         is_equipment = has_word(name, DEVICE_WORDS | RECEIVER_WORDS)
         if is_taken or is_carried or has_word(name, HEIGHT_WORDS):
@@ -309,7 +321,7 @@ def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Can
         if is_equipment and not (is_in_blocks and _is_confirmed(chunk, column)):
             continue
         texts = [each for each in column.distinct()[0] if each]
-        if not texts or (len(texts) == 1 and not layout.one_of_several):
+        if not texts or (len(texts) == 1 and not layout.purpose.one_of_several):
             continue
         if {text.lower() for text in texts} <= _TRUTH_VALUES:
             continue
@@ -317,7 +329,7 @@ def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Can
         is_text = None in numbers
         is_confirmed = _is_confirmed(chunk, column)
         is_short = max(map(len, texts)) <= _LONGEST_LABEL
-        repeats = 2 * count(renumbered(column.numbered())) <= len(chunk)
+        repeats = 2 * count_groups(renumbered(column.numbered())) <= len(chunk)
         is_free = role_of(name) in ("unknown", "bssid")
         may_be_name = is_text or (repeats and not has_fraction(numbers))
         if (is_confirmed and repeats) or (is_free and is_short and may_be_name):
@@ -335,7 +347,7 @@ def _label_candidates(chunk: Chunk, used: set[str], layout: Layout) -> list[_Can
 
 def _explained_by(chunk: Chunk, label: Column) -> float:
     groups = renumbered(label.filled_down(label.blanks()).numbered())
-    explained = evidence.explained_variance(chunk.readings, groups, np.zeros_like(groups))
+    explained = patterns.explained_variance(chunk.readings, groups, np.zeros_like(groups))
     return float(np.nan_to_num(explained))
 
 
@@ -344,11 +356,13 @@ def _advice_on_floors(chunk: Chunk, confirmed: list[_Candidate]) -> list[Advice]
     if "floor" in chunk.columns or len(confirmed) < 2:
         return []
     label = confirmed[0].name
-    places = renumbered(chunk.spare[label].numbered())
+    places = renumbered(chunk.unassigned[label].numbered())
     for name in (each.name for each in confirmed[1:]):
-        column = chunk.spare[name]
+        column = chunk.unassigned[name]
         floors = renumbered(column.numbered())
-        holds_places = count(floors) < count(places) and evidence.is_determined_by(floors, places)
+        holds_places = count_groups(floors) < count_groups(places) and patterns.is_determined_by(
+            floors, places
+        )
         is_numbered = all(map(_FLOOR_NAME.fullmatch, column.distinct()[0]))
         is_free = role_of(name) == "unknown" and not _OF_A_VISIT.search(name)
         if holds_places and is_numbered and is_free:
@@ -361,15 +375,15 @@ def _with_label(chunk: Chunk, candidates: list[_Candidate], layout: Layout) -> C
     best = candidates[0]
     confirmed = [each for each in candidates if each.is_confirmed]
     for each in candidates:
-        require_unicode("".join(chunk.spare[each.name].distinct()[0]))
+        require_unicode("".join(chunk.unassigned[each.name].distinct()[0]))
     # Other numbers than a class's may only drift with time, as a battery's charge does.
-    is_name = best.is_text or {"0", "1"} & set(chunk.spare[best.name].distinct()[0])
+    is_name = best.is_text or {"0", "1"} & set(chunk.unassigned[best.name].distinct()[0])
     if len(confirmed) == 1 and is_name and role_of(best.name) not in ("other", "scan", "owner"):
         layout.give_role("label", [best.name])
         layout.warn(
             f"{best.name!r} is taken for the label; if not, use {option('ignore', best.name)}"
         )
-        return chunk.with_columns({"label": chunk.spare[best.name]})
+        return chunk.with_columns({"label": chunk.unassigned[best.name]})
     names = [each.name for each in candidates]
     advice = [Advice(f"If {quoted(name)} names the places", {"label": name}) for name in names[:3]]
     advice = [*_advice_on_floors(chunk, confirmed), *advice][:3]

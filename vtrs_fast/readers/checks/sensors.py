@@ -4,11 +4,11 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers import evidence
-from vtrs_fast.readers.cells import NumberStyle
 from vtrs_fast.readers.chunk import Chunk
+from vtrs_fast.readers.grouping import patterns
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, listed_names
+from vtrs_fast.readers.values.cells import NumberStyle
 from vtrs_fast.text import some_of
 
 _FEWEST_SCANS = 20  # to show how the points move
@@ -29,9 +29,9 @@ def require_no_sensor(chunk: Chunk, options: ReadOptions, layout: Layout) -> Non
     x, y, z = (axis.numbers_or_none(style) for axis in axes)
     if x is None or y is None or z is None:
         return
-    if not evidence.is_third_axis(x, y, z) or evidence.looks_like_position(x, y, z):
+    if not patterns.is_third_axis(x, y, z) or patterns.looks_like_position(x, y, z):
         return
-    if evidence.stands_still(x, y):  # a ramp or a staircase has a height for each point
+    if patterns.stands_still(x, y):  # a ramp or a staircase has a height for each point
         return
 
     names = [axis.name for axis in axes]
@@ -40,7 +40,7 @@ def require_no_sensor(chunk: Chunk, options: ReadOptions, layout: Layout) -> Non
         Advice("If they are a position", {"x": names[0], "y": names[1]}),
     ]
     cells = 3 * _thirds(x) + _thirds(y)
-    if not _has_steady_length(x, y, z) and evidence.explains_readings(chunk.readings, cells):
+    if not _has_steady_length(x, y, z) and patterns.explains_readings(chunk.readings, cells):
         if "label" not in chunk.columns:
             return
         advice.reverse()

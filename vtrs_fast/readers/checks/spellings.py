@@ -35,7 +35,7 @@ def one_spelling_each(
         first, second, *_ = dict.fromkeys(names[code] for code in (doubted or twins)[0])
         cause = f"the {role}s {quoted(first)} and {quoted(second)} differ only in case"
         merge = Advice("If they are one place", {"label_case": "merge"})
-        if layout.saved:  # a saved survey opens as it was saved
+        if layout.state.is_saved_survey:  # a saved survey opens as it was saved
             layout.warn(f"{cause}. {merge}")
             return list(names)
         if doubted:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vtrs_fast.readers.cells import Column
+from vtrs_fast.readers.values.cells import Column
 
 FOOTER_ROWS = 8
 _SUMMARIES = {"total", "totals", "sum", "average", "mean", "median"}

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from vtrs_fast.readers.files.source import Source
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.source import Source
 
 if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table

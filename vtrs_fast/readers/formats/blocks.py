@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
+from vtrs_fast.readers.files.source import Lines, Source
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.source import Lines, Source
 
 if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table

@@ -13,12 +13,12 @@ import numpy as np
 from vtrs_fast.errors import Advice, InputError, NoScansError
 from vtrs_fast.readers import limits
 from vtrs_fast.readers.chunk import Chunks
+from vtrs_fast.readers.columns.vocabulary import role_of
+from vtrs_fast.readers.files.origins import Origin
+from vtrs_fast.readers.files.source import Source, refusing
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import EVERY_SHEET, SHEET_NAME, ReadOptions, option
-from vtrs_fast.readers.origins import Origin
-from vtrs_fast.readers.source import Source, refusing
 from vtrs_fast.readers.tables.header import NUMBERS, SEARCHED_ROWS
-from vtrs_fast.readers.vocabulary import role_of
 from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.text import some_of
@@ -73,7 +73,7 @@ def _chosen_sheets(workbook: Any, options: ReadOptions, layout: Layout) -> dict[
         limits.require_within(cells, limits.SHEET_CELLS, "cells in a workbook")
         rows = _rows(sheet)
         head = list(islice(rows, SEARCHED_ROWS))
-        if len(names) == 1 or _has_readings(head, options) != layout.positions_only:
+        if len(names) == 1 or _has_readings(head, options) != layout.purpose.positions_only:
             found[name] = chain(head, rows)
         elif options.sheet == EVERY_SHEET and head:
             layout.warn(f"skipped the sheet {name!r}, which has no readings")

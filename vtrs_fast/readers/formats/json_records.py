@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 from vtrs_fast.errors import Advice
 from vtrs_fast.readers import limits
 from vtrs_fast.readers.chunk import Chunks
+from vtrs_fast.readers.columns.contents import ANY_MAC
+from vtrs_fast.readers.columns.vocabulary import role_of
+from vtrs_fast.readers.files.source import Lines, Source
 from vtrs_fast.readers.json.frames import are_bare_rows, as_records
 from vtrs_fast.readers.json.keys import with_roles_of_keys
 from vtrs_fast.readers.json.scans import (
@@ -28,11 +31,8 @@ from vtrs_fast.readers.json.values import (
     records_in,
     table_rows,
 )
-from vtrs_fast.readers.kinds import ANY_MAC
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.source import Lines, Source
-from vtrs_fast.readers.vocabulary import role_of
 from vtrs_fast.text import some_of
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def read_lines(lines: Lines, options: ReadOptions, layout: Layout) -> "Table | C
     if embedded := keys_of_embedded_json(values[:_JUDGED_RECORDS]):
         values = [decode_embedded_json(value, embedded) for value in values]
         records = ((line, decode_embedded_json(value, embedded)) for line, value in records)
-    if layout.positions_only or search.are_entries(values[:1]) or _are_rows(values):
+    if layout.purpose.positions_only or search.are_entries(values[:1]) or _are_rows(values):
         return _table(table_rows(records), options, layout)
     if len(values) > 1 and (key := ScanSearch(options).key_of_lone_entry(values[:_JUDGED_RECORDS])):
         return _table(table_rows(_with_entry_lifted(records, key)), options, layout)
@@ -76,7 +76,7 @@ def read_lines(lines: Lines, options: ReadOptions, layout: Layout) -> "Table | C
     scans = _scans(records, search)
     first_scans = list(islice(scans, SCANS_AT_ONCE))
     scans = chain(first_scans, scans)
-    if search.left_out_keys and options.sensors != "wifi" and not layout.streamed:
+    if search.left_out_keys and options.sensors != "wifi" and not layout.purpose.is_log:
         instead = Advice("To read it instead", {"sensors": "bluetooth"})
         layout.warn(f"{some_of(sorted(search.left_out_keys))} is left out. {instead}")
     if search.keys_of_level:

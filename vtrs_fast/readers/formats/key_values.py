@@ -9,11 +9,11 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.kinds import ANY_MAC
+from vtrs_fast.readers.columns.contents import ANY_MAC
+from vtrs_fast.readers.columns.vocabulary import role_of
+from vtrs_fast.readers.files.source import Source
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.source import Source
-from vtrs_fast.readers.vocabulary import role_of
 
 if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from vtrs_fast.errors import InputError
+from vtrs_fast.readers.files.source import Lines, Source
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.source import Lines, Source
 from vtrs_fast.text import quoted
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.kinds import ANY_MAC, READING
+from vtrs_fast.readers.columns.contents import ANY_MAC, READING
+from vtrs_fast.readers.columns.vocabulary import role_of
+from vtrs_fast.readers.files.source import Source
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.source import Source
-from vtrs_fast.readers.vocabulary import role_of
 
 if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table

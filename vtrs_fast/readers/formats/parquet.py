@@ -8,10 +8,10 @@ import numpy as np
 
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.readers.files.source import Source, refusing
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, option
-from vtrs_fast.readers.source import Source, refusing
+from vtrs_fast.readers.values.cells import NumberStyle
 
 if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table
@@ -77,7 +77,7 @@ def _rows_at_once(schema: Any) -> int:
 
 
 def _require_within_limits(files: list[Any], layout: Layout) -> None:
-    if not layout.streamed:
+    if not layout.purpose.is_log:
         limits.require_within(sum(each.num_rows for each in files), limits.LONG_ROWS, "rows")
     for metadata in files:
         limits.require_within(metadata.num_columns, limits.COLUMNS, "columns")

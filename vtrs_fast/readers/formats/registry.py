@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
 from vtrs_fast.readers.chunk import Chunks
+from vtrs_fast.readers.files.source import Source
 from vtrs_fast.readers.formats import (
     anyplace,
     arff,
@@ -30,7 +31,6 @@ from vtrs_fast.readers.formats import (
 )
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.source import Source
 
 if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table

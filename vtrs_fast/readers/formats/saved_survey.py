@@ -6,10 +6,10 @@ It is tried before the other text formats, because its labels may look like any 
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from vtrs_fast.readers.files.source import Source
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.saved import is_saved
-from vtrs_fast.readers.source import Source
+from vtrs_fast.readers.values.saved import is_saved
 
 if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table

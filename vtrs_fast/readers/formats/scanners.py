@@ -9,14 +9,15 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.errors import InputError
-from vtrs_fast.readers.cells import CellError, Column
 from vtrs_fast.readers.chunk import Chunk, Chunks
-from vtrs_fast.readers.cuts import GroupedReadings, count, split_by
+from vtrs_fast.readers.files.source import Source
 from vtrs_fast.readers.formats import nmcli
+from vtrs_fast.readers.grouping.numbering import count_groups, split_by
+from vtrs_fast.readers.grouping.splitting import GroupedReadings
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.pairs import PairReader
-from vtrs_fast.readers.source import Source
+from vtrs_fast.readers.values.cells import CellError, Column
+from vtrs_fast.readers.values.pairs import PairReader
 from vtrs_fast.survey.names import MAC
 from vtrs_fast.survey.readings import is_dbm
 from vtrs_fast.text import printable, quoted
@@ -234,7 +235,7 @@ def _in_dbm(signal: str, tool: str) -> float:
 
 def _appended_scans(rows: GroupedReadings, paragraphs: Indices, names: list[str]) -> Indices:
     """The scans of a tool that prints no heading."""
-    if rows.repeats() and 1 < count(paragraphs) <= len(paragraphs) / 1.5:
+    if rows.repeats() and 1 < count_groups(paragraphs) <= len(paragraphs) / 1.5:
         return paragraphs
     if rows.repeats() < max(2, len(rows.aps) / 6):
         return rows.groups

@@ -3,10 +3,10 @@
 import re
 
 from vtrs_fast.readers.chunk import Chunks
+from vtrs_fast.readers.files.source import Source
 from vtrs_fast.readers.formats.walk_logs import Reading, Walk, finite
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.source import Source
 
 _SIGN = re.compile(r"\n((WIFI|POSI|ACCE);[\d.]+;|%.*GetSensorData)")
 

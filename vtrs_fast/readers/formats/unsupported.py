@@ -4,9 +4,9 @@ import re
 from typing import NoReturn
 
 from vtrs_fast.errors import NoScansError
+from vtrs_fast.readers.files.source import Source
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.source import Source
 
 _AS_ARRAYS = (
     "and pass its arrays on, as in "

@@ -12,11 +12,11 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats
 from vtrs_fast.errors import InputError, NoScansError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import Column
 from vtrs_fast.readers.chunk import Chunk
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.pairs import PairReader
+from vtrs_fast.readers.values.cells import Column
+from vtrs_fast.readers.values.pairs import PairReader
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import printable, quoted
 
@@ -60,7 +60,7 @@ class Walk:
             layout.ignored.append("beacons")
         if self.waypoints:
             layout.coordinates = coordinates
-            layout.waypoints = self._waypoints(coordinates)
+            layout.state.waypoints = self._waypoints(coordinates)
 
         numbers, moments, aps, dbm, heard_at = zip(*(self.wifi or self.beacons), strict=True)
         lines, times = np.array(numbers), np.array(moments)

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from vtrs_fast.readers.columns.vocabulary import GUESS, meaning, role_of
 from vtrs_fast.readers.json.values import POSITION_KEYS, is_nested
-from vtrs_fast.readers.vocabulary import GUESS, meaning, role_of
 
 _INDEX = re.compile(r"-?\d+(\.\d+)?|\d{4}-\d\d-\d\d.*|\(.*\)")  # a number, a date, or a tuple
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.readers.columns.contents import are_points, kind_of
+from vtrs_fast.readers.columns.roles import assign_roles
+from vtrs_fast.readers.columns.vocabulary import role_of
 from vtrs_fast.readers.json.values import flat
-from vtrs_fast.readers.kinds import are_points, kind_of
-from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.layout import Layout, Purpose
 from vtrs_fast.readers.options import POSITION_ROLES, ReadOptions
-from vtrs_fast.readers.roles import assign_roles
-from vtrs_fast.readers.vocabulary import role_of
+from vtrs_fast.readers.values.cells import NumberStyle
 from vtrs_fast.text import some_of
 
 _FEWEST_SCANS_A_KEY = 20  # for their readings to show whether the keys are places
@@ -36,7 +36,7 @@ def with_roles_of_keys(
     levels = {name: keys for name, keys in keys_of_level.items() if name not in spoken_for}
     unused = [name for name, keys in levels.items() if len(keys) == 1]
     names = list(flat(first_fields[0])) if first_fields and len(levels) > len(unused) else []
-    taken = set(assign_roles(names, options, Layout(streamed=True)).of)
+    taken = set(assign_roles(names, options, Layout(purpose=Purpose(is_log=True))).of)
     if not taken.isdisjoint(POSITION_ROLES):
         taken.add("xy")
 
@@ -52,7 +52,7 @@ def with_roles_of_keys(
             unused.append(name)
         elif role not in taken:
             claims.setdefault(role, []).append(name)
-    if not layout.streamed:
+    if not layout.purpose.is_log:
         _require_clear_label(claims.get("label", []), levels, len(first_fields), layout)
     roles: dict[str, Any] = {role: found[-1] for role, found in claims.items()}
     return replace(options, ignore=[*options.names("ignore"), *unused] or None, **roles)
@@ -94,7 +94,9 @@ def _require_clear_label(
         raise InputError("several levels of keys could each be the label", advice)
     if names and all(key.isdecimal() for key in levels[names[0]]):
         advice.append(Advice("If they only count the scans", {"ignore": names[0]}))
-        layout.label_doubt = InputError("the scans stand under numbers", advice)
+        layout.state.unconfirmed_label_error = InputError("the scans stand under numbers", advice)
     elif names and scans >= _FEWEST_SCANS_A_KEY * len(levels[names[0]]):
         advice.insert(0, Advice("If they are devices", {"device": names[0]}))
-        layout.label_doubt = InputError("the scans under different keys are alike", advice)
+        layout.state.unconfirmed_label_error = InputError(
+            "the scans under different keys are alike", advice
+        )

@@ -10,20 +10,20 @@ import numpy as np
 from vtrs_fast.arrays import Floats, Ints
 from vtrs_fast.errors import Advice, InputError, NoScansError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import Column, NumberStyle
 from vtrs_fast.readers.chunk import Chunk, Chunks
-from vtrs_fast.readers.cuts import GroupedReadings
+from vtrs_fast.readers.columns.contents import Sample
+from vtrs_fast.readers.columns.from_options import require_stated_columns
+from vtrs_fast.readers.columns.roles import Roles, assign_roles
+from vtrs_fast.readers.columns.unassigned import unassigned_columns
+from vtrs_fast.readers.columns.vocabulary import time_unit_of
+from vtrs_fast.readers.grouping.splitting import GroupedReadings
 from vtrs_fast.readers.json.search import ScanSearch
 from vtrs_fast.readers.json.values import an_object, flat
-from vtrs_fast.readers.kinds import Sample
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.pairs import PairReader
-from vtrs_fast.readers.roles import Roles, assign_roles
-from vtrs_fast.readers.spare import spare_columns
-from vtrs_fast.readers.stated import require_stated_columns
-from vtrs_fast.readers.times import are_dates, in_seconds, unit_by_size
-from vtrs_fast.readers.vocabulary import time_unit_of
+from vtrs_fast.readers.values.cells import Column, NumberStyle
+from vtrs_fast.readers.values.pairs import PairReader
+from vtrs_fast.readers.values.times import are_dates, in_seconds, unit_by_size
 from vtrs_fast.survey.names import ap_key
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import quoted
@@ -98,21 +98,21 @@ class ScanReader:
         while some := list(islice(scans, SCANS_AT_ONCE)):
             lines = np.array([line for line, _, _ in some], np.int64)
             readings = self._readings(some, lines)
-            columns, spare = self._columns([fields for _, fields, _ in some], lines)
+            columns, unassigned = self._columns([fields for _, fields, _ in some], lines)
             has_readings = has_readings or len(readings.rss) > 0
             if not (has_readings or self._search.has_scans):
                 break
-            yield Chunk(readings, list(self._reader.aps.names), lines, columns, spare)
-            if self._layout.streamed and not self._layout.at_once:
+            yield Chunk(readings, list(self._reader.aps.names), lines, columns, unassigned)
+            if self._layout.purpose.is_log and not self._layout.purpose.whole_file:
                 self._reader.forget_aps()
         bluetooth = []
         if self._search.has_unread_bluetooth and self._options.sensors is None:
             bluetooth = [Advice("To read Bluetooth too", {"sensors": "wifi,bluetooth"})]
-        is_silent_log = self._layout.streamed and self._search.has_scans
+        is_silent_log = self._layout.purpose.is_log and self._search.has_scans
         if (self._keys or self._lacks_strengths) and not (has_readings or is_silent_log):
             cause = "no record has a Wi-Fi reading; write a record for each scan"
             raise NoScansError(cause, bluetooth)
-        if bluetooth and not self._layout.streamed:
+        if bluetooth and not self._layout.purpose.is_log:
             self._layout.warn(f"only Wi-Fi is read. {bluetooth[0]}")
         require_stated_columns(self._keys, self._options, self._layout)
 
@@ -175,7 +175,7 @@ class ScanReader:
         ap, strength = key_of["bssid"], key_of["rssi"]
         if listed and not strength:
             self._lacks_strengths = True
-            if self._layout.one_scan:
+            if self._layout.purpose.one_scan:
                 raise InputError(f"line {line}: no access point has a signal strength")
         named = (entry for entry in listed if entry.get(ap) not in (None, ""))
         entries = [entry for entry in named if entry.get(strength) is not None]
@@ -211,7 +211,7 @@ class ScanReader:
     def _columns(
         self, records: list[dict[str, Any]], lines: Ints
     ) -> tuple[dict[str, Column], dict[str, Column]]:
-        """The fields that have a role, and the spare ones."""
+        """The fields that have a role, and the unassigned ones."""
         if not {dict, list}.isdisjoint(map(type, chain.from_iterable(map(dict.values, records)))):
             records = list(map(flat, records))
         keys = list(dict.fromkeys(chain(self._keys, *records)))
@@ -224,10 +224,10 @@ class ScanReader:
         if self._search.is_find3 and "time" in columns:  # 0 stands for the server's own time
             moments = [moment or None for moment in columns["time"].values]
             columns["time"] = replace(columns["time"], values=np.fromiter(moments, object))
-        spare = {
+        unassigned = {
             keys[each]: fields.first_rows(each) for each in self._spare if fields.holds_names(each)
         }
-        return columns, spare
+        return columns, unassigned
 
     def _assign_roles(self, fields: _Fields) -> None:
         keys, options, layout = self._keys, self._options, self._layout
@@ -239,10 +239,10 @@ class ScanReader:
                 r: k for r, k in own.items() if k in keys and k not in ignored
             }
             options = replace(options, ignore=ignored, **usable)
-        if layout.one_scan:  # nothing but the readings is wanted, and soon
+        if layout.purpose.one_scan:  # nothing but the readings is wanted, and soon
             return
         self._roles = assign_roles(keys, options, layout, fields, is_complete=False)
-        self._spare = spare_columns(keys, self._roles.rest, self._roles, fields, layout)
+        self._spare = unassigned_columns(keys, self._roles.rest, self._roles, fields, layout)
         layout.record(keys, self._roles.of, "scans")
         if self._search.is_find3:
             layout.ignored = [key for key in layout.ignored if key != "s"]

@@ -9,13 +9,9 @@ from typing import Any, Literal
 
 from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import NumberStyle
-from vtrs_fast.readers.json.values import an_object, is_nested
-from vtrs_fast.readers.kinds import ANY_MAC, are_readings, kind_of
-from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import LONG_ROLES, ReadOptions
-from vtrs_fast.readers.roles import assign_roles
-from vtrs_fast.readers.vocabulary import (
+from vtrs_fast.readers.columns.contents import ANY_MAC, are_readings, kind_of
+from vtrs_fast.readers.columns.roles import assign_roles
+from vtrs_fast.readers.columns.vocabulary import (
     OTHER_MEASURE,
     PLAIN_AP,
     WEAK_GUESS,
@@ -23,6 +19,10 @@ from vtrs_fast.readers.vocabulary import (
     role_of,
     subject_of,
 )
+from vtrs_fast.readers.json.values import an_object, is_nested
+from vtrs_fast.readers.layout import Layout, Purpose
+from vtrs_fast.readers.options import LONG_ROLES, ReadOptions
+from vtrs_fast.readers.values.cells import NumberStyle
 from vtrs_fast.survey.names import find_mac
 from vtrs_fast.text import printable, some_of
 
@@ -109,11 +109,13 @@ class ScanSearch:
         role, rank = meaning(key)
         if meaning(key) == PLAIN_AP and not (options.aps or options.ignore):
             return "ap"
-        layout = Layout(streamed=True)
+        layout = Layout(purpose=Purpose(is_log=True))
         roles = assign_roles([key], options, layout)
         if roles.aps:
             return "ap"
-        is_free = roles.rest or (rank == WEAK_GUESS and layout.guessed)  # as "Tea Time" is
+        is_free = roles.rest or (
+            rank == WEAK_GUESS and layout.state.guessed_roles
+        )  # as "Tea Time" is
         if not is_free or options.aps is not None or role == "other" or key in _NOT_SCANS:
             return "field"
         is_direct = rank == 0 or subject_of(key).directness < OTHER_MEASURE

@@ -11,7 +11,7 @@ import orjson
 
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.source import Lines, require_unicode
+from vtrs_fast.readers.files.source import Lines, require_unicode
 from vtrs_fast.text import quoted
 
 Record = tuple[int, Any]  # its line, or its position in an array, and its value

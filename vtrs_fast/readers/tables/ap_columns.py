@@ -6,14 +6,10 @@ from collections import Counter
 import numpy as np
 
 from vtrs_fast.errors import Advice, InputError, NoScansError
-from vtrs_fast.readers import evidence
-from vtrs_fast.readers.kinds import are_readings, has_fraction, markers_of
-from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import COLUMN_NAME, PLACE_ROLES, POSITION_ROLES, listed_names, option
-from vtrs_fast.readers.roles import Roles, unclear_aps
-from vtrs_fast.readers.signal import SCALED, advice_on_units
-from vtrs_fast.readers.tables.table import Table
-from vtrs_fast.readers.vocabulary import (
+from vtrs_fast.readers.columns.contents import are_readings, has_fraction, markers_of
+from vtrs_fast.readers.columns.reading_columns import unclear_aps
+from vtrs_fast.readers.columns.roles import Roles
+from vtrs_fast.readers.columns.vocabulary import (
     LIKELY_AP,
     OTHER_MEASURE,
     PLAIN_AP,
@@ -22,6 +18,11 @@ from vtrs_fast.readers.vocabulary import (
     role_of,
     subject_of,
 )
+from vtrs_fast.readers.grouping import patterns
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import COLUMN_NAME, PLACE_ROLES, POSITION_ROLES, listed_names, option
+from vtrs_fast.readers.tables.table import Table
+from vtrs_fast.readers.values.signal import SCALED, advice_on_units
 from vtrs_fast.text import some_of
 
 _NO_NETWORKS = ("ap", "other", "owner", "x", "y", "z")
@@ -172,7 +173,7 @@ class _ApColumns:
         """Refuse a few columns that look like readings, but differ in kind from the APs'."""
         whole = {column for column in free - self._fractional if len(self._seen[column]) > 2}
         odd = free if named else free & self._fractional
-        if self._layout.streamed or not odd or not (named or len(whole) > len(odd)):
+        if self._layout.purpose.is_log or not odd or not (named or len(whole) > len(odd)):
             return
         odd_names = [self._names[column] for column in sorted(odd)]
         everything = listed_names([self._names[column] for column in sorted(named | free)])
@@ -188,7 +189,7 @@ class _ApColumns:
         axes = [self._table.numbers(column) for column in sorted(odd)]
         if len(axes) == 2 and self._roles.of.keys().isdisjoint(POSITION_ROLES):
             x, y = axes
-            is_likely = x is not None and y is not None and evidence.looks_like_position(x, y)
+            is_likely = x is not None and y is not None and patterns.looks_like_position(x, y)
             position = Advice("If they are x and y", {"x": odd_names[0], "y": odd_names[1]})
             advice.insert(0 if is_likely else 2, position)
         cause = (

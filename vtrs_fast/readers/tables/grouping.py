@@ -8,18 +8,25 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices
 from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers import evidence
-from vtrs_fast.readers.cells import NumberStyle
+from vtrs_fast.readers.assembly.missing_places import fill_merged_cells
+from vtrs_fast.readers.assembly.windows import advice_on_windows
 from vtrs_fast.readers.checks.devices import separate_packets
 from vtrs_fast.readers.chunk import Chunk
-from vtrs_fast.readers.cuts import GroupedReadings, count, split_by
-from vtrs_fast.readers.gaps import fill_merged_cells
+from vtrs_fast.readers.columns.vocabulary import (
+    BEACON_WORDS,
+    DEVICE_WORDS,
+    ID_WORDS,
+    has_word,
+    role_of,
+)
+from vtrs_fast.readers.grouping import patterns
+from vtrs_fast.readers.grouping.numbering import count_groups, split_by
+from vtrs_fast.readers.grouping.splitting import GroupedReadings
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import AT_REPEATS, PLACE_ROLES, ReadOptions, option
 from vtrs_fast.readers.tables.long_roles import FirstRows
-from vtrs_fast.readers.times import are_dates, times_or_nan
-from vtrs_fast.readers.vocabulary import BEACON_WORDS, DEVICE_WORDS, ID_WORDS, has_word, role_of
-from vtrs_fast.readers.windows import advice_on_windows
+from vtrs_fast.readers.values.cells import NumberStyle
+from vtrs_fast.readers.values.times import are_dates, times_or_nan
 from vtrs_fast.text import quoted, some_of
 
 PARAGRAPH = "paragraph"  # a role that numbers the stretches between blank lines
@@ -55,26 +62,28 @@ class RowGrouping:
         self._require_whole_scans()
         if self._id == "scan" and "time" in runs.columns:
             self._separate_visits()
-        self._readings = self.runs.readings.gathered(self.scans, count(self.scans))
+        self._readings = self.runs.readings.gathered(self.scans, count_groups(self.scans))
         if len(self._readings.aps) < len(runs.readings.aps) and self._separate_repeats():
-            self._readings = self.runs.readings.gathered(self.scans, count(self.scans))
+            self._readings = self.runs.readings.gathered(self.scans, count_groups(self.scans))
 
     def chunk(self) -> Chunk:
         first_runs = np.flatnonzero(np.diff(np.maximum.accumulate(self.scans), prepend=-1))
         chunk = self.runs.picked(first_runs, self._readings).without_role(PARAGRAPH)
-        of_scans = {name: each for name, each in chunk.spare.items() if self._is_of_scans(name)}
-        chunk = replace(chunk, spare=of_scans)
+        of_scans = {
+            name: each for name, each in chunk.unassigned.items() if self._is_of_scans(name)
+        }
+        chunk = replace(chunk, unassigned=of_scans)
         return chunk.with_columns({"scan": chunk.columns[self._id]}) if self._id else chunk
 
     def _is_of_scans(self, name: str) -> bool:
-        """Whether a spare column describes whole scans, and is no flag of each reading."""
-        column = self.runs.spare[name]
+        """Whether an unassigned column describes whole scans, and is no flag of each reading."""
+        column = self.runs.unassigned[name]
         values = column.numbered()
-        if count(split_by(self.scans, values)) < 1.5 * count(self.scans):
+        if count_groups(split_by(self.scans, values)) < 1.5 * count_groups(self.scans):
             return True
         # A position may move during a scan, but then it has more values than there are scans.
         is_numeric = column.numbers_or_none(NumberStyle(self._layout.decimal)) is not None
-        return is_numeric and count(values) > count(self.scans) > 1
+        return is_numeric and count_groups(values) > count_groups(self.scans) > 1
 
     def _start_from(self, runs: Chunk) -> None:
         self.runs = runs
@@ -91,7 +100,7 @@ class RowGrouping:
         return keys
 
     def _has_places(self) -> bool:
-        return bool(self._places) or self._layout.has_one_place
+        return bool(self._places) or self._layout.state.place_is_in_name
 
     def _key_names(self) -> str:
         roles = (*self._owners, self._id, *self._places)
@@ -107,7 +116,7 @@ class RowGrouping:
 
     def _is_scattered(self, scans: Indices) -> bool:
         hearing = int(np.count_nonzero(np.bincount(scans, self.runs.readings.counts)))
-        return evidence.is_scattered(len(self.runs.readings.aps), hearing, len(self.runs.aps))
+        return patterns.is_scattered(len(self.runs.readings.aps), hearing, len(self.runs.aps))
 
     @cached_property
     def _times(self) -> Floats | None:
@@ -120,7 +129,7 @@ class RowGrouping:
 
     def _split(self, keys: Indices, pieces: Indices) -> None:
         """Cut each key's readings into pieces. Its rows without a reading join the first."""
-        first_piece = np.full(count(keys), len(pieces), np.int32)
+        first_piece = np.full(count_groups(keys), len(pieces), np.int32)
         np.minimum.at(first_piece, self._per_reading(keys), pieces)
         sizes = np.maximum(self.runs.readings.counts, 1)
         self.runs = self.runs.split_into_readings()
@@ -138,7 +147,7 @@ class RowGrouping:
         id_column.refuse(self._codes[self._id] < 0, "is blank, so the row is in no scan")
         ids = self._keys([*self._owners, self._id])
         keys = self._keys(self._places, ids)
-        if count(keys) == count(ids):
+        if count_groups(keys) == count_groups(ids):
             return keys
         if self._is_scattered(keys):  # a position of its own in each row, if it moved as it scanned
             are_scans = not (self._is_scattered(ids) or self._grouped(ids).repeats())
@@ -153,7 +162,7 @@ class RowGrouping:
             torn = goes_blank if may_restart else changes
             if not torn.any():
                 continue
-            if self._layout.streamed:
+            if self._layout.purpose.is_log:
                 return ids
             advice = []
             if goes_blank.any():
@@ -167,7 +176,9 @@ class RowGrouping:
     def _moves_little(self, scans: Indices) -> bool:
         """Whether the rows of each scan are in one room, and close together for the site's size."""
         columns = self.runs.columns
-        if "label" in columns and count(self._keys(["label"], scans)) > 1.5 * count(scans):
+        if "label" in columns and count_groups(self._keys(["label"], scans)) > 1.5 * count_groups(
+            scans
+        ):
             return False
         first_runs = np.unique(scans, return_index=True)[1]
         style = NumberStyle(self._layout.decimal, stated=True)
@@ -179,18 +190,18 @@ class RowGrouping:
         )
 
     def _may_restart(self, ids: Indices, keys: Indices) -> bool:
-        if self._is_id_stated and not self._layout.saved:
+        if self._is_id_stated and not self._layout.state.is_saved_survey:
             return True
         rows = self._grouped(ids)
-        restarts = count(keys) - count(ids)
-        is_usual = 2 * restarts >= count(ids) and restarts + rows.repeats() > 1
+        restarts = count_groups(keys) - count_groups(ids)
+        is_usual = 2 * restarts >= count_groups(ids) and restarts + rows.repeats() > 1
         return is_usual or bool(rows.crowded().any())
 
     def _separate_devices(self) -> None:
         """Look for a column that tells devices, or receivers, apart within what would be a scan."""
-        if self._layout.saved:
+        if self._layout.state.is_saved_survey:
             return
-        suspects = list(self.runs.spare)
+        suspects = list(self.runs.unassigned)
         if not self._is_scattered(self.scans):
             suspects = [name for name in suspects if self._varies_within_scans(name)]
             # Two devices in one scan would list some AP twice, unless they are far apart.
@@ -201,7 +212,9 @@ class RowGrouping:
             self._start_from(runs)
 
     def _varies_within_scans(self, name: str) -> bool:
-        return count(split_by(self.scans, self.runs.spare[name].numbered())) > count(self.scans)
+        return count_groups(
+            split_by(self.scans, self.runs.unassigned[name].numbered())
+        ) > count_groups(self.scans)
 
     def _use_times(self) -> None:
         if self._id == "scan" and self._is_scattered(self.scans):  # the id counts the rows
@@ -215,12 +228,15 @@ class RowGrouping:
 
     def _is_time_in_doubt(self) -> bool:
         """Whether only a column's values made it the time, so that no more is inferred from it."""
-        return role_of(self.runs.columns["time"].name) != "time" and "time" in self._layout.guessed
+        return (
+            role_of(self.runs.columns["time"].name) != "time"
+            and "time" in self._layout.state.guessed_roles
+        )
 
     def _rejoin_own_times(self) -> None:
         """Rejoin scans in which each AP has the time when it was heard, or written down."""
         readings = len(self.runs.readings.aps)
-        are_small = 2 < readings < _SMALL_SCAN * count(self.scans)
+        are_small = 2 < readings < _SMALL_SCAN * count_groups(self.scans)
         if not are_small or self._times is None:
             return
         times = self._times
@@ -228,12 +244,12 @@ class RowGrouping:
         rows = self._grouped(keys)
         is_torn = self._is_scattered(self.scans)
         if not rows.repeats():
-            has_pause = count(rows.at_gaps(times, _LONGEST_PAUSE)) > count(keys)
+            has_pause = count_groups(rows.at_gaps(times, _LONGEST_PAUSE)) > count_groups(keys)
             is_brief = not (has_pause and are_dates(times))
-            if is_torn and is_brief and 2 * count(keys) <= len(times):
+            if is_torn and is_brief and 2 * count_groups(keys) <= len(times):
                 self._split(keys, rows.groups)
             return
-        if not is_torn and count(self.scans) <= 3 * count(rows.at_repeats()):
+        if not is_torn and count_groups(self.scans) <= 3 * count_groups(rows.at_repeats()):
             return
         scans = rows.in_bursts(times)
         # Packets are logged as they come, but a scan lists its APs in an order of its own.
@@ -243,7 +259,11 @@ class RowGrouping:
         elif scans is not None and (np.diff(scans) < 0).any():
             # A scan's cached readings have an earlier burst's times, but its order still shows.
             listed = rows.by_order(self.runs.aps)
-            scans = listed if listed is not None and count(listed) < count(scans) else scans
+            scans = (
+                listed
+                if listed is not None and count_groups(listed) < count_groups(scans)
+                else scans
+            )
         if scans is not None:
             self._split(keys, scans)
 
@@ -262,7 +282,7 @@ class RowGrouping:
             return
         cause = f"by {self._key_names()}, each row is a scan of its own"
         if self._is_id_stated:
-            if not self._layout.saved and self._layout.format != "WiGLE":
+            if not self._layout.state.is_saved_survey and self._layout.format != "WiGLE":
                 self._layout.warn(cause)
             return
         advice = self._first_rows.advice_on_ids() + self._advice_on_windows()
@@ -284,13 +304,13 @@ class RowGrouping:
 
     def _separate_visits(self) -> None:
         """Separate the scans that share an id and a place, but lie far apart in time."""
-        if count(self._keys(["time"], self.scans)) == count(self.scans):
+        if count_groups(self._keys(["time"], self.scans)) == count_groups(self.scans):
             return
         times = self._times
         if times is None or not len(times) or not 1e9 < times.min() < 2.5e9:
             return
         visits = self._grouped(self.scans).at_gaps(times, LONGEST_SCAN)
-        if count(self.scans) < count(visits) <= len(times) / 1.25:
+        if count_groups(self.scans) < count_groups(visits) <= len(times) / 1.25:
             self._split(self.scans, visits)
 
     def _separate_repeats(self) -> bool:
@@ -312,7 +332,11 @@ class RowGrouping:
     def _scans_within_ids(self, rows: GroupedReadings) -> Indices | None:
         """An id is the file's own word, unless most APs repeat under it, as under a point's id."""
         scans = next(filter(rows.is_settled_by, self._cuts_within_an_id(rows)), None)
-        if scans is not None or 2 * rows.repeats() < len(rows.aps) or self._layout.saved:
+        if (
+            scans is not None
+            or 2 * rows.repeats() < len(rows.aps)
+            or self._layout.state.is_saved_survey
+        ):
             return scans
         scans = self._in_rounds(rows, is_at_one_place=True)
         if scans is None and not self._is_id_stated:
@@ -327,7 +351,7 @@ class RowGrouping:
         cause += f"; name the column that tells the APs apart with {option('bssid')}"
         if self._readings.counts.max() == 1 and 2 * rows.repeats() >= len(rows.aps):
             raise InputError(cause, self._advice_on_windows())
-        if "bssid" in self._layout.guessed:
+        if "bssid" in self._layout.state.guessed_roles:
             strongest = Advice("To keep the strongest of each name", {"bssid": name})
             windows = self._advice_on_windows() if self._id == "time" else []
             are_packets = 4 * rows.repeats() > len(rows.aps)
@@ -336,7 +360,7 @@ class RowGrouping:
 
     def _advice_on_beacons(self, name: str) -> list[Advice]:
         """A beacon is named by its UUID, major and minor together."""
-        parts = [each for each in self.runs.spare if has_word(each, BEACON_WORDS)]
+        parts = [each for each in self.runs.unassigned if has_word(each, BEACON_WORDS)]
         parts = list(filter(self._varies_within_scans, parts))
         if not (parts and has_word(name, BEACON_WORDS)):
             return []
@@ -356,7 +380,7 @@ class RowGrouping:
         if self._id != "time" or self._times is None or rows.spread_of_repeats() > _NOISE_DB:
             return False
         moments = np.unique(self._times)
-        if len(moments) < 3 or rows.fewest_scans() > _MOST_LISTINGS * count(rows.groups):
+        if len(moments) < 3 or rows.fewest_scans() > _MOST_LISTINGS * count_groups(rows.groups):
             return False
         ticks = (tick for tick in (86_400, 3600, 60, 1) if not (moments % tick).any())
         return bool(np.median(np.diff(moments)) > next(ticks, 1))
@@ -404,5 +428,5 @@ class RowGrouping:
             yield bursts
         stretches = (np.diff(rows.groups, prepend=0) != 0).cumsum()
         yield split_by(rows.groups, stretches)
-        for column in self.runs.spare.values():  # such as the point at which the id restarts
+        for column in self.runs.unassigned.values():  # such as the point at which the id restarts
             yield split_by(rows.groups, self._per_reading(column.numbered()))

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vtrs_fast.readers.cells import NumberStyle
-from vtrs_fast.readers.kinds import MAC_AND_READING
+from vtrs_fast.readers.columns.contents import MAC_AND_READING
+from vtrs_fast.readers.columns.vocabulary import NAMING_ROLES, role_of
 from vtrs_fast.readers.options import FIELD_ROLES
-from vtrs_fast.readers.vocabulary import NAMING_ROLES, role_of
+from vtrs_fast.readers.values.cells import NumberStyle
 
 SEARCHED_ROWS = 50
 NUMBERS = NumberStyle(stated=True)  # before the file's decimal mark is known

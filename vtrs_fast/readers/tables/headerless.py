@@ -9,9 +9,14 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.errors import Advice, InputError, NoScansError
-from vtrs_fast.readers import evidence
-from vtrs_fast.readers.cuts import count, split_by
-from vtrs_fast.readers.kinds import CLOCK, MAC_AND_READING, holds_one_pair_a_cell, kind_of
+from vtrs_fast.readers.columns.contents import (
+    CLOCK,
+    MAC_AND_READING,
+    holds_one_pair_a_cell,
+    kind_of,
+)
+from vtrs_fast.readers.grouping import patterns
+from vtrs_fast.readers.grouping.numbering import count_groups, split_by
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, listed_names
 from vtrs_fast.readers.tables.header import NUMBERS, Row, could_be_header, width_of
@@ -38,7 +43,7 @@ class ImpliedNames:
     def __init__(self, rows: Sequence[Row], options: ReadOptions, layout: Layout) -> None:
         self._rows = rows
         self._options = options
-        self._is_log = layout.streamed
+        self._is_log = layout.purpose.is_log
         width = max((width_of(row.cells) for row in rows), default=0)
         full_rows = [row.cells[:width] for row in rows if len(row.cells) >= width]
         usual_width = width
@@ -58,7 +63,7 @@ class ImpliedNames:
             self._roles = dict.fromkeys(range(usual_width, width), "other") | self._roles
             self._name_scan_id()
         self._has_label = False
-        if not layout.streamed or self._is_long():
+        if not layout.purpose.is_log or self._is_long():
             self._name_places()
         self.names = self._names(self._roles)
         self.is_clear = self._is_sure and self._has_readings() and not self._starts_with_words()
@@ -101,7 +106,7 @@ class ImpliedNames:
         if not {"bssid", "time"} <= column_of.keys():
             return False
         times, aps = self._codes(column_of["time"]), self._codes(column_of["bssid"])
-        return count(times) > 2 and count(split_by(times, aps)) < 0.9 * len(aps)
+        return count_groups(times) > 2 and count_groups(split_by(times, aps)) < 0.9 * len(aps)
 
     def _names(self, roles: dict[int, str]) -> list[str]:
         names = []
@@ -141,7 +146,7 @@ class ImpliedNames:
         return np.unique(self._columns[column], return_inverse=True)[1].astype(np.int32)
 
     def _is_counter(self, column: int) -> bool:
-        return evidence.is_counter(self._numbers(column))
+        return patterns.is_counter(self._numbers(column))
 
     def _is_mostly_fractions(self, column: int) -> bool:
         return bool((self._numbers(column) % 1 > 0).mean() > 0.25)
@@ -218,7 +223,7 @@ class ImpliedNames:
         for column in (has_clock or times)[:1]:
             self._roles[column] = "time"
         numeric = self._of_kind("whole", "fraction")
-        if times or not numeric or not evidence.is_clock(self._numbers(numeric[0])):
+        if times or not numeric or not patterns.is_clock(self._numbers(numeric[0])):
             return
         if self._starts_a_grid(numeric[0]):
             return
@@ -232,8 +237,8 @@ class ImpliedNames:
         if self._is_long() or column + 1 not in self._numeric_run(column):
             return False
         x, y = self._codes(column), self._codes(column + 1)
-        points = count(split_by(x, y))
-        return 2 * points <= len(x) and points > max(count(x), count(y))
+        points = count_groups(split_by(x, y))
+        return 2 * points <= len(x) and points > max(count_groups(x), count_groups(y))
 
     def _name_scan_id(self) -> None:
         """Also sets aside the columns that describe each row's AP."""
@@ -242,8 +247,10 @@ class ImpliedNames:
             is_name = self._kinds[column] in ("text", "whole")
             values = self._codes(column)
             is_of_ap = _OF_A_NETWORK.fullmatch(self._columns[column][0])
-            repeats_no_ap = count(split_by(values, aps)) == len(aps) > 1.5 * count(values)
-            is_id = self._kinds[column] == "whole" and repeats_no_ap and count(values) > 1
+            repeats_no_ap = (
+                count_groups(split_by(values, aps)) == len(aps) > 1.5 * count_groups(values)
+            )
+            is_id = self._kinds[column] == "whole" and repeats_no_ap and count_groups(values) > 1
             is_new = {"scan", "time"}.isdisjoint(self._roles.values())
             if is_id and is_new and len(self._numeric_run(column)) != 2 and not is_of_ap:
                 self._roles[column] = "scan"
@@ -303,8 +310,8 @@ class ImpliedNames:
 
         x, y = map(self._numbers, axes)
         z = self._numbers(after[0]) if after else None
-        if z is not None and evidence.is_third_axis(x, y, z):
-            is_position = evidence.looks_like_position(x, y, z)
+        if z is not None and patterns.is_third_axis(x, y, z):
+            is_position = patterns.looks_like_position(x, y, z)
         else:
-            is_position = fractions(axes) > 0 or (z is None and evidence.looks_like_position(x, y))
+            is_position = fractions(axes) > 0 or (z is None and patterns.looks_like_position(x, y))
         self._is_sure = self._is_sure and is_position and len(after) < 2

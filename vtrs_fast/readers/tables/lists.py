@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.errors import InputError
-from vtrs_fast.readers.cells import Column, NumberStyle, is_blank
-from vtrs_fast.readers.kinds import (
+from vtrs_fast.readers.columns.contents import (
     ANY_MAC,
     MAC_AND_READING,
     NAME_AND_READING,
     READING,
     holds_one_pair_a_cell,
 )
-from vtrs_fast.readers.pairs import PairReader
-from vtrs_fast.readers.roles import Roles
+from vtrs_fast.readers.columns.roles import Roles
+from vtrs_fast.readers.columns.vocabulary import PLAIN_AP, meaning, role_of
 from vtrs_fast.readers.tables.table import Batch, Table
-from vtrs_fast.readers.vocabulary import PLAIN_AP, meaning, role_of
+from vtrs_fast.readers.values.cells import Column, NumberStyle, is_blank
+from vtrs_fast.readers.values.pairs import PairReader
 from vtrs_fast.survey.readings import Readings
 
 _JUDGED_COLUMNS = 24

@@ -7,17 +7,17 @@ import numpy as np
 from vtrs_fast.arrays import Floats, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import Column, text
 from vtrs_fast.readers.chunk import Chunk, Chunks
+from vtrs_fast.readers.columns.roles import READING_ROLES, Roles
+from vtrs_fast.readers.columns.vocabulary import says_percent, time_unit_of
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.pairs import PairReader
-from vtrs_fast.readers.roles import READING_ROLES, Roles
 from vtrs_fast.readers.tables.grouping import LONGEST_SCAN, PARAGRAPH, RowGrouping
 from vtrs_fast.readers.tables.long_roles import FirstRows
 from vtrs_fast.readers.tables.table import Batch, Table
-from vtrs_fast.readers.times import in_seconds, times_or_nan
-from vtrs_fast.readers.vocabulary import says_percent, time_unit_of
+from vtrs_fast.readers.values.cells import Column, text
+from vtrs_fast.readers.values.pairs import PairReader
+from vtrs_fast.readers.values.times import in_seconds, times_or_nan
 
 WINDOW_ROWS = 1_000_000  # while streaming, the rows of one scan may lie a quarter of this apart
 _CELL_TOWERS = {"gsm", "cdma", "wcdma", "umts", "lte", "nr", "cell", "cellular"}
@@ -26,27 +26,27 @@ _CELL_TOWERS = {"gsm", "cdma", "wcdma", "umts", "lte", "nr", "cell", "cellular"}
 def long_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
     options = table.options
     first_rows = FirstRows(table, roles, layout)
-    spare = []
-    if table.head is not None and not layout.saved:
+    unassigned = []
+    if table.head is not None and not layout.state.is_saved_survey:
         first_rows.correct_roles()
-        spare = first_rows.spare_columns()
+        unassigned = first_rows.unassigned_columns()
     layout.record(table.names, roles.of, "long")
     shown = [layout.roles["rssi"], *table.distinct(roles.first("rssi"))[:3]]
     layout.units = options.units or (
         "percent" if any(map(says_percent, map(str, shown))) else "dbm"
     )
 
-    runs = _runs(table, roles, spare, layout)
+    runs = _runs(table, roles, unassigned, layout)
     if options.window is not None:
         return map(Chunk.split_into_readings, runs)
     return _scans(runs, first_rows, options, layout)
 
 
-def _runs(table: Table, roles: Roles, spare: list[int], layout: Layout) -> Chunks:
+def _runs(table: Table, roles: Roles, unassigned: list[int], layout: Layout) -> Chunks:
     """Each run of rows that agree in all but their readings, as a scan of its own."""
     reader = PairReader(table.options, layout)
     fields = {role: columns for role, columns in roles.of.items() if role not in READING_ROLES}
-    keys = spare + [column for columns in fields.values() for column in columns]
+    keys = unassigned + [column for columns in fields.values() for column in columns]
     has_ids = not fields.keys().isdisjoint(("scan", "time"))
     rows_before = 0
     for batch in table.batches():
@@ -75,7 +75,9 @@ def _runs(table: Table, roles: Roles, spare: list[int], layout: Layout) -> Chunk
         ages = _ages(batch, roles, table.options)
         readings = reader.read(names, batch.readings(roles.of["rssi"]), ages, locate, starts)
         aps = list(reader.aps.names)
-        yield Chunk(readings, aps, batch.lines[starts], columns, batch.spare(spare, starts))
+        yield Chunk(
+            readings, aps, batch.lines[starts], columns, batch.unassigned(unassigned, starts)
+        )
 
 
 def _wifi_rows(radios: Column) -> Ints:
@@ -105,7 +107,7 @@ def _scans(runs: Chunks, first_rows: FirstRows, options: ReadOptions, layout: La
         held.append(part)
         held_rows += max(len(part), len(part.readings.aps))
         limits.require_within(held_rows, limits.LONG_ROWS, "rows of a long table at once")
-        is_piecewise = layout.streamed and not layout.at_once
+        is_piecewise = layout.purpose.is_log and not layout.purpose.whole_file
         if not is_piecewise or _end_lines(part)[-1] <= last_line + WINDOW_ROWS:
             continue
         grouping = RowGrouping(_emptied(held), first_rows, options, layout)

@@ -7,13 +7,14 @@ import numpy as np
 
 from vtrs_fast.arrays import Indices
 from vtrs_fast.errors import Advice
-from vtrs_fast.readers import evidence
-from vtrs_fast.readers.cuts import GroupedReadings, count, renumbered, split_by
+from vtrs_fast.readers.columns.roles import READING_ROLES, Roles
+from vtrs_fast.readers.columns.unassigned import unassigned_columns
+from vtrs_fast.readers.columns.vocabulary import RECEIVER_WORDS, is_measurement, names_only
+from vtrs_fast.readers.grouping import patterns
+from vtrs_fast.readers.grouping.numbering import count_groups, renumbered, split_by
+from vtrs_fast.readers.grouping.splitting import GroupedReadings
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.roles import READING_ROLES, Roles
-from vtrs_fast.readers.spare import spare_columns
 from vtrs_fast.readers.tables.table import Table
-from vtrs_fast.readers.vocabulary import RECEIVER_WORDS, is_measurement, names_only
 
 _MOST_JUDGED = 40  # columns
 _FEW_ROWS = 12
@@ -35,11 +36,13 @@ class FirstRows:
             self._find_scan_id()
         self._drop_roles_of_aps()
 
-    def spare_columns(self) -> list[int]:
+    def unassigned_columns(self) -> list[int]:
         """Those that say something of a scan, and not only of an AP or of one row."""
         table = self._table
-        spare = spare_columns(table.names, self._roles.rest, self._roles, table, self._layout)
-        return [column for column in spare if not self._is_about_the_row(column)]
+        unassigned = unassigned_columns(
+            table.names, self._roles.rest, self._roles, table, self._layout
+        )
+        return [column for column in unassigned if not self._is_about_the_row(column)]
 
     def advice_on_ids(self) -> list[Advice]:
         """Columns in step with which no AP repeats, so that they may tell the scans apart."""
@@ -50,11 +53,11 @@ class FirstRows:
         for column in self._varied_columns():
             name = self._table.names[column]
             scans = self._runs([*places, column])
-            if 1.5 * count(scans) < len(aps) and _hardly_repeat(aps, scans):
+            if 1.5 * count_groups(scans) < len(aps) and _hardly_repeat(aps, scans):
                 ids.append(Advice(f"If {name!r} numbers the scans", {"scan": name}))
             elif not self._is_about_the_row(column):
                 moments = self._codes([*self._columns_of(("scan", "time")), *places, column])
-                if _hardly_repeat(aps, moments) and 1.5 * count(moments) < len(aps):
+                if _hardly_repeat(aps, moments) and 1.5 * count_groups(moments) < len(aps):
                     devices.append(Advice(f"If {name!r} says whose they are", {"device": name}))
         return [*ids[:2], *devices[:2]]
 
@@ -64,7 +67,7 @@ class FirstRows:
 
     def _is_clock(self, column: int) -> bool:
         numbers = self._table.numbers(column)
-        is_counting = numbers is not None and evidence.is_clock(numbers)
+        is_counting = numbers is not None and patterns.is_clock(numbers)
         is_counting = is_counting and not re.search(r"(?i)(\b|_)id$", self._table.names[column])
         return is_counting or self._table.kind(column) == "time"
 
@@ -103,12 +106,14 @@ class FirstRows:
             if len(table.distinct(column)) > 1
         ]
         # Receivers may have both a name and a MAC.
-        if not receivers or count(self._codes(receivers)) > count(self._codes(receivers[:1])):
+        if not receivers or count_groups(self._codes(receivers)) > count_groups(
+            self._codes(receivers[:1])
+        ):
             return
         if receivers[0] in device:
             roles.take_away("device")
         roles.give("bssid", receivers[0])
-        self._layout.guessed.discard("bssid")
+        self._layout.state.guessed_roles.discard("bssid")
         if "device" not in roles.of:
             roles.give("device", tag)
 
@@ -123,24 +128,33 @@ class FirstRows:
         for column in self._varied_columns():
             scans = self._runs([*keys, column])
             if rows.is_settled_by(scans) and 10 * rows.regrouped(scans).repeats() < rows.repeats():
-                roles.of["scan"] = [column]  # it stays spare too, as it may name the place
+                roles.of["scan"] = [column]  # it stays unassigned too, as it may name the place
                 return
 
     def _drop_roles_of_aps(self) -> None:
         """A column such as `model`, `level` or `x` may describe the AP, and not the scan."""
         roles, table = self._roles, self._table
         aps = self._codes(roles.of["bssid"])
-        for group in (("x", "y"), ("z",), ("floor",), ("building",), ("device",), ("label2",)):
+        for group in (
+            ("x", "y"),
+            ("z",),
+            ("floor",),
+            ("building",),
+            ("device",),
+            ("label_fallback",),
+        ):
             columns = self._columns_of(group)
             if not columns or any(getattr(table.options, role, None) for role in group):
                 continue
             keys = self._columns_of(set(_SCAN_KEYS) - set(group))
-            changes_within_scans = count(self._runs(keys + columns)) > 1.5 * count(self._runs(keys))
+            changes_within_scans = count_groups(self._runs(keys + columns)) > 1.5 * count_groups(
+                self._runs(keys)
+            )
             if not (keys and changes_within_scans):
                 continue
             has_ids = not roles.of.keys().isdisjoint(("scan", "time"))
             are_bars = has_ids and table.names[columns[0]].lower() == "level"
-            if are_bars or evidence.is_determined_by(self._codes(columns), aps):
+            if are_bars or patterns.is_determined_by(self._codes(columns), aps):
                 for role in group:
                     roles.take_away(role)
                 roles.rest = [column for column in roles.rest if column not in columns]
@@ -151,16 +165,16 @@ class FirstRows:
         values = renumbered(table.first_rows(column).numbered())
         if 3 * np.count_nonzero(np.diff(values)) < len(values):
             return False
-        is_mostly_distinct = 3 * count(values) > len(values)
+        is_mostly_distinct = 3 * count_groups(values) > len(values)
         if is_mostly_distinct and len(values) > _FEW_ROWS:
             return table.kind(column) != "fraction"  # which may be a position
         aps = self._codes(self._roles.of["bssid"])
-        if count(aps) < 2:
+        if count_groups(aps) < 2:
             return False
         strengths = self._codes(self._roles.of["rssi"])
-        restates = len(values) > 100 and evidence.is_determined_by(values, strengths)
-        return restates or evidence.is_determined_by(values, aps)
+        restates = len(values) > 100 and patterns.is_determined_by(values, strengths)
+        return restates or patterns.is_determined_by(values, aps)
 
 
 def _hardly_repeat(aps: Indices, groups: Indices) -> bool:
-    return count(split_by(groups, aps)) > 0.9 * len(aps)
+    return count_groups(split_by(groups, aps)) > 0.9 * len(aps)

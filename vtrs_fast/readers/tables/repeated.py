@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from vtrs_fast.arrays import Floats, Ints
-from vtrs_fast.readers.cells import Column, NumberStyle
+from vtrs_fast.readers.columns.from_options import find_columns
+from vtrs_fast.readers.columns.vocabulary import role_of
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import COLUMN_NAME
-from vtrs_fast.readers.stated import find_columns
 from vtrs_fast.readers.tables.arrow import from_numpy
 from vtrs_fast.readers.tables.table import Batch, Table
-from vtrs_fast.readers.vocabulary import role_of
+from vtrs_fast.readers.values.cells import Column, NumberStyle
 
 _READING = "@reading"
 _ITEM = re.compile(r"[^][(){}\s,;|'\"]+")

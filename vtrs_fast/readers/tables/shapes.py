@@ -4,15 +4,21 @@ import re
 from dataclasses import replace
 
 from vtrs_fast.readers.chunk import Chunks
+from vtrs_fast.readers.columns.roles import assign_roles
+from vtrs_fast.readers.columns.vocabulary import (
+    NAMING_ROLES,
+    PLAIN_AP,
+    WEAK_GUESS,
+    meaning,
+    role_of,
+)
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.roles import assign_roles
-from vtrs_fast.readers.saved import is_saved
 from vtrs_fast.readers.tables.long import long_chunks
 from vtrs_fast.readers.tables.repeated import with_one_reading_a_row
 from vtrs_fast.readers.tables.table import Table
 from vtrs_fast.readers.tables.wide import wide_chunks
-from vtrs_fast.readers.vocabulary import NAMING_ROLES, PLAIN_AP, WEAK_GUESS, meaning, role_of
+from vtrs_fast.readers.values.saved import is_saved
 from vtrs_fast.survey import saving
 
 _NO_ROLE = "?"  # a name that says nothing
@@ -20,7 +26,7 @@ _NO_ROLE = "?"  # a name that says nothing
 
 def table_chunks(table: Table, layout: Layout) -> Chunks:
     if not any(table.names):
-        layout.named = False
+        layout.state.has_ap_names = False
         table.names[:] = [f"AP{number}" for number in range(1, len(table.names) + 1)]
     if is_saved(table.names) and table.options.bssid is None:
         table.options = _options_for_saved(table, layout)
@@ -36,15 +42,15 @@ def table_chunks(table: Table, layout: Layout) -> Chunks:
 
 
 def _options_for_saved(table: Table, layout: Layout) -> ReadOptions:
-    layout.saved = True
-    layout.named = saving.AP_NAME in table.names
+    layout.state.is_saved_survey = True
+    layout.state.has_ap_names = saving.AP_NAME in table.names
     options = table.options
     if options.unheard is None:
         has_marker = saving.UNHEARD in table.names
         cells = table.distinct(table.names.index(saving.UNHEARD)) if has_marker else []
         markers = [number for number in table.style.numbers_in(cells) if number is not None]
         options = replace(options, unheard=markers)
-    bssid = saving.AP_NAME if layout.named else saving.AP_COLUMN
+    bssid = saving.AP_NAME if layout.state.has_ap_names else saving.AP_COLUMN
     return replace(options, scan=saving.SCAN, bssid=bssid)
 
 

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from vtrs_fast.arrays import Bools, Floats, Ints
 from vtrs_fast.errors import InputError
-from vtrs_fast.readers.cells import Column, NumberStyle, refuse_as_readings
-from vtrs_fast.readers.kinds import Sample
+from vtrs_fast.readers.columns.contents import Sample
 from vtrs_fast.readers.options import ReadOptions
 from vtrs_fast.readers.tables.arrow import NUMPY_TYPES, coded, from_numpy, to_list, to_numpy
+from vtrs_fast.readers.values.cells import Column, NumberStyle, refuse_as_readings
 
 SAMPLED_ROWS = 5000
 _SAMPLED_VALUES = 100
@@ -65,14 +65,16 @@ class Batch:
             with suppress(pa.ArrowInvalid):  # only now, as a long table repeats each many times
                 array = array.cast(pa.float64())
         if array.type == pa.string() or pa.types.is_dictionary(array.type):
-            return Column(name, *coded(array, _LENIENT if role == "spare" else "strict"), lines)
+            return Column(
+                name, *coded(array, _LENIENT if role == "unassigned" else "strict"), lines
+            )
         keeps_its_values = array.type == pa.float64() or not array.null_count
         if array.type in NUMPY_TYPES and keeps_its_values:
             return Column.of(name, to_numpy(array), lines)
         return Column.of(name, array.to_pylist(), lines)
 
-    def spare(self, columns: Iterable[int], rows: Ints | None = None) -> dict[str, Column]:
-        return {self.names[index]: self.column(index, rows, "spare") for index in columns}
+    def unassigned(self, columns: Iterable[int], rows: Ints | None = None) -> dict[str, Column]:
+        return {self.names[index]: self.column(index, rows, "unassigned") for index in columns}
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         """The numbers of one column after another, with NaN for blanks."""
@@ -137,5 +139,5 @@ class Table(Sample):
             return Column.of(self.names[column], [], np.empty(0, np.int64))
         if column not in self._first_rows:
             rows = np.flatnonzero(~self.head.void)[:SAMPLED_ROWS]
-            self._first_rows[column] = self.head.column(column, rows, "spare")
+            self._first_rows[column] = self.head.column(column, rows, "unassigned")
         return self._first_rows[column]

@@ -16,10 +16,10 @@ from vtrs_fast._util.parallel import map_ahead, thread_count
 from vtrs_fast.arrays import Bools, Ints
 from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import BLANKS, NumberStyle
-from vtrs_fast.readers.source import Lines
+from vtrs_fast.readers.files.source import Lines
 from vtrs_fast.readers.tables.arrow import times_in_seconds, to_numpy
 from vtrs_fast.readers.tables.table import Batch
+from vtrs_fast.readers.values.cells import BLANKS, NumberStyle
 
 BLOCK_CHARACTERS = 1 << 20  # while streaming; a whole read is faster with a few times as many
 TEXT = pa.string()

@@ -10,16 +10,16 @@ import pyarrow as pa
 
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import NumberStyle
-from vtrs_fast.readers.kinds import ANY_MAC, MAC_AND_READING
+from vtrs_fast.readers.columns.contents import ANY_MAC, MAC_AND_READING
+from vtrs_fast.readers.columns.vocabulary import role_of
+from vtrs_fast.readers.files.source import Lines, require_unicode
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, listed_names, option
-from vtrs_fast.readers.source import Lines, require_unicode
 from vtrs_fast.readers.tables.header import SEARCHED_ROWS, Header, Row, find_header, width_of
 from vtrs_fast.readers.tables.headerless import ImpliedNames
 from vtrs_fast.readers.tables.table import Batch, Table
 from vtrs_fast.readers.tables.text_rows import NUMBER, TEXT, TextRows, cells_of, without_padding
-from vtrs_fast.readers.vocabulary import role_of
+from vtrs_fast.readers.values.cells import NumberStyle
 from vtrs_fast.survey.names import MAC
 from vtrs_fast.text import counted
 
@@ -130,7 +130,7 @@ def _table(
 
     def batches() -> Iterator[Batch]:
         kept = 0
-        for batch in body.batches(lines, skipped + first_line, layout.streamed):
+        for batch in body.batches(lines, skipped + first_line, layout.purpose.is_log):
             kept += len(batch)
             yield batch
         if left_out := body.skipped_lines:
@@ -192,7 +192,7 @@ def _find_names(separator: str, rows: list[Row], options: ReadOptions, layout: L
         )
     if header is not None or options.header_line or not rows:
         return _Reading(separator, rows, header)
-    if layout.positions_only:
+    if layout.purpose.positions_only:
         width = max(width_of(row.cells) for row in rows)
         return _Reading(separator, rows, Header([""] * width, None, 0, width))
     implied = ImpliedNames(rows, options, layout)
@@ -205,8 +205,8 @@ def _find_names(separator: str, rows: list[Row], options: ReadOptions, layout: L
 def _note_implied_names(implied: ImpliedNames, layout: Layout) -> None:
     columns = listed_names(implied.names)
     layout.options["columns"] = columns
-    layout.label_doubt = implied.label_doubt()
-    if {"x", "label"} & set(implied.names) and not layout.streamed:
+    layout.state.unconfirmed_label_error = implied.label_doubt()
+    if {"x", "label"} & set(implied.names) and not layout.purpose.is_log:
         layout.warn(f"there is no header, so the values imply {option('columns', columns)}")
 
 
@@ -237,7 +237,7 @@ def _column_types(
     }
     # A stream gives each scan of a long table its id or its time, as typed.
     is_wide = sum(role_of(name) == "ap" for name in names) > 2
-    roles_as_typed = {"scan", "time"} if layout.streamed and not is_wide else set()
+    roles_as_typed = {"scan", "time"} if layout.purpose.is_log and not is_wide else set()
     if options.time_format:
         roles_as_typed.add("time")
     types = {}

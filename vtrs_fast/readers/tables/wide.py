@@ -4,19 +4,19 @@ from collections import Counter
 
 import numpy as np
 
-from vtrs_fast.readers.cells import Column, text
 from vtrs_fast.readers.checks.summaries import FOOTER_ROWS, require_no_summary, summaries_in
 from vtrs_fast.readers.chunk import Chunk, Chunks
+from vtrs_fast.readers.columns.roles import Roles
+from vtrs_fast.readers.columns.unassigned import unassigned_columns
+from vtrs_fast.readers.columns.vocabulary import role_of, says_percent
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import POSITION_ROLES, STREAMED_ROLES
-from vtrs_fast.readers.pairs import PairReader
-from vtrs_fast.readers.roles import Roles
-from vtrs_fast.readers.signal import Signal
-from vtrs_fast.readers.spare import spare_columns
 from vtrs_fast.readers.tables.ap_columns import find_ap_columns
 from vtrs_fast.readers.tables.lists import find_listing, listed_readings
 from vtrs_fast.readers.tables.table import Batch, Table
-from vtrs_fast.readers.vocabulary import role_of, says_percent
+from vtrs_fast.readers.values.cells import Column, text
+from vtrs_fast.readers.values.pairs import PairReader
+from vtrs_fast.readers.values.signal import Signal
 from vtrs_fast.survey._tables import encode_dense
 from vtrs_fast.survey.names import ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
@@ -30,9 +30,9 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
     listing = None if roles.aps else find_listing(table, roles)
     columns = listing.columns if listing else roles.aps or find_ap_columns(table, roles, layout)
     others = sorted(set(roles.rest) - set(columns))
-    is_one_hot = not layout.streamed and _find_one_hot_label(table, roles, others, layout)
+    is_one_hot = not layout.purpose.is_log and _find_one_hot_label(table, roles, others, layout)
     others = [column for column in others if column not in roles.of.get("label", ())]
-    spare = spare_columns(table.names, others, roles, table, layout)
+    unassigned = unassigned_columns(table.names, others, roles, table, layout)
     layout.record(table.names, roles.of, "wide", columns)
     if listing is None:
         layout.options["aps"] = list(layout.aps)
@@ -43,9 +43,9 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
     reader = PairReader(table.options, layout)
     names = [] if listing else _ap_names(layout)
     numbers = np.array([reader.aps.add(bare_name(name)) for name in names], np.int32)
-    fields = [role for role in roles.of if role in STREAMED_ROLES or not layout.streamed]
+    fields = [role for role in roles.of if role in STREAMED_ROLES or not layout.purpose.is_log]
     # Where a table has nothing but readings, a row of empty cells may be a scan.
-    has_fields = roles.of or listing or any(table.kind(column) != "silent" for column in spare)
+    has_fields = roles.of or listing or any(table.kind(column) != "silent" for column in unassigned)
     titled = sorted({0, *roles.of.get("label", ())} - set(columns))  # where "Average" would stand
     for batch in table.batches(with_void=not has_fields):
         _require_no_summaries(batch, titled)
@@ -55,7 +55,9 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
             readings = _readings(batch, columns, reader.signal)
             readings = readings.merged(numbers, len(reader.aps.names))
         known = {role: _field(batch, role, roles.of[role], is_one_hot) for role in fields}
-        chunk = Chunk(readings, list(reader.aps.names), batch.lines, known, batch.spare(spare))
+        chunk = Chunk(
+            readings, list(reader.aps.names), batch.lines, known, batch.unassigned(unassigned)
+        )
         # But it is none in a text that has a marker for unheard.
         if layout.unheard and batch.void.any() and layout.format != "parquet":
             chunk = chunk.take(~batch.void)
@@ -65,8 +67,8 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
 def _require_no_summaries(batch: Batch, columns: list[int]) -> None:
     last_rows = np.arange(max(len(batch) - FOOTER_ROWS, 0), len(batch))
     for column in columns:
-        if summaries_in(batch.column(column, last_rows, "spare")):
-            require_no_summary(batch.column(column, role="spare"))
+        if summaries_in(batch.column(column, last_rows, "unassigned")):
+            require_no_summary(batch.column(column, role="unassigned"))
 
 
 def _ap_names(layout: Layout) -> list[str]:
@@ -127,7 +129,7 @@ def _find_one_hot_label(table: Table, roles: Roles, others: list[int], layout: L
     if unlabelled >= (0.1 if label or has_text else 0.5):
         return False
     roles.of["label"] = flags
-    roles.of.pop("label2", None)
-    layout.guessed.discard("label")
+    roles.of.pop("label_fallback", None)
+    layout.state.guessed_roles.discard("label")
     layout.warn(f"of {some_of(table.names[c] for c in flags)}, the one that is set is the label")
     return True

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from vtrs_fast.readers.cells import Column
 from vtrs_fast.readers.chunk import Chunk
+from vtrs_fast.readers.columns.vocabulary import role_of
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import FIELD_ROLES, PLACE_ROLES, ReadOptions
-from vtrs_fast.readers.vocabulary import role_of
+from vtrs_fast.readers.values.cells import Column
 
 
 class Origin:
@@ -26,7 +26,7 @@ class Origin:
         named = {role_of(name): name for name in sorted(unused) if not name.startswith("@")}
         self._named = {role: name for role, name in named.items() if stated.get(role, "") is None}
         if not set(PLACE_ROLES).isdisjoint(self._stated | self._named):
-            layout.has_one_place = True
+            layout.state.place_is_in_name = True
 
     def added_to(self, chunk: Chunk) -> Chunk:
         """A stated role replaces the file's own column. One that a name implies does not."""

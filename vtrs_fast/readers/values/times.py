@@ -9,9 +9,9 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats
 from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers.cells import BLANKS, Column, NumberStyle, text
+from vtrs_fast.readers.columns.vocabulary import time_unit_of
 from vtrs_fast.readers.options import ReadOptions, option
-from vtrs_fast.readers.vocabulary import time_unit_of
+from vtrs_fast.readers.values.cells import BLANKS, Column, NumberStyle, text
 from vtrs_fast.survey.time_units import TICKS_PER_SECOND, is_date
 
 MINUTE = 60  # seconds

@@ -1,6 +1,5 @@
 """Ways to cut groups of readings into scans, and the evidence for each."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,36 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Floats, Indices
+from vtrs_fast.readers.grouping.numbering import count_groups, number_pairs, split_by
 from vtrs_fast.survey import _native
 
 _BURST_RATIO = 5  # of the gaps between scans to those within one
-# It is random, so that no file can be made to collide in the hash table.
-_HASH_SEED = int.from_bytes(os.urandom(8))
-
-
-def split_by(groups: Indices, values: Array) -> Indices:
-    """Groups split by another number, and numbered as they first appear."""
-    if _ascend(groups) or _ascend(values):  # each row stands alone
-        return np.arange(len(groups), dtype=np.int32)
-    return _number_pairs(groups, values.astype(np.int32, copy=False))[0]
-
-
-def renumbered(values: Array) -> Indices:
-    """Whole numbers renumbered from 0, as they first appear."""
-    return split_by(np.zeros(len(values), np.int32), values)
-
-
-def count(groups: Indices) -> int:
-    return int(groups.max(initial=-1)) + 1
-
-
-def _number_pairs(left: Indices, right: Indices) -> tuple[Indices, Indices]:
-    """Number the distinct pairs as they first appear: each row's number, and their first rows."""
-    return _native.number_pairs(left, right, _HASH_SEED)
-
-
-def _ascend(values: Array) -> bool:
-    return bool((values[1:] > values[:-1]).all())
 
 
 class _Tally(NamedTuple):
@@ -63,7 +36,7 @@ class GroupedReadings:
 
     @cached_property
     def _tally(self) -> _Tally:
-        entries, firsts = _number_pairs(self.groups, self.aps)
+        entries, firsts = number_pairs(self.groups, self.aps)
         differ = np.bincount(entries, self.rss != self.rss[firsts][entries]) > 0
         return _Tally(self.groups[firsts], np.bincount(entries), differ)
 
@@ -85,18 +58,18 @@ class GroupedReadings:
 
     def fewest_scans(self) -> int:
         """How many scans it takes for no AP to repeat in one."""
-        most = np.zeros(count(self.groups), np.int64)
+        most = np.zeros(count_groups(self.groups), np.int64)
         np.maximum.at(most, self._tally.group, self._tally.readings)
         return int(most.sum())
 
     def spread_of_repeats(self) -> float:
         """By how many dB a repeated reading differs from its AP's first, on average."""
-        entries, firsts = _number_pairs(self.groups, self.aps)
+        entries, firsts = number_pairs(self.groups, self.aps)
         return float(np.abs(self.rss - self.rss[firsts][entries]).sum() / max(self.repeats(), 1))
 
     def is_settled_by(self, scans: Indices, slack: float = 1.5) -> bool:
         """Whether a split ends the crowding, without cutting much more than it must."""
-        are_few = count(scans) <= min(slack * self.fewest_scans(), len(self.aps) / 2)
+        are_few = count_groups(scans) <= min(slack * self.fewest_scans(), len(self.aps) / 2)
         return are_few and not self.regrouped(scans).crowded().any()
 
     def _cut(self, starts: Bools, order: Array | None = None) -> Indices:
@@ -108,7 +81,7 @@ class GroupedReadings:
     def at_repeats(self, only_crowded: bool = False) -> Indices:
         """A new scan wherever an AP comes again. Its first few APs may stay with the one before."""
         groups = self.groups[self._order]
-        starts = _native.cut_at_repeats(groups, self.aps[self._order], count(self.aps))
+        starts = _native.cut_at_repeats(groups, self.aps[self._order], count_groups(self.aps))
         if only_crowded:
             starts &= self.crowded()[groups]
         return self._cut(starts)
@@ -132,8 +105,8 @@ class GroupedReadings:
 
         Of n APs in random order, one repeats after about the square root of n.
         """
-        scan_size = len(self.aps) / count(scans)
-        aps_of_group = len(self._tally.group) / count(self.groups)
+        scan_size = len(self.aps) / count_groups(scans)
+        aps_of_group = len(self._tally.group) / count_groups(self.groups)
         return scan_size >= 3 and scan_size**2 >= 3 * aps_of_group
 
     def at_gaps(self, times: Floats, longest: float) -> Indices:
@@ -147,7 +120,9 @@ class GroupedReadings:
         """
         starts = np.flatnonzero(np.diff(self.groups)) + 1
         follows = (keys[starts] == keys[starts - 1]) & (times[starts] - times[starts - 1] == 1)
-        if not follows.any() or len(starts) >= count(self.groups):  # or else rows are in no order
+        if not follows.any() or len(starts) >= count_groups(
+            self.groups
+        ):  # or else rows are in no order
             return None
         is_new = np.zeros(len(keys), np.bool_)
         is_new[starts[~follows]] = True
@@ -155,7 +130,7 @@ class GroupedReadings:
         distinct_aps = np.bincount(self.regrouped(joined)._tally.group)
         has_repeats = distinct_aps < np.bincount(joined)
         scans = split_by(joined, np.where(has_repeats[joined], self.groups, 0))
-        return scans if count(scans) < len(starts) + 1 else None
+        return scans if count_groups(scans) < len(starts) + 1 else None
 
     def in_bursts(self, times: Floats) -> Indices | None:
         """Scans whose readings follow each other far sooner than the scans do."""

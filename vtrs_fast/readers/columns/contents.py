@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from vtrs_fast.arrays import Floats
 from vtrs_fast.errors import InputError
-from vtrs_fast.readers.cells import Column, NumberStyle, is_blank
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.signal import USUAL_MARKERS
+from vtrs_fast.readers.values.cells import Column, NumberStyle, is_blank
+from vtrs_fast.readers.values.signal import USUAL_MARKERS
 from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey.names import MAC, find_mac
 

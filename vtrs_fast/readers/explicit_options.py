@@ -16,7 +16,7 @@ from vtrs_fast.readers.options import (
     ReadOptions,
     listed_names,
 )
-from vtrs_fast.readers.signal import plain_number
+from vtrs_fast.readers.values.signal import plain_number
 
 _KEYWORDS = [field.name for field in fields(ReadOptions)]
 _MOST_LISTED = 200  # characters of AP names; with more, a pattern stands for them
@@ -46,7 +46,7 @@ def pinned_options(layouts: Sequence[Layout], options: ReadOptions) -> dict[str,
 
 def _has_columns(layout: Layout) -> bool:
     """Saved surveys, walk logs and scanners' output have fixed fields, and nothing to infer."""
-    return not layout.saved and (layout.shape != "scans" or layout.format == "json")
+    return not layout.state.is_saved_survey and (layout.shape != "scans" or layout.format == "json")
 
 
 def _inferred(layout: Layout, options: ReadOptions) -> dict[str, Any]:
@@ -77,7 +77,7 @@ def _inferred(layout: Layout, options: ReadOptions) -> dict[str, Any]:
 def _ap_columns(names: list[str], layout: Layout) -> str:
     """`*` is every column that has no role and is not ignored."""
     listed = listed_names(names)
-    is_unwieldy = len(listed) > _MOST_LISTED and not layout.one_of_several
+    is_unwieldy = len(listed) > _MOST_LISTED and not layout.purpose.one_of_several
     return "*" if is_unwieldy or len(set(names)) < len(names) else listed
 
 

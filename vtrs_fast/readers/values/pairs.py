@@ -8,11 +8,11 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
-from vtrs_fast.readers.cells import SHEET_ERRORS, CellError, Column, text
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
-from vtrs_fast.readers.saved import saved_text
-from vtrs_fast.readers.signal import Locate, Signal
+from vtrs_fast.readers.values.cells import SHEET_ERRORS, CellError, Column, text
+from vtrs_fast.readers.values.saved import saved_text
+from vtrs_fast.readers.values.signal import Locate, Signal
 from vtrs_fast.survey._encode import OLDEST
 from vtrs_fast.survey.names import ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
@@ -69,7 +69,7 @@ class PairReader:
 
     def _number(self, cell: object) -> int:
         try:
-            if self._layout.saved and cell not in (None, ""):
+            if self._layout.state.is_saved_survey and cell not in (None, ""):
                 return self.aps.append(saved_text(str(cell), self._layout.format))
             name = bare_name(text(cell))
             if name in SHEET_ERRORS:

@@ -7,10 +7,10 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices
 from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers.cuts import split_by
-from vtrs_fast.readers.evidence import are_scans_of_one_ap, packet_interval
+from vtrs_fast.readers.grouping.numbering import split_by
+from vtrs_fast.readers.grouping.patterns import are_scans_of_one_ap, packet_interval
 from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.times import DAY, MINUTE
+from vtrs_fast.readers.values.times import DAY, MINUTE
 from vtrs_fast.survey.places import ranked
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.survey import Survey
@@ -68,8 +68,8 @@ class Windows:
             yield self.scans(held)
 
     def _windows(self, packets: Survey) -> Indices:
-        if self._layout.time_error is not None:
-            error = self._layout.time_error
+        if self._layout.state.time_error is not None:
+            error = self._layout.state.time_error
             raise error.reworded(f"cannot {_PURPOSE}: {error.cause}")
         times = packets.timed(_PURPOSE)
         windows = np.zeros(len(packets), np.int32)
@@ -91,7 +91,7 @@ class Windows:
 
     def _require_seconds(self, packets: Survey, devices: Indices, times: Floats) -> None:
         """Refuse a clock by which an AP's packets are many windows apart, or come very fast."""
-        is_plain = self._layout.has_plain_clock
+        is_plain = self._layout.state.time_unit_is_assumed
         # A clock that counts from boot can be as large as a date.
         unit = "s" if is_plain else self._layout.options.get("time_unit")
         if unit not in TICKS_PER_SECOND:

@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 from urllib.parse import unquote
 
 from vtrs_fast.errors import Advice, InputError
+from vtrs_fast.readers.files.source import refusing_bad_bytes
 from vtrs_fast.readers.formats import parquet
 from vtrs_fast.readers.options import FILE_NAME, FOLDER_NAME, File
-from vtrs_fast.readers.source import refusing_bad_bytes
 from vtrs_fast.text import printable
 
 _NO_DATA = {".png", ".jpg", ".jpeg", ".svg", ".pdf", ".md", ".html", ".py", ".ipynb", ".vtrs"}

@@ -6,11 +6,11 @@ import numpy as np
 
 from vtrs_fast.arrays import Indices
 from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers.cuts import split_by
+from vtrs_fast.readers.assembly.windows import Windows, gathered
+from vtrs_fast.readers.columns.vocabulary import role_of
+from vtrs_fast.readers.grouping.numbering import split_by
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import FILE_NAME, ReadOptions, option
-from vtrs_fast.readers.vocabulary import role_of
-from vtrs_fast.readers.windows import Windows, gathered
 from vtrs_fast.survey.survey import Survey
 
 

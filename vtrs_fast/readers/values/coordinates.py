@@ -7,10 +7,10 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats, distinct_values
 from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers.cells import CellError, Column, NumberStyle, is_blank
-from vtrs_fast.readers.kinds import point_in
+from vtrs_fast.readers.columns.contents import point_in
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import option
+from vtrs_fast.readers.values.cells import CellError, Column, NumberStyle, is_blank
 from vtrs_fast.survey.fields import MAX_COORDINATE
 from vtrs_fast.text import quoted, some_of
 
@@ -25,9 +25,9 @@ _LARGEST_STEP_IN_DEGREES = 0.05
 
 
 def positions_in(
-    columns: Mapping[str, Column], style: NumberStyle, spare: Mapping[str, Column]
+    columns: Mapping[str, Column], style: NumberStyle, unassigned: Mapping[str, Column]
 ) -> Floats:
-    """If an axis is missing, the refusal suggests one of the `spare` columns for it."""
+    """If an axis is missing, the refusal suggests one of the `unassigned` columns for it."""
     if column := columns.get("xy") or columns.get("yx"):
         xy = np.array(column.convert(_point), np.float64).reshape(-1, 2)[column.codes]
         axes = [(column, xy[:, 0]), (column, xy[:, 1])]
@@ -37,7 +37,9 @@ def positions_in(
         in_metres = style.for_coordinates()
         axes = [(columns[axis], columns[axis].numbers(in_metres)) for axis in "xy"]
     else:
-        numeric = [name for name in spare if spare[name].numbers_or_none(style) is not None]
+        numeric = [
+            name for name in unassigned if unassigned[name].numbers_or_none(style) is not None
+        ]
         raise _half_a_position(columns, numeric)
     for column, values in axes:
         column.refuse(np.isnan(values), "gives no position")
@@ -55,10 +57,10 @@ def _point(cell: object) -> tuple[float, ...]:
     return point[:2]
 
 
-def _half_a_position(columns: Mapping[str, Column], spare: list[str]) -> InputError:
+def _half_a_position(columns: Mapping[str, Column], unassigned: list[str]) -> InputError:
     given, missing = ("x", "y") if "x" in columns else ("y", "x")
     name = columns[given].name
-    advice = [Advice(f"If {quoted(each)} does", {missing: each}) for each in spare[:2]]
+    advice = [Advice(f"If {quoted(each)} does", {missing: each}) for each in unassigned[:2]]
     advice.append(Advice("If it names places", {"label": name}))
     advice.append(Advice("To do without it", {"ignore": name}))
     return InputError(f"column {quoted(name)} gives {given}, but none gives {missing}", advice)
@@ -68,7 +70,7 @@ def kind_of_coordinates(xy: Floats, columns: Mapping[str, Column], layout: Layou
     """Degrees need both a name and values that say so. One without the other is ambiguous."""
     names = {role: columns[role].name for role in ("x", "y", "xy", "yx") if role in columns}
     named_so = all(_DEGREE_NAME.search(name.lower()) for name in names.values())
-    if layout.saved:
+    if layout.state.is_saved_survey:
         return "lonlat" if named_so else "planar"
     largest_x, largest_y = (np.abs(axis).max() for axis in xy.T)
     if max(largest_x, largest_y) > 360:

@@ -11,18 +11,18 @@ import numpy as np
 from vtrs_fast._util.memory import require_memory
 from vtrs_fast.arrays import Array
 from vtrs_fast.errors import InputError, LimitError
-from vtrs_fast.readers import coordinates
-from vtrs_fast.readers.cells import SHEET_ERRORS, Column, NumberStyle, text
 from vtrs_fast.readers.checks.spellings import one_spelling_each
 from vtrs_fast.readers.checks.summaries import require_no_summary
 from vtrs_fast.readers.chunk import Chunk
+from vtrs_fast.readers.columns.vocabulary import role_of
+from vtrs_fast.readers.files.source import require_unicode
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import POSITION_ROLES, ReadOptions
-from vtrs_fast.readers.saved import saved_names
-from vtrs_fast.readers.signal import marker_of
-from vtrs_fast.readers.source import require_unicode
-from vtrs_fast.readers.times import DAY, read_times
-from vtrs_fast.readers.vocabulary import role_of
+from vtrs_fast.readers.values import coordinates
+from vtrs_fast.readers.values.cells import SHEET_ERRORS, Column, NumberStyle, text
+from vtrs_fast.readers.values.saved import saved_names
+from vtrs_fast.readers.values.signal import marker_of
+from vtrs_fast.readers.values.times import DAY, read_times
 from vtrs_fast.survey.names import MAX_TEXT
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import quoted
@@ -32,13 +32,13 @@ _PLAIN_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
 
 def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
     fields = _Fields(chunk, options, layout).read()
-    aps = chunk.aps if layout.named else None
+    aps = chunk.aps if layout.state.has_ap_names else None
     survey = Survey(chunk.readings, aps, unheard=marker_of(layout), **fields)
     vars(survey)["unheard_is_stated"] = options.unheard is not None
     # A saved survey calls its times seconds, whatever they were.
-    has_unit = not (layout.has_plain_clock or layout.saved)
+    has_unit = not (layout.state.time_unit_is_assumed or layout.state.is_saved_survey)
     vars(survey)["time_is_seconds"] = has_unit or options.time_unit is not None
-    vars(survey)["time_fault"] = str(layout.time_error or "")
+    vars(survey)["time_fault"] = str(layout.state.time_error or "")
     return survey
 
 
@@ -78,19 +78,21 @@ class _Fields:
         if "time" in columns:
             with self._optional("time", "date"):
                 self._read_times()
-        for role in sorted(self._chunk.columns.keys() - columns.keys() | {"label2", "z"}):
+        for role in sorted(self._chunk.columns.keys() - columns.keys() | {"label_fallback", "z"}):
             self._layout.drop_role(role)
         return self._fields
 
     def _prefer_what_varies(self) -> None:
         columns = self._columns
-        if self._varies("label2") and not self._varies("label"):
-            columns["label"] = columns.pop("label2")
-            self._layout.roles.pop("label2", None)
+        if self._varies("label_fallback") and not self._varies("label"):
+            columns["label"] = columns.pop("label_fallback")
+            self._layout.roles.pop("label_fallback", None)
             self._layout.give_role("label", [columns["label"].name])
         # A user's name serves only to tell scans apart.
-        may_vary = self._layout.streamed or self._layout.one_of_several
-        if "device" in self._layout.guessed and not (may_vary or self._varies("device")):
+        may_vary = self._layout.purpose.is_log or self._layout.purpose.one_of_several
+        if "device" in self._layout.state.guessed_roles and not (
+            may_vary or self._varies("device")
+        ):
             columns.pop("device", None)
 
     def _varies(self, role: str) -> bool:
@@ -107,16 +109,16 @@ class _Fields:
             is_asked_for = getattr(self._options, role) is not None
             if is_asked_for or (role == "time" and self._options.time_format):
                 raise
-            if not self._layout.streamed:
+            if not self._layout.purpose.is_log:
                 self._layout.warn(f"the {role} is left out: {error}")
             if role == "time":
-                self._layout.time_error = error
+                self._layout.state.time_error = error
             for each in (role, *companions):
                 self._columns.pop(each, None)
 
     def _read_positions(self) -> None:
         layout = self._layout
-        xy = coordinates.positions_in(self._columns, self._style, self._chunk.spare)
+        xy = coordinates.positions_in(self._columns, self._style, self._chunk.unassigned)
         known = self._options.coordinates or layout.coordinates
         layout.coordinates = known or coordinates.kind_of_coordinates(xy, self._columns, layout)
         self._fields |= {"xy": xy, "coordinates": layout.coordinates}
@@ -137,7 +139,7 @@ class _Fields:
         times = read_times(columns["time"], self._style, options.time_format, options.time_unit)
         seconds = times.seconds
         self._layout.options |= times.options
-        self._layout.has_plain_clock = times.is_plain_clock
+        self._layout.state.time_unit_is_assumed = times.is_plain_clock
         if "date" in columns and not (seconds > DAY).any():
             seconds = (
                 seconds + read_times(columns["date"], self._style, options.time_format).seconds
@@ -146,7 +148,7 @@ class _Fields:
 
     def _names(self, role: str, column: Column) -> Array:
         """Integers if all the names are plain integers, and else the text as typed."""
-        if self._layout.saved:
+        if self._layout.state.is_saved_survey:
             return self._saved_names(role, column)
         if role == "floor" and role_of(column.name) == "z":
             heights = column.numbers_or_none(self._style)

@@ -9,18 +9,14 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats
 from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers import evidence
-from vtrs_fast.readers.cells import Column
-from vtrs_fast.readers.kinds import ANY_MAC, Sample, are_points, point_in
-from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import (
-    LONG_ROLES,
-    POSITION_ROLES,
-    ReadOptions,
-    option,
+from vtrs_fast.readers.columns.contents import ANY_MAC, Sample, are_points, point_in
+from vtrs_fast.readers.columns.from_options import (
+    find_columns,
+    require_stated_columns,
+    stated_columns,
 )
-from vtrs_fast.readers.stated import find_columns, require_stated_columns, stated_columns
-from vtrs_fast.readers.vocabulary import (
+from vtrs_fast.readers.columns.reading_columns import unclear_aps
+from vtrs_fast.readers.columns.vocabulary import (
     GUESS,
     OTHER_MEASURE,
     RECEIVER_WORDS,
@@ -36,6 +32,15 @@ from vtrs_fast.readers.vocabulary import (
     subject_of,
     words_of,
 )
+from vtrs_fast.readers.grouping import patterns
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.options import (
+    LONG_ROLES,
+    POSITION_ROLES,
+    ReadOptions,
+    option,
+)
+from vtrs_fast.readers.values.cells import Column
 from vtrs_fast.text import some_of
 
 READING_ROLES = ("bssid", "rssi", "age", "seen", "radio")
@@ -215,7 +220,7 @@ class _Assignment:
         if may_be_sensor and z is not None:
             return False
         is_named_so = says_position(self._names[axes["x"]]) and not may_be_sensor
-        if is_named_so and (z is None or not evidence.is_third_axis(x, y, z)):
+        if is_named_so and (z is None or not patterns.is_third_axis(x, y, z)):
             return True
         if len(x) < _FEWEST_POINTS:
             return not may_be_sensor
@@ -224,8 +229,8 @@ class _Assignment:
     def _looks_like_position(self, x: Floats, y: Floats, z: Floats | None) -> bool:
         is_constant = np.ptp(x) == np.ptp(y) == 0
         if is_constant:  # each file may be one place's
-            return self._layout.one_of_several
-        return evidence.looks_like_position(x, y, z)
+            return self._layout.purpose.one_of_several
+        return patterns.looks_like_position(x, y, z)
 
     def _claim_points(self, sample: Sample, columns: list[int]) -> None:
         """A column may hold a whole position in each cell."""
@@ -329,7 +334,7 @@ class _Assignment:
             for role in READING_ROLES:
                 claims.pop(role, None)
         owners = claims.pop("owner", [])
-        if owners and self._layout.streamed and self._are_models(claims.get("device", [])):
+        if owners and self._layout.purpose.is_log and self._are_models(claims.get("device", [])):
             claims["device"] = owners  # many people may have one model of phone
         elif owners and "device" not in claims:
             claims["device"] = owners
@@ -379,27 +384,31 @@ class _Assignment:
 
     def _strongest_claims(self, is_long: bool) -> dict[str, list[int]]:
         of = {}
-        self._layout.guessed = set()
+        self._layout.state.guessed_roles = set()
         for role, claims in self._claims.items():
             best = min(claims)
             of[role] = self._stated.get(role, [best.column])
             if best.rank >= GUESS:
-                self._layout.guessed.add(role)
+                self._layout.state.guessed_roles.add(role)
             rivals = [claim.column for claim in claims if claim.rank == best.rank]
             if len(rivals) > 1:
                 self._judge_rivals(role, rivals, is_long)
             weaker = [claim for claim in claims if _STATED < best.rank < claim.rank < GUESS]
             if role == "label" and weaker:
-                of["label2"] = [min(weaker).column]
+                of["label_fallback"] = [min(weaker).column]
         return of
 
     def _judge_rivals(self, role: str, rivals: list[int], is_long: bool) -> None:
         names = [self._names[column] for column in rivals]
         doubt = f"the columns {some_of(names)} could each be the {role}"
         is_place = role in (*POSITION_ROLES, "floor", "building", "label")
-        if (is_long and role in LONG_ROLES) or (is_place and not self._layout.streamed):
+        if (is_long and role in LONG_ROLES) or (is_place and not self._layout.purpose.is_log):
             raise InputError(doubt, [self._choice(role, turn) for turn in range(len(names[:4]))])
-        if role == "time" and not self._layout.streamed and role not in self._layout.guessed:
+        if (
+            role == "time"
+            and not self._layout.purpose.is_log
+            and role not in self._layout.state.guessed_roles
+        ):
             self._layout.warn(f"{doubt}, and the first is taken; choose with {option(role)}")
 
     def _choice(self, role: str, turn: int) -> Advice:
@@ -411,26 +420,3 @@ class _Assignment:
             if len(rivals) > max(turn, 1):
                 chosen[each] = self._names[rivals[turn]]
         return Advice(f"For {chosen[role]!r}", chosen)
-
-
-def unclear_aps(names: Sequence[str], sample: Sample, rssi: int, others: list[int]) -> InputError:
-    """The refusal of a table with one column of readings, and nothing known to name their APs."""
-
-    def changes(column: int) -> float:
-        """An AP's name changes in most rows, but has few values."""
-        codes = sample.first_rows(column).numbered()
-        distinct = len(set(codes.tolist()))
-        return int((codes[1:] != codes[:-1]).sum()) - distinct
-
-    kinds = ("text", "whole", "bssid")
-    naming = [c for c in others[:_MOST_JUDGED] if sample.kind(c) in kinds and sample.holds_names(c)]
-    varied = [column for column in naming if len(sample.distinct(column)) > 1]
-    varied.sort(key=lambda column: (is_measurement(names[column]), -changes(column)))
-    advice = [
-        Advice(f"If {names[column]!r} names them", {"bssid": names[column], "rssi": names[rssi]})
-        for column in varied[:3]
-    ]
-    advice.append(Advice("If there is only one AP", {"aps": names[rssi]}))
-    return InputError(
-        f"among the columns {some_of(names, 8)}, it is unclear which name APs", advice
-    )

@@ -30,7 +30,7 @@ def require_stated_columns(
     names: Sequence[str], options: ReadOptions, layout: Layout, has_readings: bool = False
 ) -> None:
     # One set of options may serve a survey, and scans that lack some of its columns.
-    needs_fields = not layout.streamed and options.positions is None
+    needs_fields = not layout.purpose.is_log and options.positions is None
     for role in (*FIELD_ROLES, *LONG_ROLES):
         if has_readings if role in LONG_ROLES else needs_fields:
             for name in _stated_names(names, options, role):

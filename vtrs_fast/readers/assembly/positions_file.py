@@ -8,25 +8,25 @@ import numpy as np
 
 from vtrs_fast.arrays import Array
 from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers import evidence
-from vtrs_fast.readers.chunk import Chunk
-from vtrs_fast.readers.fields import scan_ids, survey_of
-from vtrs_fast.readers.formats.registry import content_of
-from vtrs_fast.readers.gaps import unplaced_scans
-from vtrs_fast.readers.layout import Layout
-from vtrs_fast.readers.options import FIELD_ROLES, POSITION_ROLES, File, ReadOptions, option
-from vtrs_fast.readers.paths import name_of, opened
-from vtrs_fast.readers.roles import assign_roles
-from vtrs_fast.readers.source import Source
-from vtrs_fast.readers.spare import spare_columns
-from vtrs_fast.readers.tables.headerless import AFTER_POSITION
-from vtrs_fast.readers.waypoints import (
+from vtrs_fast.readers.assembly.fields import scan_ids, survey_of
+from vtrs_fast.readers.assembly.missing_places import unplaced_scans
+from vtrs_fast.readers.assembly.waypoints import (
     are_unique,
     comparable,
     placed_at_rows,
     placed_by_name,
     placed_by_time,
 )
+from vtrs_fast.readers.chunk import Chunk
+from vtrs_fast.readers.columns.roles import assign_roles
+from vtrs_fast.readers.columns.unassigned import unassigned_columns
+from vtrs_fast.readers.files.paths import name_of, opened
+from vtrs_fast.readers.files.source import Source
+from vtrs_fast.readers.formats.registry import content_of
+from vtrs_fast.readers.grouping import patterns
+from vtrs_fast.readers.layout import Layout, Purpose
+from vtrs_fast.readers.options import FIELD_ROLES, POSITION_ROLES, File, ReadOptions, option
+from vtrs_fast.readers.tables.headerless import AFTER_POSITION
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import counted, quoted
 
@@ -38,7 +38,7 @@ def with_positions(
     scans: Survey, chunk: Chunk | None, path: File, options: ReadOptions, layout: Layout
 ) -> Survey:
     """The scans at their places. `chunk` has a row for each scan, if they came from one file."""
-    own = Layout(positions_only=True)
+    own = Layout(purpose=Purpose(positions_only=True))
     own_options = replace(
         options,
         columns=options.position_columns,
@@ -79,9 +79,11 @@ def _rows(table: "Table", scans: Survey, layout: Layout) -> Chunk:
         layout.options["position_columns"] = ",".join(table.names)
     roles = assign_roles(table.names, table.options, layout, table)
     layout.record(table.names, roles.of, "wide")
-    spare = spare_columns(table.names, roles.rest, roles, table, layout)
+    unassigned = unassigned_columns(table.names, roles.rest, roles, table, layout)
     if roles.of.keys().isdisjoint((*POSITION_ROLES, "label")):
-        numeric = [table.names[column] for column in spare if table.numbers(column) is not None]
+        numeric = [
+            table.names[column] for column in unassigned if table.numbers(column) is not None
+        ]
         advice = (
             [Advice("If these are x and y", {"x": numeric[-2], "y": numeric[-1]})]
             if numeric[1:]
@@ -92,7 +94,7 @@ def _rows(table: "Table", scans: Survey, layout: Layout) -> Chunk:
     for batch in table.batches():
         no_readings = Survey(np.empty((len(batch), 0))).readings
         columns = {role: roles.column(role, batch.column) for role in roles.of}
-        parts.append(Chunk(no_readings, (), batch.lines, columns, batch.spare(spare)))
+        parts.append(Chunk(no_readings, (), batch.lines, columns, batch.unassigned(unassigned)))
     if not parts:
         raise InputError("the file has no positions")
     return Chunk.join(parts)
@@ -131,7 +133,7 @@ def _usual_names(table: "Table", scans: Survey) -> list[str]:
 
 
 def _goes_up(numbers: Array) -> bool:
-    return evidence.is_counter(numbers) or (len(numbers) > 5 and bool((np.diff(numbers) > 0).all()))
+    return patterns.is_counter(numbers) or (len(numbers) > 5 and bool((np.diff(numbers) > 0).all()))
 
 
 def _names_the_labels(table: "Table", scans: Survey) -> bool:
@@ -150,7 +152,7 @@ def _matched(
     if ids is not None and place_ids is not None and are_unique(ids) and are_unique(place_ids):
         return placed_by_name(scans, places, "scan", ids, place_ids)
     if all(each.time is not None or each.time_fault for each in (scans, places)):
-        if error := layout.time_error or own.time_error:
+        if error := layout.state.time_error or own.state.time_error:
             raise error.reworded(f"cannot match scans and positions by time: {error.cause}")
         return placed_by_time(scans, places, own.warn)
     if (
@@ -168,7 +170,7 @@ def _matched(
             filter(None, layout.ignored), key=lambda name: name not in own.ignored
         )
         raise InputError(cause, list(map(_advice_to_match_by, shared_first[:3])))
-    for name in chunk.spare.keys() & rows.spare.keys() if chunk else ():
+    for name in chunk.unassigned.keys() & rows.unassigned.keys() if chunk else ():
         if chunk and _texts(chunk, name) != _texts(rows, name):
             cause = f"both files have a column {quoted(name)}, but its rows differ"
             by_row = Advice("To match them row by row", {"ignore": name})
@@ -181,14 +183,14 @@ def _advice_to_match_by(name: str) -> Advice:
 
 
 def _texts(chunk: Chunk, name: str) -> list[str]:
-    names, codes = chunk.spare[name].distinct()
+    names, codes = chunk.unassigned[name].distinct()
     return comparable(np.array(names)[codes])
 
 
 def _names_of_places(labels: Array, places: Survey, rows: Chunk) -> Array | None:
     """The column of the positions that has each of the scans' labels once, whatever its name."""
     wanted = set(comparable(np.unique(labels)))
-    columns = [np.array(_texts(rows, name)) for name in rows.spare]
+    columns = [np.array(_texts(rows, name)) for name in rows.unassigned]
     if places.label is not None:
         columns.insert(0, places.label)
     unique = list(filter(are_unique, columns))

@@ -55,7 +55,7 @@ class Signal:
         self._markers = {0.0} if stated is None and self._percent else stated or set()
         self._has_readings = False
         layout.unheard = sorted(self._markers)
-        layout.infers_unheard = self._infers
+        layout.state.infers_unheard = self._infers
 
     def filler_in(self, cells: Floats) -> float:
         """A number that surely means unheard in a wide table's cells, as most do; else NaN."""
@@ -124,7 +124,7 @@ def plain_number(number: float) -> float:
 
 def without_fill_values(readings: Readings, layout: Layout) -> Readings:
     """A file's readings, less the fill values that only show in all of them together."""
-    if not layout.infers_unheard:
+    if not layout.state.infers_unheard:
         return readings
     # A marker that was learnt late in the file may stand in the rows before.
     for marker in layout.unheard:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices
-from vtrs_fast.readers.cuts import count, renumbered, split_by
+from vtrs_fast.readers.grouping.numbering import count_groups, renumbered, split_by
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.time_units import is_date
 
@@ -36,7 +36,7 @@ def is_counter(numbers: Array) -> bool:
 
 def is_in_blocks(values: Indices) -> bool:
     """Whether the rows of each value mostly stand together."""
-    return int(np.count_nonzero(np.diff(values))) < 2 * count(renumbered(values))
+    return int(np.count_nonzero(np.diff(values))) < 2 * count_groups(renumbered(values))
 
 
 def is_clock(numbers: Floats) -> bool:
@@ -105,8 +105,8 @@ def explains_readings(readings: Readings, groups: Indices) -> bool:
     scan's mean is taken out first, so that phones that only differ in their gain do not count.
     """
     groups = renumbered(groups)
-    spare_scans = len(readings) - count(groups)
-    if count(groups) < 2 or spare_scans < _FEWEST_SPARE_SCANS or not len(readings.rss):
+    spare_scans = len(readings) - count_groups(groups)
+    if count_groups(groups) < 2 or spare_scans < _FEWEST_SPARE_SCANS or not len(readings.rss):
         return False
     one_group = np.zeros(len(groups), np.int32)
     if explained_variance(readings, groups, one_group) > _CLEAR_R_SQUARED:
@@ -123,7 +123,7 @@ def explained_variance(readings: Readings, groups: Indices, coarser: Indices) ->
 
     def variance(of_scan: Indices) -> float:
         cells = split_by(of_scan[rows], readings.aps)
-        freedom = len(cells) - count(cells)
+        freedom = len(cells) - count_groups(cells)
         if freedom < 2 * _FEWEST_SPARE_SCANS:
             return np.nan
         cell_means = np.bincount(cells, levels) / np.bincount(cells)
@@ -138,7 +138,7 @@ def _variance_of_hearing(readings: Readings, groups: Indices) -> float:
     group_of_reading = groups[readings.rows()]
     cells = split_by(group_of_reading, readings.aps)
     detection_rate = np.bincount(cells)[cells] / np.bincount(groups)[group_of_reading]
-    return float((1 - detection_rate).sum() / (len(groups) - count(groups)))
+    return float((1 - detection_rate).sum() / (len(groups) - count_groups(groups)))
 
 
 def packet_interval(series: Indices, times: Floats) -> float:
@@ -211,4 +211,4 @@ def _previous(groups: Indices) -> Array:
 def is_determined_by(values: Indices, keys: Indices) -> bool:
     """Whether keys come again, and always with the same value."""
     keys = renumbered(keys)
-    return count(split_by(keys, values)) == count(keys) < len(keys)
+    return count_groups(split_by(keys, values)) == count_groups(keys) < len(keys)

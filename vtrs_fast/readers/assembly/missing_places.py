@@ -4,10 +4,10 @@ import numpy as np
 
 from vtrs_fast.arrays import Bools
 from vtrs_fast.errors import Advice
-from vtrs_fast.readers.cells import BLANKS, Column, NumberStyle
 from vtrs_fast.readers.chunk import Chunk
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import PLACE_ROLES, POSITION_ROLES, ReadOptions, listed_names
+from vtrs_fast.readers.values.cells import BLANKS, Column, NumberStyle
 from vtrs_fast.text import some_of
 
 _NEEDED_ROLES = (*POSITION_ROLES, "label", "floor", "building")
@@ -16,7 +16,7 @@ _MERGED_SHARE = 0.75  # of the filled cells that have a blank one below
 
 def fill_merged_cells(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
     """Merged cells name a place, or a scan, in its first row alone."""
-    is_sheet = layout.format in ("text", "excel", "parquet") and not layout.saved
+    is_sheet = layout.format in ("text", "excel", "parquet") and not layout.state.is_saved_survey
     if not (is_sheet or options.unplaced == "repeat"):
         return chunk
     blanks = {role: column.blanks() for role, column in chunk.columns.items()}
@@ -51,7 +51,9 @@ def _look_merged(role: str, blank: Bools) -> bool:
 def unplaced_scans(chunk: Chunk, options: ReadOptions, layout: Layout) -> Bools:
     """The scans that lack a part of their place. They are refused, unless an option covers them."""
     style = NumberStyle.of(options, layout.decimal)
-    roles = [role for role in _NEEDED_ROLES if role in chunk.columns and not layout.saved]
+    roles = [
+        role for role in _NEEDED_ROLES if role in chunk.columns and not layout.state.is_saved_survey
+    ]
     gaps = {role: _missing(role, chunk.columns[role], style) for role in roles}
     # A column that is blank throughout counts as absent.
     gaps = {role: missing for role, missing in gaps.items() if not missing.all()}

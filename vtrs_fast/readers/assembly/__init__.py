@@ -1,0 +1,1 @@
+"""The last step of reading: building a `Survey` from a file's scans and their columns."""

@@ -1,0 +1,1 @@
+"""Turning the cells of a file into numbers, names, readings, times and coordinates."""
