@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "common/ages.hpp"
+#include "common/cpu.hpp"
 #include "fix/match.hpp"
 
 namespace vtrs {
@@ -29,7 +30,7 @@ struct Calibration {
 
     double radius(double spread, double mismatch) const {
         const double excess = widening * (mismatch - widen_from) / widen_range;
-        const double factor = 1 + std::fmin(excess < 0 ? 0 : excess, most_widening);
+        const double factor = 1 + lesser(excess < 0 ? 0 : excess, most_widening);
         return std::max(scale * (spread + base) * factor, least_spreads * spread);
     }
 
@@ -63,9 +64,9 @@ struct Confidence {
         if (least_probability == 0) return 1;
         own = own > least_input ? std::min(own, 1 - least_input) : least_input;
         const double log_odds = bias + by_log_odds * std::log(own / (1 - own)) +
-                                by_mismatch * std::fmin(mismatch, worst_mismatch);
+                                by_mismatch * lesser(mismatch, worst_mismatch);
         // Past the worst mismatch that was measured, the highest probability falls to a half.
-        const double faded = std::fmin((mismatch - worst_mismatch) / fading, 1) / 2;
+        const double faded = lesser((mismatch - worst_mismatch) / fading, 1.0) / 2;
         const double highest = 1 - std::max(faded, least_probability);
         return std::min(std::max(1 / (1 + std::exp(-log_odds)), least_probability), highest);
     }

@@ -26,7 +26,7 @@ VTRS_SIMD_BEGIN
 
 // The vector form, which gives the same bits on every platform.
 inline float log_of(float value) { return first_lane(log(Floats(value))); }
-inline float exp_of(float value) { return first_lane(exp(Floats(value))); }
+inline float exp_of(float value) { return first_lane(exp(min(Floats(value), 60))); }
 
 // The first pass over a scan, with one estimate of its device's offset taken off.
 struct FirstPass {

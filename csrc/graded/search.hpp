@@ -102,8 +102,13 @@ class Search {
 
     // The query is of the scan that was started.
     Ranking nearest_tiles(const Query& query) {
-        for (size_t n = 0; n < count_; ++n) bound_blocks(query, listed_[n]);
         Ranking ranking(constants_);
+        if (count_ > 0 && index_.tiles.size() <= kFewTiles) {
+            for (size_t block = 0; block * kTilesPerBlock < index_.tiles.size(); ++block)
+                compare_block(query, block, ranking);
+            return ranking;
+        }
+        for (size_t n = 0; n < count_; ++n) bound_blocks(query, listed_[n]);
         while (true) {
             ListedRegion* best = nullptr;
             float least_distance = ranking.limit();
@@ -145,6 +150,7 @@ class Search {
   private:
     static constexpr Id kUnlisted = -1;
     static constexpr size_t kCacheBytes = 2 << 20;
+    static constexpr size_t kFewTiles = 16;  // comparing so many costs less than bounding them
     static constexpr size_t kKeptBlocks = 32;
 
     struct ComparedBlock {

@@ -43,9 +43,9 @@ VTRS_INLINE Floats log(const Floats& x) {
     return to_floats(exponent_bits) * (0.693147181f / (1 << kMantissaBits)) + (rest - 2.0783f);
 }
 
-// To five digits. It is 0 below -60, and stops growing at 60.
+// To five digits, for x up to 60. It is 0 below -60.
 VTRS_INLINE Floats exp(const Floats& x) {
-    const Floats power = clamp(x, -60, 60) * 1.44269504f;  // of two
+    const Floats power = x * 1.44269504f;  // of two
     const Floats whole = (power - 0.5f) + kRounder;
     const Floats f = power - (whole - kRounder);
     // Chebyshev's interpolation of 2^f between 0 and 1.
