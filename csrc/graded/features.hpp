@@ -78,7 +78,7 @@ inline Pairs clamp_size(const Pairs& x, std::int16_t size) {
     return max(min(x, size), static_cast<std::int16_t>(-size));
 }
 
-// Replaces a feature by its logarithm, times a factor. This is three times as fast in a loop of its
+// Replaces a feature by its logarithm, times a factor. This is twice as fast in a loop of its
 // own as at the end of a long one, where each logarithm waits for the steps before it.
 VTRS_INLINE void take_log(ScoredTiles tiles, int feature, float factor = 1) {
     for (ScoredTile& scored : tiles)
@@ -102,6 +102,7 @@ class RuleComparison {
         fourth_powers_ += squared * squared * weight;
     }
 
+    // `compare_with_rules` then takes their logarithms.
     void write(Floats* features) const {
         const Floats distance = 2 / best_nearness_;
         const Floats overlap = (best_norm_ + scan_norm_) * (half_farthest_ - distance * 0.5f);
@@ -201,11 +202,12 @@ inline void compare_with_means(const Constants& constants, const Query& query, S
             const Signals means = rows.means(i);
             const Pairs trust = min(means.weight(), kTrustedWeight) * (UINT16_MAX / kTrustedWeight);
             const Pairs weight = multiply_high(simd::repeat_pair(query.weights + i), trust);
-            const Pairs level = means.level() * kSteps;
-            *kept = {level, weight};
+            *kept = {means.level() * kSteps, weight};
             weights += dot(weight, 1);
-            heard_signals += dot(level, means.weight());
+            heard_signals += dot(means.level(), means.weight());
         }
+
+        // In one loop, the five sums would not fit in the registers of AVX2.
         Ints sizes = 0u;
         Ints signals = 0u;
         Ints quarter_squares = 0u;
@@ -221,7 +223,7 @@ inline void compare_with_means(const Constants& constants, const Query& query, S
         }
         const Floats unheard = query.total_signal - to_floats(signals) * (unit / kSteps);
         const Floats size = to_floats(sizes) * (unit / kSteps) + unheard * kUnheardResidual;
-        const Floats heard_signal = to_floats(heard_signals) * (1.0f / kSteps);
+        const Floats heard_signal = to_floats(heard_signals);
 
         Floats* features = scored.features;
         features[feature::residual] = size * (1 / (kTenDb * total_weight)) + 0.05f;
