@@ -1,4 +1,4 @@
-"""Array types, and the checks that arrays from a model file pass before native code reads them."""
+"""Array types, small array helpers, and the checks on the arrays of a model file."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -24,29 +24,43 @@ def frozen(array: _A) -> _A:
 
 
 def row_numbers(rows: Any, count: int) -> Ints:
-    """`np.arange(count)[rows]`, at a cost that does not grow with `count` where few are picked."""
+    """The same as `np.arange(count)[rows]`, but quick when few rows of many are picked."""
     if isinstance(rows, slice):
         return np.arange(*rows.indices(count), dtype=np.int64)
     rows = np.atleast_1d(rows)
     if rows.dtype.kind in "iu" and rows.size and rows.min() >= 0 and rows.max() < count:
         return np.array(rows, np.int64)
-    return np.arange(count, dtype=np.int64)[rows if rows.size else slice(0)]
+    if not rows.size:
+        return np.zeros(0, np.int64)
+    return np.asarray(np.arange(count, dtype=np.int64)[rows])
 
 
 def distinct_values(values: Any, axis: int | None = None) -> Array:
-    """`np.unique`. Without counts, it aborts a process that exits while a daemon is in it."""
-    return np.asarray(np.unique(values, return_counts=True, axis=axis)[0])
+    """The same as `np.unique`, but safe in a daemon thread.
+
+    Without `return_counts`, NumPy takes a path that aborts the process if it exits while a daemon
+    thread is inside the call.
+    """
+    distinct, _ = np.unique(values, return_counts=True, axis=axis)
+    return np.asarray(distinct)
 
 
 def is_among(values: Any, wanted: Any) -> Bools:
-    """`np.isin`, which calls `np.unique` so."""
-    if not len(wanted := distinct_values(wanted)):
+    """The same as `np.isin`, but safe in a daemon thread. See `distinct_values`."""
+    wanted = distinct_values(wanted)
+    if not len(wanted):
         return np.zeros(np.shape(values), np.bool_)
-    return np.asarray(wanted[np.searchsorted(wanted[:-1], values)] == values)
+    # The last one is left out of the search, so that every index stays in range.
+    indices = np.searchsorted(wanted[:-1], values)
+    return np.asarray(wanted[indices] == values)
 
 
 class StoredArrays:
-    """Named arrays that may hold anything. Each accessor returns one only if it fits."""
+    """The named arrays of a model file, which may be damaged.
+
+    Native code trusts what it is given. So each method checks its array first, and raises
+    `ModelFileError` if it is not as expected.
+    """
 
     def __init__(self, arrays: Mapping[str, Array], prefix: str = "") -> None:
         self._arrays = arrays
@@ -60,6 +74,7 @@ class StoredArrays:
         return StoredArrays(self._arrays, f"{self._prefix}{name}.")
 
     def require(self, holds: object, name: str, problem: str) -> None:
+        """Unless `holds` is true, report that the array `name` has this problem."""
         if not holds:
             raise ModelFileError(f"the model is damaged: {self._prefix}{name} {problem}")
 
@@ -80,9 +95,12 @@ class StoredArrays:
         )
         self.require(fits, name, f"has shape {array.shape}")
         if array.size and array.dtype.kind in "iuf":
-            least, most = array.min().item(), array.max().item()
-            inside = low <= least <= most <= high and -np.inf < least and most < np.inf
-            self.require(inside, name, "holds a value out of range")
+            least = array.min().item()
+            most = array.max().item()
+            is_finite = -np.inf < least and most < np.inf
+            self.require(
+                is_finite and low <= least <= most <= high, name, "holds a value out of range"
+            )
         return array
 
     def number(self, name: str, dtype: DTypeLike, low: float, high: float) -> Any:
@@ -90,14 +108,16 @@ class StoredArrays:
         return self.get(name, dtype, (), low, high).item()
 
     def indices(self, name: str, length: int | None, bound: int) -> Indices:
-        """Positions in something of length `bound`."""
+        """Indices into an array of length `bound`."""
         return self.get(name, np.int32, (length,), 0, bound - 1)
 
     def offsets(self, name: str, rows: int | None, total: int) -> Ints:
         """CSR offsets that cut `total` entries into `rows` rows."""
-        offsets = self.get(name, np.int64, (None if rows is None else rows + 1,), 0, total)
-        spans = len(offsets) and offsets[0] == 0 and offsets[-1] == total
-        self.require(spans and (offsets[1:] >= offsets[:-1]).all(), name, "is out of order")
+        length = None if rows is None else rows + 1
+        offsets = self.get(name, np.int64, (length,), 0, total)
+        covers_all = len(offsets) > 0 and offsets[0] == 0 and offsets[-1] == total
+        ascends = (offsets[1:] >= offsets[:-1]).all()
+        self.require(covers_all and ascends, name, "is out of order")
         return offsets
 
 

@@ -1,4 +1,4 @@
-"""Users' text, made fit for messages and spreadsheets."""
+"""Formatting users' text and options safely, for messages and spreadsheets."""
 
 import re
 import shlex
@@ -8,10 +8,13 @@ from itertools import islice
 from reprlib import Repr
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+# Control characters, line separators, marks that change the text's direction, and surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
-_short = Repr()
-_short.maxstring = _short.maxother = 60
+_MAX_QUOTED_CHARACTERS = 60
+_short_repr = Repr()
+_short_repr.maxstring = _MAX_QUOTED_CHARACTERS
+_short_repr.maxother = _MAX_QUOTED_CHARACTERS
 
 
 def spreadsheet_safe(text: str) -> str:
@@ -20,10 +23,13 @@ def spreadsheet_safe(text: str) -> str:
 
 
 def printable(text: object, keep: str = "") -> str:
-    """Text with its control characters spelled out, but for those in `keep`."""
-    return _UNPRINTABLE.sub(
-        lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], str(text)
-    )
+    """Text with its control characters written as escapes, except those in `keep`."""
+
+    def escaped(found: re.Match[str]) -> str:
+        character = found[0]
+        return character if character in keep else ascii(character).strip("'")
+
+    return _UNPRINTABLE.sub(escaped, str(text))
 
 
 def folded(name: str) -> str:
@@ -32,7 +38,8 @@ def folded(name: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """A count with its noun, such as "1 scan" or "1,200 scans"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def flag(keyword: str) -> str:
@@ -46,10 +53,12 @@ def spelled_options(options: Mapping[str, object]) -> str:
 
 
 def as_keywords(options: Mapping[str, object]) -> str:
+    """Options as they are written in a Python call."""
     return ", ".join(f"{keyword}={value!r}" for keyword, value in options.items())
 
 
 def as_flags(options: Mapping[str, object]) -> str:
+    """Options as they are typed on the command line."""
     flags = []
     for keyword, value in options.items():
         # A file's name may hold a comma, so that flag is repeated.
@@ -59,7 +68,7 @@ def as_flags(options: Mapping[str, object]) -> str:
 
 
 def _as_typed(value: object) -> str:
-    """A value as it is typed in a shell. Double quotes work on Windows too, so they come first."""
+    """A value as it is typed in a shell. Double quotes are preferred, as they work on Windows."""
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     if re.search(r'["$`!\\]', text):
         return shlex.quote(text)
@@ -68,10 +77,14 @@ def _as_typed(value: object) -> str:
 
 def quoted(value: object) -> str:
     """A `repr` short enough for a message."""
-    return _short.repr(value)
+    return _short_repr.repr(value)
 
 
 def some_of(values: Iterable[object], most: int = 4) -> str:
-    """The first few values, quoted."""
+    """The first `most` values, quoted and separated by commas."""
     shown = [quoted(value) for value in islice(values, most + 1)]
-    return ", ".join([*shown[:most], "..."] if len(shown) > most else shown) or "none"
+    if not shown:
+        return "none"
+    if len(shown) > most:
+        shown[most] = "..."
+    return ", ".join(shown)

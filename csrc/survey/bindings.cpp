@@ -14,9 +14,19 @@ namespace py = pybind11;
 using namespace vtrs;
 using namespace vtrs::survey;
 
+// Older Python headers declare these two without `extern "C"`, so C++ could not link to them.
+namespace tracemalloc {
+extern "C" {
+PyAPI_FUNC(int) PyTraceMalloc_Track(unsigned int domain, uintptr_t address, size_t size);
+PyAPI_FUNC(int) PyTraceMalloc_Untrack(unsigned int domain, uintptr_t address);
+}
+}  // namespace tracemalloc
+
 namespace {
 
 using Ids = Buffer<Id>;
+
+constexpr unsigned int kTraceDomain = 0x76747273;  // "vtrs" in ASCII
 
 // Throws if a signal handler raises, as Ctrl-C's does.
 Poll signal_poll() {
@@ -34,11 +44,28 @@ Readings borrow(py::handle readings) {
             readings.attr("n_aps").cast<size_t>()};
 }
 
+// Keeps a buffer alive for Python. While it does, `tracemalloc` counts it, as it does NumPy's.
+template <class T>
+class TracedBuffer {
+  public:
+    explicit TracedBuffer(const Buffer<T>& buffer) : buffer_(buffer) {
+        tracemalloc::PyTraceMalloc_Track(kTraceDomain, address(), buffer.size() * sizeof(T));
+    }
+    TracedBuffer(const TracedBuffer&) = delete;
+    TracedBuffer& operator=(const TracedBuffer&) = delete;
+    ~TracedBuffer() { tracemalloc::PyTraceMalloc_Untrack(kTraceDomain, address()); }
+
+  private:
+    uintptr_t address() const { return reinterpret_cast<uintptr_t>(this); }
+
+    Buffer<T> buffer_;
+};
+
 // An array that shares the buffer's items. Callers may change it, as they may NumPy's results.
 template <class T>
 py::object to_array(const Buffer<T>& buffer) {
-    const py::capsule owner(new Buffer<T>(buffer),
-                            [](void* copy) { delete static_cast<Buffer<T>*>(copy); });
+    const py::capsule owner(new TracedBuffer<T>(buffer),
+                            [](void* traced) { delete static_cast<TracedBuffer<T>*>(traced); });
     const py::array_t<T> array(buffer.size(), buffer.begin(), owner);
     // A frozen view can be made writable again. An array directly over a capsule cannot.
     return array.attr("view")();
@@ -58,6 +85,9 @@ PYBIND11_MODULE(_native, module) {
     });
     module.def("filter_readings", [](py::handle readings, Buffer<bool> kept) {
         return to_arrays(filter_readings(borrow(readings), kept));
+    });
+    module.def("fresh_or_freshest", [](Offsets offsets, Buffer<float> ages, float fresh) {
+        return to_array(fresh_or_freshest(offsets, ages, fresh));
     });
     module.def("renumber_aps", [](py::handle readings, Ids columns, size_t n_aps, float fresh) {
         Poll poll = signal_poll();

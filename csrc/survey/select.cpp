@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "common/ages.hpp"
 #include "survey/ordering.hpp"
 
 namespace vtrs::survey {
@@ -106,6 +107,19 @@ Readings filter_readings(const Readings& readings, const Buffer<bool>& kept) {
     const Readings filtered = Readings::unfilled(offsets, readings.has_ages(), readings.n_aps);
     copy_kept(readings, filtered, kept);
     return filtered;
+}
+
+Buffer<bool> fresh_or_freshest(const Offsets& offsets, const Buffer<float>& ages,
+                               float fresh_seconds) {
+    require(offsets.size() > 0);
+    const Buffer<bool> kept(ages.size(), false);
+    for (size_t row = 0; row + 1 < offsets.size(); ++row) {
+        const auto [begin, end] = row_range(offsets, row, ages.size());
+        const float origin = age_origin(ages.begin() + begin, end - begin, fresh_seconds);
+        for (size_t index = begin; index < end; ++index)
+            kept[index] = ages[index] - origin <= fresh_seconds;
+    }
+    return kept;
 }
 
 Renumbered renumber_aps(const Readings& readings, const Buffer<Id>& columns, size_t n_aps,

@@ -11,6 +11,10 @@ Readings take_scans(const Readings& readings, const Rows& rows, Poll& poll);
 // The same scans, with only the readings that `kept` marks.
 Readings filter_readings(const Readings& readings, const Buffer<bool>& kept);
 
+// Marks each scan's fresh readings or, if it has none, its freshest. See common/ages.hpp.
+Buffer<bool> fresh_or_freshest(const Offsets& offsets, const Buffer<float>& ages,
+                               float fresh_seconds);
+
 struct Renumbered {
     Readings readings;
     Counts lost;  // for each scan, how many of its dropped readings were fresh

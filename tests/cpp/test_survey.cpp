@@ -112,6 +112,15 @@ void test_filtering_readings(const Example& example, double loudest) {
     CHECK(unpack(filter_readings(example.readings, kept)) == expected);
 }
 
+void test_fresh_or_freshest() {
+    // A scan with a fresh reading, an empty scan, and a scan whose readings are all stale.
+    const Offsets offsets = buffer_of<std::int64_t>({0, 2, 2, 5});
+    const Buffer<float> ages = buffer_of<float>({9, 12, 41, 30, 40});
+    const Buffer<bool> kept = fresh_or_freshest(offsets, ages, kFreshSeconds);
+    const std::vector<bool> expected{true, false, false, true, true};
+    CHECK(std::vector<bool>(kept.begin(), kept.end()) == expected);
+}
+
 void test_renumbering(const Example& example, bool shuffled) {
     const size_t n_aps = example.readings.n_aps;
     const Buffer<Id> columns(n_aps);
@@ -347,6 +356,7 @@ int main() {
     }
     test_a_scan_in_no_order_and_with_repeats();
     test_hashes_and_similarities();
+    test_fresh_or_freshest();
     test_sampling();
     test_siblings();
     for (const size_t rows : {0, 1, 3000}) {

@@ -115,3 +115,10 @@ def test_a_diagnosis_prints_its_findings():
     survey = vf.Survey([[-40], [np.nan]], label=["a", "b"])
     assert str(vf.diagnose(survey)) == "empty_scans: no AP is heard in 1 scan (50.0%)"
     assert str(vf.diagnose(survey[:1])) == "No flaw was found."
+
+
+def test_a_diagnosis_has_a_short_repr_and_escapes_names_in_html():
+    diagnosis = vf.diagnose(vf.Survey([[-50, None]], aps=["a", "<b>x</b>"]))
+    assert repr(diagnosis) == "<Diagnosis of 1 scan: silent_aps>"
+    assert "&lt;b&gt;x" in diagnosis._repr_html_()
+    assert "<b>" not in diagnosis._repr_html_()

@@ -1,5 +1,7 @@
 """Picking scans and readings, against the same on a dense table."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -59,3 +61,25 @@ def test_renumbering_puts_each_scan_in_order_again(aps):
             for each, at in ((moved, slice(None)), (readings, order))
         )
     )
+
+
+def test_tracemalloc_counts_the_results_of_native_passes():
+    readings = vf.simulate(scans_per_place=50).readings
+    size = readings.aps.nbytes + readings.rss.nbytes
+    tracemalloc.start()
+    try:
+        copy = readings.take(slice(None))
+        while_held, _ = tracemalloc.get_traced_memory()
+        del copy
+        once_freed, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert once_freed < size / 10 < size <= while_held
+
+
+def test_a_scan_without_fresh_readings_keeps_its_freshest():
+    scans = [{"a": -50, "b": -60}, {}, {"a": -51, "b": -61, "c": -71}]
+    ages = [{"a": 9, "b": 12}, {}, {"a": 41, "b": 30, "c": 40}]
+    readings = vf.Survey.from_scans(scans, ages=ages).readings
+    assert readings.fresh().rss.tolist() == [-50]
+    assert readings.fresh(or_freshest=True).rss.tolist() == [-50, -61, -71]

@@ -1,4 +1,5 @@
 import csv
+import io
 from pathlib import Path
 
 import numpy as np
@@ -91,3 +92,25 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     with pytest.raises(vf.InputError, match="must end in"):
         odd_survey().save(tmp_path / "a.xlsx")
     assert (path.read_text(), len(list(tmp_path.iterdir()))) == ("old", 1)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_file_object_gets_the_same_bytes_and_stays_open(suffix, tmp_path):
+    survey = odd_survey()
+    survey.save(tmp_path / f"path{suffix}")
+    expected = (tmp_path / f"path{suffix}").read_bytes()
+
+    buffer = io.BytesIO()
+    survey.save(buffer, format=None if suffix == ".parquet" else suffix[1:])
+    assert buffer.getvalue() == expected
+    with open(tmp_path / f"opened{suffix}", "wb") as file:
+        survey.save(file)
+        assert not file.closed
+    assert (tmp_path / f"opened{suffix}").read_bytes() == expected
+
+
+def test_a_text_file_or_an_unknown_format_is_refused():
+    with pytest.raises(TypeError, match='opened with "wb", not StringIO'):
+        odd_survey().save(io.StringIO())
+    with pytest.raises(vf.InputError, match="format is one of"):
+        odd_survey().save(io.BytesIO(), format="xlsx")

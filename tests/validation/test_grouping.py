@@ -165,7 +165,7 @@ def test_compare_gives_the_error_of_new_walks_and_says_what_it_held_out(walked):
     assert report.mean == pytest.approx(new.mean, rel=0.2)
     assert new.coverage > 0.85
     assert comparison.split == report.split == "walk"
-    assert "from held-out walks" in repr(comparison)
+    assert "from held-out walks" in str(comparison)
     assert "from held-out walks" in repr(report)
 
 

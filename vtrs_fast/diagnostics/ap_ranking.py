@@ -1,6 +1,7 @@
-"""Which APs matter most."""
+"""Ranking a survey's APs by how much they matter."""
 
 import heapq
+from typing import Any
 
 import numpy as np
 
@@ -10,49 +11,93 @@ from vtrs_fast.survey.radio_map import radio_map, strengths
 from vtrs_fast.survey.siblings import find_radios
 from vtrs_fast.survey.survey import Survey, require_survey
 
-_FAINT = 100.0  # the strength that every place starts with, so that faint APs count for little
-_SIBLING = 0.15  # what another BSSID of a chosen radio adds
-_MOST_SCANS = 50_000
-_WEIGHED = 2000  # later APs follow by what they would have added to these
+_BASE_STRENGTH = 100.0  # Every place starts with this, so that faint APs count for little.
+_SIBLING_WEIGHT = 0.15  # for another BSSID of a radio that is already chosen
+_MAX_SCANS = 50_000
+_MAX_GREEDY_STEPS = 2000  # The remaining APs are ordered by what each would add to these.
 
 
 def rank_aps(survey: Survey) -> list[str]:
-    """All of the survey's APs, in an order of which each prefix is a good set to keep.
+    """Order the APs so that, for any n, the first n are a good set to keep.
 
-    Each adds the most to the sum, over the places, of the log of the signal heard there. So the
-    first ones reach every place, and later ones strengthen the weakest. Hotspots come last.
+    The choice is greedy. Each AP adds the most to the sum, over the places, of the logarithm of
+    the signal heard there. So the first APs reach every place, and later ones strengthen the
+    weakest places. Hotspots come last.
+
+    Parameters
+    ----------
+    survey : Survey
+        The scans. Without positions or labels, each scan counts as a place.
+
+    Returns
+    -------
+    list of str
+        The names of all the survey's APs, the most useful first.
+
+    Examples
+    --------
+    >>> import vtrs_fast as vf
+    >>> survey = vf.simulate()
+    >>> survey.select(aps=vf.rank_aps(survey)[:8])
+    <Survey of 1,000 scans and 8 APs: xy, floor, building, device, time>
     """
     require_survey("survey", survey)
     if not len(survey.readings.rss):
         return list(survey.aps)
-    radio, fixed = find_radios(survey), ~moving_aps(survey)
-    rows = np.random.default_rng(0).permutation(len(survey))[:_MOST_SCANS]
-    place = np.arange(len(rows))
-    if survey.xy is not None or survey.label is not None:
-        place = np.unique(survey.places.of_scan[rows], return_inverse=True)[1]
+    coverage = _Coverage(_signal_matrix(survey), find_radios(survey))
+
+    # This is lazy greedy selection. An AP's gain only falls as others are chosen, so an old gain
+    # is an upper bound, and only the top of the heap has to be computed again.
+    heap = sorted(coverage.priority(ap) for ap in range(len(survey.aps)))
+    chosen: list[int] = []
+    while heap and len(chosen) < _MAX_GREEDY_STEPS:
+        _, ap = heapq.heappop(heap)
+        priority = coverage.priority(ap)
+        if heap and priority > heap[0]:
+            heapq.heappush(heap, priority)
+        else:
+            coverage.add(ap)
+            chosen.append(ap)
+    chosen += sorted((ap for _, ap in heap), key=coverage.priority)
+    return [survey.aps[ap] for ap in chosen]
+
+
+def _signal_matrix(survey: Survey) -> Any:
+    """A sparse matrix, by columns, of each AP's expected strength at each place."""
+    rows = np.random.default_rng(0).permutation(len(survey))[:_MAX_SCANS]
+    if survey.xy is None and survey.label is None:
+        place = np.arange(len(rows))
+    else:
+        _, place = np.unique(survey.places.of_scan[rows], return_inverse=True)
     places = radio_map(survey.readings.take(rows).fresh(), place, place.max() + 1)
     means = places.means
-    by_ap = means.sparse(places.detection() * strengths(means.rss) * fixed[means.aps]).tocsc()
-    heard, radio_chosen = np.full(len(means), _FAINT), np.zeros(len(radio), np.bool_)
+    signals = places.detection() * strengths(means.rss)
+    signals[moving_aps(survey)[means.aps]] = 0
+    return means.sparse(signals).tocsc()
 
-    def signal(ap: int) -> tuple[Indices, Floats]:
-        own = slice(*by_ap.indptr[ap : ap + 2])
-        return by_ap.indices[own], by_ap.data[own] * (_SIBLING if radio_chosen[radio[ap]] else 1)
 
-    def rank(ap: int) -> tuple[float, int]:
-        at, added = signal(ap)
-        return -float(np.log1p(added / heard[at]).sum()), ap
+class _Coverage:
+    """The total signal that each place gets from the APs chosen so far."""
 
-    # An AP's worth only falls as others are chosen, so few need weighing again.
-    waiting, chosen = sorted(map(rank, range(len(radio)))), list[int]()
-    while waiting and len(chosen) < _WEIGHED:
-        now = rank(ap := heapq.heappop(waiting)[1])
-        if waiting and now > waiting[0]:
-            heapq.heappush(waiting, now)
-            continue
-        at, added = signal(ap)
-        heard[at] += added
-        radio_chosen[radio[ap]] = True
-        chosen.append(ap)
-    chosen += sorted((ap for _, ap in waiting), key=rank)
-    return [survey.aps[ap] for ap in chosen]
+    def __init__(self, signals: Any, radio_of_ap: Indices) -> None:
+        self._signals = signals
+        self._radio_of_ap = radio_of_ap
+        self._totals = np.full(signals.shape[0], _BASE_STRENGTH)
+        self._is_radio_chosen = np.zeros(len(radio_of_ap), np.bool_)
+
+    def priority(self, ap: int) -> tuple[float, int]:
+        """A key that sorts the AP with the greatest gain first."""
+        places, added = self._added_signal(ap)
+        gain = float(np.log1p(added / self._totals[places]).sum())
+        return -gain, ap
+
+    def add(self, ap: int) -> None:
+        places, added = self._added_signal(ap)
+        self._totals[places] += added
+        self._is_radio_chosen[self._radio_of_ap[ap]] = True
+
+    def _added_signal(self, ap: int) -> tuple[Indices, Floats]:
+        """The places that hear an AP, and what it would add to each."""
+        column = slice(*self._signals.indptr[ap : ap + 2])
+        weight = _SIBLING_WEIGHT if self._is_radio_chosen[self._radio_of_ap[ap]] else 1
+        return self._signals.indices[column], self._signals.data[column] * weight

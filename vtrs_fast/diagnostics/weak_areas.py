@@ -1,57 +1,92 @@
-"""Weak areas: where the scans that fare badly gather. Audits and a log's changes rank them."""
+"""Finding weak areas: those where scans with bad results are concentrated.
+
+Audits use this for large errors, and upkeep for the scans of a log that fit the model badly.
+"""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen, is_among
-from vtrs_fast.survey.geo import on_plane
-from vtrs_fast.survey.nearby import squares
-from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, group_rows
+from vtrs_fast.survey.geo import lengths, on_plane
+from vtrs_fast.survey.group_by import group_rows
+from vtrs_fast.survey.nearby import FloorTree, squares
+from vtrs_fast.survey.places import Whereabouts
 from vtrs_fast.text import counted, printable
 
-_DOUBT = 3  # an area counts as if it had this many usual scans too, so that one fluke cannot lead
-_SQUARES_A_RADIUS = 3
+# An area's mean is shrunk as if it also had this many usual scans, so one outlier cannot lead.
+_PRIOR_SCANS = 3
+_SQUARES_PER_RADIUS = 3
+_SHOWN_DECIMALS = {"planar": 1, "lonlat": 6}
 
 
 @dataclass(frozen=True, eq=False)
 class WeakArea:
-    """A circle on one floor, or a room where there are no positions, and what is wrong there."""
+    """A circle on one floor, or a room if there are no positions, and what is wrong there.
+
+    Attributes
+    ----------
+    x, y : float or None
+        The position of the area's most central scan.
+    radius : float or None
+        In the survey's unit, or in metres if `x` and `y` are degrees.
+    floor, building, label : str, number or None
+        The most common value among the area's scans.
+    badness : float
+        The mean, over its scans, of the measure by which the areas were ranked.
+    cause : str
+        What is wrong, as a keyword for programs.
+    reason : str
+        What is wrong, in words.
+    scans : ndarray of int
+        The row numbers of its scans.
+    """
 
     x: float | None
     y: float | None
-    radius: float | None  # in the survey's unit, or in metres if x and y are degrees
+    radius: float | None
     floor: Any
     building: Any
-    label: Any  # the commonest there
-    badness: float  # the mean of its scans'
-    cause: str  # a word for programs
-    reason: str  # the same for people
-    scans: Ints = field(repr=False)  # row numbers
+    label: Any
+    badness: float
+    cause: str
+    reason: str
+    scans: Ints = field(repr=False)
 
     @property
     def where(self) -> str:
+        """The area's location in words."""
         return described(self.x, self.y, self.floor, self.building, self.label)
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, in JSON's types."""
-        return vars(self) | {"scans": self.scans.tolist()}
+        values = {item.name: getattr(self, item.name) for item in fields(self)}
+        values["scans"] = self.scans.tolist()
+        return values
 
     def __str__(self) -> str:
         return printable(f"{self.where} ({counted(len(self.scans), 'scan')}): {self.reason}")
 
 
 def described(x: float | None, y: float | None, floor: Any, building: Any, label: Any) -> str:
-    """A spot in words, as "floor 2, around (31.5, 8)"."""
-    names = (("building ", building), ("floor ", floor), ("", label))
-    parts = [f"{noun}{name}" for noun, name in names if name is not None]
-    return ", ".join(parts if x is None else [*parts, f"around ({x:.10g}, {y:.10g})"])
+    """A location in words, such as "floor 2, around (31.5, 8)"."""
+    parts = []
+    if building is not None:
+        parts.append(f"building {building}")
+    if floor is not None:
+        parts.append(f"floor {floor}")
+    if label is not None:
+        parts.append(str(label))
+    if x is not None:
+        parts.append(f"around ({x:.10g}, {y:.10g})")
+    return ", ".join(parts)
 
 
 def weak_areas(
-    where: Whereabouts,
+    locations: Whereabouts,
     coordinates: str,
     badness: Array,
     radius: float,
@@ -61,77 +96,93 @@ def weak_areas(
     least_scans: int = 3,
     most: int = 10,
 ) -> list[WeakArea]:
-    """The areas whose scans' mean badness is clearly over `above`, worst first, sharing none.
+    """Find up to `most` areas whose mean badness is clearly over `above`, the worst first.
 
-    `where` has a row for each scan, true or located. A scan whose position or badness is NaN is
-    left out. `explain` gives the cause and the reason of the area that has these rows.
+    `locations` and `badness` have a row for each scan. A scan whose position or badness is NaN is
+    left out, and no scan is in two areas. `explain` is given an area's rows, and returns its cause
+    and its reason.
     """
     badness = np.asarray(badness, np.float64)
-    known = np.isfinite(badness)
-    if where.xy is not None:
-        known &= np.isfinite(where.xy).all(axis=1)
-    rows = np.flatnonzero(known)
+    is_known = np.isfinite(badness)
+    if locations.xy is not None:
+        is_known &= np.isfinite(locations.xy).all(axis=1)
+    rows = np.flatnonzero(is_known)
     if not len(rows):
         return []
-    told = {name: np.ma.getdata(each)[rows] for name, each in where.fields().items()}
-    xy, values = told.get("xy"), badness[rows]
+    known = {name: np.ma.getdata(values)[rows] for name, values in locations.fields().items()}
+    xy = known.get("xy")
+    badness = badness[rows]
+
+    # Scans are grouped into cells. Each cell is the centre of a candidate area of nearby cells.
     if xy is None:
-        cell = group_rows(told.values(), len(rows))[0]
-        around = [[at] for at in range(cell.max() + 1)]
+        cell, first_in_cell = group_rows(known.values(), len(rows))
+        candidates = [[index] for index in range(len(first_in_cell))]
     else:
-        storey = group_rows((told.get("building"), told.get("floor")), len(rows))[0]
-        cell, around = _neighbourhoods(on_plane(xy, coordinates), storey, radius)
-    usual = min(float(values.mean()), above)
+        floor, _ = group_rows((known.get("building"), known.get("floor")), len(rows))
+        cell, candidates = _circles(on_plane(xy, coordinates), floor, radius)
+
     areas = []
-    for members in _worst_first(cell, around, values, usual, above, least_scans):
+    for members in islice(_worst_first(cell, candidates, badness, above, least_scans), most):
         x, y = central(xy, members, coordinates)
-        floor, building, label = (commonest(told.get(name), members) for name in NAME_FIELDS)
-        scans, size = frozen(rows[members]), None if xy is None else float(radius)
-        mean = float(values[members].mean())
-        areas.append(WeakArea(x, y, size, floor, building, label, mean, *explain(scans), scans))
-        if len(areas) == most:
-            break
+        scans = frozen(rows[members])
+        cause, reason = explain(scans)
+        area = WeakArea(
+            x=x,
+            y=y,
+            radius=None if xy is None else float(radius),
+            floor=commonest(known.get("floor"), members),
+            building=commonest(known.get("building"), members),
+            label=commonest(known.get("label"), members),
+            badness=float(badness[members].mean()),
+            cause=cause,
+            reason=reason,
+            scans=scans,
+        )
+        areas.append(area)
     return areas
 
 
 def central(xy: Floats | None, rows: Ints, coordinates: str) -> tuple[float | None, float | None]:
-    """The middle one of these positions, rounded for people. Their mean may lie inside a wall."""
+    """The position nearest to the mean of these rows, rounded. The mean may be inside a wall."""
     if xy is None:
         return None, None
     plane = on_plane(xy[rows], coordinates)
-    middle = rows[np.hypot(*(plane - plane.mean(axis=0)).T).argmin()]
-    x, y = xy[middle].round(1 if coordinates == "planar" else 6).tolist()
+    row = rows[lengths(plane - plane.mean(axis=0)).argmin()]
+    x, y = xy[row].round(_SHOWN_DECIMALS[coordinates]).tolist()
     return x, y
 
 
 def commonest(names: Array | None, rows: Ints) -> Any:
+    """The most common name among these rows, or None if there are no names."""
     if names is None:
         return None
     distinct, counts = np.unique(np.ma.getdata(names)[rows], return_counts=True)
     return distinct[counts.argmax()].item()
 
 
-def _neighbourhoods(xy: Floats, storey: Indices, radius: float) -> tuple[Indices, Any]:
-    """Each scan's square of a fine grid, and the squares within the radius of each square."""
-    from scipy.spatial import cKDTree
-
-    cell, first = squares(xy, storey, radius / _SQUARES_A_RADIUS)
-    points = np.column_stack([(xy[first] - xy[0]) / radius, 2.0 * storey[first]])
-    return cell, cKDTree(points).query_ball_point(points, 1.0)
+def _circles(xy: Floats, floor: Indices, radius: float) -> tuple[Indices, list[list[int]]]:
+    """Each scan's square of a fine grid, and for each square the squares within the radius."""
+    square, first = squares(xy, floor, radius / _SQUARES_PER_RADIUS)
+    centres = (xy[first] - xy[0]) / radius
+    tree = FloorTree(centres, floor[first], max_distance=1.0)
+    return square, tree.within_reach(centres, floor[first])
 
 
 def _worst_first(
-    cell: Indices, around: Any, values: Floats, usual: float, above: float, least_scans: int
+    cell: Indices, candidates: list[list[int]], badness: Floats, above: float, least_scans: int
 ) -> Iterator[Ints]:
-    """Take the worst neighbourhood's scans, then the worst that shares none with those taken."""
-    centre = np.repeat(np.arange(len(around)), [len(cells) for cells in around])
-    member = np.concatenate(list(around))
-    counts = np.bincount(centre, np.bincount(cell)[member])
-    totals = np.bincount(centre, np.bincount(cell, values)[member])
-    merit = (totals + _DOUBT * usual) / (counts + _DOUBT)
-    weak = np.flatnonzero((merit > above) & (counts >= least_scans))
-    taken = np.zeros(len(around), np.bool_)
-    for at in weak[np.argsort(-merit[weak], kind="stable")]:
-        if not taken[around[at]].any():
-            taken[around[at]] = True
-            yield np.flatnonzero(is_among(cell, around[at]))
+    """The scans of the worst candidate, then of the worst that overlaps none before, and so on."""
+    candidate = np.repeat(np.arange(len(candidates)), [len(cells) for cells in candidates])
+    member_cell = np.concatenate(candidates)
+    n_scans = np.bincount(candidate, np.bincount(cell)[member_cell])
+    totals = np.bincount(candidate, np.bincount(cell, badness)[member_cell])
+    prior_mean = min(float(badness.mean()), above)
+    scores = (totals + _PRIOR_SCANS * prior_mean) / (n_scans + _PRIOR_SCANS)
+
+    weak = np.flatnonzero((scores > above) & (n_scans >= least_scans))
+    is_cell_taken = np.zeros(len(candidates), np.bool_)
+    for index in weak[np.argsort(-scores[weak], kind="stable")]:
+        cells = candidates[index]
+        if not is_cell_taken[cells].any():
+            is_cell_taken[cells] = True
+            yield np.flatnonzero(is_among(cell, cells))

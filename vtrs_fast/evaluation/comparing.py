@@ -127,7 +127,8 @@ def compare(
         raise InputError("a report or a fitted locator stands for one run: drop repeats and folds")
     split = splits.held_out(survey, by) if test is None else "given"
     tested = survey if test is None else test
-    _require_same_scans(reports, survey[runs[0].test_rows] if test is None else test)
+    first_test_rows = runs[0].test_rows
+    _require_same_scans(reports, tested if first_test_rows is None else survey[first_test_rows])
     tracking = tracking_mode(track, smooth)
     if tracking is not None:
         whose_and_when(tested, len(tested))  # This refuses scans without times before any fit.
@@ -210,6 +211,8 @@ def _run_trials(
     try:
         for run in runs:
             if test is None:
+                assert run.train_rows is not None
+                assert run.test_rows is not None
                 surveys = [survey[run.train_rows], survey[run.test_rows]]
             else:
                 surveys = [survey, test]

@@ -173,7 +173,7 @@ def _joined(parts: list[tuple[str, Survey]], options: ReadOptions, layout: Layou
         if values is not None and values.dtype.kind == "U":
             distinct, codes = ranked(values)
             names = one_spelling_each(role, distinct.tolist(), codes, options, layout)
-            survey = survey.replace(**{role: np.array(names)[codes]})
+            survey = survey.with_field(role, np.array(names)[codes])
     return survey
 
 

@@ -16,7 +16,8 @@ from vtrs_fast.methods.registry import DEFAULT_METHOD
 from vtrs_fast.sklearn.checks import masked_as_nan, table_to_predict
 from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey.geo import in_one_piece, within_180
-from vtrs_fast.survey.scales import LOUDEST_USUAL, range_unless_dbm
+from vtrs_fast.survey.readings import LOUDEST_USUAL_DBM
+from vtrs_fast.survey.scales import range_unless_dbm
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.survey.tables import unheard_marker
 
@@ -185,7 +186,7 @@ class FingerprintRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         values[values == unheard_marker(self.unheard)] = np.nan
         dbm = _WEAK_DBM + (values - low) / (high - low) * (_STRONG_DBM - _WEAK_DBM)
         # The upper limit is below 0, because a reading of 0 would be taken for a fill value.
-        values[...] = np.clip(dbm, WEAKEST + 1, LOUDEST_USUAL)
+        values[...] = np.clip(dbm, WEAKEST + 1, LOUDEST_USUAL_DBM)
         return scans
 
 

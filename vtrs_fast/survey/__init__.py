@@ -1,1 +1,1 @@
-"""Scans with what is known about them: AP names, compact readings, places and splits."""
+"""The data model: `Survey`, with its readings, AP names, places and geometry."""

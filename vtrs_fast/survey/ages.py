@@ -1,4 +1,4 @@
-"""Users' ages of readings, in any form that their scans may have."""
+"""Attaching users' ages to readings. An age is the number of seconds since the AP was heard."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -14,53 +14,72 @@ from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.readings import Readings
 
 
-def per_scan(ages: Any, scans: int) -> list[Any]:
-    """The ages of each scan, from a list of them."""
+def per_scan(ages: Any, n_scans: int) -> list[Any]:
+    """The user's ages as a list, checked to have an item for each scan."""
     if isinstance(ages, Mapping | str) or not isinstance(ages, Iterable):
         raise TypeError(
             f"ages must be a table, or a list with a {{bssid: seconds}} mapping for each scan, "
             f"not {type(ages).__name__}"
         )
     listed = list(ages)
-    if len(listed) != scans:
-        raise InputError(f"there are ages for {len(listed):,} scans, but {scans:,} scans")
+    if len(listed) != n_scans:
+        raise InputError(f"there are ages for {len(listed):,} scans, but {n_scans:,} scans")
     return listed
 
 
 def with_ages(readings: Readings, aps: Sequence[Any] | ApNames, ages: Any) -> Readings:
-    """The readings, whose APs have these names, with ages from a table or a list of mappings."""
+    """The readings with ages, from a table or a list of mappings. A missing age counts as 0.
+
+    `aps` has the names of the readings' APs.
+    """
     if ages is None:
         return readings
-    names = aps.names if isinstance(aps, ApNames) else aps
-    if getattr(ages, "ndim", 0) != 2 and not hasattr(ages, "columns"):
+    is_table = getattr(ages, "ndim", 0) == 2 or hasattr(ages, "columns")
+    if not is_table:
         ages = per_scan(ages, len(readings))
-        if all(each is None or isinstance(each, Mapping) for each in ages):
-            finder = aps if isinstance(aps, ApNames) else ApNames(aps)
-            return replace(readings, ages=_from_mappings(readings, finder, ages))
-    rows, columns = readings.rows(), readings.aps
-    width = len(names)
-    if (named := tables.column_names(ages)) is not None:
-        known = ApNames(named)
-        columns = np.array([known.find(name) for name in names], np.int32)[columns]
-        width = len(named)
+        if all(item is None or isinstance(item, Mapping) for item in ages):
+            ap_names = aps if isinstance(aps, ApNames) else ApNames(aps)
+            return replace(readings, ages=_from_mappings(readings, ap_names, ages))
+    names = aps.names if isinstance(aps, ApNames) else aps
+    return replace(readings, ages=_from_table(readings, names, ages))
+
+
+def _from_mappings(readings: Readings, aps: ApNames, ages: Sequence[Any]) -> Array:
+    seconds = np.zeros(len(readings.aps), np.float32)
+    for row, mapping in enumerate(ages):
+        if mapping:
+            age_of_ap = {aps.find(name): to_age(age, name) for name, age in mapping.items()}
+            span = readings.span(row)
+            seconds[span] = [age_of_ap.get(ap, 0) for ap in readings.aps[span].tolist()]
+    return seconds
+
+
+def _from_table(readings: Readings, aps: Sequence[Any], ages: Any) -> Array:
+    """Each reading's cell of the table. Named columns are matched to the APs by name."""
+    rows = readings.rows()
+    columns = readings.aps
+    n_columns = len(aps)
+    column_names = tables.column_names(ages)
+    if column_names is not None:
+        table_aps = ApNames(column_names)
+        column_of_ap = np.array([table_aps.find(name) for name in aps], np.int32)
+        columns = column_of_ap[readings.aps]
+        n_columns = len(column_names)
         if len(columns) and (columns < 0).all():
             raise InputError("the columns of ages name none of the scans' APs")
+
     table = tables.as_table(ages, "ages")
-    if table.shape != (len(readings), width):
-        raise InputError(f"ages must have shape {(len(readings), width)}, not {table.shape}")
-    table = table.tocsr() if tables.is_sparse(table) else table
-    seconds = np.asarray(table[rows, columns] if len(rows) else (), np.float64).reshape(-1)
+    if table.shape != (len(readings), n_columns):
+        raise InputError(f"ages must have shape {(len(readings), n_columns)}, not {table.shape}")
+    if not len(rows):
+        return np.zeros(0, np.float32)
+    if tables.is_sparse(table):
+        table = table.tocsr()
+    seconds = np.asarray(table[rows, columns], np.float64).reshape(-1)
     seconds[(columns < 0) | np.isnan(seconds)] = 0
-    for at in np.flatnonzero((seconds < 0) | (seconds > OLDEST))[:1]:
-        to_age(float(seconds[at]), names[readings.aps[at]])  # raises
-    return replace(readings, ages=seconds.astype(np.float32))
 
-
-def _from_mappings(readings: Readings, names: ApNames, ages: Sequence[Any]) -> Array:
-    seconds = np.zeros(len(readings.aps), np.float32)
-    for row, given in enumerate(ages):
-        if given:
-            age_of = {names.find(name): to_age(age, name) for name, age in given.items()}
-            heard = slice(*readings.offsets[row : row + 2])
-            seconds[heard] = [age_of.get(ap, 0) for ap in readings.aps[heard].tolist()]
-    return seconds
+    is_invalid = (seconds < 0) | (seconds > OLDEST)
+    if is_invalid.any():
+        index = is_invalid.argmax()
+        to_age(float(seconds[index]), aps[readings.aps[index]])  # This raises the usual error.
+    return seconds.astype(np.float32)

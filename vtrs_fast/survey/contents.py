@@ -1,27 +1,26 @@
-"""What a survey holds, and the checks on what goes in."""
+"""The data that a survey holds, and the ways to read it."""
 
-from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, frozen
-from vtrs_fast.errors import InputError, LimitError
-from vtrs_fast.survey import fields, tables
-from vtrs_fast.survey.geo import COORDINATES
-from vtrs_fast.survey.names import MAX_APS, ApNames
+from vtrs_fast.errors import InputError
+from vtrs_fast.survey.fields import SCAN_FIELDS
+from vtrs_fast.survey.places import Groups, Whereabouts, find_classes, find_places
 from vtrs_fast.survey.readings import Readings
-from vtrs_fast.text import quoted, some_of
-
-SCAN_FIELDS = ("xy", "floor", "building", "label", "device", "time")
+from vtrs_fast.survey.types import Coordinates
 
 
 class Contents:
-    """A `Survey` without its methods."""
+    """The base class of `Survey`, which documents the public attributes.
+
+    The modules that `Survey` calls take this class, so that imports run one way.
+    """
 
     readings: Readings
     aps: tuple[str, ...]
-    named: bool  # False if the columns came without names, and so count by position
     xy: Floats | None
     floor: Array | None
     building: Array | None
@@ -29,82 +28,149 @@ class Contents:
     device: Array | None
     time: Floats | None
     unheard: float | None
-    unheard_is_stated: bool = False  # the user said what marks unheard APs, so none is inferred
-    coordinates: str
-    time_is_seconds: bool = False  # it is known that `time` counts no other unit
-    time_fault: str = ""  # why a file's times were left unread, and how to read them
-    label_is_id: bool = False  # as `iter_scans` gives it for a long table: it names no room
+    coordinates: Coordinates
+
+    named: bool
+    """False if the columns came without names. They are then matched by position."""
+    unheard_is_stated: bool
+    """Whether the user said which number marks unheard APs. If so, no fill value is inferred."""
+    time_is_seconds: bool
+    """Whether `time` is known to be in seconds."""
+    time_fault: str
+    """Why a file's times could not be read, and how to read them. It is usually empty."""
+    label_is_id: bool
+    """Whether the labels are scan ids and not rooms, as from `iter_scans` on a long table."""
 
     def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError(f"a survey never changes: use survey.replace({name}=...)")
 
     __delattr__ = __setattr__
 
+    def _set(self, **attributes: Any) -> None:
+        """Set attributes of a survey that is still being built."""
+        self.__dict__.update(attributes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The attributes declared above, without the cached properties."""
+        values = self.__dict__
+        return {name: values[name] for name in Contents.__annotations__}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(**state)
+        # Arrays come out of a pickle writable.
+        for values in self.scan_fields().values():
+            frozen(values)
+
     def __len__(self) -> int:
         return len(self.readings)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in Contents.__annotations__}
+    @cached_property
+    def rss(self) -> Floats:
+        """The readings in dBm as a dense, read-only table, with NaN where an AP was not heard.
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        for name in SCAN_FIELDS:
-            if state[name] is not None:
-                frozen(state[name])
+        It raises `LimitError` if the table would not fit in memory.
 
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> vf.Survey.from_scans([{"a": -50}, {"b": -60}]).rss.tolist()
+        [[-50.0, nan], [nan, -60.0]]
+        """
+        return frozen(self.readings.dense())
 
-def named_table(rss: Any, aps: Any) -> tuple[Any, tuple[str, ...], bool]:
-    """The table of readings, its APs' names, and whether the user gave those."""
-    if isinstance(rss, Readings):
-        names = _numbered(rss.n_aps) if aps is None else tuple(ApNames(aps).names)
-        return rss, names, aps is not None
-    if (columns := tables.column_names(rss)) is not None:
-        if aps is None:
-            aps = columns
-        else:
-            aps = list(aps)
-            found = ApNames(columns).match(aps)
-            if absent := [name for name, at in zip(aps, found, strict=True) if at < 0]:
-                raise InputError(f"rss has no column {some_of(absent)}; it has {some_of(columns)}")
-            rss = tables.pick_columns(rss, [columns[at] for at in found])
-    if isinstance(rss, list | tuple) and rss and isinstance(rss[0], Mapping):
-        raise TypeError("rss is a table: Survey.from_scans takes {bssid: dBm} mappings")
-    if isinstance(rss, list | tuple) and any(map(tables.is_named_series, rss)):
-        raise TypeError("rss is a list of pandas rows: make them one DataFrame, to match by name")
-    table = tables.as_table(rss, "rss")
-    if table.shape[1] > MAX_APS:
-        raise LimitError(f"rss has {table.shape[1]:,} APs; a survey holds at most {MAX_APS:,}")
-    names = _numbered(table.shape[1]) if aps is None else tuple(ApNames(aps).names)
-    return table, names, aps is not None
+    @cached_property
+    def places(self) -> Groups:
+        """The distinct combinations of building, floor, label and position, in that order.
 
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> survey = vf.Survey([[-50], [-52], [-70]], xy=[[0, 0], [0, 0], [5, 0]])
+        >>> survey.places.xy.tolist(), survey.places.sizes.tolist()
+        ([[0.0, 0.0], [5.0, 0.0]], [2, 1])
+        """
+        return find_places(self._locations(), len(self))
 
-def _numbered(count: int) -> tuple[str, ...]:
-    return tuple(f"AP{number}" for number in range(1, count + 1))
+    @cached_property
+    def classes(self) -> Groups:
+        """The distinct combinations of label, building and floor, each at its median position.
 
+        Without labels, the classes are the places.
 
-def checked(values: Mapping[str, Any], scans: int, coordinates: str) -> dict[str, Array | None]:
-    if coordinates not in COORDINATES:
-        raise InputError(f'coordinates must be "planar" or "lonlat", not {quoted(coordinates)}')
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> survey = vf.Survey([[-50], [-52]], xy=[[0, 0], [4, 0]], label="hall")
+        >>> survey.classes.label.tolist(), survey.classes.xy.tolist()
+        (['hall'], [[2.0, 0.0]])
+        """
+        if self.label is None:
+            return self.places
+        return find_classes(self._locations(), len(self), self.coordinates)
 
-    def check(name: str, value: Any) -> Array:
-        if name == "xy":
-            return fields.positions(value, scans, coordinates)
-        if name == "time":
-            return fields.times(value, scans)
-        return fields.categories(name, value, scans, complete=name != "device")
+    def _locations(self) -> Whereabouts:
+        return Whereabouts(self.xy, self.floor, self.building, self.label)
 
-    return {name: None if value is None else check(name, value) for name, value in values.items()}
+    def scan(self, row: int) -> dict[str, float]:
+        """Get the readings of one scan.
 
+        Parameters
+        ----------
+        row : int
+            The scan's row number. A negative number counts from the end.
 
-def joined_field(name: str, parts: Sequence[Contents]) -> Array | None:
-    columns = [column for part in parts if (column := getattr(part, name)) is not None]
-    if not columns:
-        return None
-    if len(columns) < len(parts):
-        raise InputError(
-            f"only some of the surveys have {name}: add it with replace({name}=...), "
-            f"or remove it with replace({name}=None)"
-        )
-    if any(column.dtype.kind == "U" for column in columns):
-        columns = list(map(fields.as_text, columns))
-    return np.concatenate(columns)
+        Returns
+        -------
+        dict
+            The reading in dBm of each AP that the scan heard.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> vf.Survey([[-50, None]], aps=["a", "b"]).scan(0)
+        {'a': -50.0}
+        """
+        return self._by_ap(self.readings.rss, row)
+
+    def ages(self, row: int) -> dict[str, float] | None:
+        """Get the ages of one scan's readings.
+
+        Parameters
+        ----------
+        row : int
+            The scan's row number. A negative number counts from the end.
+
+        Returns
+        -------
+        dict or None
+            The seconds since each AP was heard, or None if the survey has no ages.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> vf.Survey.from_scans([{"a": -50, "b": -60}], ages=[{"b": 25}]).ages(0)
+        {'a': 0.0, 'b': 25.0}
+        """
+        if self.readings.ages is None:
+            return None
+        return self._by_ap(self.readings.ages, row)
+
+    def _by_ap(self, values: Array, row: int) -> dict[str, float]:
+        """One scan's part of an array that has a value for each reading, by AP name."""
+        row = range(len(self))[row]  # This checks the row, and resolves a negative one.
+        span = self.readings.span(row)
+        names = [self.aps[ap] for ap in self.readings.aps[span].tolist()]
+        return dict(zip(names, values[span].tolist(), strict=True))
+
+    def scan_fields(self) -> dict[str, Array]:
+        """Those of `SCAN_FIELDS` that the survey has, by name. For the library's own use."""
+        values = self.__dict__
+        return {name: values[name] for name in SCAN_FIELDS if values[name] is not None}
+
+    def timed(self, purpose: str) -> Floats:
+        """Every scan's time, or an error that names `purpose`. For the library's own use."""
+        if self.time is None and self.time_fault:
+            raise InputError(f"cannot {purpose}: {self.time_fault}")
+        if self.time is None or np.isnan(self.time).any():
+            raise InputError(f"cannot {purpose}: not every scan has a time")
+        return self.time

@@ -1,54 +1,101 @@
-"""Which positions lie near each other on one storey."""
+"""Finding the positions that lie near each other on the same floor.
+
+A `floor` array here has a number for each position, as `places.storeys` gives it.
+"""
 
 import numpy as np
 
 from vtrs_fast._util.parallel import run_blocks
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.survey.geo import on_plane
-from vtrs_fast.survey.places import group_rows, storeys
+from vtrs_fast.survey.group_by import group_rows
+from vtrs_fast.survey.places import storeys
 from vtrs_fast.survey.survey import Survey
 
-LOOKED_AT = 1 << 14  # the most points on which to judge what kind of survey this is
-_PROBES = 256
+LOOKED_AT = 1 << 14
+"""The most points that are examined to decide how a survey was taken."""
+
+_SMALL_SAMPLE_ROWS = 256
+_FIRST_BLOCK_ROWS = 256
+_MAX_EXACT_KEY = 2**52  # A float64 holds every whole number up to this.
+
+
+class FloorTree:
+    """A k-d tree that finds the nearest points on the same floor, up to `max_distance` away."""
+
+    def __init__(self, xy: Floats, floor: Array, max_distance: float) -> None:
+        from scipy.spatial import cKDTree
+
+        self._max_distance = max_distance
+        self._tree = cKDTree(self._lifted(xy, floor), balanced_tree=False, compact_nodes=False)
+
+    def _lifted(self, xy: Floats, floor: Array) -> Floats:
+        """Add a third coordinate, which puts the floors further apart than a search reaches."""
+        return np.column_stack([xy, 2.0 * self._max_distance * floor])
+
+    def query(self, xy: Floats, floor: Array, ranks: Ints) -> tuple[Floats, Ints]:
+        """The distances and rows of each position's neighbours, with a column for each rank.
+
+        Rank 0 is the nearest point. If there is no such neighbour, the distance is infinite and
+        the row is the number of points in the tree.
+        """
+        points = self._lifted(xy, floor)
+        distances, rows = self._tree.query(
+            points, ranks + 1, distance_upper_bound=self._max_distance
+        )
+        return distances, rows
+
+    def within_reach(self, xy: Floats, floor: Array) -> list[list[int]]:
+        """For each position, the rows of all the points up to `max_distance` away."""
+        return list(self._tree.query_ball_point(self._lifted(xy, floor), self._max_distance))
+
+
+def distance_bound(xy: Floats) -> float:
+    """A positive distance that is greater than that between any two of these positions."""
+    return 2 * float(np.ptp(xy[:, 0]) + np.ptp(xy[:, 1])) or 1.0
+
+
+def nearest(xy: Floats, floor: Array, rows: Ints, ranks: Ints) -> tuple[Floats, Ints]:
+    """The distances and rows of the neighbours of some of the points. Rank 0 is the point itself.
+
+    If a floor has too few points, the distance is infinite and the row is the point's own.
+    """
+    scale = distance_bound(xy)
+    scaled = (xy - xy[0]) / scale
+    tree = FloorTree(scaled, floor, max_distance=1.0)
+    distances = np.empty((len(rows), len(ranks)))
+    neighbours = np.empty((len(rows), len(ranks)), np.int64)
+
+    def query_block(start: int, stop: int) -> None:
+        block = rows[start:stop]
+        found = tree.query(scaled[block], floor[block], ranks)
+        distances[start:stop], neighbours[start:stop] = found
+
+    # Ctrl-C is noticed between the blocks.
+    run_blocks(len(rows), query_block, threads=1, first=_FIRST_BLOCK_ROWS)
+    return distances * scale, np.where(np.isfinite(distances), neighbours, rows[:, None])
 
 
 def place_points(survey: Survey) -> tuple[Floats, Indices]:
-    """Each place's position on a plane, and the number of its storey."""
+    """Each place's position on a plane, and the number of its floor."""
     places = survey.places
     assert places.xy is not None
     return on_plane(places.xy, survey.coordinates), storeys(places, len(places))
 
 
 def probes(rows: Array) -> Array:
-    """A few of the rows, the same each time, and in step with no pattern in them."""
-    if len(rows) <= _PROBES:
+    """A few hundred of the rows, in their order. They are random, but the same on every call."""
+    if len(rows) <= _SMALL_SAMPLE_ROWS:
         return rows
-    return rows[np.sort(np.random.default_rng(0).choice(len(rows), _PROBES, replace=False))]
+    chosen = np.random.default_rng(0).choice(len(rows), _SMALL_SAMPLE_ROWS, replace=False)
+    return rows[np.sort(chosen)]
 
 
-def nearest(xy: Floats, storey: Array, rows: Ints, ranks: Ints) -> tuple[Floats, Ints]:
-    """The distances and rows of these rows' neighbours, where rank 0 is the point itself.
-
-    If its storey has too few points, the distance is infinite and the row is the point's own.
-    """
-    from scipy.spatial import cKDTree
-
-    reach = 2 * float(np.ptp(xy[:, 0]) + np.ptp(xy[:, 1])) or 1.0
-    points = np.column_stack([(xy - xy[0]) / reach, 2.0 * storey])
-    tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
-    found, near = np.empty((len(rows), len(ranks))), np.empty((len(rows), len(ranks)), np.int64)
-
-    def work(start: int, stop: int) -> None:
-        part = slice(start, stop)
-        found[part], near[part] = tree.query(points[rows[part]], ranks + 1, distance_upper_bound=1)
-
-    run_blocks(len(rows), work, threads=1, first=_PROBES)
-    return found * reach, np.where(np.isfinite(found), near, rows[:, None])
-
-
-def squares(xy: Floats, storey: Array, side: float) -> tuple[Indices, Ints]:
-    """Number the squares of a grid on each storey: each point's, and each square's first point."""
+def squares(xy: Floats, floor: Array, side: float) -> tuple[Indices, Ints]:
+    """Lay a grid over each floor, and return each point's square and each square's first point."""
     column, row = np.floor((xy - xy[0]) / side).T
-    # One key sorts faster than three, as long as a float can count the squares.
-    key = (storey * (np.ptp(column) + 1) + column) * (np.ptp(row) + 1) + row
-    return group_rows((key,) if np.abs(key).max() < 2**52 else (storey, column, row), len(xy))
+    # One key sorts faster than three, but it must be small enough to be exact.
+    key = (floor * (np.ptp(column) + 1) + column) * (np.ptp(row) + 1) + row
+    if np.abs(key).max() < _MAX_EXACT_KEY:
+        return group_rows((key,), len(xy))
+    return group_rows((floor, column, row), len(xy))

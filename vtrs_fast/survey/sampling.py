@@ -18,7 +18,7 @@ class ReadingSample(NamedTuple):
 
 
 def sampling_strides(times_heard: Ints, sample_size: int) -> Ints:
-    """For each AP, how many readings a sampled one stands for, to leave about `sample_size`."""
+    """For each AP, the step between sampled readings that leaves at most about `sample_size`."""
     rounded_up = (times_heard + sample_size - 1) // sample_size
     return np.maximum(rounded_up, 1)
 

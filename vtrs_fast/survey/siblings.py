@@ -1,4 +1,7 @@
-"""One radio often sends under several BSSIDs, whose readings are one piece of evidence."""
+"""Finding sibling APs: the several BSSIDs under which one radio often sends.
+
+Their readings rise and fall together, so they should count as one piece of evidence.
+"""
 
 import numpy as np
 
@@ -13,19 +16,20 @@ from vtrs_fast.survey.unheard import readings_by_level
 _MIN_SAMPLE_SCANS = 16
 _MAX_SAMPLE_SCANS = 96
 _COMPARISON_BUDGET = 1 << 25  # pairs of readings, over all APs
-_HIGHEST_FLOOR_DB = 80  # below zero
-_FLOOR_NOISE_DB = 2.5
+_LOUDEST_NOISE_FLOOR_DBM = -80
+_NOISE_FLOOR_MARGIN_DB = 2.5
 _WIDESPREAD_SHARE = 0.25  # of all scans
 
 
 def find_radios(survey: Survey) -> Indices:
-    """A number for each AP, from 0, which those that read alike wherever they are heard share."""
+    """Number the radios from 0, and return each AP's. Siblings read alike wherever heard."""
     readings = _above_noise_floor(survey.readings.fresh())
     times_heard = readings.times_heard()
     sample = sample_readings(readings, sampling_strides(times_heard, _sample_size(readings)))
     places = survey.places.of_scan[sample.scans]
 
-    by_ap_and_place = np.argsort(sample.aps.astype(np.int64) << 32 | places)
+    ap_and_place_keys = sample.aps.astype(np.int64) << 32 | places
+    by_ap_and_place = np.argsort(ap_and_place_keys)
     offsets = np.searchsorted(sample.aps[by_ap_and_place], np.arange(readings.n_aps + 1))
     most_heard_first = np.argsort(-times_heard, kind="stable")
     leaders = _native.sibling_leaders(
@@ -36,7 +40,8 @@ def find_radios(survey: Survey) -> Indices:
         sample.rss[by_ap_and_place],
         places[by_ap_and_place],
     )
-    return np.asarray(np.unique(leaders, return_inverse=True)[1], np.int32)
+    _, radio_of_ap = np.unique(leaders, return_inverse=True)
+    return np.asarray(radio_of_ap, np.int32)
 
 
 def _sample_size(readings: Readings) -> int:
@@ -47,16 +52,18 @@ def _sample_size(readings: Readings) -> int:
 
 
 def _above_noise_floor(readings: Readings) -> Readings:
-    """The readings, less those of APs that sit at the noise floor over much of the site.
+    """Drop the weakest readings of APs that stay at the noise floor over much of the site.
 
-    Any two such APs read alike, whatever their radios. The floor is the commonest weak level.
+    Any two such APs read alike, whatever their radios. The noise floor is taken to be the
+    commonest weak level.
     """
     widespread = _WIDESPREAD_SHARE * len(readings)
     if readings.times_heard().max(initial=0) <= widespread:
         return readings
-    weak_levels = readings_by_level(readings)[_HIGHEST_FLOOR_DB:]
-    floor_dbm = -(_HIGHEST_FLOOR_DB + weak_levels.argmax())
-    is_at_floor = readings.rss <= floor_dbm + _FLOOR_NOISE_DB
+    # Entry i of the histogram counts the readings of -i dBm.
+    weak_levels = readings_by_level(readings)[-_LOUDEST_NOISE_FLOOR_DBM:]
+    noise_floor_dbm = _LOUDEST_NOISE_FLOOR_DBM - weak_levels.argmax()
+    is_at_floor = readings.rss <= noise_floor_dbm + _NOISE_FLOOR_MARGIN_DB
     times_at_floor = np.bincount(readings.aps[is_at_floor], minlength=readings.n_aps)
     sits_at_floor = times_at_floor > widespread
     return readings.where(~(is_at_floor & sits_at_floor[readings.aps]))

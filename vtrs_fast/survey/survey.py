@@ -1,373 +1,554 @@
 """`Survey`: scans, and where they were taken."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
 
 import numpy as np
 
 from vtrs_fast._util.files import StrPath
-from vtrs_fast.arrays import Array, Bools, Floats, Ints, frozen, is_among, row_numbers
+from vtrs_fast.arrays import Bools, frozen
 from vtrs_fast.errors import InputError
-from vtrs_fast.survey import fields, saving, tables
+from vtrs_fast.survey import fields, frames, saving, selection, tables, types
 from vtrs_fast.survey._mappings import Encoder
 from vtrs_fast.survey._names import NameIndex
 from vtrs_fast.survey.ages import per_scan, with_ages
-from vtrs_fast.survey.contents import SCAN_FIELDS, Contents, checked, joined_field, named_table
-from vtrs_fast.survey.names import ApNames
-from vtrs_fast.survey.places import Groups, Whereabouts, find_classes, find_places, ranked
-from vtrs_fast.survey.readings import Readings, columns_of, is_dbm
+from vtrs_fast.survey.contents import Contents
+from vtrs_fast.survey.fields import SCAN_FIELDS, checked_fields
+from vtrs_fast.survey.joining import joined_attributes
+from vtrs_fast.survey.names import ApNames, numbered_names
+from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.survey.time_units import converted_to_seconds
 from vtrs_fast.survey.unheard import drop_fill_values
-from vtrs_fast.text import quoted, some_of
+from vtrs_fast.text import some_of
 
-_PLACE_NOUNS = {"xy": "positions", "floor": "floors", "building": "buildings", "label": "labels"}
-_FILTERS = ("floor", "building", "label", "device", "place")
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LOCATION_NOUNS = {"xy": "positions", "floor": "floors", "building": "buildings", "label": "labels"}
 
 
 class Survey(Contents):
-    """Wi-Fi scans in dBm, each with an optional position, floor, building, label, device and time.
+    """Wi-Fi scans, each with an optional position, floor, building, label, device and time.
 
-    `rss` is a 2-D array or DataFrame with NaN (or `unheard`) where an AP was not heard, or a SciPy
-    sparse matrix of the heard readings. `coordinates` is "planar", or "lonlat" for degrees. One
-    value for a field serves every scan. A survey never changes: its editing methods return another.
+    A survey never changes. Its editing methods return a new one.
 
-    Without `unheard`, a fill value such as -100 or 0 is recognised and left out, and becomes
-    `survey.unheard`. With `unheard=numpy.nan`, every number is a reading.
+    Parameters
+    ----------
+    rss : array, DataFrame or sparse matrix
+        The readings in dBm, with a row for each scan and a column for each AP. An AP that was
+        not heard is NaN, or is absent from a sparse matrix. A DataFrame may also have the other
+        columns that `to_frame` writes. The arguments below take precedence over those.
+    aps : iterable of str, optional
+        The names of the columns. With a DataFrame, it picks the APs' columns by name, and all
+        the other columns are ignored.
+    xy : array of shape (scans, 2), optional
+        The positions. One pair applies to every scan.
+    floor, building, label, device : array of numbers or text, optional
+        A value for each scan. One value applies to every scan.
+    time : array of numbers or dates, optional
+        When each scan was taken. Dates become seconds since 1970.
+    unheard : float, optional
+        The number that marks an unheard AP. By default, a fill value such as -100 or 0 is
+        recognised and left out. With `numpy.nan`, every number is a reading.
+    coordinates : {"planar", "lonlat"}, default "planar"
+        With "lonlat", the positions are longitudes and latitudes in degrees.
+    ages : table or list of mappings, optional
+        The seconds since each AP was heard, in the same shape as `rss`, or by AP name.
+    time_unit : {"s", "ms", "us", "ns"}, optional
+        The unit of a clock that does not count from 1970. The times become seconds.
 
-    `time_unit` is "s", "ms", "us" or "ns", for times on a clock that does not count from 1970.
-    `ages` has the seconds since each AP was heard, as a table like `rss` or a list of mappings.
+    Attributes
+    ----------
+    aps : tuple of str
+        The names of the APs. Columns without names are called AP1, AP2 and so on.
+    xy, floor, building, label, device, time : ndarray or None
+        A read-only row for each scan, or None if the survey lacks the field.
+    unheard : float or None
+        The number that marked unheard APs, whether it was given or recognised.
+    coordinates : {"planar", "lonlat"}
+        What kind of positions `xy` holds.
+    rss, places, classes
+        The dense table of readings, and the groups of scans. Each is computed on first use.
+
+    Examples
+    --------
+    >>> import vtrs_fast as vf
+    >>> vf.Survey([[-50, -80], [-75, None]], aps=["hall", "attic"], xy=[[0, 0], [8, 3]], floor=1)
+    <Survey of 2 scans and 2 APs: xy, floor>
     """
 
     def __init__(
         self,
-        rss: Any,
+        rss: types.Table | Readings,
         aps: Iterable[str] | None = None,
-        xy: Any = None,
-        floor: Any = None,
-        building: Any = None,
-        label: Any = None,
-        device: Any = None,
-        time: Any = None,
+        xy: types.Positions | None = None,
+        floor: types.Names | None = None,
+        building: types.Names | None = None,
+        label: types.Names | None = None,
+        device: types.Names | None = None,
+        time: types.Times | None = None,
         unheard: float | None = None,
-        coordinates: str = "planar",
+        coordinates: types.Coordinates = "planar",
         *,
-        ages: Any = None,
-        time_unit: str | None = None,
+        ages: types.Ages | None = None,
+        time_unit: types.TimeUnit | None = None,
     ) -> None:
         marker = tables.unheard_marker(unheard)
-        table, names, named = named_table(rss, aps)
+        frame = frames.split_frame(rss, marker) if aps is None else frames.FrameParts(rss)
+        self._set_readings(frame, aps, unheard, frame.ages if ages is None else ages)
+
+        given = dict(zip(SCAN_FIELDS, (xy, floor, building, label, device, time), strict=True))
+        from_frame = {name: frame.fields[name] for name in frame.fields if given[name] is None}
+        if "xy" in from_frame and frame.coordinates is not None:
+            coordinates = frame.coordinates
+        label_is_id = "label" in from_frame and frame.notes.get("label_is_id", False)
+        values = given | from_frame
+        self._set(
+            **checked_fields(values, len(self), coordinates, label_is_id),
+            coordinates=coordinates,
+            label_is_id=label_is_id,
+            time_is_seconds=fields.are_datetimes(values["time"]),
+            time_fault="",
+        )
+        self._set(**self._time_in_seconds(time_unit))
+        if "time" in from_frame and frame.notes.get("time_is_seconds", False):
+            self._set(time_is_seconds=True)
+
+    def _set_readings(
+        self, frame: frames.FrameParts, aps: Iterable[str] | None, unheard: float | None, ages: Any
+    ) -> None:
+        """The constructor's first step: encode the readings, and name their APs."""
+        if unheard is None and frame.notes.get("keeps_fill_values", False):
+            unheard = np.nan
+        table, names, named = tables.named_table(frame.rss, aps)
+        marker = tables.unheard_marker(unheard)
         if isinstance(table, Readings):
             readings = table
         elif unheard is None:
             readings, marker = tables.encode_filled_table(table, names)
         else:
             readings = tables.encode_table(table, names, marker)
-        vars(self).update(
+
+        known_marker = None if math.isnan(marker) else marker
+        noted_marker = frame.notes.get("unheard")
+        if known_marker is None and noted_marker is not None and not readings.holds(noted_marker):
+            known_marker = noted_marker
+        if not frame.notes.get("named", True) and names == numbered_names(len(names)):
+            named = False
+        self._set(
             readings=with_ages(readings, names, ages),
             aps=names,
             named=named,
-            unheard=None if np.isnan(marker) else marker,
+            unheard=known_marker,
             unheard_is_stated=unheard is not None,
-            coordinates=coordinates,
         )
-        values = dict(zip(SCAN_FIELDS, (xy, floor, building, label, device, time), strict=True))
-        vars(self).update(checked(values, len(readings), coordinates))
-        vars(self)["time_is_seconds"] = fields.are_datetimes(time)
-        vars(self).update(self._time_in_seconds(time_unit))
 
     @classmethod
     def from_scans(
-        cls, scans: Iterable[Mapping[str, float]], unheard: float | None = None, **known: Any
+        cls,
+        scans: Iterable[types.ScanMapping],
+        unheard: float | None = None,
+        **keywords: Unpack[types.SurveyKeywords],
     ) -> "Survey":
-        """A survey of `{bssid: dBm}` mappings. The keywords are the constructor's."""
+        """Make a survey from a `{bssid: dBm}` mapping for each scan.
+
+        Parameters
+        ----------
+        scans : iterable of mappings
+            The readings of each scan, by AP name.
+        unheard : float, optional
+            The number that marks an unheard AP, as in `Survey`.
+        **keywords
+            The other arguments of `Survey`. The APs in `aps` come first, in that order, and
+            those that only the scans name follow.
+
+        Returns
+        -------
+        Survey
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> vf.Survey.from_scans([{"a": -50}, {"a": -70, "b": -60}], label=["hall", "lab"])
+        <Survey of 2 scans and 2 APs: label>
+        """
         if isinstance(scans, Mapping | str):
             raise TypeError("scans must be a list of {bssid: dBm} mappings, not a single one")
-        names = ApNames(() if (aps := known.pop("aps", None)) is None else aps)
+        others: dict[str, Any] = dict(keywords)
+        first_aps = others.pop("aps", None)
+        ages = others.pop("ages", None)
+        aps = ApNames(() if first_aps is None else first_aps)
         marker = tables.unheard_marker(unheard)
-        encoder = Encoder(NameIndex((), {}, names.add, growing=True), ApNames, marker)
+        encoder = Encoder(NameIndex((), {}, aps.add, growing=True), ApNames, marker)
+
         scans = list(scans)
-        given = None if (ages := known.pop("ages", None)) is None else per_scan(ages, len(scans))
-        arrays, _, seconds = encoder.mappings(scans, given)
-        readings = Readings(*arrays, len(names.names), ages=seconds)
-        return cls(readings, names.names, unheard=unheard, **known).without_fill_values()
+        ages_by_scan = None if ages is None else per_scan(ages, len(scans))
+        arrays, _, seconds = encoder.mappings(scans, ages_by_scan)
+        readings = Readings(*arrays, len(aps.names), ages=seconds)
+        return cls(readings, aps.names, unheard=unheard, **others).without_fill_values()
 
     def __repr__(self) -> str:
-        known = ", ".join(name for name in SCAN_FIELDS if getattr(self, name) is not None)
-        return f"<Survey of {len(self):,} scans and {len(self.aps):,} APs{known and ': '}{known}>"
+        summary = f"Survey of {len(self):,} scans and {len(self.aps):,} APs"
+        field_names = ", ".join(self.scan_fields())
+        return f"<{summary}: {field_names}>" if field_names else f"<{summary}>"
 
-    @cached_property
-    def rss(self) -> Floats:
-        """The readings as a dense, read-only table, with NaN where unheard."""
-        return frozen(self.readings.dense())
+    def to_frame(self) -> "pd.DataFrame":
+        """Make a pandas DataFrame from which `Survey(frame)` gives this survey again.
 
-    @cached_property
-    def places(self) -> Groups:
-        """The distinct combinations of building, floor, label and position."""
-        return find_places(self._whereabouts(), len(self))
+        Returns
+        -------
+        DataFrame
+            A row for each scan. The columns are `x` and `y` (`longitude` and `latitude` for
+            degrees), `floor`, `building`, `label`, `device` and `time`, where the survey has
+            them. A column for each AP follows, with NaN where it was not heard. If the survey
+            has ages, each AP has a second column, `age_s of <AP>`.
 
-    @cached_property
-    def classes(self) -> Groups:
-        """Each label of each building and floor, at its median position; else the places."""
-        if self.label is None:
-            return self.places
-        return find_classes(self._whereabouts(), len(self), self.coordinates)
+        Raises
+        ------
+        LimitError
+            If the frame would not fit in memory.
+        InputError
+            If an AP has the name of one of the other columns.
 
-    def _whereabouts(self) -> Whereabouts:
-        return Whereabouts(self.xy, self.floor, self.building, self.label)
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> survey = vf.Survey.from_scans([{"a": -50}, {"b": -60}], xy=[[0, 1], [8, 3]], floor=2)
+        >>> survey.to_frame()
+             x    y  floor     a     b
+        0  0.0  1.0      2 -50.0   NaN
+        1  8.0  3.0      2   NaN -60.0
+        >>> vf.Survey(survey.to_frame())
+        <Survey of 2 scans and 2 APs: xy, floor>
+        """
+        return frames.to_frame(self)
 
-    def scan(self, row: int) -> dict[str, float]:
-        """One scan as a `{bssid: dBm}` mapping."""
-        aps, rss = self.readings.scan(range(len(self))[row])
-        return {self.aps[ap]: value for ap, value in zip(aps.tolist(), rss.tolist(), strict=True)}
+    def save(self, path: StrPath | BinaryIO, format: types.SurveyFormat | None = None) -> None:
+        """Write a file from which `read_survey` gives this survey again.
 
-    def ages(self, row: int) -> dict[str, float] | None:
-        """One scan's ages as a `{bssid: seconds}` mapping; None if the survey has no ages."""
-        if self.readings.ages is None:
-            return None
-        row = range(len(self))[row]
-        seconds = self.readings.ages[slice(*self.readings.offsets[row : row + 2])]
-        return dict(zip(self.scan(row), seconds.tolist(), strict=True))
+        Parameters
+        ----------
+        path : path or binary file
+            A path that ends in `.csv`, `.csv.gz` or `.parquet`. If writing fails, a file that
+            was already there stays whole. A file object is written to and left open.
+        format : {"csv", "csv.gz", "parquet"}, optional
+            By default, the end of the file's name decides. A file object without such a name
+            gets Parquet.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> vf.Survey.from_scans([{"a": -50}], label="hall").save("survey.csv")
+        >>> vf.read_survey("survey.csv").scan(0)
+        {'a': -50.0}
+        """
+        saving.save(self, path, format)
+
+    def __getitem__(self, rows: types.Rows) -> "Survey":
+        """The scans that row numbers, a slice or a mask picks, in that order."""
+        numbers = selection.indexed_rows(self, rows)
+        picked = {name: frozen(values[numbers]) for name, values in self.scan_fields().items()}
+        return self._with(readings=self.readings.take(numbers), **picked)
+
+    def select(
+        self,
+        rows: types.Rows | None = None,
+        *,
+        aps: types.ApSelection | None = None,
+        **filters: Unpack[types.Filters],
+    ) -> "Survey":
+        """Keep some of the scans, some of the APs, or both.
+
+        Parameters
+        ----------
+        rows : row numbers, slice or mask, optional
+            The scans to choose from. By default, all of them.
+        aps : str, list of str or mask, optional
+            The APs to keep. By default, all of them.
+        **filters
+            `floor`, `building`, `label`, `device` or `place` (a row of `places`), each with a
+            value or a list. A scan must pass every filter. A value that no scan has is an error.
+
+        Returns
+        -------
+        Survey
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> survey = vf.Survey([[-50, -80], [-75, -60]], aps=["a", "b"], floor=[1, 2])
+        >>> survey.select(floor=2, aps="b").rss.tolist()
+        [[-60.0]]
+        """
+        survey = self
+        if rows is not None or filters:
+            survey = self[selection.selected_rows(self, rows, filters)]
+        if aps is not None:
+            survey = survey._keep_aps(selection.selected_aps(self, aps))
+        return survey
+
+    def drop(
+        self,
+        rows: types.Rows | None = None,
+        *,
+        aps: types.ApSelection | None = None,
+        **filters: Unpack[types.Filters],
+    ) -> "Survey":
+        """Leave out the scans, and the APs, that `select` would keep for the same arguments.
+
+        Parameters
+        ----------
+        rows, aps, **filters
+            As in `select`. Without `rows` or a filter, every scan stays.
+
+        Returns
+        -------
+        Survey
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> survey = vf.Survey([[-50, -80], [-75, -60]], aps=["a", "b"], floor=[1, 2])
+        >>> survey.drop(floor=2, aps="b").rss.tolist()
+        [[-50.0]]
+        """
+        survey = self
+        if rows is not None or filters:
+            is_kept = np.ones(len(self), np.bool_)
+            is_kept[selection.selected_rows(self, rows, filters)] = False
+            survey = self[is_kept]
+        if aps is not None:
+            survey = survey._keep_aps(~selection.selected_aps(self, aps))
+        return survey
+
+    def _keep_aps(self, is_kept: Bools) -> "Survey":
+        aps = tuple(name for name, keep in zip(self.aps, is_kept, strict=True) if keep)
+        readings = self.readings.renumber(columns_of(is_kept), len(aps))
+        # Once a column is gone, the others can no longer be matched by position.
+        return self._with(readings=readings, aps=aps, named=self.named or not is_kept.all())
+
+    def join(self, *others: "Survey") -> "Survey":
+        """Append the scans of other surveys, matching their APs by name.
+
+        Parameters
+        ----------
+        *others : Survey
+            Surveys with the same fields and the same kind of coordinates.
+
+        Returns
+        -------
+        Survey
+            All the scans. Its `unheard` is one of the surveys' markers that no reading equals.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> vf.Survey.from_scans([{"a": -50}]).join(vf.Survey.from_scans([{"b": -60}]))
+        <Survey of 2 scans and 2 APs>
+        """
+        parts = (self, *others)
+        if not all(isinstance(part, Survey) for part in parts):
+            raise TypeError("join takes surveys: survey.join(second, third)")
+        return self._with(**joined_attributes(parts))
 
     def fresh(self) -> "Survey":
-        """The same scans, without their stale readings and without ages."""
-        return self if self.readings.ages is None else self._with(readings=self.readings.fresh())
+        """Leave out the stale readings, which are those over 10 seconds old.
 
-    def without_fill_values(self) -> "Survey":
-        """The same scans, without numbers that plainly stand for unheard APs.
+        Returns
+        -------
+        Survey
+            The same scans, without ages.
 
-        If the user has stated what marks an unheard AP, nothing is inferred.
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> vf.Survey.from_scans([{"a": -50, "b": -60}], ages=[{"b": 25}]).fresh().scan(0)
+        {'a': -50.0}
         """
-        if self.unheard_is_stated:
+        if self.readings.ages is None:
             return self
-        readings, marker = drop_fill_values(self.readings, self.unheard is not None)
-        if np.isnan(marker):
-            return self
+        return self._with(readings=self.readings.fresh())
+
+    def replace(self, **changes: Unpack[types.SurveyChanges]) -> "Survey":
+        """Give some fields other values.
+
+        Parameters
+        ----------
+        **changes
+            `xy`, `floor`, `building`, `label`, `device`, `time` or `coordinates`, as in `Survey`.
+            None removes a field. `unheard` drops the readings that equal it. `time_unit`
+            converts the times from that unit to seconds.
+
+        Returns
+        -------
+        Survey
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> vf.Survey([[-50]], label="hall").replace(label=None, floor=3)
+        <Survey of 1 scans and 1 APs: floor>
+        """
+        values: dict[str, Any] = dict(changes)
+        survey = self
+        if "unheard" in values:
+            survey = self._with_marker(values.pop("unheard"))
+        time_unit = values.pop("time_unit", None)
+        coordinates = values.pop("coordinates", self.coordinates)
+        unknown = values.keys() - set(SCAN_FIELDS)
+        if unknown:
+            raise TypeError(f"replace takes {', '.join(SCAN_FIELDS)}, not {some_of(unknown)}")
+        if coordinates != self.coordinates:
+            values.setdefault("xy", self.xy)  # The old positions must be checked again.
+
+        attributes: dict[str, Any] = checked_fields(values, len(self), coordinates)
+        if "label" in values:
+            attributes["label_is_id"] = False
+        if "time" in values:
+            attributes["time_is_seconds"] = fields.are_datetimes(values["time"])
+        survey = survey._with(coordinates=coordinates, **attributes)
+        survey._set(**survey._time_in_seconds(time_unit))
+        return survey
+
+    def _with_marker(self, unheard: float | None) -> "Survey":
+        marker = tables.unheard_marker(unheard)
         return self._with(
-            readings=readings, unheard=marker if self.unheard is None else self.unheard
+            readings=self.readings.without(marker),
+            unheard=None if math.isnan(marker) else marker,
+            unheard_is_stated=unheard is not None,
         )
 
     def _time_in_seconds(self, time_unit: str | None) -> dict[str, Any]:
-        """The fields that change when the user states the unit of `time`."""
+        """The attributes that change when the user states the unit of `time`."""
         if time_unit is None or self.time is None:
             return {}
         seconds = converted_to_seconds(self.time, time_unit, self.time_is_seconds)
         return {"time": frozen(seconds), "time_is_seconds": True}
 
-    def _with(self, **changes: Any) -> "Survey":
-        survey = object.__new__(Survey)
-        vars(survey).update(self.__getstate__(), **changes)
-        return survey
+    def relabel(self, names: Mapping[types.OldName, types.Name]) -> "Survey":
+        """Rename labels. Two labels that are given the same name become one.
 
-    def with_readings(self, readings: Readings, aps: Iterable[str] | None = None) -> "Survey":
-        """The same rows, with other readings and, if given, other APs."""
-        names = {} if aps is None else {"aps": tuple(aps), "named": True}
-        return self._with(readings=readings, **names)
+        Parameters
+        ----------
+        names : mapping
+            The new name for each label that changes. A label that no scan has is an error.
 
-    def with_ids(self, ids: Any) -> "Survey":
-        """The same scans, with labels that only tell them apart. Some may be blank."""
-        ids = fields.categories("label", ids, len(self), complete=False)
-        return self._with(label=ids, label_is_id=True)
+        Returns
+        -------
+        Survey
 
-    def replace(self, **changes: Any) -> "Survey":
-        """The same scans with other values, or None, for some fields.
-
-        It also takes `coordinates`; `unheard`, which drops the readings that equal it; and
-        `time_unit`, which converts the times from "ms", "us" or "ns", or confirms them as "s".
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> vf.Survey([[-50], [-60]], label=["hal", "hall"]).relabel({"hal": "hall"}).label.tolist()
+        ['hall', 'hall']
         """
-        if "time_unit" in changes:
-            time_unit = changes.pop("time_unit")
-            changed = self.replace(**changes)
-            return changed._with(**changed._time_in_seconds(time_unit))
-        if "unheard" in changes:
-            stated = changes.pop("unheard")
-            marker = tables.unheard_marker(stated)
-            marked = self._with(
-                readings=self.readings.without(marker),
-                unheard=None if np.isnan(marker) else marker,
-                unheard_is_stated=stated is not None,
-            )
-            return marked.replace(**changes)
-        coordinates = changes.pop("coordinates", self.coordinates)
-        if unknown := changes.keys() - set(SCAN_FIELDS):
-            raise TypeError(f"replace takes {', '.join(SCAN_FIELDS)}, not {some_of(unknown)}")
-        if coordinates != self.coordinates:
-            changes.setdefault("xy", self.xy)
-        values = checked(changes, len(self), coordinates)
-        is_id = self.label_is_id and "label" not in changes
-        is_seconds = (
-            fields.are_datetimes(changes["time"]) if "time" in changes else self.time_is_seconds
-        )
-        return self._with(
-            coordinates=coordinates, label_is_id=is_id, time_is_seconds=is_seconds, **values
-        )
-
-    def save(self, path: StrPath) -> None:
-        """Write a `.csv`, `.csv.gz` or `.parquet` file, from which `read_survey` gives this survey.
-
-        If that fails, a file already there stays whole.
-        """
-        saving.save(self, path)
+        selection.scans_with(self, "label", list(names))  # This refuses unknown labels.
+        labels = selection.required_field(self, "label").tolist()
+        return self.replace(label=[names.get(label, label) for label in labels])
 
     def rename_aps(self, names: Mapping[str, str]) -> "Survey":
-        """Rename APs, as `{old: new}`. Two APs given one name become one."""
-        self._marked_aps(list(names))
-        new_name = dict(zip(ApNames(self.aps).match(list(names)), names.values(), strict=True))
+        """Rename APs. Two APs that are given the same name become one.
+
+        Parameters
+        ----------
+        names : mapping
+            The new name for each AP that changes. An AP that the survey lacks is an error.
+
+        Returns
+        -------
+        Survey
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> vf.Survey([[-50, -60]]).rename_aps({"AP2": "attic"}).aps
+        ('AP1', 'attic')
+        """
+        selection.selected_aps(self, list(names))  # This refuses unknown APs.
+        renamed_columns = ApNames(self.aps).match(list(names))
+        new_names = dict(zip(renamed_columns, names.values(), strict=True))
         aps = ApNames()
-        columns = [aps.add(new_name.get(at, name)) for at, name in enumerate(self.aps)]
+        columns = [aps.add(new_names.get(column, name)) for column, name in enumerate(self.aps)]
         readings = self.readings.merged(np.array(columns, np.int32), len(aps.names))
         return self._with(readings=readings, aps=tuple(aps.names), named=True)
 
-    def timed(self, purpose: str) -> Floats:
-        """Every scan's time, for work that cannot do without."""
-        if self.time is None or np.isnan(self.time).any():
-            cause = self.time_fault if self.time is None else ""
-            raise InputError(f"cannot {purpose}: {cause or 'not every scan has a time'}")
-        return self.time
+    # The methods below are for the library's own use.
 
-    def relabel(self, names: Mapping[Any, Any]) -> "Survey":
-        """Rename labels, as `{old: new}`. Two labels given one name become one."""
-        self._matching("label", list(names))
-        labels = self._field("label").tolist()
-        return self.replace(label=[names.get(label, label) for label in labels])
+    def _with(self, **changes: Any) -> "Survey":
+        """A copy with some attributes changed. Their values are not checked."""
+        copy = object.__new__(Survey)
+        copy._set(**(self.__getstate__() | changes))
+        return copy
 
-    def __getitem__(self, rows: Any) -> "Survey":
-        """The scans that row numbers, a slice or a mask picks, in that order."""
-        picked = self._rows(rows)
-        present = {
-            name: value for name in SCAN_FIELDS if (value := getattr(self, name)) is not None
-        }
-        taken = {name: frozen(value[picked]) for name, value in present.items()}
-        return self._with(readings=self.readings.take(picked), **taken)
+    def without_fill_values(self) -> "Survey":
+        """The same scans without their fill values, unless the user has stated the marker."""
+        if self.unheard_is_stated:
+            return self
+        readings, marker = drop_fill_values(self.readings, has_marker=self.unheard is not None)
+        if math.isnan(marker):
+            return self
+        unheard = marker if self.unheard is None else self.unheard
+        return self._with(readings=readings, unheard=unheard)
 
-    def select(self, rows: Any = None, *, aps: Any = None, **filters: Any) -> "Survey":
-        """Keep the given APs, and the scans among `rows` that pass every filter.
+    def with_readings(self, readings: Readings, aps: Iterable[str] | None = None) -> "Survey":
+        """The same rows with other readings and, if given, other APs."""
+        if aps is None:
+            return self._with(readings=readings)
+        return self._with(readings=readings, aps=tuple(aps), named=True)
 
-        A filter is `floor`, `building`, `label`, `device` or `place` (a row of `places`), with one
-        value or a list. `aps` is a name, a list of names or a mask.
-        """
-        survey = self
-        if rows is not None or filters:
-            picked = self._given_rows(rows)
-            survey = self[picked[self._passing(filters)[picked]]]
-        return survey if aps is None else survey._keep_aps(self._marked_aps(aps))
+    def with_field(self, name: str, values: Any) -> "Survey":
+        """Like `replace`, for a field whose name is in a variable."""
+        return self.replace(**{name: values})
 
-    def drop(self, rows: Any = None, *, aps: Any = None, **filters: Any) -> "Survey":
-        """Leave out the scans, and the APs, that `select` would keep for the same arguments."""
-        survey = self
-        if rows is not None or filters:
-            among = np.zeros(len(self), np.bool_)
-            among[self._given_rows(rows)] = True
-            survey = self[~(among & self._passing(filters))]
-        return survey if aps is None else survey._keep_aps(~self._marked_aps(aps))
+    def with_ids(self, ids: Any) -> "Survey":
+        """The same scans, with their ids as labels. An id may be blank."""
+        ids = fields.categories("label", ids, len(self), complete=False)
+        return self._with(label=ids, label_is_id=True)
 
-    def join(self, *others: "Survey") -> "Survey":
-        """These scans and then the others', with their APs matched by name.
-
-        Of their unheard markers, it keeps one that no scan has as a reading.
-        """
-        parts = (self, *others)
-        if not all(isinstance(part, Survey) for part in parts):
-            raise TypeError("join takes surveys: survey.join(second, third)")
-        if any(part.coordinates != self.coordinates for part in others):
-            raise InputError("cannot join a planar survey and one in degrees")
-        alike = all(part.aps == self.aps for part in others)
-        names, readings = ApNames(() if alike else self.aps), [self.readings]
-        for part in others:
-            if part.aps == self.aps:
-                readings.append(part.readings)
-                continue
-            if not (self.named and part.named):
-                raise InputError("cannot join surveys whose APs differ, unless all are named")
-            columns = names.match(part.aps)
-            new = np.flatnonzero(columns < 0)
-            columns[new] = [names.append(part.aps[column]) for column in new]
-            readings.append(part.readings.renumber(columns, len(names.names)))
-        whole = Readings.concatenate(readings)
-        markers = [part.unheard for part in parts if part.unheard is not None]
-        # A marker such as -100 goes first: once forgotten, it would pass for a reading.
-        markers.sort(key=lambda marker: not is_dbm(marker))
-        unheard = next((marker for marker in markers if not whole.holds(marker)), None)
-        joined = self._with(
-            readings=whole,
-            aps=tuple(names.names) or self.aps,
-            unheard=unheard,
-            unheard_is_stated=all(part.unheard_is_stated for part in parts),
+    def with_provenance(
+        self, *, unheard_is_stated: bool, time_is_seconds: bool, time_fault: str = ""
+    ) -> "Survey":
+        """The same scans, with what a reader knows of their source. See `Contents`."""
+        return self._with(
+            unheard_is_stated=unheard_is_stated,
+            time_is_seconds=time_is_seconds,
+            time_fault=time_fault,
         )
-        joined = joined.replace(**{name: joined_field(name, parts) for name in SCAN_FIELDS})
-        return joined._with(time_is_seconds=all(part.time_is_seconds for part in parts))
-
-    def _rows(self, rows: Any) -> Ints:
-        if not isinstance(rows, slice):
-            rows = np.atleast_1d(rows)
-            if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iub"):
-                raise TypeError("scans are picked by row numbers, a slice or a mask")
-        return row_numbers(rows, len(self))
-
-    def _given_rows(self, rows: Any) -> Ints:
-        try:
-            return self._rows(slice(None) if rows is None else rows)
-        except IndexError as error:
-            raise InputError(f"rows do not fit a survey of {len(self):,} scans: {error}") from None
-
-    def _field(self, name: str) -> Array:
-        values: Array | None = self.places.of_scan if name == "place" else getattr(self, name)
-        if values is None:
-            raise InputError(f"the survey has no {name}")
-        return values
-
-    def _matching(self, name: str, wanted: Any) -> Bools:
-        """The scans whose field has a wanted value. A value that none has is surely a slip."""
-        distinct, codes = ranked(self._field(name))
-        code_of = {value: code for code, value in enumerate(distinct.tolist())}
-        wanted = [wanted] if np.isscalar(wanted) else list(wanted)
-        if absent := [value for value in wanted if value not in code_of]:
-            raise InputError(f"no scan has {name} {some_of(absent)}; there are {some_of(code_of)}")
-        return is_among(codes, [code_of[value] for value in wanted])
-
-    def _passing(self, filters: Mapping[str, Any]) -> Bools:
-        passing = np.ones(len(self), np.bool_)
-        for name, wanted in filters.items():
-            if name not in _FILTERS:
-                raise TypeError(f"scans are filtered by {', '.join(_FILTERS)}, not {quoted(name)}")
-            passing &= self._matching(name, wanted)
-        return passing
-
-    def _marked_aps(self, aps: Any) -> Bools:
-        wanted = [aps] if isinstance(aps, str) else list(aps)
-        if wanted and all(isinstance(value, bool | np.bool_) for value in wanted):
-            if len(wanted) != len(self.aps):
-                raise InputError(f"aps marks {len(wanted)} APs, but there are {len(self.aps)}")
-            return np.array(wanted)
-        columns = ApNames(self.aps).match(wanted)
-        if absent := [name for name, column in zip(wanted, columns, strict=True) if column < 0]:
-            raise InputError(f"the survey has no AP {some_of(absent)}; it has {some_of(self.aps)}")
-        return is_among(np.arange(len(self.aps)), columns)
-
-    def _keep_aps(self, kept: Bools) -> "Survey":
-        aps = tuple(name for name, keep in zip(self.aps, kept, strict=True) if keep)
-        readings = self.readings.renumber(columns_of(kept), len(aps))
-        # Once a column has gone, only its name tells which of the others is which.
-        return self._with(readings=readings, aps=aps, named=self.named or not kept.all())
 
 
 def joined(parts: Sequence[tuple[str, Survey]]) -> Survey:
-    """Files' surveys, by name, as one. They may differ in what a model can do without."""
-    names, surveys = zip(*parts, strict=True)
-    for field, noun in _PLACE_NOUNS.items():
-        if len(set(has := [getattr(survey, field) is not None for survey in surveys])) > 1:
+    """Join the surveys of several files, each given with its file's name.
+
+    Unlike `Survey.join`, this allows some of them to lack devices or times.
+    """
+    for field, noun in _LOCATION_NOUNS.items():
+        having = [name for name, survey in parts if getattr(survey, field) is not None]
+        lacking = [name for name, survey in parts if getattr(survey, field) is None]
+        if having and lacking:
             raise InputError(
-                f"{names[has.index(True)]} has {noun} and {names[has.index(False)]} has none: "
+                f"{having[0]} has {noun} and {lacking[0]} has none: "
                 "add them there, or leave the columns out with ignore= (--ignore)"
             )
-    # A short file cannot show that -100, say, is a marker, but another file may.
-    shared = {"unheard": next((each.unheard for each in surveys if each.unheard is not None), None)}
-    for field, blank in (("device", ""), ("time", np.nan)):
-        shared |= {field: blank} if any(getattr(s, field) is not None for s in surveys) else {}
-    lacking = ({f: v for f, v in shared.items() if getattr(s, f) is None} for s in surveys)
-    return Survey.join(*(s.replace(**known) for s, known in zip(surveys, lacking, strict=True)))
+
+    surveys = [survey for _, survey in parts]
+    # A short file cannot show that a number such as -100 is a marker, but another file may.
+    markers = [survey.unheard for survey in surveys if survey.unheard is not None]
+    defaults: dict[str, Any] = {"unheard": markers[0] if markers else None}
+    if any(survey.device is not None for survey in surveys):
+        defaults["device"] = ""
+    if any(survey.time is not None for survey in surveys):
+        defaults["time"] = np.nan
+
+    completed = []
+    for survey in surveys:
+        missing = {name: defaults[name] for name in defaults if getattr(survey, name) is None}
+        completed.append(survey.replace(**missing))
+    return Survey.join(*completed)
 
 
 def require_survey(name: str, value: object) -> None:
+    """Refuse an argument that is not a survey."""
     if not isinstance(value, Survey):
         raise TypeError(f"{name} must be a Survey, not {type(value).__name__}: see read_survey")

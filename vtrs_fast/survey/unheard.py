@@ -11,16 +11,15 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats, Ints
 from vtrs_fast.survey._fill import LEVELS, FillFilter, histogram
-from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.readings import LOUDEST_USUAL_DBM, Readings
 
 _DBM = -np.arange(LEVELS)
 
 _LOUD_FILL_VALUES = (0.0, -1.0)
-_VERY_LOUD_DBM = -10  # a receiver must touch the AP to read more
 _LOUD_DBM = -20
-_WEAK_DBM = -80  # no stronger value is taken for a weak fill value
-_INAUDIBLE_DBM = -99  # Wi-Fi receivers hardly ever report this or less
-_USUAL_FILL_DBM = -100  # it can be a real reading, unlike those below
+_WEAK_DBM = -80  # No stronger value is taken for a weak fill value.
+_INAUDIBLE_DBM = -99  # Wi-Fi receivers hardly ever report this or less.
+_USUAL_FILL_DBM = -100  # This can be a real reading, unlike the values below.
 _UNMISTAKABLE_FILL_VALUES = (-110, -120, -127, -128, -130, -150)
 
 # Evidence in a survey.
@@ -29,14 +28,14 @@ _JUMP_DB = 15  # more than an AP's readings vary at one spot
 _FEW_REPEATS = 3
 _MANY_REPEATS = 30
 _COMMON_SHARE = 0.05  # of all readings
-_ENOUGH_READINGS = 12  # to show a site's range
+_ENOUGH_READINGS = 12  # to show the range of a site's readings
 _LOUD_REPEATS_RATIO = 10
 
 # Evidence in one scan.
 _RANGE_MARGIN_DB = 3
 _NEAR_IN_SCAN_DB = 3
-_CHANCE_REPEATS = 12  # the BSSIDs of one radio can all read the same
-_FEW_APS = 40  # with fewer, a filled scan may not have that many repeats
+_CHANCE_REPEATS = 12  # The BSSIDs of one radio can all read the same.
+_FEW_APS = 40  # With fewer APs, a filled scan may not have that many repeats.
 _EXPECTED_REPEATS_RATIO = 3
 
 
@@ -47,12 +46,15 @@ def find_fill_values(readings: Readings, has_marker: bool = False) -> list[float
     """
     counts = histogram(readings.rss)
     repeats_of = {}
-    while (value := _weak_pile(readings.rss, counts)) is not None:
+    while True:
+        value = _weak_spike(readings.rss, counts)
+        if value is None:
+            break
         repeats = int(np.count_nonzero(readings.rss == value))
         if not _is_weak_fill(value, repeats, counts, readings):
             break
         repeats_of[value] = repeats
-        counts[_entry(value)] = 0  # so that a second fill value can show
+        counts[_entry(value)] = 0  # This lets a second fill value stand out.
 
     has_marker = has_marker or bool(repeats_of)
     for value in _LOUD_FILL_VALUES:
@@ -85,31 +87,33 @@ def dominant_fill_value(sample: Floats) -> float:
 
 
 def _entry(dbm: float) -> int:
+    """The index of a value in a histogram."""
     return int(0.5 - dbm)
 
 
 def _is_complete(readings: Readings) -> bool:
-    """Whether the table has no gaps, as after filling, but for wholly blank rows and columns."""
+    """Whether the table has no gaps, like a filled one. Blank rows and columns do not count."""
     scans = np.count_nonzero(readings.counts)
     aps = np.count_nonzero(readings.times_heard())
     return bool(len(readings.rss) == scans * aps)
 
 
-def _weak_pile(rss: Floats, counts: Ints) -> float | None:
-    """The commonest weak value that more readings have than all the values near it.
+def _weak_spike(rss: Floats, counts: Ints) -> float | None:
+    """The commonest weak value that occurs more often than all the values near it together.
 
     Real readings thin out toward the weak end, while a fill value piles up there.
     """
     window = np.ones(2 * _NEAR_DB + 1, np.int64)
     near = np.convolve(counts, window, "same") - counts
-    piles = np.flatnonzero((_DBM <= _WEAK_DBM) & (counts > near))
-    if not len(piles):
+    spikes = np.flatnonzero((_DBM <= _WEAK_DBM) & (counts > near))
+    if not len(spikes):
         return None
-    level = _DBM[piles[counts[piles].argmax()]]
+    level = _DBM[spikes[counts[spikes].argmax()]]
     return float(np.median(rss[(rss > level - 0.5) & (rss <= level + 0.5)]))
 
 
 def _is_weak_fill(value: float, repeats: int, counts: Ints, readings: Readings) -> bool:
+    """Whether a spike at the weak end of the histogram is a fill value."""
     is_complete = _is_complete(readings)
     if value > _INAUDIBLE_DBM:
         others = counts.copy()
@@ -136,14 +140,17 @@ def _aps_that_jump(readings: Readings, value: float) -> int:
 
 
 def _is_loud_fill(repeats: int, counts: Ints, readings: Readings, has_marker: bool) -> bool:
-    """At a site that really reaches 0 dBm, other readings come close to it."""
+    """Whether 0 or -1, which occurs `repeats` times, is a fill value.
+
+    At a site that really reaches 0 dBm, other readings come close to it.
+    """
     is_lower = min(_LOUD_FILL_VALUES) > _DBM
-    very_loud = counts[is_lower & (_DBM > _VERY_LOUD_DBM)].sum()
+    very_loud = counts[is_lower & (_DBM > LOUDEST_USUAL_DBM)].sum()
     if repeats <= _LOUD_REPEATS_RATIO * very_loud:
         return False
     if repeats > max(1, _COMMON_SHARE * counts.sum()):
         return True
-    if has_marker:  # another number marks the unheard APs, so a few zeros are readings
+    if has_marker:  # Another number marks the unheard APs, so a few zeros are readings.
         return False
     loud = counts[is_lower & (_DBM > _LOUD_DBM)].sum()
     return bool(repeats > loud and (counts.sum() >= _ENOUGH_READINGS or _is_complete(readings)))
@@ -166,9 +173,9 @@ def fill_filter(surveyed: Ints, n_aps: int) -> FillFilter:
     share = surveyed / surveyed.sum()
 
     once_is_enough = np.zeros(LEVELS, np.bool_)
-    shows_loud_site = _DBM > _VERY_LOUD_DBM
+    shows_loud_site = _DBM > LOUDEST_USUAL_DBM
     if n_aps < _FEW_APS:
-        shows_loud_site &= ~is_loud  # a stray 0 in the survey must not hide the fill value
+        shows_loud_site &= ~is_loud  # A stray 0 in the survey must not hide the fill value.
     if not surveyed[shows_loud_site].any():
         once_is_enough |= is_loud
     if surveyed.sum() >= _ENOUGH_READINGS:

@@ -1,6 +1,12 @@
-"""Finding the walks of a survey, whatever its devices, times and order of rows tell.
+"""Finding the walks of a survey, from its devices, times, order of rows and readings.
 
-A walk's scans share cached readings, a phone and the way it was held, so each flatters the next.
+The scans of a walk have cached readings, a phone and the way it was held in common. So testing on
+one while training on the next would be leakage.
+
+Each order in which the scans may have been taken is tried. In the right one, the positions form
+paths of short steps. A grid surveyed row by row does that too, so there must also be evidence
+that the scans were taken on the move. If no order fits, shared cached readings may still link
+the scans of each walk.
 """
 
 from collections.abc import Iterator
@@ -9,249 +15,260 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast._util.quantiles import quantile
-from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, distinct_values
-from vtrs_fast.survey.memo import once_a_survey
-from vtrs_fast.survey.nearby import LOOKED_AT, nearest, place_points, probes, squares
-from vtrs_fast.survey.places import components, group_rows, in_order
+from vtrs_fast.arrays import Bools, Floats, Indices, Ints, distinct_values
+from vtrs_fast.survey.cache import cached_per_survey
+from vtrs_fast.survey.group_by import components, in_order
+from vtrs_fast.survey.nearby import LOOKED_AT, nearest, probes
+from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.validation.copies import scan_similarity
-from vtrs_fast.validation.stops import spots
+from vtrs_fast.validation.copies import Pairs, scan_similarity
+from vtrs_fast.validation.scan_layout import ScanLayout, number_runs
+from vtrs_fast.validation.stops import find_spots
+from vtrs_fast.validation.stretches import cut_into_stretches
 
-# Lengths are in usual steps, or in spreads: the usual distance between two scans of a storey.
-_FEW_STEPS, _WALKED_SHARE = 16, 0.1  # fewer steps, or a smaller share of the scans, are no walk
-_PASSING = 2  # scans in a row at one spot; more are a stay
-_LONGEST_STEP = 0.5  # spreads
-_JUMP_STEPS, _NEAR_STEPS, _NEAR_SPREADS = 4.0, 2.0, 0.1
-_PACE = 10.0  # seconds for a step, at most
-_PAUSE, _PAUSE_STEPS = 5.0, 3.0  # a gap of more than these seconds, and these steps, ends a walk
+# The shape of a walk. A step is the move from one scan to the next.
+_MIN_STEPS = 16
+_MIN_WALKED_FRACTION = 0.1  # of all the scans
+_MAX_PASSING_SCANS = 2  # in a row at one spot. With more, the surveyor stood there.
+_MAX_STEP_SPREADS = 0.5  # the usual step, as a fraction of `ScanLayout.spread`
+_JUMP_STEPS = 4.0  # A move of more than this many usual steps ends a walk.
+_MAX_STEP_SECONDS = 10.0
+# A pause ends a walk if it is longer than both of these.
+_PAUSE_SECONDS = 5.0
+_PAUSE_STEPS = 3.0
 
-_ALIKE_DB, _NEIGHBORS = 2.0, 32
-_CACHED = 0.15  # of the readings equal the last scan's, beyond what noise explains
-_FLATTERED, _SURE = 0.1, 4.0  # the next scan is more alike by this share, and these standard errors
-_SAME_PASS = 4  # scans
-_MANY_DEVICES, _PATHS_A_WALK = 8, 4
-_AFRESH, _SELDOM = 0.4, 0.1  # a scan seldom repeats under this share of the usual readings
+# Evidence from the devices.
+_MANY_DEVICES = 8
+_MAX_PATHS_PER_WALK = 4
 
-_LONG, _MOST_OF_A_STOREY = 64, 0.25  # a walk with more scans than either may have to be cut
-_STRETCHES_A_STOREY, _SHORTEST_STRETCH = 10, 8
+# Evidence from cached readings.
+_SIMILARITY_DB = 2.0
+_MIN_CACHED_FRACTION = 0.15  # of the readings equal the last scan's, beyond what noise explains
+_LONG_AGO_SCANS = 16
+_EMPTY_CACHE_RATIO = 0.4  # A scan that repeats less than this part of the usual had no cache.
+_MAX_EMPTY_CACHE_FRACTION = 0.1  # If more scans are like that, it does not mark pauses.
+_BASELINE_QUANTILE = 0.25  # of a scan's neighbours, which are mostly of other walks
+_BLOCK_SCANS = 1 << 16
+
+# Evidence from leakage: the next scan is more similar than another that is equally near.
+_NEIGHBOURS = 32
+_MIN_COMPARISONS = 32
+_SAME_PASS_SCANS = 4  # Scans that are this close in the order belong to one pass.
+_DISTANCE_TOLERANCE_STEPS = 0.25
+_MIN_RELATIVE_GAIN = 0.1
+_MIN_GAIN_STANDARD_ERRORS = 4.0
 
 
 class Walks(NamedTuple):
     """The scans that were taken on the move, walk by walk and in order."""
 
     rows: Ints
-    walk: Indices  # each one's, from 0
+    walk: Indices  # the walk of each of the rows, from 0
     stretch: Indices  # the same, but with very long walks cut
 
 
-class _Site(NamedTuple):
-    survey: Survey
-    xy: Floats
-    storey: Indices
-    spread: float
+class _Order(NamedTuple):
+    """An order in which the scans may have been taken. Step i goes from `rows[i]` to the next."""
 
-    def apart(self, these: Ints, those: Ints) -> Floats:
-        return np.asarray(np.hypot(*(self.xy.take(these, 0) - self.xy.take(those, 0)).T))
+    rows: Ints
+    follows_time: bool
+    changes_spot: Bools  # for each step
+    is_passing: Bools  # for each of the rows: whether the surveyor did not stay at its spot
 
 
-@once_a_survey
+@cached_per_survey
 def find_walks(survey: Survey) -> Walks | None:
-    """The survey's walks, or None if it was taken standing."""
-    if survey.xy is None or len(survey) <= _FEW_STEPS:
+    """The survey's walks, or None if it was taken standing still."""
+    if survey.xy is None or len(survey) <= _MIN_STEPS:
         return None
-    spot, site = spots(survey).of_scan, None
-    for order, timed in _orders(survey):
-        stay = _runs(spot[order[1:]] == spot[order[:-1]])
-        passing = (np.bincount(stay) <= _PASSING)[stay]
-        if passing.mean() < _WALKED_SHARE:
+    layout = None  # It is computed late, because most surveys are ruled out without it.
+    for order in _possible_orders(survey):
+        if order.is_passing.mean() < _MIN_WALKED_FRACTION:
             return None
-        site = site or _site(survey)
-        if walks := _along(site, order, timed, stay, passing):
+        if layout is None:
+            layout = ScanLayout.of(survey)
+        walks = _walks_in_order(survey, layout, order)
+        if walks is not None:
             return walks
-    return _from_readings(site) if site and _seldom_repeats(survey) else None
+    if layout is not None and _spots_seldom_repeat(survey):
+        return _walks_from_cached_readings(survey, layout)
+    return None
 
 
-def _seldom_repeats(survey: Survey) -> bool:
-    return 2 * spots(survey).total > len(survey)
+def _spots_seldom_repeat(survey: Survey) -> bool:
+    return 2 * find_spots(survey).n_spots > len(survey)
 
 
-def _orders(survey: Survey) -> Iterator[tuple[Ints, bool]]:
-    """Orders in which the scans may have been taken, and whether each follows their times."""
+def _possible_orders(survey: Survey) -> Iterator[_Order]:
     if survey.time is not None:
-        yield in_order(len(survey), survey.device, survey.time), True
-    yield in_order(len(survey), survey.device), False  # several phones may have walked at once
+        yield _order(survey, in_order(len(survey), survey.device, survey.time), follows_time=True)
+    # If several unnamed phones walked at once, only the order of the rows keeps them apart.
+    yield _order(survey, in_order(len(survey), survey.device), follows_time=False)
 
 
-def _runs(linked: Bools) -> Indices:
-    """Number the runs of a sequence, from whether each item is linked to the next."""
-    return np.concatenate([[0], np.cumsum(~linked)]).astype(np.int32)
+def _order(survey: Survey, rows: Ints, follows_time: bool) -> _Order:
+    spot = find_spots(survey).of_scan[rows]
+    changes_spot = spot[1:] != spot[:-1]
+    visit = number_runs(~changes_spot)
+    is_passing = (np.bincount(visit) <= _MAX_PASSING_SCANS)[visit]
+    return _Order(rows, follows_time, changes_spot, is_passing)
 
 
-def _site(survey: Survey) -> _Site:
-    xy, storey = place_points(survey)
-    xy, storey = xy.take(survey.places.of_scan, 0), storey[survey.places.of_scan]
-    rows = np.random.default_rng(0).integers(len(survey), size=LOOKED_AT // 4)
-    rows = rows[np.argsort(storey[rows], kind="stable")]
-    site = _Site(survey, xy, storey, 0.0)
-    return site._replace(spread=float(np.median(site.apart(rows[1:], rows[:-1]))))
-
-
-def _along(site: _Site, order: Ints, timed: bool, stay: Indices, passing: Bools) -> Walks | None:
-    """The walks, if the scans follow paths in this order."""
-    survey, before, after = site.survey, order[:-1], order[1:]
-    linked = np.ones(len(before), np.bool_)
+def _walks_in_order(survey: Survey, layout: ScanLayout, order: _Order) -> Walks | None:
+    """The walks, if the scans follow paths in this order and were taken on the move."""
+    before = order.rows[:-1]
+    after = order.rows[1:]
+    # For each step, whether its two scans can be of one walk. Each test below breaks more links.
+    is_linked = np.ones(len(before), np.bool_)
     if survey.device is not None:
-        linked = survey.device[before] == survey.device[after]
-    moves = linked & passing[1:] & (stay[1:] != stay[:-1])
-    if moves.sum() < _FEW_STEPS:
+        is_linked = survey.device[before] == survey.device[after]
+    is_move = is_linked & order.is_passing[1:] & order.changes_spot
+    if is_move.sum() < _MIN_STEPS:
         return None
-    steps, tried = site.apart(before, after), probes(np.flatnonzero(moves))
-    step = float(np.median(steps[tried]))
-    if not 0 < step <= _LONGEST_STEP * site.spread:
+
+    sample = probes(np.flatnonzero(is_move))
+    step_lengths = layout.distances(before, after)
+    usual_step = float(np.median(step_lengths[sample]))
+    if not 0 < usual_step <= _MAX_STEP_SPREADS * layout.spread:
         return None
-    linked &= steps <= max(_JUMP_STEPS * step, _NEAR_SPREADS * site.spread)
-    brisk = False
-    if timed and survey.time is not None:
+    is_linked &= step_lengths <= max(_JUMP_STEPS * usual_step, layout.short_distance)
+
+    has_walking_pace = False
+    if order.follows_time and survey.time is not None:
         seconds = survey.time[after] - survey.time[before]
-        pace = float(np.median(np.nan_to_num(seconds[tried], nan=np.inf)))
-        linked &= ~(seconds > max(_PAUSE, _PAUSE_STEPS * pace))
-        brisk = 0 < pace <= _PACE and _seldom_repeats(survey)
-    tried = tried[linked[tried]]
-    plain = brisk or _named(survey, order, linked)
-    cached = not plain and _cached(site, order, tried)
-    if not (plain or cached or _flattered(site, order, moves & linked)):
+        usual_seconds = float(np.median(np.nan_to_num(seconds[sample], nan=np.inf)))
+        is_pause = seconds > max(_PAUSE_SECONDS, _PAUSE_STEPS * usual_seconds)
+        is_linked &= ~is_pause
+        has_walking_pace = 0 < usual_seconds <= _MAX_STEP_SECONDS and _spots_seldom_repeat(survey)
+
+    # Any one kind of evidence is enough. The cheapest is tried first.
+    sample = sample[is_linked[sample]]
+    if not (has_walking_pace or _devices_are_walks(survey, order.rows, is_linked)):
+        if _has_cached_readings(survey.readings, order.rows, sample):
+            if not order.follows_time:
+                is_linked &= ~_untimed_pauses(survey.readings, order.rows, is_linked, sample)
+        elif not _has_leakage(survey, layout, order.rows, is_move & is_linked):
+            return None
+
+    # A path is a walk if the surveyor passes most of its spots, and stays at few.
+    path = number_runs(is_linked)
+    arrives = np.append(True, order.changes_spot | ~is_linked)
+    n_passed = np.bincount(path, arrives & order.is_passing)
+    is_walked = (2 * n_passed > np.bincount(path, arrives))[path]
+    if is_walked.mean() < _MIN_WALKED_FRACTION:
         return None
-    if cached and not timed:  # a pause shows only in that it emptied the phone's cache
-        equal = scan_similarity(survey.readings, before, after, 0)
-        afresh = linked & (equal < _AFRESH * np.median(equal[tried]))
-        if afresh.mean() < _SELDOM:
-            linked &= ~afresh
-    # A path is a walk if it passes most of its spots, and stays at few.
-    path = _runs(linked)
-    arrives = np.append(True, (stay[1:] != stay[:-1]) | ~linked)
-    walked = (2 * np.bincount(path, arrives & passing) > np.bincount(path, arrives))[path]
-    if walked.mean() < _WALKED_SHARE:
-        return None
-    return _walks(site, order[walked], path[walked], step)
+    return _walks_of_paths(survey, layout, order.rows[is_walked], path[is_walked], usual_step)
 
 
-def _named(survey: Survey, order: Ints, linked: Bools) -> bool:
-    """Whether there are many devices, with about one path each."""
-    if survey.device is None or not _seldom_repeats(survey):
+def _devices_are_walks(survey: Survey, rows: Ints, is_linked: Bools) -> bool:
+    """Whether there are many devices with about one path each, so that each names a walk."""
+    if survey.device is None or not _spots_seldom_repeat(survey):
         return False
-    devices = 1 + np.count_nonzero(survey.device[order[1:]] != survey.device[order[:-1]])
-    return bool(devices >= _MANY_DEVICES and np.count_nonzero(~linked) < _PATHS_A_WALK * devices)
+    n_devices = 1 + np.count_nonzero(survey.device[rows[1:]] != survey.device[rows[:-1]])
+    n_breaks = np.count_nonzero(~is_linked)
+    return bool(n_devices >= _MANY_DEVICES and n_breaks < _MAX_PATHS_PER_WALK * n_devices)
 
 
-def _repeated(site: _Site, these: Ints, those: Ints) -> Floats:
-    """The share of readings that two scans repeat exactly, less as many as noise would."""
-    equal = scan_similarity(site.survey.readings, these, those, 0)
-    close = scan_similarity(site.survey.readings, these, those, _ALIKE_DB)
+def _cached_fraction(readings: Readings, these: Ints, those: Ints) -> Floats:
+    """The fraction of readings that are equal in two scans, less those that noise makes equal."""
+    equal = scan_similarity(readings, these, those, 0)
+    close = scan_similarity(readings, these, those, _SIMILARITY_DB)
     return equal - (close - equal) / 2
 
 
-def _cached(site: _Site, order: Ints, tried: Ints) -> bool:
-    """Whether scans repeat readings of the one before, as they do not of one long before."""
-    last = _repeated(site, order[tried + 1], order[tried])
-    earlier = _repeated(site, order[tried + 1], order[tried - _FEW_STEPS])
-    return bool(last.mean() - max(earlier.mean(), 0) >= _CACHED)
+def _has_cached_readings(readings: Readings, rows: Ints, steps: Ints) -> bool:
+    """Whether scans repeat more readings of the previous scan than of one long before."""
+    of_previous = _cached_fraction(readings, rows[steps + 1], rows[steps])
+    of_long_ago = _cached_fraction(readings, rows[steps + 1], rows[steps - _LONG_AGO_SCANS])
+    return bool(of_previous.mean() - max(of_long_ago.mean(), 0) >= _MIN_CACHED_FRACTION)
 
 
-def _flattered(site: _Site, order: Ints, moves: Bools) -> bool:
-    """Whether a scan is more like the next than like one of another pass that is as near."""
-    order = order[:LOOKED_AT]
-    tried = probes(np.flatnonzero(moves[: LOOKED_AT - 1]))
-    if len(tried) < _NEIGHBORS or not _seldom_repeats(site.survey):
+def _untimed_pauses(readings: Readings, rows: Ints, is_linked: Bools, sample: Ints) -> Bools:
+    """Mark the steps that were pauses. Without times, only an emptied cache shows them."""
+    equal = scan_similarity(readings, rows[:-1], rows[1:], 0)
+    is_pause: Bools = is_linked & (equal < _EMPTY_CACHE_RATIO * np.median(equal[sample]))
+    if is_pause.mean() >= _MAX_EMPTY_CACHE_FRACTION:
+        return np.zeros_like(is_pause)
+    return is_pause
+
+
+def _has_leakage(survey: Survey, layout: ScanLayout, rows: Ints, is_move: Bools) -> bool:
+    """Whether a scan is more like the next one than like an equally near scan of another pass."""
+    rows = rows[:LOOKED_AT]
+    steps = probes(np.flatnonzero(is_move[: LOOKED_AT - 1]))
+    if len(steps) < _MIN_COMPARISONS or not _spots_seldom_repeat(survey):
         return False
-    found, near = nearest(site.xy[order], site.storey[order], tried, np.arange(1, _NEIGHBORS))
-    step = site.apart(order[tried], order[tried + 1])[:, None]
-    off = np.where(np.abs(near - tried[:, None]) > _SAME_PASS, np.abs(found - step), np.inf)
-    matched = off.min(axis=1) < step[:, 0] / 4
-    others = near[np.arange(len(tried)), off.argmin(axis=1)]
-    following, other = (
-        scan_similarity(
-            site.survey.readings, order[tried[matched]], order[rows[matched]], _ALIKE_DB
-        )
-        for rows in (tried + 1, others)
-    )
-    if len(gain := following - other) < _NEIGHBORS:
+
+    # For each step, find the scan of another pass whose distance is closest to the step's length.
+    ranks = np.arange(1, _NEIGHBOURS)
+    distances, neighbours = nearest(layout.xy[rows], layout.floor[rows], steps, ranks)
+    step_lengths = layout.distances(rows[steps], rows[steps + 1])
+    is_other_pass = np.abs(neighbours - steps[:, None]) > _SAME_PASS_SCANS
+    mismatch = np.where(is_other_pass, np.abs(distances - step_lengths[:, None]), np.inf)
+    controls = neighbours[np.arange(len(steps)), mismatch.argmin(axis=1)]
+    has_control = mismatch.min(axis=1) < _DISTANCE_TOLERANCE_STEPS * step_lengths
+    steps = steps[has_control]
+    controls = controls[has_control]
+    if len(steps) < _MIN_COMPARISONS:
         return False
-    return bool(gain.mean() > max(_FLATTERED * other.mean(), _SURE * gain.std() / len(gain) ** 0.5))
+
+    to_next = scan_similarity(survey.readings, rows[steps], rows[steps + 1], _SIMILARITY_DB)
+    to_control = scan_similarity(survey.readings, rows[steps], rows[controls], _SIMILARITY_DB)
+    gains = to_next - to_control
+    standard_error = gains.std() / len(gains) ** 0.5
+    is_large = gains.mean() > _MIN_RELATIVE_GAIN * to_control.mean()
+    is_significant = gains.mean() > _MIN_GAIN_STANDARD_ERRORS * standard_error
+    return bool(is_large and is_significant)
 
 
-def _from_readings(site: _Site) -> Walks | None:
-    """The walks of rows in no order, from the cached readings that nearby scans share."""
-    everyone = np.arange(len(site.xy))
-    some = np.argsort(site.survey.places.of_scan, kind="stable")[:LOOKED_AT]
-    tried = probes(np.arange(len(some)))
-    if 2 * len(distinct_values(_sharing(site, some, tried)[0])) < len(tried):
+def _walks_from_cached_readings(survey: Survey, layout: ScanLayout) -> Walks | None:
+    """The walks of shuffled rows, found by linking nearby scans with the same cached readings."""
+    n_scans = len(survey)
+    place = survey.places.of_scan
+    region = np.argsort(place, kind="stable")[:LOOKED_AT]
+    sample = probes(np.arange(len(region)))
+    linked_scans = distinct_values(_cache_links(survey, layout, region, sample).these)
+    if 2 * len(linked_scans) < len(sample):
         return None
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-    blocks = np.array_split(np.argsort(site.survey.places.of_scan), 1 + len(everyone) // (1 << 16))
-    links = (_sharing(site, rows, np.arange(len(rows))) for rows in blocks)
-    these, those = map(np.concatenate, zip(*links, strict=True))
-    graph = csr_array((np.ones(len(these), np.bool_), (these, those)), shape=(len(everyone),) * 2)
-    path = components(len(everyone), these, those)
-    # This order runs along each chain of links from one end.
-    turn = np.argsort(reverse_cuthill_mckee(graph))
-    order = in_order(len(everyone), site.survey.device, path, turn)
-    return _walks(site, order, path[order], float(np.median(site.apart(these, those))))
+    blocks = np.array_split(np.argsort(place), 1 + n_scans // _BLOCK_SCANS)
+    links = Pairs.concatenate(
+        [_cache_links(survey, layout, block, np.arange(len(block))) for block in blocks]
+    )
+    path = components(n_scans, links.these, links.those)
+    edges = np.ones(len(links.these), np.bool_)
+    graph = csr_array((edges, (links.these, links.those)), shape=(n_scans, n_scans))
+    # The Cuthill-McKee order runs along each chain of links from one end to the other.
+    position_in_chain = np.argsort(reverse_cuthill_mckee(graph))
+    rows = in_order(n_scans, survey.device, path, position_in_chain)
+    usual_step = float(np.median(layout.distances(links.these, links.those)))
+    return _walks_of_paths(survey, layout, rows, path[rows], usual_step)
 
 
-def _sharing(site: _Site, rows: Ints, tried: Ints) -> tuple[Ints, Ints]:
-    """Links from some of these rows to the neighbours with which they share cached readings."""
-    near = nearest(site.xy[rows], site.storey[rows], tried, np.arange(_NEIGHBORS))[1]
-    these, those = np.repeat(rows[tried], _NEIGHBORS), rows[near.ravel()]
-    repeated = _repeated(site, these, those).reshape(near.shape)
-    usual = quantile(repeated, 0.25, axis=1, keepdims=True).clip(min=0)
-    linked = (repeated - usual >= 2 * _CACHED).ravel() & (these != those)
-    if (device := site.survey.device) is not None:
-        linked &= device[these] == device[those]
-    return these[linked], those[linked]
+def _cache_links(survey: Survey, layout: ScanLayout, rows: Ints, sample: Ints) -> Pairs:
+    """Link each of `rows[sample]` to its neighbours in `rows` that have its cached readings."""
+    _, neighbours = nearest(layout.xy[rows], layout.floor[rows], sample, np.arange(_NEIGHBOURS))
+    pairs = Pairs(np.repeat(rows[sample], _NEIGHBOURS), rows[neighbours.ravel()])
+    cached = _cached_fraction(survey.readings, pairs.these, pairs.those).reshape(neighbours.shape)
+    baseline = quantile(cached, _BASELINE_QUANTILE, axis=1, keepdims=True).clip(min=0)
+    is_linked = (cached - baseline >= 2 * _MIN_CACHED_FRACTION).ravel()
+    is_linked &= pairs.these != pairs.those
+    if survey.device is not None:
+        is_linked &= survey.device[pairs.these] == survey.device[pairs.those]
+    return pairs.where(is_linked)
 
 
-def _walks(site: _Site, rows: Ints, path: Indices, step: float) -> Walks:
-    walk = _runs(path[1:] == path[:-1])
-    if (device := site.survey.device) is not None:
-        named = _runs(device[rows[1:]] == device[rows[:-1]])
-        if walk[-1] + 1 <= _PATHS_A_WALK * (named[-1] + 1):  # a device is a walk, and not a phone
-            walk = named
-    return Walks(rows, walk, _stretches(site, rows, walk, step))
-
-
-def _stretches(site: _Site, rows: Ints, walk: Indices, step: float) -> Indices:
-    """Cut the walks whose loss would leave a hole in the survey, or take much of a storey.
-
-    Stretches are as long as they can be while other scans still lie near most of theirs.
-    """
-    storey = site.storey[rows]
-    on_storey, sizes = np.bincount(site.storey)[storey], np.bincount(walk)
-    part = group_rows((walk, storey), len(rows))[0]
-    most = np.bincount(part)[part] > np.maximum(_MOST_OF_A_STOREY * on_storey, _SHORTEST_STRETCH)
-    cut = np.bincount(walk, most) > 0
-    if not cut.any() and sizes.max() <= _LONG:
-        return walk
-    side = max(_NEAR_STEPS * step, _NEAR_SPREADS * site.spread)
-    square, first = squares(site.xy, site.storey, side)
-
-    def alone(group: Array) -> Bools:
-        """Which walked scans have no scan of another group in their square."""
-        of_scan = np.full(len(square), -1)
-        of_scan[rows] = group
-        return np.asarray(np.bincount(square, of_scan != of_scan[first][square]) == 0)[square[rows]]
-
-    cut |= (sizes > _LONG) & (2 * np.bincount(walk, alone(walk)) > sizes)
-    if not cut.any():
-        return walk
-    turn = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[walk]
-    length = np.minimum(sizes, np.bincount(walk, on_storey) / sizes / _STRETCHES_A_STOREY)
-    while True:
-        pieces = np.where(cut, np.round(sizes / np.maximum(length, _SHORTEST_STRETCH)), 1)
-        piece = turn * np.maximum(pieces, 1).astype(np.int64)[walk] // sizes[walk]
-        stretch = _runs((walk[1:] == walk[:-1]) & (piece[1:] == piece[:-1]))
-        holed = 2 * np.bincount(walk, alone(stretch)) > sizes
-        if not (shorter := cut & holed & (length > _SHORTEST_STRETCH)).any():
-            return stretch
-        length[shorter] /= 2
+def _walks_of_paths(
+    survey: Survey, layout: ScanLayout, rows: Ints, path: Indices, usual_step: float
+) -> Walks:
+    """Number the walks, given the walked scans in order and the path of each."""
+    walk = number_runs(path[1:] == path[:-1])
+    if survey.device is not None:
+        device = number_runs(survey.device[rows[1:]] == survey.device[rows[:-1]])
+        n_paths = walk[-1] + 1
+        n_devices = device[-1] + 1
+        if n_paths <= _MAX_PATHS_PER_WALK * n_devices:
+            walk = device  # The devices name walks rather than phones.
+    return Walks(rows, walk, cut_into_stretches(layout, rows, walk, usual_step))

@@ -34,12 +34,13 @@ def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
     fields = _Fields(chunk, options, layout).read()
     aps = chunk.aps if layout.state.has_ap_names else None
     survey = Survey(chunk.readings, aps, unheard=marker_of(layout), **fields)
-    vars(survey)["unheard_is_stated"] = options.unheard is not None
     # A saved survey calls its times seconds, whatever they were.
     has_unit = not (layout.state.time_unit_is_assumed or layout.state.is_saved_survey)
-    vars(survey)["time_is_seconds"] = has_unit or options.time_unit is not None
-    vars(survey)["time_fault"] = str(layout.state.time_error or "")
-    return survey
+    return survey.with_provenance(
+        unheard_is_stated=options.unheard is not None,
+        time_is_seconds=has_unit or options.time_unit is not None,
+        time_fault=str(layout.state.time_error or ""),
+    )
 
 
 def scan_ids(chunk: Chunk) -> Array | None:

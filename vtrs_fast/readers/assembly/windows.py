@@ -170,6 +170,6 @@ def gathered(packets: Survey, windows: Indices) -> Survey:
         unheard=packets.unheard,
         coordinates=packets.coordinates,
     )
-    vars(scans)["unheard_is_stated"] = packets.unheard_is_stated
-    vars(scans)["time_is_seconds"] = packets.time_is_seconds
-    return scans
+    return scans.with_provenance(
+        unheard_is_stated=packets.unheard_is_stated, time_is_seconds=packets.time_is_seconds
+    )

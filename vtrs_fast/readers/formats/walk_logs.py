@@ -18,6 +18,7 @@ from vtrs_fast.readers.options import ReadOptions
 from vtrs_fast.readers.values.cells import Column
 from vtrs_fast.readers.values.pairs import PairReader
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.survey.types import Coordinates
 from vtrs_fast.text import printable, quoted
 
 _UNHEARD = (0, 100, 127)
@@ -49,7 +50,9 @@ class Walk:
         longest = max(len(self.wifi), len(self.beacons), len(self.waypoints))
         limits.require_within(longest, limits.WALK_LINES, "lines of a walk")
 
-    def chunk(self, file_name: str, layout: Layout, coordinates: str, from_boot: bool) -> Chunk:
+    def chunk(
+        self, file_name: str, layout: Layout, coordinates: Coordinates, from_boot: bool
+    ) -> Chunk:
         """The Wi-Fi scans or, if there are none, the beacons' packets by the second.
 
         With `from_boot`, the times at which APs were heard count from the phone's start.
@@ -81,7 +84,7 @@ class Walk:
             readings.gathered(scans, len(firsts)), reader.aps.names, lines[firsts], columns
         )
 
-    def _waypoints(self, coordinates: str) -> Survey:
+    def _waypoints(self, coordinates: Coordinates) -> Survey:
         time, x, y, *levels = np.array(self.waypoints).T
         floor, building = levels or (None, None)
         no_readings = np.empty((len(time), 0))

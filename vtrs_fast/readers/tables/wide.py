@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from vtrs_fast.arrays import Floats
 from vtrs_fast.readers.checks.summaries import FOOTER_ROWS, require_no_summary, summaries_in
 from vtrs_fast.readers.chunk import Chunk, Chunks
 from vtrs_fast.readers.columns.roles import Roles
@@ -18,6 +19,8 @@ from vtrs_fast.readers.values.cells import Column, text
 from vtrs_fast.readers.values.pairs import PairReader
 from vtrs_fast.readers.values.signal import Signal
 from vtrs_fast.survey._tables import encode_dense
+from vtrs_fast.survey.ages import with_ages
+from vtrs_fast.survey.frames import find_age_columns
 from vtrs_fast.survey.names import ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import some_of
@@ -27,6 +30,7 @@ _UNSET = ("0", "0.0", "False", "FALSE", "false", "", "None")
 
 
 def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
+    age_columns = _take_age_columns(table, roles)
     listing = None if roles.aps else find_listing(table, roles)
     columns = listing.columns if listing else roles.aps or find_ap_columns(table, roles, layout)
     others = sorted(set(roles.rest) - set(columns))
@@ -53,6 +57,9 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
             readings = listed_readings(batch, listing, reader)
         else:
             readings = _readings(batch, columns, reader.signal)
+            if age_columns:
+                ages = _ages(batch, [age_columns.get(table.names[column]) for column in columns])
+                readings = with_ages(readings, names, ages)
             readings = readings.merged(numbers, len(reader.aps.names))
         known = {role: _field(batch, role, roles.of[role], is_one_hot) for role in fields}
         chunk = Chunk(
@@ -62,6 +69,24 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
         if layout.unheard and batch.void.any() and layout.format != "parquet":
             chunk = chunk.take(~batch.void)
         yield chunk
+
+
+def _take_age_columns(table: Table, roles: Roles) -> dict[str, int]:
+    """Set aside the columns of ages that `Survey.to_frame` writes, by the names of their APs."""
+    ap_of_name = find_age_columns([table.names[column] for column in roles.rest])
+    columns = [column for column in roles.rest if table.names[column] in ap_of_name]
+    roles.rest = [column for column in roles.rest if table.names[column] not in ap_of_name]
+    return {ap_of_name[table.names[column]]: column for column in columns}
+
+
+def _ages(batch: Batch, columns: list[int | None]) -> Floats:
+    """A table of ages, given the column that holds each AP's ages, or None if it has none."""
+    aps = [ap for ap, column in enumerate(columns) if column is not None]
+    ages = np.full((len(batch), len(columns)), np.nan)
+    if aps:
+        cells = batch.readings([column for column in columns if column is not None])
+        ages[:, aps] = cells.reshape(len(aps), -1).T
+    return ages
 
 
 def _require_no_summaries(batch: Batch, columns: list[int]) -> None:

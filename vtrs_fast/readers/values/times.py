@@ -12,7 +12,7 @@ from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers.columns.vocabulary import time_unit_of
 from vtrs_fast.readers.options import ReadOptions, option
 from vtrs_fast.readers.values.cells import BLANKS, Column, NumberStyle, text
-from vtrs_fast.survey.time_units import TICKS_PER_SECOND, is_date
+from vtrs_fast.survey.time_units import TICKS_PER_SECOND, is_date, unit_of_time
 
 MINUTE = 60  # seconds
 DAY = 86_400  # seconds
@@ -73,8 +73,8 @@ def unit_by_size(numbers: Floats) -> str | None:
             return "days"
     if is_date(latest / _DOTNET_TICKS_PER_SECOND - _DOTNET_SECONDS_TO_1970):
         return "ticks"
-    fitting = (unit for unit, ticks in TICKS_PER_SECOND.items() if is_date(latest / ticks))
-    return next(fitting, None)
+    unit = unit_of_time(latest)
+    return unit if is_date(latest / TICKS_PER_SECOND[unit]) else None
 
 
 def in_seconds(numbers: Floats, unit: str | None) -> Floats:

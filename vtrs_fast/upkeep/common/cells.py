@@ -13,6 +13,7 @@ from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.geo import LocalPlane
 from vtrs_fast.survey.nearby import squares
 from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, group_rows, storeys
+from vtrs_fast.survey.types import Coordinates
 from vtrs_fast.upkeep.common.sparse import Sparse, sparse_table
 
 # Lengths count in the model's usual error, so that the survey's unit does not matter.
@@ -34,7 +35,7 @@ class Cells:
         return len(self.first_place)
 
     @property
-    def coordinates(self) -> str:
+    def coordinates(self) -> Coordinates:
         return "planar" if self.plane is None else "lonlat"
 
     @lazy
