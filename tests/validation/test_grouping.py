@@ -58,7 +58,7 @@ def test_phones_that_walk_at_the_same_time_are_told_apart(walked):
     assert steps_kept(group, walked.device) > 0.99
 
 
-def test_walks_without_cached_readings_or_times_still_flatter_themselves():
+def test_walks_without_cached_readings_or_times_are_found_by_their_leakage():
     survey = vf.simulate(**WALKED, stale=0, noise=1, shadowing=0)
     assert grouping(survey.replace(device=None, time=None)).kind == "walk"
 
@@ -95,11 +95,11 @@ def test_a_standing_survey_is_no_walk(scans, form, shuffle):
     assert merge_stops(survey) is survey
 
 
-@pytest.mark.parametrize(("wobble", "decimals"), [(0.02, 9), (0.005, 2), (0.003, 2), (0.005, 1)])
+@pytest.mark.parametrize(("jitter", "decimals"), [(0.02, 9), (0.005, 2), (0.003, 2), (0.005, 1)])
 @pytest.mark.parametrize("form", [lambda s: s, in_degrees])
-def test_a_wobbling_stop_is_one_group_at_one_position(wobble, decimals, form):
+def test_a_stop_with_jitter_is_one_group_at_one_position(jitter, decimals, form):
     exact = vf.simulate(places_per_floor=40, scans_per_place=20, noise=2)
-    xy = exact.xy + np.random.default_rng(0).normal(0, wobble, exact.xy.shape)
+    xy = exact.xy + np.random.default_rng(0).normal(0, jitter, exact.xy.shape)
     survey = form(exact.replace(xy=xy.round(decimals)))
     assert grouping(survey).kind == "stop"
     assert len(set(zip(vf.groups(survey), exact.places.of_scan, strict=True))) == 80
@@ -107,7 +107,7 @@ def test_a_wobbling_stop_is_one_group_at_one_position(wobble, decimals, form):
     assert merge_stops(survey).xy == pytest.approx(form(exact).xy, abs=0.3)
 
 
-def test_rooms_whose_positions_wobble_hold_out_their_later_scans():
+def test_rooms_whose_positions_have_jitter_hold_out_their_later_scans():
     exact = vf.simulate(floors=1, places_per_floor=4, scans_per_place=50)
     survey = exact.replace(xy=exact.xy + np.random.default_rng(0).normal(0, 0.01, (200, 2)))
     assert vf.split(survey)[1].time.tolist() == vf.split(exact)[1].time.tolist()
@@ -177,7 +177,7 @@ def test_intervals_resample_walks(walked):
 
 
 @pytest.mark.parametrize("method", ["graded", "knn", "wknn"])
-def test_wobble_does_not_shrink_the_radius(method):
+def test_jitter_does_not_shrink_the_radius(method):
     exact = vf.simulate(places_per_floor=40, scans_per_place=20, noise=2)
     xy = (exact.xy + np.random.default_rng(0).normal(0, 0.005, exact.xy.shape)).round(2)
     later = vf.simulate(visit=1, scans_per_place=2, noise=2)

@@ -11,6 +11,7 @@ from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.units import length_with_unit
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.geo import on_plane
+from vtrs_fast.survey.nearby import FloorTree, distance_bound
 from vtrs_fast.survey.places import Whereabouts, group_rows
 from vtrs_fast.text import counted
 
@@ -40,8 +41,6 @@ def distances_to_nearest(places: Whereabouts, outcomes: Outcomes) -> Floats:
 
     It is infinite if that floor has none, and NaN if the scan has no true position.
     """
-    from scipy.spatial import cKDTree
-
     truth = outcomes.truth
     if places.xy is None or truth.xy is None:
         return np.zeros(len(outcomes))
@@ -53,13 +52,12 @@ def distances_to_nearest(places: Whereabouts, outcomes: Outcomes) -> Floats:
             both = [as_text(np.ma.getdata(of_places)), as_text(of_scans[has_position])]
             names.append(np.concatenate(both))
     floor, _ = group_rows(names, len(xy))
-    # A third coordinate puts the floors further apart than the search reaches.
-    search_radius = 2 * float(np.ptp(xy, axis=0).sum()) or 1.0
-    points = np.column_stack([xy - xy[0], 2 * search_radius * floor])
-    place_points, scan_points = np.split(points, [len(places.xy)])
-    nearest, _ = cKDTree(place_points).query(scan_points, distance_upper_bound=search_radius)
+    place_xy, scan_xy = np.split(xy - xy[0], [len(places.xy)])
+    place_floor, scan_floor = np.split(floor, [len(places.xy)])
+    tree = FloorTree(place_xy, place_floor, distance_bound(xy))
+    nearest, _ = tree.query(scan_xy, scan_floor, ranks=np.array([0]))
     distances = np.full(len(outcomes), np.nan)
-    distances[has_position] = nearest
+    distances[has_position] = nearest[:, 0]
     return distances
 
 

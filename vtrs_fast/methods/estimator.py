@@ -33,6 +33,7 @@ from vtrs_fast.methods.protocol import (
 )
 from vtrs_fast.methods.settings import UNHEARD_DBM, require_within, unheard_level
 from vtrs_fast.methods.targets import Targets
+from vtrs_fast.survey.nearby import FloorTree, distance_bound
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import quoted
@@ -83,22 +84,22 @@ def _best_of(places: Array, shares: Array, count: int) -> tuple[Array, Array]:
 
 
 class _Site:
-    """The surveyed places, in a space where storeys lie far apart."""
+    """The surveyed places, indexed to find those near a position on the same floor."""
 
     def __init__(self, survey: Survey) -> None:
-        from scipy.spatial import cKDTree
-
-        xy, _, storey, *_ = Targets.of(survey, survey.places)
-        self._heights = storey * (2 * np.ptp(xy, axis=0).sum() + 1)
+        xy, _, self._floor, *_ = Targets.of(survey, survey.places)
         self._extent = xy.min(axis=0), xy.max(axis=0)
-        self._tree = cKDTree(np.column_stack([xy, self._heights]))
+        self._tree = FloorTree(xy, self._floor, distance_bound(xy), balanced=True)
 
-    def nearest(self, xy: Floats, matches: Floats, count: int) -> tuple[Floats, Indices]:
-        """The distances and places nearest to these positions, on their matches' storeys."""
-        height = self._heights[matches[:, PLACE].astype(np.intp)]
-        points = np.column_stack([xy.clip(*self._extent), height])
-        apart, places = self._tree.query(points, np.arange(min(count, len(self._heights))) + 1)
-        return np.where(self._heights[places] == height[:, None], apart, np.inf), places
+    def nearest(self, xy: Floats, matches: Floats, count: int) -> tuple[Floats, Ints]:
+        """The distances and places nearest to these positions, on their matches' floors.
+
+        If a floor has too few places, its nearest one is repeated with an infinite distance.
+        """
+        floor = self._floor[matches[:, PLACE].astype(np.intp)]
+        ranks = np.arange(min(count, len(self._floor)))
+        distances, places = self._tree.query(xy.clip(*self._extent), floor, ranks)
+        return distances, np.where(np.isfinite(distances), places, places[:, :1])
 
     def around(self, matches: Floats, count: int) -> tuple[Array, Floats]:
         """The places around each answer, in a bell as wide as its spread."""
@@ -171,7 +172,7 @@ class _Regressor:
         estimator.fit(table, survey.xy - centre)
         return cls(estimator, centre, _Site(survey))
 
-    def predict(self, table: Floats, nearby: Floats) -> tuple[Floats, Indices]:
+    def predict(self, table: Floats, nearby: Floats) -> tuple[Floats, Array]:
         xy = self.estimator.predict(table) + self.centre
         _fall_back(~np.isfinite(xy).all(axis=1), xy, nearby)
         return xy, self.site.nearest(xy, nearby, 1)[1][:, 0]

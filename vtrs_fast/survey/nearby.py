@@ -21,13 +21,19 @@ _MAX_EXACT_KEY = 2**52  # A float64 holds every whole number up to this.
 
 
 class FloorTree:
-    """A k-d tree that finds the nearest points on the same floor, up to `max_distance` away."""
+    """A k-d tree that finds the nearest points on the same floor, up to `max_distance` away.
 
-    def __init__(self, xy: Floats, floor: Array, max_distance: float) -> None:
+    A `balanced` tree takes longer to build, and suits one that is kept for many queries.
+    """
+
+    def __init__(
+        self, xy: Floats, floor: Array, max_distance: float, balanced: bool = False
+    ) -> None:
         from scipy.spatial import cKDTree
 
         self._max_distance = max_distance
-        self._tree = cKDTree(self._lifted(xy, floor), balanced_tree=False, compact_nodes=False)
+        points = self._lifted(xy, floor)
+        self._tree = cKDTree(points, balanced_tree=balanced, compact_nodes=balanced)
 
     def _lifted(self, xy: Floats, floor: Array) -> Floats:
         """Add a third coordinate, which puts the floors further apart than a search reaches."""
