@@ -97,6 +97,16 @@ def test_the_saved_frame_reads_back(name, file, tmp_path):
     assert_same(vf.read_survey(path), survey)
 
 
+@pytest.mark.parametrize("name", ["walks", "named walks"])
+def test_a_locator_uses_the_ages_in_the_frame(name):
+    survey = SITES[name]()
+    locator = vf.fit(survey)
+    frame = survey.to_frame()
+    expected = locator.locate_many(survey).xy
+    assert_array_equal(locator.locate_many(frame).xy, expected)
+    assert not np.array_equal(locator.locate_many(frame[list(survey.aps)]).xy, expected)
+
+
 def test_the_frame_can_be_edited():
     survey = SITES["walks"]()
     frame = survey.to_frame()

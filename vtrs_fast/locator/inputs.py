@@ -13,6 +13,7 @@ from vtrs_fast.locator.model import Model
 from vtrs_fast.survey import tables
 from vtrs_fast.survey._mappings import Encoder
 from vtrs_fast.survey.ages import per_scan, with_ages
+from vtrs_fast.survey.frames import ages_in
 from vtrs_fast.survey.names import ApNames, NumberedAps
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings, columns_of, is_dbm
@@ -143,7 +144,8 @@ class ScanInputs:
         if (names := self._names(scans)) is not None:
             aps = list(compress(names, self._ap_columns(scans, names, self._aps.match(names))))
             table = tables.as_table(tables.pick_columns(scans, aps), "scans")
-            scans = Survey(tables.encode_table(table, aps, self._unheard), aps)
+            readings = tables.encode_table(table, aps, self._unheard)
+            scans = Survey(readings, aps, ages=ages_in(scans, names))
         elif _holds_mappings(scans) or (isinstance(scans, list) and all(map(_is_mapping, scans))):
             scans = Survey.from_scans(list(scans), self._unheard)
         elif not isinstance(scans, Survey):
@@ -190,6 +192,8 @@ class ScanInputs:
         aps = list(compress(names, is_ap))
         if isinstance(ages, np.ndarray) and ages.shape[1:] == is_ap.shape:
             ages = ages[:, is_ap]
+        if ages is None and not is_ap.all():
+            ages = ages_in(frame, names)
         readings = Readings(np.zeros(len(frame) + 1, np.int64), *_NO_READINGS, 0)
         if aps:
             picked = frame if is_ap.all() else tables.pick_columns(frame, aps)

@@ -111,7 +111,9 @@ def split_frame(table: Any, marker: float) -> FrameParts:
 
     taken = _take_fields(parts, _FIELD_COLUMNS.intersection(names), marker)
     aps = [name for name in names if name not in taken]
-    taken |= _take_ages(parts, aps)
+    parts.ages = ages_in(table, aps)
+    if parts.ages is not None:
+        taken.update(find_age_columns(aps))
     if taken:
         parts.rss = tables.pick_columns(table, [name for name in aps if name not in taken])
     return parts
@@ -199,13 +201,13 @@ def _is_usual_dbm(values: Array) -> Bools:
     return (values > WEAKEST) & (values <= LOUDEST_USUAL_DBM)
 
 
-def _take_ages(parts: FrameParts, names: list[Any]) -> set[str]:
-    """Fill in `parts.ages`, and return the names of the columns that were used."""
+def ages_in(table: Any, names: Sequence[object]) -> Any:
+    """The ages among these columns of a table, under their APs' names. None if there are none."""
     ap_of_column = find_age_columns(names)
-    if ap_of_column:
-        ages = tables.pick_columns(parts.rss, list(ap_of_column))
-        parts.ages = tables.with_column_names(ages, list(ap_of_column.values()))
-    return set(ap_of_column)
+    if not ap_of_column:
+        return None
+    ages = tables.pick_columns(table, list(ap_of_column))
+    return tables.with_column_names(ages, list(ap_of_column.values()))
 
 
 def find_age_columns(names: Sequence[object]) -> dict[str, str]:
