@@ -1,4 +1,4 @@
-"""Anyplace's logs and radio maps, which have the latitude under X."""
+"""The logs and radio maps of Anyplace, whose column X holds the latitude."""
 
 import re
 from dataclasses import replace
@@ -11,7 +11,9 @@ from vtrs_fast.readers.options import ReadOptions
 if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table
 
+# The header, such as `# Timestamp, X, Y, HEADING, MAC Address of AP, RSS`, and the first row.
 _START = re.compile(r"(?:# NaN .*\n)?# (?:Timestamp, )?X, Y, HEADING, .*\n(?P<first_row>.*)")
+# Two numbers with enough decimals to be degrees, as in `35.144569 33.411107`.
 _DEGREES = re.compile(r"(\d\.\d{5,},? -?\d*){2}")
 
 

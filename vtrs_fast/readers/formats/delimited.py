@@ -1,4 +1,4 @@
-"""CSV and its kin: any text that no other format recognises."""
+"""CSV and other delimited text. This reads any text that no other format recognises."""
 
 from typing import TYPE_CHECKING
 

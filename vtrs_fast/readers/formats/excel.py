@@ -1,4 +1,4 @@
-"""Excel workbooks. A sheet becomes the CSV that it would be saved as, so both read alike."""
+"""Excel workbooks. A sheet is converted to delimited text, so it reads just as its CSV would."""
 
 import re
 import zipfile
@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice, repeat
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from vtrs_fast.readers.chunk import Chunks
 from vtrs_fast.readers.columns.vocabulary import role_of
 from vtrs_fast.readers.files.origins import Origin
 from vtrs_fast.readers.files.source import Source, refusing
+from vtrs_fast.readers.formats.excel_size import require_safe_size
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import EVERY_SHEET, SHEET_NAME, ReadOptions, option
 from vtrs_fast.readers.tables.header import NUMBERS, SEARCHED_ROWS
@@ -26,15 +27,16 @@ from vtrs_fast.text import some_of
 if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table
 
+# The first bytes of an .xlsx file, and of an .xls file.
 _ZIP = b"PK\x03\x04"
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
-# zipfile has no one error for a damaged archive.
+# The errors that zipfile may raise for a damaged archive.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
-_FILLED_CELL = re.compile(rb" r=[\"']([A-Z]{1,7})(\d{1,12})[\"'][^>/]{0,60}>")
-_FAR_CELL = re.compile(rb" r=[\"'](?:[A-Z]{2}|[A-Z]\d{7})")
-_LONG_TEXT = 200  # bytes
-# Names of sheets that hold a kind of data, and not a place's.
+# A sheet's name that describes its data and not a place, such as `Training` or `Sheet1`.
 _NO_PLACE = re.compile(r"(?i)train|test|valid|o(ff|n)line|wi-?fi|ble|zigbee|raw|data|sheet|day")
+# A sheet's name such as `Floor 2`.
+_FLOOR = re.compile("(?i)floor|level")
+_STRONGEST_READING_DBM = -20
 
 _Rows = Iterator[list[Any]]
 
@@ -52,7 +54,7 @@ def read(source: Source, options: ReadOptions, layout: Layout) -> "Table | Chunk
     with refusing("the workbook cannot be read: {}", CalamineError, *_ZIP_ERRORS):
         file = source.seekable_file()
         if source.magic.startswith(_ZIP):
-            _refuse_bombs(file)
+            require_safe_size(file)
         file.seek(0)
         sheets = _chosen_sheets(CalamineWorkbook.from_filelike(file), options, layout)
     if options.sheet == EVERY_SHEET:
@@ -63,7 +65,10 @@ def read(source: Source, options: ReadOptions, layout: Layout) -> "Table | Chunk
 
 
 def _chosen_sheets(workbook: Any, options: ReadOptions, layout: Layout) -> dict[str, _Rows]:
-    """The sheet that the caller names, or else the visible ones that hold readings."""
+    """Return the rows of the sheet that the caller names, or of those that hold readings.
+
+    In a file of positions, the sheets without readings are the wanted ones.
+    """
     names = _candidate_sheets(workbook, options)
     found: dict[str, _Rows] = {}
     cells = 0
@@ -73,7 +78,8 @@ def _chosen_sheets(workbook: Any, options: ReadOptions, layout: Layout) -> dict[
         limits.require_within(cells, limits.SHEET_CELLS, "cells in a workbook")
         rows = _rows(sheet)
         head = list(islice(rows, SEARCHED_ROWS))
-        if len(names) == 1 or _has_readings(head, options) != layout.purpose.positions_only:
+        wants_readings = not layout.purpose.positions_only
+        if len(names) == 1 or _has_readings(head, options) == wants_readings:
             found[name] = chain(head, rows)
         elif options.sheet == EVERY_SHEET and head:
             layout.warn(f"skipped the sheet {name!r}, which has no readings")
@@ -87,9 +93,11 @@ def _chosen_sheets(workbook: Any, options: ReadOptions, layout: Layout) -> dict[
 
 
 def _candidate_sheets(workbook: Any, options: ReadOptions) -> list[str]:
+    """Return the name of the sheet that the caller asks for, or of every visible sheet."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
-    names, wanted = workbook.sheet_names, options.sheet
+    names = workbook.sheet_names
+    wanted = options.sheet
     if wanted in (None, EVERY_SHEET):
         shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
         return [each.name for each in workbook.sheets_metadata if (each.typ, each.visible) == shown]
@@ -103,17 +111,18 @@ def _candidate_sheets(workbook: Any, options: ReadOptions) -> list[str]:
 
 
 def _advice_on_sheets(names: list[str]) -> list[Advice]:
+    """Return the ways to read a workbook with several sheets of readings, the likeliest first."""
     one_sheet = [Advice(f"To read {name!r} alone", {"sheet": name}) for name in names[:2]]
     joined = Advice("To join them", {"sheet": EVERY_SHEET})
     if any(map(_NO_PLACE.search, names)):
         return [*one_sheet, joined]
-    role = "floor" if all(re.search("(?i)floor|level", name) for name in names) else "label"
+    role = "floor" if all(map(_FLOOR.search, names)) else "label"
     named = Advice(f"If each sheet's name is its {role}", {"sheet": EVERY_SHEET, role: SHEET_NAME})
     return [named, joined, *one_sheet] if role == "floor" else [joined, named, *one_sheet]
 
 
 def _every_sheet(sheets: dict[str, _Rows], options: ReadOptions, layout: Layout) -> Chunks:
-    """The scans of one sheet after another, with their APs matched by name."""
+    """Yield the scans of one sheet after another, with their APs matched by name."""
     from vtrs_fast.readers.tables.shapes import table_chunks
     from vtrs_fast.readers.tables.text_table import table_of_rows
 
@@ -122,7 +131,8 @@ def _every_sheet(sheets: dict[str, _Rows], options: ReadOptions, layout: Layout)
     for name, rows in sheets.items():
         origin = Origin({SHEET_NAME: name}, options, layout)
         try:
-            for chunk in table_chunks(table_of_rows(rows, origin.options, layout), layout):
+            table = table_of_rows(rows, origin.options, layout)
+            for chunk in table_chunks(table, layout):
                 numbers = np.array(list(map(aps.add, chunk.aps)), np.int32)
                 readings = chunk.readings.renumber(numbers, len(aps.names))
                 yield origin.added_to(replace(chunk, readings=readings, aps=list(aps.names)))
@@ -134,6 +144,7 @@ def _every_sheet(sheets: dict[str, _Rows], options: ReadOptions, layout: Layout)
 
 
 def _rows(sheet: Any) -> _Rows:
+    """Yield a sheet's rows, with the empty ones at its top, so that row numbers stay right."""
     if sheet.start is not None:
         first_row = sheet.start[0]
         yield from repeat([], first_row)
@@ -141,47 +152,15 @@ def _rows(sheet: Any) -> _Rows:
 
 
 def _has_readings(head: list[list[Any]], options: ReadOptions) -> bool:
+    """Return whether a sheet's first rows hold numbers in the range of readings.
+
+    One is enough if a cell is named like an AP or a reading. Otherwise it takes two.
+    """
     cells = set(map(str, chain.from_iterable(head)))
     numbers = [number for number in NUMBERS.numbers_in(cells) if number]
     is_named = any(role_of(cell) in ("ap", "rssi") for cell in cells)
     may_lack_minus = is_named or options.units is not None
-    below_zero = [abs(number) if may_lack_minus else -number for number in numbers]
-    readings = sum(20 <= each <= -WEAKEST for each in below_zero)
+    if may_lack_minus:
+        numbers = [-abs(number) for number in numbers]
+    readings = sum(WEAKEST <= number <= _STRONGEST_READING_DBM for number in numbers)
     return readings >= (1 if is_named else 2)
-
-
-def _refuse_bombs(file: BinaryIO) -> None:
-    """calamine unpacks a sheet whole, out to its farthest cell, and copies text into each use."""
-    packed = file.seek(0, 2)
-    with zipfile.ZipFile(file) as archive:
-        parts = {part.filename.lower(): part for part in archive.infolist()}
-        if not any(re.fullmatch(r"xl.workbook\.xml", name) for name in parts):
-            raise NoScansError("the file is a zip archive but no .xlsx workbook; unpack it")
-        unpacked = sum(part.file_size for part in archive.infolist())
-        limits.require_within(unpacked, limits.UNPACKED_BYTES, "unpacked bytes", "save it as CSV")
-        limits.require_plausible_packing(unpacked, packed)
-        xml_names = [name for name in parts if name.endswith(".xml")]
-        longest_text = 0
-        for name in sorted(xml_names, key=lambda name: "sharedstrings" not in name):
-            xml = archive.read(parts[name])
-            if "sharedstrings" in name:
-                longest_text = max(longest_text, *map(len, xml.split(b"si>")))
-            if longest_text > _LONG_TEXT:
-                copied = longest_text * (xml.count(b't="s"') + xml.count(b"t='s'"))
-                limits.require_within(copied, 4 * limits.UNPACKED_BYTES, "bytes of text in a sheet")
-            if _FAR_CELL.search(xml):
-                remedy = "delete stray cells far from the table, or save it as CSV"
-                limits.require_within(_extent(xml), limits.SHEET_CELLS, "cells in a sheet", remedy)
-
-
-def _extent(xml: bytes) -> int:
-    """How many cells a sheet has, out to its last filled row and column."""
-    last_letters = b""
-    rows = 0
-    for cell in _FILLED_CELL.finditer(xml):
-        last_letters = max(last_letters, cell[1].rjust(7))
-        rows = max(rows, int(cell[2]))
-    columns = 0
-    for letter in last_letters.strip():
-        columns = 26 * columns + letter - ord("A") + 1
-    return rows * columns

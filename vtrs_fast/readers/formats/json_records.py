@@ -39,6 +39,9 @@ if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table
 
 _JUDGED_RECORDS = 50
+_PRINTED_RECORDS = 3  # whose values are searched as text
+# A reading in a printed list of values, as in `['lab', -51]` or `['-51']`.
+_READING = re.compile(r"[ \[']-\d\d")
 
 
 def recognises(source: Source) -> bool:
@@ -50,10 +53,11 @@ def read(source: Source, options: ReadOptions, layout: Layout) -> "Table | Chunk
 
 
 def read_lines(lines: Lines, options: ReadOptions, layout: Layout) -> "Table | Chunks":
-    """Records that are a table's rows are read as that table, so that all formats read alike."""
+    """Read JSON text as scans or, if its records are the rows of a table, as that table."""
     layout.format = "json"
     search = ScanSearch(options)
     records = records_in(lines)
+    # `values` is a sample from which the shape is judged. `records` still gives every record.
     head = list(islice(records, SAMPLED_RECORDS))
     values = [value for _, value in head]
     records = chain(head, records)
@@ -62,17 +66,29 @@ def read_lines(lines: Lines, options: ReadOptions, layout: Layout) -> "Table | C
         if are_bare_rows(document):
             return _table(document, options, layout, first_line=1)
         if type(document) is list and not search.are_entries(document):
-            values, records = document[:SAMPLED_RECORDS], enumerate(document or [[]], 1)
+            values = document[:SAMPLED_RECORDS]
+            records = enumerate(document or [[]], 1)  # `[]` is one scan that heard nothing
         else:
-            values, records = [document], iter([(head[0][0], document)])
+            first_line, _ = head[0]
+            values = [document]
+            records = iter([(first_line, document)])
     if embedded := keys_of_embedded_json(values[:_JUDGED_RECORDS]):
         values = [decode_embedded_json(value, embedded) for value in values]
         records = ((line, decode_embedded_json(value, embedded)) for line, value in records)
     if layout.purpose.positions_only or search.are_entries(values[:1]) or _are_rows(values):
         return _table(table_rows(records), options, layout)
-    if len(values) > 1 and (key := ScanSearch(options).key_of_lone_entry(values[:_JUDGED_RECORDS])):
-        return _table(table_rows(_with_entry_lifted(records, key)), options, layout)
+    if len(values) > 1:
+        # A search learns from what it sees, so this trial gets a search of its own.
+        key = ScanSearch(options).key_of_lone_entry(values[:_JUDGED_RECORDS])
+        if key:
+            return _table(table_rows(_with_entry_lifted(records, key)), options, layout)
+    return _read_scans(records, search, options, layout)
 
+
+def _read_scans(
+    records: Iterator[Record], search: ScanSearch, options: ReadOptions, layout: Layout
+) -> "Table | Chunks":
+    """Read records that have scans somewhere inside them."""
     scans = _scans(records, search)
     first_scans = list(islice(scans, SCANS_AT_ONCE))
     scans = chain(first_scans, scans)
@@ -81,7 +97,8 @@ def read_lines(lines: Lines, options: ReadOptions, layout: Layout) -> "Table | C
         layout.warn(f"{some_of(sorted(search.left_out_keys))} is left out. {instead}")
     if search.keys_of_level:
         keys = {level: list(found) for level, found in search.keys_of_level.items()}
-        options = with_roles_of_keys(keys, [each[1] for each in first_scans], options, layout)
+        first_fields = [fields for _, fields, _ in first_scans]
+        options = with_roles_of_keys(keys, first_fields, options, layout)
     if first_scans and _is_long_table(first_scans[0], search):
         return _table(table_rows(_entries_with_fields(scans)), options, layout)
     return ScanReader(search, options, layout).chunks(scans)
@@ -102,13 +119,17 @@ def _scans(records: Iterator[Record], search: ScanSearch) -> Iterator[Scan]:
 
 
 def _entries_with_fields(scans: Iterator[Scan]) -> Iterator[Record]:
+    """Yield each entry as a row of a long table, with the fields that stand beside its list."""
     for line, fields, entries in scans:
         for entry in entries:
             yield line, fields | an_object(line, entry)
 
 
 def _with_entry_lifted(records: Iterator[Record], key: str) -> Iterator[Record]:
-    """Each message as a row of a long table. One without an object, such as "online", is none."""
+    """Yield each message as a row of a long table, with the entry under `key` merged in.
+
+    A message whose payload is not an object, such as "online", is skipped.
+    """
     for line, record in records:
         fields = dict(an_object(line, record))
         entry = fields.pop(key, None)
@@ -117,23 +138,28 @@ def _with_entry_lifted(records: Iterator[Record], key: str) -> Iterator[Record]:
 
 
 def _are_rows(records: list[Any]) -> bool:
-    """Whether a file's first records are all of a table's rows, or rows of a long table."""
+    """Return whether the first records are flat rows with readings, all with the same keys.
+
+    A long file counts only if its table is long too. In a wide one, later records may have new APs,
+    for which the header would have no column.
+    """
     if len(records) < 2 or not all(type(each) is dict for each in records):
         return False
     keys = records[0].keys()
     if any(each.keys() != keys for each in records):
         return False
-    if len(keys) > limits.RECORD_KEYS or any(map(str.isdecimal, keys)):  # a header cannot be so
+    if len(keys) > limits.RECORD_KEYS or any(map(str.isdecimal, keys)):  # unfit for a header
         return False
-    text = str([list(each.values()) for each in records[:3]])
-    if "{" in text or not re.search(r"[ \[']-\d\d", text):
+    text = str([list(each.values()) for each in records[:_PRINTED_RECORDS]])
+    if "{" in text or not _READING.search(text):
         return False
-    is_long = any(role_of(key) == "rssi" for key in keys) or len(ANY_MAC.findall(text)) > 2
+    has_a_mac_a_row = len(ANY_MAC.findall(text)) >= _PRINTED_RECORDS
+    is_long = has_a_mac_a_row or any(role_of(key) == "rssi" for key in keys)
     return is_long or len(records) < SAMPLED_RECORDS
 
 
 def _is_long_table(scan: Scan, search: ScanSearch) -> bool:
-    """Whether a list of entries holds the rows of many scans."""
+    """Return whether a list of entries holds the readings of many scans, and not of one."""
     line, _, entries = scan
     if type(entries) is not list:
         return False
@@ -142,7 +168,10 @@ def _is_long_table(scan: Scan, search: ScanSearch) -> bool:
     if not key_of.keys().isdisjoint(("scan", "x", "label", "device")):
         return True
     aps = len({str(entry.get(key_of["bssid"])) for entry in entries})
-    if len(entries) - aps >= max(2, len(entries) / 6):
-        return aps > 1 or len(entries) > 3
+    repeats = len(entries) - aps
+    # A single scan may list a few APs twice: one, or up to a sixth of them.
+    if repeats >= max(2, len(entries) / 6):
+        return aps > 1 or len(entries) > 3  # it may also list its only AP three times
+    # Otherwise it takes several times, with two entries or more for each.
     times = len({str(entry.get(key_of.get("time"))) for entry in entries})
     return 1 < times <= len(entries) / 2 and not are_android_results(keys)

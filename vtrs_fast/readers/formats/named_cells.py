@@ -1,6 +1,6 @@
-"""A scan on each line, whose cells carry their own names: `lab,attic:-51,porch:-70,temp:21`.
+"""Files with a scan on each line, in cells that have names: `lab,attic:-51,porch:-70,temp:21`.
 
-Each name becomes a column, so that other measurements are told from APs as in any table.
+Each name becomes a column. APs are then told apart from other measurements as in any table.
 """
 
 import re
@@ -21,26 +21,35 @@ if TYPE_CHECKING:
 _JUDGED_LINES = 20
 _JUDGED_CHARACTERS = 20_000
 _SEPARATORS = "\t;,|"
-# After a colon, the value has no other, and the two are not the hours and minutes of a time.
+# A cell such as `attic=-51` or `attic:-51`, but not a time such as `12:30` or `12:30:05`.
 _NAMED_CELL = re.compile(r"([^:=]+)=(.*)|(?!.*\b\d\d?:\d\d$)([^:=]+):([^:]*)")
+# A space that does not separate cells, like both of those in `attic: -51 dBm`.
 _SPACE_IN_A_CELL = re.compile(r"(?<=[:=]) (?=[-\d])| (?=dBm\b)")
+# A reading, such as `-51` or `-51 dBm`.
 _STRENGTH = re.compile(rf"{READING}|-\d+ ?dBm")
 _ARROW = "->"  # Arduino's serial monitor puts it after the time
 
 
 class _Line(NamedTuple):
+    """The cells of one line."""
+
     unnamed: list[str]
-    named: list[tuple[str, str]]
+    named: list[tuple[str, str]]  # names and values
 
 
 def recognises(source: Source) -> bool:
-    """Most lines have several named readings, and no cell holds a whole scan."""
+    """Return whether at least half of the first lines have several named readings.
+
+    A line with two kinds of separator is from another kind of table, with a scan in one cell.
+    """
     opening = source.lines.opening[:_JUDGED_CHARACTERS]
     lines = [line for line in opening.split("\n")[:_JUDGED_LINES] if line.strip()]
     if ANY_MAC.search(opening) or any(mark in opening for mark in '{"'):
         return False
     rows = [line for line in lines if _count_readings(_split(line, _separator(line))) > 1]
-    return 2 * len(rows) >= len(lines) > 0 and all(map(_has_one_separator, rows))
+    if not rows or len(rows) < len(lines) / 2:
+        return False
+    return all(map(_has_one_separator, rows))
 
 
 def read(source: Source, options: ReadOptions, layout: Layout) -> "Table":
@@ -73,6 +82,7 @@ def _has_one_separator(line: str) -> bool:
 
 
 def _split(text: str, separator: str) -> _Line:
+    """Split a line into cells. A name that is only a number, such as `3`, becomes `AP3`."""
     cells = _SPACE_IN_A_CELL.sub("", text).split() if separator == " " else text.split(separator)
     line = _Line([], [])
     for cell in map(str.strip, cells):
@@ -90,11 +100,16 @@ def _count_readings(line: _Line) -> int:
 
 
 def _is_header(line: _Line, width: int) -> bool:
-    """A header has a heading for the readings too, unlike a scan that heard nothing."""
+    """Return whether a line is a header.
+
+    A scan that heard nothing has no named cells either, but a header has one cell more: the heading
+    over the readings.
+    """
     return not line.named and len(line.unnamed) > width
 
 
 def _row(line: _Line, number: int, width: int, names: list[str]) -> list[str]:
+    """Return a line as a row of the table: `width` unnamed cells, then a cell for each name."""
     if not (line.named or line.unnamed):
         return []
     values = dict(line.named)

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 
 MAGIC = b"PAR1"
 _CELLS_AT_ONCE = 1 << 22
-_NESTED_LEVELS = 3
+_FEWEST_ROWS_AT_ONCE = 256
+_MOST_ROWS_AT_ONCE = 1 << 18
+_NESTED_LEVELS = 3  # of structs, whose fields become columns such as `pose.x`
 
-# It gives the columns' names, and batches of rows.
+# Opens the data, and returns the names of its columns and its batches of rows.
 _Opener = Callable[[], tuple[list[str], Iterable[Any]]]
 
 
@@ -32,27 +34,27 @@ def read(source: Source, options: ReadOptions, layout: Layout) -> "Table":
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    def opened() -> tuple[list[str], Iterable[Any]]:
+    def open_data() -> tuple[list[str], Iterable[Any]]:
         file = source.seekable_file()
         metadata = pq.read_metadata(file)
         _require_within_limits([metadata], layout)
         schema = metadata.schema.to_arrow_schema()
-        # Text that repeats is then never spelled out for each row.
+        # Text is read as a dictionary, so that a repeated value takes memory only once.
         texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
         reader = pq.ParquetFile(file, metadata=metadata, read_dictionary=texts)
         return schema.names, reader.iter_batches(_rows_at_once(schema))
 
-    return _table(opened, options, layout)
+    return _table(open_data, options, layout)
 
 
 def read_partitions(
     folder: str, files: Sequence[str], keys: Sequence[str], options: ReadOptions, layout: Layout
 ) -> "Table":
-    """One table of files under folders such as `floor=2`, with a column for each of the keys."""
+    """Read the files under folders such as `floor=2` as one table, with a column for each key."""
     import pyarrow as pa
     from pyarrow import dataset
 
-    def opened() -> tuple[list[str], Iterable[Any]]:
+    def open_data() -> tuple[list[str], Iterable[Any]]:
         as_text = pa.schema([(key, pa.string()) for key in keys])  # or `007` would become 7
         paths = [Path(file).as_posix() for file in files]
         where = {
@@ -69,14 +71,17 @@ def read_partitions(
         whole = dataset.dataset(paths, schema=schema, **where)
         return schema.names, whole.to_batches(batch_size=_rows_at_once(schema), use_threads=False)
 
-    return _table(opened, options, layout)
+    return _table(open_data, options, layout)
 
 
 def _rows_at_once(schema: Any) -> int:
-    return max(256, _CELLS_AT_ONCE // max(len(schema), 16))
+    """Return the number of rows in a batch, which is smaller for a wider table."""
+    rows = _CELLS_AT_ONCE // max(len(schema), 1)
+    return min(max(rows, _FEWEST_ROWS_AT_ONCE), _MOST_ROWS_AT_ONCE)
 
 
 def _require_within_limits(files: list[Any], layout: Layout) -> None:
+    """Refuse files whose metadata shows that they are too large, before any data is read."""
     if not layout.purpose.is_log:
         limits.require_within(sum(each.num_rows for each in files), limits.LONG_ROWS, "rows")
     for metadata in files:
@@ -85,7 +90,8 @@ def _require_within_limits(files: list[Any], layout: Layout) -> None:
             limits.require_within(group.total_byte_size, limits.UNPACKED_BYTES, "bytes a row group")
 
 
-def _table(opened: _Opener, options: ReadOptions, layout: Layout) -> "Table":
+def _table(open_data: _Opener, options: ReadOptions, layout: Layout) -> "Table":
+    """Return the data as a table. Arrow's errors become ours, whichever batch raises them."""
     import pyarrow as pa
 
     from vtrs_fast.readers.tables.table import Batch, Table
@@ -97,7 +103,7 @@ def _table(opened: _Opener, options: ReadOptions, layout: Layout) -> "Table":
 
     def batches() -> Iterator[Batch]:
         with refusing("the Parquet data cannot be read: {}", *errors):
-            stored_names, stored_batches = opened()
+            stored_names, stored_batches = open_data()
             line = 1
             for rows in filter(len, stored_batches):
                 rows.validate(full=True)
@@ -111,7 +117,8 @@ def _table(opened: _Opener, options: ReadOptions, layout: Layout) -> "Table":
                         f"{option('columns')} must name all {flat.num_columns} columns"
                     )
                 arrays = list(map(_in_a_usual_type, flat.to_batches()[0].columns))
-                yield Batch(arrays, names, np.arange(line, line + len(rows)), style, _void(arrays))
+                lines = np.arange(line, line + len(rows))
+                yield Batch(arrays, names, lines, style, _blank_rows(arrays))
                 line += len(rows)
             if not names:  # the file has no rows
                 names.extend(stored_names)
@@ -120,7 +127,7 @@ def _table(opened: _Opener, options: ReadOptions, layout: Layout) -> "Table":
 
 
 def _in_a_usual_type(array: Any) -> Any:
-    """Text as `string` and times as seconds, which is how the other formats give them."""
+    """Convert text to `string` and times to seconds, as the other formats give them."""
     import pyarrow as pa
 
     from vtrs_fast.readers.tables.arrow import times_in_seconds
@@ -132,13 +139,13 @@ def _in_a_usual_type(array: Any) -> Any:
     return times_in_seconds(array)
 
 
-def _void(arrays: list[Any]) -> Any:
-    """The rows that are null throughout, as a spreadsheet's blank rows become."""
+def _blank_rows(arrays: list[Any]) -> Any:
+    """Mark the rows in which every cell is null, such as the blank rows of a spreadsheet."""
     from vtrs_fast.readers.tables.arrow import to_numpy
 
-    void = np.full(len(arrays[0]), all(array.null_count for array in arrays))
+    is_blank = np.full(len(arrays[0]), all(array.null_count for array in arrays))
     for array in arrays:
-        if not void.any():
+        if not is_blank.any():
             break
-        void &= to_numpy(array.is_null())
-    return void
+        is_blank &= to_numpy(array.is_null())
+    return is_blank

@@ -1,4 +1,7 @@
-"""Scans as Wi-Fi tools print them. Only ASCII counts, so any language and code page will do."""
+"""Scans as Wi-Fi tools print them: iw, iwlist, airport, wpa_cli, netsh and nmcli.
+
+The patterns rely only on ASCII characters, so they work in any language and code page.
+"""
 
 import re
 from collections.abc import Iterator
@@ -22,20 +25,24 @@ from vtrs_fast.survey.names import MAC
 from vtrs_fast.survey.readings import is_dbm
 from vtrs_fast.text import printable, quoted
 
+# A pattern that matches nothing, for a kind of line that a tool does not print.
 _NEVER = "(?!)"
 
 
 class _Tool(NamedTuple):
-    """The patterns of a tool's lines. An AP's signal and age stand on its line, or below it."""
+    """The patterns of a tool's lines. An AP's signal and age are on its own line, or below it."""
 
-    command: str
-    heading: str  # of a scan
-    ap: str
-    signal: str
-    age: str = _NEVER  # in milliseconds
+    command: str  # the command that errors recommend
+    heading: str  # matches the line that starts a scan
+    ap: str  # captures the MAC
+    signal: str  # captures the signal, as it is printed
+    age: str = _NEVER  # captures the milliseconds since the AP was heard
 
 
 TOOLS = {
+    # BSS 02:00:00:00:00:01(on wlan0)
+    #     signal: -51.00 dBm
+    #     last seen: 120 ms ago
     "iw": _Tool(
         command="iw dev wlan0 scan",
         heading=_NEVER,
@@ -43,6 +50,9 @@ TOOLS = {
         signal=r"\s*signal:(.*)",
         age=r"\s*last seen: (\d{1,9}) ms ago",
     ),
+    # Cell 01 - Address: 02:00:00:00:00:01
+    #     Quality=59/70  Signal level=-51 dBm
+    #     Extra: Last beacon: 120ms ago
     "iwlist": _Tool(
         command="iwlist wlan0 scan",
         heading=r" *Cell 01 |\w+ +No scan results",
@@ -50,25 +60,35 @@ TOOLS = {
         signal=r"\s*(?:Quality\S* +)?Signal(?: level)? ?[=:] ?(\S+(?: dBm)?)",
         age=r"\s*Extra: ?Last beacon: (\d{1,9})ms ago",
     ),
+    #  SSID BSSID             RSSI CHANNEL HT
+    # attic 02:00:00:00:00:01 -51  6       Y  US
     "airport": _Tool(
         command="sudo airport -s",
         heading=r" *SSID +BSSID +RSSI +CHANNEL +HT|No networks found$",
         ap=rf".{{0,64}} ({MAC}) +-\d+ +\d[\d,+-]* +[YN] ",
         signal=rf".*{MAC} +(-\d+) ",
     ),
+    # bssid / frequency / signal level / flags / ssid
+    # 02:00:00:00:00:01  2437  -51  [ESS]  attic
     "wpa_cli": _Tool(
         command="wpa_cli scan_results",
         heading="bssid / frequency / signal level",
         ap=rf"({MAC})[ \t]+\d{{4}}[ \t]+-?\d+[ \t]+[\[\t]",
         signal=rf"{MAC}\s+\d+\s+(-?\d+)",
     ),
-    # Windows translates the labels, so only the shape of a line counts.
+    # SSID 1 : attic
+    #     BSSID 1 : 02:00:00:00:00:01
+    #         Signal : 98%
+    # Windows translates the labels, so the patterns go by the shape of a line.
     "netsh": _Tool(
         command="netsh wlan show networks mode=bssid",
         heading=r"SSID 1 ?:|There are 0 networks",
         ap=rf"[ \t]{{0,16}}(?!SSID)[^:,;\n]{{1,30}} \d{{1,4}} {{0,40}}: ({MAC}) *$",
         signal=r"[^:]*:\s{0,9}(\d{1,9} ?%|% ?\d{1,9})",
     ),
+    # BSSID:   02:00:00:00:00:01
+    # SIGNAL:  82
+    # This is its multiline form. `nmcli.py` parses the forms that have a row for each AP.
     "nmcli": _Tool(
         command=nmcli.COMMAND,
         heading=nmcli.HEADING,
@@ -77,7 +97,8 @@ TOOLS = {
     ),
 }
 _FLAGS = re.IGNORECASE | re.MULTILINE | re.ASCII
-# A line with a network's name or a MAC is none, whatever the name says.
+# A tool's error message, such as `command failed: Device or resource busy (-16)`. A line with a
+# network's name or a MAC never matches, because a network may be called anything.
 _FAILURE = re.compile(
     rf"^(?![ \t]*E?SSID\b|.*{MAC})"
     r"(?:command failed:|scan aborted!|Error: |FAIL(?:-BUSY)?$|(?:Failed to|Could not) connect to"
@@ -86,21 +107,42 @@ _FAILURE = re.compile(
     r"|no wireless interface|\(wlansvc\)|interface is powered down|command not found)).*",
     _FLAGS,
 )
+# Words in an error message, and the remedy that is added to it.
 _REMEDIES = {
     "aborted|busy": "; retry in a few seconds",
     "permitted": "; scanning needs root",
     "location": "; allow it under Settings, Privacy & security, Location",
 }
+# A line that is indented, starts with `SIGNAL` or has a MAC. Any other line may separate scans.
 _ABOUT_AN_AP = re.compile(r"\s+\S|SIGNAL|.{0,200}\w\w(\\?[:-]\w\w){5}")
-_INVENTED_PREFIX = "00:01:02:00:"
+# A negative number after a separator, as in `lab,-51`.
+_TABLE_CELL = re.compile(r"[,;\t] ?-\d")
+# A network that is listed without its BSSID, as in `SSID 1 : attic` or `attic -51 6`.
+_NETWORK = re.compile(r"^SSID \d| -\d\d ", re.MULTILINE)
+# A no-break space as in the French `Signal : 98 %`, however its code page was decoded.
+_NO_BREAK_SPACE = re.compile("[\xa0\udca0\udcff\xff\ufffd](?=[:% ])")
+# A signal in percent, such as `98%` or the Turkish `%98`.
+_PERCENT = r"(\d{1,9}) ?%|% ?(\d{1,9})"
+# Two tools have a form of their own as well: `82` and `82/100`.
+_PERCENT_OF_TOOL = {"nmcli": rf"{_PERCENT}|(\d+)", "iwlist": rf"{_PERCENT}|(\d+)/100"}
+# A signal in dBm, such as `-51` or `-51.00 dBm`. The decimals may have a minus too: `-51.-50`.
+_DBM = re.compile(r"(-?\d{1,9})(?:[.,]-?(\d{1,9}))? ?(?:dBm)?")
+_INVENTED_PREFIX = "00:01:02:00:"  # of the BSSIDs that NetworkManager makes up when it runs on iwd
+
+_JUDGED_CHARACTERS = 2000
+_LONGEST_LINE = 300  # characters
+_LONGEST_FAILURE_LINES = 15
+_FEWEST_READINGS_A_PARAGRAPH = 1.5  # on average, for paragraphs to be scans
 
 
 @dataclass
 class _Entry:
+    """An AP that a tool lists, or the heading that starts a scan."""
+
     line: int
     mac: str  # "" for the heading of a scan
     signal: str | None = None  # as printed
-    age: float = np.nan
+    age: float = np.nan  # seconds
 
 
 def recognises(source: Source) -> bool:
@@ -113,22 +155,26 @@ def read(source: Source, options: ReadOptions, layout: Layout) -> Chunks:
 
 
 def which_tool(opening: str) -> str | None:
-    """The tool that printed this. A tool's failure is an error that shows it."""
-    opening = _with_plain_spaces(opening[:2000])
+    """Return the name of the tool that printed this text, or None.
+
+    If the text is a tool's error message, raise an error that quotes it.
+    """
+    opening = _with_plain_spaces(opening[:_JUDGED_CHARACTERS])
     for name, tool in TOOLS.items():
-        signs = [tool.heading, tool.ap]
+        patterns = [tool.heading, tool.ap]
         if name == "nmcli":
-            signs.append(nmcli.TERSE_ROW)
-        if re.search(f"\n(?:{'|'.join(signs)})", f"\n{opening}", _FLAGS):  # far quicker than ^
+            patterns.append(nmcli.TERSE_ROW)
+        # A search for a line break is much faster than one for `^`.
+        if re.search(f"\n(?:{'|'.join(patterns)})", f"\n{opening}", _FLAGS):
             return name
-    could_be_table = opening.count("\n") >= 16 or re.search(r"[,;\t] ?-\d", opening)
+    could_be_table = opening.count("\n") > _LONGEST_FAILURE_LINES or _TABLE_CELL.search(opening)
     if not could_be_table:
         _refuse_failure(opening)
     return None
 
 
 def scanner_chunk(tool: str, text: str, layout: Layout) -> Chunk:
-    """One scan, or each of several that were appended to one file."""
+    """Return the scans in a tool's output: one, or several that were appended to one file."""
     layout.format = tool
     text = _with_plain_spaces(text)
     texts = text.split("\n")
@@ -142,38 +188,44 @@ def scanner_chunk(tool: str, text: str, layout: Layout) -> Chunk:
     ages = np.array([entry.age for entry in entries])
     reader = PairReader(ReadOptions(unheard=()), layout)
     macs = Column.of("BSSID", [entry.mac for entry in entries], lines)
-    readings = reader.read(macs, _strengths(entries, tool), None if np.isnan(ages).all() else ages)
+    has_ages = not np.isnan(ages).all()
+    readings = reader.read(macs, _strengths(entries, tool), ages if has_ages else None)
 
     starts_scan = [index > 0 and not entry.mac for index, entry in enumerate(entries)]
     scans = np.cumsum(starts_scan, dtype=np.int32)
     if all(entry.mac for entry in entries):  # no heading tells the scans apart
         heard = readings.counts > 0
         rows = GroupedReadings(scans[heard], readings.aps, readings.rss)
-        paragraphs = np.cumsum([not _ABOUT_AN_AP.match(each) for each in texts])[lines[heard] - 1]
+        paragraph_of_line = np.cumsum([not _ABOUT_AN_AP.match(each) for each in texts])
+        paragraphs = paragraph_of_line[lines[heard] - 1]
         scans[heard] = _appended_scans(rows, split_by(rows.groups, paragraphs), reader.aps.names)
-    starts = lines[np.unique(scans, return_index=True)[1]] if entries else np.ones(1, np.int64)
+    _, first_entries = np.unique(scans, return_index=True)
+    # Output that lists nothing is one scan, on line 1, that heard nothing.
+    starts = lines[first_entries] if entries else np.ones(1, np.int64)
     return Chunk(readings.gathered(scans, len(starts)), reader.aps.names, starts)
 
 
 def _with_plain_spaces(text: str) -> str:
-    """In a code page, the space before a French colon is a byte that is not UTF-8."""
-    return re.sub("[\xa0\udca0\udcff\xff\ufffd](?=[:% ])", " ", text).replace("\u2212", "-")
+    """Replace no-break spaces and Unicode minus signs by their ASCII forms."""
+    return _NO_BREAK_SPACE.sub(" ", text).replace("\u2212", "-")
 
 
 def _refuse_failure(text: str) -> None:
+    """Raise an error if the text has a tool's error message."""
     found = _FAILURE.search(text)
     if found is None:
         return
     shown = printable(found[0].strip()[:200])
-    remedies = (remedy for sign, remedy in _REMEDIES.items() if re.search(sign, shown, re.I))
+    remedies = (remedy for words, remedy in _REMEDIES.items() if re.search(words, shown, re.I))
     raise InputError(f"the scanner failed, with {shown!r}{next(remedies, '')}")
 
 
 def _require_real_aps(listed: list[_Entry], tool: str, text: str) -> None:
+    """Refuse output that shows a failure, has no signals, or has made-up BSSIDs."""
     # iwlist reports a failure for each interface that has no radio, beside a good scan.
     if not listed or tool in ("iw", "wpa_cli"):
         _refuse_failure(text)
-    shows_networks = bool(listed) or re.search(r"^SSID \d| -\d\d ", text, re.MULTILINE)
+    shows_networks = bool(listed) or _NETWORK.search(text)
     if shows_networks and not any(entry.signal for entry in listed):
         raise InputError(f"this output has no BSSIDs with signals; run `{TOOLS[tool].command}`")
     macs = [entry.mac.replace("-", ":") for entry in listed]
@@ -182,17 +234,24 @@ def _require_real_aps(listed: list[_Entry], tool: str, text: str) -> None:
 
 
 def _entries(tool: _Tool, lines: list[str]) -> Iterator[_Entry]:
-    """An entry is given out at its first line, and completed from those below."""
-    heading, ap, signal, age = (re.compile(pattern, _FLAGS) for pattern in tool[1:])
+    """Yield the headings and APs in a tool's lines.
+
+    An entry is yielded at its first line, and gets its signal and age later. So collect all the
+    entries before you use any.
+    """
+    heading = re.compile(tool.heading, _FLAGS)
+    ap = re.compile(tool.ap, _FLAGS)
+    signal = re.compile(tool.signal, _FLAGS)
+    age = re.compile(tool.age, _FLAGS)
     entry = _Entry(0, "")
     for number, whole_line in enumerate(lines, 1):
-        line = whole_line[:300]
+        line = whole_line[:_LONGEST_LINE]
         if heading.match(line):
             yield _Entry(number, "")
         if named := ap.match(line):
             entry = _Entry(number, named[1])
             yield entry
-        elif line.startswith("SSID "):
+        elif line.startswith("SSID "):  # netsh's next network, whose lines are not this AP's
             entry = _Entry(0, "")
         if entry.signal is None and (found := signal.match(line)):
             entry.line = number
@@ -202,23 +261,25 @@ def _entries(tool: _Tool, lines: list[str]) -> Iterator[_Entry]:
 
 
 def _strengths(entries: list[_Entry], tool: str) -> Floats:
-    """One odd neighbour does not end a scan, so an odd signal is an error only if all are."""
+    """Return each entry's signal in dBm, or NaN.
+
+    One faulty AP nearby must not spoil a scan, so a bad signal is an error only if none is good.
+    """
     strengths = np.full(len(entries), np.nan)
-    faults = []
+    errors = []
     for index, entry in enumerate(entries):
         try:
             strengths[index] = _in_dbm(entry.signal or "0", tool)
         except CellError as error:
-            faults.append(f"line {entry.line}: the signal {quoted(entry.signal)} {error}")
-    if faults and np.isnan(strengths).all():
-        raise InputError(faults[0])
+            errors.append(f"line {entry.line}: the signal {quoted(entry.signal)} {error}")
+    if errors and np.isnan(strengths).all():
+        raise InputError(errors[0])
     return strengths
 
 
 def _in_dbm(signal: str, tool: str) -> float:
-    """NaN for an AP that is listed, but was never heard."""
-    own_form = {"nmcli": r"|(\d+)", "iwlist": r"|(\d+)/100"}.get(tool, "")
-    if found := re.fullmatch(r"(\d{1,9}) ?%|% ?(\d{1,9})" + own_form, signal[:20]):
+    """Convert a printed signal to dBm. It is NaN for an AP that is listed but was not heard."""
+    if found := re.fullmatch(_PERCENT_OF_TOOL.get(tool, _PERCENT), signal[:20]):
         percent = int(found[found.lastindex or 0])
         if percent > 100:
             raise CellError("is not a percentage from 0 to 100")
@@ -226,17 +287,21 @@ def _in_dbm(signal: str, tool: str) -> float:
             return np.nan
         # NetworkManager maps -100 to -40 dBm onto 0 to 100, and Windows -100 to -50.
         return (3 * percent - 500) / 5 if tool == "nmcli" else percent / 2 - 100
-    found = re.fullmatch(r"(-?\d{1,9})(?:[.,]-?(\d{1,9}))? ?(?:dBm)?", signal)
+    found = _DBM.fullmatch(signal)
     dbm = float(f"{found[1]}.{found[2] or 0}") if found else np.nan
     if not is_dbm(dbm):
         raise CellError("is not in dBm")
-    return dbm or np.nan
+    return np.nan if dbm == 0 else dbm
 
 
 def _appended_scans(rows: GroupedReadings, paragraphs: Indices, names: list[str]) -> Indices:
-    """The scans of a tool that prints no heading."""
-    if rows.repeats() and 1 < count_groups(paragraphs) <= len(paragraphs) / 1.5:
+    """Return the scan of each reading, for a tool that prints no heading between scans."""
+    if (
+        rows.repeats()
+        and 1 < count_groups(paragraphs) <= len(paragraphs) / _FEWEST_READINGS_A_PARAGRAPH
+    ):
         return paragraphs
+    # A single scan may list a few APs twice: one, or up to a sixth of them.
     if rows.repeats() < max(2, len(rows.aps) / 6):
         return rows.groups
     scans = rows.by_order(names)

@@ -1,4 +1,4 @@
-"""Kinds of file that are not read. Each is named, with the way to get its data in."""
+"""Kinds of file that cannot be read. The error names the kind, and says how to convert it."""
 
 import re
 from typing import NoReturn
@@ -13,7 +13,8 @@ _AS_ARRAYS = (
     "vtrs_fast.Survey(rss, xy=xy, floor=floor, unheard=100).save('survey.csv')"
 )
 _AS_TABLE = "and save the table with to_parquet"
-# How each kind starts.
+_PACKED = "compressed, but not with gzip; unpack it"
+# A pattern for the first bytes of each kind, such as `MATLAB 5`, and what the error says of it.
 _KINDS = {
     rb"MATLAB \d": f"a MATLAB file; load it with scipy.io.loadmat, {_AS_ARRAYS}",
     rb"\x93NUMPY|PK\x03\x04.{26}\w+\.npy": f"a NumPy file; load it with numpy.load, {_AS_ARRAYS}",
@@ -25,7 +26,8 @@ _KINDS = {
     rb"ARROW1\0": f"a Feather file; load it with pandas.read_feather, {_AS_TABLE}",
     rb"\x80[\x02-\x05]": f"a pickle; if you trust it, load it with pandas.read_pickle, {_AS_TABLE}",
     rb"(\xef\xbb\xbf)?\s*<\?xml": f"XML; load it with pandas.read_xml, {_AS_TABLE}",
-    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "packed, but no gzip; unpack it",
+    # bzip2, xz, Zstandard, 7-Zip and RAR
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": _PACKED,
 }
 
 
