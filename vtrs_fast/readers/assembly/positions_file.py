@@ -26,7 +26,7 @@ from vtrs_fast.readers.formats.registry import content_of
 from vtrs_fast.readers.grouping import patterns
 from vtrs_fast.readers.layout import Layout, Purpose
 from vtrs_fast.readers.options import FIELD_ROLES, POSITION_ROLES, File, ReadOptions, option
-from vtrs_fast.readers.tables.headerless import AFTER_POSITION
+from vtrs_fast.readers.tables.headerless_roles import AFTER_POSITION
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import counted, quoted
 

@@ -1,4 +1,7 @@
-"""Between Arrow's arrays and NumPy's, by their buffers: Arrow's own conversions import pandas."""
+"""Converts between Arrow's arrays and NumPy's.
+
+Arrow's own conversions import pandas, which is slow, so these work on the arrays' buffers.
+"""
 
 from typing import Any
 
@@ -8,19 +11,23 @@ import pyarrow as pa
 from vtrs_fast.arrays import Array
 from vtrs_fast.survey.time_units import TICKS_PER_SECOND
 
+# The NumPy type for each of Arrow's integer types, and for its 32-bit and 64-bit floats.
 NUMPY_TYPES = {pa.from_numpy_dtype(np.dtype(code)): np.dtype(code) for code in "bhiqBHIQfd"}
 
 
 def from_numpy(values: Array) -> Any:
+    """Return an Arrow array of these numbers, without a copy if they are contiguous."""
     buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
 def to_numpy(array: Any, null: float = np.nan) -> Array:
+    """Return an Arrow array of numbers or Booleans as NumPy's, with `null` in place of nulls."""
     data = array.buffers()[1]
     end = array.offset + len(array)
     if array.type == pa.bool_():
-        values = np.unpackbits(np.frombuffer(data, np.uint8), None, end, "little").view(np.bool_)
+        bits = np.frombuffer(data, np.uint8)
+        values = np.unpackbits(bits, count=end, bitorder="little").view(np.bool_)
     else:
         values = np.frombuffer(data, NUMPY_TYPES[array.type], end)
     values = values[array.offset :]
@@ -28,24 +35,28 @@ def to_numpy(array: Any, null: float = np.nan) -> Array:
 
 
 def ascii_array(texts: list[str]) -> Any:
-    """The texts, with a question mark for any other character."""
+    """Return an Arrow array of these texts, with `?` for each character that is not ASCII."""
     ends = np.cumsum([0, *map(len, texts)], dtype=np.int32)
     data = "".join(texts).encode("ascii", "replace")
     return pa.StringArray.from_buffers(len(texts), pa.py_buffer(ends), pa.py_buffer(data))
 
 
 def coded(array: Any, errors: str = "strict") -> tuple[Array, Array]:
-    """The distinct cells that these rows use, and each row's position among them."""
-    is_text = array.type == pa.string()
-    used = (array if is_text else array.indices).dictionary_encode()
-    cells = to_list(used.dictionary if is_text else array.dictionary.take(used.dictionary), errors)
+    """Return the distinct cells of a text or dictionary array, and each row's index among them."""
+    if array.type == pa.string():
+        encoded = array.dictionary_encode()
+        distinct = encoded.dictionary
+    else:  # its dictionary may have values that these rows do not use
+        encoded = array.indices.dictionary_encode()
+        distinct = array.dictionary.take(encoded.dictionary)
+    cells = to_list(distinct, errors)
     if array.null_count:
         cells.append(None)
-    return np.fromiter(cells, object), to_numpy(used.indices, len(cells) - 1)
+    return np.fromiter(cells, object), to_numpy(encoded.indices, null=len(cells) - 1)
 
 
 def to_list(array: Any, errors: str = "strict") -> list[Any]:
-    """The cells as Python's objects. `errors` says what to do with text that is not UTF-8."""
+    """Return the cells as Python objects. `errors` is as in `bytes.decode`."""
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     if errors == "strict" or array.type != pa.string():
@@ -55,7 +66,7 @@ def to_list(array: Any, errors: str = "strict") -> list[Any]:
 
 
 def times_in_seconds(array: Any) -> Any:
-    """Arrow's dates and times as numbers, and any other array as it is."""
+    """Convert an array of dates, times or durations to seconds. Return any other as it is."""
     if pa.types.is_date(array.type):
         array = array.cast(pa.timestamp("ms"))
     if not hasattr(array.type, "unit"):

@@ -1,4 +1,8 @@
-"""Rows that list MACs with their readings: in one cell, in two, or in cells by turns."""
+"""Reads rows that list their APs together with the readings.
+
+A scan may be in one cell, in a cell of MACs and a cell of readings, in a cell for each pair, or in
+numbered columns such as `mac1, rssi1, mac2, rssi2`.
+"""
 
 import re
 from collections import defaultdict
@@ -23,21 +27,32 @@ from vtrs_fast.survey.readings import Readings
 
 _JUDGED_COLUMNS = 24
 _JUDGED_CELLS = 4
-_MOST_IN_A_SLOT = 8  # columns
+# A slot is the columns whose names have the same number, such as `ssid1`, `mac1` and `rssi1`.
+_MOST_IN_A_SLOT = 8
+# The name of a slot's column that names its AP, such as `ssid1` or `Beacon 2`.
 _NAMES_AN_AP = re.compile(r"(?i)ssid|mac|name|addr|ap|id|beacon|net|wifi")
+# A reading such as `-51`, but no part of a name such as `AP-51`.
 _READING = re.compile(rf"(?<![\w.-]){READING}")
+# A reading after its key, as in `"rssi": -51` or `level=-51`.
 _KEYED_READING = re.compile(r"(?i)(?:rssi?|level|signal|strength)['\"]?[:=][ '\"]*(-?\d+\.?\d*)")
-_ITEM = re.compile(r"[^][(){}\s,;|'\"]+")
+# An item of a list, such as `-51` or `None` in `[-51, None]`.
+LIST_ITEM = re.compile(r"[^][(){}\s,;|'\"]+")
+# A number such as `2437` or `-51.5`, but no part of a name such as `AP1`.
 _NUMBER = re.compile(r"(?<![\w.-])-?\d+(?:\.\d+)?\b")
+# The number in a column's name, such as `12` in `rssi12`.
+_SLOT_NUMBER = re.compile(r"\d+")
 
 
 class Listing(NamedTuple):
-    columns: list[int]  # MACs first and then readings, unless whole scans are in cells
-    in_cells: bool
-    is_bare: bool = False  # its cells have readings in a fixed order, without names
+    """Where the rows of a table list their APs and readings."""
+
+    columns: list[int]  # unless `in_cells`, the first half name the APs and the rest have readings
+    in_cells: bool  # the columns hold text from which the APs and readings must be picked
+    is_bare: bool = False  # the cells hold plain lists, so the APs may be known only by order
 
 
 def find_listing(table: Table, roles: Roles) -> Listing | None:
+    """Return where the rows list their APs, or None if they do not."""
     names, judged = table.names, roles.rest[:_JUDGED_COLUMNS]
     unnamed = [column for column in judged if meaning(names[column]) != PLAIN_AP]
     # Pairs may be named MAC1 and RSSI1, as APs are, so the first two columns always count.
@@ -64,7 +79,7 @@ def find_listing(table: Table, roles: Roles) -> Listing | None:
 
 
 def _columns_of_pairs(table: Table, roles: Roles, first: int) -> list[int]:
-    """The columns whose cells are like `02:00:00:00:00:01:-51`, or are blank so far."""
+    """Return the columns whose cells are like `02:00:00:00:00:01:-51`, or are blank so far."""
     later = (column for column in roles.rest if column >= first)
     return [
         column
@@ -74,12 +89,15 @@ def _columns_of_pairs(table: Table, roles: Roles, first: int) -> list[int]:
 
 
 def _numbered_slots(table: Table, roles: Roles) -> list[int]:
-    """Where `ssid1` names the AP of `rssi1` in each row, the columns of names and of readings."""
+    """Return columns such as `ssid1, ssid2`, followed by their readings' `rssi1, rssi2`.
+
+    The result is empty unless every slot has such a pair, or is blank in the first rows.
+    """
     slots: dict[str, list[int]] = defaultdict(list)
     for column in roles.rest:
-        if number := re.search(r"\d+", table.names[column]):
+        if number := _SLOT_NUMBER.search(table.names[column]):
             slots[number[0]].append(column)
-    pairs: list[tuple[int, ...]] = []
+    pairs: list[tuple[int, int]] = []
     for columns in slots.values():
         if len(columns) < 2 or (not pairs and len(columns) > _MOST_IN_A_SLOT):
             return []
@@ -91,11 +109,14 @@ def _numbered_slots(table: Table, roles: Roles) -> list[int]:
             return []
         elif pairs:  # a slot that the first rows leave empty has its columns in the same order
             first = next(iter(slots.values()))
-            pairs.append(tuple(columns[min(first.index(c), len(columns) - 1)] for c in pairs[0]))
-    return [pair[0] for pair in pairs] + [pair[1] for pair in pairs]
+            last = len(columns) - 1
+            name_index, reading_index = (min(first.index(column), last) for column in pairs[0])
+            pairs.append((columns[name_index], columns[reading_index]))
+    return [name for name, _ in pairs] + [reading for _, reading in pairs]
 
 
 def listed_readings(batch: Batch, listing: Listing, reader: PairReader) -> Readings:
+    """Return the readings that the rows of a batch list, as one scan for each row."""
     if listing.in_cells:
         cells = zip(*(batch.arrays[column].to_pylist() for column in listing.columns), strict=True)
         texts = (" ".join(map(str, row)) for row in cells)
@@ -118,7 +139,11 @@ def listed_readings(batch: Batch, listing: Listing, reader: PairReader) -> Readi
 
 
 def _pairs_in(cell: str, line: int) -> list[tuple[str, str]]:
-    """The nth MAC has the nth reading. Among other numbers, it has the first one after it."""
+    """Return the APs and readings in a cell's text, trying the most reliable pairing first.
+
+    If there are as many readings as MACs, they pair up in order. If there are other negative
+    numbers too, each MAC gets the first one after it.
+    """
     macs = ANY_MAC.findall(cell)
     readings = _READING.findall(cell)
     named = [] if macs else NAME_AND_READING.findall(cell)
@@ -127,7 +152,7 @@ def _pairs_in(cell: str, line: int) -> list[tuple[str, str]]:
     if named:
         raise InputError(f"line {line} lists readings, but not one name for each")
     if readings and not macs:  # a bare list has every AP, in order
-        return [(f"AP{number}", item) for number, item in enumerate(_ITEM.findall(cell), 1)]
+        return [(f"AP{number}", item) for number, item in enumerate(LIST_ITEM.findall(cell), 1)]
     for strengths in (_KEYED_READING.findall(cell), readings):
         if len(strengths) == len(macs):
             return list(zip(macs, strengths, strict=True))
@@ -141,7 +166,10 @@ def _pairs_in(cell: str, line: int) -> list[tuple[str, str]]:
 
 
 def _in_the_same_field(cell: str) -> list[str]:
-    """Where each MAC has as many numbers, a marker such as 0 stands where others' readings do."""
+    """Return each MAC's reading where some are markers such as 0, or [] if that is unclear.
+
+    Each MAC must be followed by the same count of numbers, with readings in only one position.
+    """
     entries = list(map(_NUMBER.findall, ANY_MAC.split(cell)[1:]))
     if len(set(map(len, entries))) != 1:
         return []

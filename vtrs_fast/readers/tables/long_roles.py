@@ -1,4 +1,4 @@
-"""What the first rows of a long table show about its columns, beyond their names."""
+"""Infers from the first rows of a long table what the names of its columns do not say."""
 
 import re
 from collections.abc import Iterable
@@ -15,14 +15,22 @@ from vtrs_fast.readers.grouping.numbering import count_groups, renumbered, split
 from vtrs_fast.readers.grouping.splitting import GroupedReadings
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.tables.table import Table
+from vtrs_fast.readers.tables.thresholds import (
+    DISTINCT_AP_FRACTION,
+    FEWEST_ROWS_A_SCAN,
+    VALUES_OF_A_VARYING_COLUMN,
+)
 
-_MOST_JUDGED = 40  # columns
+_ROWS_TO_COMPARE_WITH_READINGS = 100  # with fewer, a column may follow the readings by chance
+# A name such as `id` or `scan_id`, whose rising numbers are not times.
+_ID_NAME = re.compile(r"(?i)(\b|_)id$")
+_JUDGED_COLUMNS = 40
 _FEW_ROWS = 12
 _SCAN_KEYS = ("scan", "time", "x", "y", "label")
 
 
 class FirstRows:
-    """Corrects a long table's roles where its first rows leave no doubt."""
+    """Corrects a long table's roles where its first rows are clear, and else gives advice."""
 
     def __init__(self, table: Table, roles: Roles, layout: Layout) -> None:
         self._table = table
@@ -30,6 +38,7 @@ class FirstRows:
         self._layout = layout
 
     def correct_roles(self) -> None:
+        """Change the roles in place, where the values contradict or add to the names."""
         if self._table.options.bssid is None:
             self._find_receivers()
         if self._roles.of.keys().isdisjoint(("scan", "time")):
@@ -37,7 +46,7 @@ class FirstRows:
         self._drop_roles_of_aps()
 
     def unassigned_columns(self) -> list[int]:
-        """Those that say something of a scan, and not only of an AP or of one row."""
+        """Return the columns without a role that may describe scans, and not APs or rows."""
         table = self._table
         unassigned = unassigned_columns(
             table.names, self._roles.rest, self._roles, table, self._layout
@@ -45,46 +54,49 @@ class FirstRows:
         return [column for column in unassigned if not self._is_about_the_row(column)]
 
     def advice_on_ids(self) -> list[Advice]:
-        """Columns in step with which no AP repeats, so that they may tell the scans apart."""
-        roles = self._roles
-        aps = self._codes(roles.of["bssid"])
+        """Suggest columns as the scan id or the device, if they would stop APs from repeating."""
+        aps = self._codes(self._roles.of["bssid"])
         places = self._columns_of(("x", "y", "label", "floor", "device"))
-        ids, devices = [], []
+        ids = []
+        devices = []
         for column in self._varied_columns():
             name = self._table.names[column]
-            scans = self._runs([*places, column])
-            if 1.5 * count_groups(scans) < len(aps) and _hardly_repeat(aps, scans):
+            if _could_be_scans(self._runs([*places, column]), aps):
                 ids.append(Advice(f"If {name!r} numbers the scans", {"scan": name}))
             elif not self._is_about_the_row(column):
-                moments = self._codes([*self._columns_of(("scan", "time")), *places, column])
-                if _hardly_repeat(aps, moments) and 1.5 * count_groups(moments) < len(aps):
+                scans = self._codes([*self._columns_of(("scan", "time")), *places, column])
+                if _could_be_scans(scans, aps):
                     devices.append(Advice(f"If {name!r} says whose they are", {"device": name}))
         return [*ids[:2], *devices[:2]]
 
     def advice_on_clocks(self) -> list[Advice]:
+        """Suggest columns as the time, if their values look like times."""
         names = [self._table.names[c] for c in self._varied_columns() if self._is_clock(c)]
         return [Advice(f"If {name!r} is the time", {"time": name}) for name in names[:2]]
 
     def _is_clock(self, column: int) -> bool:
         numbers = self._table.numbers(column)
         is_counting = numbers is not None and patterns.is_clock(numbers)
-        is_counting = is_counting and not re.search(r"(?i)(\b|_)id$", self._table.names[column])
+        is_counting = is_counting and not _ID_NAME.search(self._table.names[column])
         return is_counting or self._table.kind(column) == "time"
 
     def _varied_columns(self) -> list[int]:
+        """Return the columns without a role that have several values, and could be ids."""
         table = self._table
-        named = (c for c in self._roles.rest[:_MOST_JUDGED] if not is_measurement(table.names[c]))
+        named = (
+            c for c in self._roles.rest[:_JUDGED_COLUMNS] if not is_measurement(table.names[c])
+        )
         return [c for c in named if table.holds_names(c) and len(table.distinct(c)) > 1]
 
     def _codes(self, columns: Iterable[int]) -> Indices:
-        """A number for each row, equal where all these columns are."""
+        """Number the rows, so that those which agree in all these columns are equal."""
         codes = np.zeros(len(self._table.first_rows(0).lines), np.int32)
         for column in columns:
             codes = split_by(codes, self._table.first_rows(column).numbered())
         return codes
 
     def _runs(self, columns: Iterable[int]) -> Indices:
-        """A number for each row, which goes up wherever one of these columns changes."""
+        """Number the rows, going up wherever one of these columns changes."""
         codes = self._codes(columns)
         return np.asarray((np.diff(codes, prepend=0) != 0).cumsum(), np.int32)
 
@@ -93,22 +105,17 @@ class FirstRows:
         return list(filter(self._table.holds_names, columns))
 
     def _find_receivers(self) -> None:
-        """Where fixed receivers hear one tag, they are the APs, and the tag is the device."""
+        """If fixed receivers hear one tag, make them the APs, and make the tag the device."""
         table, roles = self._table, self._roles
         tag = roles.first("bssid")
         if len(table.distinct(tag)) > 1:
             return
         device = roles.of.get("device", []) if table.options.device is None else []
-        receivers = [
-            column
-            for column in self._varied_columns() + device
-            if names_only(table.names[column], RECEIVER_WORDS) or table.kind(column) == "bssid"
-            if len(table.distinct(column)) > 1
-        ]
-        # Receivers may have both a name and a MAC.
-        if not receivers or count_groups(self._codes(receivers)) > count_groups(
-            self._codes(receivers[:1])
-        ):
+        receivers = list(filter(self._could_name_receivers, self._varied_columns() + device))
+        if not receivers:
+            return
+        # Receivers may have both a name and a MAC, but then the two columns must agree.
+        if count_groups(self._codes(receivers)) > count_groups(self._codes(receivers[:1])):
             return
         if receivers[0] in device:
             roles.take_away("device")
@@ -117,8 +124,13 @@ class FirstRows:
         if "device" not in roles.of:
             roles.give("device", tag)
 
+    def _could_name_receivers(self, column: int) -> bool:
+        table = self._table
+        fits = names_only(table.names[column], RECEIVER_WORDS) or table.kind(column) == "bssid"
+        return fits and len(table.distinct(column)) > 1
+
     def _find_scan_id(self) -> None:
-        """A column that changes just where APs start to repeat numbers the scans."""
+        """Make a column the scan id if it changes just where APs start to repeat."""
         roles = self._roles
         keys = self._columns_of(roles.of.keys() - set(READING_ROLES))
         strengths = self._codes(roles.of["rssi"]).astype(np.float64)
@@ -127,54 +139,55 @@ class FirstRows:
             return
         for column in self._varied_columns():
             scans = self._runs([*keys, column])
-            if rows.is_settled_by(scans) and 10 * rows.regrouped(scans).repeats() < rows.repeats():
+            # The column must remove over nine tenths of the repeats.
+            if rows.is_settled_by(scans) and rows.regrouped(scans).repeats() < rows.repeats() / 10:
                 roles.of["scan"] = [column]  # it stays unassigned too, as it may name the place
                 return
 
     def _drop_roles_of_aps(self) -> None:
-        """A column such as `model`, `level` or `x` may describe the AP, and not the scan."""
+        """Take the role from a column such as `model`, `level` or `x` if it describes the AP."""
         roles, table = self._roles, self._table
         aps = self._codes(roles.of["bssid"])
-        for group in (
-            ("x", "y"),
-            ("z",),
-            ("floor",),
-            ("building",),
-            ("device",),
-            ("label_fallback",),
-        ):
+        groups = (("x", "y"), ("z",), ("floor",), ("building",), ("device",), ("label_fallback",))
+        for group in groups:
             columns = self._columns_of(group)
-            if not columns or any(getattr(table.options, role, None) for role in group):
+            is_stated = any(getattr(table.options, role, None) for role in group)
+            if not columns or is_stated:
                 continue
             keys = self._columns_of(set(_SCAN_KEYS) - set(group))
-            changes_within_scans = count_groups(self._runs(keys + columns)) > 1.5 * count_groups(
-                self._runs(keys)
-            )
-            if not (keys and changes_within_scans):
+            scans = count_groups(self._runs(keys))
+            values = count_groups(self._runs(keys + columns))
+            if not keys or values <= VALUES_OF_A_VARYING_COLUMN * scans:
                 continue
+            # A `level` that varies within a scan is the number of signal bars, and not a floor.
             has_ids = not roles.of.keys().isdisjoint(("scan", "time"))
-            are_bars = has_ids and table.names[columns[0]].lower() == "level"
-            if are_bars or patterns.is_determined_by(self._codes(columns), aps):
+            are_signal_bars = has_ids and table.names[columns[0]].lower() == "level"
+            if are_signal_bars or patterns.is_determined_by(self._codes(columns), aps):
                 for role in group:
                     roles.take_away(role)
                 roles.rest = [column for column in roles.rest if column not in columns]
 
     def _is_about_the_row(self, column: int) -> bool:
-        """Whether a column counts the rows, describes their AP, or restates their reading."""
+        """Return whether a column counts the rows, or only follows their AP or reading."""
         table = self._table
         values = renumbered(table.first_rows(column).numbered())
-        if 3 * np.count_nonzero(np.diff(values)) < len(values):
+        changes_seldom = np.count_nonzero(np.diff(values)) < len(values) / 3
+        if changes_seldom:
             return False
-        is_mostly_distinct = 3 * count_groups(values) > len(values)
-        if is_mostly_distinct and len(values) > _FEW_ROWS:
-            return table.kind(column) != "fraction"  # which may be a position
+        has_many_values = count_groups(values) > len(values) / 3
+        if has_many_values and len(values) > _FEW_ROWS:
+            return table.kind(column) != "fraction"  # fractions may be a position
         aps = self._codes(self._roles.of["bssid"])
         if count_groups(aps) < 2:
             return False
         strengths = self._codes(self._roles.of["rssi"])
-        restates = len(values) > 100 and patterns.is_determined_by(values, strengths)
+        has_many_rows = len(values) > _ROWS_TO_COMPARE_WITH_READINGS
+        restates = has_many_rows and patterns.is_determined_by(values, strengths)
         return restates or patterns.is_determined_by(values, aps)
 
 
-def _hardly_repeat(aps: Indices, groups: Indices) -> bool:
-    return count_groups(split_by(groups, aps)) > 0.9 * len(aps)
+def _could_be_scans(groups: Indices, aps: Indices) -> bool:
+    """Return whether the groups have several rows each, and APs hardly repeat within them."""
+    if len(aps) <= FEWEST_ROWS_A_SCAN * count_groups(groups):
+        return False
+    return count_groups(split_by(groups, aps)) > DISTINCT_AP_FRACTION * len(aps)

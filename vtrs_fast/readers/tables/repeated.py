@@ -1,6 +1,8 @@
-"""Tables in which a row has one AP's readings from several scans, in columns or as a list."""
+"""Unrolls tables in which a row has one AP's readings from several scans.
 
-import re
+The readings are in several columns, such as `rssi1` and `rssi2`, or in one cell as a list.
+"""
+
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -13,18 +15,24 @@ from vtrs_fast.readers.columns.vocabulary import role_of
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import COLUMN_NAME
 from vtrs_fast.readers.tables.arrow import from_numpy
+from vtrs_fast.readers.tables.lists import LIST_ITEM
 from vtrs_fast.readers.tables.table import Batch, Table
 from vtrs_fast.readers.values.cells import Column, NumberStyle
 
-_READING = "@reading"
-_ITEM = re.compile(r"[^][(){}\s,;|'\"]+")
+_READING = "@reading"  # the name of the new column of readings
+_MOST_COLUMNS = 40  # a wider table is not searched for lists
+_JUDGED_CELLS = 20
 
 # For each reading: its row, its value, and which of the row's readings it is.
 _Unrolled = tuple[Ints, Floats, Ints]
 
 
 def with_one_reading_a_row(table: Table, layout: Layout) -> Table:
-    """The same table with a row for each reading, if it has several; `@column` says which."""
+    """Return the table with a row for each reading, or unchanged if no row has several.
+
+    A new column, `@column`, says which of its row's readings each one was. It becomes part of the
+    scan id.
+    """
     options = table.options
     if options.rssi is not None and options.rssi not in table.names:
         columns = find_columns(table.names, options, "rssi", required=False)
@@ -40,8 +48,8 @@ def with_one_reading_a_row(table: Table, layout: Layout) -> Table:
 
 
 def _list_of_readings(table: Table) -> int | None:
-    """The column in which each cell lists the readings of the one AP that the row names."""
-    if len(table.names) > 40:
+    """Return the column whose cells each list the readings of the row's AP, if there is one."""
+    if len(table.names) > _MOST_COLUMNS:
         return None
     roles = list(map(role_of, table.names))
     ap_columns = [
@@ -51,7 +59,11 @@ def _list_of_readings(table: Table) -> int | None:
     ]
     if not any(table.kind(c) != "list" and len(table.distinct(c)) > 1 for c in ap_columns):
         return None
-    lists = [c for c, role in enumerate(roles) if role != "bssid" and table.kind(c, 20) == "list"]
+    lists = [
+        c
+        for c, role in enumerate(roles)
+        if role != "bssid" and table.kind(c, _JUDGED_CELLS) == "list"
+    ]
     has_single = any(role == "rssi" and c not in lists for c, role in enumerate(roles))
     return lists[0] if len(lists) == 1 and not has_single else None
 
@@ -63,12 +75,12 @@ def _of_columns(batch: Batch, columns: list[int]) -> _Unrolled:
 
 
 def _of_lists(column: Column) -> _Unrolled:
-    lists = [_ITEM.findall(str(cell)) or [""] for cell in column.values[column.codes]]
+    lists = [LIST_ITEM.findall(str(cell)) or [""] for cell in column.values[column.codes]]
     sizes = list(map(len, lists))
     rows = np.repeat(np.arange(len(lists)), sizes)
     items = Column.of(column.name, [item for each in lists for item in each], column.lines[rows])
-    turns = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    return rows, items.numbers(NumberStyle()), turns
+    positions = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    return rows, items.numbers(NumberStyle()), positions
 
 
 def _unrolled(
@@ -77,18 +89,22 @@ def _unrolled(
     unroll: Callable[[Batch], _Unrolled],
     headings: list[str] | None,
 ) -> Table:
+    """Return the table with the `readings` columns replaced by the rows that `unroll` gives.
+
+    `@column` gets each reading's heading or, without `headings`, its position in its list.
+    """
     kept = sorted(set(range(len(table.names))) - set(readings))
     names = [*(table.names[column] for column in kept), _READING, COLUMN_NAME]
 
     def batches() -> Iterator[Batch]:
         for batch in table.batches():
-            rows, values, turns = unroll(batch)
-            which = from_numpy(turns)
+            rows, values, positions = unroll(batch)
+            which = from_numpy(positions)
             if headings is not None:
                 which = pa.array(headings, pa.string()).take(which)
             arrays = [batch.arrays[column].take(from_numpy(rows)) for column in kept]
             arrays += [from_numpy(values), which]
-            yield Batch(arrays, names, batch.lines[rows], batch.style, batch.void[rows])
+            yield Batch(arrays, names, batch.lines[rows], batch.style, batch.is_blank[rows])
 
     options = table.options
     ids = options.names("scan") or [name for name in names if role_of(name) == "scan"][:1]

@@ -1,4 +1,4 @@
-"""From a table to scans: its columns get their roles, and these show its shape."""
+"""Gives a table's columns their roles, and reads it as a long or a wide table."""
 
 import re
 from dataclasses import replace
@@ -21,10 +21,13 @@ from vtrs_fast.readers.tables.wide import wide_chunks
 from vtrs_fast.readers.values.saved import is_saved
 from vtrs_fast.survey import saving
 
-_NO_ROLE = "?"  # a name that says nothing
+_NO_ROLE = "?"  # a name that suggests no role
+# The names, such as `other` or `other3`, by which the caller says that a column has no role.
+_OTHER = re.compile(r"other\d*")
 
 
 def table_chunks(table: Table, layout: Layout) -> Chunks:
+    """Return a table's scans. It is a long table if one of its columns names each row's AP."""
     if not any(table.names):
         layout.state.has_ap_names = False
         table.names[:] = [f"AP{number}" for number in range(1, len(table.names) + 1)]
@@ -35,13 +38,14 @@ def table_chunks(table: Table, layout: Layout) -> Chunks:
         table = with_one_reading_a_row(table, layout)
         names = _names_to_go_by(table)
     roles = assign_roles(names, table.options, layout, table, has_readings=True)
-    if table.options.columns is not None:  # the caller has said that these have no role
-        roles.rest = [each for each in roles.rest if not re.fullmatch(r"other\d*", names[each])]
+    if table.options.columns is not None:
+        roles.rest = [each for each in roles.rest if not _OTHER.fullmatch(names[each])]
     read = long_chunks if "bssid" in roles.of else wide_chunks
     return read(table, roles, layout)
 
 
 def _options_for_saved(table: Table, layout: Layout) -> ReadOptions:
+    """Return the options that read a table which `Survey.save` wrote, with nothing inferred."""
     layout.state.is_saved_survey = True
     layout.state.has_ap_names = saving.AP_NAME in table.names
     options = table.options
@@ -55,19 +59,23 @@ def _options_for_saved(table: Table, layout: Layout) -> ReadOptions:
 
 
 def _names_to_go_by(table: Table) -> list[str]:
-    """A network called "Tea Time" or, among free names, "Phone" has no role for its name."""
+    """Return the names from which roles are inferred, with those of some networks hidden.
+
+    A column of readings may be headed by a network called "Tea Time" or "Phone". That name must not
+    make it the time or the device.
+    """
     options, names = table.options, table.names
     if options.units not in (None, "dbm") or options.aps is not None:
         return names
     meanings = list(map(meaning, names))
+    # Beside names such as `AP1`, only a name that weakly suggests its role may be a network's.
     least_rank = WEAK_GUESS if PLAIN_AP in meanings else 0
     stated = [*vars(options).values(), *options.names("ignore")]
-    networks = {
-        column
-        for column, (role, rank) in enumerate(meanings)
-        if role in (*NAMING_ROLES, "time") and rank >= least_rank
-        if names[column] not in stated and table.kind(column) == "rssi"
-    }
+    networks = set()
+    for column, (role, rank) in enumerate(meanings):
+        may_mislead = role in (*NAMING_ROLES, "time") and rank >= least_rank
+        if may_mislead and names[column] not in stated and table.kind(column) == "rssi":
+            networks.add(column)
     free = (column for column, name in enumerate(names) if role_of(name) in ("unknown", "ap"))
     if not networks or not any(table.kind(column) == "rssi" for column in free):
         return names

@@ -1,48 +1,46 @@
-"""Finds the table in a text, among titles, notes and blanks."""
+"""Makes a `Table` from delimited text or from rows of values. Formats call these two functions.
+
+The table may stand among titles, notes and blank lines. Its separator and its header are found
+together, from the first lines.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, takewhile, zip_longest
+from itertools import islice, takewhile
 from statistics import mode
 from typing import Any, NamedTuple
-
-import pyarrow as pa
 
 from vtrs_fast.errors import InputError
 from vtrs_fast.readers import limits
 from vtrs_fast.readers.columns.contents import ANY_MAC, MAC_AND_READING
-from vtrs_fast.readers.columns.vocabulary import role_of
 from vtrs_fast.readers.files.source import Lines, require_unicode
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions, listed_names, option
 from vtrs_fast.readers.tables.header import SEARCHED_ROWS, Header, Row, find_header, width_of
 from vtrs_fast.readers.tables.headerless import ImpliedNames
 from vtrs_fast.readers.tables.table import Batch, Table
-from vtrs_fast.readers.tables.text_rows import NUMBER, TEXT, TextRows, cells_of, without_padding
+from vtrs_fast.readers.tables.text_cells import cells_of, without_padding
+from vtrs_fast.readers.tables.text_rows import TextRows
+from vtrs_fast.readers.tables.text_types import column_types, decimal_mark
 from vtrs_fast.readers.values.cells import NumberStyle
 from vtrs_fast.survey.names import MAC
 from vtrs_fast.text import counted
 
 _SEPARATOR_NAMES = {"\t": "tab", " ": "space"}
-# A number in which the mark `{0}` cannot be one that groups thousands.
-_SURE_DECIMAL = r"(?<![\w.,])(\d+{0}(\d{{1,2}}|\d{{4,}})|(0|\d{{4,}}){0}\d+)(?![\w.,])"
+_SEPARATORS_BY_NAME = {name: mark for mark, name in _SEPARATOR_NAMES.items()}
+# The cells before a row's first MAC, such as `lab,1.5,2,`. The group is the last separator.
 _BEFORE_MACS = re.compile(rf'(?i)(?:(?!{MAC})[^"]){{0,200}}?([\t;,| ]) ?(?=[\w(=]{{0,24}}?{MAC})')
-_REMARKS = re.compile(r"\A(?:[#%].*\n(?=[#%]))+")
-_TYPED_ROWS = 8
-# Roles, what their first cells must look like, and the type that Arrow then parses them as.
-_TYPES = [
-    (("ap", "rssi", "age"), re.compile(".*", re.DOTALL), NUMBER),
-    (("unknown", "level"), re.compile(r"(-[\d.,]+|100|0|NA|nan)?"), NUMBER),
-    (("scan",), re.compile(r"0|[1-9]\d*"), pa.int64()),
-    (("time", "seen"), re.compile(r"\d+[.,]?\d*"), NUMBER),
-    (("time",), re.compile(r"\d{4}-\d\d-\d\d[T ][\d:.]+"), pa.timestamp("us")),
-    (("time",), re.compile(r"\d{4}-\d\d-\d\d[T ][\d:.]+[Z+-].*"), pa.timestamp("us", "UTC")),
-    (("bssid",), re.compile(".*", re.DOTALL), pa.dictionary(pa.int32(), TEXT)),
-]
+# The lines at the top that start with `#` or `%`, except the last, which may be the header.
+_LEADING_COMMENTS = re.compile(r"\A(?:[#%].*\n(?=[#%]))+")
+_SEARCHED_LINES = 4 * SEARCHED_ROWS  # many of them may be blank
+_JUDGED_LINES = 20
+_JUDGED_CHARACTERS = 20_000
+_ROW_CHARACTERS = 64  # a rough guess, to turn the size of a block into a number of rows
+_NUMBERED_ROWS = 3  # enough to show that a column counts the rows
 
 
-class _Reading(NamedTuple):
-    """The first rows as one separator splits them."""
+class _Split(NamedTuple):
+    """The first rows as one separator splits them, with the header that this gives."""
 
     separator: str
     rows: list[Row]
@@ -51,36 +49,60 @@ class _Reading(NamedTuple):
 
 
 def text_table(lines: Lines, options: ReadOptions, layout: Layout) -> Table:
-    """The table in delimited text, such as CSV."""
+    """Return the table in delimited text, such as CSV.
+
+    Pass `source.lines` if the file is such text already, or `Lines.of(text)` after rewriting it.
+    The separator, the header and the decimal mark are inferred, unless `options` states them.
+    `table_of_rows` says which columns a table needs.
+    """
     lines = _with_a_cell_for_each_scan(lines)
-    stated = {name: mark for mark, name in _SEPARATOR_NAMES.items()}.get(str(options.separator))
     if options.separator is not None:
-        separators = [stated or options.separator]
-    else:  # spaces are far more often inside cells, so they separate only where nothing else can
-        # Of the comments at the top, the last may be the header.
-        table = _REMARKS.sub("", lines.opening)
+        separators = [_SEPARATORS_BY_NAME.get(options.separator, options.separator)]
+    else:
+        # Spaces are usually inside cells, so they are the separator only if there is no other.
+        table = _LEADING_COMMENTS.sub("", lines.opening)
         separators = [mark for mark in "\t;,|" if mark in table] or [" "]
-    return _table(lines, separators, options, layout, is_typed=True)
+    return _table(lines, separators, options, layout, is_text_file=True)
 
 
 def table_of_rows(
     rows: Iterable[Sequence[Any]], options: ReadOptions, layout: Layout, first_line: int = 1
 ) -> Table:
-    """Rows of values are read as the text that they would be saved as, so that all read alike."""
+    """Return the table in these rows of values, of which the first is the header.
+
+    The rows are converted to delimited text, so they are read just as a CSV file would be. A cell
+    may be text, a number, or None for a blank. Empty rows are skipped. `rows` may be a generator,
+    which is read a block at a time.
+
+    The names in the header give the columns their roles, as `docs/input-formats.md` lists them.
+    Name them `x`, `y`, `floor`, `building`, `label`, `device` and `time`, as far as the file has
+    these. The readings, in dBm, may take any of three shapes:
+
+    - A column for each AP, named by its MAC or as `AP1`. Each row is a scan.
+    - The columns `bssid` and `rssi`. Each row is a reading, and the rows of one scan have the same
+      `scan` or `time`.
+    - One column whose cells list MACs with their readings. Each row is a scan.
+
+    Messages give the first row the line number `first_line`, and count on from there. If the
+    header is not a line of the file, pass 0. Then give one row for each line, with `[]` for a line
+    without data, and the numbers will be those of the file.
+    """
     decimal = layout.decimal
 
     def cell(value: Any) -> str:
         if type(value) is float:
             return repr(value).removesuffix(".0").replace(".", decimal)
-        text = "" if value is None else str(getattr(value, "value", value))  # of an error cell
+        if value is None:
+            return ""
+        text = str(getattr(value, "value", value))  # an error cell of a sheet has a `value`
         if text.isprintable() and '"' not in text:
             return text
         on_one_line = " ".join(text.splitlines())
         return '"' + on_one_line.replace('"', '""') + '"'
 
     texts = ("\t".join(map(cell, row)) + "\n" for row in rows)
-    lines = Lines(lambda size: "".join(islice(texts, 1 + size // 64)))
-    return _table(lines, ["\t"], options, layout, is_typed=False, first_line=first_line)
+    lines = Lines(lambda size: "".join(islice(texts, 1 + size // _ROW_CHARACTERS)))
+    return _table(lines, ["\t"], options, layout, is_text_file=False, first_line=first_line)
 
 
 def _table(
@@ -88,188 +110,208 @@ def _table(
     separators: list[str],
     options: ReadOptions,
     layout: Layout,
-    is_typed: bool,
+    is_text_file: bool,
     first_line: int = 1,
 ) -> Table:
-    top = lines.opening.split("\n", 4 * SEARCHED_ROWS)[: 4 * SEARCHED_ROWS]
+    """Find the header with the best of the separators, and return the table below it."""
+    top = lines.opening.split("\n", _SEARCHED_LINES)[:_SEARCHED_LINES]
     filled = [(number, text) for number, text in enumerate(top, 1) if text][:SEARCHED_ROWS]
-    reading, header = _best_reading(filled, separators, options, layout)
-    separator, below = reading.separator, reading.rows[header.rows_above :]
+    split, header = _best_split(filled, separators, options, layout)
+    separator = split.separator
+    below = split.rows[header.rows_above :]
     if not below and len(filled) == SEARCHED_ROWS:
-        raise ImpliedNames(reading.rows, options, layout).refusal()
-    heading = top[header.line - 1] if header.line else ""
-    require_unicode(heading)
-    if below and heading.startswith("# ") and len(below[0].cells) == 1 < len(header.names):
-        separator, below = " ", []  # as in Anyplace's logs, whose header alone has commas
+        raise ImpliedNames(split.rows, options, layout).refusal()
+    header_text = top[header.line - 1] if header.line else ""
+    require_unicode(header_text)
+    if below and header_text.startswith("# ") and len(below[0].cells) == 1 < len(header.names):
+        # In Anyplace's logs, only the header has commas. The rows have spaces.
+        separator = " "
+        below = []
 
-    skipped = below[0].line - 1 if below else filled[header.rows_above - 1][0]
-    lines.opening = "".join(lines.opening.split("\n", skipped)[skipped:])
-    if is_typed:
+    # Drop the lines above the data.
+    if below:
+        lines_above = below[0].line - 1
+    else:
+        lines_above, _ = filled[header.rows_above - 1]
+    lines.opening = "".join(lines.opening.split("\n", lines_above)[lines_above:])
+
+    if is_text_file:
         layout.separator = separator
-        layout.options["separator"] = _SEPARATOR_NAMES.get(reading.separator, reading.separator)
-        layout.decimal = options.decimal or _decimal_mark(lines.opening, separator)
+        layout.options["separator"] = _SEPARATOR_NAMES.get(split.separator, split.separator)
+        layout.decimal = options.decimal or decimal_mark(lines.opening, separator)
     if layout.format in ("text", "excel"):
         layout.header_line = header.line
         layout.options["header_line"] = header.line or 0
-    if reading.implied is not None and any(header.names):
-        _note_implied_names(reading.implied, layout)
+    if split.implied is not None and any(header.names):
+        _note_implied_names(split.implied, layout)
 
-    names, rows = header.names, [row.cells for row in below]
+    rows = [row.cells for row in below]
+    parser = _row_parser(header.names, header_text, rows, separator, options, layout)
+    batches = _batches(parser, lines, lines_above + first_line, layout)
+    return Table(parser.names, parser.style, options, batches)
+
+
+def _row_parser(
+    names: list[str],
+    header_text: str,
+    rows: list[list[str]],
+    separator: str,
+    options: ReadOptions,
+    layout: Layout,
+) -> TextRows:
+    """Return a parser for rows like these first ones."""
     if _has_row_names(names, rows):
         names.insert(0, "")
     # A separator at the end of the header, or of every row, makes them differ in width.
     least_width = max(width_of(names), 1)
-    width = mode([len(cells) for cells in rows if len(cells) >= least_width] or [len(names)])
-    style = NumberStyle.of(options, layout.decimal)
-    types = _column_types(names, rows, options, layout)
-    heading = without_padding(heading, separator)
-    are_ragged = 4 * sum(1 < len(cells) < least_width for cells in rows) > max(len(rows), 4)
-    body = TextRows(
-        names, heading, separator, least_width, width, style, types, options.odd_rows, are_ragged
+    full_widths = [len(cells) for cells in rows if len(cells) >= least_width]
+    short_rows = sum(1 < len(cells) < least_width for cells in rows)
+    return TextRows(
+        names=names,
+        header_text=without_padding(header_text, separator),
+        separator=separator,
+        least_width=least_width,
+        width=mode(full_widths) if full_widths else len(names),
+        style=NumberStyle.of(options, layout.decimal),
+        types=column_types(names, rows, options, layout),
+        odd_rows=options.odd_rows,
+        are_ragged=_are_many(short_rows, len(rows)),
     )
 
-    def batches() -> Iterator[Batch]:
-        kept = 0
-        for batch in body.batches(lines, skipped + first_line, layout.purpose.is_log):
-            kept += len(batch)
-            yield batch
-        if left_out := body.skipped_lines:
-            rows_of = f"{counted(len(left_out), 'row')} of the wrong length"
-            if 4 * len(left_out) > max(kept, 4):
-                raise InputError(f"{rows_of} are too many to leave out; see line {left_out[0]}")
-            layout.warn(f"left out {rows_of}, first on line {left_out[0]}")
 
-    return Table(names, style, options, batches())
+def _batches(parser: TextRows, lines: Lines, first_line: int, layout: Layout) -> Iterator[Batch]:
+    """Yield the rows, and then report those that were skipped for their length."""
+    kept = 0
+    for batch in parser.batches(lines, first_line, layout.purpose.is_log):
+        kept += len(batch)
+        yield batch
+    skipped = parser.skipped_lines
+    if skipped:
+        rows = f"{counted(len(skipped), 'row')} of the wrong length"
+        if _are_many(len(skipped), kept):
+            raise InputError(f"{rows} are too many to leave out; see line {skipped[0]}")
+        layout.warn(f"left out {rows}, first on line {skipped[0]}")
 
 
-def _best_reading(
+def _are_many(odd_rows: int, rows: int) -> bool:
+    """Return whether there are several odd rows, and more than one for every four rows."""
+    return odd_rows > max(rows / 4, 1)
+
+
+def _best_split(
     lines: list[tuple[int, str]], separators: list[str], options: ReadOptions, layout: Layout
-) -> tuple[_Reading, Header]:
-    """The separator is the one that gives the best header."""
-    readings = []
+) -> tuple[_Split, Header]:
+    """Split the numbered lines with each separator, and return the one with the best header."""
+    splits = []
     for separator in separators:
         rows = [Row(number, cells_of(text, separator)) for number, text in lines]
         if separator == " " and not options.header_line:
-            rows = _without_remarks(rows)
-        readings.append(_find_names(separator, rows, options, layout))
+            rows = _without_comments(rows)
+        splits.append(_find_names(separator, rows, options, layout))
     fewest_names = 2 if len(separators) > 1 else 1
-    headed = [(each, each.header) for each in readings if each.header]
-    usable = [(each, header) for each, header in headed if len(header.names) >= fewest_names]
+    headed = [(split, split.header) for split in splits if split.header]
+    usable = [(split, header) for split, header in headed if len(header.names) >= fewest_names]
     if usable:
         return max(usable, key=lambda pair: pair[1].weight)
 
     for _, text in lines:
-        require_unicode(text)  # or else it is in a code page, or is no text
-    rows = max(readings, key=lambda each: sum(len(row.cells) for row in each.rows)).rows
+        require_unicode(text)  # a wrong encoding is the likelier cause, so it is reported first
+    finest = max(splits, key=lambda split: sum(len(row.cells) for row in split.rows))
+    raise _no_header_error(finest.rows, options, layout)
+
+
+def _no_header_error(rows: list[Row], options: ReadOptions, layout: Layout) -> InputError:
     if options.columns is not None and rows:
         line, cells = max(rows, key=lambda row: width_of(row.cells))
         given = f"{option('columns')} has {len(options.names('columns'))} names"
-        raise InputError(f"{given}, but line {line} has {width_of(cells)} cells")
+        return InputError(f"{given}, but line {line} has {width_of(cells)} cells")
     if options.header_line:
-        raise InputError(f"{option('header_line', options.header_line)} is not a header's line")
-    raise ImpliedNames(rows, options, layout).refusal()
+        return InputError(f"{option('header_line', options.header_line)} is not a header's line")
+    return ImpliedNames(rows, options, layout).refusal()
 
 
-def _without_remarks(rows: list[Row]) -> list[Row]:
-    """Between spaces, any sentence looks like a header. A comment must fit the rows to be one."""
+def _without_comments(rows: list[Row]) -> list[Row]:
+    """Drop the comments at the top, except those with as many words as the rows have cells.
+
+    When spaces separate the cells, any sentence would otherwise look like a header.
+    """
     comments = list(takewhile(lambda row: "".join(row.cells).startswith(("#", "%")), rows))
     others = rows[len(comments) :]
     if not others:
         return rows
     width = len(others[0].cells)
-    fitting = [row for row in comments if len(row.cells) - (row.cells[0] in ("#", "%")) == width]
+    fitting = []
+    for row in comments:
+        words = row.cells[1:] if row.cells[0] in ("#", "%") else row.cells
+        if len(words) == width:
+            fitting.append(row)
     return fitting + others
 
 
-def _find_names(separator: str, rows: list[Row], options: ReadOptions, layout: Layout) -> _Reading:
+def _find_names(separator: str, rows: list[Row], options: ReadOptions, layout: Layout) -> _Split:
+    """Name the columns as the caller states, or else by the header, or else by their values."""
     header = find_header(rows, options.header_line)
     if stated := options.names("columns"):
         limits.require_within(len(stated), limits.COLUMNS, "columns")
         fitting = sum(width_of(row.cells) == len(stated) for row in rows)
-        line, rows_above = (header.line, header.rows_above) if header else (None, 0)
-        return _Reading(
-            separator, rows, Header(stated, line, rows_above, fitting) if fitting else None
-        )
+        if not fitting:
+            return _Split(separator, rows, None)
+        if header is None:
+            return _Split(separator, rows, Header(stated, line=None, rows_above=0, weight=fitting))
+        return _Split(separator, rows, header._replace(names=stated, weight=fitting))
     if header is not None or options.header_line or not rows:
-        return _Reading(separator, rows, header)
+        return _Split(separator, rows, header)
     if layout.purpose.positions_only:
         width = max(width_of(row.cells) for row in rows)
-        return _Reading(separator, rows, Header([""] * width, None, 0, width))
+        return _Split(separator, rows, Header([""] * width, line=None, rows_above=0, weight=width))
     implied = ImpliedNames(rows, options, layout)
     if not implied.is_clear:
-        return _Reading(separator, rows, None)
+        return _Split(separator, rows, None)
     weight = 1 if any(implied.names) else len(implied.names)
-    return _Reading(separator, rows, Header(implied.names, None, 0, weight), implied)
+    header = Header(implied.names, line=None, rows_above=0, weight=weight)
+    return _Split(separator, rows, header, implied)
 
 
 def _note_implied_names(implied: ImpliedNames, layout: Layout) -> None:
+    """Record the inferred names in the layout, and warn if they include a place."""
     columns = listed_names(implied.names)
     layout.options["columns"] = columns
-    layout.state.unconfirmed_label_error = implied.label_doubt()
+    layout.state.unconfirmed_label_error = implied.unconfirmed_label_error()
     if {"x", "label"} & set(implied.names) and not layout.purpose.is_log:
         layout.warn(f"there is no header, so the values imply {option('columns', columns)}")
 
 
-def _decimal_mark(text: str, separator: str) -> str:
-    if separator == "," or "," not in text:
-        return "."
-    for mark in ",.":
-        if re.search(_SURE_DECIMAL.format(f"[{mark}]"), text):
-            return mark
-    return "," if separator == ";" else "."
-
-
 def _has_row_names(names: list[str], rows: list[list[str]]) -> bool:
-    """R numbers the rows, in a column that has no name."""
-    if len(rows) < 3 or not any(cells[-1] for cells in rows):
+    """Return whether the rows are numbered in a column that the header lacks, as R does."""
+    if len(rows) < _NUMBERED_ROWS or not any(cells[-1] for cells in rows):
         return False
-    numbered = enumerate(rows[:3], 1)
+    numbered = enumerate(rows[:_NUMBERED_ROWS], 1)
     return all(cells[0] == str(n) and len(cells) == len(names) + 1 for n, cells in numbered)
 
 
-def _column_types(
-    names: list[str], rows: list[list[str]], options: ReadOptions, layout: Layout
-) -> dict[int, Any]:
-    """What Arrow is to parse each column as, going by its name and its first cells."""
-    # What may become a name stays as typed, and so does a time in a stated format.
-    as_typed = {
-        name for role in ("label", "device", "scan", "bssid") for name in options.names(role)
-    }
-    # A stream gives each scan of a long table its id or its time, as typed.
-    is_wide = sum(role_of(name) == "ap" for name in names) > 2
-    roles_as_typed = {"scan", "time"} if layout.purpose.is_log and not is_wide else set()
-    if options.time_format:
-        roles_as_typed.add("time")
-    types = {}
-    columns = islice(zip_longest(names, *rows[:_TYPED_ROWS], fillvalue=""), len(names))
-    for column, (name, *cells) in enumerate(columns):
-        role = role_of(name)
-        if name in as_typed or role in roles_as_typed:
-            continue
-        for roles, form, arrow_type in _TYPES:
-            if role in roles and all(map(form.fullmatch, cells)):
-                types[column] = arrow_type
-                break
-    return types
-
-
 def _with_a_cell_for_each_scan(lines: Lines) -> Lines:
-    """Where rows go on for as long as their scans, each scan becomes one quoted cell."""
-    if not ANY_MAC.search(lines.opening, 0, 20_000):
+    """Quote the end of each row, if the rows list MACs and readings and so differ in length.
+
+    For example, `lab,MAC,-51,MAC,-70` becomes `lab,"MAC,-51,MAC,-70"`. Other text is unchanged.
+    """
+    if not ANY_MAC.search(lines.opening, 0, _JUDGED_CHARACTERS):
         return lines
-    top = lines.opening[:20_000].split("\n")[:20]
+    top = lines.opening[:_JUDGED_CHARACTERS].split("\n")[:_JUDGED_LINES]
     starts = [found for found in map(_BEFORE_MACS.match, top) if found]
     if not starts:
         return lines
-    start, separator = starts[0][0], starts[0][1]
+    start = starts[0][0]
+    separator = starts[0][1]
     rows = [found.string for found in starts]
     widths = {row.count(separator) for row in rows}
     are_ragged = len(widths) > 1 and separator in top[0]
+    # One or two pairs may be a single reading, so it takes three to show a list.
     list_scans = any(len(MAC_AND_READING.findall(row)) > 2 for row in rows)
     has_other_separators = bool(set(start) & set("\t;,|") - {separator})
     if not (are_ragged and list_scans) or has_other_separators:
         return lines
     fixed_cells = min(start.count(separator), top[0].count(separator))
+    # The cells that every row has, such as `lab,`, and then the rest of the line.
     row = re.compile(f"(?m)^((?:[^{separator}\n]*[{separator}]){{{fixed_cells}}})(.*)")
 
     def quote(found: re.Match[str]) -> str:

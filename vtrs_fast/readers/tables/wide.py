@@ -1,4 +1,4 @@
-"""Tables with a row for each scan."""
+"""Reads wide tables, which have a row for each scan."""
 
 from collections import Counter
 
@@ -25,14 +25,24 @@ from vtrs_fast.survey.names import ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import some_of
 
+# The cells of a one-hot label, which has a column of flags for each place.
 _SET = ("1", "1.0", "True", "TRUE", "true")
 _UNSET = ("0", "0.0", "False", "FALSE", "false", "", "None")
+# The fraction of rows without a label at which flags are no longer taken as a one-hot label.
+_MOST_UNLABELLED = 0.5
+_MOST_UNLABELLED_BESIDE_TEXT = 0.1  # where another column could be the label instead
 
 
 def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
+    """Yield the scans of a table that has a column for each AP, or lists APs in its cells."""
     age_columns = _take_age_columns(table, roles)
     listing = None if roles.aps else find_listing(table, roles)
-    columns = listing.columns if listing else roles.aps or find_ap_columns(table, roles, layout)
+    if listing:
+        columns = listing.columns
+    elif roles.aps:  # the caller has named them
+        columns = roles.aps
+    else:
+        columns = find_ap_columns(table, roles, layout)
     others = sorted(set(roles.rest) - set(columns))
     is_one_hot = not layout.purpose.is_log and _find_one_hot_label(table, roles, others, layout)
     others = [column for column in others if column not in roles.of.get("label", ())]
@@ -40,9 +50,8 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
     layout.record(table.names, roles.of, "wide", columns)
     if listing is None:
         layout.options["aps"] = list(layout.aps)
-    layout.units = table.options.units or (
-        "percent" if all(map(says_percent, layout.aps)) else "dbm"
-    )
+    is_percent = all(map(says_percent, layout.aps))
+    layout.units = table.options.units or ("percent" if is_percent else "dbm")
 
     reader = PairReader(table.options, layout)
     names = [] if listing else _ap_names(layout)
@@ -50,9 +59,10 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
     fields = [role for role in roles.of if role in STREAMED_ROLES or not layout.purpose.is_log]
     # Where a table has nothing but readings, a row of empty cells may be a scan.
     has_fields = roles.of or listing or any(table.kind(column) != "silent" for column in unassigned)
-    titled = sorted({0, *roles.of.get("label", ())} - set(columns))  # where "Average" would stand
-    for batch in table.batches(with_void=not has_fields):
-        _require_no_summaries(batch, titled)
+    # The columns in which a summary row would have its title, such as "Average".
+    title_columns = sorted({0, *roles.of.get("label", ())} - set(columns))
+    for batch in table.batches(with_blank_rows=not has_fields):
+        _require_no_summaries(batch, title_columns)
         if listing:
             readings = listed_readings(batch, listing, reader)
         else:
@@ -65,9 +75,9 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
         chunk = Chunk(
             readings, list(reader.aps.names), batch.lines, known, batch.unassigned(unassigned)
         )
-        # But it is none in a text that has a marker for unheard.
-        if layout.unheard and batch.void.any() and layout.format != "parquet":
-            chunk = chunk.take(~batch.void)
+        # If a text file has a marker for unheard APs, its rows of empty cells are not scans.
+        if layout.unheard and batch.is_blank.any() and layout.format != "parquet":
+            chunk = chunk.take(~batch.is_blank)
         yield chunk
 
 
@@ -80,7 +90,7 @@ def _take_age_columns(table: Table, roles: Roles) -> dict[str, int]:
 
 
 def _ages(batch: Batch, columns: list[int | None]) -> Floats:
-    """A table of ages, given the column that holds each AP's ages, or None if it has none."""
+    """Return a table of ages, given each AP's column of ages, or None if it has none."""
     aps = [ap for ap, column in enumerate(columns) if column is not None]
     ages = np.full((len(batch), len(columns)), np.nan)
     if aps:
@@ -90,6 +100,7 @@ def _ages(batch: Batch, columns: list[int | None]) -> Floats:
 
 
 def _require_no_summaries(batch: Batch, columns: list[int]) -> None:
+    """Refuse a batch that ends in a summary row, such as "Average"."""
     last_rows = np.arange(max(len(batch) - FOOTER_ROWS, 0), len(batch))
     for column in columns:
         if summaries_in(batch.column(column, last_rows, "unassigned")):
@@ -97,7 +108,7 @@ def _require_no_summaries(batch: Batch, columns: list[int]) -> None:
 
 
 def _ap_names(layout: Layout) -> list[str]:
-    """Columns that one network heads are numbered, as pandas does."""
+    """Return the APs' names. A repeated network name gets a number, as in pandas: `name.1`."""
     seen = Counter[str]()
     for index, name in enumerate(layout.aps):
         if seen[name] and role_of(name) == "unknown":
@@ -108,6 +119,7 @@ def _ap_names(layout: Layout) -> list[str]:
 
 
 def _readings(batch: Batch, columns: list[int], signal: Signal) -> Readings:
+    """Return the readings in the AP columns, in dBm and without the unheard markers."""
     cells = batch.readings(columns).reshape(len(columns), -1)
     offsets, aps, values = encode_dense(cells.T, signal.filler_in(cells), None)
 
@@ -120,12 +132,13 @@ def _readings(batch: Batch, columns: list[int], signal: Signal) -> Readings:
 
 
 def _field(batch: Batch, role: str, columns: list[int], is_one_hot: bool) -> Column:
+    """Return the cells of one role, which may be spread over several columns."""
     parts = [batch.column(column, role=role) for column in columns]
     return _flagged(parts) if role == "label" and is_one_hot else Column.combine(parts)
 
 
 def _flagged(columns: list[Column]) -> Column:
-    """For each row, the name of the one column that is set."""
+    """Return for each row the name of the one column that is set, or "" unless just one is."""
     flags = np.array([np.isin(column.convert(text), _SET)[column.codes] for column in columns])
     names = [column.name for column in columns]
     labels = np.where(flags.sum(axis=0) == 1, np.take(names, flags.argmax(axis=0)), "")
@@ -133,7 +146,7 @@ def _flagged(columns: list[Column]) -> Column:
 
 
 def _find_one_hot_label(table: Table, roles: Roles, others: list[int], layout: Layout) -> bool:
-    """Give the label to columns of flags, if one of them is set in each row."""
+    """Return whether the label is one-hot, and if so, give its columns of flags that role."""
 
     def is_flag(column: int) -> bool:
         return {str(cell).strip() for cell in table.distinct(column)} <= {*_SET, *_UNSET}
@@ -151,7 +164,7 @@ def _find_one_hot_label(table: Table, roles: Roles, others: list[int], layout: L
         return False
     unlabelled = _flagged(list(map(table.first_rows, flags))).blanks().mean()
     has_text = any(table.kind(column) == "text" for column in candidates if column not in flags)
-    if unlabelled >= (0.1 if label or has_text else 0.5):
+    if unlabelled >= (_MOST_UNLABELLED_BESIDE_TEXT if label or has_text else _MOST_UNLABELLED):
         return False
     roles.of["label"] = flags
     roles.of.pop("label_fallback", None)
