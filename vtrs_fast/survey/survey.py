@@ -20,7 +20,7 @@ from vtrs_fast.survey.names import ApNames, numbered_names
 from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.survey.time_units import converted_to_seconds
 from vtrs_fast.survey.unheard import drop_fill_values
-from vtrs_fast.text import some_of
+from vtrs_fast.text import counted, some_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -189,7 +189,7 @@ class Survey(Contents):
         return cls(readings, aps.names, unheard=unheard, **others).without_fill_values()
 
     def __repr__(self) -> str:
-        summary = f"Survey of {len(self):,} scans and {len(self.aps):,} APs"
+        summary = f"Survey of {counted(len(self), 'scan')} and {counted(len(self.aps), 'AP')}"
         field_names = ", ".join(self.scan_fields())
         return f"<{summary}: {field_names}>" if field_names else f"<{summary}>"
 
@@ -388,7 +388,7 @@ class Survey(Contents):
         --------
         >>> import vtrs_fast as vf
         >>> vf.Survey([[-50]], label="hall").replace(label=None, floor=3)
-        <Survey of 1 scans and 1 APs: floor>
+        <Survey of 1 scan and 1 AP: floor>
         """
         values: dict[str, Any] = dict(changes)
         survey = self
