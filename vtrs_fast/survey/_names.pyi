@@ -3,6 +3,7 @@ from typing import Any, final
 
 from vtrs_fast.arrays import Indices
 
+__pyx_capi__: dict[str, object]  # the functions that other Cython modules call
 UNKNOWN_AP: int
 ASK_RESOLVER: int
 
