@@ -30,7 +30,9 @@ class Arena {
   private:
     void add_chunk(std::size_t bytes) {
         left_ = std::max(kChunkBytes, bytes + kCacheLine - 1);
-        void* start = chunks_.emplace_back(std::unique_ptr<char[]>(new char[left_])).get();
+        if (chunk_) full_chunks_.push_back(std::move(chunk_));
+        chunk_.reset(new char[left_]);
+        void* start = chunk_.get();
         next_ = static_cast<char*>(std::align(kCacheLine, bytes, start, left_));
     }
 
@@ -41,7 +43,8 @@ class Arena {
     static constexpr std::size_t kChunkBytes = 56 << 10;
 #endif
 
-    std::vector<std::unique_ptr<char[]>> chunks_;
+    std::unique_ptr<char[]> chunk_;
+    std::vector<std::unique_ptr<char[]>> full_chunks_;
     char* next_ = nullptr;
     std::size_t left_ = 0;
 };

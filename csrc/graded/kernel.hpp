@@ -32,9 +32,12 @@ inline float exp_of(float value) { return first_lane(exp(min(Floats(value), 60))
 struct FirstPass {
     FirstPass(size_t most_tiles, size_t longest_scan, Arena& arena)
         : query(longest_scan, arena), tiles{arena.array<ScoredTile>(most_tiles), 0} {
+        const size_t pairs = longest_scan / 2 + 1;  // with the blank radio that ends a query
+        RowOffset* offsets = arena.array<RowOffset>(most_tiles * 2 * pairs);
+        MeanPair* means = arena.array<MeanPair>(most_tiles * pairs);
         for (size_t rank = 0; rank < most_tiles; ++rank) {
-            tiles.first[rank].rows.offsets = arena.array<RowOffset>(longest_scan + 1);
-            tiles.first[rank].means = arena.array<MeanPair>((longest_scan + 1) / 2);
+            tiles.first[rank].rows.offsets = offsets + rank * 2 * pairs;
+            tiles.first[rank].means = means + rank * pairs;
         }
     }
 

@@ -20,9 +20,11 @@ class ScanBuilder {
         size_ = 0;
         unknown_ = 0;
         if (capacity <= capacity_) return;
-        rss_.reset(new double[capacity]);
-        aps_.reset(new std::int32_t[capacity]);
-        ages_.reset(new float[capacity]);
+        // One allocation, since three would be a noticeable part of a single fix.
+        memory_.reset(new std::byte[capacity * (sizeof(*rss_) + sizeof(*aps_) + sizeof(*ages_))]);
+        rss_ = reinterpret_cast<double*>(memory_.get());
+        aps_ = reinterpret_cast<std::int32_t*>(rss_ + capacity);
+        ages_ = reinterpret_cast<float*>(aps_ + capacity);
         capacity_ = capacity;
     }
 
@@ -38,14 +40,14 @@ class ScanBuilder {
     // Starts a new scan with the heard cells of a row, as `list_heard` finds them.
     void assign_row(const double* cells, std::ptrdiff_t stride, std::size_t width, double unheard) {
         start(width);
-        size_ = list_heard(cells, stride, width, unheard, aps_.get(), rss_.get());
-        std::fill_n(ages_.get(), size_, 0.0f);
+        size_ = list_heard(cells, stride, width, unheard, aps_, rss_);
+        std::fill_n(ages_, size_, 0.0f);
     }
 
     void drop_fill_values(const FillFilter& filter) {
         constexpr std::int32_t kFilled = kUnknownAp - 1;
         bool has_any = false;
-        filter.find(rss_.get(), size_, [&](std::size_t i) {
+        filter.find(rss_, size_, [&](std::size_t i) {
             aps_[i] = kFilled;
             has_any = true;
         });
@@ -55,8 +57,8 @@ class ScanBuilder {
     // Drops the unknown APs, and sorts the others. Returns one that stands twice, or `kUnknownAp`.
     std::int32_t sort_known() {
         drop_unknown();
-        if (ascends(aps_.get(), size_)) return kUnknownAp;
-        find_order(aps_.get(), size_, order_);
+        if (ascends(aps_, size_)) return kUnknownAp;
+        find_order(aps_, size_, order_);
         reorder();
         const std::int32_t* repeated = std::adjacent_find(aps(), aps() + size_);
         return repeated == aps() + size_ ? kUnknownAp : *repeated;
@@ -69,9 +71,9 @@ class ScanBuilder {
     }
 
     std::size_t size() const { return size_; }
-    const std::int32_t* aps() const { return aps_.get(); }
-    const double* rss() const { return rss_.get(); }
-    const float* ages() const { return ages_.get(); }
+    const std::int32_t* aps() const { return aps_; }
+    const double* rss() const { return rss_; }
+    const float* ages() const { return ages_; }
     // How many fresh readings were dropped because their APs are unknown.
     std::size_t unknown() const { return unknown_; }
 
@@ -115,9 +117,10 @@ class ScanBuilder {
         }
     }
 
-    std::unique_ptr<std::int32_t[]> aps_;
-    std::unique_ptr<double[]> rss_;
-    std::unique_ptr<float[]> ages_;
+    std::unique_ptr<std::byte[]> memory_;
+    double* rss_ = nullptr;
+    std::int32_t* aps_ = nullptr;
+    float* ages_ = nullptr;
     std::size_t size_ = 0;
     std::size_t capacity_ = 0;
     std::size_t unknown_ = 0;
