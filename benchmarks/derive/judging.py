@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from vtrs_fast.methods.graded._native import CONFIDENCE_FEATURES
-from vtrs_fast.methods.protocol import MOST_EXCUSED
+from vtrs_fast.methods.protocol import MAX_UNKNOWN_FRACTION
 
 # Of all confidence features, these were each worth their place.
 _OF_MISMATCH = (
@@ -55,7 +55,7 @@ def mismatch(seen):
             each.confidence_features[rows][:, columns],
             np.median(each.held_features[:, columns], axis=0),
         )
-        unknown = np.minimum(each.task.unknown[rows], MOST_EXCUSED)
+        unknown = np.minimum(each.task.unknown[rows], MAX_UNKNOWN_FRACTION)
         share = weight / repeats[each.task[:2]]
         trials.append((features, usual, unknown, 1 - 2 * foreign, share))
 

@@ -1,12 +1,12 @@
 """Models that each format version wrote open whole, and give the answers that they gave then.
 
-Run this module to write the fixtures of a new format version. It leaves existing ones alone.
+Run this module to write the fixtures of a new format version, or of a new method. It leaves
+existing ones alone.
 """
 
 import json
 import subprocess
 import sys
-from itertools import product
 
 import numpy as np
 import pytest
@@ -21,6 +21,12 @@ from vtrs_fast.survey.geo import distances
 SCANS = site(scans=1, seed=1)[::7]
 
 
+def recorded(version):
+    """The answers that each method of a format version gave."""
+    path = FOLDER / f"v{version}.json"
+    return json.loads(path.read_text()) if version < FORMAT_VERSION or path.exists() else {}
+
+
 def answers(locator):
     return {"info": locator.info(), "fixes": [fix.to_dict() for fix in locator.locate_many(SCANS)]}
 
@@ -28,11 +34,12 @@ def answers(locator):
 @pytest.mark.parametrize(
     ("version", "method"),
     [(1, method) for method in ("vtrs", "dnn-knn", "knn", "wknn", "mahalanobis")]
-    + list(product(range(2, FORMAT_VERSION + 1), METHODS)),
+    + [(version, method) for version in range(2, FORMAT_VERSION) for method in recorded(version)]
+    + [(FORMAT_VERSION, method) for method in METHODS],
 )
 def test_a_saved_model_answers_as_it_did(version, method):
     found = answers(vf.load(FOLDER / f"v{version}-{method}.vtrs"))
-    expected = json.loads((FOLDER / f"v{version}.json").read_text())[method]
+    expected = recorded(version)[method]
     assert found["info"] == expected["info"]
     for fix, then in zip(found["fixes"], expected["fixes"], strict=True):
         assert {field: fix[field] for field in then} == pytest.approx(then, abs=1e-3)
@@ -104,8 +111,10 @@ def test_a_graded_model_of_format_1_loads_without_what_its_fit_needs(tmp_path):
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    locators = {method: vf.fit(site(scans=3), method) for method in METHODS}
-    with open(FOLDER / f"v{FORMAT_VERSION}.json", "x") as file:
-        for method, locator in locators.items():
+    by_method = recorded(FORMAT_VERSION)
+    for method in METHODS:
+        if method not in by_method:
+            locator = vf.fit(site(scans=3), method)
             locator.save(FOLDER / f"v{FORMAT_VERSION}-{method}.vtrs")
-        json.dump({method: answers(each) for method, each in locators.items()}, file, indent=1)
+            by_method[method] = answers(locator)
+    (FOLDER / f"v{FORMAT_VERSION}.json").write_text(json.dumps(by_method, indent=1))

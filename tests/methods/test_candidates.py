@@ -5,7 +5,7 @@ import pytest
 
 import vtrs_fast as vf
 from vtrs_fast.methods.matching import match_with_candidates
-from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE
+from vtrs_fast.methods.protocol import FLOOR_PROBABILITY, LABEL_PROBABILITY
 from vtrs_fast.methods.registry import METHODS
 
 ESTIMATORS = {
@@ -59,7 +59,7 @@ def test_asking_changes_no_match(fitted, visit, count):
     run, scans = fitted.model.matcher.runner(), fitted.encode(visit)
     plain, asked = (match_with_candidates(run, scans, each, 1) for each in (0, count))
     np.testing.assert_array_equal(plain.matches, asked.matches)
-    own = plain.matches[:, [FLOOR_SHARE, LABEL_SHARE]]
+    own = plain.matches[:, [FLOOR_PROBABILITY, LABEL_PROBABILITY]]
     assert ((own >= 0) & (own <= 1 + 1e-6)).all()
     assert own[:, 0].mean() > 0.6
 

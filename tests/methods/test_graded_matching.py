@@ -16,7 +16,15 @@ from vtrs_fast.methods.graded.index import every_row
 from vtrs_fast.methods.graded.matcher import GradedMatcher
 from vtrs_fast.methods.graded.parameters import Constants
 from vtrs_fast.methods.matching import match_all, match_with_candidates
-from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH, PLACE, SPREAD, X, Y
+from vtrs_fast.methods.protocol import (
+    FLOOR_PROBABILITY,
+    LABEL_PROBABILITY,
+    MISMATCH,
+    PLACE,
+    SPREAD,
+    X,
+    Y,
+)
 from vtrs_fast.survey.readings import Readings
 
 
@@ -36,7 +44,7 @@ def assert_agreement(survey, scans):
     )
     np.testing.assert_array_equal(fast[:, PLACE], plain[:, PLACE])
     np.testing.assert_allclose(fast[:, [SPREAD, MISMATCH]], plain[:, [SPREAD, MISMATCH]], rtol=0.02)
-    probabilities = [FLOOR_SHARE, LABEL_SHARE]
+    probabilities = [FLOOR_PROBABILITY, LABEL_PROBABILITY]
     np.testing.assert_allclose(fast[:, probabilities], plain[:, probabilities], atol=0.01)
     assert np.median(abs(fast[:, X] - plain[:, X])) < 1e-3 * matcher.parameters.site.usual_error
     return matcher.parameters, tables

@@ -93,9 +93,9 @@ def test_bad_scans(backend, change, error, message):
     [
         (lambda rules: rules.granule(2), vf.InputError, "i must be a row from 0 to 1"),
         (lambda rules: rules.granule(0.5), TypeError, "i must be a row number"),
-        (lambda rules: rules.lower(3), vf.InputError, "label 3 is no class: they are 1, 2"),
-        (lambda rules: rules.upper("1"), vf.InputError, "label '1' is no class"),
-        (lambda rules: rules.upper([1, 2]), vf.InputError, "is no class"),
+        (lambda rules: rules.lower(3), vf.InputError, "label 3 is not a class: they are 1, 2"),
+        (lambda rules: rules.upper("1"), vf.InputError, "label '1' is not a class"),
+        (lambda rules: rules.upper([1, 2]), vf.InputError, "is not a class"),
         (lambda rules: rules.explain([[0, 0]]), vf.InputError, "scan must be one scan"),
         (lambda rules: rules.explain([0, np.nan]), vf.InputError, "scan has NaN"),
         (lambda rules: rules.table(["a", "class"]), vf.InputError, "names must be 2 different"),

@@ -7,7 +7,7 @@ import numpy as np
 from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Floats, StoredArrays
 from vtrs_fast.locator._answers import radii
-from vtrs_fast.methods.protocol import MOST_EXCUSED, Margins
+from vtrs_fast.methods.protocol import MAX_UNKNOWN_FRACTION, Margins
 
 COVERAGE = 0.9
 _PLAIN_COVERAGE = 0.92  # for a method without margins, whose spread says less about a later visit
@@ -42,7 +42,7 @@ class Calibration(NamedTuple):
     # Unknown APs may have replaced those that a scan lacks. `poor_above` grows by this times their
     # share of the scan, up to that share.
     excuse: float = 0.0
-    most_excused: float = MOST_EXCUSED
+    most_excused: float = MAX_UNKNOWN_FRACTION
 
     def at_least(self, radius: float) -> "Calibration":
         """The same, with no radius under the given one or a usual error, whichever is less."""
@@ -85,11 +85,13 @@ def calibrate(
             poor_above=max(poor, room, _LEAST_POOR),
         )
     if margins is not None:
-        calibration = calibration._replace(poor_above=margins.poor_above, excuse=margins.excuse)
+        calibration = calibration._replace(
+            poor_above=margins.mismatch_threshold, excuse=margins.unknown_ap_allowance
+        )
     if errors is None or not (errors.any() or spread.any()):
         return calibration
     if margins is not None:
-        scale = margins.radius * _conformal(errors / spread, COVERAGE)
+        scale = margins.radius_factor * _conformal(errors / spread, COVERAGE)
         return calibration._replace(scale=scale, base=0.0, widening=0.0, least_spreads=0.0)
     # Where rooms have one position each, most held-out scans have no error at all.
     usual = float(np.median(errors) or errors.mean() or np.median(spread[spread > 0]))

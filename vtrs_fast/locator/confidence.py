@@ -7,7 +7,13 @@ import numpy as np
 
 from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools, Floats, StoredArrays
-from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH, PLACE, HeldOut
+from vtrs_fast.methods.protocol import (
+    FLOOR_PROBABILITY,
+    LABEL_PROBABILITY,
+    MISMATCH,
+    PLACE,
+    HeldOut,
+)
 from vtrs_fast.survey.places import group_rows, storeys
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.validation.grouping import holds_out_places, whole_groups
@@ -86,7 +92,9 @@ def confidences(
         return _from_held_out(survey, trials, names, column)
 
     labels, _ = group_rows((places.label,), len(places))
-    return of_field(storeys(places, len(places)), FLOOR_SHARE), of_field(labels, LABEL_SHARE)
+    return of_field(storeys(places, len(places)), FLOOR_PROBABILITY), of_field(
+        labels, LABEL_PROBABILITY
+    )
 
 
 def _answerable(survey: Survey, names: Array) -> Bools:

@@ -82,10 +82,10 @@ def explain(
         return Explanation(fix, [], [], "The scan hears no AP that the model uses.")
     note, rows, weights = model.matcher.evidence(aps, rss)
     if rows is None or weights is None:
-        counts = matched.shares >= _LEAST_SHARE
+        counts = matched.probabilities >= _LEAST_SHARE
         rows, weights = (
             matched.places[counts].astype(np.int64),
-            matched.shares[counts].astype(float),
+            matched.probabilities[counts].astype(float),
         )
         note = note if len(rows) else "No place usually hears these APs."
     table = model.places

@@ -14,8 +14,8 @@ from vtrs_fast.errors import InputError, ModelFileError, import_extra
 from vtrs_fast.methods.baselines import WKNN
 from vtrs_fast.methods.matching import match_all
 from vtrs_fast.methods.protocol import (
-    FLOOR_SHARE,
-    LABEL_SHARE,
+    FLOOR_PROBABILITY,
+    LABEL_PROBABILITY,
     MATCH_COLUMNS,
     MISMATCH,
     NO_AGES,
@@ -237,7 +237,10 @@ class EstimatorMatcher:
         disagreement = np.hypot(*(xy - nearby[:, [X, Y]]).T)
         nearby[:, SPREAD] = np.hypot(nearby[:, SPREAD], disagreement)
         other = nearby[:, PLACE].astype(np.intp)
-        for column, names in (FLOOR_SHARE, self.places.storey), (LABEL_SHARE, self.places.label):
+        for column, names in (
+            (FLOOR_PROBABILITY, self.places.storey),
+            (LABEL_PROBABILITY, self.places.label),
+        ):
             nearby[:, column] = (1 + nearby[:, column] * (names[place] == names[other])) / 2
         nearby[:, [X, Y]], nearby[:, PLACE] = xy, place
         return nearby

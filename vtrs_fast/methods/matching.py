@@ -1,4 +1,4 @@
-"""Running a method's matching step over a batch."""
+"""Calling a method's runner on a batch of scans, on threads where that is faster."""
 
 from typing import NamedTuple
 
@@ -9,43 +9,47 @@ from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, NO_AGES, Runner, Singles
 from vtrs_fast.survey.readings import Readings
 
-FEW_SCANS = 16  # these take less time than winning the GIL back would
+# Matching this many scans takes less time than getting the GIL back after releasing it.
+FEW_SCANS = 16
 
 
 class Matched(NamedTuple):
-    """What a runner fills, a row for each scan."""
+    """The three arrays that a `Runner` fills, each with a row for each scan."""
 
     matches: Floats
     places: Indices
-    shares: Singles
+    probabilities: Singles
 
 
 def match_all(run: Runner, scans: Readings, threads: int | None) -> Floats:
-    """A row of matches for each scan."""
+    """Return the table of matches for these scans, without candidates."""
     return match_with_candidates(run, scans, 0, threads).matches
 
 
 def match_with_candidates(run: Runner, scans: Readings, count: int, threads: int | None) -> Matched:
     """Each scan's match, and its best `count` candidates."""
-    offsets, rows = scans.offsets, len(scans)
-    heard = scans.aps, scans.rss, NO_AGES if scans.ages is None else scans.ages
+    n_scans = len(scans)
+    readings = scans.aps, scans.rss, NO_AGES if scans.ages is None else scans.ages
     matched = Matched(
-        np.zeros((rows, MATCH_COLUMNS)),
-        np.zeros((rows, count), np.int32),
-        np.zeros((rows, count), np.float32),
+        np.zeros((n_scans, MATCH_COLUMNS)),
+        np.zeros((n_scans, count), np.int32),
+        np.zeros((n_scans, count), np.float32),
     )
 
-    def work(start: int, stop: int) -> None:
-        own = matched.matches[start:stop], matched.places[start:stop], matched.shares[start:stop]
-        run(offsets[start : stop + 1], *heard, *own, release_gil=True)
+    def match_block(start: int, stop: int) -> None:
+        matches = matched.matches[start:stop]
+        places = matched.places[start:stop]
+        probabilities = matched.probabilities[start:stop]
+        offsets = scans.offsets[start : stop + 1]
+        run(offsets, *readings, matches, places, probabilities, release_gil=True)
 
-    if rows <= FEW_SCANS:
-        run(offsets, *heard, *matched)
-    elif on_threads := getattr(run, "on_threads", None):
-        on_threads(scans, *matched, budget(threads))
-    elif block := getattr(run, "block_scans", 0):
-        for start in range(0, rows, block):
-            work(start, start + block)
+    if n_scans <= FEW_SCANS:
+        run(scans.offsets, *readings, *matched)
+    elif hasattr(run, "on_threads"):
+        run.on_threads(scans, *matched, budget(threads))
+    elif hasattr(run, "block_scans"):
+        for start in range(0, n_scans, run.block_scans):
+            match_block(start, start + run.block_scans)
     else:
-        run_blocks(rows, work, threads, first=FEW_SCANS)
+        run_blocks(n_scans, match_block, threads, first=FEW_SCANS)
     return matched

@@ -6,12 +6,13 @@ from vtrs_fast.errors import LimitError
 from vtrs_fast.scalars import real_number
 from vtrs_fast.survey._encode import WEAKEST
 
-UNHEARD_DBM = -105.0  # what an unheard AP counts as, where a method needs a number
+# The reading that stands for an unheard AP, in a method that needs a number for every AP.
+UNHEARD_DBM = -105.0
 WEAKEST_DBM = WEAKEST
 
 
 def unheard_level(value: Any) -> float:
-    """The setting `unheard_dbm`, checked."""
+    """Check the setting `unheard_dbm`, and return it as a float."""
     return real_number("unheard_dbm", value, WEAKEST_DBM, 0)
 
 

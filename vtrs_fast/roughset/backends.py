@@ -1,10 +1,11 @@
-"""Algorithm 1 behind one interface, in C++ and in plain Python. Classes are known by number.
+"""The two backends of Algorithm 1: C++, and the plain Python that checks it.
 
-Both classes have the same methods, which `Native` documents.
+Both classes have the same methods, which `Native` documents. They know a class by its number.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,18 +16,28 @@ from vtrs_fast._util.parallel import budget
 from vtrs_fast.arrays import Floats, Indices, Ints, distinct_values
 from vtrs_fast.errors import LimitError
 from vtrs_fast.roughset import reference
-from vtrs_fast.roughset.table import Table, reserve
+from vtrs_fast.roughset.table import Table, require_table_memory
 
-_MAX_NARROW_OFFSET = 2**31 - 1
-_CELLS_WORTH_THREADS = 1 << 18  # fewer are indexed in a few milliseconds
-_MOST_BYTES_A_PAIR = 16  # a degree and a wide column number
+_MAX_NARROW_OFFSET = 2**31 - 1  # a relation with more pairs needs 64-bit offsets
+_MIN_CELLS_FOR_THREADS = 1 << 18  # fewer cells are indexed in a few milliseconds
+_MAX_BYTES_PER_PAIR = 16  # a degree and a 64-bit column number
+
+
+class RuleQuality(NamedTuple):
+    """The results of Algorithm 1, each with a value for each row."""
+
+    own_membership: Floats  # the lower membership in the row's own class (Eq. 6)
+    credibility: Floats  # Eq. 9
+    support: Ints  # Eq. 10
 
 
 def granules_of(table: Table, k: Floats, threads: int | None) -> core.Granules:
-    reserve(12 * len(table.values) + table.rows * (100 + 8 * min(table.width, core.MAX_KEYS)))
+    """Build the C++ index of a table, which finds the rows that are related to any row."""
+    index_bytes_per_row = 100 + 8 * min(table.width, core.MAX_KEYS)
+    require_table_memory(12 * len(table.values) + table.rows * index_bytes_per_row)
     threads, sees_signals = budget(threads)
     # An index takes several short parallel steps. On busy cores, each can wait for a time slice.
-    if len(table.values) < _CELLS_WORTH_THREADS:
+    if len(table.values) < _MIN_CELLS_FOR_THREADS:
         threads = 1
     return core.Granules(table, k, (threads, sees_signals))
 
@@ -39,47 +50,57 @@ def _csr(degrees: Floats, columns: Any, offsets: Any) -> Any:
     return relation
 
 
-def _reserve_pairs(pairs: float, about: str = "") -> Any:
+def _require_pair_memory(pairs: float, qualifier: str = "") -> Any:
     """Refuse a relation that will not fit, and give the type of its offsets."""
-    kind = np.dtype(np.int64 if pairs > _MAX_NARROW_OFFSET else np.int32)
+    offset_type = np.dtype(np.int64 if pairs > _MAX_NARROW_OFFSET else np.int32)
     require_memory(
-        int(pairs) * (8 + kind.itemsize),
-        f"the relation has {about}{int(pairs):,} pairs, so it",
+        int(pairs) * (8 + offset_type.itemsize),
+        f"the relation has {qualifier}{int(pairs):,} pairs, so it",
         "use a smaller k or fewer rows, or build_rules, which stores no pairs",
     )
-    return kind
+    return offset_type
 
 
-def _fits(size: float) -> bool:
+def _fits_in_memory(size: float) -> bool:
     try:
-        reserve(int(size))
+        require_table_memory(int(size))
     except LimitError:
         return False
     return True
 
 
 class Native:
+    """The C++ backend.
+
+    It merges equal rows into one "pattern", so its results are by pattern until `pattern_of`
+    maps them back to the rows.
+    """
+
     def __init__(self, table: Table, k: Floats, labels: Indices, threads: int | None) -> None:
         self.granules = granules_of(table, k, threads)
-        self._table, self._k, self._labels, self._threads = table, k, labels, threads
+        self._table = table
+        self._k = k
+        self._labels = labels
+        self._threads = threads
 
     def relation(self) -> Any:
+        """The relation as a SciPy CSR array. One that will not fit in memory is refused first."""
         threads = budget(self._threads)
         relation = core.Relation(self._table, self.granules, threads)
         # Counting a relation far too large could take hours. Half the estimate is a safe bound.
-        _reserve_pairs(relation.expected_pairs / 2, "more than ")
+        _require_pair_memory(relation.expected_pairs / 2, "more than ")
         # A faster method must not take memory that the relation itself may need.
         most_pairs = min(2 * relation.expected_pairs, self._table.rows**2)
-        if not _fits(relation.extra_bytes + _MOST_BYTES_A_PAIR * most_pairs):
+        if not _fits_in_memory(relation.extra_bytes + _MAX_BYTES_PER_PAIR * most_pairs):
             relation.use_index()
         offsets = relation.count_pairs(threads)
         pairs = offsets[-1]
-        columns = np.empty(pairs, _reserve_pairs(pairs))
+        columns = np.empty(pairs, _require_pair_memory(pairs))
         degrees = np.empty(pairs)
         relation.list_pairs(offsets, columns, degrees, threads)
         return _csr(degrees, columns, offsets.astype(columns.dtype))
 
-    def around(self, scan: Floats) -> tuple[Ints, Floats]:
+    def related_rows(self, scan: Floats) -> tuple[Ints, Floats]:
         """The rows related to a scan, ascending, and their degrees."""
         table = self._table
         columns = np.flatnonzero(scan != table.background) if table.sparse else table.columns
@@ -87,39 +108,48 @@ class Native:
         return rows.astype(np.int64), degrees
 
     @lazy
-    def judged(self) -> tuple[Floats, Floats, Ints]:
+    def quality(self) -> RuleQuality:
         """Each row's lower membership in its own class, and its rule's credibility and support."""
         membership, credibility, support = self.granules.judge(self._labels, budget(self._threads))
-        rows = self.granules.pattern_of.astype(np.intp)  # or each `take` would convert it
-        return membership.take(rows), credibility.take(rows), support.take(rows)
+        rows = self.granules.pattern_of.astype(np.intp)  # converted once, not by each `take`
+        return RuleQuality(membership.take(rows), credibility.take(rows), support.take(rows))
 
-    def approximation(self, side: str, wanted: int) -> Ints:
+    def approximation(self, side: str, label: int) -> Ints:
         """The rows of a class's "lower" or "upper" approximation."""
         # A positive R is at least 2**-53, so 1 - R never rounds to 1.
-        membership = self.membership(side, wanted)
+        membership = self.membership(side, label)
         return np.flatnonzero(membership == 1 if side == "lower" else membership)
 
-    def membership(self, side: str, wanted: int) -> Floats:
+    def membership(self, side: str, label: int) -> Floats:
+        """Each row's "lower" or "upper" membership in a class."""
         if side == "lower":
-            return np.where(self._labels == wanted, self.judged[0], 0.0)
+            return np.where(self._labels == label, self.quality.own_membership, 0.0)
         pattern_of = self.granules.pattern_of
-        inside = distinct_values(pattern_of[self._labels == wanted])
+        inside = distinct_values(pattern_of[self._labels == label])
         return self.granules.upper_membership(inside, budget(self._threads)).take(pattern_of)
 
     def dependencies(self, chosen: list[int]) -> Iterator[Floats]:
-        """The dependency on `chosen` and each other column. Append one between steps."""
-        reserve(20 * len(self.granules.first_rows) * len(self._k))
-        reduction = core.Reduction(self.granules, self._labels, terms := budget(self._threads))
+        """Yield, for each column, the dependency on that column together with the `chosen` ones.
+
+        The caller must append one column to `chosen` before it asks for the next step.
+        """
+        require_table_memory(20 * len(self.granules.first_rows) * len(self._k))
+        threads = budget(self._threads)
+        reduction = core.Reduction(self.granules, self._labels, threads)
         while True:
-            yield reduction.dependencies(terms)
+            yield reduction.dependencies(threads)
             table = Table.read(reduction.cells.reshape(len(self._k), -1)[chosen].T, chosen)
-            reduction.choose(chosen[-1], granules_of(table, self._k[chosen], self._threads), terms)
+            granules = granules_of(table, self._k[chosen], self._threads)
+            reduction.choose(chosen[-1], granules, threads)
 
 
 class Reference:
+    """The backend in plain Python, which calls `roughset/reference.py`."""
+
     def __init__(self, table: Table, k: Floats, labels: Indices, threads: int | None) -> None:
         self.granules = granules_of(table, k, threads)  # only for the Numba backend of `classify`
-        self._table, self._k = table.cells().tolist(), k.tolist()
+        self._table = table.cells().tolist()
+        self._k = k.tolist()
         self._classes = reference.classes(labels.tolist())
         self._R = [reference.granule(row, self._table, self._k) for row in self._table]
 
@@ -130,25 +160,25 @@ class Reference:
             np.cumsum([0, *map(len, self._R)], dtype=np.int32),
         )
 
-    def around(self, scan: Floats) -> tuple[Ints, Floats]:
+    def related_rows(self, scan: Floats) -> tuple[Ints, Floats]:
         granule = reference.granule(scan.tolist(), self._table, self._k)
         return np.array(list(granule), np.int64), np.array(list(granule.values()))
 
     @lazy
-    def judged(self) -> tuple[Floats, Floats, Ints]:
-        return (
+    def quality(self) -> RuleQuality:
+        return RuleQuality(
             np.array(reference.own_membership(self._R, self._classes)),
             np.array(reference.credibility(self._R, self._classes)),
             np.array([len(granule) for granule in self._R], np.int64),
         )
 
-    def approximation(self, side: str, wanted: int) -> Ints:
-        return np.array(getattr(reference, side)(self._R, self._classes[wanted]), np.int64)
+    def approximation(self, side: str, label: int) -> Ints:
+        return np.array(getattr(reference, side)(self._R, self._classes[label]), np.int64)
 
-    def membership(self, side: str, wanted: int) -> Floats:
-        return np.array(getattr(reference, f"{side}_membership")(self._R, self._classes[wanted]))
+    def membership(self, side: str, label: int) -> Floats:
+        return np.array(getattr(reference, f"{side}_membership")(self._R, self._classes[label]))
 
     def dependencies(self, chosen: list[int]) -> Iterator[Floats]:
-        given, columns = (self._table, self._k, self._classes), range(len(self._k))
+        dependency_on = partial(reference.dependency, self._table, self._k, self._classes)
         while True:
-            yield np.array([reference.dependency(*given, [*chosen, j]) for j in columns])
+            yield np.array([dependency_on([*chosen, j]) for j in range(len(self._k))])

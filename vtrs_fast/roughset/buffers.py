@@ -1,6 +1,7 @@
-"""The parts of the two buffers that a classifier's kernels take, as `_util/packing.py` packs them.
+"""The layout of the two buffers that a classifier's kernels use: see `_util/packing.py`.
 
-One has all that they read. The other is a call's scratch, so that it takes one allocation.
+`Part` lists the buffer of everything that they read. `Scratch` lists their working memory, which
+is one buffer so that a call allocates only once.
 """
 
 from enum import IntEnum, auto
@@ -38,13 +39,13 @@ class Part(IntEnum):
 
 class Scratch(IntEnum):
     QUERY = 0  # a `QUERY_KEY` record for each key
-    SECTIONS = auto()  # those of a block that are in reach,
-    GROUPS = auto()  # their groups in reach,
-    WORDS = auto()  # and the members in reach of either, as bits
-    RULES = auto()  # those that were found,
-    DEGREES = auto()  # and the scan's degree in each
+    SECTIONS = auto()  # the sections of a block that are within the search radius
+    GROUPS = auto()  # the groups of those sections that are within it
+    WORDS = auto()  # for each of those sections or groups, a bit for each member within it
+    RULES = auto()  # the rules that were found
+    DEGREES = auto()  # the scan's degree in each of those rules
     LISTED = auto()  # the columns in which the scan departs from the background
-    SQUARES = auto()  # its squared distance to each class's mean
+    SQUARES = auto()  # the scan's squared distance to each class's mean
 
 
 SIZES = np.dtype(
@@ -69,6 +70,7 @@ OUTCOME = np.dtype([("label", np.int64), ("credibility", np.float64), ("support"
 
 
 def scratch_header(n_keys: int, n_rules: int, width: int, n_classes: int) -> Ints:
+    """The header of a `Scratch` buffer that is large enough for any scan."""
     sizes: dict[int, int] = {
         Scratch.QUERY: n_keys * QUERY_KEY.itemsize,
         Scratch.SECTIONS: BLOCK_SECTIONS * WORD_BYTES,

@@ -1,4 +1,4 @@
-"""From what users pass to what the backends take, with errors that name the argument."""
+"""Checking and converting users' arguments for the backends. Each error names its argument."""
 
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
@@ -14,10 +14,11 @@ from vtrs_fast.text import counted, quoted
 MAX_COLUMNS = 1_000_000
 NO_MATCH = ("nearest", "paper")
 
-_BLOCK = 1 << 20  # cells to look at between chances for Ctrl-C
+_CELLS_PER_BLOCK = 1 << 20  # Ctrl-C is noticed between blocks
 
 
 def choice(name: str, value: Any, options: tuple[str, ...]) -> str:
+    """Check that an argument is one of these strings, and return it."""
     if not isinstance(value, str):
         raise TypeError(f"{name} must be a string, not {type(value).__name__}")
     if value not in options:
@@ -25,11 +26,18 @@ def choice(name: str, value: Any, options: tuple[str, ...]) -> str:
     return value
 
 
+def _is_null(value: Any) -> bool:
+    """Whether it is None or `pandas.NA`, without importing pandas."""
+    return value is None or type(value).__name__ == "NAType"
+
+
 def is_missing(value: Any) -> bool:
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+    """Whether it is None, `pandas.NA` or a NaN, which differs from itself."""
+    return _is_null(value) or bool(value != value)
 
 
 def array(name: str, value: Any, dtype: Any = None) -> Array:
+    """`np.asarray`, but it refuses sparse matrices, masked values and ragged rows."""
     if hasattr(value, "toarray"):
         raise TypeError(f"{name} is a sparse matrix: pass {name}.toarray()")
     if type(value) is not np.ndarray and isinstance(value, np.ndarray) and np.ma.is_masked(value):
@@ -41,21 +49,16 @@ def array(name: str, value: Any, dtype: Any = None) -> Array:
 
 
 def numbers(name: str, value: Any) -> Array:
-    """An array of any shape and strides, of integers or floats that float64 can hold."""
+    """Convert to an array of integers or floats that float64 can hold, copying only if needed."""
     given = array(name, value)
-    kind, hint = given.dtype.kind, ": list any categorical columns in categorical=" * (name == "X")
+    kind = given.dtype.kind
+    text_hint = ": list any categorical columns in categorical=" if name == "X" else ""
     if kind == "O":
-        for item in given.flat:
-            if not isinstance(item, Real | np.bool_):
-                missing = given.ndim and (item is None or type(item).__name__ == "NAType")
-                raise (InputError if missing else TypeError)(
-                    f"{name} must hold only numbers, not {quoted(item)}"
-                    + hint * isinstance(item, str)
-                )
+        _require_real_objects(name, given, text_hint)
     elif kind not in "biuf":
-        found = f"text{hint}" if kind in "SUT" else given.dtype.name
+        found = f"text{text_hint}" if kind in "SUT" else given.dtype.name
         raise TypeError(f"{name} must hold real numbers, not {found}")
-    elif given.dtype.isnative and given.dtype.char not in "?eg":
+    elif given.dtype.isnative and given.dtype.char not in "?eg":  # bool, half and long double
         return given
     try:
         with np.errstate(over="raise"):
@@ -64,26 +67,41 @@ def numbers(name: str, value: Any) -> Array:
         raise InputError(f"{name} holds a number too large for float64") from None
 
 
+def _require_real_objects(name: str, given: Array, text_hint: str) -> None:
+    for item in given.flat:
+        if isinstance(item, Real | np.bool_):
+            continue
+        message = f"{name} must hold only numbers, not {quoted(item)}"
+        if given.ndim and _is_null(item):
+            raise InputError(message)
+        raise TypeError(message + text_hint if isinstance(item, str) else message)
+
+
 def blocks(rows: Array) -> Iterator[slice]:
-    step = max(1, _BLOCK // rows.shape[1])
+    """Cut a table into ranges of rows, to bound the memory and the time of one NumPy call."""
+    step = max(1, _CELLS_PER_BLOCK // rows.shape[1])
     return (slice(start, start + step) for start in range(0, len(rows), step))
 
 
 def require_finite(name: str, cells: Array, names: Sequence[Any], first_row: int = 0) -> None:
-    """Say where a row or a table holds NaN or infinity, if it does."""
-    for rows in blocks(table := np.atleast_2d(cells)):
-        if not (finite := np.isfinite(table[rows])).all():
-            row, column = np.argwhere(~finite)[0]
-            in_row = f"row {first_row + rows.start + row}, " * (cells.ndim == 2)
-            where = f"at {in_row}column {quoted(names[column])}, and every value must be finite"
-            if np.isnan(table[rows][row, column]):
-                raise InputError(
-                    f"{name} has NaN {where}: fill the missing ones, or leave their rows out"
-                )
-            raise InputError(f"{name} has infinity {where}")
+    """Refuse a row or a table that holds NaN or infinity, and say where it does."""
+    table = np.atleast_2d(cells)
+    for rows in blocks(table):
+        finite = np.isfinite(table[rows])
+        if finite.all():
+            continue
+        row, column = np.argwhere(~finite)[0]
+        in_row = f"row {first_row + rows.start + row}, " if cells.ndim == 2 else ""
+        where = f"at {in_row}column {quoted(names[column])}, and every value must be finite"
+        if np.isnan(table[rows][row, column]):
+            raise InputError(
+                f"{name} has NaN {where}: fill the missing ones, or leave their rows out"
+            )
+        raise InputError(f"{name} has infinity {where}")
 
 
 def table_shape(shape: tuple[int, ...]) -> None:
+    """Refuse a table that is empty, not 2-D or too large."""
     if 0 in shape:
         raise InputError(f"X is empty: its shape is {shape}, and it needs rows and columns")
     if len(shape) != 2:
@@ -97,7 +115,7 @@ def table_shape(shape: tuple[int, ...]) -> None:
 
 
 def per_column(k: Any, width: int, noun: str = "column") -> Floats:
-    """A number for each column, from one or from as many."""
+    """Return a threshold for each column, from one number or from one for each."""
     if isinstance(k, bool | np.bool_):
         raise TypeError("k must be a number, not a bool")
     if isinstance(k, str):
@@ -112,14 +130,15 @@ def per_column(k: Any, width: int, noun: str = "column") -> Floats:
 
 
 def require_positive(k: Floats, names: Sequence[Any] | None) -> None:
+    """Refuse a threshold that is not positive and finite. `names` is None if the user gave one."""
     if not 0 < k.min() <= k.max() < np.inf:
-        at = int(np.argmin((k > 0) & (k < np.inf)))
-        name = "k" if names is None else f"k[{quoted(names[at])}]"
-        raise InputError(f"{name} must be positive and finite, not {k[at]:g}")
+        column = int(np.argmin((k > 0) & (k < np.inf)))
+        name = "k" if names is None else f"k[{quoted(names[column])}]"
+        raise InputError(f"{name} must be positive and finite, not {k[column]:g}")
 
 
 def labels(y: Any, rows: int) -> tuple[Array, Indices]:
-    """The distinct labels, sorted, and each row's place among them."""
+    """The distinct labels, sorted, and each row's index among them."""
     # NumPy would turn the numbers in a list of mixed types into text.
     given = array("y", y, object if isinstance(y, list | tuple) else None)
     if given.ndim == 0:
@@ -128,21 +147,21 @@ def labels(y: Any, rows: int) -> tuple[Array, Indices]:
         found = counted(len(given), "label") if given.ndim == 1 else f"shape {given.shape}"
         raise InputError(f"y must have a label for each row: it has {found}, and X has {rows:,}")
     if given.dtype.kind in "OTSU":
-        distinct, kinds = _distinct_objects(given)
+        distinct, index_of_row = _distinct_objects(given)
     elif given.dtype.kind in "biuf":
-        distinct, kinds = _distinct_numbers(given)
+        distinct, index_of_row = _distinct_numbers(given)
     else:
         raise TypeError(f"y must hold integers or strings, not {given.dtype.name}")
     if distinct.dtype.kind == "f":
-        distinct = _whole(distinct.astype(np.float64))
+        distinct = _as_integers(distinct.astype(np.float64))
     classes, rank = np.unique(distinct, return_inverse=True)
-    return frozen(classes), frozen(rank.astype(np.int32).take(kinds))
+    return frozen(classes), frozen(rank.astype(np.int32).take(index_of_row))
 
 
 def _distinct_numbers(given: Array) -> tuple[Array, Array]:
-    """The distinct numbers, and each row's place among them."""
+    """The distinct numbers, and each row's index among them."""
     if given.dtype.kind == "i" and len(given) and given.min() >= 0 and given.max() < len(given):
-        # Classes are mostly numbered like this, and need no sorting.
+        # Classes are usually small whole numbers, which can be counted instead of sorted.
         occurs = np.bincount(given) > 0
         return np.flatnonzero(occurs).astype(given.dtype), (occurs.cumsum() - 1).take(given)
     distinct = distinct_values(given)
@@ -150,27 +169,28 @@ def _distinct_numbers(given: Array) -> tuple[Array, Array]:
 
 
 def _distinct_objects(given: Array) -> tuple[Array, Array]:
+    """The distinct strings or Python objects, unsorted, and each row's index among them."""
     seen: dict[Any, int] = {}
     try:
-        kinds = np.array([seen.setdefault(label, len(seen)) for label in given.tolist()])
+        index_of_row = np.array([seen.setdefault(label, len(seen)) for label in given.tolist()])
     except TypeError:
         raise TypeError("y must hold integers or strings, not containers") from None
     for label in seen:
         if is_missing(label):
             raise InputError(
-                f"y has a missing label ({label}) at row {np.argmax(kinds == seen[label])}"
+                f"y has a missing label ({label}) at row {np.argmax(index_of_row == seen[label])}"
             )
-    for family in (str, bytes, Real | np.bool_):
-        if all(isinstance(label, family) for label in seen):
+    for label_type in (str, bytes, Real | np.bool_):
+        if all(isinstance(label, label_type) for label in seen):
             if any(isinstance(label, Integral) and abs(int(label)) >= 2**63 for label in seen):
                 raise InputError("y has a label that does not fit 64 bits: pass it as a string")
-            return np.array(list(seen)), kinds
+            return np.array(list(seen)), index_of_row
     found = sorted({type(label).__name__ for label in seen})
     raise TypeError(f"y must hold either integers or strings, not {' and '.join(found)}")
 
 
-def _whole(distinct: Floats) -> Array:
-    """Labels that a reader made floats, as the integers that they were."""
+def _as_integers(distinct: Floats) -> Array:
+    """Turn labels back into integers, since file readers often give them as floats."""
     whole = (np.abs(distinct) < 2.0**63) & (distinct == np.floor(distinct))
     if not whole.all():
         found = distinct[np.argmin(whole)]

@@ -1,4 +1,7 @@
-"""All that Algorithm 2 needs of a rule base. Classes are known by number."""
+"""The fast backend of Algorithm 2: preparing the rules for the Numba kernels, and calling those.
+
+A class is known by its number here, and a row's number of its class is called its label.
+"""
 
 import math
 import sys
@@ -18,15 +21,16 @@ from vtrs_fast._util.parallel import budget, run_blocks
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, frozen, grouped
 from vtrs_fast.roughset.backends import granules_of
 from vtrs_fast.roughset.buffers import COLUMN, OUTCOME, SIZES, Part, scratch_header
-from vtrs_fast.roughset.explanation import ClassMatch
+from vtrs_fast.roughset.explanation import ClassMatch, Step
 from vtrs_fast.roughset.reference import TOLERANCE
 from vtrs_fast.roughset.rule_index import CoreIndex, index_rules
 from vtrs_fast.roughset.table import Table
 
 _CLASSIFY = "vtrs_fast.roughset.matching:classify"
 _CLASSIFY_ONE = "vtrs_fast.roughset.matching:classify_one"
-_STEPS_A_BLOCK = 1 << 28
-_MEAN_SHARE, _MEAN_SHARPNESS = 0.2, 4  # in a score, beside a degree of up to 1
+_STEPS_PER_BLOCK = 1 << 28  # the most arithmetic between two checks for Ctrl-C
+_NEARNESS_WEIGHT = 0.2  # in a score, beside a degree of up to 1
+_NEARNESS_POWER = 4  # nearness falls with this power of the distance to a mean
 
 
 class Metric(NamedTuple):
@@ -37,7 +41,11 @@ class Metric(NamedTuple):
 
     @classmethod
     def of(cls, k: Floats, categorical: Bools, scaled: bool) -> "Metric":
-        weights: Array = 1 / np.maximum(k, sys.float_info.min) if scaled else (k < np.inf) * 1.0
+        """An ignored column, whose k is infinite, gets a weight of 0."""
+        if scaled:
+            weights: Array = 1 / np.maximum(k, sys.float_info.min)
+        else:
+            weights = np.where(k < np.inf, 1.0, 0.0)
         return cls(weights, np.select([categorical, k == np.inf], [1, 0], np.inf))
 
     @classmethod
@@ -46,7 +54,7 @@ class Metric(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """What is known of each row's rule."""
+    """The label, credibility and support of each rule."""
 
     labels: Indices
     credibility: Floats
@@ -57,32 +65,38 @@ class Rules(NamedTuple):
         return Rules(frozen(self.labels[rows]), frozen(self.credibility[rows]), support)
 
 
-class Appraisal(NamedTuple):
-    """A row for each scan. The last two have a column for each class, or none."""
+class Classification(NamedTuple):
+    """The results of Algorithm 2, with a row for each scan."""
 
-    classes: Ints  # negative if the scan is not finite
+    classes: Ints  # the winner, or a negative number if the scan is not finite
     matched: Bools
+    # These two have a column for each class, or no columns if they were not asked for.
     degrees: Floats
     distances: Floats
 
     @classmethod
-    def blank(cls, scans: int, classes: int) -> "Appraisal":
+    def blank(cls, scans: int, classes: int) -> "Classification":
         require_memory(32 * scans * classes, "a score for each class", "pass fewer rows at a time")
-        return cls(np.zeros(scans, np.int64), np.zeros(scans, bool), *np.zeros((2, scans, classes)))
+        degrees, distances = np.zeros((2, scans, classes))
+        return cls(np.zeros(scans, np.int64), np.zeros(scans, bool), degrees, distances)
 
     def scores(self) -> Floats:
+        """See `RuleBase.scores`."""
         distances = self.distances.clip(TOLERANCE, sys.float_info.max)
-        nearness = (distances.min(axis=1, keepdims=True) / distances) ** _MEAN_SHARPNESS
-        scores: Floats = self.degrees + _MEAN_SHARE * nearness / nearness.sum(axis=1, keepdims=True)
+        nearness = (distances.min(axis=1, keepdims=True) / distances) ** _NEARNESS_POWER
+        scores: Floats = self.degrees + _NEARNESS_WEIGHT * nearness / nearness.sum(
+            axis=1, keepdims=True
+        )
         winners = np.arange(len(scores)), self.classes
-        scores[winners] = scores.max(axis=1) * (1 + 1e-6)  # later steps break ties of degree
+        # A class may have won a tie in degree, so raise its score just above the others.
+        scores[winners] = scores.max(axis=1) * (1 + 1e-6)
         scores /= scores.sum(axis=1, keepdims=True)
         return scores
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """A rule for each of the index's patterns, and each class's support and mean."""
+    """A rule for each distinct row, in the index's order, and each class's support and mean."""
 
     granules: core.Granules
     rules: Rules
@@ -95,17 +109,22 @@ class Classifier:
     def of(
         cls, table: Table, granules: core.Granules, rules: Rules, k: Floats, metric: Metric
     ) -> "Classifier":
-        labels, sizes = rules.labels, np.bincount(rules.labels)
+        """Prepare a classifier from a table, its index, and a rule for each of its rows."""
+        labels = rules.labels
+        class_sizes = np.bincount(labels)
         assert rules.support is not None
-        np.maximum.at(largest := np.zeros(len(sizes), np.int64), labels, rules.support)
-        means = Table(*core.means(table, labels, len(sizes), budget(1)))
-        if len(categorical := np.flatnonzero(metric.widest_gaps == 1)):
+        largest_support = np.zeros(len(class_sizes), np.int64)
+        np.maximum.at(largest_support, labels, rules.support)
+        class_support = frozen(largest_support / class_sizes)
+
+        means = Table(*core.means(table, labels, len(class_sizes), budget(1)))
+        categorical = np.flatnonzero(metric.widest_gaps == 1)
+        if len(categorical):
             cells = means.cells().copy()
             for j in categorical:
-                cells[:, j] = _commonest(table.cells()[:, j].astype(np.int64), labels)
+                cells[:, j] = _modes(table.cells()[:, j].astype(np.int64), labels)
             means = Table.of(cells)
-        own = rules.take(granules.first_rows)
-        return cls(granules, own, k, frozen(largest / sizes), means, metric)
+        return cls(granules, rules.take(granules.first_rows), k, class_support, means, metric)
 
     def credible(self) -> tuple[Table, Rules]:
         """The rules that can match, in the order of their first rows."""
@@ -114,7 +133,7 @@ class Classifier:
         return Table(*self.granules.patterns).take(order), self.rules.take(order)
 
     def arrays(self) -> dict[str, Array]:
-        """The rules without their index, which is quicker to build again than to check."""
+        """What a model file stores. Its index is left out: that is quicker to build than check."""
         table, rules = self.credible()
         return {
             "k": self.k,
@@ -126,11 +145,10 @@ class Classifier:
 
     @classmethod
     def restore(cls, stored: StoredArrays, width: int, classes: int, extent: float) -> "Classifier":
-        """From `arrays()`, for the paper's metric and values within a modest `extent` of 0."""
+        """Read `arrays()` back, with the paper's metric. Values must lie within `extent` of 0."""
         k = frozen(stored.get("k", np.float64, (width,), math.ulp(0)).copy())
-        table, means = (
-            Table.restore(stored.group(name), width, extent) for name in ("conditions", "means")
-        )
+        table = Table.restore(stored.group("conditions"), width, extent)
+        means = Table.restore(stored.group("means"), width, extent)
         alike = means.sparse == table.sparse and np.array_equal(means.background, table.background)
         stored.require(alike and means.rows == classes, "means", "do not fit the rules")
         rules = Rules(
@@ -139,7 +157,8 @@ class Classifier:
             stored.get("support", np.int64, (table.rows,), 1) if "support" in stored else None,
         )
         class_support = stored.get("class_support", np.float64, (classes,), 0)
-        granules, metric = granules_of(table, k, None), Metric.euclidean(width)
+        granules = granules_of(table, k, None)
+        metric = Metric.euclidean(width)
         return cls(granules, rules.take(granules.first_rows), k, class_support, means, metric)
 
     @lazy
@@ -195,68 +214,79 @@ class Classifier:
         )
 
     @lazy
-    def one(self) -> Callable[[Floats, bool], int]:
-        """`one(scan, nearest)` is a contiguous scan's class, or -1 if it is invalid."""
+    def classify_one(self) -> Callable[[Floats, bool], int]:
+        """A function from `(scan, nearest)` to the class of a contiguous scan, or -1 if invalid."""
         examples = *as_inputs(self.packed, np.zeros(0)), True
         return partial(compiled(_CLASSIFY_ONE, examples, release_gil=False), self.packed)
 
     @lazy
-    def _many(self) -> Callable[..., None]:
-        examples = *as_inputs(self.packed, np.zeros(0)), True, True, *Appraisal.blank(0, 0)
+    def _classify_batch(self) -> Callable[..., None]:
+        examples = *as_inputs(self.packed, np.zeros(0)), True, True, *Classification.blank(0, 0)
         return partial(compiled(_CLASSIFY, examples, release_gil=True), self.packed)
 
-    def appraise(
+    def classify(
         self, scans: Array, nearest: bool, threads: int | None, by_class: bool = False
-    ) -> Appraisal:
+    ) -> Classification:
         """Classify each row. `by_class` asks for each class's degree and distance too."""
-        found = Appraisal.blank(len(scans), len(self.class_support) if by_class else 0)
-        classify = self._many
+        found = Classification.blank(len(scans), len(self.class_support) if by_class else 0)
+        classify = self._classify_batch
 
         def classify_block(start: int, stop: int) -> None:
             cells = np.ascontiguousarray(scans[start:stop], np.float64).ravel()
             classify(cells, nearest, True, *(part[start:stop] for part in found))
 
         # A scan that matches no rule is compared with every mean, and may follow many cheap ones.
-        most = 1 + _STEPS_A_BLOCK // (len(self.means.values) + 64 * len(self.k))
+        most = 1 + _STEPS_PER_BLOCK // (len(self.means.values) + 64 * len(self.k))
         run_blocks(len(scans), classify_block, threads, first=128, most=most)
         return found
 
-    def verdict(self, scan: Floats, nearest: bool) -> tuple[str, list[ClassMatch]]:
-        """The step that decided a finite scan's class, and the classes in reach, winner first."""
-        found = Appraisal.blank(1, len(self.class_support))
-        self._many(scan, nearest, False, *found)
+    def rank_classes(self, scan: Floats, nearest: bool) -> tuple[Step, list[ClassMatch]]:
+        """For one finite scan: the deciding step, and the related classes, the winner first."""
+        found = Classification.blank(1, len(self.class_support))
+        self._classify_batch(scan, nearest, False, *found)
         winner, matched, degrees, distances = (part[0] for part in found)
         reached = np.flatnonzero(degrees)
         labels = np.append(winner, reached[reached != winner])
         figures = labels, degrees[labels], self.class_support[labels], distances[labels]
         best, *others = map(ClassMatch, *(each.tolist() for each in figures))
         others.sort(key=lambda each: (-each.degree, -each.support, each.distance, each.label))
-        top = figures[1].max()
-        rivals = [each for each in others if each.degree >= top - TOLERANCE]
-        tied = [each.distance for each in rivals if each.support == best.support]
-        if not matched:
-            step = "nearest" if nearest else "paper"
-        elif not tied:
-            step = "support" if rivals else "degree"
-        else:
-            step = "distance" if min(tied) > best.distance + TOLERANCE else "label"
-        return step, [best, *others]
+        ranked = [best, *others]
+        if matched:
+            return _deciding_step(ranked), ranked
+        return ("nearest" if nearest else "paper"), ranked
 
 
-def _commonest(codes: Ints, labels: Indices) -> Ints:
-    """Each class's commonest code, the smallest in a tie. It stands in for a mean."""
-    kinds = codes.max() + 1
-    pairs, counts = np.unique(labels.astype(np.int64) * kinds + codes, return_counts=True)
-    label, code = np.divmod(pairs[np.argsort(-counts, kind="stable")], kinds)
-    commonest: Ints = code[np.unique(label, return_index=True)[1]]
-    return commonest
+def _deciding_step(ranked: list[ClassMatch]) -> Step:
+    """The first step of Algorithm 2 after which only the winner, the first class, is left."""
+    winner, *others = ranked
+    top_degree = max(each.degree for each in ranked)
+    tied = [each for each in others if each.degree >= top_degree - TOLERANCE]
+    if not tied:
+        return "degree"
+    tied = [each for each in tied if each.support == winner.support]
+    if not tied:
+        return "support"
+    if min(each.distance for each in tied) > winner.distance + TOLERANCE:
+        return "distance"
+    return "label"
+
+
+def _modes(codes: Ints, labels: Indices) -> Ints:
+    """Each class's most common code, or the smallest in a tie. It stands in for the mean."""
+    n_codes = codes.max() + 1
+    pairs, counts = np.unique(labels.astype(np.int64) * n_codes + codes, return_counts=True)
+    most_common_first = pairs[np.argsort(-counts, kind="stable")]
+    label, code = np.divmod(most_common_first, n_codes)
+    _, first_of_label = np.unique(label, return_index=True)
+    modes: Ints = code[first_of_label]
+    return modes
 
 
 def _transposed(means: Table, weights: Floats) -> tuple[Table, Floats]:
-    """The means column by column, and a squared norm for each.
+    """Return the means column by column, and each mean's squared norm, for `estimate_squares`.
 
-    Sparse means become weighted departures from the background. Dense ones stay as they are, and
-    their norms are 0.
+    Sparse means become weighted differences from the background. Dense means keep their values, and
+    their norms are not needed, so those are 0.
     """
     if not means.sparse:
         return Table.of(means.cells().T), np.zeros(means.rows)

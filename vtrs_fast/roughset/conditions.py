@@ -14,9 +14,12 @@ from vtrs_fast.roughset.table import Table
 
 
 class Conditions(NamedTuple):
+    """A checked table, its columns' names, and a threshold for each column."""
+
     table: Table
     columns: Columns
-    k: Floats  # 1 for a categorical column, whose codes are whole; infinite for an ignored one
+    # A categorical column has 1, which relates only equal codes. An ignored column has infinity.
+    k: Floats
 
     @classmethod
     def of(cls, X: Any, k: Any, categorical: Any) -> "Conditions":
@@ -24,17 +27,21 @@ class Conditions(NamedTuple):
 
     @classmethod
     def of_cells(cls, columns: Columns, cells: Array, k: Any) -> "Conditions":
-        # A sparse table's nearest mean is found by products, which categories do not have.
+        # A sparse table finds the nearest mean by dot products, which mean nothing for categories.
         table = Table.read(cells, columns.names, may_be_sparse=not columns.codes)
-        return cls(table, columns, thresholds(deviations(cells) if is_auto(k) else k, columns))
+        if is_auto(k):
+            k = deviations(cells)
+        return cls(table, columns, thresholds(k, columns))
 
     def engine(self, backend: str, labels: Indices, threads: int | None) -> Native | Reference:
-        native = checks.choice("backend", backend, ("native", "reference")) == "native"
-        return (Native if native else Reference)(self.table, self.finite_k, labels, threads)
+        """The backend with this name, set up for this table and these class numbers."""
+        checks.choice("backend", backend, ("native", "reference"))
+        engine_class = Native if backend == "native" else Reference
+        return engine_class(self.table, self.finite_k, labels, threads)
 
     @property
     def finite_k(self) -> Floats:
-        """The largest number leaves a degree of 1 whatever the gap, as infinity should."""
+        """`k` with the largest float in place of infinity, which would make R a NaN."""
         return np.minimum(self.k, sys.float_info.max)
 
 
@@ -44,32 +51,47 @@ def is_auto(k: Any) -> bool:
 
 def thresholds(k: Any, columns: Columns) -> Floats:
     """A threshold for each column, from one number, a list, or a mapping or Series by name."""
-    width = len(columns.names)
     if hasattr(k, "columns"):
         raise TypeError("k must be a number, a list, a dict or a Series, not a table")
-    if (names := names_of(k)) is not None:
-        values = list(k.values()) if isinstance(k, Mapping) else k.to_numpy().tolist()
-        if by_name := isinstance(k, Mapping) or names != list(range(len(names))):
-            unnamed = [each for j in columns.codes if (each := columns.names[j]) not in names]
-            names, values = names + unnamed, values + [1] * len(unnamed)
-        order = columns.order("k", names, strict=by_name)
-        k = values if order is None else [values[at] for at in order]
-    each = checks.per_column(k, width)
-    each[list(columns.codes)] = 1
-    ignored = (each == np.inf) & (np.ndim(k) == 1)
-    checks.require_positive(np.where(ignored, 1, each), columns.names if np.size(k) > 1 else None)
-    return frozen(each)
+    names = names_of(k)
+    if names is not None:
+        k = _in_column_order(k, names, columns)
+    per_column = checks.per_column(k, len(columns.names))
+    per_column[list(columns.codes)] = 1
+    # Infinity ignores a column, but is refused as the one threshold of all columns.
+    ignored = (per_column == np.inf) & (np.ndim(k) == 1)
+    names_for_errors = columns.names if np.size(k) > 1 else None
+    checks.require_positive(np.where(ignored, 1, per_column), names_for_errors)
+    return frozen(per_column)
+
+
+def _in_column_order(k: Any, names: list[Any], columns: Columns) -> list[Any]:
+    """The values of a mapping or a Series. Categorical columns may be left out of it."""
+    values = list(k.values()) if isinstance(k, Mapping) else k.to_numpy().tolist()
+    by_name = isinstance(k, Mapping) or names != list(range(len(names)))
+    if by_name:
+        left_out = [columns.names[j] for j in columns.codes if columns.names[j] not in names]
+        names = names + left_out
+        values = values + [1] * len(left_out)
+    order = columns.order("k", names, strict=by_name)
+    return values if order is None else [values[index] for index in order]
 
 
 def deviations(cells: Array) -> Floats:
-    """Each column's standard deviation, to the same bits in any table; infinite if it is 0."""
-    found = []
+    """Each column's standard deviation, or infinity for a constant column.
+
+    A column is copied first, so that its result does not depend on the table's memory layout.
+    """
+    parts = []
     for block in checks.blocks(cells.T):
         columns = np.array(cells.T[block], np.float64, order="C")
-        low, high = columns.min(axis=1), columns.max(axis=1)
-        size = np.maximum(np.maximum(-low, high), sys.float_info.min)
-        size = np.ldexp(0.5, np.frexp(size)[1])  # a power of 2, so that no square overflows
-        columns /= size[:, None]
-        deviation = columns.std(axis=1) * size
-        found.append(np.where((low < high) & (deviation > 0), deviation, np.inf))
-    return np.concatenate(found)
+        low = columns.min(axis=1)
+        high = columns.max(axis=1)
+        # Dividing by a power of 2 near the largest value is exact, and keeps the squares finite.
+        magnitude = np.maximum(np.maximum(-low, high), sys.float_info.min)
+        _, exponent = np.frexp(magnitude)
+        scale = np.ldexp(0.5, exponent)
+        columns /= scale[:, None]
+        deviation = columns.std(axis=1) * scale
+        parts.append(np.where((low < high) & (deviation > 0), deviation, np.inf))
+    return np.concatenate(parts)

@@ -1,7 +1,7 @@
-"""In Numba: a scan's degree in a rule, which is the lesser of R and the rule's credibility.
+"""In Numba: a scan's degree in a rule, which is the smaller of R and the rule's credibility.
 
-A rule is given up once its degree is not above 0, or trails the best so far by the `slack`. It
-then gets some number that is as low, which may be negative.
+Measuring a rule stops early once it cannot win: its degree is 0 or less, or it trails the best so
+far by `slack`. Its stored degree is then only some number that is as low, and may be negative.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from vtrs_fast._util.unpacking import unpack
 from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.roughset.buffers import COLUMN, OUTCOME, Part
 
-_COLUMNS_A_STEP = 32  # between two chances to give a rule up
+_COLUMNS_PER_STEP = 32  # the columns that are compared before a rule may be dropped
 
 
 @njit_inline
@@ -27,7 +27,7 @@ def dense_degrees(
         rule = np.uint64(rules[index])
         first_value = rule * np.uint64(width)
         degree = outcomes[rule]["credibility"]
-        if width < _COLUMNS_A_STEP:
+        if width < _COLUMNS_PER_STEP:
             for j in range(width):
                 relation = _relation(cells[j], values[first_value + np.uint64(j)], k[j])
                 degree = relation if relation < degree else degree
@@ -36,9 +36,9 @@ def dense_degrees(
             start = 0
             while start < width and degree > too_low:
                 # The last step overlaps the one before, so that all have the same length.
-                first = np.uint64(min(start, width - _COLUMNS_A_STEP))
+                first = np.uint64(min(start, width - _COLUMNS_PER_STEP))
                 degree = _least_in_step(cells, k, first, values, first_value, degree)
-                start += _COLUMNS_A_STEP
+                start += _COLUMNS_PER_STEP
         degrees[index] = degree
         best = degree if degree > best else best
     return best
@@ -53,10 +53,10 @@ def _relation(cell: float, condition: float, k: float) -> float:
 def _least_in_step(
     cells: Floats, k: Floats, first: np.uint64, values: Floats, row: np.uint64, degree: float
 ) -> float:
-    """The least of a degree and R over a step's columns, or some negative number if one is."""
+    """The minimum of `degree` and R over one step's columns. If that is negative, it is inexact."""
     # Positive floats order as their bits do, and only a minimum of integers becomes vector code.
     least = np.float64(degree).view(np.int64)
-    for offset in range(_COLUMNS_A_STEP):
+    for offset in range(_COLUMNS_PER_STEP):
         j = first + np.uint64(offset)
         relation = _relation(cells[j], values[row + j], k[j])
         least = min(least, np.float64(relation).view(np.int64))

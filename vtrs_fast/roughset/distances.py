@@ -12,7 +12,7 @@ from vtrs_fast.roughset.buffers import COLUMN, SIZES, Part
 from vtrs_fast.roughset.reference import TOLERANCE
 
 _ROUNDING = 1e-11  # bounds the relative error of a sum of squares, with a margin
-_SHRINK = 2.0**-560  # a million squares of any gaps this much smaller add up without overflow
+_SHRINK = 2.0**-560  # scaled by this, a million squared gaps add up without overflow
 
 
 @njit_inline
@@ -23,7 +23,7 @@ def _weighted_gap(column: Any, cell: float, mean: float) -> float:
 
 @njit
 def mean_distances(packed: Array, cells: Floats, listed: Array, labels: Ints) -> Floats:
-    """From a scan to the means of these classes."""
+    """The exact distance from a scan to the mean of each of these classes."""
     columns = unpack(packed, Part.COLUMNS, COLUMN)
     values = unpack(packed, Part.MEAN_VALUES, np.float64)
     offsets = unpack(packed, Part.MEAN_OFFSETS, np.int64)
@@ -67,7 +67,7 @@ def _norm(gaps: Floats, count: int, scale: float) -> float:
 
 @njit
 def nearest_among(packed: Array, cells: Floats, listed: Array, labels: Ints) -> int:
-    """The smallest of the labels whose means are within the tolerance of the nearest."""
+    """Of these classes, the one with the nearest mean. A tie goes to the smallest label."""
     distances = mean_distances(packed, cells, listed, labels)
     least = np.inf
     for index in range(len(labels)):

@@ -16,9 +16,11 @@ from vtrs_fast.text import spreadsheet_safe
 
 
 class RuleTable(NamedTuple):
+    """The rules to export: their conditions, and the columns that follow those."""
+
     conditions: Table
     columns: Columns
-    outcomes: Mapping[str, Array]  # what follows the conditions, by heading
+    outcomes: Mapping[str, Array]  # such as the class and the credibility, by heading
 
     def to_dict(self, names: Sequence[str] | None = None) -> dict[str, Array]:
         conditions = list(self.conditions.cells().T)
@@ -28,16 +30,20 @@ class RuleTable(NamedTuple):
         return dict(zip(self._headings(names), values, strict=True))
 
     def write(self, file: BinaryIO, names: Sequence[str] | None = None) -> None:
-        """As CSV. Text that a spreadsheet would run gets an apostrophe before it."""
+        """Write CSV. Text that a spreadsheet would run gets an apostrophe before it."""
         writer = csv.writer(codecs.getwriter("utf-8")(file))
-        writer.writerow(map(_safe, self._headings(names)))
-        outcomes = (map(_safe, column.tolist()) for column in self.outcomes.values())
+        writer.writerow(map(_safe_cell, self._headings(names)))
+        outcomes = (map(_safe_cell, column.tolist()) for column in self.outcomes.values())
         for i, outcome in enumerate(zip(*outcomes, strict=True)):
-            cells = self.columns.shown(self.conditions.row(i))
-            writer.writerow((i, *(map(_safe, cells) if self.columns.codes else cells), *outcome))
+            cells = self.columns.decode(self.conditions.row(i))
+            if self.columns.codes:
+                cells = [_safe_cell(cell) for cell in cells]
+            writer.writerow((i, *cells, *outcome))
 
     def _headings(self, names: Sequence[str] | None) -> list[str]:
-        width, taken = self.conditions.width, {"rule", *self.outcomes}
+        """The headings of all columns, with the user's `names` for the conditions if given."""
+        width = self.conditions.width
+        taken = {"rule", *self.outcomes}
         if names is None:
             names = []
             for name in self.columns.headings():
@@ -54,5 +60,5 @@ class RuleTable(NamedTuple):
         return headings
 
 
-def _safe(value: Any) -> Any:
+def _safe_cell(value: Any) -> Any:
     return spreadsheet_safe(os.fsdecode(value)) if isinstance(value, str | bytes) else value

@@ -1,4 +1,4 @@
-"""Algorithm 2 in Numba. Classes are known by number, and `buffer` is `Classifier.packed`.
+"""Algorithm 2 in Numba. Classes are known by number. `buffer` or `packed` is `Classifier.packed`.
 
 A scan comes as all its `cells`. For a sparse table it also comes as `listed`: the columns,
 ascending, in which it may depart from the table's background. `scratch` is from `new_scratch`.
@@ -29,10 +29,10 @@ from vtrs_fast.roughset.search import (
     set_sparse_keys,
 )
 
-_LARGEST_WIDENING = 0.2  # of the radius, in units of k; a wider box holds far more rules
-_GROUPS_A_STEP = 8  # between two chances to narrow the search
+_LARGEST_WIDENING = 0.2  # of the search radius, in units of k; a wider box holds far more rules
+_GROUPS_PER_STEP = 8  # the groups of rules that are searched before the box may shrink
 
-# In place of a class.
+# These stand in place of a class's number.
 INVALID = -1
 NO_RULE = -2
 _TIED = -3
@@ -64,7 +64,7 @@ def classify(
     degrees: Floats,
     distances: Floats,
 ) -> None:
-    """Fill the arrays of an `Appraisal`, which start as 0, for scans that lie end to end.
+    """Fill the arrays of a `Classification`, which start as 0, for scans that lie end to end.
 
     Unless `every_distance`, only the winner and the classes that a rule names get a distance.
     """
@@ -122,14 +122,14 @@ def apply_rules(
     every_rule = False if class_degrees is None else class_degrees.shape[1] > 0
     slack = np.inf if every_rule else 2 * TOLERANCE
 
-    own = borrow(scratch)
-    query = unpack(own, Scratch.QUERY, QUERY_KEY)
-    sections = unpack(own, Scratch.SECTIONS, np.int64)
-    groups = unpack(own, Scratch.GROUPS, np.int64)
-    words = unpack(own, Scratch.WORDS, np.uint64)
-    rules = unpack(own, Scratch.RULES, np.int64)
-    degrees = unpack(own, Scratch.DEGREES, np.float64)
-    listed = unpack(own, Scratch.LISTED, np.uint32)[:0]
+    borrowed = borrow(scratch)
+    query = unpack(borrowed, Scratch.QUERY, QUERY_KEY)
+    sections = unpack(borrowed, Scratch.SECTIONS, np.int64)
+    groups = unpack(borrowed, Scratch.GROUPS, np.int64)
+    words = unpack(borrowed, Scratch.WORDS, np.uint64)
+    rules = unpack(borrowed, Scratch.RULES, np.int64)
+    degrees = unpack(borrowed, Scratch.DEGREES, np.float64)
+    listed = unpack(borrowed, Scratch.LISTED, np.uint32)[:0]
 
     winner = INVALID
     for row in range(n_scans):
@@ -139,19 +139,19 @@ def apply_rules(
                 classes[row] = INVALID
             continue
         if sparse:
-            listed = _listed_columns(packed, own, cells)
+            listed = _listed_columns(packed, borrowed, cells)
             set_sparse_keys(query, columns, k, cells, listed)
         else:
             set_dense_keys(query, columns, k, cells, key_columns)
 
         # Step 1. Few rules lie close, so look there first, and further only if none is good enough.
         # Each better rule narrows the search.
-        wanted = 0.0 if every_rule else 1 - first_radius
+        least_degree = 0.0 if every_rule else 1 - first_radius
         best = 0.0
         while True:
             found = 0
             for block in range(-(-n_sections // BLOCK_SECTIONS)):
-                if not set_box(query, 1 - max(wanted, best - slack), blocks, block, n_bins):
+                if not set_box(query, 1 - max(least_degree, best - slack), blocks, block, n_bins):
                     continue
                 count = min(BLOCK_SECTIONS, n_sections - block * BLOCK_SECTIONS)
                 for index in range(count):
@@ -160,22 +160,24 @@ def apply_rules(
                     query, n_bins, groups_begun, groups_ended, sections[:count], words
                 )
                 n_groups = list_members(sections, words, count, groups)
-                for first in range(0, n_groups, _GROUPS_A_STEP):
-                    if first and best - slack > wanted:
-                        wanted = best - slack
-                        set_box(query, 1 - wanted, blocks, block, n_bins)
-                    some = groups[first : min(first + _GROUPS_A_STEP, n_groups)]
-                    count = find_members(query, n_bins, rules_before, rules_before, some, words)
-                    count = list_members(some, words, count, rules[found:])
+                for first in range(0, n_groups, _GROUPS_PER_STEP):
+                    if first and best - slack > least_degree:
+                        least_degree = best - slack
+                        set_box(query, 1 - least_degree, blocks, block, n_bins)
+                    step_groups = groups[first : min(first + _GROUPS_PER_STEP, n_groups)]
+                    count = find_members(
+                        query, n_bins, rules_before, rules_before, step_groups, words
+                    )
+                    count = list_members(step_groups, words, count, rules[found:])
                     new, new_degrees = rules[found : found + count], degrees[found:]
                     if sparse:
                         best = sparse_degrees(packed, cells, listed, new, best, slack, new_degrees)
                     else:
                         best = dense_degrees(packed, cells, new, best, slack, new_degrees)
                     found += count
-            if best >= wanted:
+            if best >= least_degree:
                 break
-            wanted = max(best, wanted - min(1 - wanted, _LARGEST_WIDENING))
+            least_degree = max(best, least_degree - min(1 - least_degree, _LARGEST_WIDENING))
         if class_degrees is not None and every_rule:
             for index in range(found):
                 label = outcomes[rules[index]]["label"]
@@ -219,7 +221,10 @@ def _listed_columns(packed: Array, scratch: Array, cells: Floats) -> Array:
 def _best_supported(
     outcomes: Array, rules: Ints, degrees: Floats, count: int, best: float
 ) -> tuple[int, float]:
-    """Of the classes with the best degree: the best supported one or `_TIED`, and its support."""
+    """Among the rules of the best degree, find the largest class support (step 2).
+
+    Returns the class that has it, or `_TIED` if several do, and that support.
+    """
     winner = _TIED
     most = -1.0
     for index in range(count):
@@ -258,10 +263,11 @@ def nearest_best_supported(packed: Array, cells: Floats, listed: Array) -> int:
 
 @njit
 def _class_without_rule(packed: Array, scratch: Array, cells: Floats, nearest: bool) -> int:
-    own = borrow(scratch)
-    listed = _listed_columns(packed, own, cells)
+    """The class of a scan that no rule matches, as `no_match` chooses it."""
+    borrowed = borrow(scratch)
+    listed = _listed_columns(packed, borrowed, cells)
     if not nearest:
         return nearest_best_supported(packed, cells, listed)
-    squares = unpack(own, Scratch.SQUARES, np.float64)
+    squares = unpack(borrowed, Scratch.SQUARES, np.float64)
     error = estimate_squares(packed, cells, listed, squares)
     return nearest_of_all(packed, cells, listed, squares, error)

@@ -14,12 +14,12 @@ Granule = Mapping[int, float]
 
 
 def degree(u: Row, v: Row, k: Row) -> float:
-    """Eq. 1 and 2."""
+    """The relation R(u, v) between two rows (Eq. 1 and 2)."""
     return min(max(0.0, kj - abs(uj - vj)) / kj for uj, vj, kj in zip(u, v, k, strict=True))
 
 
 def granule(u: Row, table: Sequence[Row], k: Row) -> Granule:
-    """Eq. 3. Its size is the support of u's rule (Eq. 10)."""
+    """The rows related to u, with R(u, v) for each (Eq. 3). Their count is u's support (Eq. 10)."""
     return {v: r for v, row in enumerate(table) if (r := degree(u, row, k)) > 0}
 
 
@@ -32,27 +32,27 @@ def classes(labels: Sequence[int]) -> list[set[int]]:
 
 
 def lower(R: Sequence[Granule], D: set[int]) -> list[int]:
-    """Eq. 4."""
+    """The lower approximation of class D (Eq. 4)."""
     return [u for u in range(len(R)) if all(v in D for v in R[u])]
 
 
 def upper(R: Sequence[Granule], D: set[int]) -> list[int]:
-    """Eq. 5."""
+    """The upper approximation of class D (Eq. 5)."""
     return [u for u in range(len(R)) if any(v in D for v in R[u])]
 
 
 def lower_membership(R: Sequence[Granule], D: set[int]) -> list[float]:
-    """Eq. 6."""
+    """Each row's membership in the lower approximation of class D (Eq. 6)."""
     return [min(max(1 - r, float(v in D)) for v, r in R[u].items()) for u in range(len(R))]
 
 
 def upper_membership(R: Sequence[Granule], D: set[int]) -> list[float]:
-    """Eq. 7."""
+    """Each row's membership in the upper approximation of class D (Eq. 7)."""
     return [max(min(r, float(v in D)) for v, r in R[u].items()) for u in range(len(R))]
 
 
 def credibility(R: Sequence[Granule], classes: Sequence[set[int]]) -> list[float]:
-    """Eq. 9."""
+    """The credibility of each row's rule (Eq. 9)."""
     of_rule = {}
     for D in classes:
         membership = lower_membership(R, D)
@@ -70,8 +70,9 @@ def own_membership(R: Sequence[Granule], classes: Sequence[set[int]]) -> list[fl
 
 
 def dependency(table: Sequence[Row], k: Row, classes: Sequence[set[int]], on: list[int]) -> float:
-    """Of the classes on some of the columns."""
-    rows, k = [[row[j] for j in on] for row in table], [k[j] for j in on]
+    """The dependency of the classes on the columns that `on` lists."""
+    rows = [[row[j] for j in on] for row in table]
+    k = [k[j] for j in on]
     return fsum(own_membership([granule(u, rows, k) for u in rows], classes)) / len(rows)
 
 

@@ -4,7 +4,7 @@ Each rule has a few keys (csrc/roughset/keys.hpp), none of which differs from a 
 than 1 - R. One more key is 1 - credibility, for which every scan has 0. So a rule of degree d has
 all its keys within a radius of 1 - d of the scan's.
 
-The C++ core has put alike rules next to each other. Each 64 rules are a group, each 64 groups a
+The C++ core has put similar rules next to each other. Each 64 rules are a group, each 64 groups a
 section, and each 8 sections a block. A block divides the range of each key into bins. A section
 has bitmaps with a bit for each of its groups, and a group has them for its rules. They are
 range-encoded: two of them give the members that lie between any two bins. The AND of those over
@@ -36,7 +36,7 @@ _BINS_OF_ALL_KEYS = 512  # few keys rule out little, unless each has many bins
 _FEWEST_BINS = 32
 _NARROWEST_RANGE = 1e-6
 _OUTLIER_FRACTION = 0.05
-_SAMPLED_RULES = 512  # of a block, to tell its outliers
+_SAMPLED_RULES = 512  # this many rules of a block are enough to find its outliers
 # Where rules lie far apart, the best one is still mostly within this fraction of k.
 _WIDEST_FIRST_RADIUS = 0.6
 
@@ -58,13 +58,13 @@ class CoreIndex(NamedTuple):
 
 
 class RuleIndex(NamedTuple):
-    """The last two axes of the bitmaps are the key, and b from 0 to the number of bins."""
+    """The bitmaps. Their last two axes are the key, and a bin b from 0 to the number of bins."""
 
     blocks: Array  # a `BLOCK_KEY` for each block and key
     groups_begun: Ints  # for each section: its groups with a rule in a bin before b
     groups_ended: Ints  # for each section: its groups with all their rules in bins before b
     rules_before: Ints  # for each group: its rules in bins before b
-    first_radius: float  # within which a search looks first
+    first_radius: float  # a search looks within this radius first, in units of k
 
 
 def index_rules(keys: Array, credibility: Floats) -> RuleIndex:
@@ -119,8 +119,8 @@ def _choose_bins(block: Array, points: Floats, n_bins: int) -> None:
 def _mark_rules(rules_before: Ints, block: Array, rules: Ints, points: Floats) -> None:
     """Fill a block's bitmaps for the rules with these numbers in it, and these keys."""
     n_groups, n_keys, n_bins = rules_before[:, :, 1:].shape
-    groups, places = np.divmod(rules, BITS)
-    bits = _bits(places)
+    groups, bit_indices = np.divmod(rules, BITS)
+    bits = _bits(bit_indices)
     for key in range(n_keys):
         positions = (points[key] - block["origin"][key]) * block["scale"][key]
         bins = positions.clip(0, n_bins - 1).astype(np.intp)
@@ -129,6 +129,6 @@ def _mark_rules(rules_before: Ints, block: Array, rules: Ints, points: Floats) -
         rules_before[:, key, 1:] = rules_in_bin.reshape(n_groups, n_bins).cumsum(axis=1)
 
 
-def _bits(places: Ints) -> Ints:
-    bits: Ints = np.left_shift(1, places, dtype=np.int64)
+def _bits(bit_indices: Ints) -> Ints:
+    bits: Ints = np.left_shift(1, bit_indices, dtype=np.int64)
     return bits

@@ -1,360 +1,364 @@
-"""The relation, and the rule base: the public face of the rough-set core."""
+"""The rule base, which classifies new rows by Algorithm 2 of the paper."""
 
-import os
-from collections.abc import Callable, Sequence
-from numbers import Integral
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from vtrs_fast._util.files import replacing
 from vtrs_fast._util.lazy import lazy
 from vtrs_fast._util.parallel import thread_count
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, StoredArrays, frozen
 from vtrs_fast.errors import InputError
 from vtrs_fast.roughset import checks, reference
-from vtrs_fast.roughset.classifier import Appraisal, Classifier, Metric, Rules
+from vtrs_fast.roughset.classifier import Classification, Classifier, Metric, Rules
 from vtrs_fast.roughset.columns import Columns
-from vtrs_fast.roughset.conditions import Conditions, is_auto
-from vtrs_fast.roughset.explanation import RuleExplanation, RuleMatch, compared, sentence
-from vtrs_fast.roughset.export import RuleTable
+from vtrs_fast.roughset.conditions import Conditions
+from vtrs_fast.roughset.explanation import RuleExplanation, RuleMatch, compare_columns
+from vtrs_fast.roughset.rule_set import RuleSet
 from vtrs_fast.roughset.table import Table
-from vtrs_fast.text import quoted, some_of
+from vtrs_fast.roughset.types import Distance, NoMatch, RowsLike
 
 DISTANCES = ("euclidean", "scaled")
 
-# For `classify` of one scan, where looking a name up in NumPy takes a twentieth of the time.
+# Looking these up in NumPy would take a twentieth of the time of classifying one scan.
 _NDARRAY = np.ndarray
 _FLOAT64 = np.dtype(np.float64)
-_CONTIGUOUS_ROW = (_FLOAT64.itemsize,)  # its strides
+_STRIDES_OF_CONTIGUOUS_ROW = (_FLOAT64.itemsize,)
 
 
-def relation(
-    X: Any, k: Any, backend: str = "native", threads: int | None = None, *, categorical: Any = None
-) -> Any:
-    """The valued tolerance relation between the rows of `X`, as a `scipy.sparse.csr_array`.
+class RuleBase(RuleSet):
+    """The decision rules of VTRS-DR, the valued tolerance rough-set method.
 
-    R(u, v) is the least, over the columns j, of max(0, k_j - |u_j - v_j|) / k_j. Only pairs with
-    R > 0 are stored, the diagonal among them. `k` and `categorical` are as in `build_rules`.
+    `build_rules` makes one, and cites the paper whose equations are named here. There is a rule for
+    each row of the table. A rule base is immutable, can be pickled, and may be shared by threads.
+
+    Attributes
+    ----------
+    classes : ndarray of shape (n_classes,)
+        The distinct labels, sorted.
+    columns : list
+        The columns' names, or their numbers.
+    categories : dict
+        The distinct values of each categorical column.
+    k : ndarray of shape (n_columns,)
+        Each column's threshold.
+    distance : {"euclidean", "scaled"}
+        How the distance to a class's mean is measured.
+    credibility : ndarray of shape (n_rows,)
+        How far each rule can be trusted, from 0 to 1.
+    support : ndarray of shape (n_rows,)
+        The number of rows that are related to each rule's row.
+    matched_share : float
+        An estimate of the fraction of new rows that some rule will match.
+    relation : scipy.sparse.csr_array
+        The relation between the rows. Each use computes it again.
+
+    Examples
+    --------
+    >>> import vtrs_fast as vf
+    >>> rules = vf.build_rules([[0], [1], [2], [9]], ["a", "a", "b", "b"], k=2)
+    >>> len(rules), rules.classes.tolist()
+    (4, ['a', 'b'])
     """
-    return (
-        Conditions.of(X, k, categorical).engine(backend, np.zeros(0, np.int32), threads).relation()
-    )
-
-
-def build_rules(
-    X: Any,
-    y: Any,
-    k: Any,
-    backend: str = "native",
-    threads: int | None = None,
-    *,
-    categorical: Any = None,
-    distance: str | None = None,
-) -> "RuleBase":
-    """Algorithm 1: a rule for each row of `X`, which names its label in `y`.
-
-    `k` is one number, one per column in order or by name, or "auto" for each column's standard
-    deviation. The `categorical` columns, and a DataFrame's text and categories, relate equal values
-    only. `distance`, to a class's mean, is the paper's "euclidean" or, as with "auto", "scaled":
-    in units of k.
-    """
-    if distance is None:
-        distance = DISTANCES[is_auto(k)]
-    scaled = checks.choice("distance", distance, DISTANCES) == "scaled"
-    conditions = Conditions.of(X, k, categorical)
-    classes, labels = checks.labels(y, conditions.table.rows)
-    return RuleBase(conditions, classes, labels, scaled, backend, threads)
-
-
-def _unpickle(
-    cells: dict[str, Array],
-    k: Floats,
-    classes: Array,
-    labels: Indices,
-    backend: str,
-    threads: int | None,
-    judged: tuple[Floats, Ints],
-    columns: Columns | None = None,
-    scaled: bool = False,
-) -> "RuleBase":
-    table = Table.restore(StoredArrays(cells), len(k))
-    conditions = Conditions(table, columns or Columns(range(len(k)), {}), frozen(k))
-    return RuleBase(conditions, frozen(classes), frozen(labels), scaled, backend, threads, judged)
-
-
-class RuleBase:
-    """Decision rules, from `build_rules`. It is immutable, and threads may share it."""
 
     def __init__(
         self,
         conditions: Conditions,
         classes: Array,
         labels: Indices,
-        scaled: bool,
+        is_scaled: bool,
         backend: str,
         threads: int | None,
-        judged: tuple[Floats, Ints] | None = None,
+        known_quality: tuple[Floats, Ints] | None = None,
     ) -> None:
-        self._conditions, self._classes, self._labels = conditions, classes, labels
-        self._table, self._columns, self._k = conditions
-        self._scaled, self._backend, self._threads = scaled, backend, threads
-        self._engine = conditions.engine(backend, labels, threads)
-        credibility, support = judged or self._engine.judged[1:]
-        self._credibility, self._support = frozen(credibility), frozen(support)
-        self._one: Callable[[Floats, bool], int] | None = None
+        super().__init__(conditions, classes, labels, backend, threads, known_quality)
+        self._is_scaled = is_scaled
+        self._backend = backend
+        self._threads = threads
+        # The kernel for one scan. It is set by the first such call, unless there are categories.
+        self._classify_one: Callable[[Floats, bool], int] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        parts = (self._table.arrays(), self._k, self._classes, self._labels, self._backend)
-        judged = self._credibility, self._support
-        return _unpickle, (*parts, self._threads, judged, self._columns, self._scaled)
-
-    def __len__(self) -> int:
-        return self._table.rows
+        return _unpickle, (
+            self._table.arrays(),
+            self._k,
+            self._classes,
+            self._labels,
+            self._backend,
+            self._threads,
+            (self._credibility, self._support),
+            self._columns,
+            self._is_scaled,
+        )
 
     def __repr__(self) -> str:
         sizes = f"rules={len(self)} columns={len(self._k)} classes={len(self._classes)}"
         return f"<RuleBase {sizes} matched_share={self.matched_share:.0%}>"
 
     @property
-    def columns(self) -> list[Any]:
-        """The columns' names, or their numbers if the table had no names."""
-        return list(self._columns.names)
-
-    @property
-    def categories(self) -> dict[Any, list[Any]]:
-        """The values of each categorical column."""
-        return {self._columns.names[j]: list(codes) for j, codes in self._columns.codes.items()}
-
-    @property
-    def distance(self) -> str:
-        return DISTANCES[self._scaled]
-
-    @property
-    def matched_share(self) -> float:
-        """The share of the rules that are credible and reach another row.
-
-        About that share of new rows will match a rule, and the rest go by `no_match`.
-        """
-        return float(np.mean((self._support > 1) & (self._credibility > 0)))
-
-    @property
-    def classes(self) -> Array:
-        """The distinct labels, sorted."""
-        return self._classes
-
-    @property
-    def k(self) -> Floats:
-        """Each column's threshold."""
-        return self._k
-
-    @property
-    def credibility(self) -> Floats:
-        """Eq. 9, for each row's rule."""
-        return self._credibility
-
-    @property
-    def support(self) -> Ints:
-        """Eq. 10: the size of each row's granule."""
-        return self._support
-
-    @property
-    def relation(self) -> Any:
-        """What `relation(X, k)` gives. The rules hold no pairs, so each use computes it anew."""
-        return self._engine.relation()
-
-    def granule(self, i: int) -> Ints:
-        """Eq. 3: the rows related to row i, ascending."""
-        return self._engine.around(self._table.row(self._row(i)))[0]
-
-    def lower(self, label: Any) -> Ints:
-        """Eq. 4: the rows whose granules lie inside a class."""
-        return self._engine.approximation("lower", self._number(label))
-
-    def upper(self, label: Any) -> Ints:
-        """Eq. 5: the rows whose granules meet a class."""
-        return self._engine.approximation("upper", self._number(label))
-
-    def lower_membership(self, label: Any) -> Floats:
-        """Eq. 6, for each row."""
-        return self._engine.membership("lower", self._number(label))
-
-    def upper_membership(self, label: Any) -> Floats:
-        """Eq. 7, for each row."""
-        return self._engine.membership("upper", self._number(label))
+    def distance(self) -> Distance:
+        """How the distance to a class's mean is measured: see `build_rules`."""
+        return "scaled" if self._is_scaled else "euclidean"
 
     def classify(
         self,
-        scans: Any,
-        backend: str = "numba",
-        no_match: str = "nearest",
+        scans: RowsLike,
+        backend: Literal["numba", "reference"] = "numba",
+        no_match: NoMatch = "nearest",
         threads: int | None = None,
     ) -> Any:
-        """Algorithm 2: a label for each row of a 2-D input, or one label for a 1-D input.
+        """Classify new rows (Algorithm 2).
 
-        A scan that no rule matches gets the class with the nearest mean or, with
-        `no_match="paper"`, the one with the largest class support.
+        The class with the largest degree wins: see `degrees`. Ties go to the largest class
+        support, then to the nearest mean, and then to the smallest label.
+
+        Parameters
+        ----------
+        scans : array-like, DataFrame or mapping
+            One row, or a table of rows, with the columns that the rules were built from.
+        backend : {"numba", "reference"}, default "numba"
+            Compiled code, or plain Python that suits only small tables.
+        no_match : {"nearest", "paper"}, default "nearest"
+            The answer if no rule matches: the class with the nearest mean, or the one with the
+            largest class support, as in the paper.
+        threads : int, optional
+            The number of threads. By default, it uses all cores that the process may use.
+
+        Returns
+        -------
+        ndarray or label
+            An array of labels for a table, or one label for one row.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> rules = vf.build_rules([[0], [1], [2], [9]], ["a", "a", "b", "b"], k=2)
+        >>> rules.classify([[0.5], [8]]).tolist()
+        ['a', 'b']
         """
-        one = self._one
+        # A shortcut for one plain array, since the full checks take longer than the kernel.
+        classify_one = self._classify_one
+        nearest = no_match == "nearest"
         if (
-            one is not None
+            classify_one is not None
             and type(scans) is _NDARRAY
             and backend == "numba"
-            and ((nearest := no_match == "nearest") or no_match == "paper")
+            and (nearest or no_match == "paper")
             and (threads is None or (type(threads) is int and threads > 0))
         ):
-            if scans.dtype == _FLOAT64 and scans.strides == _CONTIGUOUS_ROW:
-                number = one(scans, nearest)
+            if scans.dtype == _FLOAT64 and scans.strides == _STRIDES_OF_CONTIGUOUS_ROW:
+                number = classify_one(scans, nearest)
             elif scans.ndim == 1 and scans.dtype.kind in "iuf":
-                number = one(scans.astype(_FLOAT64), nearest)
+                number = classify_one(scans.astype(_FLOAT64), nearest)
             else:
                 number = -1
-            if number >= 0:  # otherwise the checks below say what is wrong
+            if number >= 0:  # Otherwise the full checks below say what is wrong.
                 return self._classes[number]
 
-        if checks.choice("backend", backend, ("numba", "reference")) == "reference":
-            numbers = self._by_reference(scans, no_match, threads)
-            return self._classes.take(numbers)
-        given, nearest = self._scans(scans, no_match, threads)
+        checks.choice("backend", backend, ("numba", "reference"))
+        given = self._checked_cells(scans, no_match, threads)
+        if backend == "reference":
+            return self._classes.take(self._classify_by_reference(given, no_match))
         if given.ndim == 2:
-            return self._classes.take(self._appraise(given, nearest, threads, False).classes)
+            result = self._classify_rows(given, no_match, threads, by_class=False)
+            return self._classes.take(result.classes)
         cells = np.array(given, _FLOAT64)
         checks.require_finite("scans", cells, self._columns.names)
         if not self._columns.codes:
-            self._one = self._classifier.one
-        return self._classes[self._classifier.one(cells, nearest)]
+            self._classify_one = self._classifier.classify_one
+        return self._classes[self._classifier.classify_one(cells, nearest)]
 
-    def matched(self, scans: Any, threads: int | None = None) -> Bools:
-        """Whether a rule matches each scan. For the others, `no_match` decides."""
-        return self._appraised(scans, "paper", threads, False, lambda found: found.matched)
+    def matched(self, scans: RowsLike, threads: int | None = None) -> Bools:
+        """Find the rows that some rule matches. `no_match` decides the class of the others.
 
-    def degrees(self, scans: Any, threads: int | None = None) -> Floats:
-        """Step 1 of Algorithm 2: each scan's degree in each of `classes`."""
-        return self._appraised(scans, "paper", threads, True, lambda found: found.degrees)
+        Parameters
+        ----------
+        scans : array-like, DataFrame or mapping
+            One row, or a table of rows, with the columns that the rules were built from.
+        threads : int, optional
+            The number of threads. By default, it uses all cores that the process may use.
 
-    def scores(self, scans: Any, no_match: str = "nearest", threads: int | None = None) -> Floats:
-        """For each scan, a score for each of `classes`. They sum to 1, and are not calibrated.
+        Returns
+        -------
+        ndarray of bool, of shape (n_scans,)
+            For one row, it is one bool.
 
-        A class scores its degree and, far less, the nearness of its mean, which ranks those that no
-        rule names. The class that `classify` gives always has the largest.
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> rules = vf.build_rules([[0], [1], [2], [9]], ["a", "a", "b", "b"], k=2)
+        >>> rules.matched([[0.5], [5]]).tolist()
+        [True, False]
         """
-        return self._appraised(scans, no_match, threads, True, Appraisal.scores)
+        given = self._checked_cells(scans, "paper", threads)
+        result = self._classify_rows(given, "paper", threads, by_class=False)
+        return _shaped_like(given, result.matched)
 
-    def explain(self, scan: Any, no_match: str = "nearest") -> RuleExplanation:
-        """The rules in reach of one scan, their degrees, and the step that decided its class."""
-        given, nearest = self._scans(scan, no_match, None, "scan")
+    def degrees(self, scans: RowsLike, threads: int | None = None) -> Floats:
+        """Measure how well rows match each class, from 0 to 1 (step 1 of Algorithm 2).
+
+        A row's degree in a rule is the smaller of its relation to the rule and the rule's
+        credibility. Its degree in a class is its largest degree in any rule of that class.
+
+        Parameters
+        ----------
+        scans : array-like, DataFrame or mapping
+            One row, or a table of rows, with the columns that the rules were built from.
+        threads : int, optional
+            The number of threads. By default, it uses all cores that the process may use.
+
+        Returns
+        -------
+        ndarray of shape (n_scans, n_classes)
+            The degrees, in the order of `classes`. For one row, it is 1-D.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> rules = vf.build_rules([[0], [1], [2], [9]], ["a", "a", "b", "b"], k=2)
+        >>> rules.degrees([0.5]).tolist()
+        [0.5, 0.25]
+        """
+        given = self._checked_cells(scans, "paper", threads)
+        result = self._classify_rows(given, "paper", threads, by_class=True)
+        return _shaped_like(given, result.degrees)
+
+    def scores(
+        self, scans: RowsLike, no_match: NoMatch = "nearest", threads: int | None = None
+    ) -> Floats:
+        """Score each class for each row. The scores suit ranking, but are not calibrated.
+
+        A score is the class's degree, plus a little for a near mean, so that classes without a
+        matching rule are ranked too. The class that `classify` gives always has the largest.
+
+        Parameters
+        ----------
+        scans : array-like, DataFrame or mapping
+            One row, or a table of rows, with the columns that the rules were built from.
+        no_match : {"nearest", "paper"}, default "nearest"
+            The answer if no rule matches: the class with the nearest mean, or the one with the
+            largest class support, as in the paper.
+        threads : int, optional
+            The number of threads. By default, it uses all cores that the process may use.
+
+        Returns
+        -------
+        ndarray of shape (n_scans, n_classes)
+            The scores, in the order of `classes`. Those of a row sum to 1. For one row, it is 1-D.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> rules = vf.build_rules([[0], [1], [2], [9]], ["a", "a", "b", "b"], k=2)
+        >>> rules.scores([0.5]).round(2).tolist()
+        [0.74, 0.26]
+        """
+        given = self._checked_cells(scans, no_match, threads)
+        result = self._classify_rows(given, no_match, threads, by_class=True)
+        return _shaped_like(given, result.scores())
+
+    def explain(self, scan: RowsLike, no_match: NoMatch = "nearest") -> RuleExplanation:
+        """Explain why one row gets its class.
+
+        Parameters
+        ----------
+        scan : array-like of shape (n_columns,), Series or mapping
+            The row's values, in the columns' order or by name.
+        no_match : {"nearest", "paper"}, default "nearest"
+            The answer if no rule matches: the class with the nearest mean, or the one with the
+            largest class support, as in the paper.
+
+        Returns
+        -------
+        RuleExplanation
+            The related rules, and the step that decided the class. Print it to read it.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> rules = vf.build_rules([[0], [1], [2], [9]], ["a", "a", "b", "b"], k=2)
+        >>> rules.explain([5]).step
+        'nearest'
+        """
+        given = self._checked_cells(scan, no_match, None, "scan")
         cells = np.array(given, _FLOAT64, order="C")
         if hasattr(scan, "columns") and len(cells) == 1:
             cells = cells[0]
         if cells.ndim != 1:
             raise InputError(f"scan must be one scan, in 1-D, not of shape {cells.shape}")
         checks.require_finite("scan", cells, self._columns.names)
-        step, ranked = self._classifier.verdict(cells, nearest)
-        classes = [each._replace(label=self._classes.item(each.label)) for each in ranked]
-        rows, related = self._engine.around(cells)
-        credibility = self._credibility[rows]
-        degrees = np.minimum(related, credibility)
-        order = np.argsort(-degrees, kind="stable")
-        figures = (rows, self._classes[self._labels[rows]], related, credibility, degrees)
-        rules = list(map(RuleMatch, *(each[order].tolist() for each in figures)))
-        if step in checks.NO_MATCH:
-            other = self._classifier.means.row(ranked[0].label)
-        else:
-            other = self._table.row(next(r.row for r in rules if r.label == classes[0].label))
-        columns = compared(self._columns, self._k, cells, other)
-        return RuleExplanation(classes[0].label, step, classes, rules, columns)
 
-    def warmup(self) -> "RuleBase":
-        """Take the class means and compile the matching now, so that no later call has to."""
-        scan = self._columns.shown(self._table.row(0))
+        step, numbered = self._classifier.rank_classes(cells, no_match == "nearest")
+        classes = [each._replace(label=self._classes.item(each.label)) for each in numbered]
+        label = classes[0].label
+        rules = self._related_rules(cells)
+        if step in checks.NO_MATCH:
+            compared_with = self._classifier.means.row(numbered[0].label)
+        else:
+            best_rule = next(rule for rule in rules if rule.label == label)
+            compared_with = self._table.row(best_rule.row)
+        columns = compare_columns(self._columns, self._k, cells, compared_with)
+        return RuleExplanation(label, step, classes, rules, columns)
+
+    def warmup(self) -> Self:
+        """Compute the class means and load the compiled code now, so that no later call waits.
+
+        Returns
+        -------
+        RuleBase
+            This rule base.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> rules = vf.build_rules([[0], [1], [2], [9]], ["a", "a", "b", "b"], k=2)
+        >>> rules.warmup() is rules
+        True
+        """
+        scan = self._columns.decode(self._table.row(0))
         self.classify(scan)
         self.explain(scan)
         return self
 
-    def rule(self, i: int) -> str:
-        """Row i's rule as a sentence."""
-        row = self._row(i)
-        return (
-            f"if {sentence(self._columns, self._k, self._table.row(row))} "
-            f"then {quoted(self._classes.item(self._labels[row]))} "
-            f"(credibility {self._credibility[row]:.3g}, support {self._support[row]})"
-        )
-
-    def table(self, names: Sequence[str] | None = None) -> dict[str, Array]:
-        """The paper's Table 3, as columns by name: `pandas.DataFrame` takes it as it is.
-
-        `names` are for the conditions, and default to the table's own, or x0, x1 and so on.
-        """
-        return self._rule_table().to_dict(names)
-
-    def to_csv(self, path: str | os.PathLike[str], names: Sequence[str] | None = None) -> None:
-        """Write `table(names)`. Text that a spreadsheet would run gets an apostrophe before it."""
-        with replacing(path) as draft:
-            self._rule_table().write(draft, names)
-
-    def _rule_table(self) -> RuleTable:
-        outcomes = {"credibility": self._credibility, "support": self._support}
-        return RuleTable(
-            self._table, self._columns, {"class": self._classes[self._labels], **outcomes}
-        )
-
-    def _row(self, i: int) -> int:
-        if isinstance(i, bool) or not isinstance(i, Integral):
-            raise TypeError(f"i must be a row number, not {quoted(i)}")
-        if not -len(self) <= i < len(self):
-            raise InputError(f"i must be a row from 0 to {len(self) - 1:,}, not {i}")
-        return int(i) % len(self)
-
-    def _number(self, label: Any) -> int:
-        is_text = isinstance(self._classes[0], str | bytes)
-        if np.isscalar(label) and isinstance(label, str | bytes) == is_text:
-            for number in np.flatnonzero(self._classes == label):
-                return int(number)
-        raise InputError(
-            f"label {quoted(label)} is no class: they are {some_of(self._classes[:5].tolist())}"
-        )
-
     @lazy
     def _metric(self) -> Metric:
-        return Metric.of(self._k, self._columns.categorical, self._scaled)
+        return Metric.of(self._k, self._columns.categorical, self._is_scaled)
 
     @lazy
     def _classifier(self) -> Classifier:
-        rules, k = Rules(self._labels, self._credibility, self._support), self._conditions.finite_k
+        rules = Rules(self._labels, self._credibility, self._support)
+        k = self._conditions.finite_k
         return Classifier.of(self._table, self._engine.granules, rules, k, self._metric)
 
-    def _scans(
-        self, scans: Any, no_match: str, threads: int | None, name: str = "scans"
-    ) -> tuple[Array, bool]:
-        """Their cells, and whether `no_match` is "nearest", once the options have been checked."""
+    def _related_rules(self, cells: Floats) -> list[RuleMatch]:
+        """The rules that are related to a scan, the one with the largest degree first."""
+        rows, relations = self._engine.related_rows(cells)
+        credibility = self._credibility[rows]
+        degrees = np.minimum(relations, credibility)
+        order = np.argsort(-degrees, kind="stable")
+        fields = rows, self._classes[self._labels[rows]], relations, credibility, degrees
+        return list(map(RuleMatch, *(field[order].tolist() for field in fields)))
+
+    def _checked_cells(
+        self, scans: RowsLike, no_match: str, threads: int | None, name: str = "scans"
+    ) -> Array:
+        """Check the options, and return the scans as numbers in the order of the columns."""
         if threads is not None:
             thread_count(threads)
-        nearest = checks.choice("no_match", no_match, checks.NO_MATCH) == "nearest"
-        return self._columns.cells(name, scans), nearest
+        checks.choice("no_match", no_match, checks.NO_MATCH)
+        return self._columns.cells(name, scans)
 
-    def _appraised(
-        self,
-        scans: Any,
-        no_match: str,
-        threads: int | None,
-        by_class: bool,
-        part: Callable[[Appraisal], Array],
-    ) -> Array:
-        given, nearest = self._scans(scans, no_match, threads)
-        result = part(self._appraise(given, nearest, threads, by_class))
-        return result if given.ndim == 2 else result[0]
-
-    def _appraise(
-        self, given: Array, nearest: bool, threads: int | None, by_class: bool
-    ) -> Appraisal:
-        found = self._classifier.appraise(np.atleast_2d(given), nearest, threads, by_class)
-        if found.classes.min(initial=0) < 0:
+    def _classify_rows(
+        self, given: Array, no_match: str, threads: int | None, *, by_class: bool
+    ) -> Classification:
+        nearest = no_match == "nearest"
+        result = self._classifier.classify(np.atleast_2d(given), nearest, threads, by_class)
+        if result.classes.min(initial=0) < 0:
             checks.require_finite("scans", given, self._columns.names)
             raise InputError("scans changed while they were being read")
-        return found
+        return result
 
-    def _by_reference(self, scans: Any, no_match: str, threads: int | None) -> Ints:
-        given = self._scans(scans, no_match, threads)[0]
+    def _classify_by_reference(self, given: Array, no_match: str) -> Ints:
         checks.require_finite("scans", given, self._columns.names)
         numbers = reference.classify(
             np.atleast_2d(given).astype(np.float64).tolist(),
@@ -364,6 +368,31 @@ class RuleBase:
             self._credibility.tolist(),
             self._support.tolist(),
             no_match,
-            *(each.tolist() for each in self._metric),
+            self._metric.weights.tolist(),
+            self._metric.widest_gaps.tolist(),
         )
         return np.array(numbers, np.int64).reshape(given.shape[:-1])
+
+
+def _shaped_like(given: Array, results: Array) -> Array:
+    """All the results for a table of scans, or the only one for a single scan."""
+    return results if given.ndim == 2 else results[0]
+
+
+def _unpickle(
+    table_arrays: dict[str, Array],
+    k: Floats,
+    classes: Array,
+    labels: Indices,
+    backend: str,
+    threads: int | None,
+    quality: tuple[Floats, Ints],
+    columns: Columns,
+    is_scaled: bool,
+) -> RuleBase:
+    """Rebuild a rule base, with a new index since the C++ one cannot be pickled."""
+    table = Table.restore(StoredArrays(table_arrays), len(k))
+    conditions = Conditions(table, columns, frozen(k))
+    return RuleBase(
+        conditions, frozen(classes), frozen(labels), is_scaled, backend, threads, quality
+    )

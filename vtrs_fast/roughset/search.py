@@ -14,7 +14,7 @@ from vtrs_fast._util.jit import njit_inline
 from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.roughset.rule_index import BITS, FURTHEST_KEY
 
-_KEY_ROUNDING = core.KEY_ROUNDING  # it is far above the tolerance of ties
+_KEY_ROUNDING = core.KEY_ROUNDING  # a margin on keys, far above the tolerance of ties
 _LARGEST_FLOAT = sys.float_info.max
 
 
@@ -34,7 +34,7 @@ def set_dense_keys(
     for key in range(len(key_columns)):
         j = key_columns[key]
         query[key]["value"] = _key(columns[j], k[j], cells[j])
-    query[-1]["value"] = 0.0  # that of credibility
+    query[-1]["value"] = 0.0  # The last key is 1 - credibility, and is 0 for a scan.
 
 
 @njit_inline
@@ -44,8 +44,8 @@ def set_sparse_keys(query: Array, columns: Array, k: Floats, cells: Floats, list
         query[key]["value"] = 0.0
     for index in range(len(listed)):
         j = listed[index]
-        own = query[columns[j]["key"]]
-        own["value"] = max(own["value"], abs(_key(columns[j], k[j], cells[j])))
+        scan_key = query[columns[j]["key"]]
+        scan_key["value"] = max(scan_key["value"], abs(_key(columns[j], k[j], cells[j])))
 
 
 @njit_inline
@@ -58,19 +58,19 @@ def _bin(block_key: Any, n_bins: int, value: float) -> int:
 def set_box(query: Array, radius: float, blocks: Array, block: int, n_bins: int) -> bool:
     """Find a block's bins within a radius of the scan. Returns False if the block lies further."""
     for key in range(len(query)):
-        own, block_key = query[key], blocks[np.uint64(block * len(query) + key)]
-        reach = radius + _KEY_ROUNDING * (abs(own["value"]) + 2)
-        low, high = own["value"] - reach, own["value"] + reach
+        scan_key, block_key = query[key], blocks[np.uint64(block * len(query) + key)]
+        reach = radius + _KEY_ROUNDING * (abs(scan_key["value"]) + 2)
+        low, high = scan_key["value"] - reach, scan_key["value"] + reach
         if block_key["low"] > high or block_key["high"] < low:
             return False
-        own["start"] = key * (n_bins + 1) + _bin(block_key, n_bins, low)
-        own["stop"] = key * (n_bins + 1) + _bin(block_key, n_bins, high) + 1
+        scan_key["start"] = key * (n_bins + 1) + _bin(block_key, n_bins, low)
+        scan_key["stop"] = key * (n_bins + 1) + _bin(block_key, n_bins, high) + 1
     return True
 
 
 @njit_inline
-def _place_of(bit: Any) -> int:
-    """The place of a word's only set bit, read from the exponent of that word as a float."""
+def _bit_index(bit: Any) -> int:
+    """The index of a word's only set bit, read from the exponent of that word as a float."""
     power_of_two = np.float64(np.uint64(bit).view(np.int64))
     return (int(power_of_two.view(np.int64)) >> 52 & 2047) - 1023
 
@@ -104,7 +104,7 @@ def list_members(parents: Ints, words: Array, count: int, members: Ints) -> int:
     while index < count:
         word = words[np.uint64(index)]
         rest = word & (word - np.uint64(1))
-        members[np.uint64(listed)] = parents[np.uint64(index)] * BITS + _place_of(word ^ rest)
+        members[np.uint64(listed)] = parents[np.uint64(index)] * BITS + _bit_index(word ^ rest)
         listed += 1
         words[np.uint64(index)] = rest
         index += int(rest == 0)

@@ -9,65 +9,76 @@ from vtrs_fast._util.memory import require_memory
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, StoredArrays, frozen
 from vtrs_fast.roughset import checks
 
-_READABLE: Any = ("C_CONTIGUOUS", "ALIGNED")  # by the core
-_SAMPLE = 48  # rows that choose the layout
+_CORE_REQUIREMENTS: Any = ("C_CONTIGUOUS", "ALIGNED")  # of an array that the C++ core reads
+_SAMPLE_ROWS = 48  # the layout is chosen from about this many rows
+_MAX_ALWAYS_DENSE_WIDTH = 32
 
 
-def reserve(size: int) -> None:
+def require_table_memory(size: int) -> None:
     require_memory(size, "this table", "use fewer rows or columns")
 
 
 def suits_sparse(rows: int, width: int, entries: int) -> bool:
-    return width > 32 and 4 * entries < rows * width
+    """Whether a table is wide, and under a quarter of its cells differ from the background."""
+    return width > _MAX_ALWAYS_DENSE_WIDTH and 4 * entries < rows * width
 
 
 class Table(NamedTuple):
-    """If it is wide, and most cells hold their column's `background`, such as the level of an
-    unheard AP, it keeps only the other cells, as CSR. Any other table is dense, row after row.
+    """A table in a dense or a sparse layout.
+
+    A column's `background` is its usual value, such as the level of an unheard AP. A sparse table
+    stores only the cells that differ from it, as CSR. A dense table stores every cell, row by row.
     """
 
     values: Floats
-    offsets: Ints  # none in a dense table
+    offsets: Ints  # where each row's values start; empty in a dense table
     columns: Indices  # ascending in each row; a dense table lists them once
     background: Floats
 
     @classmethod
     def of(cls, cells: Array) -> "Table":
         """A dense table, which shares the cells if it can."""
-        columns, values = (
-            np.arange(cells.shape[1], dtype=np.int32),
-            np.require(cells, float, _READABLE),
-        )
+        columns = np.arange(cells.shape[1], dtype=np.int32)
+        values = np.require(cells, float, _CORE_REQUIREMENTS)
         return cls(frozen(values.ravel()), np.zeros(0, np.int64), columns, np.zeros(len(columns)))
 
     @classmethod
-    def of_sparse(cls, offsets: Ints, columns: Indices, values: Floats, usual: Floats) -> "Table":
-        return cls._make(np.require(a, None, _READABLE) for a in (values, offsets, columns, usual))
+    def of_sparse(
+        cls, offsets: Ints, columns: Indices, values: Floats, background: Floats
+    ) -> "Table":
+        return cls._make(
+            np.require(a, None, _CORE_REQUIREMENTS) for a in (values, offsets, columns, background)
+        )
 
     @classmethod
     def read(cls, cells: Array, names: Sequence[Any], may_be_sparse: bool = True) -> "Table":
         """A copy of a user's cells, in the layout that suits them."""
-        sample = cells[:: 1 + len(cells) // _SAMPLE].astype(np.float64)
-        usual = np.sort(sample, axis=0)[len(sample) // 2]
-        entries = np.count_nonzero(sample != usual)
-        if not (may_be_sparse and suits_sparse(len(sample), len(usual), int(entries))):
-            reserve(8 * cells.size)
+        sample = cells[:: 1 + len(cells) // _SAMPLE_ROWS].astype(np.float64)
+        background = np.sort(sample, axis=0)[len(sample) // 2]  # each column's median
+        entries = np.count_nonzero(sample != background)
+        if not (may_be_sparse and suits_sparse(len(sample), len(background), int(entries))):
+            require_table_memory(8 * cells.size)
             copy = np.empty(cells.shape)
             for rows in checks.blocks(cells):
                 copy[rows] = cells[rows]
                 checks.require_finite("X", copy[rows], names, rows.start)
             return cls.of(copy)
+        return cls._read_sparse(cells, names, background)
+
+    @classmethod
+    def _read_sparse(cls, cells: Array, names: Sequence[Any], background: Floats) -> "Table":
         parts = []
         for rows in checks.blocks(cells):
             block = cells[rows]
-            row, column = np.divmod(np.flatnonzero(block != usual), len(usual))
-            values, sizes = block[row, column].astype(float), np.bincount(row, minlength=len(block))
-            if not (np.isfinite(values).all() and np.isfinite(usual).all()):
+            row, column = np.divmod(np.flatnonzero(block != background), len(background))
+            values = block[row, column].astype(float)
+            sizes = np.bincount(row, minlength=len(block))
+            if not (np.isfinite(values).all() and np.isfinite(background).all()):
                 checks.require_finite("X", cells, names)
             parts.append((values, sizes, column.astype(np.int32)))
-        reserve(sum(12 * len(part[0]) for part in parts))
+        require_table_memory(sum(12 * len(part[0]) for part in parts))
         values, sizes, columns = map(np.concatenate, zip(*parts, strict=True))
-        return cls(values, np.append(0, sizes.cumsum()), columns, usual.copy())
+        return cls(values, np.append(0, sizes.cumsum()), columns, background.copy())
 
     @property
     def sparse(self) -> bool:
@@ -84,19 +95,22 @@ class Table(NamedTuple):
     def row(self, i: int) -> Floats:
         if not self.sparse:
             return self.values[i * self.width : (i + 1) * self.width]
-        cells, own = self.background.copy(), slice(*self.offsets[i : i + 2])
-        cells[self.columns[own]] = self.values[own]
+        entries = slice(self.offsets[i], self.offsets[i + 1])
+        cells = self.background.copy()
+        cells[self.columns[entries]] = self.values[entries]
         return cells
 
     def cells(self) -> Floats:
+        """Every cell, as a 2-D array."""
         if not self.sparse:
             return self.values.reshape(-1, self.width)
-        reserve(8 * self.rows * self.width)
+        require_table_memory(8 * self.rows * self.width)
         cells = np.tile(self.background, (self.rows, 1))
         cells[self.row_of_entry(), self.columns] = self.values
         return cells
 
     def row_of_entry(self) -> Indices:
+        """The row of each of a sparse table's `values`."""
         return np.repeat(np.arange(self.rows, dtype=np.int32), np.diff(self.offsets))
 
     def take(self, rows: Array) -> "Table":
@@ -104,8 +118,8 @@ class Table(NamedTuple):
             return self.of(self.cells()[rows])
         sizes = np.diff(self.offsets)[rows]
         offsets = np.append(0, sizes.cumsum())
-        at = np.repeat(self.offsets[rows] - offsets[:-1], sizes) + np.arange(offsets[-1])
-        return Table(self.values[at], offsets, self.columns[at], self.background)
+        entries = np.repeat(self.offsets[rows] - offsets[:-1], sizes) + np.arange(offsets[-1])
+        return Table(self.values[entries], offsets, self.columns[entries], self.background)
 
     def arrays(self) -> dict[str, Array]:
         return self._asdict() if self.sparse else {"cells": self.cells()}

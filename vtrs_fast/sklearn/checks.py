@@ -1,10 +1,8 @@
 """Checking the tables that the estimators are given, on top of scikit-learn's own checks."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d, validate_data
 
@@ -17,8 +15,6 @@ from vtrs_fast.survey.tables import column_names, numbers
 from vtrs_fast.text import quoted
 
 # The types of the parameters `k` and `categorical`.
-Thresholds = Literal["auto"] | ArrayLike | Mapping[Any, float]
-ColumnSelection = Iterable[Hashable]
 
 
 class DecisionTable(NamedTuple):

@@ -15,9 +15,8 @@ from vtrs_fast.roughset.conditions import Conditions, is_auto
 from vtrs_fast.roughset.explanation import RuleExplanation
 from vtrs_fast.roughset.rules import DISTANCES, RuleBase
 from vtrs_fast.roughset.tuning import best_thresholds, follows_deviations
+from vtrs_fast.roughset.types import ColumnSelection, Thresholds
 from vtrs_fast.sklearn.checks import (
-    ColumnSelection,
-    Thresholds,
     decision_table,
     is_data_frame,
     table_to_predict,

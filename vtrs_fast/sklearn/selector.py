@@ -14,7 +14,8 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.roughset.columns import Columns, names_of
 from vtrs_fast.roughset.conditions import Conditions
 from vtrs_fast.roughset.reducts import reduction
-from vtrs_fast.sklearn.checks import ColumnSelection, Thresholds, decision_table
+from vtrs_fast.roughset.types import ColumnSelection, Thresholds
+from vtrs_fast.sklearn.checks import decision_table
 
 
 class ReductSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]

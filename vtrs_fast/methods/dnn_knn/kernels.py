@@ -9,7 +9,7 @@ from vtrs_fast._util.unpacking import borrow, unpack, unpack_rows
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.dnn_knn.network import HIDDEN
 from vtrs_fast.methods.dnn_knn.zone_index import LIFT, SETTINGS, Part
-from vtrs_fast.methods.protocol import FLOOR_SHARE, LABEL_SHARE, MISMATCH
+from vtrs_fast.methods.protocol import FLOOR_PROBABILITY, LABEL_PROBABILITY, MISMATCH
 from vtrs_fast.methods.ranking.answers import add_candidates, set_match
 from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_known
 from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
@@ -137,8 +137,8 @@ def _discount_other_zones(
             first = targets[members[zone_tiles[zone] * WIDTH]]
             same_storey -= zone_probabilities[zone] * (first["storey"] != targets[best]["storey"])
             same_label -= zone_probabilities[zone] * (first["label"] != targets[best]["label"])
-    match[FLOOR_SHARE] *= max(same_storey, 0.0)
-    match[LABEL_SHARE] *= max(same_label, 0.0)
+    match[FLOOR_PROBABILITY] *= max(same_storey, 0.0)
+    match[LABEL_PROBABILITY] *= max(same_label, 0.0)
 
 
 @njit

@@ -10,7 +10,7 @@ from vtrs_fast.arrays import Floats
 from vtrs_fast.methods.graded import learnt
 from vtrs_fast.methods.graded.parameters import Parameters
 from vtrs_fast.methods.graded.tuning import Trials, depth
-from vtrs_fast.methods.protocol import MISMATCH, MOST_EXCUSED, Margins
+from vtrs_fast.methods.protocol import MAX_UNKNOWN_FRACTION, MISMATCH, Margins
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.validation.grouping import grouping, holds_out_places
 
@@ -52,5 +52,5 @@ def _mismatch_threshold(parameters: Parameters, held_out: Floats) -> tuple[float
     tight = high * _FACTOR_PER_TEN_RADIOS ** max(1, parameters.n_radios / 10)
     threshold = min(loose, max(tight, _MISMATCH_OF_NOISE))
     # Where APs may have been replaced, the loose threshold holds again.
-    allowance += (loose / threshold - 1) * (allowance + 1 / MOST_EXCUSED)
+    allowance += (loose / threshold - 1) * (allowance + 1 / MAX_UNKNOWN_FRACTION)
     return float(threshold), float(allowance)

@@ -10,8 +10,8 @@ import numpy as np
 from vtrs_fast._util.jit import njit, njit_inline
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.protocol import (
-    FLOOR_SHARE,
-    LABEL_SHARE,
+    FLOOR_PROBABILITY,
+    LABEL_PROBABILITY,
     MATCH_COLUMNS,
     MISMATCH,
     PLACE,
@@ -96,8 +96,8 @@ def set_probabilities(
         total += likelihood
         of_storey += likelihood * (target["storey"] == targets[winner]["storey"])
         of_label += likelihood * (target["label"] == targets[winner]["label"])
-    match[FLOOR_SHARE] = of_storey / total
-    match[LABEL_SHARE] = of_label / total
+    match[FLOOR_PROBABILITY] = of_storey / total
+    match[LABEL_PROBABILITY] = of_label / total
 
 
 @njit_inline

@@ -6,8 +6,8 @@ from vtrs_fast._util.jit import njit
 from vtrs_fast._util.unpacking import borrow, unpack
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.protocol import (
-    FLOOR_SHARE,
-    LABEL_SHARE,
+    FLOOR_PROBABILITY,
+    LABEL_PROBABILITY,
     MISMATCH,
     NO_RULE,
     PLACE,
@@ -106,8 +106,8 @@ def match_scans(
         match[PLACE] = targets[winner]["place"]
         match[MISMATCH] = mismatch(known, winner, strengths, heard)
         if matched:  # a rule admits no rival
-            match[FLOOR_SHARE] = 1.0
-            match[LABEL_SHARE] = 1.0
+            match[FLOOR_PROBABILITY] = 1.0
+            match[LABEL_PROBABILITY] = 1.0
         else:
             rivals = min(found, ranking.rivals)
             match[NO_RULE] = 1.0

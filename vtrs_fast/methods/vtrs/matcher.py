@@ -53,7 +53,7 @@ class RuleMatcher:
     def evidence(self, aps: Indices, rss: Floats) -> Evidence:
         scan = np.full(self.strengths.n_aps, self.unheard_dbm)
         scan[aps] = rss
-        step, ranked = self.classifier.verdict(scan, self.nearest)
+        step, ranked = self.classifier.rank_classes(scan, self.nearest)
         places = self.classes.place[[each.label for each in ranked]].astype(np.int64)
         note = f"The first place wins with a degree of {ranked[0].degree:.3g}: {REASONS[step]}."
         return Evidence(note, places, np.eye(1, len(places))[0])
@@ -103,6 +103,7 @@ class Learner:
                 f"with this k, about {pairs:.2g} pairs of scans must be compared, and vtrs takes "
                 f'at most {most:.2g} here: use a smaller k, or the default method, "graded"'
             )
-        rules, metric = Rules(self._labels, *engine.judged[1:]), Metric.euclidean(table.width)
+        rules = Rules(self._labels, engine.quality.credibility, engine.quality.support)
+        metric = Metric.euclidean(table.width)
         classifier = Classifier.of(table, engine.granules, rules, frozen(k), metric)
         return RuleMatcher(classifier, *self._fixed)

@@ -1,0 +1,72 @@
+"""The smallest complete method, as a model for new ones: see docs/architecture.md.
+
+It answers with the place whose mean scan is nearest to the scan.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vtrs_fast.methods import protocol
+from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, unheard_level
+
+weighs_ages = False
+
+_UNRELATED_GAP_DB = 30.0  # the root mean square gap that counts as a mismatch of 1
+_LARGEST_COORDINATE = 1e15
+
+
+@dataclass(frozen=True, eq=False)
+class NearestMean:
+    """The fitted method: a `protocol.Matcher`."""
+
+    means: np.ndarray  # in dBm, with a row for each place and a column for each AP
+    xy: np.ndarray  # the position of each place
+    unheard_dbm: float
+
+    weighs_ages = False
+
+    def runner(self):
+        return self._match
+
+    def _match(self, offsets, aps, rss, ages, matches, places, probabilities, *, release_gil=False):
+        """A `protocol.Runner`."""
+        for index in range(len(offsets) - 1):
+            entries = slice(offsets[index], offsets[index + 1])
+            scan = np.full(self.means.shape[1], self.unheard_dbm)
+            scan[aps[entries]] = rss[entries]
+            gaps = np.sqrt(np.mean((self.means - scan) ** 2, axis=1))
+            place = gaps.argmin()
+
+            match = matches[index]
+            match[protocol.X], match[protocol.Y] = self.xy[place]
+            match[protocol.PLACE] = place
+            match[protocol.MISMATCH] = gaps[place] / _UNRELATED_GAP_DB
+            match[protocol.FLOOR_PROBABILITY] = 1.0
+            match[protocol.LABEL_PROBABILITY] = 1.0
+            if places.shape[1]:
+                places[index, 0] = place
+                probabilities[index, 0] = 1.0
+
+    def evidence(self, aps, rss):
+        return protocol.Evidence("The answer is the place with the nearest mean scan.")
+
+    def arrays(self):
+        return {"means": self.means, "xy": self.xy, "unheard_dbm": np.array(self.unheard_dbm)}
+
+
+def fit(training, /, *, unheard_dbm=UNHEARD_DBM):
+    unheard_dbm = unheard_level(unheard_dbm)
+    places = training.survey.places
+    scans = training.survey.readings.dense(unheard_dbm)
+    means = np.array([scans[places.of_scan == place].mean(axis=0) for place in range(len(places))])
+    xy = np.zeros((len(places), 2)) if places.xy is None else places.xy
+    return protocol.Fitted(NearestMean(means, xy, unheard_dbm))
+
+
+def restore(stored, n_aps, n_places, /):
+    return NearestMean(
+        stored.get("means", np.float64, (n_places, n_aps), WEAKEST_DBM, 0),
+        stored.get("xy", np.float64, (n_places, 2), -_LARGEST_COORDINATE, _LARGEST_COORDINATE),
+        stored.number("unheard_dbm", np.float64, WEAKEST_DBM, 0),
+    )
