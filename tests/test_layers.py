@@ -68,7 +68,7 @@ def test_no_layer_imports_a_later_one():
     def rank(module):
         return LAYERS.index(module.partition(".")[0])
 
-    assert "methods.registry" in IMPORTS["locator.locator"]
+    assert "methods.registry" in IMPORTS["locator.fitting"]
     assert [(a, b) for a in IMPORTS for b in IMPORTS[a] if rank(a) < rank(b)] == []
 
 

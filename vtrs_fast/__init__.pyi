@@ -18,12 +18,12 @@ from .evaluation.scoring import evaluate as evaluate
 from .evaluation.scoring import score as score
 from .evaluation.site_report import site_report as site_report
 from .locator.explanation import Explanation as Explanation
+from .locator.fitting import fit as fit
 from .locator.fixes import Candidates as Candidates
 from .locator.fixes import Fix as Fix
 from .locator.fixes import Fixes as Fixes
+from .locator.loading import load as load
 from .locator.locator import Locator as Locator
-from .locator.locator import fit as fit
-from .locator.locator import load as load
 from .locator.rules import export_rules as export_rules
 from .locator.rules import rule_table as rule_table
 from .locator.tracker import Tracker as Tracker

@@ -14,6 +14,7 @@ from vtrs_fast.locator.fixes import FIELDS, Fixes
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.survey._names import mac_number
 from vtrs_fast.survey.tables import column_names
+from vtrs_fast.survey.types import TimeUnit
 from vtrs_fast.text import quoted, some_of
 from vtrs_fast.tracking.checks import MixedDevicesError
 
@@ -95,7 +96,7 @@ def track(
     smooth: bool = False,
     device: str = "device",
     time: str = "time",
-    time_unit: str | None = None,
+    time_unit: TimeUnit | None = None,
 ) -> dd.DataFrame:
     """Follow each device through a log that may be larger than memory, as `Locator.track` does.
 
@@ -279,7 +280,7 @@ def _track_partition(
     age_columns: dict[str, str],
     device: str,
     time: str,
-    time_unit: str | None,
+    time_unit: TimeUnit | None,
     smooth: bool,
 ) -> pd.DataFrame:
     """Track one partition. `age_columns` maps each column that `_join_ages` added to its AP."""
@@ -307,5 +308,6 @@ def _track_partition(
 
 def _result_frame(scans: pd.DataFrame, kept: _Renaming, fixes: Fixes) -> pd.DataFrame:
     # Plain arrays are assigned by position. A Series would be aligned with the scans' index.
-    fields = {name: column.array for name, column in fixes.to_frame().items()}
+    frame = fixes.without_device_and_time().to_frame()  # `kept` decides on the log's own columns.
+    fields = {name: column.array for name, column in frame.items()}
     return scans[list(kept)].rename(columns=kept).assign(**fields)

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq  # noqa: E402
 
 from vtrs_fast.dask import locate, track  # noqa: E402
 
-FIELDS = [*vf.Fix._fields, "floor_probability", "label_probability"]
+FIELDS = list(vf.Fix._fields)
 
 
 @pytest.fixture(scope="module")

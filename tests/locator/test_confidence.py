@@ -11,23 +11,11 @@ import vtrs_fast as vf
 from vtrs_fast.locator.confidence import Confidence, learn
 
 NOISY = {"floors": 3, "aps_per_floor": 2, "noise": 9.0, "labels": True}
-EIGHT = (1.0, 2.0, 3, "B", "hall", 4.0, "ok", 0)
 
 
 @cache
 def noisy(method):
     return vf.fit(vf.simulate(**NOISY), method), vf.simulate(**NOISY, visit=1)
-
-
-def test_a_fix_is_still_a_tuple_of_eight():
-    fix = vf.Fix(*EIGHT, floor_probability=0.9, label_probability=0.6)
-    assert tuple(fix) == EIGHT == fix == vf.Fix(*EIGHT) == vf.Fix._make(EIGHT)
-    assert hash(fix) == hash(EIGHT)
-    assert fix._asdict() == dict(zip(vf.Fix._fields, EIGHT, strict=True))
-    assert vf.Fix._make(EIGHT).floor_probability is None
-    assert vf.Fix(**fix.to_dict()).label_probability == 0.6
-    with pytest.raises(AttributeError):
-        fix.floor_probability = 1
 
 
 @pytest.mark.parametrize(

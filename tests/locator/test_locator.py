@@ -70,7 +70,7 @@ class TestEveryMethod:
         assert np.hypot(best.x - explanation.fix.x, best.y - explanation.fix.y) <= 6
         assert {ap.ap: ap.rss for ap in explanation.aps if ap.rss is not None} == scan
         assert abs(explanation.aps[0].rss - explanation.aps[0].expected) < 10
-        assert APS[0] in repr(explanation)
+        assert APS[0] in str(explanation)
         json.dumps(explanation.to_dict(), allow_nan=False)
 
 
@@ -128,7 +128,7 @@ def test_unknown_aps_are_ignored_and_counted():
 
 def test_a_scan_of_no_known_ap_has_no_answer():
     locator = vf.fit(TRAIN, "knn")
-    assert locator.locate({STRANGER: -40}) == (*[None] * 6, "no_known_ap", 1)
+    assert locator.locate({STRANGER: -40}) == (*[None] * 6, "no_known_ap", 1, None, None)
     fixes = locator.locate_many([{}, TEST.scan(0)])
     assert np.isnan(fixes.xy[0]).all()
     assert np.isnan(fixes.radius[0])

@@ -163,7 +163,7 @@ def test_a_forged_state_is_refused_or_harmless(locator, walk):
         forged = track.copy()
         forged[at] = values[value]
         try:
-            tracker = vf.Tracker(locator, encode_state(locator._engine.tracking.mark, forged))
+            tracker = vf.Tracker(locator, encode_state(locator._engine.tracking.model_id, forged))
         except vf.InputError:
             refused += 1
             continue

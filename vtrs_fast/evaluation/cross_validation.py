@@ -12,7 +12,7 @@ from vtrs_fast.evaluation.outcomes import Outcomes, pool_outcomes
 from vtrs_fast.evaluation.report import Report, build_report
 from vtrs_fast.evaluation.scoring import locator_outcomes
 from vtrs_fast.evaluation.weak_areas import distances_to_nearest
-from vtrs_fast.locator.locator import fit
+from vtrs_fast.locator.fitting import fit
 from vtrs_fast.methods.arguments import MethodLike
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.survey.places import group_rows, storeys

@@ -126,7 +126,7 @@ def find_outcomes(fixes: Fixes, test: Survey, training: TrainingSet | None) -> O
     return Outcomes(
         survey=test,
         rows=np.arange(len(test)),
-        fixes=fixes,
+        fixes=fixes.without_device_and_time(),  # The survey has those.
         coordinates=coordinates,
         truth=scan_truth,
         errors=errors,

@@ -20,7 +20,8 @@ from vtrs_fast.evaluation.site_findings import SiteFindings
 from vtrs_fast.evaluation.targets import read_target
 from vtrs_fast.evaluation.units import unit_of
 from vtrs_fast.evaluation.weak_areas import distances_to_nearest, find_weak_areas
-from vtrs_fast.locator.locator import Locator, fit
+from vtrs_fast.locator.fitting import fit
+from vtrs_fast.locator.locator import Locator
 from vtrs_fast.methods.arguments import MethodLike, Settings
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.registry import DEFAULT_METHOD

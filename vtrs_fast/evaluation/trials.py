@@ -21,7 +21,8 @@ from vtrs_fast.evaluation.method_specs import MethodSpec
 from vtrs_fast.evaluation.report import Report, build_report
 from vtrs_fast.evaluation.scoring import evaluate, score
 from vtrs_fast.evaluation.training_set import align_readings
-from vtrs_fast.locator.locator import Locator, fit
+from vtrs_fast.locator.fitting import fit
+from vtrs_fast.locator.locator import Locator
 from vtrs_fast.locator.tracker import Tracker
 from vtrs_fast.methods.registry import is_plain_object
 from vtrs_fast.survey.survey import Survey

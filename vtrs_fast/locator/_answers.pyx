@@ -2,7 +2,6 @@
 
 cimport cython
 cimport numpy as cnp
-from cpython.object cimport PyObject_GenericSetAttr
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
@@ -228,13 +227,16 @@ cdef class Answers:
         floor = name_of(self.floor, place)
         building = name_of(self.building, place)
         label = name_of(self.label, place)
+        floor_probability = None if self.floor is None else <object>fix.floor_probability
+        label_probability = None if self.label is None else <object>fix.label_probability
         # `Fix(...)` runs Python code, which would take a third as long as the match did.
-        result = new_tuple(fix_type, (x, y, floor, building, label, radius, status, unknown))
-        if self.floor is not None:
-            PyObject_GenericSetAttr(result, "floor_probability", fix.floor_probability)
-        if self.label is not None:
-            PyObject_GenericSetAttr(result, "label_probability", fix.label_probability)
-        return result
+        return new_tuple(
+            fix_type,
+            (
+                x, y, floor, building, label, radius, status, unknown,
+                floor_probability, label_probability,
+            ),
+        )
 
     def quick(self, given, ages):
         """The `Fix` of a scan in a form that `Encoder.one` takes; else None.

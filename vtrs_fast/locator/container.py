@@ -1,6 +1,7 @@
 """The model file's envelope: a JSON header and plain arrays, versioned and checksummed."""
 
 import hashlib
+import io
 import json
 import math
 import os
@@ -8,7 +9,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -28,6 +29,18 @@ _STEP = 1 << 24  # bytes between two looks at Ctrl-C
 _COMPRESSED = "layer."  # only an update reads these arrays, which would otherwise double the file
 _BEST_COMPRESSION = 1032  # that deflate can reach
 _DTYPES = re.compile(r"\|[biu]1|<[iu][248]|<f[48]|<U[1-9][0-9]{0,2}")
+
+
+class Readable(Protocol):
+    """A binary file object that is open for reading."""
+
+    def read(self, size: int, /) -> bytes | None: ...
+
+
+class Writable(Protocol):
+    """A binary file object that is open for writing."""
+
+    def write(self, data: bytes, /) -> int | None: ...
 
 
 class Content(NamedTuple):
@@ -63,22 +76,54 @@ def _pieces(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> list[Any]
     return [_PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(pieces[0]), size), *pieces]
 
 
-def write(path: StrPath, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-    """Write a model file, and flush it to disk before it replaces an older one."""
-    if os.path.exists(target := os.path.realpath(path)) and not os.path.isfile(target):
+def write(
+    target: StrPath | Writable, header: Mapping[str, Any], arrays: Mapping[str, Array]
+) -> None:
+    """Write a model file to a path or to a file object."""
+    if isinstance(target, str | bytes | os.PathLike):
+        _replace_file(target, _pieces(header, arrays))
+    elif hasattr(target, "write") and not isinstance(target, io.TextIOBase):
+        _write_pieces(target, _pieces(header, arrays))
+    else:
+        raise TypeError(
+            f'save takes a path, or a file opened with "wb", not {type(target).__name__}'
+        )
+
+
+def _replace_file(path: StrPath, pieces: list[Any]) -> None:
+    """Write a draft, and flush it to disk before it replaces an older file."""
+    real_path = os.path.realpath(path)
+    if os.path.exists(real_path) and not os.path.isfile(real_path):
         raise InputError(f"cannot save to {os.fspath(path)}: it is not a regular file")
-    digest = hashlib.sha256()
     try:
         with replacing(path) as file:
-            for piece in _pieces(header, arrays):
-                for step in _steps(piece):
-                    digest.update(step)
-                    file.write(step)
-            file.write(digest.digest())
+            _write_pieces(file, pieces)
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:
+        # The error names the draft, which the user knows nothing about.
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def _write_pieces(file: Writable, pieces: list[Any]) -> None:
+    """Write the pieces, and then their checksum."""
+    digest = hashlib.sha256()
+    for piece in pieces:
+        for step in _steps(piece):
+            digest.update(step)
+            _write_all(file, step)
+    _write_all(file, digest.digest())
+
+
+def _write_all(file: Writable, data: Any) -> None:
+    """Write all the bytes. An unbuffered pipe or socket may take only some in each call."""
+    while len(data):
+        written = file.write(data)
+        if written is None:
+            if isinstance(file, io.RawIOBase):
+                raise BlockingIOError("save needs a file in blocking mode")
+            return  # Some file objects do not report a count.
+        data = data[written:]
 
 
 def checksum(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:
@@ -101,22 +146,60 @@ def is_model_file(path: StrPath) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
-def read(path: StrPath) -> Content:
-    """The arrays are copied, as a mapped file could be truncated."""
-    with open(os.fspath(path), "rb") as file:
-        if not file.seekable():
-            raise InputError(f"cannot load {os.fspath(path)}: it is not a regular file")
-        preamble = file.read(_PREAMBLE.size)
-        version, header_size, size = _sizes(preamble, os.fstat(file.fileno()).st_size)
-        require_memory(size, "the model", "free some memory")
-        buffer = np.empty(size + _ALIGNMENT, np.uint8)
-        content = buffer[_padding(buffer.ctypes.data) :][: size - _DIGEST_BYTES]
-        file.seek(0)
-        digest = hashlib.sha256()
-        for step in _steps(content):
-            digest.update(step[: file.readinto(step)])
-        if file.read() != digest.digest():
-            raise ModelFileError("the model is damaged: its checksum does not match its content")
+def read(source: StrPath | Readable) -> Content:
+    """Read a model file from a path or from a file object."""
+    if isinstance(source, str | bytes | os.PathLike):
+        with open(os.fspath(source), "rb") as file:
+            if not file.seekable():
+                raise InputError(f"cannot load {os.fspath(source)}: it is not a regular file")
+            return _read_content(file, os.fstat(file.fileno()).st_size)
+    if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
+        raise TypeError(
+            f'load takes a path, or a file opened with "rb", not {type(source).__name__}'
+        )
+    data = _bytes_of_one_model(source)
+    return _read_content(io.BytesIO(data), len(data))
+
+
+def _bytes_of_one_model(stream: Readable) -> bytes:
+    """Read up to the size that the model states, or to the end of the stream if that is sooner."""
+    copy = io.BytesIO()
+    _copy_until(stream, copy, _PREAMBLE.size)
+    preamble = copy.getvalue()
+    if len(preamble) == _PREAMBLE.size and preamble.startswith(MAGIC):
+        *_, size = _PREAMBLE.unpack(preamble)
+        _copy_until(stream, copy, size)
+    return copy.getvalue()
+
+
+def _copy_until(stream: Readable, copy: io.BytesIO, size: int) -> None:
+    """Extend `copy` to `size` bytes. It grows in steps, as a damaged model may state any size."""
+    while copy.tell() < size:
+        step = stream.read(min(size - copy.tell(), _STEP))
+        if step is None:
+            raise BlockingIOError("load needs a file in blocking mode")
+        if not step:
+            return
+        steps_before = copy.tell() // _STEP
+        copy.write(step)
+        if copy.tell() // _STEP > steps_before:
+            require_memory(copy.tell(), "the model", "free some memory")
+
+
+def _read_content(file: io.BufferedIOBase, file_size: int) -> Content:
+    """Check and parse a whole file. It is copied, because a mapped file could be truncated."""
+    version, header_size, size = _sizes(file.read(_PREAMBLE.size), file_size)
+    require_memory(size, "the model", "free some memory")
+    buffer = np.empty(size + _ALIGNMENT, np.uint8)
+    aligned = buffer[_padding(buffer.ctypes.data) :]
+    content = aligned[: size - _DIGEST_BYTES]
+    file.seek(0)
+    digest = hashlib.sha256()
+    for step in _steps(content):
+        count = file.readinto(step)
+        digest.update(step[:count])
+    if file.read() != digest.digest():
+        raise ModelFileError("the model is damaged: its checksum does not match its content")
     frozen(buffer)
     start = _PREAMBLE.size + header_size
     try:

@@ -10,12 +10,15 @@ from vtrs_fast._util.parallel import thread_count
 from vtrs_fast.arrays import Array, Floats, Ints
 from vtrs_fast.locator._answers import Answers
 from vtrs_fast.locator.answer_arrays import AnswerArrays
+from vtrs_fast.locator.explanation import Explanation, explain
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES, Candidates, Fixes
 from vtrs_fast.locator.inputs import Encoded, OneScan, ScanInputs, fresh_scan
 from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.tracks import Timeline, Tracking
 from vtrs_fast.methods.matching import Matched, match_with_candidates
-from vtrs_fast.methods.protocol import NO_AGES, Runner
+from vtrs_fast.methods.protocol import MOST_CANDIDATES, NO_AGES, Runner
+from vtrs_fast.survey.readings import Readings
+from vtrs_fast.survey.survey import Survey
 from vtrs_fast.tracking.checks import find_mixed_rows, report_mixed_rows
 from vtrs_fast.tracking.following import (
     ANSWER_COLUMNS,
@@ -66,8 +69,29 @@ class Engine:
     def as_matched(self, scans: Encoded) -> Encoded:
         return scans if self.model.matcher.weighs_ages else scans.fresh()
 
-    def candidates(self, scans: Encoded, count: int, threads: int | None) -> Candidates:
-        return self.matched(scans, count, threads)[0]
+    def locate_many(
+        self, scans: Any, strict: bool, ages: Any, count: int, threads: int | None
+    ) -> Candidates:
+        """Locate scans in any of the user's forms, with `count` candidates for each."""
+        encoded = self.many(scans, strict, ages)
+        answers, (_, places, probabilities) = self._answer(encoded, count, threads)
+        if isinstance(scans, Survey):
+            fixes = self._fixes(answers, encoded.unknown, scans.device, scans.time)
+        else:
+            fixes = self._fixes(answers, encoded.unknown)
+        return Candidates(fixes, places, probabilities)
+
+    def explain(self, scan: Any, ages: Any) -> Explanation:
+        """Locate one scan, and gather the evidence for its fix."""
+        encoded = self.one(scan, ages)
+        offsets, aps, rss, count, _, seconds = encoded
+        readings = Readings(offsets.copy(), aps[:count].copy(), rss[:count].copy(), 0, ages=seconds)
+        matched = match_with_candidates(self.run, readings, MOST_CANDIDATES, 1)
+        fix = self.answers.one(encoded)
+        _, aps, rss, count, _, _ = fresh_scan(encoded)
+        fresh_aps = aps[:count].copy()
+        fresh_rss = rss[:count].copy()
+        return explain(self.model, self.aps_in_use, fix, fresh_aps, fresh_rss, matched)
 
     def matched(self, scans: Encoded, count: int, threads: int | None) -> tuple[Candidates, Floats]:
         """The candidates, and the method's own table of matches."""
@@ -112,9 +136,16 @@ class Engine:
         follow_all(self.tracking.filter, tracks, timeline.devices, log, smooth, threads)
         for column, values in fields.items():
             values[:] = table[:, column]
-        return Candidates(self._fixes(answers, scans.unknown), places, probabilities)
+        fixes = self._fixes(answers, scans.unknown, timeline.names, timeline.times)
+        return Candidates(fixes, places, probabilities)
 
-    def _fixes(self, answers: AnswerArrays, unknown: Ints) -> Fixes:
+    def _fixes(
+        self,
+        answers: AnswerArrays,
+        unknown: Ints,
+        device: Array | None = None,
+        time: Floats | None = None,
+    ) -> Fixes:
         places, plane = self.model.places, self.model.plane
         xy = answers.xy
         if plane is not None and xy is not None:
@@ -138,6 +169,8 @@ class Engine:
             unknown_aps=unknown,
             floor_probability=answers.floor_probability,
             label_probability=answers.label_probability,
+            device=device,
+            time=time,
         )
 
     def tracked(

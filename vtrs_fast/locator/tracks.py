@@ -41,7 +41,7 @@ class Tracking:
         return Filter(*self.geometry, self._model.motion, FRESH_SECONDS)
 
     @lazy
-    def mark(self) -> bytes:
+    def model_id(self) -> bytes:
         """It tells this model's states from others', and survives saving and loading."""
         model = self._model
         method = model.method if isinstance(model.method, str) else type(model.method).__name__
@@ -50,6 +50,11 @@ class Tracking:
         for array in (about, model.scan_hashes, *model.places.fields().values()):
             digest.update(array.tobytes())
         return digest.digest()
+
+    def prepare(self) -> None:
+        """Make now the parts that tracking would otherwise make on first use."""
+        _ = self.filter
+        _ = self.model_id
 
     def single_fixes(self, readings: Readings, times: Floats, answers: AnswerArrays) -> SingleFixes:
         """A log's answers before tracking, in the form that the checks on a log take."""

@@ -40,7 +40,7 @@ class Metrics:
         )
         # Looking a metric up by its labels takes longer than counting, so it is done only once.
         self.request_seconds = cache(request_seconds.labels)
-        self.fixes = {status: fixes.labels(status) for status in STATUSES}
+        self.fixes: dict[str, Counter] = {status: fixes.labels(status) for status in STATUSES}
         self.models_loaded = reloads.labels("loaded")
         self.models_refused = reloads.labels("refused")
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from vtrs_fast._util.files import StrPath, file_version
 from vtrs_fast._util.threads import start_daemon
 from vtrs_fast.errors import InputError, ModelFileError
-from vtrs_fast.locator.locator import Locator, load
+from vtrs_fast.locator.loading import load
+from vtrs_fast.locator.locator import Locator
 from vtrs_fast.server.metrics import Metrics
 from vtrs_fast.survey.names import ap_key
 

@@ -17,7 +17,7 @@ from uvicorn.config import LOGGING_CONFIG
 
 from vtrs_fast._util.files import StrPath
 from vtrs_fast.errors import InputError
-from vtrs_fast.locator.locator import load
+from vtrs_fast.locator.loading import load
 from vtrs_fast.server.app import create_app
 from vtrs_fast.server.metrics import SHARED_FOLDER_VARIABLE
 from vtrs_fast.server.schema import Limits

@@ -11,7 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from vtrs_fast.arrays import Array, Floats
-from vtrs_fast.locator.locator import Locator, fit
+from vtrs_fast.locator.fitting import fit
+from vtrs_fast.locator.locator import Locator
 from vtrs_fast.methods.registry import DEFAULT_METHOD
 from vtrs_fast.sklearn.checks import masked_as_nan, table_to_predict
 from vtrs_fast.survey._encode import WEAKEST
