@@ -16,7 +16,7 @@ from vtrs_fast.upkeep.common.comparison import Comparison
 from vtrs_fast.upkeep.common.maps import CellMap
 from vtrs_fast.upkeep.common.site import Located
 from vtrs_fast.upkeep.common.sparse import membership
-from vtrs_fast.upkeep.detect.gone import silent_aps
+from vtrs_fast.upkeep.detect.gone import probably_gone_aps, silent_aps
 from vtrs_fast.upkeep.detect.moved import moved_aps
 from vtrs_fast.upkeep.detect.successors import find_predecessors
 from vtrs_fast.upkeep.detect.verification import Fit, is_wide
@@ -75,6 +75,16 @@ def test_an_ap_is_silent_only_if_it_was_missed_often_and_widely(places, gone):
     rss = levels(places)
     rss[:, 4] = np.nan
     assert marked(silent_aps(compared(rss, places), None)) == gone
+
+
+@pytest.mark.parametrize(("gone", "probably"), [([], []), ([0, 1, 2], [0, 1, 2, 9])])
+def test_little_evidence_is_enough_only_where_many_aps_are_gone(gone, probably):
+    places = np.append(EVERYWHERE[:80], [58, 59])
+    rss = levels(places)
+    rss[:, [*gone, 9]] = np.nan
+    comparison = compared(rss, places)
+    assert not silent_aps(comparison, None)[9]
+    assert marked(probably_gone_aps(comparison, np.isin(np.arange(11), gone))) == probably
 
 
 def test_an_ap_that_stops_is_silent_only_if_times_show_that():

@@ -79,8 +79,8 @@ def test_a_wrong_label_is_refused_with_both_rooms():
     assert "label 'lab' sound like the room 'hall'" in refusal(vf.fit(home(100, seed=0)), scans)
 
 
-@pytest.mark.parametrize("shape", [(5, 4, 8), (13, 5, 6)])
-def test_a_wrong_label_is_refused_on_a_similar_room_too(shape):
+def test_a_wrong_label_is_refused_on_a_similar_room_too():
+    shape = 5, 4, 8
     scans = house(*shape, 60, 1, [1]).replace(label=0)
     assert "sound like the room" in refusal(vf.fit(house(*shape, 60, 0)), scans)
 

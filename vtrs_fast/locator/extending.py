@@ -120,9 +120,11 @@ def _joined_model(
         # With no place in common, nothing else shows which AP replaced which.
         visit = (np.arange(len(both)) >= len(old)).astype(np.int64)
         linked = with_replacements_linked(both, visit, np.ones(len(both.aps), np.bool_))
-    # Tuning measures the site. More scans of the same area would only add chance to that.
-    n_both = len(surveyed.model.scan_places) + len(new)
-    retune = linked is not both or n_outside > MANY * n_both or len(new) > MOST * n_both
+    # Tuning holds out places. With more scans of the same ones, it would only change by chance.
+    n_places = len(both.places)
+    has_new_places = n_places - surveyed.cells.n_places > MANY * n_places
+    is_mostly_new = len(new) > MOST * (len(surveyed.model.scan_places) + len(new))
+    retune = linked is not both or has_new_places or is_mostly_new
     fitted = _fitted(surveyed, linked, adoption, retune)
     return replace(fitted, unheard=surveyed.model.unheard, named=surveyed.model.named)
 

@@ -27,7 +27,7 @@ _LEAST_PROBABILITY = 0.01  # of a candidate place
 _USUAL_RATE = 0.1  # where an AP is heard less often, the map does not say at which level
 _PRIOR_READINGS = 2  # imaginary readings of each scan that say that its device has no offset
 SEVERAL_AREAS = 3
-_COVERING_SCANS = 0.1  # the weight of the scans in an area that is covered
+_COVERING_SCANS = 0.25  # the weight of the scans in an area that is covered
 
 
 def cells_by_fix(cells: Cells, log: Survey, located: Located, trusted: Bools) -> Sparse:

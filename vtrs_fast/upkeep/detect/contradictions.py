@@ -108,9 +108,13 @@ def _wrong_rooms(agreement: Agreement) -> str | None:
             f"{share:.0%} of the scans sound like other rooms than their labels, {labels}: {advice}"
         )
 
-    # Corrections sound like another room too, but they seldom rule their own out.
-    is_judged = (rooms.share_of_name(is_ruled_out) > MANY) & ~rooms.is_new & ~rooms.is_swapped
-    wrong = _taken_for_one_other(rooms, is_judged & (rooms.heard != rooms.stated), MANY_SCANS)
+    # Few scans of a similar room rule the label out, so all that sound like it count, if they are
+    # most. Corrections sound like another room too, but under a third of them rule theirs out.
+    sounds_other = rooms.heard != rooms.stated
+    is_unlike = rooms.count_alike(sounds_other) > MOST * rooms.group_size
+    is_unlike &= sounds_other & (rooms.share_of_name(is_ruled_out) > MANY)
+    is_judged = (is_ruled_out | is_unlike) & ~rooms.is_new & ~rooms.is_swapped
+    wrong = _taken_for_one_other(rooms, is_judged, MANY_SCANS)
     if not wrong.any():
         return None
     count = rooms.count_alike(wrong)

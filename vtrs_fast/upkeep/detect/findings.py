@@ -19,7 +19,7 @@ from vtrs_fast.upkeep.common.sparse import Sparse
 from vtrs_fast.upkeep.common.thresholds import ENOUGH_SCANS, MANY
 from vtrs_fast.upkeep.detect.agreement import Agreement
 from vtrs_fast.upkeep.detect.contradictions import FOREIGN, refusal_of_survey
-from vtrs_fast.upkeep.detect.gone import out_of_band_aps, silent_aps
+from vtrs_fast.upkeep.detect.gone import out_of_band_aps, probably_gone_aps, silent_aps
 from vtrs_fast.upkeep.detect.moved import moved_aps, surprise, usual_similarity
 from vtrs_fast.upkeep.detect.new import find_hotspots, new_aps
 from vtrs_fast.upkeep.detect.odd_router import odd_router
@@ -43,6 +43,7 @@ class Findings:
     refusal: str | None  # why the scans cannot be believed, in which case nothing is found
     can_teach_maps: bool  # whether the log covers and fits the site well enough for that
     gone: Bools
+    probably_gone: Bools  # these, and others that an update stops using
     out_of_band: Bools  # silent, but perhaps only to the log's devices
     new: Bools
     moved: Bools
@@ -88,6 +89,7 @@ def detect(site: Site, scans: Survey, surveyed: bool) -> Findings:
         refusal=placement.refusal,
         can_teach_maps=placement.can_teach_maps,
         gone=gone,
+        probably_gone=gone if out_of_band.any() else probably_gone_aps(comparison, gone),
         out_of_band=out_of_band,
         new=new,
         moved=moved,
@@ -123,7 +125,7 @@ def _with_moves(
     """The log without its moved APs, if it has any, and if the others then fit the map."""
     suspects = moved_aps(comparison)
     odd = np.zeros_like(suspects)
-    if median_mismatch(located) > CLEAR_MISMATCH:
+    if not suspects.any() and median_mismatch(located) > CLEAR_MISMATCH:
         odd = odd_router(site, log.readings.fresh())
     if not suspects.any() and not odd.any():
         return None

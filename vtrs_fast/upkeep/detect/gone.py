@@ -2,6 +2,8 @@
 
 An AP is gone if it fell silent, unless the log's devices seem to lack its band. It fell silent if
 scans in several areas should have heard it, and hardly any did. Scans count by `Comparison.weight`.
+
+An update stops using the APs that are gone and, after an overhaul, those that probably are.
 """
 
 import numpy as np
@@ -17,6 +19,7 @@ from vtrs_fast.upkeep.common.thresholds import ENOUGH_SCANS, LARGE_GAP_DB, MANY,
 FAINT_MISS = 0.25  # what a miss counts for, where an AP is as faint as devices can hear
 RECENT_MISSES = 8  # must show the silence of an AP that the log heard earlier
 ROUTER_RADIOS = 2  # so many fall silent when one router is switched off
+OVERHAUL_SHARE = 0.2  # of the expected signal; so much is gone only if the site was overhauled
 
 
 def silent_aps(comparison: Comparison, times: Floats | None) -> Bools:
@@ -68,3 +71,14 @@ def out_of_band_aps(site: Site, comparison: Comparison, silent: Bools, new: Bool
     if is_several_routers and lost_share >= MANY and new_share <= MANY * lost_share:
         out_of_band[:n_known] = unheard
     return out_of_band
+
+
+def probably_gone_aps(comparison: Comparison, gone: Bools) -> Bools:
+    """Where many APs are gone, one miss is enough for an AP that the log never heard.
+
+    Kept, such APs would count against the parts of the site that the log did not reach.
+    """
+    signal = comparison.weight @ comparison.expected_strengths
+    if signal[gone].sum() < OVERHAUL_SHARE * signal.sum():
+        return gone
+    return gone | ((comparison.heard == 0) & (comparison.expected_detections >= 1))

@@ -93,7 +93,7 @@ def plan(
 ) -> Plan:
     """`current_sources` says whose map each AP of the `current` model has."""
     aps = np.arange(len(findings.log.aps))
-    unchanged = (aps < len(current_sources)) & ~findings.gone & ~findings.moved
+    unchanged = (aps < len(current_sources)) & ~findings.probably_gone & ~findings.moved
 
     # An AP keeps its own map, or takes over that of its predecessor.
     previous = np.where(unchanged, aps, findings.predecessor)
