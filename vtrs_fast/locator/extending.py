@@ -22,7 +22,7 @@ from vtrs_fast.upkeep.common.cells import matching_rows, whereabouts_of
 from vtrs_fast.upkeep.common.columns import copied_columns
 from vtrs_fast.upkeep.common.comparison import Comparison, cells_by_position
 from vtrs_fast.upkeep.common.sparse import Sparse
-from vtrs_fast.upkeep.common.thresholds import MAJORITY, MANY, MOST
+from vtrs_fast.upkeep.common.thresholds import MAJORITY, MANY, MANY_SCANS, MOST
 from vtrs_fast.upkeep.detect.agreement import Agreement
 from vtrs_fast.upkeep.plan.adoption import Adoption
 from vtrs_fast.upkeep.plan.sources import Plan
@@ -70,6 +70,8 @@ def extended(
 
     # A new part of the site, or a larger survey than any before, raises the limit.
     n_outside = int(np.count_nonzero(adoption.is_outside[is_usable]))
+    if n_outside < min(MANY_SCANS, MAJORITY * len(new)):
+        n_outside = 0  # these only fill gaps
     size = model.size()
     base_size_of_scan = size / model.growth / base_scans
     base_scans = max(base_scans + n_outside, len(new))

@@ -71,12 +71,15 @@ class Surveyed:
         """Without the layer. A layer does not store the surveyed radio map, which is made again."""
         if self._has_radio_map:
             return self._model
-        by_ap = _by_ap(self._radio_map(self.memory.readings), self.matcher.radios())
-        return replace(self._model, radio_map=by_ap)
+        return replace(self._model, radio_map=_by_ap(self._map_of_places, self.matcher.radios()))
+
+    @lazy
+    def _map_of_places(self) -> RadioMap:
+        return self._radio_map(self.memory.readings)
 
     @lazy
     def map(self) -> SurveyedMap:
-        by_radio = CellMap.of_places(self._radio_map(self.memory.readings), self.cells)
+        by_radio = CellMap.of_places(self._map_of_places, self.cells)
         return SurveyedMap(aps_of(self._model), by_radio)
 
     def map_for(self, plan: Plan) -> CellMap:
@@ -97,12 +100,26 @@ class Surveyed:
 
     def layered(self, plan: Plan, corrections: CellMap, logged: LoggedScans | None = None) -> Model:
         """The model with this layer. It keeps the survey's places and tuning."""
-        surveyed = self._model
         if corrections.is_empty and self._has_the_aps_of(plan):
             return self.model
-
-        capacity = limits.layer_capacity(self.memory.readings, surveyed.growth)
         readings = self.corrected_readings(plan, corrections)
+        largest = limits.largest_size(self.model.size(), self._model.growth)
+
+        # What a reading takes depends on its AP and its place, so the size has to be measured.
+        capacity = len(self.memory.readings.rss) * largest // self.model.size()
+        while True:
+            model = self._with_readings(plan, readings, logged, capacity)
+            size = replace(model, layer=None).size()
+            if size <= largest or capacity < len(readings):
+                return model
+            held = len(graded_matcher(model).parameters.scans.radios)
+            capacity = limits.reduced_capacity(min(capacity, held), largest / size)
+
+    def _with_readings(
+        self, plan: Plan, readings: Readings, logged: LoggedScans | None, capacity: int
+    ) -> Model:
+        """The model with at most `capacity` of these corrected and logged readings."""
+        surveyed = self._model
         readings = limits.within_capacity(readings, capacity)
         learnt_share = limits.learnt_share(readings, plan.learnt)
         places = self._radio_map(readings)

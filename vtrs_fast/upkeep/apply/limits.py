@@ -9,6 +9,7 @@ import numpy as np
 from vtrs_fast.arrays import Bools, Ints
 from vtrs_fast.survey.radio_map import strengths
 from vtrs_fast.survey.readings import Readings
+from vtrs_fast.upkeep.common.thresholds import RARE
 from vtrs_fast.upkeep.sample import in_turns
 
 FULL_SIZE = 2.0  # further surveys fill a model up to this
@@ -16,9 +17,14 @@ LARGEST_SIZE = 2.25  # a batch that fits whole, like a few corrections, or a lay
 JOINING_SHARE = 0.4  # from this learnt share, a log's own scans join the model
 
 
-def layer_capacity(surveyed: Readings, growth: float) -> int:
-    """How many readings a layer may have. `growth` is the size of the surveyed model."""
-    return int(len(surveyed.rss) * max(LARGEST_SIZE / growth, 1))
+def largest_size(surveyed_size: int, growth: float) -> int:
+    """Of a layer, in bytes, over a surveyed model that has grown by this factor."""
+    return int(surveyed_size * max(LARGEST_SIZE / growth, 1))
+
+
+def reduced_capacity(n_readings: int, fraction: float) -> int:
+    """A little under this fraction, since part of a model does not shrink with its readings."""
+    return int(n_readings * fraction * (1 - RARE))
 
 
 def learnt_share(scans: Readings, learnt: Bools) -> float:

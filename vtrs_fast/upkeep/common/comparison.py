@@ -21,12 +21,13 @@ from vtrs_fast.upkeep.common.sparse import (
     sparse_table,
     with_values,
 )
-from vtrs_fast.upkeep.common.thresholds import MOST, RARE
+from vtrs_fast.upkeep.common.thresholds import RARE
 
 _LEAST_PROBABILITY = 0.01  # of a candidate place
 _USUAL_RATE = 0.1  # where an AP is heard less often, the map does not say at which level
 _PRIOR_READINGS = 2  # imaginary readings of each scan that say that its device has no offset
 SEVERAL_AREAS = 3
+_MOST_OF_A_MAP = 0.6  # of its signal
 _COVERING_SCANS = 0.25  # the weight of the scans in an area that is covered
 
 
@@ -166,7 +167,7 @@ class Comparison:
     @lazy
     def mostly_covered(self) -> Bools:
         """The APs with most of their map in covered cells."""
-        return self.coverage >= MOST
+        return self.coverage >= _MOST_OF_A_MAP
 
     @lazy
     def widely_seen(self) -> Bools:
