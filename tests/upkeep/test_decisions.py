@@ -185,10 +185,11 @@ def test_columns_are_copied_and_averaged():
     np.testing.assert_equal(averaged_columns(scans, np.array([0, 0, -1]), 1).rss, [-55, -70])
 
 
-def test_a_layer_sheds_its_weakest_radios_first():
-    scans = readings([[-80, -90, -40, -85]] * 5)
-    assert marked(limits.within_capacity(scans, 12).times_heard()) == [0, 2]
-    assert limits.within_capacity(scans, 20) is scans
+def test_a_layer_sheds_its_weakest_learnt_radios_and_then_its_faintest_readings():
+    scans, learnt = readings([[-90, -80, -40, -70]] * 5), np.array([False, True, True, False])
+    assert limits.within_capacity(scans, learnt, 20) is scans
+    assert limits.within_capacity(scans, learnt, 17).times_heard().tolist() == [5, 0, 5, 5]
+    assert limits.within_capacity(scans, learnt, 8).times_heard().tolist() == [3, 0, 0, 5]
 
 
 def priorities_with(x, gap_db=0.0, matches_poorly=False, unheard=()):

@@ -120,7 +120,7 @@ class Surveyed:
     ) -> Model:
         """The model with at most `capacity` of these corrected and logged readings."""
         surveyed = self._model
-        readings = limits.within_capacity(readings, capacity)
+        readings = limits.within_capacity(readings, plan.learnt, capacity)
         learnt_share = limits.learnt_share(readings, plan.learnt)
         places = self._radio_map(readings)
 

@@ -6,7 +6,7 @@ are then compressed to about a quarter. So the file stays under three times its 
 
 import numpy as np
 
-from vtrs_fast.arrays import Bools, Ints
+from vtrs_fast.arrays import Bools, Ints, is_among
 from vtrs_fast.survey.radio_map import strengths
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.upkeep.common.thresholds import RARE
@@ -38,15 +38,19 @@ def radius_factor(share: float) -> float:
     return 1 + share
 
 
-def within_capacity(scans: Readings, capacity: int) -> Readings:
-    """The scans, without as many of the weakest radios as it takes."""
-    if len(scans.rss) <= capacity:
+def within_capacity(scans: Readings, learnt: Bools, capacity: int) -> Readings:
+    """The scans, less their weakest learnt radios and then their faintest readings, as needed."""
+    excess = len(scans.rss) - capacity
+    if excess <= 0:
         return scans
     signal = np.bincount(scans.aps, strengths(scans.rss), scans.n_aps)
-    strongest_first = np.argsort(-signal, kind="stable")
-    kept = np.zeros(scans.n_aps, np.bool_)
-    kept[strongest_first] = np.cumsum(scans.times_heard()[strongest_first]) <= capacity
-    return scans.where(kept[scans.aps])
+    weakest_first = np.flatnonzero(learnt)[np.argsort(signal[learnt])]
+    n_dropped = np.searchsorted(np.cumsum(scans.times_heard()[weakest_first]), excess) + 1
+    scans = scans.where(~is_among(scans.aps, weakest_first[:n_dropped]))
+
+    kept = np.zeros(len(scans.rss), np.bool_)
+    kept[np.argsort(-scans.rss, kind="stable")[:capacity]] = True
+    return scans.where(kept)
 
 
 def joining_scans(logged: Readings, place: Ints, space: int) -> Ints:
