@@ -211,8 +211,8 @@ def _holds_categories(name: Any, dtype: Any, column: Array) -> bool:
     if texts and 2 * sum(map(_is_number, distinct)) > len(distinct):
         examples = some_of([each for each in texts if not _is_number(each)] or texts)
         raise InputError(
-            f"column {quoted(name)} of X holds numbers, but also text such as {examples}: convert it "
-            "with pandas.to_numeric, or list it in categorical="
+            f"column {quoted(name)} of X holds numbers, but also text such as {examples}: "
+            "convert it with pandas.to_numeric, or list it in categorical="
         )
     return bool(texts)
 
