@@ -16,10 +16,10 @@ using Floats = Buffer<float>;
 using Ids = Buffer<Id>;
 using Offsets = Buffer<std::int64_t>;
 
-Site make_site(Doubles xy, Ids zone, Ids storey, Ids building, Ids label, py::handle motion,
+Site make_site(Doubles xy, Ids zone, Ids floor, Ids building, Ids label, py::handle motion,
                double fresh_seconds) {
     const size_t count = zone.size();
-    require(count > 0 && storey.size() == count && building.size() == count);
+    require(count > 0 && floor.size() == count && building.size() == count);
     require(xy.size() == 0 || xy.size() == 2 * count);
     require(label.size() == 0 || label.size() == count);
 
@@ -35,7 +35,7 @@ Site make_site(Doubles xy, Ids zone, Ids storey, Ids building, Ids label, py::ha
         Place& place = site.places[index];
         if (site.has_positions) place.position = {xy[2 * index], xy[2 * index + 1]};
         place.zone = zone[index];
-        place.storey = storey[index];
+        place.floor = floor[index];
         place.building = building[index];
         if (site.has_labels) place.label = label[index];
     }

@@ -32,9 +32,8 @@ Fix estimate_room(const Site& site, const Track& track, const Measurement& measu
     if (track.rooms.credit <= 0) return fix;
     fix.place = track.zones.place();
     fix.label_probability = zone_probability(site, track, measurement);
-    const bool same_storey = site.places[fix.place].storey == measurement.place.storey;
-    fix.floor_probability =
-        std::max(same_storey ? fix.floor_probability : 0, fix.label_probability);
+    const bool same_floor = site.places[fix.place].floor == measurement.place.floor;
+    fix.floor_probability = std::max(same_floor ? fix.floor_probability : 0, fix.label_probability);
     return fix;
 }
 

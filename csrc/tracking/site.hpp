@@ -25,11 +25,11 @@ inline double square(double value) { return value * value; }
 // Added to a sum that is divided by, or to a probability that must be able to grow again.
 constexpr double kTiny = 1e-200;
 
-// Equal numbers mean the same zone, storey, building or label.
+// Equal numbers mean the same zone, floor, building or label.
 struct Place {
     Vector position;
-    Id zone = 0;  // a storey or, in a survey with no positions, a room
-    Id storey = 0;
+    Id zone = 0;  // a floor or, in a survey with no positions, a room
+    Id floor = 0;
     Id building = 0;
     Id label = 0;
 };

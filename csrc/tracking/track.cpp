@@ -62,7 +62,7 @@ void start(const Site& site, Track& track, const Measurement& measurement) {
 }
 
 // Positions in two buildings are never compared, as each may have its own origin.
-void update_storey_and_position(const Site& site, Track& track, const Measurement& measurement) {
+void update_floor_and_position(const Site& site, Track& track, const Measurement& measurement) {
     const Id building = track.building(site);
     const bool in_building = measurement.place.building == building;
     const bool nearby = in_building && !is_beyond(track.position, measurement, 1);
@@ -98,7 +98,7 @@ void Track::update(const Site& site, const Measurement& measurement) {
     if (!timing.started) {
         start(site, *this, measurement);
     } else if (site.has_positions) {
-        update_storey_and_position(site, *this, measurement);
+        update_floor_and_position(site, *this, measurement);
     } else {
         update_room(site, *this, measurement);
     }

@@ -10,7 +10,7 @@ struct DwellTimes {
     double staying;
     double passing;
 };
-constexpr DwellTimes kOnAStorey{100, 100};
+constexpr DwellTimes kOnAFloor{100, 100};
 constexpr DwellTimes kInARoom{200, 1.5};
 constexpr double kModeSeconds = 300;  // how long a device keeps staying, or keeps passing
 constexpr double kNeighbours = 5;     // how many zones a device may go to next
@@ -54,7 +54,7 @@ void ZoneFilter::predict(const Site& site, double seconds) {
     for (ZoneBelief& belief : listed) switch_mode(belief);
     switch_mode(unlisted);
 
-    const DwellTimes dwell = site.has_positions ? kOnAStorey : kInARoom;
+    const DwellTimes dwell = site.has_positions ? kOnAFloor : kInARoom;
     const double stayer_leaves = -std::expm1(-seconds / dwell.staying);
     const double passer_leaves = -std::expm1(-seconds / dwell.passing);
     const auto change_zone = [&](ZoneBelief& belief) {

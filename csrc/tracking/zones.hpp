@@ -1,4 +1,4 @@
-// A device's storey or room, from a hidden Markov model over the likeliest few zones.
+// A device's floor or room, from a hidden Markov model over the likeliest few zones.
 #pragma once
 
 #include <array>

@@ -24,7 +24,7 @@ constexpr double kOddNumbers[] = {kNan, kInfinity,  -kInfinity, 1e300, 1e59,  -1
                                   3e9,  2147483647, 1e3,        2,     1,     0.5,
                                   0,    -0.5,       -1,         -2,    1e-300};
 
-// A corridor of places on each of two storeys of two buildings. A room is five places long.
+// A corridor of places on each of two floors of two buildings. A room is five places long.
 constexpr Id kCorridor = 100;
 constexpr Id kPlaces = 4 * kCorridor;
 constexpr double kSpacing = 0.1;
@@ -48,10 +48,10 @@ bool is_refused(Work work) {
 Site make_site(bool has_positions) {
     Site site{{}, has_positions, true, {1, 0.06, 0.3, 0, 0}, 10};
     for (Id id = 0; id < kPlaces; ++id) {
-        const Id storey = id / kCorridor;
+        const Id floor = id / kCorridor;
         const Id room = id / 5;
         const Vector position{kSpacing * (id % kCorridor), 0};
-        site.places.push_back({position, has_positions ? storey : room, storey, storey / 2, room});
+        site.places.push_back({position, has_positions ? floor : room, floor, floor / 2, room});
     }
     return site;
 }

@@ -4,7 +4,8 @@ import time
 import numpy as np
 import pytest
 
-from vtrs_fast.tracking.following import CANDIDATES, TRACK_SIZE, DeviceRows, Log, follow_all
+from vtrs_fast.tracking._filter import CANDIDATES, TRACK_SIZE
+from vtrs_fast.tracking.following import DeviceRows, Log, follow_all
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")

@@ -5,7 +5,8 @@ import pytest
 
 import vtrs_fast as vf
 from vtrs_fast.locator import engine
-from vtrs_fast.tracking.following import TRACK_SIZE, DeviceRows, follow_all
+from vtrs_fast.tracking._filter import TRACK_SIZE
+from vtrs_fast.tracking.following import DeviceRows, follow_all
 from vtrs_fast.tracking.reference.filter import follow
 
 SITES = {

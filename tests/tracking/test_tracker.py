@@ -11,7 +11,7 @@ import pytest
 
 import vtrs_fast as vf
 from tests.locator.saved import unpack
-from vtrs_fast.tracking.following import TRACK_SIZE
+from vtrs_fast.tracking._filter import TRACK_SIZE
 from vtrs_fast.tracking.state import encode_state
 
 

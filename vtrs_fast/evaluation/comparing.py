@@ -22,7 +22,7 @@ from vtrs_fast.evaluation.report import Report, build_report
 from vtrs_fast.evaluation.scoring import require_scans
 from vtrs_fast.evaluation.trials import Trial, TrialOptions, run_trial
 from vtrs_fast.evaluation.units import UNNAMED, unit_of
-from vtrs_fast.locator.tracks import whose_and_when
+from vtrs_fast.locator.timeline import devices_and_times
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.registry import METHODS, is_plain_object
 from vtrs_fast.scalars import whole_number
@@ -131,7 +131,7 @@ def compare(
     _require_same_scans(reports, tested if first_test_rows is None else survey[first_test_rows])
     tracking = tracking_mode(track, smooth)
     if tracking is not None:
-        whose_and_when(tested, len(tested))  # This refuses scans without times before any fit.
+        devices_and_times(tested, len(tested))  # This refuses scans without times before any fit.
     options = TrialOptions(threads, tracking, _common_unit(survey, unit, reports.values()))
 
     with closing(_run_trials(executor, specs.values(), runs, survey, test, options)) as results:

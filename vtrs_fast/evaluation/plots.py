@@ -16,7 +16,7 @@ from vtrs_fast.evaluation.plot_data import error_curve, mapped_errors
 from vtrs_fast.evaluation.summary import Summary
 from vtrs_fast.locator.fixes import Fixes
 from vtrs_fast.locator.locator import Locator
-from vtrs_fast.locator.tracks import whose_and_when
+from vtrs_fast.locator.timeline import devices_and_times
 from vtrs_fast.plotting.cdf import draw_cdf
 from vtrs_fast.plotting.error_map import draw_error_maps
 from vtrs_fast.plotting.figures import finish_figure, new_figure, shorten
@@ -296,7 +296,7 @@ def _mean_readings(source: Survey | Locator, column: int) -> Floats:
 
 def _rows_of_device(scans: Survey, device: Name | None) -> Ints:
     """One device's rows, in time order."""
-    devices, times = whose_and_when(scans, len(scans))
+    devices, times = devices_and_times(scans, len(scans))
     if not len(scans):
         raise InputError("there are no scans to draw")
     starts, rows = by_device(devices, times)

@@ -14,19 +14,15 @@ from vtrs_fast.locator.explanation import Explanation, explain
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES, Candidates, Fixes
 from vtrs_fast.locator.inputs import Encoded, OneScan, ScanInputs, fresh_scan
 from vtrs_fast.locator.model import Model
-from vtrs_fast.locator.tracks import Timeline, Tracking
+from vtrs_fast.locator.site_tracking import SiteTracking
+from vtrs_fast.locator.timeline import Timeline
 from vtrs_fast.methods.matching import Matched, match_with_candidates
 from vtrs_fast.methods.protocol import MOST_CANDIDATES, NO_AGES, Runner
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
+from vtrs_fast.tracking._filter import ANSWER_COLUMNS, CANDIDATES, TRACK_SIZE
 from vtrs_fast.tracking.checks import find_mixed_rows, report_mixed_rows
-from vtrs_fast.tracking.following import (
-    ANSWER_COLUMNS,
-    CANDIDATES,
-    TRACK_SIZE,
-    Log,
-    follow_all,
-)
+from vtrs_fast.tracking.following import Log, follow_all
 
 _NO_NUMBER = -(2**31)  # what lies under a mask, so that it cannot pass for a floor
 _STATUS_NAMES = np.array(STATUSES)
@@ -56,8 +52,8 @@ class Engine:
         return Answers(self.model, self.run, self.inputs.encoder)
 
     @lazy
-    def tracking(self) -> Tracking:
-        return Tracking(self.model)
+    def tracking(self) -> SiteTracking:
+        return SiteTracking(self.model)
 
     def one(self, scan: Any, ages: Any) -> OneScan:
         encoded = self.inputs.one(scan, ages)

@@ -14,7 +14,7 @@ from vtrs_fast.locator.explanation import Explanation
 from vtrs_fast.locator.fixes import Candidates, Fix, Fixes
 from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.settings import carried_over
-from vtrs_fast.locator.tracks import timeline_of
+from vtrs_fast.locator.timeline import timeline_of
 from vtrs_fast.locator.training import build_model
 from vtrs_fast.methods.arguments import Settings
 from vtrs_fast.methods.matching import FEW_SCANS

@@ -1,1 +1,1 @@
-"""A filter over any method's candidates, which follows a device. See docs/tracking.md."""
+"""The filter that follows a device, using any method's candidates. See docs/tracking.md."""

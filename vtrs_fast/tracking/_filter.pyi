@@ -22,14 +22,14 @@ class Filter(metaclass=_Bound):
         self,
         xy: Floats,
         zone: Indices,
-        storey: Indices,
+        floor: Indices,
         building: Indices,
         label: Indices,
         motion: MotionParameters,
         fresh_seconds: float,
         /,
     ) -> None: ...
-    # Carry a track on by one scan, and revise its answer. Both change in place.
+    # Continue a track with one scan, and revise its answer. Both change in place.
     def update(
         self,
         track: Floats,

@@ -1,4 +1,4 @@
-"""Noticing a log that cannot be tracked as it stands: a wrong clock, or devices that are mixed."""
+"""Detecting a log that cannot be tracked, because of its time unit or because it mixes devices."""
 
 import warnings
 from typing import NamedTuple
@@ -14,18 +14,19 @@ from vtrs_fast.tracking._filter import LONGEST_GAP
 from vtrs_fast.tracking.clock import in_seconds
 from vtrs_fast.tracking.following import DeviceRows
 
-_LEAST_EVIDENCE = 10  # steps between two scans of one device
+_MIN_STEPS = 10  # A check needs this many steps from one scan of a device to its next.
 _DAY_SECONDS = 86_400
 # Times from 2010 to 2040 are trusted to be seconds, even where scans are minutes apart. The wider
 # range of `time_units.is_date` would also trust more clocks that count milliseconds since boot.
 _FIRST_TRUSTED_DATE = 1.26e9
 _LAST_TRUSTED_DATE = 2.21e9
 
-_TOP_SPEED = 1.0  # usual radii a second: a run, at a site with ordinary errors
-_ZONE_CHANGE_SECONDS = 10  # nobody changes floor or room back and forth more quickly
+_TOP_SPEED = 1.0  # in usual radii per second, which is a run at a site with ordinary errors
+_ZONE_CHANGE_SECONDS = 10  # Nobody goes back and forth between floors or rooms more quickly.
 _SURE_PROBABILITY = 0.9
-_MOST_MIXED_DEVICES = 64  # how many scans back a device's own last scan is looked for
-_MIXED_SHARE = 0.15  # of a device's scans
+_MAX_SCANS_BACK = 64  # how far back to look for the scan that a jump continues
+_MIXED_SHARE = 0.15  # A device is mixed only if this fraction of its scans jump and come back.
+# Those scans must differ this much more from the previous scan than from the one they continue.
 _MIXED_DIFFERENCE_RATIO = 1.5
 
 
@@ -35,7 +36,7 @@ def require_seconds(times: Floats, devices: DeviceRows) -> None:
     Such a clock most likely counts a finer unit, and each scan would start a new track.
     """
     gaps = _gaps(times, devices)
-    if len(gaps) < _LEAST_EVIDENCE or np.median(gaps) <= LONGEST_GAP:
+    if len(gaps) < _MIN_STEPS or np.median(gaps) <= LONGEST_GAP:
         return
     seconds = in_seconds(times)
     gap_in_seconds = np.median(_gaps(seconds, devices))
@@ -47,7 +48,9 @@ def require_seconds(times: Floats, devices: DeviceRows) -> None:
 
     gap = np.median(gaps)
     fitting_units = [unit for unit, ticks in TICKS_PER_SECOND.items() if gap / ticks <= LONGEST_GAP]
-    advice = [Advice(f"If they count {unit}", {"time_unit": unit}) for unit in fitting_units[:1]]
+    advice = []
+    if fitting_units:
+        advice.append(Advice(f"If they count {fitting_units[0]}", {"time_unit": fitting_units[0]}))
     advice.append(Advice("If they are seconds", {"time_unit": "s"}))
     raise InputError(
         f"the times do not look like seconds: a device's scans are usually {gap:,.0f} apart, and "
@@ -60,12 +63,12 @@ def require_seconds(times: Floats, devices: DeviceRows) -> None:
 def _gaps(times: Floats, devices: DeviceRows) -> Floats:
     """The time from each scan to its device's next one, where that is later."""
     gaps = np.diff(times[devices.rows])
-    gaps[devices.starts[1:-1] - 1] = np.nan
+    gaps[devices.starts[1:-1] - 1] = np.nan  # These lead from one device to the next.
     return gaps[gaps > 0]
 
 
 class SingleFixes(NamedTuple):
-    """What each scan says by itself. Lengths are in usual radii."""
+    """The fixes of a log's scans before tracking. Lengths are in usual radii."""
 
     readings: Readings
     seconds: Floats
@@ -82,11 +85,12 @@ class MixedDevicesError(InputError):
 
 def find_mixed_rows(fixes: SingleFixes, devices: DeviceRows) -> Ints:
     """The rows of the devices that are in several places at once, and so are several devices."""
-    return devices.rows[np.repeat(_mixed_devices(fixes, devices), np.diff(devices.starts))]
+    is_mixed = _mixed_devices(fixes, devices)
+    return devices.rows[np.repeat(is_mixed, np.diff(devices.starts))]
 
 
 def report_mixed_rows(rows: Ints, n_rows: int, names: Array | None) -> None:
-    """Refuse a log of which nothing can be tracked. Otherwise warn, so that the others are."""
+    """Raise an error if all of a log's rows are mixed. If only some are, warn about them."""
     if not len(rows):
         return
     whose = "" if names is None else f" of device {some_of(distinct_values(names[rows]).tolist())}"
@@ -103,16 +107,17 @@ def report_mixed_rows(rows: Ints, n_rows: int, names: Array | None) -> None:
 def _mixed_devices(fixes: SingleFixes, devices: DeviceRows) -> Bools:
     """The devices whose scans often jump away from the last one, and back to an earlier one."""
     counts = np.diff(devices.starts)
-    needed = np.maximum(_MIXED_SHARE * counts, _LEAST_EVIDENCE)
+    needed = np.maximum(_MIXED_SHARE * counts, _MIN_STEPS)
     device = np.repeat(np.arange(len(counts)), counts)
     rows = devices.rows
 
     is_jump = (device[1:] == device[:-1]) & _are_out_of_reach(fixes, rows[:-1], rows[1:])
-    is_mixed: Bools = np.bincount(device[1:][is_jump], minlength=len(counts)) >= needed
-    for suspect in np.flatnonzero(is_mixed):
-        start, end = devices.starts[suspect : suspect + 2]
+    jump_counts = np.bincount(device[1:][is_jump], minlength=len(counts))
+    is_mixed: Bools = jump_counts >= needed
+    for index in np.flatnonzero(is_mixed):
+        start, end = devices.starts[index : index + 2]
         jumps = np.flatnonzero(is_jump[start : end - 1]) + 1
-        is_mixed[suspect] = _keeps_coming_back(fixes, rows[start:end], jumps, needed[suspect])
+        is_mixed[index] = _keeps_coming_back(fixes, rows[start:end], jumps, needed[index])
     return is_mixed
 
 
@@ -122,8 +127,8 @@ def _keeps_coming_back(fixes: SingleFixes, rows: Ints, jumps: Ints, needed: floa
     A fast device jumps too, but it does not come back. The fixes of a device at an ambiguous spot
     jump and come back, but its readings stay alike.
     """
-    continued = np.full(len(jumps), -1)
-    for scans_back in range(2, _MOST_MIXED_DEVICES + 1):
+    continued = np.full(len(jumps), -1)  # for each jump, the earlier scan that it continues
+    for scans_back in range(2, _MAX_SCANS_BACK + 1):
         open_jumps = np.flatnonzero((continued < 0) & (jumps >= scans_back))
         earlier = jumps[open_jumps] - scans_back
         is_together = _are_together(fixes, rows[earlier], rows[jumps[open_jumps]])
@@ -143,9 +148,8 @@ def _are_out_of_reach(fixes: SingleFixes, earlier: Ints, later: Ints) -> Bools:
     if fixes.zone_probability is not None:
         probability = np.minimum(fixes.zone_probability[earlier], fixes.zone_probability[later])
         changes_zone = fixes.zone[earlier] != fixes.zone[later]
-        is_apart |= (
-            changes_zone & (probability >= _SURE_PROBABILITY) & (seconds <= _ZONE_CHANGE_SECONDS)
-        )
+        is_sure = probability >= _SURE_PROBABILITY
+        is_apart |= changes_zone & is_sure & (seconds <= _ZONE_CHANGE_SECONDS)
     if fixes.xy is not None and fixes.radius is not None:
         reach = fixes.radius[earlier] + fixes.radius[later] + _TOP_SPEED * seconds
         is_apart |= _distances(fixes.xy, earlier, later) > reach

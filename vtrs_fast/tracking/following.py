@@ -9,25 +9,8 @@ from vtrs_fast._util.parallel import run_blocks
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.places import group_rows, in_order
-from vtrs_fast.tracking._filter import (
-    ANSWER_COLUMNS,
-    CANDIDATES,
-    SMOOTHING_BYTES,
-    TRACK_SIZE,
-    Filter,
-)
+from vtrs_fast.tracking._filter import SMOOTHING_BYTES, Filter
 from vtrs_fast.tracking.clock import in_seconds
-
-__all__ = [
-    "ANSWER_COLUMNS",
-    "CANDIDATES",
-    "TRACK_SIZE",
-    "DeviceRows",
-    "Filter",
-    "Log",
-    "by_device",
-    "follow_all",
-]
 
 
 class Log(NamedTuple):
@@ -51,12 +34,15 @@ class DeviceRows(NamedTuple):
 
 
 def by_device(device: Array | None, times: Floats) -> DeviceRows:
-    """Each device's rows by time."""
+    """Group the rows of a log by device, and sort each device's rows by time."""
     if device is not None and device.dtype.kind == "f":
-        device = as_text(device)  # the scans that name no device are one device's
+        device = as_text(
+            device
+        )  # NaN differs from itself, but scans without a device are one group.
     number, first = group_rows((device,), len(times))
     rows = in_order(len(times), number, in_seconds(times))
-    return DeviceRows(np.append(0, np.bincount(number, minlength=len(first)).cumsum()), rows)
+    sizes = np.bincount(number, minlength=len(first))
+    return DeviceRows(np.append(0, sizes.cumsum()), rows)
 
 
 def follow_all(
@@ -67,10 +53,10 @@ def follow_all(
     smooth: bool,
     threads: int | None,
 ) -> None:
-    """Carry each device's track on, and revise the log's answers. Both change in place."""
+    """Continue each device's track, and revise the log's answers. Both change in place."""
     log = log._replace(times=in_seconds(log.times))
 
-    def work(first: int, end: int) -> None:
+    def follow_devices(first: int, end: int) -> None:
         starts = devices.starts[first : end + 1]
         if smooth:
             size = SMOOTHING_BYTES * int(np.diff(starts).max())
@@ -78,4 +64,4 @@ def follow_all(
         site_filter.follow(tracks[first:end], starts, devices.rows, *log, smooth)
 
     if len(tracks):
-        run_blocks(len(tracks), work, threads, first=1)
+        run_blocks(len(tracks), follow_devices, threads, first=1)

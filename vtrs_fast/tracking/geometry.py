@@ -1,4 +1,4 @@
-"""What the filter knows of a site's places."""
+"""The site's places, as the filter sees them."""
 
 from typing import NamedTuple
 
@@ -9,22 +9,26 @@ from vtrs_fast.survey.places import Whereabouts, group_rows, storeys
 
 
 class SiteGeometry(NamedTuple):
-    """A row for each place. Equal numbers mean the same zone, storey, building or label."""
+    """A row for each place. Places with the same zone, floor, building or label share its number.
+
+    A floor's number also tells its building. The *usual radius*, which is the unit of all lengths
+    in the filter, is the median radius of a single fix at the site.
+    """
 
     xy: Floats  # in usual radii; empty if the survey has no positions
-    zone: Indices  # a storey or, with no positions, a room
-    storey: Indices
+    zone: Indices  # the floor, or the room if the survey has no positions
+    floor: Indices
     building: Indices
     label: Indices  # empty if the survey has no labels
 
 
 def site_geometry(places: Whereabouts, count: int, usual_radius: float) -> SiteGeometry:
     """The geometry of `count` places, whose positions, if they have any, are planar."""
-    storey = storeys(places, count)
+    floor = storeys(places, count)
     building = group_rows((places.building,), count)[0]
     label = np.zeros(0, np.int32) if places.label is None else group_rows((places.label,), count)[0]
     if places.xy is None:
-        room = group_rows((storey, label), count)[0]
-        return SiteGeometry(np.zeros((0, 2)), room, storey, building, label)
+        room = group_rows((floor, label), count)[0]
+        return SiteGeometry(np.zeros((0, 2)), room, floor, building, label)
     xy = np.ascontiguousarray(places.xy / usual_radius)
-    return SiteGeometry(xy, storey, storey, building, label)
+    return SiteGeometry(xy, floor, floor, building, label)

@@ -19,6 +19,7 @@ MOST_FOR_OTHER_LABEL = 0.5
 
 
 def estimate(track: Track, scan: Measurement, unobserved_seconds: float, smoothed: bool) -> Answer:
+    """Revise the scan's own answer with the track's position, zone and uncertainty."""
     if not track.has_positions:
         return _estimate_room(track, scan)
     position = track.position.position
@@ -47,6 +48,7 @@ def estimate(track: Track, scan: Measurement, unobserved_seconds: float, smoothe
 
 
 def _zone_probability(track: Track, scan: Measurement) -> float:
+    """The mean of the scan's and the track's probabilities for the track's zone."""
     by_scan = scan.zone_probability(track.zones.zone)
     if by_scan >= 1:
         return by_scan
@@ -54,17 +56,19 @@ def _zone_probability(track: Track, scan: Measurement) -> float:
 
 
 def _estimate_room(track: Track, scan: Measurement) -> Answer:
+    """Answer with the track's room, if it has lately been right more often than single scans."""
     if track.rooms.credit <= 0:
         return scan.answer
     place = track.zones.place
     of_room = _zone_probability(track, scan)
     of_floor = of_room
-    if track.site.storey[place] == track.site.storey[scan.answer.place]:
+    if track.site.floor[place] == track.site.floor[scan.answer.place]:
         of_floor = max(of_room, scan.answer.floor_probability)
     return scan.answer._replace(place=place, floor_probability=of_floor, label_probability=of_room)
 
 
 def _tracked_radius(track: Track, scan: Measurement) -> float:
+    """Shrink the scan's radius by the part of its error that the track has averaged out."""
     averaged_out = max(1 - track.position.variance / scan.noise_variance, 0)
     shrink = min(SHRINK_BY_SCATTER * track.scatter * averaged_out, 1 - LEAST_RADIUS_FRACTION**2)
     shrink *= 1 - STANDING_DISCOUNT * track.position.probabilities[STANDING]

@@ -32,7 +32,8 @@ def follow(site: SiteGeometry, motion: MotionParameters, log: Log, smooth: bool)
         if earlier is not None and not follows_reset:
             track = earlier.predicted(scans[row].time, is_new)
         if is_new:
-            track = earlier = updated(track, scans[row])
+            track = updated(track, scans[row])
+            earlier = track
         # A repeated scan comes soon after the one that it repeats.
         assert track is not None
         assert earlier is not None
@@ -42,7 +43,7 @@ def follow(site: SiteGeometry, motion: MotionParameters, log: Log, smooth: bool)
     if not smooth:
         return answers
 
-    later = None  # the same for a filter that runs backward
+    later = None  # like `earlier`, for a filter that runs backward in time
     for row, is_new, _ in reversed(admitted):
         track = None if later is None else later.predicted(scans[row].time, is_new)
         if later is not None and track is not None:
@@ -55,7 +56,7 @@ def follow(site: SiteGeometry, motion: MotionParameters, log: Log, smooth: bool)
 
 
 def _fused(past: Track, future: Track, scan: Measurement) -> Track:
-    """If the device jumped between the past and the future, the scan decides which holds."""
+    """Combine the forward and backward tracks. If they disagree, the scan chooses one."""
     track = past.copy()
     if not past.has_positions:
         track.zones.fuse(future.zones)

@@ -28,6 +28,8 @@ class Answer(NamedTuple):
 
 
 class Measurement:
+    """One scan of a log: its readings, its candidates and its answer before tracking."""
+
     def __init__(self, site: SiteGeometry, motion: MotionParameters, log: Log, row: int) -> None:
         self.site = site
         self.time = moment_in_seconds(log.times[row])
@@ -62,7 +64,7 @@ class Measurement:
         return float(min(1 - own, MOST_FOR_OTHER_ZONES * own) * in_zone / elsewhere)
 
     def weights_near(self, point: Floats, scale: float, power: int) -> dict[int, float]:
-        """Each candidate's probability, less the further it lies from a point."""
+        """Each candidate's probability, scaled down by its distance from a point."""
         return {
             place: probability / (1 + math.dist(self.site.xy[place], point) ** 2 / scale) ** power
             for place, probability in self.candidates.items()

@@ -10,6 +10,8 @@ from vtrs_fast.arrays import Floats
 
 
 class MotionModel(NamedTuple):
+    """One way to move. Its speed is a multiple of the site's usual speed."""
+
     speed: float
     prior: float
     decay_seconds: float

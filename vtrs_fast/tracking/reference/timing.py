@@ -13,9 +13,11 @@ SAME_MOMENT = 0.01
 
 
 class Admitted(NamedTuple):
+    """A scan that the filter takes."""
+
     row: int
-    is_new: bool
-    follows_reset: bool  # of the device's clock
+    is_new: bool  # False if it only repeats earlier readings
+    follows_reset: bool  # whether the device's clock was set back just before it
 
 
 def admit(scans: list[Measurement]) -> Iterator[Admitted]:
@@ -40,6 +42,7 @@ def admit(scans: list[Measurement]) -> Iterator[Admitted]:
 
 
 def _repeats(scan: Measurement, evidence: Measurement) -> bool:
+    """Whether a scan only repeats the readings of the last scan that was new evidence."""
     if scan.time - evidence.time > LONGEST_GAP:
         return False
     has_newer = scan.time - scan.least_age >= evidence.time - evidence.least_age + SAME_MOMENT

@@ -21,6 +21,8 @@ MOST_SCATTER = 0.15
 
 
 class Track:
+    """The state of one device: its position filter, and its filter over floors or rooms."""
+
     def __init__(self, site: SiteGeometry, motion: MotionParameters, first: Measurement) -> None:
         self.site = site
         self.motion = motion
@@ -74,6 +76,7 @@ class Track:
         return self._radii_from(scan) > OUTLIER_RADII
 
     def _radii_from(self, scan: Measurement) -> float:
+        """The scan's distance from the track, relative to the uncertainty of both."""
         distance = math.dist(scan.position, self.position.position)
         return distance / math.sqrt(scan.radius**2 + self.position.variance)
 
@@ -84,6 +87,7 @@ class Track:
         self.scatter = 0.0
 
     def _update_position(self, scan: Measurement) -> None:
+        """Measure the position as the mean of the scan's candidates near the track."""
         gate = GATE_VARIANCES * (self.position.variance + scan.noise_variance)
         gated = scan.mean_near(self.position.position, scan.building, gate, power=2)
         self.position.update(scan.position if gated is None else gated, scan.noise_variance)

@@ -1,4 +1,4 @@
-"""A hidden Markov model over the likeliest few storeys or rooms."""
+"""A hidden Markov model over the likeliest few floors or rooms."""
 
 import math
 
@@ -8,7 +8,7 @@ from vtrs_fast.arrays import Floats
 from vtrs_fast.tracking.reference.measurement import Measurement
 
 LISTED_ZONES = 6
-SECONDS_ON_A_STOREY = 100, 100  # if the device stays, and if it passes through
+SECONDS_ON_A_FLOOR = 100, 100  # if the device stays, and if it passes through
 SECONDS_IN_A_ROOM = 200, 1.5
 MODE_SECONDS = 300
 NEIGHBOURS = 5
@@ -18,7 +18,10 @@ MOST_CREDIT = 3
 
 
 class ZoneFilter:
-    """A belief is two probabilities: that the device stays in a zone, and that it passes."""
+    """Tracks the device's zone, which is its floor or, in a survey without positions, its room.
+
+    A zone's belief is two probabilities: that the device stays there, and that it passes through.
+    """
 
     def __init__(self) -> None:
         self.listed: dict[int, Floats] = {}
@@ -27,7 +30,7 @@ class ZoneFilter:
 
     @property
     def zone(self) -> int:
-        """The likeliest."""
+        """The most probable zone."""
         return max(self.listed, key=self.probability)
 
     @property
@@ -40,7 +43,7 @@ class ZoneFilter:
     def predict(self, seconds: float, has_positions: bool) -> None:
         switching = (1 - math.exp(-seconds / MODE_SECONDS)) / 2
         modes = np.array([[1 - switching, switching], [switching, 1 - switching]])
-        dwell = np.array(SECONDS_ON_A_STOREY if has_positions else SECONDS_IN_A_ROOM)
+        dwell = np.array(SECONDS_ON_A_FLOOR if has_positions else SECONDS_IN_A_ROOM)
         remains = np.exp(-seconds / dwell)
         total = modes @ (self.unlisted + sum(self.listed.values()))
 
@@ -80,7 +83,8 @@ class RoomCredit:
     """How well the track has done when its room differed from a scan's."""
 
     def __init__(self) -> None:
-        self.scan_room = self.track_room = 0
+        self.scan_room = 0
+        self.track_room = 0
         self.credit = 0.0
 
     def update(self, scan_room: int, track_room: int) -> None:
