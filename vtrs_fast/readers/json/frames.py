@@ -1,4 +1,7 @@
-"""Tables as pandas writes them with `to_json` in any `orient`, or with `to_dict`."""
+"""Converts the tables that pandas writes, with `to_json` or `to_dict`, into lists of records.
+
+Each function for one `orient` returns None if the document does not have that form.
+"""
 
 import re
 from typing import Any
@@ -6,13 +9,15 @@ from typing import Any
 from vtrs_fast.readers.columns.vocabulary import GUESS, meaning, role_of
 from vtrs_fast.readers.json.values import POSITION_KEYS, is_nested
 
-_INDEX = re.compile(r"-?\d+(\.\d+)?|\d{4}-\d\d-\d\d.*|\(.*\)")  # a number, a date, or a tuple
+# A label of pandas's index that is a number, a date or a tuple: `7`, `2024-01-31` or `(1, 2)`.
+_INDEX = re.compile(r"-?\d+(\.\d+)?|\d{4}-\d\d-\d\d.*|\(.*\)")
 
 _Records = list[dict[str, Any]]
+_MOST_AXES = 3
 
 
 def as_records(document: Any) -> Any:
-    """A table as a list of records. Any other document stays as it is."""
+    """Return a table as a list of records. Return any other document as it is."""
     if type(document) is not dict or not document:
         return document
     for read in (_split, _with_schema, _by_column, _by_index, _as_lists):
@@ -23,14 +28,16 @@ def as_records(document: Any) -> Any:
 
 
 def are_bare_rows(document: Any) -> bool:
-    """Whether a document is an array of arrays of plain values, as `orient="values"` gives."""
+    """Return whether a document is an array of arrays of plain values: `orient="values"`."""
     if type(document) is not list or not document:
         return False
     return all(type(row) is list and row and not any(map(is_nested, row)) for row in document)
 
 
 def _split(document: dict[str, Any]) -> _Records | None:
-    names, rows = document.get("columns"), document.get("data")
+    """Read `orient="split"`: `{"columns": [...], "index": [...], "data": [[...], ...]}`."""
+    names = document.get("columns")
+    rows = document.get("data")
     if type(names) is not list or type(rows) is not list:
         return None
     if not all(type(row) is list and len(row) == len(names) for row in rows):
@@ -41,12 +48,13 @@ def _split(document: dict[str, Any]) -> _Records | None:
 
 
 def _with_schema(document: dict[str, Any]) -> _Records | None:
+    """Read `orient="table"`: `{"schema": {...}, "data": [record, ...]}`."""
     is_table = document.keys() == {"schema", "data"} and type(document["data"]) is list
     return document["data"] if is_table else None
 
 
 def _by_column(document: dict[str, Any]) -> _Records | None:
-    """pandas's default: `{column: {index: cell}}`."""
+    """Read `orient="columns"`, which is the default: `{column: {index: cell}}`."""
     columns = list(document.values())
     if not all(
         type(each) is dict and each and each.keys() == columns[0].keys() for each in columns
@@ -68,6 +76,7 @@ def _by_column(document: dict[str, Any]) -> _Records | None:
 
 
 def _by_index(document: dict[str, Any]) -> _Records | None:
+    """Read `orient="index"`: `{"0": record, "1": record}`."""
     rows = list(document.values())
     if not all(type(row) is dict and row.keys() == rows[0].keys() for row in rows):
         return None
@@ -75,10 +84,12 @@ def _by_index(document: dict[str, Any]) -> _Records | None:
 
 
 def _as_lists(document: dict[str, Any]) -> _Records | None:
+    """Read `orient="list"`: `{column: [cell, ...]}`."""
     columns = list(document.values())
     if not all(type(each) is list and len(each) == len(columns[0]) > 1 for each in columns):
         return None
-    is_one_record = len(columns[0]) <= 3 and any(
+    # In `{"pos": [1, 2], "rssi": [-51, -70]}`, the lists are equally long only by chance.
+    is_one_record = len(columns[0]) <= _MOST_AXES and any(
         key in POSITION_KEYS and type(cells[0]) in (int, float) for key, cells in document.items()
     )
     if is_one_record or len(columns) < 2 or not _has_known_name(document):
@@ -89,10 +100,12 @@ def _as_lists(document: dict[str, Any]) -> _Records | None:
 
 
 def _counts_rows(index: list[Any]) -> bool:
+    """Return whether an index is 0, 1, 2 and so on."""
     return list(map(str, index)) == list(map(str, range(len(index))))
 
 
 def _has_known_name(document: dict[str, Any]) -> bool:
+    """Return whether some key is named like an AP, or clearly names a role."""
     meanings = map(meaning, document)
     return any(
         role == "ap" or (role not in ("unknown", "other") and rank < GUESS)
@@ -101,6 +114,7 @@ def _has_known_name(document: dict[str, Any]) -> bool:
 
 
 def _with_index(records: _Records, index: list[Any]) -> _Records:
+    """Add the index to the records, unless it only counts them. Words become the label."""
     if len(index) != len(records) or _counts_rows(index):
         return records
     are_words = not any(_INDEX.fullmatch(str(each)) for each in index)

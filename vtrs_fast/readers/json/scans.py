@@ -1,4 +1,4 @@
-"""From the scans that were found in JSON to chunks."""
+"""Turns the scans that were found in JSON into chunks."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -29,30 +29,37 @@ from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import quoted
 
 SCANS_AT_ONCE = 1000
-_OLDEST = 1e6  # seconds
+_OLDEST_SECONDS = 1e6
 _SAMPLED_VALUES = 100
+_FEW_REPEATS = 2  # of APs in a batch of scans; so few need no closer look
 
-# Its line, the fields beside it, and its mapping or list of entries.
+# A scan's line number, the fields beside it, and its mapping or list of entries.
 Scan = tuple[int, dict[str, Any], Any]
 
 
-class _Heard(NamedTuple):
+class _Listed(NamedTuple):
+    """One scan's APs, strengths and ages as the file has them, in the same order."""
+
     aps: Any
     strengths: Any
     ages: Any  # None if there are none
 
 
 def keys_in(line: int, entries: list[Any]) -> tuple[str, ...]:
+    """Return all the keys that a list's entries have, in their order."""
     return tuple(dict.fromkeys(key for entry in entries for key in an_object(line, entry)))
 
 
 def are_android_results(keys: tuple[str, ...]) -> bool:
-    """Android's `timestamp` is when the AP was last heard, in microseconds since boot."""
+    """Return whether entries with these keys are Android's scan results.
+
+    Their `timestamp` is when the AP was last heard, in microseconds since the phone started.
+    """
     return "frequency_mhz" in keys or "capabilities" in keys or {"level", "frequency"} <= set(keys)
 
 
 class _Fields(Sample):
-    """The fields beside some scans, as columns."""
+    """The fields beside a batch of scans, as columns, so that they can be given roles."""
 
     def __init__(
         self,
@@ -81,6 +88,8 @@ class _Fields(Sample):
 
 
 class ScanReader:
+    """Converts one file's scans to chunks. The fields' roles are updated as new keys appear."""
+
     def __init__(self, search: ScanSearch, options: ReadOptions, layout: Layout) -> None:
         self._search = search
         self._options = options
@@ -91,20 +100,25 @@ class ScanReader:
         self._keys: list[str] = []  # of the fields so far
         self._roles = Roles({}, [], [])
         self._spare: list[int] = []
-        self._lacks_strengths = False  # some scan listed APs without any
+        self._lacks_strengths = False  # a scan listed APs, but no strengths
 
     def chunks(self, scans: Iterator[Scan]) -> Chunks:
+        """Yield the scans in batches, and raise an error at the end if none had a reading."""
         has_readings = False
-        while some := list(islice(scans, SCANS_AT_ONCE)):
-            lines = np.array([line for line, _, _ in some], np.int64)
-            readings = self._readings(some, lines)
-            columns, unassigned = self._columns([fields for _, fields, _ in some], lines)
+        while batch := list(islice(scans, SCANS_AT_ONCE)):
+            lines = np.array([line for line, _, _ in batch], np.int64)
+            readings = self._readings(batch, lines)
+            columns, unassigned = self._columns([fields for _, fields, _ in batch], lines)
             has_readings = has_readings or len(readings.rss) > 0
             if not (has_readings or self._search.has_scans):
                 break
             yield Chunk(readings, list(self._reader.aps.names), lines, columns, unassigned)
             if self._layout.purpose.is_log and not self._layout.purpose.whole_file:
                 self._reader.forget_aps()
+        self._check_whole_file(has_readings)
+
+    def _check_whole_file(self, has_readings: bool) -> None:
+        """Refuse a file without readings or without a stated key, and warn of unread Bluetooth."""
         bluetooth = []
         if self._search.has_unread_bluetooth and self._options.sensors is None:
             bluetooth = [Advice("To read Bluetooth too", {"sensors": "wifi,bluetooth"})]
@@ -117,7 +131,8 @@ class ScanReader:
         require_stated_columns(self._keys, self._options, self._layout)
 
     def _readings(self, scans: list[Scan], lines: Ints) -> Readings:
-        heard = [self._heard(*scan) for scan in scans]
+        """Return the readings of a batch of scans, which start on these lines."""
+        heard = [self._listed(*scan) for scan in scans]
         rows = np.repeat(np.arange(len(scans), dtype=np.int32), [len(each.aps) for each in heard])
         aps = Column.of("AP", list(chain.from_iterable(each.aps for each in heard)), lines[rows])
 
@@ -133,7 +148,7 @@ class ScanReader:
         starts = np.searchsorted(rows, np.arange(len(scans)))
         listed = self._reader.read(aps, strengths, ages, locate, starts)
         readings = listed.gathered(np.arange(len(scans)), len(scans))
-        if len(listed.rss) - len(readings.rss) > 2:
+        if len(listed.rss) - len(readings.rss) > _FEW_REPEATS:
             grouped = GroupedReadings(listed.rows().astype(np.int32), listed.aps, listed.rss)
             if grouped.crowded().any():
                 raise InputError(f"from line {lines[0]} on, a list of readings holds several scans")
@@ -142,6 +157,10 @@ class ScanReader:
     def _numbers(
         self, cells: list[Any], locate: Callable[[int], str], aps: Column | None = None
     ) -> Floats:
+        """Convert cells to numbers, or raise an error that says where a bad one is.
+
+        `locate` describes the place of a cell. `aps` is given for strengths, to add advice.
+        """
         if set(map(type, cells)) <= {int, float}:
             return np.fromiter(cells, np.float64, len(cells))
         numbers = list(map(self._style.read_or_none, cells))
@@ -159,41 +178,46 @@ class ScanReader:
             )
         raise InputError(f"{locate(index)}: {quoted(cell)} is not a number; correct it", advice)
 
-    def _heard(self, line: int, fields: dict[str, Any], scan: Any) -> _Heard:
+    def _listed(self, line: int, fields: dict[str, Any], scan: Any) -> _Listed:
+        """Return what a scan lists. A mapping may have its ages beside it, under `ages`."""
         if type(scan) is list:
-            return self._heard_in_entries(line, scan)
+            return self._listed_in_entries(line, scan)
         mapping = an_object(line, scan)
         given = fields.pop("ages", None)
         if given is None:
-            return _Heard(mapping, mapping.values(), None)
+            return _Listed(mapping, mapping.values(), None)
         age_of = {ap_key(ap): age for ap, age in an_object(line, given).items()}
-        return _Heard(mapping, mapping.values(), [age_of.get(ap_key(ap)) for ap in mapping])
+        return _Listed(mapping, mapping.values(), [age_of.get(ap_key(ap)) for ap in mapping])
 
-    def _heard_in_entries(self, line: int, listed: list[Any]) -> _Heard:
+    def _listed_in_entries(self, line: int, listed: list[Any]) -> _Listed:
+        """Return what a list of entries holds, without those that lack a name or a strength."""
         keys = keys_in(line, listed)
         key_of = self._search.entry_keys(keys)
-        ap, strength = key_of["bssid"], key_of["rssi"]
+        ap = key_of["bssid"]
+        strength = key_of["rssi"]
         if listed and not strength:
             self._lacks_strengths = True
             if self._layout.purpose.one_scan:
                 raise InputError(f"line {line}: no access point has a signal strength")
         named = (entry for entry in listed if entry.get(ap) not in (None, ""))
         entries = [entry for entry in named if entry.get(strength) is not None]
-        if ap == "macAddress":  # in a geolocation request, 0 is unknown, and an owner may opt out
+        if ap == "macAddress":
+            # In a geolocation request, 0 means unknown, and `_nomap` marks an AP that opts out.
             entries = [entry for entry in entries if entry[strength]]
             entries = [entry for entry in entries if not str(entry.get("ssid")).endswith("_nomap")]
         ages = self._ages(line, entries, key_of, are_android_results(keys)) if entries else None
-        return _Heard(
+        return _Listed(
             [entry[ap] for entry in entries], [entry[strength] for entry in entries], ages
         )
 
     def _ages(
         self, line: int, entries: list[Any], key_of: dict[str, str], is_android: bool
     ) -> Floats | None:
+        """Return the entries' ages in seconds, from their ages or last-seen times, or None."""
         if key := key_of.get("age"):
             ages = self._numbers([entry.get(key) for entry in entries], lambda _: f"line {line}")
             if key_of["bssid"] == "macAddress":
-                # A request's are milliseconds from the time of its position, before or after.
+                # A geolocation request has milliseconds before or after its own time.
                 return np.abs(ages) / 1e3
             return in_seconds(ages, time_unit_of(key))
         key = key_of.get("seen", key_of.get("time"))
@@ -206,13 +230,15 @@ class ScanReader:
         if not (is_android or are_dates(times)):
             return None
         latest = float(np.fmax.reduce(times))
-        return np.clip(latest - times, 0, _OLDEST)
+        return np.clip(latest - times, 0, _OLDEST_SECONDS)
 
     def _columns(
         self, records: list[dict[str, Any]], lines: Ints
     ) -> tuple[dict[str, Column], dict[str, Column]]:
-        """The fields that have a role, and the unassigned ones."""
-        if not {dict, list}.isdisjoint(map(type, chain.from_iterable(map(dict.values, records)))):
+        """Return the fields that have a role, by role, and the unassigned ones, by name."""
+        values = chain.from_iterable(map(dict.values, records))
+        has_nested_fields = not {dict, list}.isdisjoint(map(type, values))
+        if has_nested_fields:
             records = list(map(flat, records))
         keys = list(dict.fromkeys(chain(self._keys, *records)))
         limits.require_within(len(keys), limits.RECORD_KEYS, "keys beside the scans")
@@ -230,16 +256,19 @@ class ScanReader:
         return columns, unassigned
 
     def _assign_roles(self, fields: _Fields) -> None:
-        keys, options, layout = self._keys, self._options, self._layout
+        """Give roles to all the keys that have been seen so far."""
+        keys = self._keys
+        options = self._options
+        layout = self._layout
         if self._search.is_find3:
-            # Its clients send the last satellite fix, or zeros, from wherever that was.
+            # `gps` is ignored, because FIND3's clients send an old satellite fix or zeros.
             ignored = [*options.names("ignore"), "gps.*", "s.*", "s", "f"]
             own = {"label": options.label or "l", "device": options.device or "d"}
             usable: dict[str, Any] = {
-                r: k for r, k in own.items() if k in keys and k not in ignored
+                role: key for role, key in own.items() if key in keys and key not in ignored
             }
             options = replace(options, ignore=ignored, **usable)
-        if layout.purpose.one_scan:  # nothing but the readings is wanted, and soon
+        if layout.purpose.one_scan:  # only the readings are wanted, so this work is saved
             return
         self._roles = assign_roles(keys, options, layout, fields, is_complete=False)
         self._spare = unassigned_columns(keys, self._roles.rest, self._roles, fields, layout)

@@ -1,71 +1,68 @@
-"""Finds the scans in a record, whatever its keys are called and however they nest."""
+"""Finds the scans in a JSON record, whatever its keys are called and however they are nested."""
 
 import re
 from collections import defaultdict
 from copy import deepcopy
-from functools import lru_cache
 from itertools import zip_longest
-from typing import Any, Literal
+from typing import Any
 
-from vtrs_fast.errors import Advice, InputError
-from vtrs_fast.readers import limits
-from vtrs_fast.readers.columns.contents import ANY_MAC, are_readings, kind_of
-from vtrs_fast.readers.columns.roles import assign_roles
+from vtrs_fast.errors import InputError
+from vtrs_fast.readers.columns.contents import ANY_MAC, are_readings
 from vtrs_fast.readers.columns.vocabulary import (
-    OTHER_MEASURE,
-    PLAIN_AP,
-    WEAK_GUESS,
-    meaning,
     role_of,
-    subject_of,
 )
+from vtrs_fast.readers.json.entries import MOST_ENTRY_KEYS, NOT_SCAN_KEYS, STRENGTH_KEYS, KeyRoles
 from vtrs_fast.readers.json.values import an_object, is_nested
-from vtrs_fast.readers.layout import Layout, Purpose
-from vtrs_fast.readers.options import LONG_ROLES, ReadOptions
+from vtrs_fast.readers.options import ReadOptions
 from vtrs_fast.readers.values.cells import NumberStyle
 from vtrs_fast.survey.names import find_mac
-from vtrs_fast.text import printable, some_of
+from vtrs_fast.text import printable
 
-# The fields beside a scan, and the scan: a mapping, or a list of entries such as
-# `{"bssid": ..., "rssi": ...}`.
+# The fields beside a scan, and the scan itself: a mapping, or a list of entries.
 Found = tuple[dict[str, Any], Any]
 
+# The keys that are known to hold a scan, in the order in which they are tried.
 _SCAN_KEYS = ("wifiAccessPoints", "scan", "wifi", "aps", "rss", "rssi", "readings", "fingerprint")
-_NOT_SCANS = {"considerIp", "cellTowers", "bluetoothBeacons", "radioType", "carrier", "ages"}
-_NAME_KEYS = ("ssid", "id", "name", "minor")  # for an AP without a MAC
+# A key that holds Bluetooth scans, such as `ble`, `beacons` or `bt_scan`.
 _BLUETOOTH = re.compile(r"(?i)(ble|bt|bluetooth|i?beacons?)(_?scans?|_.*)?")
-# A key that stands over the readings of several APs, and is no AP itself.
+# A key that holds the readings of several APs and is not an AP itself, such as `rssi_values`.
 _ALL_READINGS = re.compile(r"(?i)rssi?[ _]?(values|map|list|data|readings|vector|dict)")
+# A key that holds Wi-Fi scans, such as `wifi_scans`.
 _WIFI = re.compile("(?i)wi-?fi|wlan")
-_STRENGTHS = (
-    re.compile("(?i)rss|signal|^(level|power|pwr)$"),
-    re.compile("(?i)^(mean|avg|average|median)$"),
-)
-_DEEPEST = 8
-_MOST_ENTRY_KEYS = 40
-_JUDGED_ENTRIES = 4
-_KEPT_KEYS = 100
+_MAX_DEPTH = 8
+_KEPT_KEYS = 100  # of each level, as a sample from which its role is inferred
+# The strongest value that counts as a reading. The limit is stricter beside keys that name APs.
+_STRONGEST_DBM = -10
+_STRONGEST_BESIDE_NAMED_DBM = -20
 
 
 class ScanSearch:
-    """It takes the scans out of the records that it is given, and learns from each."""
+    """Finds the scans in one record after another, and remembers what it learns about the file.
+
+    It removes each scan from its record, so that what is left are the fields beside it.
+
+    Keys on the way to a scan may be data themselves, as the rooms are in `{"lab": [...], "hall":
+    [...]}`. They become the fields `@key1`, `@key2` and so on, by their level. In the methods,
+    `level` counts such keys, while `depth` counts all nesting.
+    """
 
     def __init__(self, options: ReadOptions) -> None:
-        self.is_find3 = False
+        self.is_find3 = False  # the records are those of the FIND3 positioning system
         self.has_scans = False
         self.has_unread_bluetooth = False
         self.left_out_keys: set[str] = set()  # of Bluetooth scans that stand beside Wi-Fi's
-        self._sensors = options.names("sensors") or ["wifi"]
-        # Keys that lead to scans, such as places' names, become fields: `@key1`, `@key2` within it.
+        # For each field such as `@key1`, the first keys that were seen, as an ordered set.
         self.keys_of_level: dict[str, dict[str, None]] = defaultdict(dict)
-        self.entry_keys = lru_cache(256)(self._entry_keys)
         self._options = options
-        self._kind = lru_cache(limits.COLUMNS)(self._kind_of_key)
+        self._sensors = options.names("sensors") or ["wifi"]
+        self._key_roles = KeyRoles(options)
+        self._kind = self._key_roles.kind
+        self.entry_keys = self._key_roles.entry_keys
         self._order_of_aps: list[str] = []
-        self._heard: set[str] = set()  # free names that have had a reading
-        self._keys_by_values: dict[str, str] = {}  # of the roles that no entry's key names
+        self._free_ap_keys: set[str] = set()  # free keys that have held a reading
 
     def scans(self, line: int, record: Any) -> list[Found]:
+        """Return the scans in a record. A record without any is one scan that heard nothing."""
         if found := self._within(record, depth=0, level=1):
             self.has_scans = True
             return found
@@ -74,16 +71,17 @@ class ScanSearch:
         record = an_object(line, record)
         if failure := record.get("API_ERROR") or record.get("error"):
             raise InputError(f"line {line}: the scanner failed, with {printable(failure)[:200]!r}")
-        if not record or not _NOT_SCANS.isdisjoint(record):
+        if not record or not NOT_SCAN_KEYS.isdisjoint(record):
             self.has_scans = True
         if self.has_scans:
             return [(record, {})]
-        # With nothing else to go by, the free names are APs, and their values deserve an error.
+        # No scan has been found so far. Free keys with values from 0 to 100 may be APs in other
+        # units, so they are passed on as readings, to get the error that asks for the units.
         free = [key for key in record if self._kind(key) == "free" and record[key] in range(101)]
         return [(record, {key: record.pop(key) for key in free})]
 
     def key_of_lone_entry(self, records: list[Any]) -> str | None:
-        """The key under which records without a scan hold one AP's reading, as messages do."""
+        """Return the key under which each record has a single entry and no scan, or None."""
         objects = [record for record in records if type(record) is dict]
         keys = {key for each in objects for key in each if self.are_entries([each[key]])}
         if len(keys) != 1 or len(objects) < 2:
@@ -92,80 +90,23 @@ class ScanSearch:
         return None if has_scans else keys.pop()
 
     def are_entries(self, values: list[Any], is_whole_list: bool = False) -> bool:
-        """Whether the first values are entries, each with one AP's name and strength."""
-        first = (value for value in values[:_JUDGED_ENTRIES] if type(value) is dict)
-        entries = [value for value in first if len(value) < _MOST_ENTRY_KEYS]
-        if entries and not (self.has_scans or self._keys_by_values):
-            self._learn_keys(entries, is_whole_list and len(entries) > 1)
-        return any(map(self._is_entry, entries))
-
-    def _is_entry(self, value: dict[str, Any]) -> bool:
-        keys = self.entry_keys(tuple(value))
-        return bool(keys["bssid"]) and keys["rssi"] in value and not is_nested(value[keys["rssi"]])
-
-    def _kind_of_key(self, key: str) -> Literal["ap", "field", "free"]:
-        """A free key is an AP's if its value is a reading."""
-        options = self._options
-        role, rank = meaning(key)
-        if meaning(key) == PLAIN_AP and not (options.aps or options.ignore):
-            return "ap"
-        layout = Layout(purpose=Purpose(is_log=True))
-        roles = assign_roles([key], options, layout)
-        if roles.aps:
-            return "ap"
-        is_free = roles.rest or (
-            rank == WEAK_GUESS and layout.state.guessed_roles
-        )  # as "Tea Time" is
-        if not is_free or options.aps is not None or role == "other" or key in _NOT_SCANS:
-            return "field"
-        is_direct = rank == 0 or subject_of(key).directness < OTHER_MEASURE
-        return "ap" if role == "ap" and is_direct else "free"
-
-    def _entry_keys(self, keys: tuple[str, ...]) -> dict[str, str]:
-        """The key of each role in an entry. Those of `bssid` and `rssi` may be ""."""
-        key_of = {role: key for role, key in self._keys_by_values.items() if key in keys}
-        weakest_first = sorted(keys, key=lambda key: -meaning(key).rank)
-        key_of |= {role_of(key): key for key in weakest_first}
-        stated = {role: getattr(self._options, role) for role in LONG_ROLES}
-        key_of |= {role: key for role, key in stated.items() if key in keys}
-        names = (key for word in _NAME_KEYS for key in keys if key.lower() == word)
-        key_of.setdefault("bssid", next(names, ""))
-        strengths = (key for word in _STRENGTHS for key in keys if word.search(key))
-        key_of.setdefault("rssi", next(strengths, "") if key_of["bssid"] else "")
-        return key_of
-
-    def _learn_keys(self, entries: list[dict[str, Any]], is_list: bool) -> None:
-        """Whatever its keys, an entry has a strength, and a MAC or else a name of its own."""
-        cells = {key: [entry.get(key) for entry in entries] for key in entries[0]}
-        free = [key for key in cells if self._kind(key) == "free" or role_of(key) in LONG_ROLES]
-        kinds = {key: kind_of(cells[key], NumberStyle(), self._options) for key in free}
-        texts = [key for key in free if type(cells[key][0]) is str]
-        unique = [key for key in texts if cells[key][0] not in cells[key][1:]]
-        names = [key for key in unique if kinds[key] == "bssid"]
-        strengths = [key for key in free if kinds[key] == "rssi"]
-        if is_list and names and len(strengths) > 1 and not self.entry_keys(tuple(cells))["rssi"]:
-            advice = [Advice(f"For {key!r}", {"rssi": key}) for key in strengths[:4]]
-            raise InputError(f"the keys {some_of(strengths)} could each be the rssi", advice)
-        if is_list and not names:
-            names = [key for key in unique if kinds[key] == "text"]
-        if is_list and not names:
-            names = [key for key in free if role_of(key) == "bssid"]
-        if self._options.rssi in cells:
-            strengths = [str(self._options.rssi)]
-        if names and len(strengths) == 1:
-            self._keys_by_values = {"bssid": names[0], "rssi": strengths[0]}
-            self.entry_keys.cache_clear()
+        """Return whether the first values are entries, each with one AP's name and strength."""
+        may_learn = not self.has_scans
+        return self._key_roles.are_entries(values, may_learn, is_whole_list)
 
     def _within(self, value: Any, depth: int, level: int) -> list[Found]:
-        if depth > _DEEPEST:
+        """Return the scans anywhere within a value."""
+        if depth > _MAX_DEPTH:
             return []
         if type(value) is dict:
             return self._within_object(value, depth, level)
         return self._within_list(value, depth, level) if type(value) is list else []
 
     def _within_list(self, items: list[Any], depth: int, level: int) -> list[Found]:
+        """Return the scan that a list of entries or pairs is, or else those in its items."""
         if self.are_entries(items, is_whole_list=True):
             return [({}, items)]
+        # [["AP1", -51], ["AP2", -70]]
         are_pairs = items and all(type(item) is list and len(item) == 2 for item in items)
         if are_pairs and role_of(str(items[0][0])) == "ap":
             return [({}, [{"bssid": ap, "rssi": dbm} for ap, dbm in items])]
@@ -174,13 +115,14 @@ class ScanSearch:
         return [found for item in items for found in self._within(item, depth + 1, level)]
 
     def _series_of_each_ap(self, items: list[Any]) -> dict[str, list[Any]]:
-        """Entries may each hold their AP's readings in several scans."""
+        """Return each AP's readings if all items are like `{"mac": ..., "rssi": [-51, -53]}`."""
         series = {}
         for item in items:
-            if type(item) is not dict or len(item) >= _MOST_ENTRY_KEYS:
+            if type(item) is not dict or len(item) >= MOST_ENTRY_KEYS:
                 return {}
             keys = self.entry_keys(tuple(item))
-            name, strengths = item.get(keys["bssid"]), item.get(keys["rssi"])
+            name = item.get(keys["bssid"])
+            strengths = item.get(keys["rssi"])
             if type(name) is not str or type(strengths) is not list or name in series:
                 return {}
             if not find_mac(name) or any(map(is_nested, strengths)):
@@ -189,37 +131,44 @@ class ScanSearch:
         return series
 
     def _within_object(self, value: dict[str, Any], depth: int, level: int) -> list[Found]:
+        """Return the scans in an object. The comments show each form that is tried."""
+        # FIND3: {"d": "phone", "s": {"wifi": {...}}}, where "s" may be null.
         sensors = value.get("s", 0)
         if type(sensors) is dict or (sensors is None and "d" in value):
             return [self._of_find3(value, sensors or {})]
-        if (
-            depth
-            and self.are_entries([value])
-            and not any(self._kind(key) == "ap" for key in value)
-        ):
-            return []  # one AP, such as the one that the phone is connected to
+        # A single entry is not a scan. It may be the AP to which the phone is connected.
+        is_entry = depth > 0 and self.are_entries([value])
+        if is_entry and not any(self._kind(key) == "ap" for key in value):
+            return []
+        # {"0": {"bssid": ..., "rssi": ...}, "1": {...}}
         if len(value) > 1 and all(map(self._is_keyed_entry, value.items())):
             return [({}, list(value.values()))]
         self._note_order_of_aps(value)
+        # {"room": "lab", "wifi": ...}
         for key in _SCAN_KEYS:
             if is_nested(value.get(key)):
                 found = self._under_a_scan_key(value.pop(key), value, depth, level)
                 return [(value | fields, scan) for fields, scan in found]
+
         aps = self._ap_keys(value)
+        if not aps:
+            return self._under_other_keys(value, depth, level)
+        # {"rssi_values": {"attic": -51, "porch": -70}}
         if len(aps) == 1 and type(value[aps[0]]) is dict and _ALL_READINGS.fullmatch(aps[0]):
             return [(value, scan) for scan in _scans_of_aps(value.pop(aps[0]))]
-        if aps and all(_are_series_by_place(value[key]) for key in aps):
+        # {"AP1": {"lab": [-51, -53], "hall": [-70, -71]}}, which is turned inside out.
+        if all(_are_series_by_place(value[key]) for key in aps):
             by_place: dict[str, dict[str, Any]] = defaultdict(dict)
             for ap in aps:
                 for place, series in value.pop(ap).items():
                     by_place[place][ap] = series
             return self._under_other_keys(value | by_place, depth, level)
-        if aps:
-            return [(value, scan) for scan in _scans_of_aps({key: value.pop(key) for key in aps})]
-        return self._under_other_keys(value, depth, level)
+        # {"room": "lab", "AP1": -51, "AP2": -70}
+        by_ap = {key: value.pop(key) for key in aps}
+        return [(value, scan) for scan in _scans_of_aps(by_ap)]
 
     def _note_order_of_aps(self, value: dict[str, Any]) -> None:
-        """A document may list its MACs once, for all its lists of readings."""
+        """Take out and remember a list of MACs, which gives the order of later bare readings."""
         if self.has_scans or any(map(_are_numbers, value.values())):
             return
         for key, macs in list(value.items()):
@@ -227,6 +176,7 @@ class ScanSearch:
                 self._order_of_aps = value.pop(key)
 
     def _in_fixed_order(self, strengths: list[Any]) -> dict[str, Any]:
+        """Name bare readings by the document's list of MACs, or else as `AP1`, `AP2`."""
         if not self._order_of_aps:
             return {f"AP{number}": dbm for number, dbm in enumerate(strengths, 1)}
         if len(strengths) != len(self._order_of_aps):
@@ -235,6 +185,7 @@ class ScanSearch:
         return dict(zip(self._order_of_aps, strengths, strict=True))
 
     def _of_find3(self, record: dict[str, Any], sensors: dict[str, Any]) -> Found:
+        """Return a FIND3 record's scan, merged from the sensors that the caller wants."""
         self.is_find3 = True
         wanted = [sensors.pop(name, None) for name in self._sensors]
         self.has_unread_bluetooth = self.has_unread_bluetooth or bool(sensors.get("bluetooth"))
@@ -244,7 +195,7 @@ class ScanSearch:
         return record, {ap: dbm for each in wanted for ap, dbm in (each or {}).items()}
 
     def _is_keyed_entry(self, item: tuple[str, Any]) -> bool:
-        """Whether a key only numbers its entry, as a database's do, and does not name the AP."""
+        """Return whether a key only numbers its entry, as in a database, and names no AP."""
         key, value = item
         return self.are_entries([value]) and (self._kind(key) != "ap" or self._has_mac(value))
 
@@ -252,6 +203,7 @@ class ScanSearch:
         return _is_mac(entry.get(self.entry_keys(tuple(entry))["bssid"]))
 
     def _under_a_scan_key(self, scan: Any, beside: Any, depth: int, level: int) -> list[Found]:
+        """Return the scans under a key such as `wifi`. `beside` is the rest of its object."""
         if type(scan) is dict and not is_nested(next(iter(scan.values()), None)):
             return [({}, scan)]
         if _are_numbers(scan) and not ANY_MAC.search(str(beside)):
@@ -261,18 +213,20 @@ class ScanSearch:
         return self._within(scan, depth + 1, level) or [({}, scan)]
 
     def _ap_keys(self, record: dict[str, Any]) -> list[str]:
+        """Return the keys that are named like APs, and the free keys that hold readings."""
         aps = [key for key in record if self._kind(key) == "ap"]
-        new = [key for key in record if key not in self._heard and self._kind(key) == "free"]
+        new = [key for key in record if key not in self._free_ap_keys and self._kind(key) == "free"]
         if new and aps and not any(_is_fraction(record[key]) for key in aps):
-            new = [key for key in new if not _is_fraction(record[key])]  # those are a sensor's
-        loudest = -20 if aps else -10
+            new = [key for key in new if not _is_fraction(record[key])]  # another sensor's values
+        loudest = _STRONGEST_BESIDE_NAMED_DBM if aps else _STRONGEST_DBM
         for key in new:
             if are_readings(NumberStyle().numbers_in([record[key]]), self._options, loudest):
-                self._heard.add(key)
-        return aps + [key for key in record if key in self._heard]
+                self._free_ap_keys.add(key)
+        return aps + [key for key in record if key in self._free_ap_keys]
 
     def _under_other_keys(self, value: dict[str, Any], depth: int, level: int) -> list[Found]:
-        searched = (key for key in value if key not in _NOT_SCANS)
+        """Return the scans under any keys, each with its key as a field such as `@key1`."""
+        searched = (key for key in value if key not in NOT_SCAN_KEYS)
         found = {key: self._within(value[key], depth + 1, level + 1) for key in searched}
         beside = {key: item for key, item in value.items() if not found.get(key)}
         holders = [key for key in found if found[key]]
@@ -282,12 +236,14 @@ class ScanSearch:
         field = f"@key{level}"
         if len(self.keys_of_level[field]) < _KEPT_KEYS:
             self.keys_of_level[field] |= dict.fromkeys(holders[:_KEPT_KEYS])
-        return [
-            (beside | {field: key} | fields, scan) for key in holders for fields, scan in found[key]
-        ]
+        scans = []
+        for key in holders:
+            outer_fields = beside | {field: key}
+            scans += [(outer_fields | fields, scan) for fields, scan in found[key]]
+        return scans
 
     def _of_wanted_radio(self, keys: list[str]) -> list[str]:
-        """Of the keys that hold scans, those of Wi-Fi, unless the caller asks for Bluetooth."""
+        """Return the keys that hold Wi-Fi scans, or Bluetooth's if asked for or alone."""
         of_bluetooth = list(filter(_BLUETOOTH.fullmatch, keys))
         others = [key for key in keys if key not in of_bluetooth]
         if of_bluetooth and (not others or self._sensors == ["bluetooth"]):
@@ -301,6 +257,7 @@ def _is_fraction(value: Any) -> bool:
 
 
 def _are_numbers(values: Any) -> bool:
+    """Return whether a value is a list with at least one number in it."""
     return type(values) is list and not {int, float}.isdisjoint(map(type, values))
 
 
@@ -309,14 +266,14 @@ def _is_mac(value: Any) -> bool:
 
 
 def _are_series_by_place(value: Any) -> bool:
-    """Whether an AP's key holds `{place: [readings]}`, and no entry."""
+    """Return whether an AP's key holds `{place: [readings]}`, and not an entry."""
     if type(value) is not dict or not all(type(each) is list for each in value.values()):
         return False
-    return bool(value) and not any(word.search(key) for word in _STRENGTHS for key in value)
+    return bool(value) and not any(word.search(key) for word in STRENGTH_KEYS for key in value)
 
 
 def _scans_of_aps(by_ap: dict[str, Any]) -> list[Any]:
-    """An AP's key may hold its reading, its entry, or its readings in several scans."""
+    """Return the scans in a mapping from each AP to a reading, an entry or a list of readings."""
     kinds = set(map(type, by_ap.values()))
     if kinds == {dict}:
         return [[_named_entry(ap, entry) for ap, entry in by_ap.items()]]
@@ -326,6 +283,6 @@ def _scans_of_aps(by_ap: dict[str, Any]) -> list[Any]:
 
 
 def _named_entry(key: str, entry: dict[str, Any]) -> dict[str, Any]:
-    """A key such as `ap1` only counts the entries, if each has a MAC of its own."""
+    """Return the entry with its key as the AP's name, unless it has a MAC of its own."""
     has_mac = any(role_of(name) == "bssid" and find_mac(str(entry[name])) for name in entry)
     return entry if has_mac else entry | {"bssid": key}

@@ -1,4 +1,4 @@
-"""From text to JSON values, and from those to flat records."""
+"""Decodes text into JSON values, and flattens those into rows."""
 
 import ast
 import re
@@ -18,10 +18,16 @@ Record = tuple[int, Any]  # its line, or its position in an array, and its value
 
 SAMPLED_RECORDS = 4000
 POSITION_KEYS = ("pos", "position", "location", "coords", "coordinates", "xy")
+# The start of an object, or of an array that is empty or holds objects or arrays: `{` or `[{`. A
+# comment or a Markdown fence may come before it.
 _START = re.compile(r"\s*(//.*\n|```.*\n)?(\{|\[\s*[{\]\[])")
+# The line break between two top-level values, as in `}<newline>{`.
 _BETWEEN_DOCUMENTS = re.compile(r"(?<=[\]}])\n(?=\n*[\[{])")
+# `NaN`, or else a whole string, so that a `NaN` inside a string is left alone.
 _STRING_OR_NAN = re.compile(r'("(?:[^"\\]|\\.)*+")|NaN')
+# The start of a dict as Python prints it: `{'` or `[{'`.
 _PYTHON_START = re.compile(r"[\s\[]*\{\s*'")
+# The errors that `ast.literal_eval` may raise for text that it cannot read.
 _NOT_A_LITERAL = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError)
 _DEEPEST_FIELD = 4
 
@@ -31,7 +37,11 @@ def is_json(opening: str) -> bool:
 
 
 def records_in(lines: Lines) -> Iterator[Record]:
-    """Each line's value; or one value; or those that a tool appended, run again and again."""
+    """Yield the top-level values, each with its line number.
+
+    The text may have one value, a value on each line, or several values of many lines each, as when
+    a tool's output was appended again and again.
+    """
     if _has_a_value_a_line(lines.opening):
         texts = lines.each()
     else:
@@ -44,9 +54,10 @@ def records_in(lines: Lines) -> Iterator[Record]:
 
 
 def _has_a_value_a_line(opening: str) -> bool:
+    """Return whether the text is JSON Lines. Its first line may have been cut short."""
     first, _, others = opening.lstrip().partition("\n")
     is_closed = first[:1] + first.rstrip()[-1:] in ("{}", "[]")
-    is_cut_short = first[:1] == others[:1] == "{"
+    is_cut_short = first.startswith("{") and others.startswith("{")
     return (is_closed or is_cut_short) and others.lstrip()[:1] in ("{", "[")
 
 
@@ -64,7 +75,7 @@ def _decoded(text: str, line: int) -> Any:
 
 
 def _from_python(text: str) -> str:
-    """What Python printed, as JSON. Any other text stays, and then fails as JSON."""
+    """Convert Python's notation to JSON. Other text is returned as it is, to fail as JSON."""
     limits.require_within(len(text), limits.LINE_CHARACTERS, "characters of Python's own notation")
     with suppress(*_NOT_A_LITERAL):
         return orjson.dumps(ast.literal_eval(text.strip()), option=orjson.OPT_NON_STR_KEYS).decode()
@@ -72,13 +83,16 @@ def _from_python(text: str) -> str:
 
 
 def keys_of_embedded_json(records: list[Any]) -> set[str]:
-    """The keys whose text is itself a JSON object or array, as a logged message's payload is."""
-    objects = (record for record in records if type(record) is dict)
-    return {key for record in objects for key, text in record.items() if _embedded(text)}
+    """Return the keys whose text is itself JSON, such as the payload of a logged message."""
+    keys: set[str] = set()
+    for record in records:
+        if type(record) is dict:
+            keys.update(key for key, text in record.items() if _embedded(text))
+    return keys
 
 
 def decode_embedded_json(record: Any, keys: set[str]) -> Any:
-    """Replace the text under these keys by the value that it spells, and return the record."""
+    """Decode the JSON text under these keys in place, and return the record."""
     if type(record) is dict:
         for key in keys & record.keys():
             decoded = _embedded(record[key])
@@ -87,6 +101,7 @@ def decode_embedded_json(record: Any, keys: set[str]) -> Any:
 
 
 def _embedded(text: Any) -> Any:
+    """Return the object or array that a text holds, or None."""
     if type(text) is str and is_json(text):
         with suppress(orjson.JSONDecodeError):
             return orjson.loads(text)
@@ -94,6 +109,7 @@ def _embedded(text: Any) -> Any:
 
 
 def an_object(line: int, value: Any) -> dict[str, Any]:
+    """Return the value if it is a JSON object, and otherwise raise an error."""
     if type(value) is not dict:
         raise InputError(f"line {line}: {quoted(value)} stands where a JSON object should")
     return value
@@ -104,7 +120,10 @@ def is_nested(value: Any) -> bool:
 
 
 def flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested fields under names such as `pose.x`. A position may be a list."""
+    """Return a record with its nested fields under names such as `pose.x`.
+
+    A position that is a list, as in `"pos": [1, 2]`, becomes `pos.x` and `pos.y`.
+    """
     fields: dict[str, Any] = {}
     for key, value in record.items():
         if type(value) is list and key in POSITION_KEYS:
@@ -118,7 +137,7 @@ def flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def table_rows(records: Iterator[Record]) -> Iterator[list[Any]]:
-    """The records' keys, and then each one's values."""
+    """Yield the records as a table: a header with the first records' keys, and then the rows."""
     rows = (flat(an_object(line, item)) for line, item in _items(records))
     head = list(islice(rows, SAMPLED_RECORDS))
     names = list(dict.fromkeys(chain.from_iterable(head)))
@@ -129,6 +148,7 @@ def table_rows(records: Iterator[Record]) -> Iterator[list[Any]]:
 
 
 def _items(records: Iterator[Record]) -> Iterator[Record]:
+    """Yield the records, with each array replaced by its items."""
     for line, value in records:
         if type(value) is list:
             yield from ((line, item) for item in value)
