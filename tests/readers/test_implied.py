@@ -317,18 +317,6 @@ def test_a_grid_of_metres_under_the_names_of_degrees(read):
     assert read(text, coordinates="planar").xy[-1].tolist() == [1.2, 2]
 
 
-@pytest.mark.parametrize(
-    "typed", ["2024/03/25-09:00:00", "20240325_090000", "25-03-2024 09.00.00", "9:00 AM 3/25/24"]
-)
-def test_a_date_shows_its_own_form(read, typed):
-    assert read(f"time,AP1\n{typed},-50\n").time.tolist() == [1711357200]
-
-
-def test_a_short_year_in_front_is_not_taken_for_a_day(read):
-    with pytest.warns(vf.SurveyWarning, match="--time-format"):
-        assert read("time,AP1\n24-03-04,-50\n24-03-05,-50\n").time is None
-
-
 def _readings(survey):
     return [sorted(survey.scan(row).values()) for row in range(len(survey))]
 

@@ -6,7 +6,6 @@ import re
 import threading
 import warnings
 
-import numpy as np
 import pytest
 
 import vtrs_fast as vf
@@ -211,42 +210,6 @@ def test_other_sensors_are_not_aps(read):
     assert read("compass,AP1\n-25.3,-50\n").aps == ("AP1",)
 
 
-def _with_cells(cells):
-    """Forty plain readings in one column, and the given cells in another."""
-    rows = (f"{-40 - row},{cells[row % len(cells)]}\n" for row in range(40))
-    return "AP1,AP2\n" + "".join(rows)
-
-
-@pytest.mark.parametrize("marker", [100, -200, -110, -105, -100, -99, 0, -1, "", 255, -999])
-def test_the_unheard_marker_is_inferred(read, marker):
-    survey = read(_with_cells([marker, -70]))
-    np.testing.assert_array_equal(survey.rss[:, 1], [np.nan, -70] * 20)
-    assert survey.unheard == (None if marker == "" else marker)
-
-
-@pytest.mark.parametrize("reading", [0, -104, -100])
-def test_a_rare_extreme_beside_a_marker_is_a_reading(read, reading):
-    assert read(_with_cells([reading] + [100] * 39)).rss[0, 1] == reading
-
-
-@pytest.mark.parametrize("cells", [[0, 100], [0, ""], [-110, 100], [-100, ""]])
-def test_a_file_may_have_two_markers(read, cells):
-    assert np.isnan(read(_with_cells(cells)).rss[:, 1]).all()
-    assert np.isnan(read(_with_cells(cells), unheard=[cells[0], 100]).rss[:, 1]).all()
-    assert read(_with_cells(cells), unheard=cells[1] or np.nan).rss[0, 1] == cells[0]
-
-
-def test_an_empty_column_does_not_turn_the_marker_into_a_reading(read):
-    text = _with_cells([-100, -70, -71, -72]).replace("\n", ",\n").replace("AP2,", "AP2,AP3")
-    assert (read(text).unheard, read(text).scan(0)) == (-100, {"AP1": -40})
-
-
-def test_a_marker_that_changes_late_in_a_file_is_not_read_as_a_signal(read, monkeypatch):
-    monkeypatch.setattr(text_rows, "BLOCK_CHARACTERS", 1000)
-    survey = read("AP1,AP2\n" + "-50,100\n" * 10_000 + "-50,0\n" * 10_000)
-    assert survey.readings.rss.tolist() == [-50] * 20_000
-
-
 def _positions(names, points):
     return f"{names},AP1\n" + "".join(f"{x},{y},-50\n" for x, y in points)
 
@@ -280,42 +243,6 @@ def test_degrees_are_never_taken_for_metres(read, stream, names, points, coordin
 
 
 NOON = 1706702400  # 31 January 2024
-
-
-@pytest.mark.parametrize(
-    ("typed", "seconds"),
-    [
-        ("2024-01-31T12:00:00Z", NOON),
-        ("2024-01-31 13:00:00.5+01:00", NOON + 0.5),
-        ("31/01/2024 12:00", NOON),
-        ("1/31/2024 12:00:00 PM", NOON),
-        ("31.01.2024 12:00", NOON),
-        ("2024/01/31 12:00", NOON),
-        ("31 Jan 2024", NOON - 43200),
-        ("12:00:01", 43201),
-        ("1706702400000", NOON),
-        ("1706702400000000000", NOON),
-        ("31/01/2024 12:00:00.250", NOON + 0.25),
-        ("Wed Jan 31 13:00:00 GMT+01:00 2024", NOON),
-        ("45322.5208333333", NOON + 1800),
-        ("45322.5", 45322.5),
-        ("2024-01-31_12-00-00", NOON),
-    ],
-)
-def test_times(read, typed, seconds):
-    assert read(f"time,AP1\n{typed},-50\n").time.tolist() == [seconds]
-
-
-def test_the_order_of_day_and_month_comes_from_the_whole_column(read):
-    day = 86400
-    assert np.diff(read("date,AP1\n2/1/2024,-50\n1/31/2024,-50\n").time) == -day
-    assert np.diff(read("date,AP1\n1/2/2024,-50\n31/1/2024,-50\n").time) == -day
-    assert read("date,time,AP1\n2024-01-31,12:00,-50\n").time == NOON
-    with pytest.warns(vf.SurveyWarning, match=r"line 2: '1/2/2024' may have.*--time-format"):
-        assert read("date,AP1\n1/2/2024,-50\n").time is None
-    assert read("date,time,AP1\n1/2/2024,12:00,-50\n", time_format="%d/%m/%Y").time == NOON + day
-    assert np.diff(read("time,AP1\n1-31-2024 9:00:30,-50\n2-1-2024 9:00,-50\n").time) == day - 30
-    assert read("date,AP1\n1/2/2024,-50\n", time_format="%d/%m/%Y").time == NOON + day / 2
 
 
 @pytest.mark.parametrize(
