@@ -29,7 +29,7 @@ def test_the_likelier_meaning_of_positive_readings_comes_first(advised):
 
 def test_a_suggestion_that_does_not_work_gives_way_to_the_next_fault(read, workbook):
     rows = [["room", "AP1"], ["lab", -50], ["#REF!", -60]]
-    with pytest.raises(vf.InputError, match=r"several.*next fault.*#REF!") as caught:
+    with pytest.raises(vf.InputError, match=r"several.*next error.*#REF!") as caught:
         read(workbook({"train": rows, "test": rows}))
     assert caught.value.suggestions == []
 

@@ -134,7 +134,7 @@ def test_a_column_that_may_be_tags_or_receivers_is_asked_about(advised):
     for text in (unnamed, gateways):
         survey = advised(text, window=1)
         assert (len(survey), survey.aps, set(survey.device)) == (40, ("r0", "r1", "r2"), {0, 1})
-        with pytest.raises(vf.InputError, match="in step with column"):
+        with pytest.raises(vf.InputError, match="according to column"):
             streamed(text, window=1)
 
 

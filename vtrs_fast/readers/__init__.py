@@ -1,4 +1,7 @@
-"""Surveys and scans from users' files. docs/input-formats.md has the rules."""
+"""Reading surveys and scans from users' files.
+
+docs/input-formats.md describes what is read, and "Reading files" in docs/architecture.md how.
+"""
 
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.reading import (

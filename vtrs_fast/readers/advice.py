@@ -1,4 +1,4 @@
-"""Tries a refusal's suggestions on the file, so that those which the caller sees do work."""
+"""Trying a refusal's suggestions on the file, so that the caller only sees those that work."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -9,68 +9,74 @@ from vtrs_fast.text import spelled_options
 
 _MOST_TRIALS = 24
 _TRIED_BYTES = 200_000_000  # over all trials, so that a large file is still refused soon
-_MOST_STEPS = 4  # of refusals that follow each other
-_MOST_SUGGESTIONS = 4  # beside a second ending of the first
-# A wrong choice of these still reads, and shows only in what it fails to find.
+_MOST_STEPS = 4  # a suggestion may lead to another refusal, so many times in a row
+_MOST_BRANCHES = 3  # suggestions that are followed from each later refusal
+_MOST_SUGGESTIONS = 4  # the best one may also be shown with a second continuation
+# A wrong value for these options still reads the file, but finds no places in it.
 _JUDGED_BY_PLACES = ("encoding", "sheet")
 
 
 class Outcome(NamedTuple):
-    """What a trial that was not refused gave."""
+    """What the input gave, when it was read with a suggestion and not refused."""
 
     has_places: bool
-    has_whole_scans: bool  # and not one for each reading
+    has_whole_scans: bool  # False if nearly every reading became a scan of its own
     has_confirmed_label: bool = False  # scans with different labels hear different things
 
 
 class _Way(NamedTuple):
-    """A way to read the file."""
+    """A complete set of options that reads the file."""
 
     start: int  # which of the refusal's suggestions it begins with
     advice: Advice
     outcome: Outcome
 
 
+# Reads the input with the given options, and raises `InputError` if it is refused.
 Trial = Callable[[dict[str, Any]], Outcome]
 
 
 def with_tested_advice(
     error: InputError, options: Mapping[str, Any], trial: Trial, size: int | None
 ) -> InputError:
-    """The refusal with only the suggestions that read the file, each completed as it needs.
+    """Return the refusal with only the suggestions that read the file.
 
-    `trial` reads the input, of `size` bytes, with some options. Suggestions that cannot be tried,
-    because the input is a pipe or is very large, stay as they are.
+    A suggestion that leads to another refusal is completed with that one's suggestions. `trial`
+    reads the input, which has `size` bytes. Suggestions that cannot be tried, because the input is
+    a pipe or is very large, stay as they are.
     """
     trials = 0 if size is None else min(_MOST_TRIALS, _TRIED_BYTES // max(size, 1))
     search = _Trials(error, options, trial, trials)
-    found = [
-        _Way(start, advice, outcome)
-        for start, step in enumerate(error.advice)
-        for advice, outcome in search.working(Advice("", {}), step, 1)
-    ]
+    found = []
+    for start, step in enumerate(error.advice):
+        for advice, outcome in search.working(Advice("", {}), step, steps=1):
+            found.append(_Way(start, advice, outcome))
     if not found and search.first_failure is not None:
         advice, failure = search.first_failure
         if failure.cause == error.cause:
             return type(error)(error.cause)
         tried = spelled_options(advice.options)
-        return type(error)(f"{error.cause}. With {tried}, the next fault is: {failure.cause}")
+        return type(error)(f"{error.cause}. With {tried}, the next error is: {failure.cause}")
 
-    by_places = any(key in each.options for each in error.advice for key in _JUDGED_BY_PLACES)
+    by_places = any(not each.options.keys().isdisjoint(_JUDGED_BY_PLACES) for each in error.advice)
     return type(error)(error.cause, _best_few(_ranked(found, by_places)))
 
 
 def _ranked(ways: list[_Way], by_places: bool) -> list[_Way]:
-    """The ways in the refusal's own order, unless the surveys that they gave show a better one."""
+    """Keep the refusal's own order, except where the outcomes show that a way is worse.
+
+    A way is worse if its label is not confirmed while another's is. With `by_places`, it is also
+    worse if it finds no places.
+    """
     ways = [way for way in ways if way.outcome.has_whole_scans] or ways
     labelled = [way for way in ways if "label" in way.advice.options]
     unconfirmed = [way for way in labelled if not way.outcome.has_confirmed_label]
-    outdone = unconfirmed if len(unconfirmed) < len(labelled) else []
-    return sorted(ways, key=lambda way: (way in outdone, by_places and not way.outcome.has_places))
+    worse = unconfirmed if len(unconfirmed) < len(labelled) else []
+    return sorted(ways, key=lambda way: (way in worse, by_places and not way.outcome.has_places))
 
 
 def _best_few(ways: list[_Way]) -> list[Advice]:
-    """The best ending of each suggestion, and the next best of the first."""
+    """Keep the best way for each first suggestion, and the second best for the best one."""
     best_of_start: dict[int, _Way] = {}
     for way in ways:
         best_of_start.setdefault(way.start, way)
@@ -81,9 +87,12 @@ def _best_few(ways: list[_Way]) -> list[Advice]:
 
 
 class _Trials:
+    """A depth-first search through suggestions, with a limit on how often the file is read."""
+
     def __init__(
         self, refusal: InputError, options: Mapping[str, Any], trial: Trial, trials: int
     ) -> None:
+        # The first refusal that had no advice. It is shown if no suggestion works.
         self.first_failure: tuple[Advice, InputError] | None = None
         self._refusal = refusal
         self._options = options
@@ -92,7 +101,7 @@ class _Trials:
         self._tried: list[Mapping[str, Any]] = []
 
     def working(self, earlier: Advice, step: Advice, steps: int) -> list[tuple[Advice, Outcome]]:
-        """The ways to read the file that begin with the `earlier` advice and this `step`."""
+        """Return the ways to read the file that begin with the `earlier` advice and this `step`."""
         advice = self._combined(earlier, step)
         if advice.options in self._tried:
             return []
@@ -107,11 +116,15 @@ class _Trials:
                 self.first_failure = advice, failure
             if steps == _MOST_STEPS or failure.cause == self._refusal.cause:
                 return []
-            # A step that takes back the one before leads to what other suggestions have.
-            further = [each for each in failure.advice if not _takes_back(each, advice)]
-        return [found for each in further[:3] for found in self.working(advice, each, steps + 1)]
+            # A step that undoes the one before only leads to what other suggestions cover.
+            further = [each for each in failure.advice if not _undoes(each, advice)]
+        found = []
+        for each in further[:_MOST_BRANCHES]:
+            found += self.working(advice, each, steps + 1)
+        return found
 
     def _combined(self, earlier: Advice, step: Advice) -> Advice:
+        """Join the options and the conditions of two pieces of advice."""
         options = {**earlier.options, **step.options}
         if "ignore" in step.options:  # a suggestion replaces the keyword, so it must keep the rest
             before = earlier.options.get("ignore", self._options.get("ignore"))
@@ -123,6 +136,7 @@ class _Trials:
         return Advice(f"{earlier.condition}, and {condition}", options)
 
 
-def _takes_back(step: Advice, earlier: Advice) -> bool:
+def _undoes(step: Advice, earlier: Advice) -> bool:
+    """Whether a step ignores a column that the earlier advice has just named."""
     ignored = set(ReadOptions(ignore=step.options.get("ignore")).names("ignore"))
     return not ignored.isdisjoint(value for value in earlier.options.values() if type(value) is str)

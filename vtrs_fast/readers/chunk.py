@@ -1,4 +1,4 @@
-"""Consecutive scans of a file, with the cells that say where and when they were taken."""
+"""`Chunk`: the scans that every format gives, before they are checked and made into a survey."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,13 +12,16 @@ from vtrs_fast.survey.readings import Readings
 
 @dataclass(frozen=True)
 class Chunk:
-    """Unless a file is streamed, each chunk's APs begin with those of the chunk before."""
+    """Consecutive scans of a file, with the cells that say where and when they were taken.
+
+    Each chunk's APs begin with those of the chunk before, unless the file is streamed as a log.
+    """
 
     readings: Readings
     aps: Sequence[str]
-    lines: Ints  # where each scan starts
+    lines: Ints  # the line of the file on which each scan starts
     columns: dict[str, Column] = field(default_factory=dict)  # by role
-    # By name, columns without a role. The checks look for one that should have had a role.
+    # The columns without a role, by name. The checks look for one that should have had a role.
     unassigned: dict[str, Column] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -37,11 +40,12 @@ class Chunk:
         )
 
     def take(self, kept: Bools) -> "Chunk":
+        """Select the scans that a mask marks."""
         readings = self.readings.where(np.repeat(kept, self.readings.counts))
         return self.picked(np.flatnonzero(kept), readings.cut(readings.offsets[:-1][kept]))
 
     def picked(self, rows: Array, readings: Readings) -> "Chunk":
-        """Other readings, with what is known of these scans."""
+        """Return a chunk with new readings, and the lines and columns of the given rows."""
         columns = {role: column.take(rows) for role, column in self.columns.items()}
         unassigned = {name: column.take(rows) for name, column in self.unassigned.items()}
         return Chunk(readings, self.aps, self.lines[rows], columns, unassigned)
@@ -54,7 +58,7 @@ class Chunk:
         return replace(self, columns=kept)
 
     def split_into_readings(self) -> "Chunk":
-        """Each reading as a scan of its own. A scan that heard nothing stays."""
+        """Make each reading a scan of its own. A scan that heard nothing stays as it is."""
         counts = self.readings.counts
         rows = np.repeat(np.arange(len(self)), np.maximum(counts, 1))
         has_reading = counts[rows] > 0
@@ -66,8 +70,10 @@ Chunks = Iterator[Chunk]
 
 
 def _joined_columns(parts: Sequence[Chunk], columns: list[dict[str, Column]]) -> dict[str, Column]:
-    """A column that a part lacks is blank there: JSON records need not all have the same keys."""
-    names = {key: column.name for own in columns for key, column in own.items()}
+    """Join the parts' columns. One that a part lacks, as JSON records may, is blank there."""
+    names = {}
+    for own in columns:
+        names.update({key: column.name for key, column in own.items()})
     lines = np.concatenate([part.lines for part in parts])
     joined = {}
     for key, name in names.items():

@@ -1,4 +1,4 @@
-"""The options that read a file the same way again, with nothing left to infer."""
+"""Listing the options that read a file the same way again, with nothing left to infer."""
 
 import os
 from collections.abc import Sequence
@@ -19,69 +19,80 @@ from vtrs_fast.readers.options import (
 from vtrs_fast.readers.values.signal import plain_number
 
 _KEYWORDS = [field.name for field in fields(ReadOptions)]
-_MOST_LISTED = 200  # characters of AP names; with more, a pattern stands for them
+_LONGEST_AP_LIST = 200  # characters; a longer list of names is replaced by `*`
 
 
-def pinned_options(layouts: Sequence[Layout], options: ReadOptions) -> dict[str, Any]:
-    """For several files, only what was inferred alike for all can be pinned."""
+def explicit_options(layouts: Sequence[Layout], options: ReadOptions) -> dict[str, Any]:
+    """Return the stated options, together with what was inferred alike for all the files."""
     first, *others = (_inferred(layout, options) for layout in layouts)
-    pinned = {
+    explicit = {
         key: value for key, value in first.items() if all(each.get(key) == value for each in others)
     }
-    stated = {key: value for key, value in vars(options).items() if value is not None}
-    if "positions" in stated:
-        stated["positions"] = _paths(stated["positions"])
-    pinned |= stated
-
-    used = {name for layout in layouts for name in (*layout.roles.values(), *layout.aps)}
-    ignored = [name for layout in layouts if _has_columns(layout) for name in layout.ignored]
-    ignored = [name for name in dict.fromkeys(ignored) if name not in used]
-    if options.positions is not None:  # one of them may be what matches the two files
-        ignored = options.names("ignore")
+    explicit |= {key: value for key, value in vars(options).items() if value is not None}
+    if options.positions is not None:
+        explicit["positions"] = _paths(options.positions)
+    ignored = _ignored_columns(layouts, options)
     ignored += [name for name in options.names("ignore") if name in (FILE_NAME, FOLDER_NAME)]
     if ignored:
-        pinned["ignore"] = listed_names(ignored)
-    return {key: pinned[key] for key in _KEYWORDS if key in pinned}
+        explicit["ignore"] = listed_names(ignored)
+    return {key: explicit[key] for key in _KEYWORDS if key in explicit}
+
+
+def _ignored_columns(layouts: Sequence[Layout], options: ReadOptions) -> list[str]:
+    """Return the columns that no file has used."""
+    if options.positions is not None:  # a column without a role may be what matches the two files
+        return options.names("ignore")
+    used: set[str] = set()
+    ignored = []
+    for layout in layouts:
+        used.update(layout.roles.values(), layout.aps)
+        if _has_columns(layout):
+            ignored += layout.ignored
+    return [name for name in dict.fromkeys(ignored) if name not in used]
 
 
 def _has_columns(layout: Layout) -> bool:
-    """Saved surveys, walk logs and scanners' output have fixed fields, and nothing to infer."""
-    return not layout.state.is_saved_survey and (layout.shape != "scans" or layout.format == "json")
+    """Whether a file names its own columns, unlike saved surveys, walk logs and scanners' text."""
+    if layout.state.is_saved_survey:
+        return False
+    return layout.shape != "scans" or layout.format == "json"
 
 
 def _inferred(layout: Layout, options: ReadOptions) -> dict[str, Any]:
+    """Return what was inferred about one file, as options."""
     if not _has_columns(layout):
         return {}
-    pinned = dict(layout.options)
-    if "aps" in pinned:
-        pinned["aps"] = _ap_columns(pinned["aps"], layout)
+    explicit = dict(layout.options)
+    if "aps" in explicit:
+        explicit["aps"] = _ap_columns(explicit["aps"], layout)
     if options.sheet != EVERY_SHEET:
         roles = {
             role: name for role, name in layout.roles.items() if role in (*FIELD_ROLES, *LONG_ROLES)
         }
-        # A table with several readings in a row makes its own scan ids.
-        pinned = {
-            role: name for role, name in roles.items() if role != "scan" or COLUMN_NAME not in name
-        } | pinned
+        # A table with several readings in a row makes its own scan ids, which no option can name.
+        if COLUMN_NAME in roles.get("scan", ""):
+            del roles["scan"]
+        explicit = roles | explicit
     markers = [*sorted(options.unheard_words()), *map(plain_number, layout.unheard)]
     if markers:  # without one, a later file's fill value must still be recognised
-        pinned["unheard"] = markers[0] if len(markers) == 1 else markers
-    pinned["units"] = layout.units
+        explicit["unheard"] = markers[0] if len(markers) == 1 else markers
+    explicit["units"] = layout.units
     if layout.separator is not None and options.positions is None:
-        pinned["decimal"] = layout.decimal
+        explicit["decimal"] = layout.decimal
     if layout.coordinates is not None:
-        pinned["coordinates"] = layout.coordinates
-    return pinned
+        explicit["coordinates"] = layout.coordinates
+    return explicit
 
 
 def _ap_columns(names: list[str], layout: Layout) -> str:
-    """`*` is every column that has no role and is not ignored."""
+    """List the AP columns, or return `*`: every column that has no role and is not ignored."""
     listed = listed_names(names)
-    is_unwieldy = len(listed) > _MOST_LISTED and not layout.purpose.one_of_several
+    is_unwieldy = len(listed) > _LONGEST_AP_LIST and not layout.purpose.one_of_several
     return "*" if is_unwieldy or len(set(names)) < len(names) else listed
 
 
 def _paths(positions: Any) -> Any:
+    """Turn paths into strings, so that the options can be printed and saved."""
     if isinstance(positions, list | tuple):
         return list(map(_paths, positions))
     return os.fspath(positions) if isinstance(positions, os.PathLike) else positions

@@ -17,23 +17,26 @@ SCANS = 20_000_000
 READINGS = 200_000_000
 LONG_ROWS = 100_000_000
 
-# Real surveys pack 10 to 200 times, and bombs about 1,000 times.
+# Real surveys compress 10 to 200 times, and decompression bombs about 1,000 times.
 EXPANSION = 400
-EXPANSION_FREE_BYTES = 16_000_000
+EXPANSION_FREE_BYTES = 16_000_000  # up to this size, any ratio is accepted
 
 
 def require_within(size: int, limit: int, what: str, remedy: str = "") -> None:
+    """Raise `LimitError` if a size is above its limit. `what` names the unit."""
     if size > limit:
         cause = f"more than the limit of {limit:,} {what}"
         raise LimitError(f"{cause}; {remedy}" if remedy else cause)
 
 
 def require_plausible_packing(unpacked: int, packed: int) -> None:
+    """Refuse data that has expanded far more than any real survey does."""
     what = f"bytes unpacked from {packed:,}; if it is a real survey, save it as plain CSV"
     require_within(unpacked, max(EXPANSION_FREE_BYTES, EXPANSION * packed), what)
 
 
 def require_fit(scans: int, readings: int) -> None:
+    """Refuse more scans or readings than `read_survey` holds at once."""
     remedy = "split the file, or stream it with iter_scans"
     require_within(scans, SCANS, "scans", remedy)
     require_within(readings, READINGS, "readings", remedy)

@@ -1,4 +1,4 @@
-"""The steps from one file to its survey, or to a stream of its scans."""
+"""The steps from one file to its survey, or to a stream of its scans. Start reading here."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from vtrs_fast.readers.assembly.positions_file import with_positions
 from vtrs_fast.readers.assembly.waypoints import placed_by_time
 from vtrs_fast.readers.assembly.windows import Windows
 from vtrs_fast.readers.checks.devices import separate_packets, separate_scans
-from vtrs_fast.readers.checks.places import settle_places
+from vtrs_fast.readers.checks.places import check_places
 from vtrs_fast.readers.chunk import Chunk, Chunks
 from vtrs_fast.readers.files.origins import Origin
 from vtrs_fast.readers.files.paths import Input, naming, opened
@@ -35,12 +35,13 @@ from vtrs_fast.text import counted
 
 
 def read_file(file: Input, positions: File | None, options: ReadOptions, layout: Layout) -> Survey:
+    """Read one file as a survey. `positions` is a second file that has its places."""
     with _chunks_of(file, options, layout) as chunks:
         chunk = _without_tracking_scans(_whole(chunks), layout)
         chunk = _checked(chunk, options, layout)
         survey, chunk = _survey_with_places(chunk, options, layout)
         if options.window is not None:
-            survey = Windows(options.window, layout, options.time_unit is not None).scans(survey)
+            survey = Windows(options.window, options, layout).scans(survey)
         if positions is not None:
             rows = chunk if len(chunk) == len(survey) else None
             return with_positions(survey, rows, positions, options, layout)
@@ -50,6 +51,7 @@ def read_file(file: Input, positions: File | None, options: ReadOptions, layout:
 
 
 def stream_file(file: Input, options: ReadOptions, layout: Layout) -> Iterator[Survey]:
+    """Yield one file's scans in order, a block at a time, with devices and times but no places."""
     with _chunks_of(file, options, layout) as chunks:
         parts: Iterable[Chunk] = filter(len, chunks)
         if layout.purpose.whole_file:
@@ -59,9 +61,7 @@ def stream_file(file: Input, options: ReadOptions, layout: Layout) -> Iterator[S
         if options.window is None:
             yield from surveys
         else:
-            yield from Windows(options.window, layout, options.time_unit is not None).stream(
-                surveys
-            )
+            yield from Windows(options.window, options, layout).stream(surveys)
 
 
 def has_places(file: Input, options: ReadOptions) -> bool:
@@ -69,13 +69,13 @@ def has_places(file: Input, options: ReadOptions) -> bool:
     layout = Layout()
     with _chunks_of(file, options, layout) as chunks:
         chunk = _checked(_whole(islice(chunks, 1)), options, layout)
-    return layout.state.waypoints is not None or not chunk.columns.keys().isdisjoint(
-        (*POSITION_ROLES, "label")
-    )
+    has_place_column = any(role in chunk.columns for role in (*POSITION_ROLES, "label"))
+    return has_place_column or layout.state.waypoints is not None
 
 
 @contextmanager
 def _chunks_of(file: Input, options: ReadOptions, layout: Layout) -> Iterator[Chunks]:
+    """Open a file, recognise its format, and give its scans. Errors inside get the file's name."""
     if file.parts:
         with naming(file.path):
             keys = list(file.partition)
@@ -89,8 +89,10 @@ def _chunks_of(file: Input, options: ReadOptions, layout: Layout) -> Iterator[Ch
 
 
 def _whole(chunks: Chunks) -> Chunk:
+    """Join all the chunks, refusing the file as soon as it passes the limits on size."""
     parts = []
-    scans = readings = 0
+    scans = 0
+    readings = 0
     for chunk in chunks:
         parts.append(chunk)
         scans += len(chunk)
@@ -102,7 +104,7 @@ def _whole(chunks: Chunks) -> Chunk:
 
 
 def _without_tracking_scans(chunk: Chunk, layout: Layout) -> Chunk:
-    """FIND3's scans without a location are for tracking, and teach nothing."""
+    """Leave out FIND3's scans that have no location, which it records for tracking."""
     if layout.format != "json" or layout.roles.get("label") != "l":
         return chunk
     unlabelled = chunk.columns["label"].numbered() < 0
@@ -117,14 +119,15 @@ def _without_tracking_scans(chunk: Chunk, layout: Layout) -> Chunk:
 
 
 def _checked(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
-    """The chunk, with the roles that its readings show some columns to have."""
-    if layout.shape != "long" or options.window is not None:  # or else the grouping has done it
+    """Fill merged cells, remove fill values, and run the checks on devices and places."""
+    # A long table's merged cells were filled when its rows were grouped into scans.
+    if layout.shape != "long" or options.window is not None:
         chunk = fill_merged_cells(chunk, options, layout)
     chunk = replace(chunk, readings=without_fill_values(chunk.readings, layout))
     chunk = _with_separate_devices(chunk, options, layout)
-    settled = settle_places(chunk, options, layout)
-    has_new_label = settled.columns.get("label") is not chunk.columns.get("label")
-    return fill_merged_cells(settled, options, layout) if has_new_label else settled
+    checked = check_places(chunk, options, layout)
+    has_new_label = checked.columns.get("label") is not chunk.columns.get("label")
+    return fill_merged_cells(checked, options, layout) if has_new_label else checked
 
 
 def _with_separate_devices(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
@@ -136,7 +139,7 @@ def _with_separate_devices(chunk: Chunk, options: ReadOptions, layout: Layout) -
 
 
 def _survey_with_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> tuple[Survey, Chunk]:
-    """The survey, and the rows that it was made of."""
+    """Return the survey and the scans that it was made of, following the option `unplaced`."""
     unplaced = unplaced_scans(chunk, options, layout)
     if not unplaced.any():
         return survey_of(chunk, options, layout), chunk
@@ -146,6 +149,7 @@ def _survey_with_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> t
     if options.unplaced == "skip":
         layout.warn(f"left out {counted(int(unplaced.sum()), 'scan')} without a place")
         return survey_of(placed, options, layout), placed
+    # What remains is unplaced="interpolate": the scans with a place are the others' waypoints.
     others = {role: column for role, column in chunk.columns.items() if role not in PLACE_ROLES}
     waypoints = survey_of(placed, options, layout)
     scans = survey_of(replace(chunk, columns=others), options, layout)
@@ -153,14 +157,15 @@ def _survey_with_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> t
 
 
 def _survey_without_places(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
+    """Build the survey of one block of a log."""
     chunk = _with_separate_devices(chunk, options, layout)
     wanted = {role: column for role, column in chunk.columns.items() if role in STREAMED_ROLES}
-    # What one part of a stream lacks, or marks as unheard, says nothing about the next part.
-    own_state = replace(layout.state, time_error=None)
-    own = replace(layout, roles={}, ignored=[], state=own_state)
-    readings = without_fill_values(chunk.readings, own)
-    survey = survey_of(replace(chunk, readings=readings, columns=wanted), options, own)
-    layout.state.time_error = own.state.time_error
-    layout.state.time_unit_is_assumed = own.state.time_unit_is_assumed
+    # What one block lacks, or marks as unheard, must not affect the next, so it has its own layout.
+    block_state = replace(layout.state, time_error=None)
+    block_layout = replace(layout, roles={}, ignored=[], state=block_state)
+    readings = without_fill_values(chunk.readings, block_layout)
+    survey = survey_of(replace(chunk, readings=readings, columns=wanted), options, block_layout)
+    layout.state.time_error = block_layout.state.time_error
+    layout.state.time_unit_is_assumed = block_layout.state.time_unit_is_assumed
     has_ids = layout.shape == "long" and options.window is None
     return survey.with_ids(scan_ids(chunk)) if has_ids else survey

@@ -1,4 +1,4 @@
-"""What a caller can say about a file."""
+"""The options with which a caller describes a file, and the roles that its columns can have."""
 
 import math
 import os
@@ -16,15 +16,26 @@ from vtrs_fast.survey.time_units import TICKS_PER_SECOND
 from vtrs_fast.text import flag, spelled_options
 
 File = str | os.PathLike[str] | BinaryIO
+Files = File | Sequence[File]
 Names = str | Sequence[str] | None
 Units = Literal["dbm", "unsigned", "percent"]
 
-# A role is what a column means. These roles have an option of the same name.
+# A role is what a column means. These two sets of roles have an option of the same name: the
+# fields of a scan, and the columns of a long table, which has a row for each reading.
 FIELD_ROLES = ("x", "y", "xy", "yx", "floor", "building", "label", "device", "time", "date")
 LONG_ROLES = ("scan", "bssid", "rssi", "age")
+# The other roles are only inferred:
+#   z               a height, from which floors may be found
+#   label_fallback  the second best label, which is used if the best one never varies
+#   level           a column called `level`, which becomes "rssi" or "floor"
+#   owner           a person or a tag, which may become "device"
+#   seen            the time at which an AP was last heard
+#   radio           the kind of transmitter, such as Wi-Fi or Bluetooth
+
 # The roles that say where a scan was taken.
 POSITION_ROLES = ("x", "y", "xy", "yx")
 PLACE_ROLES = (*POSITION_ROLES, "z", "floor", "building", "label", "label_fallback")
+# The roles that are read from a log.
 STREAMED_ROLES = ("device", "time", "date")
 
 # What an option may name in place of a column.
@@ -32,7 +43,7 @@ FILE_NAME = "@file"
 FOLDER_NAME = "@folder"
 SHEET_NAME = "@sheet"
 COLUMN_NAME = "@column"
-AT_REPEATS = "@repeat"
+AT_REPEATS = "@repeat"  # for `scan`: a new scan starts wherever an AP repeats
 EVERY_SHEET = "*"
 
 _CHOICES = {
@@ -45,12 +56,15 @@ _CHOICES = {
     "odd_rows": ("skip", "pad"),
     "label_case": ("merge", "keep"),
 }
+_SHORTEST_WINDOW_SECONDS = 1e-6
+_LONGEST_WINDOW_SECONDS = 1e9
+_NUMBER = re.compile(r"\s*[-+]?\.?\d[\d.]*\s*")
 _NUMBERED_RANGE = re.compile(r"(\D{0,100})(\d{1,9})\.\.\1(\d{1,9})")
 _NUMBERED_NAME = re.compile(r"(\D{0,100})(\d{1,9})")
 
 
 def option(keyword: str, value: object = ...) -> str:
-    """An option as a message mentions it, for Python and for the command line."""
+    """Spell an option for a message, both for Python and for the command line."""
     if value is ...:
         return f"{keyword}= ({flag(keyword)})"
     return spelled_options({keyword: value})
@@ -97,7 +111,10 @@ class ReadKeywords(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The keywords of `read_survey`. Lists of names may be one string with commas."""
+    """The keywords of `read_survey`, checked. None means that the readers infer the value.
+
+    A list of names may be given as one string with commas.
+    """
 
     aps: Names = None
     x: str | None = None
@@ -149,10 +166,13 @@ class ReadOptions:
         if not isinstance(self.header_line, int | None):
             raise TypeError(f"header_line must be an integer, not {self.header_line!r}")
         if self.window is not None:
-            object.__setattr__(self, "window", real_number("window", self.window, 1e-6, 1e9))
+            window = real_number(
+                "window", self.window, _SHORTEST_WINDOW_SECONDS, _LONGEST_WINDOW_SECONDS
+            )
+            object.__setattr__(self, "window", window)
 
     def names(self, keyword: str) -> list[str]:
-        """The column names that an option lists, with `AP1..AP7` spelled out."""
+        """Return the column names that an option lists, with `AP1..AP7` spelled out."""
         given = getattr(self, keyword)
         if given is None:
             return []
@@ -171,31 +191,35 @@ class ReadOptions:
         return names
 
     def markers(self) -> set[float] | None:
-        """The numbers that the caller says mean unheard. NaN stands for blank cells alone."""
+        """Return the numbers that the caller says mean unheard, or None if they must be inferred.
+
+        `unheard=nan` gives an empty set: only blank cells are unheard.
+        """
         numbers = [each for each in self._unheard() if not isinstance(each, str)]
         if self.unheard is None or (self.unheard_words() and not numbers):
             return None
         return {float(number) for number in numbers if not math.isnan(number)}
 
     def unheard_words(self) -> frozenset[str]:
-        """The words, such as "ND", that the caller says mean unheard."""
+        """Return the words, such as "ND", that the caller says mean unheard."""
         words = (each for each in self._unheard() if isinstance(each, str))
         return frozenset(word.strip().casefold() for word in words)
 
     def _unheard(self) -> list[float | str]:
+        """Return the option `unheard` as a list, after checking its type."""
         if self.unheard is None:
             return []
         is_several = isinstance(self.unheard, Iterable) and not isinstance(self.unheard, str)
         given: list[float | str] = list(self.unheard) if is_several else [self.unheard]  # type: ignore[arg-type,list-item]
         for each in given:
-            is_word = isinstance(each, str) and not re.fullmatch(r"\s*[-+]?\.?\d[\d.]*\s*", each)
+            is_word = isinstance(each, str) and not _NUMBER.fullmatch(each)
             if not (is_word or isinstance(each, Real)):
                 raise TypeError(f"unheard must be a number, a word or several, not {each!r}")
         return given
 
 
 def listed_names(names: Sequence[str]) -> str:
-    """The opposite of `ReadOptions.names`: one string, with `AP1..AP7` for a numbered run."""
+    """Join names into one string that `ReadOptions.names` reads, with `AP1..AP7` for a run."""
     runs: list[list[str]] = []
     for name in names:
         if runs and _continues(runs[-1], name):
@@ -208,6 +232,7 @@ def listed_names(names: Sequence[str]) -> str:
 
 
 def _continues(run: list[str], name: str) -> bool:
+    """Whether a name is the next in a numbered run, as `AP03` is after `AP01` and `AP02`."""
     first = _NUMBERED_NAME.fullmatch(run[0])
     if first is None:
         return False

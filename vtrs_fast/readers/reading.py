@@ -1,33 +1,21 @@
-"""From files, folders and lists of them to surveys: right, or refused with advice that works."""
+"""The public functions that read files. A file is read right, or refused with advice that works."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
-import numpy as np
-
-from vtrs_fast.errors import InputError, NoScansError, SurveyWarning
-from vtrs_fast.readers import limits
+from vtrs_fast.errors import InputError, SurveyWarning
 from vtrs_fast.readers.advice import Outcome, Trial, with_tested_advice
-from vtrs_fast.readers.assembly import ap_files
-from vtrs_fast.readers.assembly.positions_file import with_positions
-from vtrs_fast.readers.checks.folders import Part, require_places
-from vtrs_fast.readers.checks.spellings import one_spelling_each
-from vtrs_fast.readers.explicit_options import pinned_options
-from vtrs_fast.readers.files.paths import Input, Inputs
+from vtrs_fast.readers.files.paths import Inputs
 from vtrs_fast.readers.grouping import patterns
-from vtrs_fast.readers.layout import Layout, Purpose
-from vtrs_fast.readers.one_file import has_places, read_file, stream_file
-from vtrs_fast.readers.options import FILE_NAME, File, ReadKeywords, ReadOptions
+from vtrs_fast.readers.layout import Layout
+from vtrs_fast.readers.one_file import has_places
+from vtrs_fast.readers.options import Files, ReadKeywords, ReadOptions
+from vtrs_fast.readers.several_files import read_files, skipping_if_no_scans, stream_files
 from vtrs_fast.survey.places import ranked
-from vtrs_fast.survey.survey import Survey, joined
-
-Files = File | Sequence[File]
-
-_MOST_WARNINGS = 8  # beside those that name a skipped file
+from vtrs_fast.survey.survey import Survey
 
 
 def read_survey(path: Files, **options: Unpack[ReadKeywords]) -> Survey:
@@ -35,7 +23,7 @@ def read_survey(path: Files, **options: Unpack[ReadKeywords]) -> Survey:
 
     Parameters
     ----------
-    path : str, path, binary file, or a list of these
+    path : str, path-like, binary file, or a list of these
         A folder stands for the files in it and in its subfolders.
     **options
         None is needed unless a file is ambiguous. They name columns (`x`, `label`, `bssid`, `aps`,
@@ -45,6 +33,7 @@ def read_survey(path: Files, **options: Unpack[ReadKeywords]) -> Survey:
     Returns
     -------
     Survey
+        The scans of all the files, with whatever positions, labels, devices and times they have.
 
     Raises
     ------
@@ -52,10 +41,16 @@ def read_survey(path: Files, **options: Unpack[ReadKeywords]) -> Survey:
         If a file is damaged or ambiguous. Its `suggestions` are the options that read the file,
         best first: `read_survey(path, **options | error.suggestions[0])`.
 
+    Warns
+    -----
+    SurveyWarning
+        If something was inferred or left out that the caller should check.
+
     Examples
     --------
     >>> import io
-    >>> read_survey(io.BytesIO(b"room,AP1,AP2\\nlab,-51,-70\\nhall,-67,-58\\n"))
+    >>> import vtrs_fast as vf
+    >>> vf.read_survey(io.BytesIO(b"room,AP1,AP2\\nlab,-51,-70\\nhall,-67,-58\\n"))
     <Survey of 2 scans and 2 APs: label>
     """
     survey, layout = read_with_layout(path, **options)
@@ -64,30 +59,105 @@ def read_survey(path: Files, **options: Unpack[ReadKeywords]) -> Survey:
 
 
 def read_with_layout(path: Files, **options: Unpack[ReadKeywords]) -> tuple[Survey, Layout]:
-    """`read_survey`, with how its first file was understood. Warnings go to `layout.warnings`."""
-    with _testing_advice(path, options, partial(_try_whole, path)):
-        return _read(path, ReadOptions(**options))
+    """Read a survey as `read_survey` does, and also report how the file was understood.
 
+    Parameters
+    ----------
+    path : str, path-like, binary file, or a list of these
+        A folder stands for the files in it and in its subfolders.
+    **options
+        The options of `read_survey`.
 
-def iter_scans(path: Files, **options: Unpack[ReadKeywords]) -> Iterator[Survey]:
-    """All of a file's scans in order, as surveys small enough that the file may exceed memory.
+    Returns
+    -------
+    survey : Survey
+    layout : Layout
+        How the file was read; for several files, the first. No warnings are issued: those of all
+        the files are in `layout.warnings`.
 
-    It takes the paths and options of `read_survey`. Devices and times are read where they can be,
-    but no positions or labels, so no doubt about those stops it. In a table with a row for each
-    reading, each scan's `label` is its scan id, or else its time.
+    Raises
+    ------
+    InputError
+        If a file is damaged or ambiguous, as for `read_survey`.
 
     Examples
     --------
     >>> import io
-    >>> [len(scans) for scans in iter_scans(io.BytesIO(b"AP1,AP2\\n-51,-70\\n-67,-58\\n"))]
+    >>> from vtrs_fast.readers import read_with_layout
+    >>> survey, layout = read_with_layout(io.BytesIO(b"room,AP1,AP2\\nlab,-51,-70\\nhall,-67,\\n"))
+    >>> layout.roles, layout.aps
+    ({'label': 'room'}, ['AP1', 'AP2'])
+    """
+    with _testing_advice(path, options, partial(_try_whole, path)):
+        return read_files(path, ReadOptions(**options))
+
+
+def iter_scans(path: Files, **options: Unpack[ReadKeywords]) -> Iterator[Survey]:
+    """Read a log's scans in order, a block at a time, so that it may be larger than memory.
+
+    Devices and times are read where possible. Positions and labels are not, so a file is never
+    refused because those are unclear.
+
+    Parameters
+    ----------
+    path : str, path-like, binary file, or a list of these
+        A folder stands for the files in it and in its subfolders.
+    **options
+        The options of `read_survey`.
+
+    Returns
+    -------
+    iterator of Survey
+        Blocks of consecutive scans. In a table with a row for each reading, each scan's `label`
+        is its scan id, or else its time.
+
+    Raises
+    ------
+    InputError
+        During the iteration, if a file is damaged or ambiguous, as for `read_survey`.
+
+    Examples
+    --------
+    >>> import io
+    >>> import vtrs_fast as vf
+    >>> [len(scans) for scans in vf.iter_scans(io.BytesIO(b"AP1,AP2\\n-51,-70\\n-67,-58\\n"))]
     [2]
     """
-    return _warned_stream(path, options, at_once=False)
+    return _warned_stream(path, options, whole_file=False)
 
 
 def read_logs(path: Files, **options: Unpack[ReadKeywords]) -> list[Survey]:
-    """`iter_scans`, but each file is checked whole, so its devices' rows may come in any order."""
-    return list(_warned_stream(path, options, at_once=True))
+    """Read logs as `iter_scans` does, but check each file whole before returning its scans.
+
+    This finds a file's devices even if all the rows of one come before those of the next. Each
+    file must fit in memory.
+
+    Parameters
+    ----------
+    path : str, path-like, binary file, or a list of these
+        A folder stands for the files in it and in its subfolders.
+    **options
+        The options of `read_survey`.
+
+    Returns
+    -------
+    list of Survey
+        The scans in the files' order, with devices and times but no positions.
+
+    Raises
+    ------
+    InputError
+        If a file is damaged or ambiguous, as for `read_survey`.
+
+    Examples
+    --------
+    >>> import io
+    >>> from vtrs_fast.readers import read_logs
+    >>> (log,) = read_logs(io.BytesIO(b"device,AP1,AP2\\ncart,-51,-70\\nbed,-67,-58\\n"))
+    >>> log.device.tolist()
+    ['cart', 'bed']
+    """
+    return list(_warned_stream(path, options, whole_file=True))
 
 
 def tells_where(path: Files, **options: Unpack[ReadKeywords]) -> bool:
@@ -97,146 +167,33 @@ def tells_where(path: Files, **options: Unpack[ReadKeywords]) -> bool:
         return True
     with _testing_advice(path, options, partial(_try_whole, path)):
         for file in Inputs.of(path).files:
-            with _skipping(file, Inputs(), stated):
+            with skipping_if_no_scans(file, Inputs(), stated):
                 return has_places(file, stated)
     return False
 
 
-def _read(path: Files, options: ReadOptions) -> tuple[Survey, Layout]:
-    inputs = Inputs.of(path)
-    positions = [each.path for each in Inputs.of(options.positions or []).files]
-    inputs.leave_out(positions)
-    is_paired = len(positions) > 1 or len(inputs.files) == 1
-    are_ap_files = options.bssid == FILE_NAME
-    file_options = replace(options, bssid=None, window=None) if are_ap_files else options
-    parts = _parts(inputs, positions if is_paired else [], file_options)
-    if are_ap_files:
-        parts = [_with_ap_named_after_file(part) for part in parts]
-
-    survey, layout = parts[0].survey, parts[0].layout
-    if len(inputs.files) > 1:
-        layout.warnings = _few_warnings(parts)
-        survey = _joined([(part.file.name, part.survey) for part in parts], options, layout)
-    if are_ap_files:
-        sizes = [len(part.survey) for part in parts]
-        survey = ap_files.as_whole_scans(survey, sizes, options, layout)
-    else:
-        ap_files.require_one_source(survey, [part.survey for part in parts], options, layout)
-    if positions and not is_paired:
-        survey = with_positions(survey, None, positions[0], options, layout)
-    if survey.xy is None and survey.label is None:
-        require_places(survey, parts, inputs.without_scans, options, layout)
-    layout.warnings = inputs.warnings + layout.warnings
-    layout.skipped = inputs.passed_over
-    layout.options = pinned_options([part.layout for part in parts], options)
-    return survey, layout
-
-
-def _parts(inputs: Inputs, positions: list[File], options: ReadOptions) -> list[Part]:
-    """The files that hold scans. Each takes the next file of `positions`, if there are any."""
-    parts: list[Part] = []
-    scans = 0
-    readings = 0
-    for file in inputs.files:
-        layout = Layout(purpose=Purpose(one_of_several=len(inputs.files) > 1))
-        own_positions = positions[len(parts)] if len(parts) < len(positions) else None
-        with _skipping(file, inputs, options):
-            survey = read_file(file, own_positions, options, layout)
-            parts.append(Part(file, survey, layout))
-            scans += len(survey)
-            readings += len(survey.readings.rss)
-            limits.require_fit(scans, readings)
-    if not parts:
-        raise InputError("; ".join(["no file holds scans", *inputs.warnings]), inputs.advice)
-    if len(positions) not in (0, len(parts)):
-        raise InputError(f"{len(parts)} files of scans cannot have {len(positions)} of positions")
-    return parts
-
-
-def _with_ap_named_after_file(part: Part) -> Part:
-    name = part.file.origin().get(FILE_NAME, "")
-    return part._replace(survey=ap_files.named_after_file(part.survey, name))
-
-
-def _few_warnings(parts: list[Part]) -> list[str]:
-    notes = [f"{part.file.name}: {warning}" for part in parts for warning in part.layout.warnings]
-    if len(notes) <= _MOST_WARNINGS:
-        return notes
-    return [*notes[:_MOST_WARNINGS], f"and {len(notes) - _MOST_WARNINGS:,} more"]
-
-
-def _joined(parts: list[tuple[str, Survey]], options: ReadOptions, layout: Layout) -> Survey:
-    """The files' surveys as one, in which each place has one spelling."""
-    survey = joined(parts) if len(parts) > 1 else parts[0][1]
-    for role in ("label", "floor", "building"):
-        values = getattr(survey, role)
-        if values is not None and values.dtype.kind == "U":
-            distinct, codes = ranked(values)
-            names = one_spelling_each(role, distinct.tolist(), codes, options, layout)
-            survey = survey.with_field(role, np.array(names)[codes])
-    return survey
-
-
-def _stream(path: Files, options: ReadOptions, at_once: bool) -> Iterator[Survey | list[str]]:
-    """The scans, with the warnings so far before each part and after each file."""
-    inputs = Inputs.of(path)
-    for file in inputs.files:
-        layout = Layout(purpose=Purpose(is_log=True, whole_file=at_once))
-        with _skipping(file, inputs, options):
-            for survey in stream_file(file, options, layout):
-                yield layout.warnings
-                yield survey
-        yield inputs.warnings + layout.warnings
-        inputs.warnings.clear()
-
-
-def _warned_stream(path: Files, options: Mapping[str, Any], at_once: bool) -> Iterator[Survey]:
-    told: set[str] = set()
-    with _testing_advice(path, options, partial(_try_stream, path, at_once)):
-        for item in _stream(path, ReadOptions(**options), at_once):
+def _warned_stream(path: Files, options: Mapping[str, Any], whole_file: bool) -> Iterator[Survey]:
+    """Yield the scans of logs, and issue each warning once, as soon as it is known."""
+    given: set[str] = set()
+    with _testing_advice(path, options, partial(_try_stream, path, whole_file)):
+        for item in stream_files(path, ReadOptions(**options), whole_file):
             if isinstance(item, Survey):
                 yield item
             else:
-                _warn(item, told)
+                _warn(item, given)
 
 
-def _warn(messages: list[str], told: set[str]) -> None:
+def _warn(messages: list[str], given: set[str]) -> None:
+    """Issue the warnings that are not yet in `given`, and add them to it."""
     for message in messages:
-        if message not in told:
+        if message not in given:
             warnings.warn(message, SurveyWarning, stacklevel=3)
-            told.add(message)
-
-
-@contextmanager
-def _skipping(file: Input, inputs: Inputs, options: ReadOptions) -> Iterator[None]:
-    """A file that was only found in a folder may hold no scans. It is then named, and skipped."""
-    try:
-        yield
-    except InputError as error:
-        if not file.is_found:
-            raise
-        no_scans = error if isinstance(error, NoScansError) else _lack_of_scans(file, options)
-        if no_scans is None:
-            raise
-        inputs.passed_over.append(file.name)
-        inputs.without_scans.append(str(file.path))
-        inputs.warnings.append(f"skipped {no_scans}")
-        inputs.advice = inputs.advice or no_scans.advice
-
-
-def _lack_of_scans(file: Input, options: ReadOptions) -> NoScansError | None:
-    """A folder's notes fail on the options that name columns. Without those, they show as notes."""
-    plain = ReadOptions(units=options.units, encoding=options.encoding)
-    try:
-        has_places(file, plain)
-    except InputError as error:
-        if isinstance(error, NoScansError) and not error.advice:
-            return error
-    return None
+            given.add(message)
 
 
 @contextmanager
 def _testing_advice(path: Files, options: Mapping[str, Any], trial: Trial) -> Iterator[None]:
+    """Catch a refusal, and raise it again with only the suggestions that read the input."""
     every_path = [path, options.get("positions") or []]
     starts = [(file, file.tell()) for file in _seekable_files(every_path)]
 
@@ -258,13 +215,15 @@ def _testing_advice(path: Files, options: Mapping[str, Any], trial: Trial) -> It
 
 
 def _seekable_files(path: Any) -> list[Any]:
+    """Return the open files among the paths that can be rewound."""
     if isinstance(path, list | tuple):
         return [file for item in path for file in _seekable_files(item)]
     return [path] if hasattr(path, "seekable") and path.seekable() else []
 
 
 def _try_whole(path: Files, options: dict[str, Any]) -> Outcome:
-    survey, _ = _read(path, ReadOptions(**options))
+    """Read a survey with some options, and describe the result."""
+    survey, _ = read_files(path, ReadOptions(**options))
     is_placed = survey.xy is not None or survey.label is not None
     is_confirmed = False
     if "label" in options and survey.label is not None:
@@ -272,8 +231,9 @@ def _try_whole(path: Files, options: dict[str, Any]) -> Outcome:
     return Outcome(is_placed, not patterns.are_scans_of_one_ap(survey.readings), is_confirmed)
 
 
-def _try_stream(path: Files, at_once: bool, options: dict[str, Any]) -> Outcome:
-    items = _stream(path, ReadOptions(**options), at_once)
+def _try_stream(path: Files, whole_file: bool, options: dict[str, Any]) -> Outcome:
+    """Read logs with some options, and describe the result."""
+    items = stream_files(path, ReadOptions(**options), whole_file)
     parts = (item for item in items if isinstance(item, Survey))
     scattered = [patterns.are_scans_of_one_ap(part.readings) for part in parts]
     return Outcome(has_places=False, has_whole_scans=not (scattered and all(scattered)))

@@ -1,4 +1,4 @@
-"""One scan, from the text that a scanner printed."""
+"""Reading one scan from JSON, or from the text that a scanning tool printed."""
 
 import json
 
@@ -10,28 +10,34 @@ from vtrs_fast.readers.formats import json_records, scanners
 from vtrs_fast.readers.formats.registry import scans_in
 from vtrs_fast.readers.json.values import is_json
 from vtrs_fast.readers.layout import Layout, Purpose
-from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.options import ReadOptions, Units
 from vtrs_fast.text import quoted
 
 
-def parse_scan(text: str | bytes, *, units: str | None = None) -> dict[str, float]:
+def parse_scan(text: str | bytes, *, units: Units | None = None) -> dict[str, float]:
     """Read one scan from JSON, or from the output of `iw`, `nmcli`, `netsh` and their like.
 
     Parameters
     ----------
     text : str or bytes
-        Empty text is a scan that heard nothing.
+        The JSON, or the tool's output. Empty text is a scan that heard nothing.
     units : {"dbm", "unsigned", "percent"}, optional
         How a JSON scan's strengths are given.
 
     Returns
     -------
-    dict
-        `{bssid: dBm}`, without the stale readings.
+    dict of str to float
+        `{bssid: dBm}`. Stale readings are left out; if all are stale, the freshest are kept.
+
+    Raises
+    ------
+    InputError
+        If the text is in no known format, has impossible readings, or holds several scans.
 
     Examples
     --------
-    >>> parse_scan('{"02:00:00:00:00:0A": -52}')
+    >>> import vtrs_fast as vf
+    >>> vf.parse_scan('{"02:00:00:00:00:0A": -52}')
     {'02:00:00:00:00:0a': -52.0}
     """
     if not isinstance(text, str | bytes):
@@ -40,7 +46,8 @@ def parse_scan(text: str | bytes, *, units: str | None = None) -> dict[str, floa
     if isinstance(text, bytes):
         text = text.decode(json.detect_encoding(text), "replace")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    # A phone lists what it heard, so its 100 is a percentage and no marker.
+    # A single scan lists only what was heard, so no number is taken to mean unheard. For percent,
+    # the default already says that only 0 does.
     options = ReadOptions(units=units, unheard=None if str(units).lower() == "percent" else ())
     if not text.strip():
         return {}
@@ -48,6 +55,7 @@ def parse_scan(text: str | bytes, *, units: str | None = None) -> dict[str, floa
         with refusing("the text is not Unicode", UnicodeError):
             chunks = _chunks(text, options)
     except InputError as error:
+        # `units` is the only option that this function takes.
         usable = [each for each in error.advice if each.options.keys() == {"units"}]
         raise type(error)(error.cause, usable) from None
     if sum(map(len, chunks)) != 1:

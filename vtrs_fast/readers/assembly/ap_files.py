@@ -1,4 +1,4 @@
-"""Surveys that keep each AP's readings in a file of its own, which `bssid="@file"` reads."""
+"""Reading a survey that has a file for each AP, with the option `bssid="@file"`."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,10 @@ from vtrs_fast.survey.survey import Survey
 def require_one_source(
     survey: Survey, parts: Sequence[Survey], options: ReadOptions, layout: Layout
 ) -> None:
-    """Refuse files that seem to have one AP between them, but cover the same times or places."""
+    """Refuse files that seem to share a single AP, but cover the same times or places.
+
+    Each probably holds a different AP, under the same column name.
+    """
     if len(survey.aps) != 1 or len(parts) < 2 or FILE_NAME in options.names("ignore"):
         return
     by_files: dict[str, object] = {"bssid": FILE_NAME}
@@ -27,8 +30,8 @@ def require_one_source(
     elif not (is_nameless and _share_places(survey, parts)):
         return
     advice = [
-        Advice("If each file is another AP's", by_files),
-        Advice("If all are one AP's", {"ignore": FILE_NAME}),
+        Advice("If each file holds a different AP", by_files),
+        Advice("If all hold the same AP", {"ignore": FILE_NAME}),
     ]
     raise InputError("each file has one AP, and the files cover the same times or places", advice)
 
@@ -43,13 +46,14 @@ def _overlap_in_time(parts: Sequence[Survey]) -> bool:
 
 
 def _share_places(survey: Survey, parts: Sequence[Survey]) -> bool:
+    """Whether a place is in at least two of the files, on average."""
     if survey.xy is None and survey.label is None:
         return False
     return 2 * len(survey.places) <= sum(len(part.places) for part in parts)
 
 
 def named_after_file(survey: Survey, name: str) -> Survey:
-    """A file's survey, with the file's name for its one AP."""
+    """Rename a survey's only AP to the name of its file."""
     if len(survey.aps) != 1:
         count = len(survey.aps)
         raise InputError(f"{option('bssid', FILE_NAME)} needs one AP a file; {name} has {count}")
@@ -59,20 +63,24 @@ def named_after_file(survey: Survey, name: str) -> Survey:
 def as_whole_scans(
     survey: Survey, sizes: Sequence[int], options: ReadOptions, layout: Layout
 ) -> Survey:
-    """Join the files' readings into scans: by window of time, or else by place and order."""
+    """Join the files' readings into scans. `sizes` has the number of rows from each file.
+
+    With a window, they are joined by time. Otherwise the nth reading of each file at a place goes
+    into the nth scan there.
+    """
     if options.window is not None:
-        return Windows(options.window, layout, options.time_unit is not None).scans(survey)
+        return Windows(options.window, options, layout).scans(survey)
     if survey.xy is None and survey.label is None:
         advice = [Advice("To join them by time", {"window": 1})]
         raise InputError("the files give no places by which to join their readings", advice)
     places = survey.places.of_scan.astype(np.int32)
     files = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-    turns = _count_earlier(split_by(places, files))
-    return gathered(survey, split_by(places, turns))
+    earlier_readings = _count_earlier(split_by(places, files))
+    return gathered(survey, split_by(places, earlier_readings))
 
 
 def _count_earlier(groups: Indices) -> Indices:
-    """For each row, how many rows above it are in its group."""
+    """Count, for each row, the rows above it that are in its group."""
     order = np.argsort(groups, kind="stable")
     in_order = groups[order]
     counts = np.empty(len(groups), np.int32)

@@ -1,5 +1,6 @@
-"""From the cells beside the readings to a survey's positions, floors, labels and times."""
+"""Reading a survey's fields (positions, floors, labels, devices and times) from their columns."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,6 +32,7 @@ _PLAIN_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
 
 
 def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
+    """Build the survey of a chunk whose roles are final."""
     fields = _Fields(chunk, options, layout).read()
     aps = chunk.aps if layout.state.has_ap_names else None
     survey = Survey(chunk.readings, aps, unheard=marker_of(layout), **fields)
@@ -44,6 +46,7 @@ def survey_of(chunk: Chunk, options: ReadOptions, layout: Layout) -> Survey:
 
 
 def scan_ids(chunk: Chunk) -> Array | None:
+    """Return each scan's id as text, if the chunk has ids."""
     if "scan" not in chunk.columns:
         return None
     names, codes = chunk.columns["scan"].distinct()
@@ -51,6 +54,8 @@ def scan_ids(chunk: Chunk) -> Array | None:
 
 
 class _Fields:
+    """Converts a chunk's columns, and notes in the layout which of them were used."""
+
     def __init__(self, chunk: Chunk, options: ReadOptions, layout: Layout) -> None:
         self._chunk = chunk
         self._options = options
@@ -63,7 +68,7 @@ class _Fields:
         self._fields: dict[str, Any] = {}
 
     def read(self) -> dict[str, Any]:
-        """The keywords of `Survey`."""
+        """Return the fields as keywords of `Survey`."""
         columns = self._columns
         self._prefer_what_varies()
         for role in ("label", "floor", "building"):
@@ -79,17 +84,19 @@ class _Fields:
         if "time" in columns:
             with self._optional("time", "date"):
                 self._read_times()
-        for role in sorted(self._chunk.columns.keys() - columns.keys() | {"label_fallback", "z"}):
+        unused = self._chunk.columns.keys() - columns.keys()
+        for role in sorted(unused | {"label_fallback", "z"}):
             self._layout.drop_role(role)
         return self._fields
 
     def _prefer_what_varies(self) -> None:
+        """Replace a constant label with its fallback, and drop a constant, guessed device."""
         columns = self._columns
         if self._varies("label_fallback") and not self._varies("label"):
             columns["label"] = columns.pop("label_fallback")
             self._layout.roles.pop("label_fallback", None)
             self._layout.give_role("label", [columns["label"].name])
-        # A user's name serves only to tell scans apart.
+        # A constant device may still differ in a later block of a log, or in another file.
         may_vary = self._layout.purpose.is_log or self._layout.purpose.one_of_several
         if "device" in self._layout.state.guessed_roles and not (
             may_vary or self._varies("device")
@@ -101,7 +108,10 @@ class _Fields:
 
     @contextmanager
     def _optional(self, role: str, *companions: str) -> Iterator[None]:
-        """A column that the survey can do without does not stop it, unless it was asked for."""
+        """Turn an error in an optional column into a warning, unless an option asked for it.
+
+        The role is then left out, together with its `companions`.
+        """
         try:
             yield
         except LimitError:
@@ -125,57 +135,58 @@ class _Fields:
         self._fields |= {"xy": xy, "coordinates": layout.coordinates}
 
     def _read_heights(self, column: Column) -> None:
+        """Use a column of heights as the floors, if it shows clear levels."""
         heights = column.numbers_or_none(self._style)
         if heights is None:
             return
         floors = coordinates.floors_of_heights(heights)
         if floors is None:
-            coordinates.require_one_storey(column, heights, self._layout)
+            coordinates.require_one_floor(column, heights, self._layout)
             return
         self._fields["floor"] = floors
         self._layout.roles["floor"] = self._layout.roles.pop("z", column.name)
 
     def _read_times(self) -> None:
-        options, columns = self._options, self._columns
+        options = self._options
+        columns = self._columns
         times = read_times(columns["time"], self._style, options.time_format, options.time_unit)
         seconds = times.seconds
         self._layout.options |= times.options
-        self._layout.state.time_unit_is_assumed = times.is_plain_clock
-        if "date" in columns and not (seconds > DAY).any():
-            seconds = (
-                seconds + read_times(columns["date"], self._style, options.time_format).seconds
-            )
+        self._layout.state.time_unit_is_assumed = times.unit_is_assumed
+        are_times_of_day = not (seconds > DAY).any()
+        if "date" in columns and are_times_of_day:
+            midnights = read_times(columns["date"], self._style, options.time_format).seconds
+            seconds = seconds + midnights
         self._fields["time"] = seconds
 
     def _names(self, role: str, column: Column) -> Array:
-        """Integers if all the names are plain integers, and else the text as typed."""
+        """Return each scan's name: integers if all are plain integers, and else text as typed."""
         if self._layout.state.is_saved_survey:
             return self._saved_names(role, column)
         if role == "floor" and role_of(column.name) == "z":
             heights = column.numbers_or_none(self._style)
-            if (
-                heights is not None
-                and (floors := coordinates.floors_of_heights(heights)) is not None
-            ):
+            floors = None if heights is None else coordinates.floors_of_heights(heights)
+            if floors is not None:
                 return floors
         names, codes = column.distinct()
         _require_proper_names(role, column, names, codes)
-        if role == "floor":  # a quantity, so 01, 1.0 and 1 are one floor
+        if role == "floor":  # a floor is a number, so 01, 1.0 and 1 are the same
             numbers = list(map(self._style.read_or_none, names))
             if None not in numbers:
                 return np.array(numbers, np.float64)[codes]
             names = [
-                name if n is None or n != n else text(n)
-                for name, n in zip(names, numbers, strict=True)
+                name if number is None or math.isnan(number) else text(number)
+                for name, number in zip(names, numbers, strict=True)
             ]
-        elif not "".join(names).isascii():  # digits of other scripts
+        elif not "".join(names).isascii():  # full-width digits become ordinary ones
             names = [normalize("NFKC", name) if name.isdecimal() else name for name in names]
         integers = list(map(_PLAIN_INTEGER.fullmatch, names))
         if all(integers):
             return np.array([int(found[1]) for found in integers if found], np.int64)[codes]
         if role != "device":
             names = one_spelling_each(role, names, codes, self._options, self._layout)
-        size = 2 * np.dtype("U1").itemsize * max(map(len, names)) * len(codes)  # Survey copies it
+        # NumPy pads every name to the longest, and `Survey` makes a second copy.
+        size = 2 * np.dtype("U1").itemsize * max(map(len, names)) * len(codes)
         require_memory(size, f"column {quoted(column.name)}", "shorten its longest names")
         return np.array(names, np.str_)[codes]
 
@@ -190,6 +201,7 @@ class _Fields:
 
 
 def _require_proper_names(role: str, column: Column, names: list[str], codes: Array) -> None:
+    """Refuse undecodable or overlong names, a spreadsheet's errors, and a row of totals."""
     require_unicode("".join(names))
     is_error = np.array([name in SHEET_ERRORS for name in names])
     column.refuse(is_error[codes], "is a spreadsheet's error; correct it")

@@ -1,4 +1,4 @@
-"""Scans whose place is blank, while others have one."""
+"""Handling blank cells in the columns of places: filling merged cells, and finding real gaps."""
 
 import numpy as np
 
@@ -11,11 +11,16 @@ from vtrs_fast.readers.values.cells import BLANKS, Column, NumberStyle
 from vtrs_fast.text import some_of
 
 _NEEDED_ROLES = (*POSITION_ROLES, "label", "floor", "building")
-_MERGED_SHARE = 0.75  # of the filled cells that have a blank one below
+# A column looks merged if at least this fraction of its filled cells have a blank one below.
+_MERGED_FRACTION = 0.75
 
 
 def fill_merged_cells(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
-    """Merged cells name a place, or a scan, in its first row alone."""
+    """Fill blank cells from above, in the columns that look merged.
+
+    A spreadsheet stores a merged cell's value in its first row alone. With `unplaced="repeat"`,
+    every column of places is filled.
+    """
     is_sheet = layout.format in ("text", "excel", "parquet") and not layout.state.is_saved_survey
     if not (is_sheet or options.unplaced == "repeat"):
         return chunk
@@ -23,12 +28,15 @@ def fill_merged_cells(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chu
     merged = {role for role, blank in blanks.items() if _look_merged(role, blank)}
     if options.unplaced is not None:
         merged -= set(PLACE_ROLES)
-    # On a walk, a position holds only at its own time, so it needs more to show that it is merged.
+    # Sparse positions may be the waypoints of a walk, which hold only at their own times. They
+    # are not filled if each row has a time, or if nothing else in a wide table looks merged.
     has_own_times = "time" in blanks.keys() - merged
     is_alone = layout.shape == "wide" and merged.isdisjoint(("label", "scan", "time"))
     if not merged.isdisjoint(POSITION_ROLES) and (has_own_times or is_alone):
         return chunk
-    if merged <= {"time", "date", "device"} and not (layout.shape == "long" and "time" in merged):
+    # Without a merged place or scan id, blanks in these columns are simply missing values.
+    time_marks_scans = layout.shape == "long" and "time" in merged
+    if merged <= {"time", "date", "device"} and not time_marks_scans:
         merged = set()
     if merged:
         names = (column.name for role, column in chunk.columns.items() if role in merged)
@@ -41,15 +49,19 @@ def fill_merged_cells(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chu
 
 
 def _look_merged(role: str, blank: Bools) -> bool:
+    """Whether a column begins with a filled cell, and most filled cells have blanks below."""
     if not len(blank) or blank[0]:
         return False
     fewest = 1 if role in ("device", "date") else 2  # one cell of these may span all rows
-    stretches = np.count_nonzero(blank[1:] & ~blank[:-1])
-    return bool(stretches >= max(fewest, _MERGED_SHARE * np.count_nonzero(~blank)))
+    blank_runs = np.count_nonzero(blank[1:] & ~blank[:-1])
+    return bool(blank_runs >= max(fewest, _MERGED_FRACTION * np.count_nonzero(~blank)))
 
 
 def unplaced_scans(chunk: Chunk, options: ReadOptions, layout: Layout) -> Bools:
-    """The scans that lack a part of their place. They are refused, unless an option covers them."""
+    """Mark the scans that lack a part of their place.
+
+    They are refused, unless the option `unplaced` says to skip or to interpolate them.
+    """
     style = NumberStyle.of(options, layout.decimal)
     roles = [
         role for role in _NEEDED_ROLES if role in chunk.columns and not layout.state.is_saved_survey
@@ -68,6 +80,7 @@ def unplaced_scans(chunk: Chunk, options: ReadOptions, layout: Layout) -> Bools:
 
 
 def _missing(role: str, column: Column, style: NumberStyle) -> Bools:
+    """Mark the rows that have no value in a column of places."""
     if role in ("x", "y"):
         return np.isnan(column.numbers(style.for_coordinates()))
     if column.values.dtype != object or role in POSITION_ROLES:
@@ -80,6 +93,7 @@ def _missing(role: str, column: Column, style: NumberStyle) -> Bools:
 
 
 def _advice(chunk: Chunk, role: str, gaps: dict[str, Bools], options: ReadOptions) -> list[Advice]:
+    """List the ways to read scans whose `role` is blank, the likeliest first."""
     missing = gaps[role]
     is_position = role in POSITION_ROLES
     roles = [each for each in gaps if each in POSITION_ROLES] if is_position else [role]
@@ -94,7 +108,8 @@ def _advice(chunk: Chunk, role: str, gaps: dict[str, Bools], options: ReadOption
     if options.unplaced == "repeat":
         advice.remove(repeat)
     if is_position and "time" in chunk.columns:
-        advice.insert(0 if is_sparse or missing.mean() > 0.5 else 1, interpolate)
+        are_most_missing = missing.mean() > 0.5
+        advice.insert(0 if is_sparse or are_most_missing else 1, interpolate)
     has_positions = any(each in POSITION_ROLES and not gaps[each].any() for each in gaps)
     if role == "label" and has_positions and not is_sparse:
         return [ignore, *advice]

@@ -1,4 +1,4 @@
-"""The second file that `positions=` names: reading it, and matching its rows to the scans."""
+"""Reading the second file that `positions=` names, and matching its rows to the scans."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -33,21 +33,31 @@ from vtrs_fast.text import counted, quoted
 if TYPE_CHECKING:
     from vtrs_fast.readers.tables.table import Table
 
+_FEWEST_RISING_ROWS = 6  # fewer numbers may all rise by chance
+_MOST_SUGGESTIONS = 3
+
 
 def with_positions(
     scans: Survey, chunk: Chunk | None, path: File, options: ReadOptions, layout: Layout
 ) -> Survey:
-    """The scans at their places. `chunk` has a row for each scan, if they came from one file."""
+    """Return the scans with the places from the file at `path`.
+
+    `chunk` has a row for each scan, if they came from one file. `layout` is that of the scans, and
+    gains what was found about the second file.
+    """
     own = Layout(purpose=Purpose(positions_only=True))
     own_options = replace(
         options,
         columns=options.position_columns,
-        **dict.fromkeys(("sheet", "aps", "separator", "header_line")),
+        sheet=None,
+        aps=None,
+        separator=None,
+        header_line=None,
     )
     with opened(path) as file:
         table = content_of(Source(file, name_of(path), options.encoding), own_options, own)
         if isinstance(table, Iterator):
-            raise InputError("the file is no table of positions")
+            raise InputError("the file is not a table of positions")
         rows = _rows(table, scans, own)
         rows = rows.take(~unplaced_scans(rows, own_options, own))
         places = survey_of(rows, own_options, own)
@@ -59,7 +69,7 @@ def with_positions(
     layout.coordinates = own.coordinates or layout.coordinates
     if "position_columns" in own.options:
         layout.options["position_columns"] = own.options["position_columns"]
-    # These options serve both files, so they can be pinned only if both agree.
+    # These options serve both files, so they can be listed only if both agree.
     for keyword in ("time_unit", "time_format"):
         if "time" in own.roles and own.options.get(keyword) != layout.options.get(keyword):
             layout.options.pop(keyword, None)
@@ -71,7 +81,7 @@ def with_positions(
 
 
 def _rows(table: "Table", scans: Survey, layout: Layout) -> Chunk:
-    """The table's rows, as scans that heard nothing."""
+    """Read the table's rows as scans without readings, so that the usual steps can convert them."""
     if table.head is None:
         raise InputError("the file has no positions")
     if not any(table.names):
@@ -84,11 +94,9 @@ def _rows(table: "Table", scans: Survey, layout: Layout) -> Chunk:
         numeric = [
             table.names[column] for column in unassigned if table.numbers(column) is not None
         ]
-        advice = (
-            [Advice("If these are x and y", {"x": numeric[-2], "y": numeric[-1]})]
-            if numeric[1:]
-            else []
-        )
+        advice = []
+        if len(numeric) >= 2:
+            advice.append(Advice("If these are x and y", {"x": numeric[-2], "y": numeric[-1]}))
         raise InputError("no column gives a position or a label; name them in a header", advice)
     parts = []
     for batch in table.batches():
@@ -101,7 +109,7 @@ def _rows(table: "Table", scans: Survey, layout: Layout) -> Chunk:
 
 
 def _usual_names(table: "Table", scans: Survey) -> list[str]:
-    """The names of a table without a header, in the orders that public data has them."""
+    """Name the columns of a table without a header, in the orders that public data sets use."""
     width = len(table.names)
     if width == 1:
         return ["label"]
@@ -133,10 +141,14 @@ def _usual_names(table: "Table", scans: Survey) -> list[str]:
 
 
 def _goes_up(numbers: Array) -> bool:
-    return patterns.is_counter(numbers) or (len(numbers) > 5 and bool((np.diff(numbers) > 0).all()))
+    """Whether the numbers rise in every row, as a counter's or a clock's do."""
+    if patterns.is_counter(numbers):
+        return True
+    return len(numbers) >= _FEWEST_RISING_ROWS and bool((np.diff(numbers) > 0).all())
 
 
 def _names_the_labels(table: "Table", scans: Survey) -> bool:
+    """Whether the first column has each of the scans' labels, and no value twice."""
     names, codes = table.first_rows(0).distinct()
     if scans.label is None or len(names) < len(codes):
         return False
@@ -146,36 +158,44 @@ def _names_the_labels(table: "Table", scans: Survey) -> bool:
 def _matched(
     scans: Survey, chunk: Chunk | None, places: Survey, rows: Chunk, layout: Layout, own: Layout
 ) -> Survey:
-    """Match by scan id, by time, by label, or else row by row."""
+    """Give each scan its place, matching by scan id, by time, by label, or else row by row.
+
+    `chunk` and `layout` belong to the scans, and `rows` and `own` to the file of places.
+    """
     ids = scan_ids(chunk) if chunk and "scan" in layout.roles else None
     place_ids = scan_ids(rows)
     if ids is not None and place_ids is not None and are_unique(ids) and are_unique(place_ids):
         return placed_by_name(scans, places, "scan", ids, place_ids)
     if all(each.time is not None or each.time_fault for each in (scans, places)):
-        if error := layout.state.time_error or own.state.time_error:
+        error = layout.state.time_error or own.state.time_error
+        if error:
             raise error.reworded(f"cannot match scans and positions by time: {error.cause}")
         return placed_by_time(scans, places, own.warn)
-    if (
-        scans.label is not None
-        and (names := _names_of_places(scans.label, places, rows)) is not None
-    ):
-        return placed_by_name(scans, places, "label", scans.label, names)
+    if scans.label is not None:
+        names = _names_of_places(scans.label, places, rows)
+        if names is not None:
+            return placed_by_name(scans, places, "label", scans.label, names)
 
     if len(places) != len(scans):
         cause = (
             f"there are {counted(len(scans), 'scan')} and {counted(len(places), 'position')}; they "
             "need a row each, or a time, a scan id or a label in both files"
         )
-        shared_first = sorted(
-            filter(None, layout.ignored), key=lambda name: name not in own.ignored
-        )
-        raise InputError(cause, list(map(_advice_to_match_by, shared_first[:3])))
-    for name in chunk.unassigned.keys() & rows.unassigned.keys() if chunk else ():
-        if chunk and _texts(chunk, name) != _texts(rows, name):
+        unused = [name for name in layout.ignored if name]
+        unused.sort(key=lambda name: name not in own.ignored)  # those of both files come first
+        raise InputError(cause, list(map(_advice_to_match_by, unused[:_MOST_SUGGESTIONS])))
+    if chunk:
+        _require_same_order(chunk, rows)
+    return placed_at_rows(scans, places, np.arange(len(scans)))
+
+
+def _require_same_order(scans: Chunk, places: Chunk) -> None:
+    """Refuse to match row by row if a column that both files have shows different orders."""
+    for name in scans.unassigned.keys() & places.unassigned.keys():
+        if _texts(scans, name) != _texts(places, name):
             cause = f"both files have a column {quoted(name)}, but its rows differ"
             by_row = Advice("To match them row by row", {"ignore": name})
             raise InputError(cause, [_advice_to_match_by(name), by_row])
-    return placed_at_rows(scans, places, np.arange(len(scans)))
 
 
 def _advice_to_match_by(name: str) -> Advice:
@@ -188,7 +208,7 @@ def _texts(chunk: Chunk, name: str) -> list[str]:
 
 
 def _names_of_places(labels: Array, places: Survey, rows: Chunk) -> Array | None:
-    """The column of the positions that has each of the scans' labels once, whatever its name."""
+    """Find the column of the places that has each of the scans' labels once, whatever its name."""
     wanted = set(comparable(np.unique(labels)))
     columns = [np.array(_texts(rows, name)) for name in rows.unassigned]
     if places.label is not None:

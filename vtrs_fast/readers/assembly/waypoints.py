@@ -1,4 +1,7 @@
-"""Scans joined with places that were recorded apart from them."""
+"""Giving scans the places that were recorded separately: by name, by row, or by time.
+
+A waypoint is a place with the time at which the surveyor waypoint_times it.
+"""
 
 from collections.abc import Callable
 
@@ -19,22 +22,27 @@ def are_unique(names: Array) -> bool:
 
 
 def comparable(names: Array) -> list[str]:
-    """Names as they are matched between two files, where "01" and 1 are one point."""
+    """Return names in the form in which two files are matched, where "01" and 1 are equal."""
     return [str(int(name)) if name.isdecimal() else name for name in as_text(names).tolist()]
 
 
 def placed_by_name(scans: Survey, places: Survey, kind: str, wanted: Array, names: Array) -> Survey:
-    """Each scan at the place whose entry in `names` is the scan's in `wanted`."""
+    """Put each scan at the place with the same name.
+
+    `wanted` has a name for each scan, and `names` one for each place. `kind` is for the message.
+    """
+    # If the places have both "01" and "1", the names must match exactly.
     spell = comparable if len(set(comparable(names))) == len(names) else as_text
     row_of = {name: row for row, name in enumerate(spell(names))}
     texts = list(spell(wanted))
-    if absent := [str(name) for name in dict.fromkeys(texts) if name not in row_of]:
+    absent = [str(name) for name in dict.fromkeys(texts) if name not in row_of]
+    if absent:
         raise InputError(f"the positions have no {kind} {some_of(absent)}")
     return placed_at_rows(scans, places, np.array([row_of[name] for name in texts]))
 
 
 def placed_at_rows(scans: Survey, places: Survey, rows: Array, xy: Floats | None = None) -> Survey:
-    """Each scan at its row of `places`, or at `xy` between that row and the next."""
+    """Give each scan the fields of its row of `places`. If given, `xy` replaces the positions."""
     lacking = [name for name in ("device", "time") if getattr(scans, name) is None]
     known = {name: getattr(places, name) for name in (*_PLACE_FIELDS, *lacking)}
     fields = {name: values[rows] for name, values in known.items() if values is not None}
@@ -46,17 +54,23 @@ def placed_at_rows(scans: Survey, places: Survey, rows: Array, xy: Floats | None
 
 
 def placed_by_time(scans: Survey, waypoints: Survey, warn: Callable[[str], None]) -> Survey:
-    """Positions on the straight line between waypoints; names from the last one passed."""
+    """Interpolate each scan's position between the waypoints before and after it.
+
+    Its floor, building and label are those of the last waypoint passed. Scans outside the
+    waypoints' times are left out, with a warning.
+    """
     times = scans.timed("match scans and positions by time")
-    passed = waypoints.timed("match scans and positions by time")
-    if len(scans) == len(waypoints) and (times == passed).all():
+    waypoint_times = waypoints.timed("match scans and positions by time")
+    if len(scans) == len(waypoints) and (times == waypoint_times).all():
         return placed_at_rows(scans, waypoints, np.arange(len(scans)))
 
     rows = np.full(len(scans), -1)
     xy = np.zeros((len(scans), 2))
     for its_scans, its_waypoints in _each_device(scans, waypoints):
-        route = np.flatnonzero(its_waypoints)[np.argsort(passed[its_waypoints], kind="stable")]
-        moments = passed[route]
+        route = np.flatnonzero(its_waypoints)[
+            np.argsort(waypoint_times[its_waypoints], kind="stable")
+        ]
+        moments = waypoint_times[route]
         # Where waypoints only name places, the last one holds until the end.
         end = np.inf if waypoints.xy is None else moments[-1]
         inside = np.flatnonzero(its_scans & (times >= moments[0]) & (times <= end))
@@ -68,8 +82,8 @@ def placed_by_time(scans: Survey, waypoints: Survey, warn: Callable[[str], None]
     kept = rows >= 0
     if not kept.any():
         raise NoScansError(
-            f"no scan lies between the waypoints: the scans' times run from {times.min():.15g} to "
-            f"{times.max():.15g}, the waypoints' from {passed.min():.15g} to {passed.max():.15g}"
+            f"no scan lies between the waypoints: the scans' times run from {_span(times)}, "
+            f"the waypoints' from {_span(waypoint_times)}"
         )
     if not kept.all():
         warn(
@@ -79,8 +93,12 @@ def placed_by_time(scans: Survey, waypoints: Survey, warn: Callable[[str], None]
     return placed_at_rows(scans[kept], waypoints, rows[kept], xy[kept])
 
 
+def _span(times: Floats) -> str:
+    return f"{times.min():.15g} to {times.max():.15g}"
+
+
 def _each_device(scans: Survey, waypoints: Survey) -> list[tuple[Bools, Bools]]:
-    """Masks of each device's scans and of its waypoints."""
+    """Return, for each device, a mask of its scans and a mask of its waypoints."""
     everything = [(np.ones(len(scans), np.bool_), np.ones(len(waypoints), np.bool_))]
     if waypoints.device is None:
         return everything

@@ -1,1 +1,1 @@
-"""Checks on what was read. Each notices what cannot be true, and settles or refuses it."""
+"""Checks on the scans that were read. Each corrects an implausible role, or refuses the file."""

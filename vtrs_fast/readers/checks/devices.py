@@ -1,6 +1,8 @@
-"""One device cannot be in several places at once.
+"""Checking that the rows of several devices, or of several receivers, are not read as one.
 
-If it seems to be, a column without a role tells several devices apart, or several receivers.
+One device cannot be in several places at once. If it seems to be, an unassigned column probably
+tells devices apart. Or it names fixed receivers that hear a moving tag: the receivers are then the
+APs, and the tag is the device.
 """
 
 import re
@@ -31,25 +33,28 @@ from vtrs_fast.readers.values.times import times_or_nan
 from vtrs_fast.survey.names import find_mac
 from vtrs_fast.text import quoted
 
-_SHORTEST_STAY = 1.0  # seconds in a room
+_SHORTEST_STAY_SECONDS = 1.0  # in one room
+_FEWEST_SCANS_A_TAG = 3  # on average
+_MOST_READINGS_A_CHANGE = 4  # in a column that cycles through APs or receivers
+_HARDWARE_ID_WORDS = ID_WORDS - {"id", "name", "no", "nr", "number"}  # which never name a place
 # Names for what was heard that would suit a tag as well as an AP.
 _MAY_BE_TAG = re.compile(r"(?i)mac|addr|device|tag|name|uuid")
 
 
 def separate_scans(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
-    """The scans, with devices that keep apart those from different places at the same time."""
+    """Give the role of device to the columns that tell simultaneous scans apart."""
     chunk = _with_chosen_device(chunk, layout)
     if layout.format == "json" and layout.shape == "scans" and options.aps is None:
         _require_several_aps(chunk)
     if options.device is not None or "time" not in chunk.columns:
         return chunk
     log = _Timeline(chunk, options, layout)
-    # In a survey, a column such as PHONEID says with what it was measured, and users group by it.
+    # A survey's PHONEID is kept as it is, because users compare results by phone.
     has_phone_ids = layout.roles.get("device", "").lower() in ("phoneid", "phone_id")
     if has_phone_ids and log.has_places and not layout.purpose.is_log:
         return chunk
     for name in _likeliest_first(chunk.unassigned):
-        if not log.takes_turns(name):
+        if not log.is_interleaved(name):
             continue
         if not names_only(name, DEVICE_WORDS):
             if log.stays_in_one_place(name) or log.only_names_places(name):
@@ -68,34 +73,43 @@ def separate_scans(chunk: Chunk, options: ReadOptions, layout: Layout) -> Chunk:
 
 
 def _with_tags_mac(log: "_Timeline", layout: Layout) -> Chunk:
-    """Beside a whole scan, a MAC under a name such as `id` is the device's."""
+    """If there is no device yet, use a column of MACs with a name such as `id`.
+
+    That holds only where each row is a whole scan. In a long table, such MACs are the APs'.
+    """
     if "device" in log.chunk.columns or layout.shape == "long":
         return log.chunk
     for name, column in log.chunk.unassigned.items():
         is_mac = names_only(name, ID_WORDS) and find_mac(str(column.values[0])) is not None
-        if is_mac and column.varies() and 3 * count_groups(log.values(name)) <= len(log.chunk):
+        if (
+            is_mac
+            and column.varies()
+            and _FEWEST_SCANS_A_TAG * count_groups(log.values(name)) <= len(log.chunk)
+        ):
             return _choose_device(log, name, layout)
     return log.chunk
 
 
 def separate_packets(
-    chunk: Chunk, suspects: Iterable[str], options: ReadOptions, layout: Layout
+    chunk: Chunk, names: Iterable[str], options: ReadOptions, layout: Layout
 ) -> Chunk:
-    """The same for readings that are not yet scans, where a column may also tell receivers apart.
+    """Do as `separate_scans` does, for readings that are not yet grouped into scans.
 
-    The chunk itself comes back if nothing changes.
+    `names` are the unassigned columns to check. Here a column may also name receivers, and the file
+    is refused if its name leaves that open. The same chunk is returned if nothing changes.
     """
     log = _Timeline(_with_chosen_device(chunk, layout), options, layout)
     if options.bssid is None and len(chunk.aps) == 1:
         _require_one_receiver(log, layout)
     if options.bssid is None and options.label is None:
         _require_one_room(log, layout)
-    for name in _likeliest_first(suspects):
-        if not log.takes_turns(name):
+    for name in _likeliest_first(names):
+        if not log.is_interleaved(name):
             continue
         is_named = names_only(name, DEVICE_WORDS | RECEIVER_WORDS)
         if not is_named and (log.only_names_places(name) or not log.separates_readings(name)):
             continue
+        # The options may have answered the question already.
         if options.device is not None and (options.bssid is not None or _is_device(name, layout)):
             continue
         if not _is_device(name, layout):
@@ -105,7 +119,7 @@ def separate_packets(
 
 
 class _Timeline:
-    """A chunk's devices and times, beside which its unassigned columns are judged."""
+    """A chunk's devices and times, against which an unassigned column is tested by its name."""
 
     def __init__(self, chunk: Chunk, options: ReadOptions, layout: Layout) -> None:
         self.chunk = chunk
@@ -114,9 +128,8 @@ class _Timeline:
         self._places = [
             chunk.columns[role] for role in ("x", "y", "label") if role in chunk.columns
         ]
-        self.has_places = (
-            bool(self._places) or "xy" in chunk.columns or layout.state.place_is_in_name
-        )
+        has_place_columns = bool(self._places) or "xy" in chunk.columns
+        self.has_places = has_place_columns or layout.state.place_is_in_name
         self._known_times: Floats | None = None
 
     def devices(self) -> Indices:
@@ -127,52 +140,54 @@ class _Timeline:
         return renumbered(self.chunk.unassigned[name].numbered())
 
     def times(self) -> Floats:
-        """Without readable times, the order of the rows stands for them."""
+        """Return each row's time. If any is missing or unreadable, return the rows' numbers."""
         if self._known_times is None:
             self._known_times = np.arange(len(self.chunk), dtype=np.float64)
             if "time" in self.chunk.columns:
                 style = NumberStyle(self._layout.decimal, stated=True)
                 times = times_or_nan(self.chunk.columns["time"], style, self._options)
-                self._known_times = self._known_times if np.isnan(times).any() else times
+                if not np.isnan(times).any():
+                    self._known_times = times
         return self._known_times
 
-    def takes_turns(self, name: str) -> bool:
+    def is_interleaved(self, name: str) -> bool:
+        """Whether the column splits a device's rows into streams that overlap in time."""
         if len(self.chunk.unassigned[name].values) < 2:
             return False
-        devices, values = self.devices(), self.values(name)
+        devices = self.devices()
+        values = self.values(name)
         streams = count_groups(split_by(devices, values))
         if not count_groups(devices) < streams <= len(values) / 2:
             return False
-        return patterns.take_turns(self.chunk.readings, devices, values, self.times())
+        return patterns.are_interleaved(self.chunk.readings, devices, values, self.times())
 
     def separates_readings(self, name: str) -> bool:
+        """Whether an AP's readings are clearly steadier within each of the column's values."""
         readings = self.chunk.readings
         return patterns.separates_readings(
             readings, self.devices(), self.values(name), self.times()
         )
 
     def separates_scans(self, name: str) -> bool:
-        """Devices far apart have no readings to compare, but then their APs differ."""
+        """Whether the values have different readings, or hear different APs altogether."""
         hear_other_aps = patterns.explains_readings(self.chunk.readings, self.values(name))
         return hear_other_aps or self.separates_readings(name)
 
     def stays_in_one_place(self, name: str) -> bool:
-        """Whether the values change while the place does not, as the way one faces does."""
+        """Whether the values change far more often than the place, as the direction faced does."""
         if not self._places:
             return False
         order = np.argsort(self.times(), kind="stable")
-        moves = sum(np.diff(each.numbered()[order]) != 0 for each in self._places)
-        return bool(
-            2 * np.count_nonzero(moves) < np.count_nonzero(np.diff(self.values(name)[order]))
-        )
+        moves = np.any([np.diff(each.numbered()[order]) != 0 for each in self._places], axis=0)
+        changes = np.count_nonzero(np.diff(self.values(name)[order]))
+        return bool(2 * np.count_nonzero(moves) < changes)
 
     def only_names_places(self, name: str) -> bool:
-        """Whether each value has one place, as a point's id has where the clock restarts."""
-        if (
-            not self._places
-            or self._layout.purpose.is_log
-            or has_word(name, ID_WORDS - {"id", "name", "no", "nr", "number"})
-        ):
+        """Whether each value belongs to one place, as a point's id does.
+
+        Points seem simultaneous if the clock restarts at each of them.
+        """
+        if not self._places or self._layout.purpose.is_log or has_word(name, _HARDWARE_ID_WORDS):
             return False
         values = self.values(name)
         is_fixed = all(patterns.is_determined_by(each.numbered(), values) for each in self._places)
@@ -184,7 +199,7 @@ def _likeliest_first(names: Iterable[str]) -> list[str]:
 
 
 def _is_device(name: str, layout: Layout) -> bool:
-    """Whether the names leave no doubt that a column is the device, and not the AP."""
+    """Whether the names make it certain that a column is the device, and not the AP."""
     if has_word(name, RECEIVER_WORDS):
         return False
     if names_only(name, DEVICE_WORDS - {"device"}):
@@ -196,7 +211,7 @@ def _is_device(name: str, layout: Layout) -> bool:
 
 
 def _choose_device(log: _Timeline, name: str, layout: Layout) -> Chunk:
-    """Make a column the device: alone if it can tell all apart, and else with the present one."""
+    """Make a column the device. If it cannot tell all devices apart, add it to the present one."""
     chunk = log.chunk
     present = chunk.columns.get("device")
     if present is None or patterns.is_determined_by(log.devices(), log.values(name)):
@@ -207,7 +222,7 @@ def _choose_device(log: _Timeline, name: str, layout: Layout) -> Chunk:
 
 
 def _with_chosen_device(chunk: Chunk, layout: Layout) -> Chunk:
-    """A choice holds for all later chunks of a stream."""
+    """Apply the choice of device columns, which holds for all later chunks of a stream."""
     present = chunk.columns.get("device")
     names = layout.state.device_columns
     if not names or (present and present.name == ",".join(names)):
@@ -222,14 +237,13 @@ def _with_chosen_device(chunk: Chunk, layout: Layout) -> Chunk:
 
 def _require_one_receiver(log: _Timeline, layout: Layout) -> None:
     """Refuse readings of a single AP, if a column that changes all the time may name receivers."""
-    columns = [
-        *log.chunk.unassigned.values(),
-        *filter(None, map(log.chunk.columns.get, ("device", "label"))),
-    ]
+    known = log.chunk.columns
+    columns = list(log.chunk.unassigned.values())
+    columns += [known[role] for role in ("device", "label") if role in known]
     tag = layout.roles["bssid"]
     advice = []
     for column in columns:
-        if _goes_round(column, log.chunk):
+        if _cycles(column, log.chunk):
             swapped = {"bssid": column.name, "device": tag}
             advice.append(Advice(f"If {quoted(column.name)} names receivers that hear it", swapped))
     if advice:
@@ -243,14 +257,17 @@ def _require_one_room(log: _Timeline, layout: Layout) -> None:
     tags = layout.roles["bssid"]
     if label is None or "time" not in log.chunk.columns or not _MAY_BE_TAG.search(tags):
         return
-    if not _goes_round(label, log.chunk):
+    if not _cycles(label, log.chunk):
         return
-    rooms, devices, times = renumbered(label.numbered()), log.devices(), log.times()
-    if not patterns.take_turns(log.chunk.readings, devices, rooms, times):
+    rooms = renumbered(label.numbered())
+    devices = log.devices()
+    times = log.times()
+    if not patterns.are_interleaved(log.chunk.readings, devices, rooms, times):
         return
     order = np.lexsort((times, devices))
-    stays = np.diff(times[order][np.diff(rooms[order], prepend=-1) != 0])
-    if np.median(np.abs(stays)) < _SHORTEST_STAY:
+    is_arrival = np.diff(rooms[order], prepend=-1) != 0
+    stays = np.diff(times[order][is_arrival])
+    if np.median(np.abs(stays)) < _SHORTEST_STAY_SECONDS:
         advice = [
             Advice("If it names receivers", {"bssid": label.name, "device": tags}),
             Advice("If it is the label", {"label": label.name}),
@@ -263,32 +280,38 @@ def _require_several_aps(chunk: Chunk) -> None:
     if len(chunk.aps) != 1 or role_of(chunk.aps[0]) == "ap":
         return
     (key,) = chunk.aps
-    names = [name for name, column in chunk.unassigned.items() if _goes_round(column, chunk)]
+    names = [name for name, column in chunk.unassigned.items() if _cycles(column, chunk)]
     if names:
-        advice = [Advice(f"If {quoted(n)} names the APs", {"bssid": n, "rssi": key}) for n in names]
+        advice = [
+            Advice(f"If {quoted(name)} names the APs", {"bssid": name, "rssi": key})
+            for name in names
+        ]
         advice.append(Advice("If there is only one AP", {"aps": key}))
         raise InputError(f"each record has one reading, under {quoted(key)}", advice)
 
 
-def _goes_round(column: Column, chunk: Chunk) -> bool:
+def _cycles(column: Column, chunk: Chunk) -> bool:
     """Whether a few values follow each other again and again, as the names of APs do."""
     values = renumbered(column.numbered())
     changes = int(np.count_nonzero(np.diff(values)))
-    return not patterns.is_in_blocks(values) and 4 * changes > len(chunk.readings.aps)
+    changes_often = _MOST_READINGS_A_CHANGE * changes > len(chunk.readings.aps)
+    return changes_often and not patterns.is_in_blocks(values)
 
 
 def _device_or_label(name: str, log: _Timeline) -> InputError:
+    """Return the error for a column that may name either devices or places."""
     advice = [
         Advice("If it tells devices apart", {"device": name}),
         Advice("If it names places", {"label": name}),
     ]
-    cause = f"scans of the same time differ in step with column {quoted(name)}"
+    cause = f"scans of the same time differ according to column {quoted(name)}"
     return InputError(cause, advice[::-1] if patterns.is_in_blocks(log.values(name)) else advice)
 
 
 def _device_or_receiver(
     name: str, log: _Timeline, options: ReadOptions, layout: Layout
 ) -> InputError:
+    """Return the error for a column that splits an AP's readings, the likeliest advice first."""
     ap_column = layout.roles["bssid"]
     device = Advice("If it tells devices apart", {"device": name})
     receivers = Advice(
@@ -307,10 +330,9 @@ def _device_or_receiver(
         advice = [receivers, device, part]  # there are mostly more APs than devices
     else:
         advice = [device, receivers, part]
-    if patterns.is_in_blocks(log.values(name)) and not (
-        log.has_places or has_word(name, RECEIVER_WORDS)
-    ):
+    may_be_label = not log.has_places and not has_word(name, RECEIVER_WORDS)
+    if may_be_label and patterns.is_in_blocks(log.values(name)):
         advice.insert(0, Advice("If it names places", {"label": name}))
     advice.append(Advice("To merge them", {"ignore": name}))
-    cause = f"an AP's readings of the same time differ in step with column {quoted(name)}"
+    cause = f"an AP's readings of the same time differ according to column {quoted(name)}"
     return InputError(cause, advice)

@@ -1,4 +1,4 @@
-"""Files that give no places may have them in their names, or in other files of their folder."""
+"""Checking whether files without places have them in their names, or in other files nearby."""
 
 import re
 from collections.abc import Sequence
@@ -16,10 +16,12 @@ from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import FILE_NAME, FOLDER_NAME, ReadOptions
 from vtrs_fast.survey.survey import Survey
 
+# Names such as `x3_y12` or `(3, 12)`, and names of logs, such as `walk2` or `2024-03-01`.
 _POSITION_NAME = re.compile(r"(?i)[a-z_ (]*-?\d{1,4}(\.\d+)?[y_, ]+-?\d{1,4}(\.\d+)?\)?")
 _LOG_NAME = re.compile(r"(?i)\d{6}|\d{4}-\d\d|^(log|part|walk|trace|track|day|run)")
 _MOST_PAIRED_FILES = 200  # each one's name is compared with every other's
-_MOST_ATTEMPTS = 3
+_MOST_SIMILAR_NAMES = 4  # that are tried for each file of scans
+_MOST_ATTEMPTS = 3  # to read one file of positions
 _CAUSE = "no file of scans gives a position or a label"
 
 
@@ -38,7 +40,11 @@ def require_places(
     options: ReadOptions,
     layout: Layout,
 ) -> None:
-    """Refuse the parts, joined as `survey`, if their places seem to stand elsewhere."""
+    """Refuse a survey without places, if they seem to be in the files' names or in other files.
+
+    `survey` is all the `parts` joined. `without_scans` has the paths of the files that were
+    skipped.
+    """
     if not {FILE_NAME, FOLDER_NAME}.isdisjoint([*options.names("ignore"), options.bssid]):
         return
     if positions := _files_of_positions(parts, without_scans, options):
@@ -55,21 +61,23 @@ def require_places(
 def _files_of_positions(
     parts: Sequence[Part], candidates: Sequence[str], options: ReadOptions
 ) -> list[str]:
-    """A file for each part that places its scans, found by its similar name; or else none."""
+    """Find a similarly named file of positions for every part, or else return none."""
     if not len(parts) <= len(candidates) <= _MOST_PAIRED_FILES:
         return []
     found = []
     for part in parts:
-        similar = get_close_matches(part.file.name, candidates, n=4, cutoff=0)
-        fitting = next((path for path in similar if _places(path, part.survey, options)), None)
+        similar = get_close_matches(part.file.name, candidates, n=_MOST_SIMILAR_NAMES, cutoff=0)
+        fitting = next(
+            (path for path in similar if _gives_positions(path, part.survey, options)), None
+        )
         if fitting is None or fitting in found:
             return []
         found.append(fitting)
     return found
 
 
-def _places(path: str, scans: Survey, options: ReadOptions) -> bool:
-    """Whether a file gives the scans positions, once any doubt about its columns is settled."""
+def _gives_positions(path: str, scans: Survey, options: ReadOptions) -> bool:
+    """Whether a file gives the scans positions, when its first suggestions are followed."""
     for _ in range(_MOST_ATTEMPTS):
         try:
             return with_positions(scans, None, path, options, Layout()).xy is not None
@@ -81,13 +89,15 @@ def _places(path: str, scans: Survey, options: ReadOptions) -> bool:
 
 
 def _require_no_places_in_names(survey: Survey, parts: Sequence[Part], layout: Layout) -> None:
+    """Refuse if the names of the files or folders seem to be places, and otherwise warn."""
     origins = [part.file.origin() for part in parts]
     if not all(origins):
         return
     has_folders = len({origin[FOLDER_NAME] for origin in origins}) > 1
-    kind, key = ("folder", FOLDER_NAME) if has_folders else ("file", FILE_NAME)
+    kind = "folder" if has_folders else "file"
+    key = FOLDER_NAME if has_folders else FILE_NAME
     names, codes = np.unique([origin[key] for origin in origins], return_inverse=True)
-    advice = [Advice(f"If each {kind} is a place's", {"label": key})]
+    advice = [Advice(f"If each {kind} is one place", {"label": key})]
     are_positions = all(map(_POSITION_NAME.fullmatch, names))
     if are_positions:
         advice.insert(0, Advice(f"If each {kind}'s name has its x and y", {"xy": key}))

@@ -1,9 +1,10 @@
-"""A magnetometer or an accelerometer has an x, a y and a z too, but they are no position."""
+"""Checking that columns called x, y and z are not a magnetometer's or an accelerometer's."""
 
 import numpy as np
 
 from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.errors import Advice, InputError
+from vtrs_fast.readers.checks.place_groups import SAMPLED_SCANS
 from vtrs_fast.readers.chunk import Chunk
 from vtrs_fast.readers.grouping import patterns
 from vtrs_fast.readers.layout import Layout
@@ -12,18 +13,21 @@ from vtrs_fast.readers.values.cells import NumberStyle
 from vtrs_fast.text import some_of
 
 _FEWEST_SCANS = 20  # to show how the points move
-_JUDGED_SCANS = 5000
-_STRONGEST_FIELD = 100  # microtesla
-_STEADY_SPREAD = 0.2  # of the usual length
+_STRONGEST_FIELD = 100  # microtesla; gravity, in m/s², is smaller too
+_STEADY_SPREAD = 0.2  # the standard deviation of the vectors' lengths, over their median
 
 
 def require_no_sensor(chunk: Chunk, options: ReadOptions, layout: Layout) -> None:
-    """Refuse three axes that jump about alike, unless only they can explain the readings."""
+    """Refuse the file if x, y and z all jump about from scan to scan.
+
+    They pass if they explain the readings and the file has no label, since scattered positions in
+    three dimensions jump about too.
+    """
     is_stated = options.x is not None or options.y is not None
     if is_stated or len(chunk) < _FEWEST_SCANS or not chunk.columns.keys() >= {"x", "y", "z"}:
         return
-    if len(chunk) > _JUDGED_SCANS:
-        chunk = chunk.take(np.arange(len(chunk)) < _JUDGED_SCANS)
+    if len(chunk) > SAMPLED_SCANS:
+        chunk = chunk.take(np.arange(len(chunk)) < SAMPLED_SCANS)
     axes = [chunk.columns[axis] for axis in "xyz"]
     style = NumberStyle.of(options, layout.decimal)
     x, y, z = (axis.numbers_or_none(style) for axis in axes)
@@ -36,10 +40,10 @@ def require_no_sensor(chunk: Chunk, options: ReadOptions, layout: Layout) -> Non
 
     names = [axis.name for axis in axes]
     advice = [
-        Advice("If they are a sensor's", {"ignore": listed_names(names)}),
+        Advice("If they come from a sensor", {"ignore": listed_names(names)}),
         Advice("If they are a position", {"x": names[0], "y": names[1]}),
     ]
-    cells = 3 * _thirds(x) + _thirds(y)
+    cells = 3 * _thirds(x) + _thirds(y)  # of a grid of 3 by 3
     if not _has_steady_length(x, y, z) and patterns.explains_readings(chunk.readings, cells):
         if "label" not in chunk.columns:
             return
@@ -56,6 +60,6 @@ def _has_steady_length(x: Floats, y: Floats, z: Floats) -> bool:
 
 
 def _thirds(values: Floats) -> Indices:
-    """Whether each value is in the lowest, the middle or the highest third: 0, 1 or 2."""
+    """Return 0, 1 or 2 for each value in the lowest, the middle or the highest third."""
     edges = np.nanquantile(values, [1 / 3, 2 / 3])
     return np.digitize(values, edges).astype(np.int32)

@@ -1,8 +1,9 @@
-"""What a column holds, going by its values."""
+"""Recognising what kind of data a column holds, from its values alone."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from typing import Any, Literal
 
 from vtrs_fast.arrays import Floats
@@ -13,20 +14,21 @@ from vtrs_fast.readers.values.signal import USUAL_MARKERS
 from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey.names import MAC, find_mac
 
+# What a column's cells hold.
 Kind = Literal[
     "scan",  # MACs with their readings, in each cell
     "list",  # several MACs, or several readings, in each cell
-    "bssid",
+    "bssid",  # one MAC in each cell
     "time",
-    "rssi",
+    "rssi",  # numbers in the range of readings
     "silent",  # nothing but blanks and unheard markers
-    "whole",
-    "fraction",
+    "whole",  # other numbers, all of them integers
+    "fraction",  # other numbers, some with decimals
     "text",
 ]
 
 READING = r"(-\d{2,3}(?:\.\d+)?)\b"
-# A MAC and the first negative number after it, however a cell that holds a scan writes the two.
+# A MAC and the first negative number after it, whatever text stands between the two.
 MAC_AND_READING = re.compile(rf"(?is)({MAC})(?:(?!{MAC}).){{0,200}}?(?<![\w.-]){READING}")
 # The same for a name of any kind, as in `{'attic': -51}` or `attic=-51`.
 NAME_AND_READING = re.compile(
@@ -44,23 +46,30 @@ _POINT = re.compile(
     rf"(?i)(?:point ?z? ?)?[(\[{{]?\s*{_COORDINATE}{_BETWEEN}{_COORDINATE}"
     rf"(?:{_BETWEEN}{_COORDINATE})?\s*[)\]}}]?"
 )
-_AXIS_KEY = re.compile(r"""(?<=[{(])['"]?x['"]?[:=] ?|(?<=[, ])['"]?[yz]['"]?[:=] ?""")  # in order
-_JUDGED_CELLS = 20
-_JUDGED_CHARACTERS = 2000
-_LOUDEST_USUAL = -20.0  # dBm
+_AXIS_KEY = re.compile(
+    r"""(?<=[{(])['"]?x['"]?[:=] ?|(?<=[, ])['"]?[yz]['"]?[:=] ?"""
+)  # as in {x: 1, y: 2}
+_SAMPLED_CELLS = 20
+_SAMPLED_CHARACTERS = 2000
+_STRONGEST_USUAL_DBM = -20.0
+_LONGEST_POINT = 200  # characters
+_WEAKEST_UNSIGNED = 199  # dBm without the minus sign
+# Unix times from 2001 to 2039. A later end would take in Wi-Fi's frequencies in hertz.
+_EARLIEST_UNIX_TIME = 1e9
+_LATEST_UNIX_TIME = 2.2e9
 
 
 def markers_of(options: ReadOptions) -> set[float]:
-    """The numbers that could mean unheard in any file, and those that the caller states."""
+    """Return the numbers that may mean unheard: the usual ones, and those the caller states."""
     markers = {0.0, *(options.markers() or ())}
     return markers if options.units == "percent" else markers | USUAL_MARKERS
 
 
 def are_readings(
-    numbers: set[float | None], options: ReadOptions, loudest: float = _LOUDEST_USUAL
+    numbers: set[float | None], options: ReadOptions, loudest: float = _STRONGEST_USUAL_DBM
 ) -> bool:
-    """Whether at least half of the numbers, markers aside, could be readings."""
-    ranges = {"percent": (0, 100), "unsigned": (-loudest - 1, 199)}
+    """Whether at least half of the numbers could be readings, not counting unheard markers."""
+    ranges = {"percent": (0, 100), "unsigned": (-loudest - 1, _WEAKEST_UNSIGNED)}
     low, high = ranges.get(str(options.units), (WEAKEST, loudest))
     heard = numbers - markers_of(options)
     in_range = sum(number is not None and low < number <= high for number in heard)
@@ -72,13 +81,14 @@ def has_fraction(numbers: Collection[float | None]) -> bool:
 
 
 def kind_of(cells: list[Any], style: NumberStyle, options: ReadOptions) -> Kind:
+    """Classify a column by some of its cells. A kind of text needs a majority of them."""
     numbers = style.numbers_in(cells)
     if numbers <= markers_of(options):
         return "silent"
     texts = []
     if None in numbers:
-        filled = (cell for cell in cells[:_JUDGED_CELLS] if cell and not is_blank(cell))
-        texts = [str(cell)[:_JUDGED_CHARACTERS] for cell in filled]
+        filled = (cell for cell in cells[:_SAMPLED_CELLS] if cell and not is_blank(cell))
+        texts = [str(cell)[:_SAMPLED_CHARACTERS] for cell in filled]
     kinds = list(map(_kind_of_text, texts))
     for kind in ("scan", "bssid", "list", "time"):
         if 2 * kinds.count(kind) > len(texts):
@@ -93,7 +103,7 @@ def kind_of(cells: list[Any], style: NumberStyle, options: ReadOptions) -> Kind:
 
 
 def holds_one_pair_a_cell(cells: Iterable[object]) -> bool:
-    """Whether each cell of a "scan" column has only one MAC, so that others have the rest."""
+    """Whether no cell of a "scan" column has two MACs, so that a scan spans several cells."""
     counts = {len(ANY_MAC.findall(str(cell))) for cell in cells}
     return max(counts, default=0) == 1
 
@@ -111,45 +121,57 @@ def _kind_of_text(text: str) -> Kind:
 
 
 def _could_be_unix_time(number: float | None) -> bool:
-    """From 2001 to 2039, which leaves out Wi-Fi's frequencies in hertz."""
-    return number is not None and any(1e9 < number / ticks < 2.2e9 for ticks in (1, 1e3, 1e6, 1e9))
+    """Whether a number is a recent time in seconds, or in milli-, micro- or nanoseconds."""
+    if number is None:
+        return False
+    ticks_per_second = (1, 1e3, 1e6, 1e9)
+    return any(
+        _EARLIEST_UNIX_TIME < number / ticks < _LATEST_UNIX_TIME for ticks in ticks_per_second
+    )
 
 
 def point_in(cell: object) -> tuple[float, ...] | None:
-    """The two or three coordinates in a cell such as `[-3.1, 17.6]` or `POINT (2 5)`."""
-    found = _POINT.fullmatch(_AXIS_KEY.sub("", str(cell).strip()[:200]))
-    return found and tuple(float(number) for number in found.groups() if number)
+    """Return the two or three coordinates in a cell such as `[-3.1, 17.6]` or `POINT (2 5)`."""
+    found = _POINT.fullmatch(_AXIS_KEY.sub("", str(cell).strip()[:_LONGEST_POINT]))
+    if found is None:
+        return None
+    return tuple(float(number) for number in found.groups() if number)
 
 
 def are_points(cells: Sequence[Any], style: NumberStyle | None) -> bool:
-    """Whether cells hold positions: not a few readings each, nor numbers in this `style`."""
+    """Whether the cells hold positions.
+
+    Cells with a few readings each do not count. Nor do cells such as "3,4", if they are numbers in
+    the given `style`.
+    """
     filled = [cell for cell in cells if not is_blank(cell)]
     points = [point for point in map(point_in, filled) if point]
     if not points or len(points) < len(filled):
         return False
     if style is not None and None not in style.numbers_in(filled):
         return False
-    numbers = {number for point in points for number in point} - USUAL_MARKERS - {0}
-    in_range = all(WEAKEST < number <= _LOUDEST_USUAL for number in numbers)
-    is_precise = any(round(number, 2) != number for number in numbers)  # as degrees are
+    numbers = set(chain.from_iterable(points)) - USUAL_MARKERS - {0}
+    in_range = all(WEAKEST < number <= _STRONGEST_USUAL_DBM for number in numbers)
+    is_precise = any(round(number, 2) != number for number in numbers)  # unlike a reading
     return is_precise or not in_range
 
 
 class Sample(ABC):
-    """The first rows of some columns, by which their roles are judged."""
+    """The first rows of a table or of JSON's fields, from which roles are decided."""
 
     style: NumberStyle
     options: ReadOptions
 
     @abstractmethod
     def distinct(self, column: int) -> list[Any]:
-        """Some of a column's distinct cells."""
+        """Return some of a column's distinct cells."""
 
     @abstractmethod
     def first_rows(self, column: int) -> Column:
-        """A column's cells, in order."""
+        """Return a column's first cells, in order."""
 
     def kind(self, column: int, cells: int | None = None) -> Kind:
+        """Classify a column, by at most this number of distinct `cells`."""
         return kind_of(self.distinct(column)[:cells], self.style, self.options)
 
     def numbers(self, column: int) -> Floats | None:
@@ -159,7 +181,7 @@ class Sample(ABC):
         return len(set(self.first_rows(column).numbered().tolist()))
 
     def holds_names(self, column: int) -> bool:
-        """Whether each cell is a number or a piece of text, and no list or object."""
+        """Whether each cell is a single number or piece of text, and not a list or an object."""
         try:
             self.first_rows(column).numbered()
         except InputError:

@@ -1,4 +1,4 @@
-"""Finds the columns that the caller's options name."""
+"""Finding the columns that the caller's options name. These are the "stated" columns."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -8,15 +8,18 @@ from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import AT_REPEATS, FIELD_ROLES, LONG_ROLES, ReadOptions, option
 from vtrs_fast.text import some_of
 
+_NAMES_SHOWN = 20
+# These roles may be made of several columns, as in `bssid="major,minor"`.
 _COMPOSITE_ROLES = ("floor", "building", "label", "device", "scan", "bssid")
 
 
 def stated_columns(names: Sequence[str], options: ReadOptions) -> dict[str, list[int]]:
-    """The columns of each role that an option names."""
+    """Return the columns of each role that an option names."""
     stated = {}
     for role in (*FIELD_ROLES, *LONG_ROLES):
-        wanted = _stated_names(names, options, role)
-        columns = [column for name in wanted for column in _find(names, name, role)]
+        columns = []
+        for name in _stated_names(names, options, role):
+            columns += _find(names, name, role)
         if columns:
             stated[role] = columns
     # A column may be a part of the scan's id beside its own role.
@@ -29,16 +32,19 @@ def stated_columns(names: Sequence[str], options: ReadOptions) -> dict[str, list
 def require_stated_columns(
     names: Sequence[str], options: ReadOptions, layout: Layout, has_readings: bool = False
 ) -> None:
+    """Raise an error if an option names a column that is needed, and is not in the table."""
     # One set of options may serve a survey, and scans that lack some of its columns.
     needs_fields = not layout.purpose.is_log and options.positions is None
     for role in (*FIELD_ROLES, *LONG_ROLES):
-        if has_readings if role in LONG_ROLES else needs_fields:
+        is_needed = has_readings if role in LONG_ROLES else needs_fields
+        if is_needed:
             for name in _stated_names(names, options, role):
                 if not _matching(names, name):
                     raise _no_single_column(names, role, name, 0)
 
 
 def _stated_names(names: Sequence[str], options: ReadOptions, role: str) -> list[str]:
+    """Return the column names in a role's option. A name with a comma may be one or several."""
     wanted = getattr(options, role)
     if wanted is None or (role, wanted) == ("scan", AT_REPEATS):
         return []
@@ -49,7 +55,7 @@ def _stated_names(names: Sequence[str], options: ReadOptions, role: str) -> list
 def find_columns(
     names: Sequence[str], options: ReadOptions, keyword: str, required: bool
 ) -> list[int]:
-    """The columns that an option lists, by their names or by patterns with `*`."""
+    """Return the columns that an option lists, by their names or by patterns with `*`."""
     wanted = options.names(keyword)
     if not wanted:
         return []
@@ -61,7 +67,9 @@ def find_columns(
         columns = by_name.get(name) or _matching(names, name)
         if not columns:
             pattern = name.casefold()
-            columns = [c for c, each in enumerate(names) if fnmatchcase(each.casefold(), pattern)]
+            columns = [
+                column for column, each in enumerate(names) if fnmatchcase(each.casefold(), pattern)
+            ]
         if required and not columns:
             raise _no_single_column(names, keyword, name, 0)
         found |= dict.fromkeys(columns)
@@ -69,6 +77,7 @@ def find_columns(
 
 
 def _find(names: Sequence[str], wanted: str, keyword: str) -> list[int]:
+    """Return a list of the one column with this name, which is empty if there is none."""
     columns = _matching(names, wanted)
     if len(columns) > 1:
         raise _no_single_column(names, keyword, wanted, len(columns))
@@ -76,12 +85,12 @@ def _find(names: Sequence[str], wanted: str, keyword: str) -> list[int]:
 
 
 def _matching(names: Sequence[str], wanted: str) -> list[int]:
-    """The columns of that name; failing that, in any case."""
+    """Return the columns with exactly this name, or else those that differ only in case."""
     exact = [column for column, name in enumerate(names) if name == wanted]
     folded = wanted.strip().casefold()
     return exact or [column for column, name in enumerate(names) if name.casefold() == folded]
 
 
 def _no_single_column(names: Sequence[str], keyword: str, wanted: str, found: int) -> InputError:
-    cause = f"names {found or 'no'} columns; the file has {some_of(names, 20)}"
+    cause = f"names {found or 'no'} columns; the file has {some_of(names, _NAMES_SHOWN)}"
     return InputError(f"{option(keyword, wanted)} {cause}")

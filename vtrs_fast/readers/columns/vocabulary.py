@@ -1,4 +1,4 @@
-"""What a column's name says about it."""
+"""Recognising what a column means from its name alone, in several languages."""
 # ruff: noqa: SIM905
 
 import re
@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 from vtrs_fast.survey.names import find_mac
 
+# The roles whose cells are names.
 NAMING_ROLES = ("floor", "level", "building", "label", "device", "owner")
-# A lower rank is a stronger claim to a role.
+# A rank says how surely a name has its role, and lower is surer. Known names rank below GUESS.
 GUESS = 100  # from this rank on, a name only suggests its role
-WEAK_GUESS = 200  # by the last of its words
+WEAK_GUESS = 200  # only the name's last word suggests its role
 
+# Optional parts of the names below.
 _ID = "(id|name|no|nr|num|number|label|index|idx|code)?"
 _UNIQUE = "(uuid|uid|guid|serial)"
-_OF = (
+_POSITION = (
     "(pos|position|posicion|coo?rd?s?|coordinates?|coordenada|coordonnee|koordinate|loc|location"
     "|true|real|ref|gt|rp|utm|local|map|gps|current|坐标){0,2}"
 )
@@ -27,11 +29,11 @@ _RADIO = "(ap|wifi|wlan|ble|bt|beacon|router|network)?"
 _ROLE_NAMES = [
     ("x", f"x{_UNIT}"),
     ("y", f"y{_UNIT}"),
-    ("x", f"{_OF}(x|east|easting){_OF}{_UNIT}|ecoord|[pc]x|横坐标"),
-    ("y", f"{_OF}(y|north|northing){_OF}{_UNIT}|ncoord|[pc]y|纵坐标"),
-    ("x", f"{_OF}(lon|lng|long|longitud|longitude|longitudine|经度){_UNIT}"),
-    ("y", f"{_OF}(lat|latitud|latitude|latitudine|纬度){_UNIT}"),
-    ("z", f"{_OF}z{_OF}{_UNIT}"),
+    ("x", f"{_POSITION}(x|east|easting){_POSITION}{_UNIT}|ecoord|[pc]x|横坐标"),
+    ("y", f"{_POSITION}(y|north|northing){_POSITION}{_UNIT}|ncoord|[pc]y|纵坐标"),
+    ("x", f"{_POSITION}(lon|lng|long|longitud|longitude|longitudine|经度){_UNIT}"),
+    ("y", f"{_POSITION}(lat|latitud|latitude|latitudine|纬度){_UNIT}"),
+    ("z", f"{_POSITION}z{_POSITION}{_UNIT}"),
     ("floor", f"(floor|flr|fl|storey|story){_ID}|floorlevel"),
     ("floor", "etage|stockwerk|geschoss|planta|piso|andar|piano|pietro|этаж|楼层|階|lantai"),
     ("building", f"(building|bldg|bld){_ID}"),
@@ -48,7 +50,7 @@ _ROLE_NAMES = [
     ("device", "gerae?t|appareil|dispositivo|aparelho|celular|telefono?|устройство|设备|perangkat"),
     ("model", "(device|phone)?model|did"),
     ("owner", f"(user|badge|tag|person|client|subject|surveyor|participant)({_ID}|{_UNIQUE})|imei"),
-    ("time", f"scan(timestamp|datetime|time|ts){_CLOCK_UNIT}"),  # beside each AP's own
+    ("time", f"scan(timestamp|datetime|time|ts){_CLOCK_UNIT}"),  # beats each reading's own time
     ("time", f"(unix)?(timestamp|datetime){_CLOCK_UNIT}"),
     ("time", f"(unix)?(time|epoch|ts|t){_CLOCK_UNIT}|millis|micros"),
     ("time", f"(uptime|elapsed|elapsedtime|timeelapsed){_CLOCK_UNIT}"),
@@ -120,11 +122,11 @@ _BOOKKEEPING = frozenset(
     note notes comment comments description remark remarks total sum best strongest rss rssi signal
     dbm db connected other power gps floor raw x y z""".split()
 )
-# Words in the names of positions and labels.
+# Words for a position or a label that is not where the scan was really taken.
 _ESTIMATES = frozenset("est estimate estimated pred predicted guess guessed".split())
-_OF_A_RADIO = frozenset("ap beacon anchor".split())
-# Axes with these may be a sensor's, and so need values that look like a position.
-_DOUBTFUL_AXIS_WORDS = frozenset("a g m v dist distance offset".split())
+_TRANSMITTER_WORDS = frozenset("ap beacon anchor".split())
+# An axis with one of these words may be a sensor's, so its values must look like a position.
+_AMBIGUOUS_AXIS_WORDS = frozenset("a g m v dist distance offset".split())
 _POSITION_WORDS = frozenset(
     """pos position pose loc location coord coords coordinate coordinates cor xy point place ground
     grid map world global tag robot uwb slam odom amcl user ue field""".split()
@@ -145,9 +147,11 @@ BEACON_WORDS = frozenset("uuid major minor".split())
 
 
 class Meaning(NamedTuple):
-    """A role; or else "ap", "other" for what is never an AP, or "unknown".
+    """What a name says about its column, and how surely.
 
-    An AP's rank is 0 if its name says nothing else, and `GUESS` if its values must agree.
+    `role` is a role, or "ap" for an AP's name, "other" for a known name that has no role and is
+    never an AP's, or "unknown". An AP's `rank` is 0 if the name is certainly an AP's, and `GUESS`
+    if the column's values must confirm that.
     """
 
     role: str
@@ -159,6 +163,7 @@ LIKELY_AP = Meaning("ap", GUESS)
 
 
 def words_of(name: str) -> list[str]:
+    """Split a name such as `trueX_2` into lower-case words and numbers."""
     return [word.lower() for word in _WORD.findall(name[:_LONGEST_NAME])]
 
 
@@ -172,6 +177,7 @@ def role_of(name: str) -> str:
 
 @lru_cache(maxsize=16_384)
 def meaning(name: str) -> Meaning:
+    """Return the role that a column's name suggests, with its rank."""
     name = name[:_LONGEST_NAME]
     if _PLAIN_AP.fullmatch(name):
         return PLAIN_AP
@@ -188,6 +194,7 @@ def meaning(name: str) -> Meaning:
 
 
 def _known_name(name: str) -> Meaning | None:
+    """Look a name up in `_ROLE_NAMES`, ignoring case, accents, punctuation and brackets."""
     folded = unicodedata.normalize("NFKD", name).casefold()  # so that accents come off below
     bare = re.sub(r"[\W_]", "", _BRACKETED.sub("", folded))
     known = _ROLE.fullmatch(bare)
@@ -195,15 +202,16 @@ def _known_name(name: str) -> Meaning | None:
         return None
     row = int(str(known.lastgroup)[1:])
     role = _ROLE_NAMES[row][0]
-    rank = 2 * row
+    rank = 2 * row  # which leaves a rank free after each row, for its names that end in "id"
     if role in NAMING_ROLES and bare.endswith("id"):  # `zoneName` says more than `zoneId`
         rank += 1
-    if role in ("owner", "z"):
+    if role in ("owner", "z"):  # these names often mean something else
         rank += GUESS
     return Meaning("device" if role == "model" else role, rank)
 
 
 def _by_words(name: str) -> Meaning:
+    """Guess the meaning of an unknown name from the words in it."""
     words = words_of(_BRACKETED.sub("", name))
     is_measure = not _SENSORS.isdisjoint(words)
     if len(words) > 1 and not _ESTIMATES.isdisjoint(words) and words[-1] in _LAST_WORDS:
@@ -222,10 +230,10 @@ def _by_words(name: str) -> Meaning:
     if len(words) == 2 and words[0] in ("rss", "rssi") and len(words[1]) == 1:
         return LIKELY_AP
     may_be_network = is_measure and re.search(r" \d+$", name) is not None
-    said = {word for word in words if not word.isdigit()}
-    if said and said <= _SENSORS | _AVERAGES | _BOOKKEEPING and not may_be_network:
+    non_numbers = {word for word in words if not word.isdigit()}
+    if non_numbers and non_numbers <= _SENSORS | _AVERAGES | _BOOKKEEPING and not may_be_network:
         return Meaning("other", 0)
-    return LIKELY_AP if said & {"rss", "rssi"} else Meaning("unknown", 0)
+    return LIKELY_AP if non_numbers & {"rss", "rssi"} else Meaning("unknown", 0)
 
 
 def is_measurement(name: str) -> bool:
@@ -235,12 +243,13 @@ def is_measurement(name: str) -> bool:
 
 
 def names_only(name: str, things: frozenset[str]) -> bool:
-    """Whether a column names one of the things, as `tag_id` does, and `tag_moving` does not."""
+    """Whether a name only identifies one of the things: `tag_id` does, `tag_moving` does not."""
     words = {word for word in words_of(name) if not word.isdigit()}
     return bool(words & things) and words <= things | ID_WORDS
 
 
 def says_position(name: str) -> bool:
+    """Whether a name has a word that marks a position, such as `pose` or `true`."""
     return has_word(name, _POSITION_WORDS | TRUTH_WORDS | {"lat", "lon", "latlon", "latlng"})
 
 
@@ -258,22 +267,23 @@ class Axis(NamedTuple):
 
 
 def axis_of(name: str) -> Axis | None:
+    """Return the axis that a name mentions, unless it is clearly not a scan's position."""
     spaced = re.sub(r"(?i)(^[xyz])|_m$", r"\1 ", _BRACKETED.sub("", name))
     words = words_of(spaced)
     axes = [word for word in words if word in _AXES]
     rest = [word for word in words if word not in _AXES]
-    never_positions = (_SENSORS - _DOUBTFUL_AXIS_WORDS) | _ESTIMATES | _OF_A_RADIO
+    never_positions = (_SENSORS - _AMBIGUOUS_AXIS_WORDS) | _ESTIMATES | _TRANSMITTER_WORDS
     if len(axes) != 1 or not never_positions.isdisjoint(rest):
         return None
     spelling = "letter" if len(axes[0]) == 1 else "word"
-    return Axis(_AXES[axes[0]], (*rest, spelling), not _DOUBTFUL_AXIS_WORDS.isdisjoint(rest))
+    return Axis(_AXES[axes[0]], (*rest, spelling), not _AMBIGUOUS_AXIS_WORDS.isdisjoint(rest))
 
 
 class Subject(NamedTuple):
     """What a column is about. `AP1`, `AP1 mean` and `AP1 RTT` have one subject."""
 
     name: str
-    directness: int  # READINGS, AVERAGE or OTHER_MEASURE
+    directness: int  # how near the column is to raw readings: one of the three below
 
 
 READINGS = 0
@@ -282,24 +292,28 @@ OTHER_MEASURE = 2
 
 
 def subject_of(name: str) -> Subject:
+    """Return the AP that a column is about, and whether it has that AP's readings."""
     name = _QUANTILE.sub(" quantile", name)
     found = find_mac(name)
     words = words_of(found[1] if found else name)
-    if not _MEASURES_OF_AN_AP.isdisjoint(words) and role_of(name) != "unknown":  # not "Home Max"
+    if (
+        not _MEASURES_OF_AN_AP.isdisjoint(words) and role_of(name) != "unknown"
+    ):  # "Home Max" is a network
         directness = OTHER_MEASURE
     else:
         directness = READINGS if _AVERAGES.isdisjoint(words) else AVERAGE
     if found:
         return Subject(found[0], directness)
-    aside = _MEASURES_OF_AN_AP | _AVERAGES | _READING_WORDS
-    return Subject(" ".join(word for word in words if word not in aside), directness)
+    qualifiers = _MEASURES_OF_AN_AP | _AVERAGES | _READING_WORDS
+    return Subject(" ".join(word for word in words if word not in qualifiers), directness)
 
 
 def says_percent(name: str) -> bool:
+    """Whether a name says that its numbers are percentages."""
     return re.search(r"\(%\)|\[%\]|[ _\d]%$|percent|(\b|_)pct\b", name.lower()) is not None
 
 
 def time_unit_of(name: str) -> str | None:
-    """The unit of time that a name ends in, if any."""
+    """Return the unit of time that a name ends in, if any."""
     words = words_of(name)
     return _TIME_UNITS.get(words[-1]) if words else None

@@ -1,4 +1,4 @@
-"""What the name of a file, of its folder or of a sheet says about all the scans in it."""
+"""Using the name of a file, of its folder or of a sheet as a column for all the scans in it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,9 +11,11 @@ from vtrs_fast.readers.values.cells import Column
 
 
 class Origin:
-    """Values that stand for columns, under names such as `@file`, or `floor` for `floor=2/`.
+    """The values that a file's path gives to all its scans, as if they were constant columns.
 
-    `options` are the caller's, less those that name one of these.
+    Their names are `@file`, `@folder` and `@sheet`, or keys such as `floor` for a folder called
+    `floor=2`. The attribute `options` has the caller's options, except those that name one of these
+    values: the file's own columns are read with it.
     """
 
     def __init__(self, values: Mapping[str, str], options: ReadOptions, layout: Layout) -> None:
@@ -22,18 +24,19 @@ class Origin:
         stated = {role: getattr(options, role) for role in FIELD_ROLES}
         self._stated = {role: name for role, name in stated.items() if name in values}
         self.options = replace(options, **dict.fromkeys(self._stated)) if self._stated else options
+        # A key such as `floor` gets its role by its name, unless an option gives that role.
         unused = values.keys() - {*self._stated.values(), *options.names("ignore")}
         named = {role_of(name): name for name in sorted(unused) if not name.startswith("@")}
-        self._named = {role: name for role, name in named.items() if stated.get(role, "") is None}
+        free_roles = {role for role, name in stated.items() if name is None}
+        self._named = {role: name for role, name in named.items() if role in free_roles}
         if not set(PLACE_ROLES).isdisjoint(self._stated | self._named):
             layout.state.place_is_in_name = True
 
     def added_to(self, chunk: Chunk) -> Chunk:
-        """A stated role replaces the file's own column. One that a name implies does not."""
+        """Add the values to a chunk. Only a value that an option names replaces a column."""
         implied = {role: name for role, name in self._named.items() if role not in chunk.columns}
         for role, name in (implied | self._stated).items():
             self._layout.give_role(role, [name])
-            chunk = chunk.with_columns(
-                {role: Column.constant(name, self._values[name], chunk.lines)}
-            )
+            column = Column.constant(name, self._values[name], chunk.lines)
+            chunk = chunk.with_columns({role: column})
         return chunk

@@ -1,10 +1,11 @@
-"""From paths, folders and lists of them to the files that are read."""
+"""Listing the files that a path, a folder or a list of them stands for, and opening each."""
 
 import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import unquote
@@ -15,11 +16,15 @@ from vtrs_fast.readers.formats import parquet
 from vtrs_fast.readers.options import FILE_NAME, FOLDER_NAME, File
 from vtrs_fast.text import printable
 
-_NO_DATA = {".png", ".jpg", ".jpeg", ".svg", ".pdf", ".md", ".html", ".py", ".ipynb", ".vtrs"}
-_DATA = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".xls", ".parquet", ".gz"}
+_OTHER_SUFFIXES = {
+    *(".png", ".jpg", ".jpeg", ".svg", ".pdf"),
+    *(".md", ".html", ".py", ".ipynb", ".vtrs"),
+}
+_DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".xls", ".parquet", ".gz"}
 _HIDDEN = re.compile(r"(^|/)(\.|~\$|__)")
-_SET_ASIDE = re.compile(r"(^|/)_[^/=]*(/|$)")
-_PARTITION = re.compile(r"([^=/]+)=([^/]*)/")
+_UNDERSCORED = re.compile(r"(^|/)_[^/=]*(/|$)")
+_PARTITION = re.compile(r"([^=/]+)=([^/]*)/")  # a folder such as `floor=2/`
+_MOST_DIGITS = 20
 
 
 @dataclass(frozen=True)
@@ -27,34 +32,37 @@ class Input:
     """One file, or the Parquet files of a partitioned folder, which are one table."""
 
     path: File
-    is_found: bool = False  # in a folder, which may hold other things too
+    is_found: bool = False  # it was found in a folder, so it may well hold no scans
     partition: dict[str, str] = field(default_factory=dict)  # from folders such as `floor=2`
-    parts: list[str] = field(default_factory=list)  # of a partitioned table
+    parts: list[str] = field(default_factory=list)  # the files of a partitioned table
 
     @property
     def name(self) -> str:
         return name_of(self.path)
 
     def origin(self) -> dict[str, str]:
-        """The values that its path gives to all its scans."""
+        """Return the values that the path gives to all the file's scans. See `Origin`."""
         if not self.name or self.parts:
             return {}
         path = Path(os.path.abspath(self.name.removesuffix(".gz")))
-        # The ".5" of "3_1.5" is no suffix.
+        # The ".5" of "3_1.5" is not a suffix.
         stem = re.sub(r"\.[^\W\d]\w*$", "", path.name)
         return {FILE_NAME: stem, FOLDER_NAME: path.parent.name, **self.partition}
 
 
 @dataclass
 class Inputs:
+    """The files to read, and a record of those that were skipped."""
+
     files: list[Input] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)  # pictures, code, notes and the like
-    without_scans: list[str] = field(default_factory=list)  # those of them that were opened
+    without_scans: list[str] = field(default_factory=list)  # those that were opened first
     warnings: list[str] = field(default_factory=list)
     advice: list[Advice] = field(default_factory=list)  # on the first skipped file that had any
 
     @classmethod
     def of(cls, path: Any) -> "Inputs":
+        """List the files of a path, a folder, an open file, or a list of these."""
         inputs = cls()
         inputs._add(path)
         return inputs
@@ -73,14 +81,15 @@ class Inputs:
             self.files.append(Input(path))
 
     def _add_folder(self, folder: Path) -> None:
+        """Add the files in a folder and its subfolders, except those that cannot be data."""
         found = []
         for file in sorted(filter(Path.is_file, folder.rglob("*")), key=_in_natural_order):
             inner = file.relative_to(folder).as_posix()
-            if _HIDDEN.search(inner) or file.suffix.lower() in _NO_DATA:
+            if _HIDDEN.search(inner) or file.suffix.lower() in _OTHER_SUFFIXES:
                 self.passed_over.append(name_of(file))
-            elif _SET_ASIDE.search(inner):
+            elif _UNDERSCORED.search(inner):
                 self.passed_over.append(name_of(file))
-                if file.suffix.lower() in _DATA:
+                if file.suffix.lower() in _DATA_SUFFIXES:
                     self.warnings.append(f"skipped {name_of(file)}: a name starts with `_`")
             else:
                 partition = {
@@ -89,7 +98,7 @@ class Inputs:
                 found.append(Input(str(file), is_found=True, partition=partition))
         parts = [each for each in found if each.partition and _is_parquet(each.path)]
         if parts:
-            keys = dict.fromkeys((key for each in parts for key in each.partition), "")
+            keys = dict.fromkeys(chain.from_iterable(each.partition for each in parts), "")
             self.files.append(
                 Input(folder, partition=keys, parts=[str(each.path) for each in parts])
             )
@@ -97,7 +106,7 @@ class Inputs:
         self.files += [each for each in found if each.path not in in_parts]
 
     def leave_out(self, paths: list[File]) -> None:
-        """A folder may also hold the files that an option names, and these are no scans."""
+        """Do not read these files as scans, if they were only found in a folder."""
         named = {os.path.realpath(each) for each in paths if isinstance(each, str | os.PathLike)}
         if named:
             self.files = [
@@ -107,7 +116,7 @@ class Inputs:
             ]
 
     def size(self) -> int | None:
-        """The bytes of all the files, or None if one is a pipe, and so cannot be read again."""
+        """Return the size of all the files in bytes, or None if one cannot be read twice."""
         size = 0
         for each in self.files:
             file: Any = each.path
@@ -125,7 +134,8 @@ class Inputs:
 
 
 def _in_natural_order(file: Path) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file))
+    """Return a key that sorts `2.csv` before `10.csv`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(_MOST_DIGITS), str(file))
 
 
 def _is_parquet(path: Any) -> bool:
@@ -134,6 +144,7 @@ def _is_parquet(path: Any) -> bool:
 
 
 def name_of(path: File) -> str:
+    """Return a file's name for messages, or "" if it has none."""
     name = path if isinstance(path, str | os.PathLike) else getattr(path, "name", None)
     return printable(os.fspath(name)) if isinstance(name, str | os.PathLike) else ""
 
@@ -152,6 +163,6 @@ def naming(path: File) -> Iterator[None]:
 
 @contextmanager
 def opened(path: Any) -> Iterator[BinaryIO]:
-    """The open file, with errors that name it. A file object is left open."""
+    """Open a file, and add its name to any error. A caller's file object is left open."""
     with naming(path), ExitStack() as stack:
         yield path if hasattr(path, "read") else stack.enter_context(open(path, "rb"))

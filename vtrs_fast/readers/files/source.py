@@ -1,4 +1,4 @@
-"""A file as a format sees it: its first bytes, or its text in blocks of whole lines."""
+"""An open file as a format sees it: its first bytes, or its text in blocks of whole lines."""
 
 import io
 import json
@@ -19,6 +19,10 @@ _MAGIC_BYTES = 128
 _OPENING_CHARACTERS = 1 << 14
 _OPENING_LINES = 8  # unless they are very long
 _LONGEST_OPENING = 1 << 20
+_COPY_BYTES = 1 << 22
+_BLOCK_CHARACTERS = 1 << 18
+_BINARY_TEST_CHARACTERS = 16  # a NUL among so many first characters marks a binary file
+_GZIP_MAGIC = b"\x1f\x8b"
 _CODE_PAGES = (
     Advice("If Windows wrote it in a Western European language", {"encoding": "cp1252"}),
     Advice("In Chinese", {"encoding": "gb18030"}),
@@ -28,13 +32,14 @@ _CODE_PAGES = (
 
 @contextmanager
 def refusing(message: str, *errors: Any, advice: Sequence[Advice] = ()) -> Iterator[None]:
-    """Turns a library's errors into ours. The message may show them with `{}`."""
+    """Turn a library's `errors` into an `InputError`. A `{}` in the message shows the original."""
     try:
         yield
     except InputError:
         raise
     except BaseException as error:
-        is_panic = type(error).__name__ == "PanicException"  # Rust's, which cannot be imported
+        # A library written in Rust raises this class when it panics. It cannot be imported.
+        is_panic = type(error).__name__ == "PanicException"
         if not (is_panic or isinstance(error, errors)):
             raise
         raise InputError(message.replace("{}", printable(error)), advice) from None
@@ -42,7 +47,10 @@ def refusing(message: str, *errors: Any, advice: Sequence[Advice] = ()) -> Itera
 
 @contextmanager
 def refusing_bad_bytes() -> Iterator[None]:
-    """Text is unpacked and decoded as it is needed, so these errors may come from any step."""
+    """Turn errors of decoding and of gzip into an `InputError`.
+
+    Text is unpacked and decoded only as it is needed, so they may come from any step.
+    """
     gzip_errors = (_gzip.BadGzipFile, EOFError, zlib_ng.error)
     with (
         refusing("the text is not Unicode, so name its encoding", UnicodeError, advice=_CODE_PAGES),
@@ -57,7 +65,11 @@ def require_unicode(text: str) -> None:
 
 
 class Source(io.BufferedIOBase):
-    """A binary file, which may be a pipe. Closing this leaves the file open."""
+    """A binary file, which may be a pipe. Closing this leaves the file open.
+
+    A format recognises its files by `magic`, their first bytes, or by `lines.opening`. Looking at
+    these consumes nothing that a reader of `lines` needs.
+    """
 
     def __init__(self, file: BinaryIO, name: str = "", encoding: str | None = None) -> None:
         self.name = name
@@ -84,21 +96,25 @@ class Source(io.BufferedIOBase):
     read1 = read
 
     def seekable_file(self) -> BinaryIO:
-        """The file for a reader that seeks."""
+        """Return a file that can seek. A pipe is copied into memory for that."""
         if self._file.seekable():
             return self._file
         copy = io.BytesIO()
-        while copy.write(self.read(1 << 22)):
+        while copy.write(self.read(_COPY_BYTES)):
             limits.require_within(self._bytes_read, limits.UNPACKED_BYTES, "bytes from a pipe")
         return copy
 
     @cached_property
     def lines(self) -> "Lines":
-        """Bytes that are not text pass as surrogates, since a network's name may be any bytes."""
-        is_packed = self.magic.startswith(b"\x1f\x8b")
+        """The file's text, unpacked if it is gzipped.
+
+        Bytes that cannot be decoded pass as surrogates, since a network's name may be any bytes.
+        Text that is actually used must be checked with `require_unicode`.
+        """
+        is_packed = self.magic.startswith(_GZIP_MAGIC)
         raw: Any = _gzip.open(self) if is_packed else self
         encoding = self._encoding or json.detect_encoding(raw.peek(4) if is_packed else self.magic)
-        with refusing(f"{option('encoding', encoding)} is no text encoding", LookupError):
+        with refusing(f"{option('encoding', encoding)} is not a text encoding", LookupError):
             text = io.TextIOWrapper(raw, encoding, "surrogateescape")
         characters = 0
 
@@ -110,15 +126,16 @@ class Source(io.BufferedIOBase):
             return piece
 
         lines = Lines(read)
-        if "\0" in lines.opening[:16]:
-            raise InputError("the file is binary, but is no workbook or Parquet; export it as CSV")
+        if "\0" in lines.opening[:_BINARY_TEST_CHARACTERS]:
+            raise InputError("the file is binary, but not a workbook or Parquet; export it as CSV")
         return lines
 
 
 class Lines:
-    """Text in blocks, of which `opening` can be looked at beforehand.
+    """Text that is read once, in blocks of whole lines.
 
-    `read` gives about so many characters, up to the end of a line unless that is past the limit.
+    `opening` has its first lines, and can be looked at beforehand. `read(size)` returns about
+    `size` characters, continuing to the end of a line unless that is past the limit.
     """
 
     def __init__(self, read: Callable[[int], str], opening: str = "") -> None:
@@ -133,6 +150,7 @@ class Lines:
         return cls(lambda size: "", text)
 
     def blocks(self, size: int) -> Iterator[str]:
+        """Yield all the text, including the opening, in blocks of about `size` characters."""
         block = self.opening + self.read(max(size - len(self.opening), 1))
         while block:
             last_line = len(block) - block.rfind("\n") - 1
@@ -143,10 +161,12 @@ class Lines:
             block = self.read(size)
 
     def each(self) -> Iterator[str]:
-        for block in self.blocks(1 << 18):
+        """Yield each line, without its line break."""
+        for block in self.blocks(_BLOCK_CHARACTERS):
             yield from block.removesuffix("\n").split("\n")
 
     def whole(self, remedy: str) -> str:
+        """Return all the text. If it is too long, the error suggests the `remedy`."""
         text = self.opening + self.read(limits.DOCUMENT_CHARACTERS)
         limits.require_within(len(text), limits.DOCUMENT_CHARACTERS, "characters", remedy)
         return text

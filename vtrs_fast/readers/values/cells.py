@@ -1,4 +1,4 @@
-"""Cells as people type them, and columns of cells that know their lines."""
+"""Reading cells as people type them, and `Column`, which holds a column's cells and their lines."""
 
 import math
 import re
@@ -25,10 +25,14 @@ _DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-
 _PLAIN_NUMBER = re.compile(r"-?\d+\.?\d*")
 _GROUPED_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}([,. ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _LONGEST_NUMBER = 400  # characters
+_MOST_UNHEARD_WORDS = 3  # a column with more different words is not one of readings
 
 
 class CellError(Exception):
-    """A cell that cannot be read. The message follows the cell's value in a sentence."""
+    """A cell cannot be read. The message continues a sentence, as in "is not a number".
+
+    `Column.convert` turns it into an `InputError` that names the column, the line and the value.
+    """
 
     def __init__(self, cause: str, advice: Sequence[Advice] = ()) -> None:
         super().__init__(cause)
@@ -36,12 +40,12 @@ class CellError(Exception):
 
 
 def text(cell: object) -> str:
-    """A cell as a name: 7 and a spreadsheet's 7.0 are both "7"."""
+    """Return a cell as a name, so that 7 and a spreadsheet's 7.0 are both "7"."""
     if isinstance(cell, str | int):
         return unicodedata.normalize("NFC", str(cell).strip())
     if isinstance(cell, list | dict | bytes):
         raise CellError("is neither text nor a number")
-    if cell is None or cell != cell:
+    if cell is None or cell != cell:  # only NaN differs from itself
         return ""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
@@ -54,22 +58,27 @@ def is_blank(cell: object) -> bool:
 
 @dataclass(frozen=True)
 class NumberStyle:
-    """How a file writes numbers. Only a stated mark makes `1,234` or `1.234` a thousand."""
+    """How a file writes its numbers.
+
+    `1,234` and `1.234` are read as a thousand and more only if the caller has stated the decimal
+    mark.
+    """
 
     decimal: str = "."
-    stated: bool = False
-    blank_words: frozenset[str] = frozenset()  # beside the usual ones
-    unit: str = ""  # which may follow a number, beside dBm and %
+    stated: bool = False  # the caller gave the decimal mark
+    blank_words: frozenset[str] = frozenset()  # words that count as blank, as well as `BLANKS`
+    unit: str = ""  # a unit that may follow a number, as dBm and % always may
 
     @classmethod
     def of(cls, options: ReadOptions, decimal: str) -> "NumberStyle":
         return cls(decimal, options.decimal is not None, options.unheard_words())
 
     def for_coordinates(self) -> "NumberStyle":
+        """Return the same style, but accepting "3.5 m"."""
         return replace(self, unit="m")
 
     def read(self, cell: Any) -> float:
-        """The number in a cell, or NaN if it is blank."""
+        """Return the number in a cell, or NaN if it is blank. Raise `CellError` otherwise."""
         try:
             if isinstance(cell, str | bool):
                 return self._read_text(str(cell)[:_LONGEST_NUMBER])
@@ -90,6 +99,7 @@ class NumberStyle:
         return float(self._without_grouping(cell).replace(",", "."))
 
     def _without_grouping(self, cell: str) -> str:
+        """Remove the marks between thousands, and refuse a mark that could be either kind."""
         grouped = _GROUPED_NUMBER.fullmatch(cell)
         if grouped is None:
             return cell
@@ -106,27 +116,32 @@ class NumberStyle:
         raise CellError("may have decimals or thousands", advice)
 
     def read_or_none(self, cell: object) -> float | None:
+        """Do as `read` does, but return None for a cell that is not a number."""
         try:
             return self.read(cell)
         except CellError:
             return None
 
     def numbers_in(self, cells: Iterable[Any]) -> set[float | None]:
-        """The distinct numbers, without blanks, and with None if there are other things."""
+        """Return the distinct numbers in the cells, with None for any text, and without blanks."""
         return {number for number in map(self.read_or_none, cells) if number == number}
 
 
 @dataclass(frozen=True)
 class Column:
-    """Row i holds `values[codes[i]]`, so each distinct cell is interpreted once."""
+    """A dictionary-encoded column, so that each distinct cell is interpreted only once.
+
+    Row i holds `values[codes[i]]`, and stands on line `lines[i]` of the file.
+    """
 
     name: str
-    values: Array  # numbers where all cells plainly are, and else objects
+    values: Array  # of a numeric type if all the cells are plain numbers, and else of objects
     codes: Indices
     lines: Ints
 
     @classmethod
     def of(cls, name: str, cells: list[Any] | Array, lines: Ints) -> "Column":
+        """Encode a list of cells. An array is kept as it is, with a code for each row."""
         own_codes = np.arange(len(cells), dtype=np.int32)
         if not isinstance(cells, list):
             return cls(name, cells, own_codes, lines)
@@ -139,12 +154,14 @@ class Column:
 
     @classmethod
     def constant(cls, name: str, cell: object, lines: Ints) -> "Column":
+        """Make a column with the same cell in every row."""
         return cls(name, np.array([cell], object), np.zeros(len(lines), np.int32), lines)
 
     @classmethod
     def join(cls, parts: Sequence["Column"], lines: Ints) -> "Column":
-        """The rows of one part after another."""
-        is_mixed = len({part.values.dtype.kind for part in parts}) > 1  # which would round ids
+        """Put the rows of the parts one after another."""
+        # Integers and floats are joined as objects, since floats would round long ids.
+        is_mixed = len({part.values.dtype.kind for part in parts}) > 1
         values = np.concatenate([part.values for part in parts], dtype=object if is_mixed else None)
         starts = np.cumsum([0] + [len(part.values) for part in parts[:-1]]).tolist()
         codes = [part.codes + start for part, start in zip(parts, starts, strict=True)]
@@ -152,7 +169,7 @@ class Column:
 
     @classmethod
     def combine(cls, parts: Sequence["Column"]) -> "Column":
-        """Columns of the same rows as one, with names such as "3-12" from a major and a minor."""
+        """Merge columns of the same rows into one, so that a major 3 and a minor 12 give "3-12"."""
         if len(parts) == 1:
             return parts[0]
         texts = [np.array(part.convert(text), object)[part.codes] for part in parts]
@@ -160,6 +177,7 @@ class Column:
         return cls.of(",".join(part.name for part in parts), cells, parts[0].lines)
 
     def take(self, rows: Array) -> "Column":
+        """Select rows, and drop the values that they do not use."""
         codes = self.codes[rows]
         used = np.bincount(codes, minlength=len(self.values)) > 0
         new_codes = used.cumsum(dtype=np.int32) - 1
@@ -171,22 +189,23 @@ class Column:
         return np.array(list(map(is_blank, self.values)), np.bool_).take(self.codes)
 
     def filled_down(self, blank: Bools) -> "Column":
-        """Each blank cell repeats the last filled one. Those above the first stay blank."""
+        """Fill each blank cell from the last filled one. Blanks at the top stay blank."""
         rows = np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))
         taken = self.take(rows)
         return Column(self.name, taken.values, taken.codes, self.lines)
 
     def convert(self, read: Callable[[Any], Any]) -> list[Any]:
-        """`read` of each of the values, not of each row."""
+        """Apply `read` to each of the `values`, and not to each row. Refuse a cell that fails."""
         converted: list[Any] = []
         try:
             converted.extend(map(read, self.values.tolist()))
         except CellError as error:
-            self.refuse(self.codes == len(converted), str(error), error.advice)
+            failed_code = len(converted)  # `extend` has kept the results before the error
+            self.refuse(self.codes == failed_code, str(error), error.advice)
         return converted
 
     def numbers(self, style: NumberStyle) -> Floats:
-        """Each row's number, NaN where it is blank."""
+        """Return each row's number, or NaN where it is blank."""
         numbers = self.values if self._are_plain_numbers(style) else self.convert(style.read)
         return np.asarray(numbers, np.float64).take(self.codes)
 
@@ -200,7 +219,7 @@ class Column:
         return types <= {int, float}
 
     def numbers_or_none(self, style: NumberStyle) -> Floats | None:
-        """The numbers, unless a cell holds something else, or an infinity."""
+        """Return the numbers, or None if a cell holds anything else or an infinity."""
         try:
             numbers = self.numbers(style)
         except InputError:
@@ -208,7 +227,7 @@ class Column:
         return None if np.isinf(numbers).any() else numbers
 
     def distinct(self) -> tuple[list[str], Indices]:
-        """The cells as names, each once, and each row's position among them."""
+        """Return the distinct cells as names, and the index of each row's name."""
         if self.values.dtype != object:
             numbers, codes = np.unique(self.values, return_inverse=True)
             return list(map(text, numbers.tolist())), codes.astype(np.int32).take(self.codes)
@@ -216,7 +235,7 @@ class Column:
         return merged.values.tolist(), merged.codes.take(self.codes)
 
     def numbered(self) -> Indices:
-        """A number for each row that is equal for equal names, and -1 where it is blank."""
+        """Return a number for each row, which is equal for equal names and -1 for a blank."""
         if self.values.dtype != object:
             numbers = np.unique(self.values, return_inverse=True)[1].astype(np.int32)
             return np.where(self.values == self.values, numbers, -1).take(self.codes)
@@ -224,9 +243,11 @@ class Column:
         return np.where(codes == names.index(""), -1, codes) if "" in names else codes
 
     def varies(self) -> bool:
+        """Whether the rows do not all have the same name."""
         return len(self.values) > 1 and bool(np.ptp(self.numbered()))
 
     def place(self, row: int) -> str:
+        """Say where a row's cell is in the file, for a message."""
         return f"column {quoted(self.name)}, line {self.lines[row]}"
 
     def refuse(self, rows: Bools, cause: str, advice: Sequence[Advice] = ()) -> None:
@@ -248,7 +269,9 @@ def refuse_as_readings(column: Column, style: NumberStyle, can_ignore: bool) -> 
             raise
         words = [str(cell).strip() for cell in column.values if style.read_or_none(cell) is None]
         advice = []
-        if len(words) <= 3 and not any(re.search(r"[\d,]", word) for word in words):
+        if len(words) <= _MOST_UNHEARD_WORDS and not any(
+            re.search(r"[\d,]", word) for word in words
+        ):
             unheard = sorted(style.blank_words) + words
             value = unheard if len(unheard) > 1 else unheard[0]
             advice.append(Advice(f"If {quoted(words[0])} means unheard", {"unheard": value}))

@@ -1,4 +1,4 @@
-"""Readings that are written as pairs of an AP's name and a strength."""
+"""Reading pairs of an AP's name and a strength, as long tables, JSON and scanners give them."""
 
 import re
 from functools import lru_cache
@@ -18,6 +18,7 @@ from vtrs_fast.survey.names import ApNames, bare_name
 from vtrs_fast.survey.readings import Readings
 
 _NETWORK_NAME = re.compile("(?i)(?<!b)ssid|name|network")
+# These stand in place of an AP's number, for a blank name and for a MAC that no AP has.
 _UNNAMED = -1
 _PLACEHOLDER = -2
 _PLACEHOLDER_MACS = ("00:00:00:00:00:00", "ff:ff:ff:ff:ff:ff")
@@ -32,6 +33,7 @@ class PairReader:
         self.forget_aps()
 
     def forget_aps(self) -> None:
+        """Start numbering the APs afresh, so that a long stream does not collect them all."""
         self.aps = ApNames()
         self._cached_number = lru_cache(limits.COLUMNS)(self._number)
 
@@ -43,13 +45,14 @@ class PairReader:
         locate: Locate | None = None,
         starts: Array | None = None,
     ) -> Readings:
-        """Each pair as a scan of its own; or, with `starts`, those from one start to the next.
+        """Return the pairs as readings, leaving out those that were not heard.
 
-        `locate` says where in the file a strength stands, for error messages.
+        `starts` has the index of each scan's first pair. Without it, each pair is a scan of its
+        own. `locate` says where in the file a strength stands, for error messages.
         """
         heard, rss = self.signal.heard(strengths, locate or names.place)
         aps = self._numbers(names)
-        if not _NETWORK_NAME.search(names.name):  # a hidden network has none
+        if not _NETWORK_NAME.search(names.name):  # a hidden network's name is blank
             names.refuse(heard & (aps == _UNNAMED), "is blank, but the row has a reading")
         heard &= aps >= 0
         seconds = None
@@ -63,11 +66,13 @@ class PairReader:
         return Readings(offsets, aps, rss, len(self.aps.names), ages=seconds).where(heard)
 
     def _numbers(self, names: Column) -> Indices:
+        """Return the number of each row's AP."""
         are_texts = set(map(type, names.values)) == {str}  # other cells may have no hash
         numbers = names.convert(self._cached_number if are_texts else self._number)
         return np.array(numbers, np.int32).take(names.codes)
 
     def _number(self, cell: object) -> int:
+        """Return the number of the AP that a cell names, adding the AP if it is new."""
         try:
             if self._layout.state.is_saved_survey and cell not in (None, ""):
                 return self.aps.append(saved_text(str(cell), self._layout.format))

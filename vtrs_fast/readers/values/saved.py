@@ -1,4 +1,4 @@
-"""Knowing a file that `Survey.save` wrote, and reading its names back as they were."""
+"""Recognising a file that `Survey.save` wrote, and reading its names back exactly."""
 
 import zlib
 from collections.abc import Sequence
@@ -20,6 +20,7 @@ def is_saved(names: Sequence[str]) -> bool:
 
 
 def is_saved_file(path: StrPath) -> bool:
+    """Whether a file is a saved survey, going by its header. An unreadable file is not."""
     with suppress(OSError, EOFError, ValueError, zlib.error), open(path, "rb") as file:
         opening = file.read(_OPENING_BYTES)
         if opening.startswith(b"PAR1"):
@@ -34,12 +35,12 @@ def is_saved_file(path: StrPath) -> bool:
 
 
 def saved_text(cell: str, file_format: str) -> str:
-    """A name as `save` was given it."""
+    """Return a name as `save` was given it, without the apostrophe that marks text in a CSV."""
     return cell if file_format == "parquet" else cell.lstrip(" ").removeprefix("'")
 
 
 def saved_names(cells: Array, file_format: str) -> Array:
-    """The same for a column's cells, which are numbers unless one is marked as text."""
+    """Return a column's names as `save` was given them: numbers, unless one is marked as text."""
     if cells.dtype != object:
         return cells
     texts = ["" if cell is None else str(cell) for cell in cells]

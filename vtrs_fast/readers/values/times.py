@@ -1,13 +1,13 @@
-"""A column of times, as seconds. Dates count from 1970, and a time of day alone from midnight."""
+"""Reading a column of times as seconds: from 1970 for dates, and from midnight for times of day."""
 
 import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast.arrays import Floats
+from vtrs_fast.arrays import Floats, Indices
 from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers.columns.vocabulary import time_unit_of
 from vtrs_fast.readers.options import ReadOptions, option
@@ -15,35 +15,45 @@ from vtrs_fast.readers.values.cells import BLANKS, Column, NumberStyle, text
 from vtrs_fast.survey.time_units import TICKS_PER_SECOND, is_date, unit_of_time
 
 MINUTE = 60  # seconds
+_HOUR = 3600  # seconds
 DAY = 86_400  # seconds
+# A spreadsheet counts days from 1900. Its dates are recognised from 1982 to 2064.
 _SHEET_DAYS_TO_1970 = 25_569
+_EARLIEST_SHEET_DAY = 30_000
+_LATEST_SHEET_DAY = 60_000
+_MILLISECOND = 1e-3
+_EARLIEST_TIMESTAMP = -1e9  # in 1938; an earlier date comes from the wrong format
 _DOTNET_TICKS_PER_SECOND = 1e7
 _DOTNET_SECONDS_TO_1970 = 62_135_596_800  # its ticks count from the year 1
-_DIGITS_ONLY = {12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by their number
+_DIGITS_ONLY = {12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by the number of digits
 _ISO_DAY = "%Y-%m-%d"
-_ISO_FORMATS = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%f", _ISO_DAY)  # as a workbook's come
+_ISO_FORMATS = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%f", _ISO_DAY)  # as sheets give them
 _DAY_FORMATS = (  # a column has few days, and all must fit one of these
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d-%b-%Y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d %B %Y"),
     *("%b %d, %Y", "%B %d, %Y", "%a %b %d %Y", "%a, %d %b %Y"),
 )
+# A time of day, with optional seconds, fraction, AM or PM, and offset from UTC.
 _CLOCK = (
     r"(?i)[ T_,-]*(?P<H>[01]?\d|2[0-3]):(?P<M>[0-5]\d)(?::(?P<S>[0-6]\d)(?:[.,:](?P<f>\d+))?)?"
     r"(?: ?(?P<p>[AP])M)?(?: ?(?:Z|UTC|GMT))?(?: ?(?P<zH>[+-]\d\d):?(?P<zM>\d\d)?)?"
 )
 _CLOCK_WITHOUT_COLONS = r"[ _T](\d\d)[-.]?(\d\d)[-.]?(\d\d)$"
-_JAVA_DAY = re.compile(r"\w{3} \w{3} \d+ ([A-Z]{3,5}) \d{4}")
+_JAVA_DAY = re.compile(r"\w{3} \w{3} \d+ ([A-Z]{3,5}) \d{4}")  # as in "Fri Mar 01 CST 2024"
 
 
 class Times(NamedTuple):
+    """A column's times, and how they were read."""
+
     seconds: Floats  # NaN where the cell is blank
     options: dict[str, str]  # those that would read the column the same way
-    is_plain_clock: bool = False  # numbers whose unit nothing shows
+    unit_is_assumed: bool = False  # they are numbers whose unit nothing shows, taken as seconds
 
 
 def read_times(
     column: Column, style: NumberStyle, time_format: str | None, unit: str | None = None
 ) -> Times:
+    """Read a column of numbers or of text. A time that is unclear is refused, with advice."""
     first = next((cell for cell in column.values if cell is not None and cell not in BLANKS), None)
     is_formatted = time_format and (type(first) is str or re.fullmatch("(%.)+", time_format))
     if not is_formatted and style.read_or_none(first) is not None:
@@ -52,6 +62,7 @@ def read_times(
 
 
 def times_or_nan(column: Column, style: NumberStyle, options: ReadOptions) -> Floats:
+    """Return a column's times in seconds, or NaN throughout if they cannot be read."""
     try:
         return read_times(column, style, options.time_format, options.time_unit).seconds
     except InputError:
@@ -64,11 +75,11 @@ def are_dates(seconds: Floats) -> bool:
 
 
 def unit_by_size(numbers: Floats) -> str | None:
-    """The unit of times that count from 1970, or of a spreadsheet's, which count days from 1900."""
+    """Return the unit with which the numbers are recent dates, or None if there is none."""
     latest = np.fmax.reduce(numbers, initial=0.0)
-    if 3e4 < latest < 6e4 and (numbers != numbers.round(6)).any():
+    if _EARLIEST_SHEET_DAY < latest < _LATEST_SHEET_DAY and _have_endless_decimals(numbers):
         seconds = (numbers - _SHEET_DAYS_TO_1970) * DAY
-        come_to_whole_seconds = np.nanmax(abs(seconds - seconds.round())) < 1e-3
+        come_to_whole_seconds = np.nanmax(abs(seconds - seconds.round())) < _MILLISECOND
         if come_to_whole_seconds and np.nanmax(numbers % 1):
             return "days"
     if is_date(latest / _DOTNET_TICKS_PER_SECOND - _DOTNET_SECONDS_TO_1970):
@@ -77,7 +88,13 @@ def unit_by_size(numbers: Floats) -> str | None:
     return unit if is_date(latest / TICKS_PER_SECOND[unit]) else None
 
 
+def _have_endless_decimals(numbers: Floats) -> bool:
+    """Whether some have more than six decimals, as fractions of a day do and clocks do not."""
+    return bool((numbers != numbers.round(6)).any())
+
+
 def in_seconds(numbers: Floats, unit: str | None) -> Floats:
+    """Convert numbers to seconds. "days" are a spreadsheet's, and "ticks" are .NET's."""
     if unit == "days":
         return ((numbers - _SHEET_DAYS_TO_1970) * DAY).round(3)
     if unit == "ticks":
@@ -88,25 +105,27 @@ def in_seconds(numbers: Floats, unit: str | None) -> Floats:
 
 
 def _numeric_times(column: Column, style: NumberStyle, stated: str | None) -> Times:
+    """Read numbers in the stated unit, or else the one that their name or size shows."""
     numbers = column.numbers(style)
-    column.refuse(np.isinf(numbers), "is no time")
+    column.refuse(np.isinf(numbers), "is not a time")
     if stated is None and (dates := _dates_in_digits(numbers)):
         return dates
     by_size = unit_by_size(numbers)
     # Parquet's timestamps come here as seconds, whatever their column is called.
-    unit = stated or (by_size if by_size == "s" else time_unit_of(column.name) or by_size)
+    by_name = None if by_size == "s" else time_unit_of(column.name)
+    unit = stated or by_name or by_size
     return Times(in_seconds(numbers, unit), {"time_unit": unit} if unit else {}, unit is None)
 
 
 def _dates_in_digits(numbers: Floats) -> Times | None:
-    """Numbers such as 20240301101540, if every one of them spells a date and a time."""
+    """Read numbers such as 20240301101540, if every one of them spells a date and a time."""
     is_known = ~np.isnan(numbers)
     first = f"{numbers[is_known.argmax()]:.0f}" if is_known.any() else ""
     time_format = _DIGITS_ONLY.get(len(first))
-    if time_format is None or not is_date(_moment(first, time_format)):
+    if time_format is None or not is_date(_timestamp(first, time_format)):
         return None
     distinct, codes = np.unique(numbers[is_known], return_inverse=True)
-    moments = np.array([_moment(text(each), time_format) for each in distinct.tolist()])
+    moments = np.array([_timestamp(text(each), time_format) for each in distinct.tolist()])
     if np.isnan(moments).any():
         return None
     seconds = np.full(len(numbers), np.nan)
@@ -115,13 +134,14 @@ def _dates_in_digits(numbers: Floats) -> Times | None:
 
 
 def _text_times(column: Column, time_format: str | None) -> Times:
+    """Read times that are text. `time_format` may describe the whole of them, or only the day."""
     texts = np.array(column.convert(text), object)
     filled = np.array([each not in BLANKS for each in texts])
     seconds = np.full(len(texts), np.nan)
     day_formats: Sequence[str] = ()
     first_day = ""
-    if time_format and re.search("%[HIMcX]", time_format):
-        seconds[filled] = [_moment(each, time_format, *_ISO_FORMATS) for each in texts[filled]]
+    if time_format and re.search("%[HIMcX]", time_format):  # it includes the time of day
+        seconds[filled] = [_timestamp(each, time_format, *_ISO_FORMATS) for each in texts[filled]]
     else:
         days, day_of_text, clock = _days_and_clocks(texts[filled].tolist())
         midnights, day_formats = _midnights(days, time_format)
@@ -138,19 +158,21 @@ def _text_times(column: Column, time_format: str | None) -> Times:
 
 
 def _why_unclear(first_day: str, day_formats: Sequence[str]) -> tuple[str, list[Advice]]:
+    """Return the cause and the advice for dates that could not be read."""
     if zoned := _JAVA_DAY.fullmatch(first_day):
         as_utc = {"time_format": f"%a %b %d %H:%M:%S {zoned[1]} %Y"}
         return "has a zone whose name is not unique", [Advice("To read it as UTC", as_utc)]
     if len(day_formats) > 1:
-        advice = [
-            Advice(f"If the {'day' if each[1] == 'd' else 'month'} is first", {"time_format": each})
-            for each in day_formats
-        ]
+        advice = []
+        for each in day_formats:
+            first = "day" if each.startswith("%d") else "month"
+            advice.append(Advice(f"If the {first} is first", {"time_format": each}))
         return "may have the day or the month first", advice
-    return f"is no time of a known form; give its strptime codes with {option('time_format')}", []
+    return f"is not in a known format; give its strptime codes with {option('time_format')}", []
 
 
-def _moment(typed: str, *formats: str) -> float:
+def _timestamp(typed: str, *formats: str) -> float:
+    """Return the seconds from 1970 by the first format that fits, or NaN. The default is UTC."""
     for each in formats:
         try:
             moment = datetime.strptime(typed, each)
@@ -160,8 +182,12 @@ def _moment(typed: str, *formats: str) -> float:
     return np.nan
 
 
-def _days_and_clocks(texts: list[str]) -> tuple[list[str], Any, Floats]:
-    """The distinct days as typed, each text's day, and its seconds from that midnight in UTC."""
+def _days_and_clocks(texts: list[str]) -> tuple[list[str], Indices, Floats]:
+    """Split each text into its day and its time of day.
+
+    Return the distinct days as typed, the index of each text's day, and each text's seconds from
+    that day's midnight in UTC.
+    """
     import pyarrow.compute as pc
 
     from vtrs_fast.readers.tables.arrow import ascii_array, coded
@@ -171,6 +197,7 @@ def _days_and_clocks(texts: list[str]) -> tuple[list[str], Any, Floats]:
     days, day_of_text = coded(pc.replace_substring_regex(array, _CLOCK, "", max_replacements=1))
 
     def part(name: str, read: Callable[[str], float] = float) -> Floats:
+        """Return one group of `_CLOCK` as a number for each text, or 0 where it is absent."""
         cells, codes = coded(pc.struct_field(parts, name))
         return np.array([read(cell) if cell else 0 for cell in cells], np.float64)[codes]
 
@@ -179,27 +206,32 @@ def _days_and_clocks(texts: list[str]) -> tuple[list[str], Any, Floats]:
     is_pm = part("p", lambda letter: letter in "Pp")
     hours = np.where(has_am_or_pm, hours % 12 + 12 * is_pm, hours)
     zone_hours = part("zH")
-    zone = 3600 * zone_hours + 60 * np.copysign(part("zM"), zone_hours)
-    clock = 3600 * hours + 60 * part("M") + part("S") - zone
+    zone = _HOUR * zone_hours + MINUTE * np.copysign(part("zM"), zone_hours)
+    clock = _HOUR * hours + MINUTE * part("M") + part("S") - zone
     clock += part("f", lambda digits: float(f"0.{digits}"))
     return [day.strip() for day in days], day_of_text, clock
 
 
 def _midnights(days: list[str], stated: str | None) -> tuple[Floats, list[str]]:
-    """Each day's start, NaN where it is unclear, and the formats that fit all the days."""
+    """Return the start of each day, and the formats that fit all the days.
+
+    A day is NaN if no format fits it, or if the fitting formats disagree about it.
+    """
     if not any(days):
         return np.zeros(len(days)), []
     formats = [stated] if stated else _possible_formats(days)
-    tried = {each: [_moment(day, each, _ISO_DAY) for day in days] for each in formats or [""]}
+    tried = {each: [_timestamp(day, each, _ISO_DAY) for day in days] for each in formats or [""]}
     fitting = [each for each in formats if not np.isnan(tried[each]).any()]
     if not fitting:
         return np.array(next(iter(tried.values()))), []
-    readings = np.array([tried[each] for each in fitting])
-    return np.where(np.ptp(readings, axis=0) == 0, readings[0], np.nan), fitting
+    results = np.array([tried[each] for each in fitting])
+    formats_agree = np.ptp(results, axis=0) == 0
+    return np.where(formats_agree, results[0], np.nan), fitting
 
 
 def _possible_formats(days: list[str]) -> list[str]:
-    formats = [each for each in _DAY_FORMATS if _moment(days[0], each) > -1e9]
+    """Return the usual formats that fit the first day."""
+    formats = [each for each in _DAY_FORMATS if _timestamp(days[0], each) > _EARLIEST_TIMESTAMP]
     has_short_year = any("%y" in each for each in formats)
     only_the_end_changes = len(days) > 1 and days[0][:-2] == days[-1][:-2]
     if has_short_year and only_the_end_changes:

@@ -1,0 +1,149 @@
+"""Reading all the files of a folder or a list, as one survey or as one stream of scans."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from vtrs_fast.errors import InputError, NoScansError
+from vtrs_fast.readers import limits
+from vtrs_fast.readers.assembly import ap_files
+from vtrs_fast.readers.assembly.positions_file import with_positions
+from vtrs_fast.readers.checks.folders import Part, require_places
+from vtrs_fast.readers.checks.spellings import one_spelling_each
+from vtrs_fast.readers.explicit_options import explicit_options
+from vtrs_fast.readers.files.paths import Input, Inputs
+from vtrs_fast.readers.layout import Layout, Purpose
+from vtrs_fast.readers.one_file import has_places, read_file, stream_file
+from vtrs_fast.readers.options import FILE_NAME, File, Files, ReadOptions
+from vtrs_fast.survey.places import ranked
+from vtrs_fast.survey.survey import Survey, joined
+
+_MOST_WARNINGS = 8  # not counting those that name a skipped file
+
+
+def read_files(path: Files, options: ReadOptions) -> tuple[Survey, Layout]:
+    """Return one survey of all the files, with the layout of the first."""
+    inputs = Inputs.of(path)
+    positions = [each.path for each in Inputs.of(options.positions or []).files]
+    inputs.leave_out(positions)
+    # Each file of scans has its own file of positions, or else a single one serves them all.
+    are_positions_paired = len(positions) > 1 or len(inputs.files) == 1
+    are_ap_files = options.bssid == FILE_NAME
+    file_options = replace(options, bssid=None, window=None) if are_ap_files else options
+    parts = _read_each(inputs, positions if are_positions_paired else [], file_options)
+    if are_ap_files:
+        parts = [_with_ap_named_after_file(part) for part in parts]
+
+    survey, layout = parts[0].survey, parts[0].layout
+    if len(inputs.files) > 1:
+        layout.warnings = _few_warnings(parts)
+        survey = _joined([(part.file.name, part.survey) for part in parts], options, layout)
+    if are_ap_files:
+        sizes = [len(part.survey) for part in parts]
+        survey = ap_files.as_whole_scans(survey, sizes, options, layout)
+    else:
+        ap_files.require_one_source(survey, [part.survey for part in parts], options, layout)
+    if positions and not are_positions_paired:
+        survey = with_positions(survey, None, positions[0], options, layout)
+    if survey.xy is None and survey.label is None:
+        require_places(survey, parts, inputs.without_scans, options, layout)
+    layout.warnings = inputs.warnings + layout.warnings
+    layout.skipped = inputs.passed_over
+    layout.options = explicit_options([part.layout for part in parts], options)
+    return survey, layout
+
+
+def _read_each(inputs: Inputs, positions: list[File], options: ReadOptions) -> list[Part]:
+    """Read the files that hold scans. Each takes the next file of `positions`, if any."""
+    parts: list[Part] = []
+    scans = 0
+    readings = 0
+    for file in inputs.files:
+        layout = Layout(purpose=Purpose(one_of_several=len(inputs.files) > 1))
+        own_positions = positions[len(parts)] if len(parts) < len(positions) else None
+        with skipping_if_no_scans(file, inputs, options):
+            survey = read_file(file, own_positions, options, layout)
+            parts.append(Part(file, survey, layout))
+            scans += len(survey)
+            readings += len(survey.readings.rss)
+            limits.require_fit(scans, readings)
+    if not parts:
+        raise InputError("; ".join(["no file holds scans", *inputs.warnings]), inputs.advice)
+    if len(positions) not in (0, len(parts)):
+        raise InputError(f"{len(parts)} files of scans cannot have {len(positions)} of positions")
+    return parts
+
+
+def _with_ap_named_after_file(part: Part) -> Part:
+    name = part.file.origin().get(FILE_NAME, "")
+    return part._replace(survey=ap_files.named_after_file(part.survey, name))
+
+
+def _few_warnings(parts: list[Part]) -> list[str]:
+    """Return the first of the files' warnings, each with its file's name."""
+    warnings = []
+    for part in parts:
+        warnings += [f"{part.file.name}: {warning}" for warning in part.layout.warnings]
+    if len(warnings) <= _MOST_WARNINGS:
+        return warnings
+    return [*warnings[:_MOST_WARNINGS], f"and {len(warnings) - _MOST_WARNINGS:,} more"]
+
+
+def _joined(parts: list[tuple[str, Survey]], options: ReadOptions, layout: Layout) -> Survey:
+    """Join the files' surveys, so that each place has one spelling in all of them."""
+    survey = joined(parts) if len(parts) > 1 else parts[0][1]
+    for role in ("label", "floor", "building"):
+        values = getattr(survey, role)
+        if values is not None and values.dtype.kind == "U":
+            distinct, codes = ranked(values)
+            names = one_spelling_each(role, distinct.tolist(), codes, options, layout)
+            survey = survey.with_field(role, np.array(names)[codes])
+    return survey
+
+
+def stream_files(
+    path: Files, options: ReadOptions, whole_file: bool
+) -> Iterator[Survey | list[str]]:
+    """Yield surveys of the scans, and between them lists of the warnings so far."""
+    inputs = Inputs.of(path)
+    for file in inputs.files:
+        layout = Layout(purpose=Purpose(is_log=True, whole_file=whole_file))
+        with skipping_if_no_scans(file, inputs, options):
+            for survey in stream_file(file, options, layout):
+                yield layout.warnings
+                yield survey
+        yield inputs.warnings + layout.warnings
+        inputs.warnings.clear()
+
+
+@contextmanager
+def skipping_if_no_scans(file: Input, inputs: Inputs, options: ReadOptions) -> Iterator[None]:
+    """Skip a file without scans, with a warning, if it was only found in a folder."""
+    try:
+        yield
+    except InputError as error:
+        if not file.is_found:
+            raise
+        no_scans = error if isinstance(error, NoScansError) else _lack_of_scans(file, options)
+        if no_scans is None:
+            raise
+        inputs.passed_over.append(file.name)
+        inputs.without_scans.append(str(file.path))
+        inputs.warnings.append(f"skipped {no_scans}")
+        inputs.advice = inputs.advice or no_scans.advice
+
+
+def _lack_of_scans(file: Input, options: ReadOptions) -> NoScansError | None:
+    """Return the error if a file has no scans when read without the options that name columns.
+
+    With those options, a file of notes fails on a missing column, which hides that it has no scans.
+    """
+    plain = ReadOptions(units=options.units, encoding=options.encoding)
+    try:
+        has_places(file, plain)
+    except InputError as error:
+        if isinstance(error, NoScansError) and not error.advice:
+            return error
+    return None
