@@ -125,8 +125,8 @@ def _joined_model(
     # Tuning holds out places. With more scans of the same ones, it would only change by chance.
     n_places = len(both.places)
     has_new_places = n_places - surveyed.cells.n_places > MANY * n_places
-    is_mostly_new = len(new) > MOST * (len(surveyed.model.scan_places) + len(new))
-    retune = linked is not both or has_new_places or is_mostly_new
+    new_share = len(new) / (len(surveyed.model.scan_places) + len(new))
+    retune = linked is not both or new_share > (MANY if has_new_places else MOST)
     fitted = _fitted(surveyed, linked, adoption, retune)
     return replace(fitted, unheard=surveyed.model.unheard, named=surveyed.model.named)
 

@@ -81,4 +81,5 @@ def probably_gone_aps(comparison: Comparison, gone: Bools) -> Bools:
     signal = comparison.weight @ comparison.expected_strengths
     if signal[gone].sum() < OVERHAUL_SHARE * signal.sum():
         return gone
-    return gone | ((comparison.heard == 0) & (comparison.expected_detections >= 1))
+    missed = (comparison.heard == 0) & (comparison.expected_detections >= 1)
+    return np.asarray(gone | missed)
