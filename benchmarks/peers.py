@@ -18,8 +18,8 @@ from sklearn.ensemble import (
 
 import vtrs_fast as vf
 from tests.support.sites import WALKED, site
+from vtrs_fast.survey.group_by import group_rows
 from vtrs_fast.survey.names import ApNames
-from vtrs_fast.survey.places import group_rows
 
 NEIGHBORS = (1, 5, 13)
 METRICS = ("Euclidean", "Sørensen")

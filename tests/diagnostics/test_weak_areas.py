@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from vtrs_fast.diagnostics.weak_areas import weak_areas
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 
 
 def explain(rows):
@@ -20,7 +20,7 @@ def test_bad_scans_pool_into_areas_worst_first(coordinates, scale):
     badness[(np.hypot(*(xy - 45).T) < 5) & (floor == 0)] = 9
     badness[np.hypot(*(xy - (50, 10)).T).argmin()] = 15  # a fluke
     xy[:5] = np.nan
-    where = Whereabouts(xy * scale, floor, None, None)
+    where = Locations(xy * scale, floor, None, None)
     areas = weak_areas(where, coordinates, badness, 5, explain, above=3)
     assert [area.floor for area in areas] == [0, 1]
     found = np.array([(area.x, area.y) for area in areas]) / scale
@@ -31,7 +31,7 @@ def test_bad_scans_pool_into_areas_worst_first(coordinates, scale):
 
 
 def test_without_positions_an_area_is_a_room():
-    where = Whereabouts(None, None, None, np.repeat(["hall", "lab", "loft"], 10))
+    where = Locations(None, None, None, np.repeat(["hall", "lab", "loft"], 10))
     areas = weak_areas(where, "planar", np.repeat([0, 0.6, 1], 10), 0, explain, above=0.3)
     assert list(map(str, areas)) == [
         "loft (10 scans): 10 fare badly",

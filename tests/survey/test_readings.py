@@ -39,7 +39,7 @@ def test_marked_readings_stay(loudest):
 def test_the_fresh_readings_that_are_dropped_are_counted():
     readings = vf.simulate(walks_per_floor=1, stale=0.9).readings
     kept = np.arange(readings.n_aps) % 3 > 0
-    used, lost = readings.narrowed(columns_of(kept), kept.sum())
+    used, lost = readings.renumber_and_count(columns_of(kept), kept.sum())
     assert lost.tolist() == (readings.fresh().counts - used.fresh().counts).tolist()
     assert 0 < lost.sum() < len(readings.aps) - len(used.aps)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import vtrs_fast as vf
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.upkeep.apply import limits
 from vtrs_fast.upkeep.apply.readings import apply
@@ -27,7 +27,7 @@ from vtrs_fast.upkeep.sample import evenly
 
 X = np.arange(60.0)
 AP_X = np.linspace(0, 59, 10)
-CELLS = Cells(Whereabouts(np.column_stack([X, 0 * X]), None, None, None), None, usual_error=1.0)
+CELLS = Cells(Locations(np.column_stack([X, 0 * X]), None, None, None), None, usual_error=1.0)
 EVERYWHERE = np.repeat(np.arange(60), 4)
 NONE_LEARNT = np.zeros(11, np.bool_)
 

@@ -15,7 +15,7 @@ from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, distinct_value
 from vtrs_fast.survey.cache import cached_per_survey
 from vtrs_fast.survey.geo import lengths
 from vtrs_fast.survey.group_by import group_medians, group_quantiles, group_rows
-from vtrs_fast.survey.nearby import place_points, probes
+from vtrs_fast.survey.nearby import place_points, subsample
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.sampling import sample_readings, sampling_strides
 from vtrs_fast.survey.survey import Survey
@@ -36,7 +36,7 @@ _NEAR_PEAK_DB = 5.0  # An AP peaks wherever it is this close to its peak level.
 
 # A steady AP is never faint, and varies little.
 _NEVER_FAINT_DB = 12.0  # below the usual loudest reading of a scan
-STEADY_DB = 18.0  # from faint to peak, which allows for a phone that goes from hand to pocket
+_STEADY_DB = 18.0  # from faint to peak, which allows for a phone that goes from hand to pocket
 _MIN_USUAL_FADE_DB = 21.0  # Where the usual AP fades less, the site is too small to tell.
 _MIN_INDOOR_FRACTION = 0.4  # At least this many of the APs, the loudest, are inside the site.
 
@@ -79,7 +79,7 @@ def moving_aps(survey: Survey) -> Bools:
     readings = survey.readings.fresh()
     if (survey.xy is None and survey.label is None) or not len(readings.rss):
         return frozen(is_moving)
-    some_scans = readings.take(probes(np.flatnonzero(readings.counts)))
+    some_scans = readings.take(subsample(np.flatnonzero(readings.counts)))
     usual_loudest = _usual_loudest(some_scans)
     never_faint = usual_loudest - _NEVER_FAINT_DB
     aps, sample, strides = _sample_loud_aps(survey, readings, never_faint)
@@ -90,7 +90,7 @@ def moving_aps(survey: Survey) -> Bools:
     # With few readings, the peak level is lowered so that enough of them reach it.
     peak_quantile = np.minimum(_PEAK_QUANTILE, 1 - (_MIN_PEAK_READINGS - 1) / sizes)
     faint, peak = group_quantiles(sample.rss, sample.ap, sizes, _FAINT_QUANTILE, peak_quantile)
-    is_steady = _stays_loud(faint, peak, max(never_faint, float(np.median(some_scans.rss))))
+    is_steady = stays_loud(faint, peak, max(never_faint, float(np.median(some_scans.rss))))
     if survey.xy is None:
         is_moving[aps] = is_steady & _comes_and_goes(survey, sample, strides)
         return frozen(is_moving)
@@ -105,9 +105,9 @@ def moving_aps(survey: Survey) -> Bools:
     return frozen(is_moving)
 
 
-def _stays_loud(faint: Floats, peak: Floats, loud_dbm: float) -> Bools:
+def stays_loud(faint: Floats, peak: Floats, loud_dbm: float) -> Bools:
     """Mark the APs that never fall below `loud_dbm`, and vary no more than a carried phone does."""
-    return (faint >= loud_dbm) & (peak - faint <= STEADY_DB)
+    return (faint >= loud_dbm) & (peak - faint <= _STEADY_DB)
 
 
 def _usual_loudest(scans: Readings) -> float:

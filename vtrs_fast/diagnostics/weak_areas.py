@@ -13,8 +13,8 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen, is_among
 from vtrs_fast.survey.geo import lengths, on_plane
 from vtrs_fast.survey.group_by import group_rows
-from vtrs_fast.survey.nearby import FloorTree, squares
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.nearby import FloorTree, grid_squares
+from vtrs_fast.survey.places import Locations
 from vtrs_fast.text import counted, printable
 
 # An area's mean is shrunk as if it also had this many usual scans, so one outlier cannot lead.
@@ -59,7 +59,7 @@ class WeakArea:
     @property
     def where(self) -> str:
         """The area's location in words."""
-        return described(self.x, self.y, self.floor, self.building, self.label)
+        return describe_location(self.x, self.y, self.floor, self.building, self.label)
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, in JSON's types."""
@@ -71,7 +71,9 @@ class WeakArea:
         return printable(f"{self.where} ({counted(len(self.scans), 'scan')}): {self.reason}")
 
 
-def described(x: float | None, y: float | None, floor: Any, building: Any, label: Any) -> str:
+def describe_location(
+    x: float | None, y: float | None, floor: Any, building: Any, label: Any
+) -> str:
     """A location in words, such as "floor 2, around (31.5, 8)"."""
     parts = []
     if building is not None:
@@ -86,7 +88,7 @@ def described(x: float | None, y: float | None, floor: Any, building: Any, label
 
 
 def weak_areas(
-    locations: Whereabouts,
+    locations: Locations,
     coordinates: str,
     badness: Array,
     radius: float,
@@ -123,16 +125,16 @@ def weak_areas(
 
     areas = []
     for members in islice(_worst_first(cell, candidates, badness, above, least_scans), most):
-        x, y = central(xy, members, coordinates)
+        x, y = central_position(xy, members, coordinates)
         scans = frozen(rows[members])
         cause, reason = explain(scans)
         area = WeakArea(
             x=x,
             y=y,
             radius=None if xy is None else float(radius),
-            floor=commonest(known.get("floor"), members),
-            building=commonest(known.get("building"), members),
-            label=commonest(known.get("label"), members),
+            floor=most_common(known.get("floor"), members),
+            building=most_common(known.get("building"), members),
+            label=most_common(known.get("label"), members),
             badness=float(badness[members].mean()),
             cause=cause,
             reason=reason,
@@ -142,7 +144,9 @@ def weak_areas(
     return areas
 
 
-def central(xy: Floats | None, rows: Ints, coordinates: str) -> tuple[float | None, float | None]:
+def central_position(
+    xy: Floats | None, rows: Ints, coordinates: str
+) -> tuple[float | None, float | None]:
     """The position nearest to the mean of these rows, rounded. The mean may be inside a wall."""
     if xy is None:
         return None, None
@@ -152,7 +156,7 @@ def central(xy: Floats | None, rows: Ints, coordinates: str) -> tuple[float | No
     return x, y
 
 
-def commonest(names: Array | None, rows: Ints) -> Any:
+def most_common(names: Array | None, rows: Ints) -> Any:
     """The most common name among these rows, or None if there are no names."""
     if names is None:
         return None
@@ -162,7 +166,7 @@ def commonest(names: Array | None, rows: Ints) -> Any:
 
 def _circles(xy: Floats, floor: Indices, radius: float) -> tuple[Indices, list[list[int]]]:
     """Each scan's square of a fine grid, and for each square the squares within the radius."""
-    square, first = squares(xy, floor, radius / _SQUARES_PER_RADIUS)
+    square, first = grid_squares(xy, floor, radius / _SQUARES_PER_RADIUS)
     centres = (xy[first] - xy[0]) / radius
     tree = FloorTree(centres, floor[first], max_distance=1.0)
     return square, tree.within_reach(centres, floor[first])

@@ -20,7 +20,7 @@ from vtrs_fast.evaluation.weak_areas import distances_to_nearest, find_weak_area
 from vtrs_fast.methods.arguments import MethodLike, Settings
 from vtrs_fast.methods.protocol import Progress
 from vtrs_fast.methods.registry import DEFAULT_METHOD
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import counted
 
@@ -184,6 +184,6 @@ def _affected_by(suspects: list[Suspect], report: Report) -> Bools:
     if not suspects or not report.median:
         return is_suspect
     fixes = report.outcomes.fixes[is_suspect & report.outcomes.located]
-    real_places = Whereabouts(fixes.xy, fixes.floor, fixes.building, None)
+    real_places = Locations(fixes.xy, fixes.floor, fixes.building, None)
     distances = distances_to_nearest(real_places, report.outcomes)
     return is_suspect | (distances < _AFFECTED_RADIUS * report.median)

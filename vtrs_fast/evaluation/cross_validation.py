@@ -15,7 +15,8 @@ from vtrs_fast.evaluation.weak_areas import distances_to_nearest
 from vtrs_fast.locator.fitting import fit
 from vtrs_fast.methods.arguments import MethodLike
 from vtrs_fast.methods.protocol import Progress
-from vtrs_fast.survey.places import group_rows, storeys
+from vtrs_fast.survey.group_by import group_rows
+from vtrs_fast.survey.places import number_floors
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.validation.grouping import Grouping, grouping, holds_out_places, whole_groups
 from vtrs_fast.validation.splits import groups
@@ -92,7 +93,7 @@ def _held_together(survey: Survey) -> Grouping:
     if whole.kind != "walk" or not holds_out_places(survey):
         return Grouping(grouping(survey).kind, split_group)
     walk = whole.of_scan
-    floor = storeys(survey.places, len(survey.places))[survey.places.of_scan]
+    floor = number_floors(survey.places, len(survey.places))[survey.places.of_scan]
     typical_floor_size = np.bincount(floor)[floor].mean()
     is_cut = np.bincount(walk)[walk] > typical_floor_size / 2
     _, first_scan_of_walk = group_rows((walk,), len(survey))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Ints, frozen
-from vtrs_fast.diagnostics.weak_areas import central, commonest, described
+from vtrs_fast.diagnostics.weak_areas import central_position, describe_location, most_common
 from vtrs_fast.evaluation.name_matching import none_if_blank
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.units import length_with_unit
@@ -20,8 +20,9 @@ from vtrs_fast.locator.fixes import Fixes
 from vtrs_fast.methods.targets import QUIET_DBM
 from vtrs_fast.plotting.plans import Name
 from vtrs_fast.survey.geo import on_plane
-from vtrs_fast.survey.nearby import probes
-from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, group_rows
+from vtrs_fast.survey.group_by import group_rows
+from vtrs_fast.survey.nearby import subsample
+from vtrs_fast.survey.places import NAME_FIELDS, Locations
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import counted, printable
 from vtrs_fast.validation.grouping import Grouping, holds_out_places
@@ -80,7 +81,7 @@ class Suspect:
     @property
     def where(self) -> str:
         """Where it was recorded, in words."""
-        return described(self.x, self.y, self.floor, self.building, self.label)
+        return describe_location(self.x, self.y, self.floor, self.building, self.label)
 
     @property
     def which(self) -> str:
@@ -156,7 +157,7 @@ class _ScanSimilarity:
         if small_error is not None and survey.xy is not None:
             self._xy = on_plane(survey.xy, survey.coordinates)
 
-        sample = probes(np.arange(len(survey)))
+        sample = subsample(np.arange(len(survey)))
         small_sample = sample[::4]
         best_matches = []
         for row in sample if len(survey) < _LARGE_SURVEY_SCANS else small_sample:
@@ -228,19 +229,19 @@ def _make_suspect(report: Report, kind: str, rows: Ints, outliers: Ints, score: 
     outcomes = report.outcomes
     recorded = _typical_location(outcomes.truth, outliers, outcomes.coordinates)
     located = _typical_location(outcomes.fixes, outliers, outcomes.coordinates)
-    reason = f"it sounds like {described(**located)}"
+    reason = f"it sounds like {describe_location(**located)}"
     is_same_floor = all(located[name] in (None, recorded[name]) for name in ("floor", "building"))
     if is_same_floor and outcomes.errors is not None:
         distance = float(np.median(outcomes.errors[outliers]))
         reason += f", {length_with_unit(distance, report.unit)} away"
-    device = none_if_blank(commonest(outcomes.survey.device, rows))
+    device = none_if_blank(most_common(outcomes.survey.device, rows))
     return Suspect(
         kind, device, **recorded, located=located, score=score, reason=reason, scans=frozen(rows)
     )
 
 
-def _typical_location(table: Whereabouts | Fixes, rows: Ints, coordinates: str) -> dict[str, Any]:
+def _typical_location(table: Locations | Fixes, rows: Ints, coordinates: str) -> dict[str, Any]:
     """The central position of these rows, and their most common floor, building and label."""
-    x, y = central(table.xy, rows, coordinates)
-    names = {field: commonest(getattr(table, field), rows) for field in NAME_FIELDS}
+    x, y = central_position(table.xy, rows, coordinates)
+    names = {field: most_common(getattr(table, field), rows) for field in NAME_FIELDS}
     return {"x": x, "y": y, **names}

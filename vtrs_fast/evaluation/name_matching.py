@@ -12,7 +12,8 @@ import numpy as np
 from vtrs_fast.arrays import Array, Bools, Floats, Indices
 from vtrs_fast.errors import InputError
 from vtrs_fast.plotting.plans import Name
-from vtrs_fast.survey.places import Whereabouts, group_rows
+from vtrs_fast.survey.group_by import group_rows
+from vtrs_fast.survey.places import Locations
 from vtrs_fast.text import some_of
 
 
@@ -104,7 +105,7 @@ def _is_text(names: Array) -> bool:
     return names.dtype.kind == "U"
 
 
-def joint_codes(table: Whereabouts, other: dict[str, Array]) -> tuple[Indices, Indices]:
+def joint_codes(table: Locations, other: dict[str, Array]) -> tuple[Indices, Indices]:
     """Number the rows of both tables, equally where they agree on every field of the other."""
     columns = [np.concatenate([getattr(table, field), other[field]]) for field in other]
     codes = group_rows(columns, len(columns[0]))[0]

@@ -14,7 +14,7 @@ from vtrs_fast.evaluation.truth import Truth, error_coordinates, find_truth
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, Fixes
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.geo import distances
-from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
+from vtrs_fast.survey.places import NAME_FIELDS, Locations
 from vtrs_fast.survey.survey import Survey
 
 _IPIN_METRES_A_FLOOR = 15.0  # the IPIN competition's penalty for each floor of error
@@ -50,7 +50,7 @@ class Outcomes:
     rows: Ints
     fixes: Fixes
     coordinates: str
-    truth: Whereabouts
+    truth: Locations
     errors: Floats | None
     ipin_errors: Floats | None
     right: dict[str, Bools]
@@ -138,13 +138,13 @@ def find_outcomes(fixes: Fixes, test: Survey, training: TrainingSet | None) -> O
     )
 
 
-def _truth_of_scans(truth: Truth, test: Survey) -> Whereabouts:
+def _truth_of_scans(truth: Truth, test: Survey) -> Locations:
     """The truth with a row for each scan. A name that the test states keeps its spelling."""
     by_place = truth.names | test.places.fields()
     if truth.xy is not None:
         by_place["xy"] = truth.xy
     by_scan = {field: column[test.places.of_scan] for field, column in by_place.items()}
-    return Whereabouts(*(by_scan.get(field) for field in _LOCATION_FIELDS))
+    return Locations(*(by_scan.get(field) for field in _LOCATION_FIELDS))
 
 
 def _right_names(fixes: Fixes, truth: Truth, place: Indices) -> dict[str, Bools]:
@@ -216,7 +216,7 @@ def _combine_outcomes(parts: Sequence[Outcomes], combine: _Combine) -> Outcomes:
         parts[0],
         rows=combine([part.rows for part in parts]),
         fixes=Fixes(**fixes),
-        truth=Whereabouts(**truth),
+        truth=Locations(**truth),
         errors=_combine_if_present([part.errors for part in parts], combine),
         ipin_errors=_combine_if_present([part.ipin_errors for part in parts], combine),
         right={field: column for field, column in right.items() if column is not None},
@@ -224,7 +224,7 @@ def _combine_outcomes(parts: Sequence[Outcomes], combine: _Combine) -> Outcomes:
     )
 
 
-def _columns_of(table: Fixes | Whereabouts) -> dict[str, Array | None]:
+def _columns_of(table: Fixes | Locations) -> dict[str, Array | None]:
     return {field.name: getattr(table, field.name) for field in fields(table)}
 
 

@@ -7,7 +7,7 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation.summary import Summary
 from vtrs_fast.plotting.cdf import ErrorCurve
 from vtrs_fast.plotting.error_map import PlaceErrors, ScanErrors
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 
 
 def error_curve(title: str, report: Summary) -> ErrorCurve:
@@ -26,7 +26,7 @@ def mapped_errors(report: Summary) -> tuple[PlaceErrors, ScanErrors]:
     wrong_floors = np.bincount(place, measured & ~outcomes.on_right_floor)
     truth = {field: column[first_scan] for field, column in outcomes.truth.fields().items()}
     by_place = PlaceErrors(
-        places=Whereabouts(truth["xy"], truth.get("floor"), truth.get("building"), None),
+        places=Locations(truth["xy"], truth.get("floor"), truth.get("building"), None),
         coordinates=outcomes.coordinates,
         mean_errors=totals / np.where(counts > 0, counts, np.nan),
         mostly_wrong_floor=wrong_floors > counts / 2,

@@ -26,7 +26,7 @@ from vtrs_fast.plotting.signal_map import draw_signal_maps
 from vtrs_fast.plotting.walk_map import Walk, draw_walk_maps
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.names import ApNames
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.survey import Survey, require_survey
 from vtrs_fast.text import quoted, some_of
@@ -311,5 +311,5 @@ def _rows_of_device(scans: Survey, device: Name | None) -> Ints:
     return rows[starts[index] : starts[index + 1]]
 
 
-def _locations(table: Survey | Fixes) -> Whereabouts:
-    return Whereabouts(table.xy, table.floor, table.building, None)
+def _locations(table: Survey | Fixes) -> Locations:
+    return Locations(table.xy, table.floor, table.building, None)

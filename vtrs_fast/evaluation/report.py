@@ -20,7 +20,7 @@ from vtrs_fast.evaluation.units import METRES, UNNAMED
 from vtrs_fast.locator.fixes import NO_KNOWN_AP, STATUSES
 from vtrs_fast.plotting.figures import shorten
 from vtrs_fast.plotting.plans import Name, Plans
-from vtrs_fast.survey.places import ranked, rows_of_groups
+from vtrs_fast.survey.group_by import ranked, rows_of_groups
 from vtrs_fast.text import counted, quoted
 
 if TYPE_CHECKING:

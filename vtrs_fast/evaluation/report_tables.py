@@ -154,5 +154,5 @@ def _notes(report: Summary) -> list[str]:
     if report.intervals:
         notes.append(f"Intervals resample the {report.resampled}.")
     else:
-        notes.append(f"Intervals need scans from {MIN_GROUPS} {report.groups.words} or more.")
+        notes.append(f"Intervals need scans from {MIN_GROUPS} {report.groups.plural} or more.")
     return notes

@@ -30,7 +30,7 @@ from vtrs_fast.plotting.figures import require_matplotlib
 from vtrs_fast.plotting.plans import Plan, Plans, read_plans, require_some_plan
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.geo import distances
-from vtrs_fast.survey.places import storey_rows
+from vtrs_fast.survey.places import rows_by_floor
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import quoted
 from vtrs_fast.validation.grouping import whole_groups
@@ -266,7 +266,7 @@ def _checked_plans(sources: Plans | None, survey: Survey | Locator) -> tuple[Pla
     if plans:
         if survey.places.xy is None:
             raise InputError("a plan needs positions to draw on it, and the survey has none")
-        require_some_plan(plans, storey_rows(survey.places))
+        require_some_plan(plans, rows_by_floor(survey.places))
     return plans
 
 

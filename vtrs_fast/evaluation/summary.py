@@ -86,7 +86,7 @@ class Summary:
     @property
     def resampled(self) -> str:
         """What the intervals resample, such as "115 walks"."""
-        return f"{len(distinct_values(self.groups.of_scan)):,} {self.groups.words}"
+        return f"{len(distinct_values(self.groups.of_scan)):,} {self.groups.plural}"
 
     @cached_property
     def groups(self) -> Grouping:

@@ -11,7 +11,7 @@ from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation.name_matching import joint_codes
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.survey.names import ApNames
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import some_of
@@ -23,8 +23,8 @@ _PLACE_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 class TrainingSet(NamedTuple):
     """The facts about a training survey that scoring needs. A fitted model keeps all of them."""
 
-    places: Whereabouts
-    classes: Whereabouts
+    places: Locations
+    classes: Locations
     coordinates: str
     scan_hashes: Array
     scan_places: Indices  # the place of each hashed scan

@@ -8,7 +8,7 @@ from vtrs_fast.arrays import Array, Bools, Floats, Ints
 from vtrs_fast.errors import InputError
 from vtrs_fast.evaluation.name_matching import as_numbers, distinct_names, joint_codes, respell
 from vtrs_fast.evaluation.training_set import TrainingSet
-from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
+from vtrs_fast.survey.places import NAME_FIELDS, Locations
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import some_of
 
@@ -143,7 +143,7 @@ def _complete_from_labels(
     return replace(truth, names=names, known=known, floor_number=floor_number)
 
 
-def _unique_class(classes: Whereabouts, names: dict[str, Array]) -> Ints:
+def _unique_class(classes: Locations, names: dict[str, Array]) -> Ints:
     """For each row of names, the one class that has them, or -1 if none or several do."""
     class_codes, name_codes = joint_codes(classes, names)
     is_unique = np.bincount(class_codes)[class_codes] == 1

@@ -5,14 +5,15 @@ from functools import partial
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Ints
-from vtrs_fast.diagnostics.weak_areas import WeakArea, commonest, weak_areas
+from vtrs_fast.diagnostics.weak_areas import WeakArea, most_common, weak_areas
 from vtrs_fast.evaluation.outcomes import Outcomes
 from vtrs_fast.evaluation.report import Report
 from vtrs_fast.evaluation.units import length_with_unit
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.geo import on_plane
+from vtrs_fast.survey.group_by import group_rows
 from vtrs_fast.survey.nearby import FloorTree, distance_bound
-from vtrs_fast.survey.places import Whereabouts, group_rows
+from vtrs_fast.survey.places import Locations
 from vtrs_fast.text import counted
 
 GAP = "gap"
@@ -36,7 +37,7 @@ _WEAK_ROOM_MAX_SHARE = 0.5
 _FEW_SCANS_RATIO = 0.5  # times the number of scans that a typical room has
 
 
-def distances_to_nearest(places: Whereabouts, outcomes: Outcomes) -> Floats:
+def distances_to_nearest(places: Locations, outcomes: Outcomes) -> Floats:
     """The distance from each test scan to the nearest of these places on its floor.
 
     It is infinite if that floor has none, and NaN if the scan has no true position.
@@ -172,7 +173,7 @@ def _weak_rooms(report: Report, ignored: Array, training_labels: Array | None) -
     threshold = np.clip(
         _WEAK_ROOM_RATIO * np.nanmean(is_wrong), _WEAK_ROOM_MIN_SHARE, _WEAK_ROOM_MAX_SHARE
     )
-    rooms = Whereabouts(None, outcomes.truth.floor, outcomes.truth.building, outcomes.truth.label)
+    rooms = Locations(None, outcomes.truth.floor, outcomes.truth.building, outcomes.truth.label)
     explain = partial(_explain_room, outcomes, training_labels)
     return weak_areas(rooms, outcomes.coordinates, is_wrong, 0, explain, above=float(threshold))
 
@@ -183,9 +184,9 @@ def _explain_room(outcomes: Outcomes, training_labels: Array | None, rows: Ints)
     symptom = f"{len(wrong) / len(rows):.0%} of the answers are wrong"
     answered = wrong[outcomes.located[wrong]]
     if len(answered):
-        symptom += f", mostly {commonest(outcomes.fixes.label, answered)}"
+        symptom += f", mostly {most_common(outcomes.fixes.label, answered)}"
     if training_labels is not None:
-        room = str(commonest(outcomes.truth.label, rows))
+        room = str(most_common(outcomes.truth.label, rows))
         scans = int(np.count_nonzero(as_text(training_labels) == room))
         _, scans_of_rooms = np.unique(training_labels, return_counts=True)
         typical = np.median(scans_of_rooms)

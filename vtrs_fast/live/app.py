@@ -32,7 +32,7 @@ from vtrs_fast.server.metrics import Metrics
 from vtrs_fast.server.model_source import ModelSource
 from vtrs_fast.server.parsing import parse_device_scan
 from vtrs_fast.server.schema import MAX_SCAN_BYTES, Limits, encode_fix
-from vtrs_fast.survey.places import storey_rows
+from vtrs_fast.survey.places import rows_by_floor
 
 # A background task, such as a replay. It runs until it ends or the server stops.
 Job = Callable[[Devices], Coroutine[Any, Any, None]]
@@ -207,7 +207,7 @@ class Live:
 def _check_plans(plans: Sequence[Plan], locator: Locator | None) -> None:
     if locator is None or locator.places.xy is None:
         raise InputError("a plan needs a model with positions, as from `collect --at X,Y`")
-    require_some_plan(plans, storey_rows(locator.places))
+    require_some_plan(plans, rows_by_floor(locator.places))
 
 
 def _file_response(file: Path) -> Response:

@@ -18,7 +18,7 @@ from vtrs_fast.locator.locator import Locator
 from vtrs_fast.locator.tracker import Tracker
 from vtrs_fast.server import schema
 from vtrs_fast.server.endpoint import BusyError
-from vtrs_fast.tracking.clock import moment_in_seconds
+from vtrs_fast.survey.time_units import moment_in_seconds
 
 MAX_DEVICES = 10_000
 IDLE_SECONDS = 600  # A device is forgotten after this long without a scan.

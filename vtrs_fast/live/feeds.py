@@ -21,7 +21,7 @@ from vtrs_fast.locator.locator import Locator
 from vtrs_fast.server.endpoint import BusyError
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.tracking.clock import in_seconds
+from vtrs_fast.survey.time_units import in_seconds
 
 # A replay shortens any longer gap between two scans of its log to this.
 _MAX_GAP_SECONDS = 10.0
@@ -45,7 +45,7 @@ class Replay:
         self._log = log
         self._repeat = repeat
         self._has_warned = False
-        self._times = in_seconds(log.timed("replay the log"))
+        self._times = in_seconds(log.required_times("replay the log"))
         devices = np.full(len(log), "") if log.device is None else as_text(log.device)
         names, self._device_of_row = np.unique(devices, return_inverse=True)
         self._names = [checked_device_name(name or "replay") for name in names.tolist()]

@@ -7,8 +7,8 @@ from typing import Any
 from vtrs_fast.arrays import Floats, Ints
 from vtrs_fast.locator.locator import Locator
 from vtrs_fast.plotting.plans import Plan, plan_of
-from vtrs_fast.survey.geo import metres_a_degree
-from vtrs_fast.survey.places import storey_rows
+from vtrs_fast.survey.geo import metres_per_degree
+from vtrs_fast.survey.places import rows_by_floor
 
 # The page gets no more than these for each floor.
 _MAX_PLACES = 3000
@@ -20,9 +20,9 @@ def describe_site(locator: Locator | None, plans: Sequence[Plan]) -> dict[str, A
     if locator is None:
         return {"coordinates": None, "storeys": []}
     places = locator.places
-    room_rows = {} if places.label is None else storey_rows(locator.model.classes)
+    room_rows = {} if places.label is None else rows_by_floor(locator.model.classes)
     floors = []
-    for (floor, building), rows in storey_rows(places).items():
+    for (floor, building), rows in rows_by_floor(places).items():
         rooms = _rooms(locator, room_rows.get((floor, building)))
         entry = {"floor": floor, "building": building, "rooms": rooms}
         if places.xy is not None:
@@ -37,7 +37,7 @@ def _geometry(xy: Floats, coordinates: str | None) -> dict[str, Any]:
     """A floor's places, and the origin and scale that turn its coordinates into true lengths."""
     step = math.ceil(len(xy) / _MAX_PLACES)
     origin = xy[0].tolist()
-    scale = (1, 1) if coordinates == "planar" else metres_a_degree(origin[1])
+    scale = (1, 1) if coordinates == "planar" else metres_per_degree(origin[1])
     return {"places": xy[::step].tolist(), "origin": origin, "scale": scale}
 
 

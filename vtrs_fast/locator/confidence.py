@@ -14,7 +14,8 @@ from vtrs_fast.methods.protocol import (
     PLACE,
     HeldOut,
 )
-from vtrs_fast.survey.places import group_rows, storeys
+from vtrs_fast.survey.group_by import group_rows
+from vtrs_fast.survey.places import number_floors
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.validation.grouping import holds_out_places, whole_groups
 
@@ -92,7 +93,7 @@ def confidences(
         return _from_held_out(survey, trials, names, column)
 
     labels, _ = group_rows((places.label,), len(places))
-    return of_field(storeys(places, len(places)), FLOOR_PROBABILITY), of_field(
+    return of_field(number_floors(places, len(places)), FLOOR_PROBABILITY), of_field(
         labels, LABEL_PROBABILITY
     )
 

@@ -14,11 +14,11 @@ from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.training import fit_calibrated, model_of, usable_aps
 from vtrs_fast.methods.protocol import Training
 from vtrs_fast.methods.registry import find_method
-from vtrs_fast.survey.places import NAME_FIELDS, storeys
+from vtrs_fast.survey.places import NAME_FIELDS, number_floors
 from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.survey.survey import Survey, joined
 from vtrs_fast.upkeep.apply import limits
-from vtrs_fast.upkeep.common.cells import matching_rows, whereabouts_of
+from vtrs_fast.upkeep.common.cells import locations_of, matching_rows
 from vtrs_fast.upkeep.common.columns import copied_columns
 from vtrs_fast.upkeep.common.comparison import Comparison, cells_by_position
 from vtrs_fast.upkeep.common.sparse import Sparse
@@ -143,7 +143,7 @@ def _gaps_from_map(surveyed: Surveyed, plan: Plan, scans: Survey) -> Sparse:
 def _already_held(surveyed: Surveyed, scans: Survey) -> Bools:
     """The scans that the model has, at the very same place."""
     model = surveyed.model
-    place = matching_rows(model.places, whereabouts_of(scans), "xy", *NAME_FIELDS)
+    place = matching_rows(model.places, locations_of(scans), "xy", *NAME_FIELDS)
     held = model.scan_hashes + model.scan_places.astype(np.uint64)
     return (place >= 0) & is_among(scans.readings.hashes() + place.astype(np.uint64), held)
 
@@ -209,7 +209,7 @@ def _with_unused_aps(model: Model, scans: Survey) -> tuple[Survey, Array]:
 def _gains_a_choice(model: Model, survey: Survey) -> bool:
     """Whether a model that had one floor or one label, and so was certain of it, now has more."""
     places = survey.places
-    floors = storeys(places, len(places))
+    floors = number_floors(places, len(places))
     has_labels = places.label is not None and (places.label != places.label[0]).any()
     return bool(
         (model.floor_confidence == CERTAIN and floors.any())

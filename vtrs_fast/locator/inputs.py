@@ -244,7 +244,7 @@ class ScanInputs:
 
     def _renumbered(self, readings: Readings, found: Indices | None = None) -> Encoded:
         columns = self._columns if found is None else np.where(found < 0, -1, self._columns[found])
-        return Encoded(*readings.narrowed(columns, self._n_aps))
+        return Encoded(*readings.renumber_and_count(columns, self._n_aps))
 
 
 _NO_READINGS = (np.zeros(0, np.int32), np.zeros(0))

@@ -18,7 +18,7 @@ from vtrs_fast.locator.sites import aps_of, cells_of
 from vtrs_fast.locator.strangers import Strangers
 from vtrs_fast.methods.graded.matcher import GradedMatcher
 from vtrs_fast.survey.names import ApNames
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 from vtrs_fast.survey.radio_map import RadioMap, radio_map
 from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.upkeep.apply import limits
@@ -33,7 +33,7 @@ class LoggedScans(NamedTuple):
     """Scans of a log, with their fixes for positions."""
 
     readings: Readings  # of a plan's radios
-    where: Whereabouts
+    where: Locations
 
 
 def graded_matcher(model: Model) -> GradedMatcher:
@@ -156,7 +156,7 @@ class Surveyed:
             return False
         return np.array_equal(plan.sources, aps.columns(plan.aps))
 
-    def _nearest_rows(self, where: Whereabouts) -> Ints:
+    def _nearest_rows(self, where: Locations) -> Ints:
         """For each position, a surveyed scan that was taken nearest to it, or -1."""
         held = rows_of(self.cells.places, self.memory.place)
         distances, rows = self.cells.nearest(held, where)

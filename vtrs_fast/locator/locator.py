@@ -21,7 +21,7 @@ from vtrs_fast.methods.matching import FEW_SCANS
 from vtrs_fast.methods.protocol import MOST_CANDIDATES, Progress
 from vtrs_fast.scalars import whole_number
 from vtrs_fast.survey import types
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey, require_survey
 
@@ -118,7 +118,7 @@ class Locator:
         return container.checksum(*self.model.stored())
 
     @property
-    def places(self) -> Whereabouts:
+    def places(self) -> Locations:
         """The surveyed places: `xy`, `floor`, `building` and `label`, each an array or None."""
         return self.model.places
 

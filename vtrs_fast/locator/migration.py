@@ -19,7 +19,8 @@ from vtrs_fast.locator.training import fit_calibrated
 from vtrs_fast.methods.graded import version1
 from vtrs_fast.methods.protocol import Matcher, Training
 from vtrs_fast.methods.registry import find_method
-from vtrs_fast.survey.places import group_rows, storeys
+from vtrs_fast.survey.group_by import group_rows
+from vtrs_fast.survey.places import number_floors
 from vtrs_fast.survey.survey import Survey
 
 
@@ -80,7 +81,7 @@ def _added_in_version_2(method: Any, stored: StoredArrays) -> dict[str, Array]:
     }
     added = {
         **{name: np.array(number) for name, number in numbers.items()},
-        **grouped("floor_confidence", prior(storeys(places, count)).arrays()),
+        **grouped("floor_confidence", prior(number_floors(places, count)).arrays()),
         **grouped("label_confidence", prior(labels).arrays()),
     }
     if method != "graded":

@@ -22,7 +22,7 @@ from vtrs_fast.survey._fill import LEVELS
 from vtrs_fast.survey.fields import MAX_COORDINATE
 from vtrs_fast.survey.geo import LocalPlane
 from vtrs_fast.survey.names import ApNames
-from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
+from vtrs_fast.survey.places import NAME_FIELDS, Locations
 from vtrs_fast.survey.radio_map import RadioMap
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.unheard import readings_by_level
@@ -101,8 +101,8 @@ class Model:
     kept: Bools  # the APs in use, which are all that the arrays below number
     unheard: float | None
     plane: LocalPlane | None  # for a survey in degrees
-    places: Whereabouts  # in the survey's coordinates, as are the classes
-    classes: Whereabouts
+    places: Locations  # in the survey's coordinates, as are the classes
+    classes: Locations
     radio_map: RadioMap  # of the places
     readings_by_level: Ints  # of the survey, to tell a scan's fill values from its readings
     scan_hashes: NDArray[np.uint64]  # of the training scans, to know one again in a test set
@@ -276,12 +276,12 @@ def _is_plain(value: Any, depth: int) -> bool:
     return not isinstance(value, float) or math.isfinite(value)
 
 
-def restore_places(stored: StoredArrays, rows: int) -> Whereabouts:
+def restore_places(stored: StoredArrays, rows: int) -> Locations:
     xy = None
     if "xy" in stored:
         xy = stored.get("xy", np.float64, (rows, 2), -MAX_COORDINATE, MAX_COORDINATE)
     names = (stored.get(name, None, (rows,)) if name in stored else None for name in NAME_FIELDS)
-    table = Whereabouts(xy, *names)
+    table = Locations(xy, *names)
     for name, values in table.fields().items():
         stored.require(values.dtype.kind == "U" or values.dtype in ("i8", "f8"), name, "is odd")
     return table

@@ -11,9 +11,9 @@ from vtrs_fast.locator.answer_arrays import AnswerArrays
 from vtrs_fast.locator.fixes import STATUSES
 from vtrs_fast.locator.model import Model
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings
+from vtrs_fast.survey.time_units import in_seconds
 from vtrs_fast.tracking._filter import TRACK_SIZE, Filter
 from vtrs_fast.tracking.checks import SingleFixes
-from vtrs_fast.tracking.clock import in_seconds
 from vtrs_fast.tracking.geometry import SiteGeometry, site_geometry
 from vtrs_fast.tracking.state import MODEL_ID_BYTES
 

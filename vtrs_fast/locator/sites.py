@@ -15,7 +15,7 @@ from vtrs_fast.methods.graded.matcher import GradedMatcher
 from vtrs_fast.methods.protocol import MISMATCH
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey, joined
-from vtrs_fast.upkeep.common.cells import Cells, whereabouts_of
+from vtrs_fast.upkeep.common.cells import Cells, locations_of
 from vtrs_fast.upkeep.common.fields import tells_where, with_fields_of
 from vtrs_fast.upkeep.common.site import ApList, Located, Site
 from vtrs_fast.upkeep.sample import Sample, sample_log, sample_survey
@@ -43,7 +43,7 @@ def site_of(engine: Engine, cells: Cells, threads: int | None) -> Site:
         (fixes, places, probabilities), matches = engine.matched(scans, _CANDIDATES, threads)
         known = readings.fresh(or_freshest=True).counts
         return Located(
-            where=whereabouts_of(fixes),
+            where=locations_of(fixes),
             radius=fixes.radius,
             ok=fixes.status == "ok",
             out_of_site=(known == 0) | model.strangers.foreign(known, unknown),
@@ -72,7 +72,7 @@ def gathered(engine: Engine, site: Site, scans: Any) -> tuple[Sample, Survey | N
         return sample_log(map(_without_places, every_part), site), None
     whole = joined([("a part of the scans", part) for part in every_part])
     whole = with_fields_of(cells, whole)
-    is_complete = whereabouts_of(whole).fields().keys() == cells.places.fields().keys()
+    is_complete = locations_of(whole).fields().keys() == cells.places.fields().keys()
     return sample_survey(whole, site), whole if is_complete else None
 
 

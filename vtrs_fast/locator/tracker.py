@@ -13,9 +13,9 @@ from vtrs_fast.locator.locator import Locator
 from vtrs_fast.locator.timeline import Timeline, timeline_of
 from vtrs_fast.survey import fields, types
 from vtrs_fast.survey.survey import Survey, require_survey
+from vtrs_fast.survey.time_units import in_seconds, moment_in_seconds
 from vtrs_fast.text import quoted
 from vtrs_fast.tracking._filter import ANSWER_COLUMNS, CANDIDATES, TRACK_SIZE
-from vtrs_fast.tracking.clock import in_seconds, moment_in_seconds
 from vtrs_fast.tracking.state import decode_state, encode_state
 
 _MAX_TIME = 1e20  # Even nanoseconds since 1970 stay far below this.

@@ -33,7 +33,7 @@ from vtrs_fast.methods.registry import DEFAULT_METHOD, find_method, with_default
 from vtrs_fast.scalars import real_number
 from vtrs_fast.survey.geo import LocalPlane
 from vtrs_fast.survey.names import ApNames
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 from vtrs_fast.survey.radio_map import radio_map, unstable_aps
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings
 from vtrs_fast.survey.survey import Survey, require_survey
@@ -107,7 +107,7 @@ def model_of(
         kept=frozen(kept),
         unheard=survey.unheard,
         plane=plane,
-        places=Whereabouts(xy, places.floor, places.building, places.label),
+        places=Locations(xy, places.floor, places.building, places.label),
         classes=used.classes,
         radio_map=radio_map(fresh, places.of_scan, len(places)),
         readings_by_level=frozen(readings_by_level(survey.readings)),

@@ -11,12 +11,12 @@ from vtrs_fast.locator.extending import extended
 from vtrs_fast.locator.layers import LoggedScans, Surveyed, logged_scans, sources_of
 from vtrs_fast.locator.model import Model
 from vtrs_fast.locator.sites import aps_of, cells_of, gathered, site_of
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.upkeep.apply.readings import within_range
 from vtrs_fast.upkeep.changes import Changes, changes
-from vtrs_fast.upkeep.common.cells import Cells, joined_rows, rows_of, whereabouts_of
+from vtrs_fast.upkeep.common.cells import Cells, joined_rows, locations_of, rows_of
 from vtrs_fast.upkeep.common.columns import averaged_columns, picked
 from vtrs_fast.upkeep.common.comparison import Comparison, cells_by_fix, cells_by_position
 from vtrs_fast.upkeep.common.maps import CellMap
@@ -50,7 +50,7 @@ class _Placed(NamedTuple):
 
     readings: Readings
     in_cells: Sparse
-    where: Whereabouts
+    where: Locations
 
 
 def changes_at(engine: Engine, scans: Any, threads: int | None) -> Changes:
@@ -174,7 +174,7 @@ def _with_survey(
     # Scans that a full model has set aside still show its drift, as a log does.
     drift = drift_of(comparison) if counts.without_space > counts.added else 0
     report.levels_corrected = drift > 0
-    placed = _Placed(readings, in_cells, whereabouts_of(log))
+    placed = _Placed(readings, in_cells, locations_of(log))
     return joined.layered(planned, *_next_layer(earlier, planned, placed, comparison, drift))
 
 

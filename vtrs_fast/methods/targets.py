@@ -9,7 +9,8 @@ from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, frozen, group
 from vtrs_fast.methods.protocol import MOST_CANDIDATES
 from vtrs_fast.survey._encode import WEAKEST
 from vtrs_fast.survey.fields import MAX_COORDINATE
-from vtrs_fast.survey.places import Groups, group_rows, in_order, storeys
+from vtrs_fast.survey.group_by import group_rows, in_order
+from vtrs_fast.survey.places import Groups, number_floors
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
@@ -51,7 +52,7 @@ class Targets(NamedTuple):
         """From `survey.classes` or `survey.places`."""
         xy = np.zeros((len(groups), 2)) if groups.xy is None else np.ascontiguousarray(groups.xy)
         label, _ = group_rows((groups.label,), len(groups))
-        place, storey = _central_places(survey.places, groups), storeys(groups, len(groups))
+        place, storey = _central_places(survey.places, groups), number_floors(groups, len(groups))
         return cls(frozen(xy), frozen(place), frozen(storey), frozen(label))
 
     def take(self, rows: Indices) -> "Targets":

@@ -9,7 +9,7 @@ from vtrs_fast.arrays import Bools, Floats
 from vtrs_fast.errors import InputError
 from vtrs_fast.plotting.floor_grid import FloorGrid, MapOptions, Panel
 from vtrs_fast.plotting.plans import Name
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 
 _MARKERS = {"gone": "x", "new": "+", "moved": "D"}
 _COLOURS = {"gone": "#d55e00", "new": "#009e73", "moved": "#0072b2"}
@@ -41,7 +41,7 @@ class ApChange(Protocol):
 
 def draw_change_maps(
     title: str,
-    places: Whereabouts,
+    places: Locations,
     coordinates: str,
     reached: Bools,
     changes: Sequence[ApChange],

@@ -8,7 +8,7 @@ import numpy as np
 from vtrs_fast.arrays import Bools, Floats, Ints
 from vtrs_fast.plotting.floor_grid import FloorGrid, MapOptions, Panel
 from vtrs_fast.plotting.floor_map import FloorMap
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 
 if TYPE_CHECKING:
     from matplotlib.collections import PathCollection
@@ -20,7 +20,7 @@ _TOP_COLOUR_QUANTILE = 0.97  # A few large errors should not use up the scale of
 class PlaceErrors(NamedTuple):
     """The errors of a test, summed up for each of its places."""
 
-    places: Whereabouts
+    places: Locations
     coordinates: str
     mean_errors: Floats  # NaN where no scan has an error
     mostly_wrong_floor: Bools

@@ -18,7 +18,8 @@ from vtrs_fast.plotting.plans import (
     read_plans,
     require_some_plan,
 )
-from vtrs_fast.survey.places import Whereabouts, group_rows, storey_rows
+from vtrs_fast.survey.group_by import group_rows
+from vtrs_fast.survey.places import Locations, rows_by_floor
 from vtrs_fast.text import quoted, some_of
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class FloorGrid:
 
     def __init__(
         self,
-        places: Whereabouts,
+        places: Locations,
         coordinates: str,
         title: str,
         options: MapOptions,
@@ -76,7 +77,7 @@ class FloorGrid:
         selected = _select_places(places, options)
         floors = _floors_to_show(places, selected, of_interest)
         plans = read_plans(options.plans)
-        require_some_plan(plans, storey_rows(places))
+        require_some_plan(plans, rows_by_floor(places))
 
         # Each frame holds its whole building, so that the floors line up.
         building_of = group_rows((places.building,), len(selected))[0]
@@ -139,7 +140,7 @@ class FloorGrid:
         return finish_figure(ax, path)
 
 
-def _select_places(places: Whereabouts, options: MapOptions) -> Bools:
+def _select_places(places: Locations, options: MapOptions) -> Bools:
     """The places that have a position, and are in the building and on the floor asked for."""
     assert places.xy is not None
     selected: Bools = ~np.isnan(places.xy[:, 0])
@@ -158,14 +159,14 @@ def _select_places(places: Whereabouts, options: MapOptions) -> Bools:
 
 
 def _floors_to_show(
-    places: Whereabouts, selected: Bools, of_interest: Bools | None
+    places: Locations, selected: Bools, of_interest: Bools | None
 ) -> dict[tuple[Name | None, Name | None], Ints]:
     """The selected rows of each `(floor, building)` that gets a panel."""
     needs_panel = selected
     if of_interest is not None and (selected & of_interest).any():
         needs_panel = selected & of_interest
     floors = {}
-    for names, rows in storey_rows(places).items():
+    for names, rows in rows_by_floor(places).items():
         if needs_panel[rows].any():
             floors[names] = rows[selected[rows]]
     if len(floors) > _MAX_PANELS:

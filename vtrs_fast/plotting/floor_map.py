@@ -8,7 +8,7 @@ import numpy as np
 from vtrs_fast.arrays import Floats
 from vtrs_fast.errors import InputError
 from vtrs_fast.plotting.plans import Plan
-from vtrs_fast.survey.geo import in_one_piece, metres_a_degree
+from vtrs_fast.survey.geo import in_one_piece, metres_per_degree
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -42,7 +42,7 @@ class MapFrame:
         self.corners = np.array([positions.min(axis=0), positions.max(axis=0)])
         self.unit_lengths = (1.0, 1.0)
         if coordinates == "lonlat":
-            self.unit_lengths = metres_a_degree(self.corners[0, 1])
+            self.unit_lengths = metres_per_degree(self.corners[0, 1])
         x_length, y_length = self.unit_lengths
         self.y_stretch = min(y_length / x_length, _MAX_Y_STRETCH)
 

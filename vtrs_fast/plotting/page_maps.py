@@ -14,7 +14,7 @@ from vtrs_fast.plotting.floor_map import PLAN_OPACITY, FloorMap, MapFrame
 from vtrs_fast.plotting.markup import escape
 from vtrs_fast.plotting.plans import Name, Plan, describe_floor, floor_key, plan_of
 from vtrs_fast.plotting.svg import inline_svg
-from vtrs_fast.survey.places import Whereabouts, storey_rows
+from vtrs_fast.survey.places import Locations, rows_by_floor
 from vtrs_fast.text import printable
 
 if TYPE_CHECKING:
@@ -54,8 +54,8 @@ class AreaCircle(NamedTuple):
 class SiteMaps(NamedTuple):
     """All that the maps show, for every floor."""
 
-    surveyed: Whereabouts
-    suspects: Whereabouts | None  # the places that may be recorded wrongly
+    surveyed: Locations
+    suspects: Locations | None  # the places that may be recorded wrongly
     weak_areas: Sequence[AreaCircle]
     errors: PlaceErrors
     acceptable_error: float  # Errors up to this are drawn in blue.
@@ -107,19 +107,19 @@ def floor_sections(site: SiteMaps) -> Iterator[str]:
         )
 
 
-def _rows_by_floor(places: Whereabouts | None) -> dict[_FloorKey, Ints]:
+def _rows_by_floor(places: Locations | None) -> dict[_FloorKey, Ints]:
     """The rows that have a position, for each floor that has any."""
     if places is None or places.xy is None:
         return {}
     has_position = ~np.isnan(places.xy[:, 0])
     floors = {}
-    for (floor, building), rows in storey_rows(places).items():
+    for (floor, building), rows in rows_by_floor(places).items():
         if has_position[rows].any():
             floors[floor_key(floor, building)] = rows[has_position[rows]]
     return floors
 
 
-def _positions(places: Whereabouts | None, rows: Ints) -> Floats:
+def _positions(places: Locations | None, rows: Ints) -> Floats:
     if places is None or places.xy is None:
         return np.zeros((0, 2))
     return places.xy[rows]

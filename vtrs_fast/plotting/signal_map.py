@@ -5,11 +5,11 @@ import numpy as np
 from vtrs_fast.arrays import Floats
 from vtrs_fast.plotting.figures import shorten
 from vtrs_fast.plotting.floor_grid import FloorGrid, MapOptions
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 
 
 def draw_signal_maps(
-    ap: str, places: Whereabouts, coordinates: str, mean_dbm: Floats, options: MapOptions
+    ap: str, places: Locations, coordinates: str, mean_dbm: Floats, options: MapOptions
 ) -> FloorGrid:
     """Colour each place by the AP's mean reading there, which is NaN if it is never heard."""
     assert places.xy is not None

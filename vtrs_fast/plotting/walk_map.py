@@ -9,7 +9,7 @@ from vtrs_fast.plotting.figures import shorten
 from vtrs_fast.plotting.floor_grid import FloorGrid, MapOptions, Panel
 from vtrs_fast.plotting.plans import Name
 from vtrs_fast.survey.fields import as_text
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 
 _SINGLE_FIXES: dict[str, Any] = {"color": "tab:orange", "markersize": 4, "linestyle": ""}
 _TRUE_PATH: dict[str, Any] = {"color": "0.15", "markersize": 2, "linewidth": 1.2, "linestyle": "--"}
@@ -20,14 +20,14 @@ class Walk(NamedTuple):
     """Three versions of one device's path. Each has a row for each scan, in time order."""
 
     device: Name | None
-    truth: Whereabouts
-    single_fixes: Whereabouts
-    track: Whereabouts
+    truth: Locations
+    single_fixes: Locations
+    track: Locations
     is_smoothed: bool
 
 
 def draw_walk_maps(
-    walk: Walk, surveyed: Whereabouts, coordinates: str, options: MapOptions
+    walk: Walk, surveyed: Locations, coordinates: str, options: MapOptions
 ) -> FloorGrid:
     """Draw the walk on each floor that it visits, over the plan or else the surveyed places."""
     assert surveyed.xy is not None
@@ -44,17 +44,17 @@ def draw_walk_maps(
     return grid
 
 
-def _draw_path(panel: Panel, path: Whereabouts, name: str, style: dict[str, Any]) -> None:
+def _draw_path(panel: Panel, path: Locations, name: str, style: dict[str, Any]) -> None:
     """Draw the parts of a path that are on the panel's floor."""
     if path.xy is None:
         return
     floor = None if panel.floor is None else np.array([panel.floor])
     building = None if panel.building is None else np.array([panel.building])
-    is_here = _on_floors_of(path, Whereabouts(None, floor, building, None))
+    is_here = _on_floors_of(path, Locations(None, floor, building, None))
     panel.map.draw_line(np.where(is_here[:, None], path.xy, np.nan), name, marker=".", **style)
 
 
-def _on_floors_of(points: Whereabouts, others: Whereabouts) -> Bools:
+def _on_floors_of(points: Locations, others: Locations) -> Bools:
     """Which points have a floor and a building that occur among the others.
 
     A field that either side lacks rules out no point.

@@ -14,7 +14,7 @@ from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.one_file import has_places
 from vtrs_fast.readers.options import Files, ReadKeywords, ReadOptions
 from vtrs_fast.readers.several_files import read_files, skipping_if_no_scans, stream_files
-from vtrs_fast.survey.places import ranked
+from vtrs_fast.survey.group_by import ranked
 from vtrs_fast.survey.survey import Survey
 
 

@@ -17,7 +17,7 @@ from vtrs_fast.readers.files.paths import Input, Inputs
 from vtrs_fast.readers.layout import Layout, Purpose
 from vtrs_fast.readers.one_file import has_places, read_file, stream_file
 from vtrs_fast.readers.options import FILE_NAME, File, Files, ReadOptions
-from vtrs_fast.survey.places import ranked
+from vtrs_fast.survey.group_by import ranked
 from vtrs_fast.survey.survey import Survey, joined
 
 _MOST_WARNINGS = 8  # not counting those that name a skipped file

@@ -8,7 +8,7 @@ import numpy as np
 from vtrs_fast.arrays import Array, Floats, frozen
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey.fields import SCAN_FIELDS
-from vtrs_fast.survey.places import Groups, Whereabouts, find_classes, find_places
+from vtrs_fast.survey.places import Groups, Locations, find_classes, find_places
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.types import Coordinates
 
@@ -108,8 +108,8 @@ class Contents:
             return self.places
         return find_classes(self._locations(), len(self), self.coordinates)
 
-    def _locations(self) -> Whereabouts:
-        return Whereabouts(self.xy, self.floor, self.building, self.label)
+    def _locations(self) -> Locations:
+        return Locations(self.xy, self.floor, self.building, self.label)
 
     def scan(self, row: int) -> dict[str, float]:
         """Get the readings of one scan.
@@ -167,7 +167,7 @@ class Contents:
         values = self.__dict__
         return {name: values[name] for name in SCAN_FIELDS if values[name] is not None}
 
-    def timed(self, purpose: str) -> Floats:
+    def required_times(self, purpose: str) -> Floats:
         """Every scan's time, or an error that names `purpose`. For the library's own use."""
         if self.time is None and self.time_fault:
             raise InputError(f"cannot {purpose}: {self.time_fault}")

@@ -42,7 +42,7 @@ def on_plane(xy: Floats, coordinates: str) -> Floats:
     return xy if coordinates == "planar" else LocalPlane.around(xy).to_metres(xy)
 
 
-def metres_a_degree(latitude: float) -> tuple[float, float]:
+def metres_per_degree(latitude: float) -> tuple[float, float]:
     """The metres in a degree of longitude and in a degree of latitude, at this latitude."""
     return float(_east_scale(latitude)), float(_NORTH_SCALE)
 

@@ -1,6 +1,6 @@
 """Finding the positions that lie near each other on the same floor.
 
-A `floor` array here has a number for each position, as `places.storeys` gives it.
+A `floor` array here has a number for each position, as `places.number_floors` gives it.
 """
 
 import numpy as np
@@ -9,10 +9,10 @@ from vtrs_fast._util.parallel import run_blocks
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.survey.geo import on_plane
 from vtrs_fast.survey.group_by import group_rows
-from vtrs_fast.survey.places import storeys
+from vtrs_fast.survey.places import number_floors
 from vtrs_fast.survey.survey import Survey
 
-LOOKED_AT = 1 << 14
+MAX_EXAMINED_POINTS = 1 << 14
 """The most points that are examined to decide how a survey was taken."""
 
 _SMALL_SAMPLE_ROWS = 256
@@ -86,10 +86,10 @@ def place_points(survey: Survey) -> tuple[Floats, Indices]:
     """Each place's position on a plane, and the number of its floor."""
     places = survey.places
     assert places.xy is not None
-    return on_plane(places.xy, survey.coordinates), storeys(places, len(places))
+    return on_plane(places.xy, survey.coordinates), number_floors(places, len(places))
 
 
-def probes(rows: Array) -> Array:
+def subsample(rows: Array) -> Array:
     """A few hundred of the rows, in their order. They are random, but the same on every call."""
     if len(rows) <= _SMALL_SAMPLE_ROWS:
         return rows
@@ -97,7 +97,7 @@ def probes(rows: Array) -> Array:
     return rows[np.sort(chosen)]
 
 
-def squares(xy: Floats, floor: Array, side: float) -> tuple[Indices, Ints]:
+def grid_squares(xy: Floats, floor: Array, side: float) -> tuple[Indices, Ints]:
     """Lay a grid over each floor, and return each point's square and each square's first point."""
     column, row = np.floor((xy - xy[0]) / side).T
     # One key sorts faster than three, but it must be small enough to be exact.

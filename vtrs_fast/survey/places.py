@@ -7,18 +7,13 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, Floats, Indices, Ints, frozen
 from vtrs_fast.survey.geo import in_one_piece, within_180
-from vtrs_fast.survey.group_by import group_medians
-from vtrs_fast.survey.group_by import group_quantiles as group_quantiles
-from vtrs_fast.survey.group_by import group_rows as group_rows
-from vtrs_fast.survey.group_by import in_order as in_order
-from vtrs_fast.survey.group_by import ranked as ranked
-from vtrs_fast.survey.group_by import rows_of_groups as rows_of_groups
+from vtrs_fast.survey.group_by import group_medians, group_rows, rows_of_groups
 
 NAME_FIELDS = ("floor", "building", "label")
 
 
 @dataclass(frozen=True, eq=False)
-class Whereabouts:
+class Locations:
     """A table of locations, with a row for each scan or place. A field that it lacks is None."""
 
     xy: Floats | None
@@ -33,7 +28,7 @@ class Whereabouts:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Groups(Whereabouts):
+class Groups(Locations):
     """The places or the classes of a survey, with a row for each.
 
     Attributes
@@ -62,30 +57,30 @@ class Groups(Whereabouts):
         return np.bincount(self.of_scan, minlength=len(self))
 
 
-def storeys(locations: Whereabouts, n_rows: int) -> Indices:
+def number_floors(locations: Locations, n_rows: int) -> Indices:
     """A number for each row's floor. Floors of different buildings have different numbers."""
     numbers, _ = group_rows((locations.building, locations.floor), n_rows)
     return numbers
 
 
-def storey_rows(locations: Whereabouts) -> dict[tuple[Any, Any], Ints]:
+def rows_by_floor(locations: Locations) -> dict[tuple[Any, Any], Ints]:
     """The rows of each `(floor, building)`, ordered by building and then by floor."""
     any_field = next(iter(locations.fields().values()))
     rows_by_name = {}
-    for rows in rows_of_groups(storeys(locations, len(any_field))):
+    for rows in rows_of_groups(number_floors(locations, len(any_field))):
         floor = None if locations.floor is None else locations.floor[rows[0]].item()
         building = None if locations.building is None else locations.building[rows[0]].item()
         rows_by_name[floor, building] = rows
     return rows_by_name
 
 
-def find_places(scans: Whereabouts, n_scans: int) -> Groups:
+def find_places(scans: Locations, n_scans: int) -> Groups:
     """Group the scans by building, floor, label and position, in that order."""
     keys = (scans.building, scans.floor, scans.label, scans.xy)
     return _groups(scans, *group_rows(keys, n_scans))
 
 
-def find_classes(scans: Whereabouts, n_scans: int, coordinates: str) -> Groups:
+def find_classes(scans: Locations, n_scans: int, coordinates: str) -> Groups:
     """Group the scans by label, building and floor. Each group has its median position."""
     keys = (scans.label, scans.building, scans.floor)
     classes = _groups(scans, *group_rows(keys, n_scans))
@@ -95,7 +90,7 @@ def find_classes(scans: Whereabouts, n_scans: int, coordinates: str) -> Groups:
     return replace(classes, xy=frozen(xy))
 
 
-def _groups(scans: Whereabouts, of_scan: Indices, first_scan: Ints) -> Groups:
+def _groups(scans: Locations, of_scan: Indices, first_scan: Ints) -> Groups:
     """Groups that have the locations of their first scans."""
 
     def of_first_scans(values: Array | None) -> Array | None:

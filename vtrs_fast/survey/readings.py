@@ -120,24 +120,24 @@ class Readings:
 
     def renumber(self, columns: Indices, n_aps: int) -> "Readings":
         """The same scans, where AP j becomes AP `columns[j]`, or is dropped if that is negative."""
-        readings, _ = self.narrowed(columns, n_aps)
+        readings, _ = self.renumber_and_count(columns, n_aps)
         return readings
 
-    def narrowed(self, columns: Indices, n_aps: int) -> tuple["Readings", Ints]:
+    def renumber_and_count(self, columns: Indices, n_aps: int) -> tuple["Readings", Ints]:
         """The result of `renumber`, and how many fresh readings it dropped from each scan."""
         if np.array_equal(columns, np.arange(self.n_aps)):
             return Readings(*self.arrays, n_aps, ages=self.ages), np.zeros(len(self), np.int64)
         arrays, dropped = _native.renumber_aps(self, columns, n_aps, FRESH_SECONDS)
         return self._from_native(arrays, n_aps), dropped
 
-    def merged(self, columns: Indices, n_aps: int) -> "Readings":
+    def merge_aps(self, columns: Indices, n_aps: int) -> "Readings":
         """Like `renumber`, but several APs may become one, and none may be dropped."""
         if n_aps == self.n_aps:
             return self.renumber(columns, n_aps)
         with_repeats = Readings(self.offsets, columns[self.aps], self.rss, n_aps, ages=self.ages)
-        return with_repeats.gathered(np.arange(len(self)), len(self))
+        return with_repeats.merge_scans(np.arange(len(self)), len(self))
 
-    def gathered(self, new_scans: Array, n_scans: int) -> "Readings":
+    def merge_scans(self, new_scans: Array, n_scans: int) -> "Readings":
         """Merge scans: scan i becomes a part of scan `new_scans[i]`.
 
         If an AP then repeats in a scan, its freshest reading stays, and of those the loudest.
@@ -146,10 +146,10 @@ class Readings:
         arrays = _native.merge_scans(self, np.ascontiguousarray(new_scans, np.int32), n_scans)
         return self._from_native(arrays, self.n_aps)
 
-    def beside(self, other: "Readings") -> "Readings":
+    def merge_with(self, other: "Readings") -> "Readings":
         """Merge each scan with the scan in the same row of `other`."""
         new_scans = np.tile(np.arange(len(self)), 2)
-        return Readings.concatenate([self, other]).gathered(new_scans, len(self))
+        return Readings.concatenate([self, other]).merge_scans(new_scans, len(self))
 
     def cut(self, starts: Array) -> "Readings":
         """The same readings, divided into scans that start at these indices."""

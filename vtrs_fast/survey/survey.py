@@ -471,7 +471,7 @@ class Survey(Contents):
         new_names = dict(zip(renamed_columns, names.values(), strict=True))
         aps = ApNames()
         columns = [aps.add(new_names.get(column, name)) for column, name in enumerate(self.aps)]
-        readings = self.readings.merged(np.array(columns, np.int32), len(aps.names))
+        readings = self.readings.merge_aps(np.array(columns, np.int32), len(aps.names))
         return self._with(readings=readings, aps=tuple(aps.names), named=True)
 
     # The methods below are for the library's own use.

@@ -8,10 +8,9 @@ import numpy as np
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, distinct_values
 from vtrs_fast.errors import Advice, InputError, SurveyWarning
 from vtrs_fast.survey.readings import Readings
-from vtrs_fast.survey.time_units import TICKS_PER_SECOND
+from vtrs_fast.survey.time_units import TICKS_PER_SECOND, in_seconds
 from vtrs_fast.text import counted, some_of
 from vtrs_fast.tracking._filter import LONGEST_GAP
-from vtrs_fast.tracking.clock import in_seconds
 from vtrs_fast.tracking.following import DeviceRows
 
 _MIN_STEPS = 10  # A check needs this many steps from one scan of a device to its next.

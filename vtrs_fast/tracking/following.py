@@ -8,9 +8,9 @@ from vtrs_fast._util.memory import require_memory
 from vtrs_fast._util.parallel import run_blocks
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.survey.fields import as_text
-from vtrs_fast.survey.places import group_rows, in_order
+from vtrs_fast.survey.group_by import group_rows, in_order
+from vtrs_fast.survey.time_units import in_seconds
 from vtrs_fast.tracking._filter import SMOOTHING_BYTES, Filter
-from vtrs_fast.tracking.clock import in_seconds
 
 
 class Log(NamedTuple):

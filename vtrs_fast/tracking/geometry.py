@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Floats, Indices
-from vtrs_fast.survey.places import Whereabouts, group_rows, storeys
+from vtrs_fast.survey.group_by import group_rows
+from vtrs_fast.survey.places import Locations, number_floors
 
 
 class SiteGeometry(NamedTuple):
@@ -22,9 +23,9 @@ class SiteGeometry(NamedTuple):
     label: Indices  # empty if the survey has no labels
 
 
-def site_geometry(places: Whereabouts, count: int, usual_radius: float) -> SiteGeometry:
+def site_geometry(places: Locations, count: int, usual_radius: float) -> SiteGeometry:
     """The geometry of `count` places, whose positions, if they have any, are planar."""
-    floor = storeys(places, count)
+    floor = number_floors(places, count)
     building = group_rows((places.building,), count)[0]
     label = np.zeros(0, np.int32) if places.label is None else group_rows((places.label,), count)[0]
     if places.xy is None:

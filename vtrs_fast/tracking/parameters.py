@@ -7,7 +7,7 @@ import numpy as np
 from vtrs_fast.arrays import Floats, Ints, StoredArrays
 from vtrs_fast.survey.readings import FRESH_SECONDS, Readings
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.tracking.clock import in_seconds
+from vtrs_fast.survey.time_units import in_seconds
 from vtrs_fast.validation.walks import find_walks
 
 _MIN_STEPS = 50  # With fewer held-out steps than this, the defaults are kept.

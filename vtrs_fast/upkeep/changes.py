@@ -7,14 +7,21 @@ import numpy as np
 
 from vtrs_fast._util.files import StrPath
 from vtrs_fast.arrays import Array, Bools, Ints
-from vtrs_fast.diagnostics.weak_areas import WeakArea, central, commonest, described, weak_areas
+from vtrs_fast.diagnostics.weak_areas import (
+    WeakArea,
+    central_position,
+    describe_location,
+    most_common,
+    weak_areas,
+)
 from vtrs_fast.plotting.change_map import draw_change_maps
 from vtrs_fast.plotting.floor_grid import MapOptions
 from vtrs_fast.plotting.plans import Name, Plans
-from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, rows_of_groups, storeys
+from vtrs_fast.survey.group_by import rows_of_groups
+from vtrs_fast.survey.places import NAME_FIELDS, Locations, number_floors
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.text import counted, printable
-from vtrs_fast.upkeep.common.cells import Cells, whereabouts_of
+from vtrs_fast.upkeep.common.cells import Cells, locations_of
 from vtrs_fast.upkeep.common.site import Site
 from vtrs_fast.upkeep.common.sparse import ratio
 from vtrs_fast.upkeep.detect.findings import Findings
@@ -43,7 +50,7 @@ class Spot:
     label: Any
 
     def __str__(self) -> str:
-        return described(**vars(self))
+        return describe_location(**vars(self))
 
 
 @dataclass(frozen=True)
@@ -83,7 +90,7 @@ class Changes:
     foreign: bool  # whether they seem to be from another site, or wrongly placed
     lacks_a_band: bool  # whether so many APs went unheard that their phones may be at fault
     refusal: str | None  # why they count as foreign
-    places: Whereabouts = field(repr=False)
+    places: Locations = field(repr=False)
     coordinates: str = field(repr=False)
     covered: Array = field(repr=False)  # for each place
 
@@ -220,7 +227,7 @@ def _loudest_spots(cells: Cells, scans: Readings, place: Array, wanted: Bools) -
     scans = scans.where(wanted[scans.aps])
     place = place[scans.rows()]
     xy = cells.places.xy
-    group = np.arange(cells.n_places) if xy is None else storeys(cells.places, cells.n_places)
+    group = np.arange(cells.n_places) if xy is None else number_floors(cells.places, cells.n_places)
     spots = {}
     for ap, readings in enumerate(rows_of_groups(scans.aps)):
         if not len(readings):
@@ -228,8 +235,8 @@ def _loudest_spots(cells: Cells, scans: Readings, place: Array, wanted: Bools) -
         rss = scans.rss[readings]
         loud = place[readings[rss >= np.quantile(rss, 0.98, method="lower") - _PEAK_DB]]
         loud = loud[group[loud] == np.bincount(group[loud]).argmax()]
-        x, y = central(xy, loud, cells.coordinates)
-        names = (commonest(getattr(cells.places, name), loud) for name in NAME_FIELDS)
+        x, y = central_position(xy, loud, cells.coordinates)
+        names = (most_common(getattr(cells.places, name), loud) for name in NAME_FIELDS)
         spots[ap] = Spot(x, y, *names)
     return spots
 
@@ -249,7 +256,7 @@ def _areas(findings: Findings) -> list[WeakArea]:
         return "changed_aps", f"{changed[rows][~poor[rows]].mean():.0%} of its signal has changed"
 
     cells, log = comparison.cells, findings.log
-    where = findings.located.where if log.xy is None else whereabouts_of(log)
+    where = findings.located.where if log.xy is None else locations_of(log)
     badness = np.where(poor, 1, np.where(comparison.used, changed, np.nan))
     radius = _AREA_RADIUS * cells.usual_error
     return weak_areas(where, cells.coordinates, badness, radius, explain, above=_CHANGED_SHARE)

@@ -12,7 +12,7 @@ from vtrs_fast.survey.geo import on_plane
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.tracking.clock import in_seconds
+from vtrs_fast.survey.time_units import in_seconds
 from vtrs_fast.upkeep.common.correlation import correlations
 
 PAUSE_SECONDS = 14 * 86_400.0  # between two visits
@@ -63,7 +63,7 @@ def with_replacements_linked(survey: Survey, visit: Ints, in_use: Bools) -> Surv
             partner[appeared] = vanished
             copies = survey.readings.renumber(partner, len(partner))
             copies = copies.where((visit <= later)[copies.rows()])
-            survey = survey.with_readings(survey.readings.beside(copies))
+            survey = survey.with_readings(survey.readings.merge_with(copies))
     return survey
 
 

@@ -38,7 +38,7 @@ class Grouping(NamedTuple):
     of_scan: Indices  # each scan's group, numbered from 0 without gaps
 
     @property
-    def words(self) -> str:
+    def plural(self) -> str:
         """The kind of group, in the plural."""
         return KINDS[self.kind]
 

@@ -12,7 +12,7 @@ from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints, frozen
 from vtrs_fast.survey.cache import cached_per_survey
 from vtrs_fast.survey.geo import lengths
 from vtrs_fast.survey.group_by import group_rows
-from vtrs_fast.survey.nearby import LOOKED_AT, nearest, place_points, probes
+from vtrs_fast.survey.nearby import MAX_EXAMINED_POINTS, nearest, place_points, subsample
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.validation.copies import scan_similarity
@@ -109,7 +109,7 @@ def _clusters(xy: Floats) -> Indices:
     # The first pass takes its scale from the central cluster, and the second from the largest.
     for is_first_pass in (True, False):
         largest = np.flatnonzero(cluster == 0)
-        sample = largest[:: 1 + len(largest) // LOOKED_AT]
+        sample = largest[:: 1 + len(largest) // MAX_EXAMINED_POINTS]
         gap = _GAP_RADII * _radius(xy[sample], central_cluster_only=is_first_pass)
         cluster, _ = group_rows([_intervals(axis, gap) for axis in xy.T], len(xy))
         if not cluster.any():
@@ -169,7 +169,7 @@ def _classify_parts(survey: Survey, part_of_place: Indices, is_large: Bools) -> 
     # Each reference part has a step of its own, and the last step takes all the other parts.
     for step in range(n_references + 1):
         rows = np.flatnonzero(np.minimum(part, n_references) == step)
-        blocks = np.array_split(rows, 1 + len(rows) // LOOKED_AT)
+        blocks = np.array_split(rows, 1 + len(rows) // MAX_EXAMINED_POINTS)
 
         if step > 0 and len(rows):
             overlaps = [_overlap(survey.readings.take(block), loudest_so_far) for block in blocks]
@@ -235,18 +235,18 @@ def _are_from_all_over(survey: Survey, xy: Floats, floor: Indices, is_at_zero: B
         return scan_similarity(survey.readings, these[differ], those[differ], _SIMILARITY_DB)
 
     def similarities_of_random_pairs(rows: Ints) -> Floats:
-        rows = rng.permutation(probes(rows))
+        rows = rng.permutation(subsample(rows))
         rows = rows[np.argsort(floor[places.of_scan[rows]], kind="stable")]
         on_same_floor = np.diff(floor[places.of_scan[rows]]) == 0
         return similarities(rows[1:][on_same_floor], rows[:-1][on_same_floor])
 
     at_zero = similarities_of_random_pairs(np.flatnonzero(is_at_zero[places.of_scan]))
-    other_places = np.flatnonzero(~is_at_zero)[:LOOKED_AT]
+    other_places = np.flatnonzero(~is_at_zero)[:MAX_EXAMINED_POINTS]
     if len(at_zero) < 2 or len(other_places) < _MIN_BUILDING_SPOTS:
         return False
 
     scans = places.first_scan[other_places]
-    sample = probes(np.arange(len(other_places)))
+    sample = subsample(np.arange(len(other_places)))
     _, nearest_place = nearest(xy[other_places], floor[other_places], sample, np.array([1]))
     neighbours = similarities(scans[sample], scans[nearest_place[:, 0]])
     unrelated = similarities_of_random_pairs(scans)

@@ -199,7 +199,7 @@ def _ranks(survey: Survey, by: str, rng: np.random.Generator) -> Floats:
         device, _ = group_rows((survey.device,), len(survey))
         return _random_ranks(device, rng)
     if by == "time":
-        latest_first, _ = group_rows((-survey.timed("split by time"),), len(survey))
+        latest_first, _ = group_rows((-survey.required_times("split by time"),), len(survey))
         n_later = group_starts(np.bincount(latest_first))
         return (n_later + _RANK_MARGIN)[latest_first] / len(survey)
     if by == "place":

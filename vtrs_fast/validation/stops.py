@@ -16,7 +16,13 @@ from vtrs_fast.arrays import Floats, Indices, Ints
 from vtrs_fast.survey.cache import cached_per_survey
 from vtrs_fast.survey.geo import in_one_piece, within_180
 from vtrs_fast.survey.group_by import group_rows
-from vtrs_fast.survey.nearby import LOOKED_AT, nearest, place_points, probes, squares
+from vtrs_fast.survey.nearby import (
+    MAX_EXAMINED_POINTS,
+    grid_squares,
+    nearest,
+    place_points,
+    subsample,
+)
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 
@@ -60,9 +66,9 @@ def find_spots(survey: Survey) -> Spots:
 
     radius = _stop_radius(
         survey.readings,
-        xy[:LOOKED_AT],
-        floor[:LOOKED_AT],
-        scans=places.first_scan[first_place[:LOOKED_AT]],
+        xy[:MAX_EXAMINED_POINTS],
+        floor[:MAX_EXAMINED_POINTS],
+        scans=places.first_scan[first_place[:MAX_EXAMINED_POINTS]],
         positions_repeat=2 * n_points <= len(survey),
     )
     spot_of_place = _cluster(xy, floor, radius)[point_of_place] if radius else point_of_place
@@ -86,7 +92,7 @@ def merge_stops(survey: Survey) -> Survey:
 
 def _cluster(xy: Floats, floor: Indices, radius: float) -> Indices:
     """The stop of each point, found on a grid whose squares are `radius` wide."""
-    square, first_point = squares(xy, floor, radius)
+    square, first_point = grid_squares(xy, floor, radius)
     sizes = np.bincount(square)
     all_squares = np.arange(len(first_point))
 
@@ -112,7 +118,7 @@ def _stop_radius(
 
     Clusters are stops only if the readings show no trend across them.
     """
-    sample = probes(np.arange(len(xy)))
+    sample = subsample(np.arange(len(xy)))
     distances, neighbours = nearest(xy, floor, sample, _NEIGHBOUR_RANKS)
     jump = _first_jump(distances, _JUMP_RATIO)
     if jump is not None and len(xy) < _MIN_CLUSTERS * _NEIGHBOUR_RANKS[jump]:

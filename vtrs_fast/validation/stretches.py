@@ -8,7 +8,7 @@ import numpy as np
 
 from vtrs_fast.arrays import Bools, Indices, Ints
 from vtrs_fast.survey.group_by import group_rows, group_starts
-from vtrs_fast.survey.nearby import squares
+from vtrs_fast.survey.nearby import grid_squares
 from vtrs_fast.validation.scan_layout import ScanLayout, number_runs
 
 _LONG_WALK_SCANS = 64
@@ -35,7 +35,7 @@ def cut_into_stretches(layout: ScanLayout, rows: Ints, walk: Indices, step: floa
         return walk
 
     side = max(_SQUARE_STEPS * step, layout.short_distance)
-    square, first_in_square = squares(layout.xy, layout.floor, side)
+    square, first_in_square = grid_squares(layout.xy, layout.floor, side)
 
     def leaves_hole(group: Indices) -> Bools:
         """For each walk, whether most of its scans are in squares that only their group visits."""

@@ -18,7 +18,7 @@ from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Bools, Floats, Indices, Ints, distinct_values
 from vtrs_fast.survey.cache import cached_per_survey
 from vtrs_fast.survey.group_by import components, in_order
-from vtrs_fast.survey.nearby import LOOKED_AT, nearest, probes
+from vtrs_fast.survey.nearby import MAX_EXAMINED_POINTS, nearest, subsample
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.validation.copies import Pairs, scan_similarity
@@ -126,7 +126,7 @@ def _walks_in_order(survey: Survey, layout: ScanLayout, order: _Order) -> Walks 
     if is_move.sum() < _MIN_STEPS:
         return None
 
-    sample = probes(np.flatnonzero(is_move))
+    sample = subsample(np.flatnonzero(is_move))
     step_lengths = layout.distances(before, after)
     usual_step = float(np.median(step_lengths[sample]))
     if not 0 < usual_step <= _MAX_STEP_SPREADS * layout.spread:
@@ -194,8 +194,8 @@ def _untimed_pauses(readings: Readings, rows: Ints, is_linked: Bools, sample: In
 
 def _has_leakage(survey: Survey, layout: ScanLayout, rows: Ints, is_move: Bools) -> bool:
     """Whether a scan is more like the next one than like an equally near scan of another pass."""
-    rows = rows[:LOOKED_AT]
-    steps = probes(np.flatnonzero(is_move[: LOOKED_AT - 1]))
+    rows = rows[:MAX_EXAMINED_POINTS]
+    steps = subsample(np.flatnonzero(is_move[: MAX_EXAMINED_POINTS - 1]))
     if len(steps) < _MIN_COMPARISONS or not _spots_seldom_repeat(survey):
         return False
 
@@ -225,8 +225,8 @@ def _walks_from_cached_readings(survey: Survey, layout: ScanLayout) -> Walks | N
     """The walks of shuffled rows, found by linking nearby scans with the same cached readings."""
     n_scans = len(survey)
     place = survey.places.of_scan
-    region = np.argsort(place, kind="stable")[:LOOKED_AT]
-    sample = probes(np.arange(len(region)))
+    region = np.argsort(place, kind="stable")[:MAX_EXAMINED_POINTS]
+    sample = subsample(np.arange(len(region)))
     linked_scans = distinct_values(_cache_links(survey, layout, region, sample).these)
     if 2 * len(linked_scans) < len(sample):
         return None

@@ -15,7 +15,7 @@ from vtrs_fast.live.devices import checked_device_name
 from vtrs_fast.live.guard import Token
 from vtrs_fast.server.parsing import MalformedError
 from vtrs_fast.survey._encode import WEAKEST
-from vtrs_fast.tracking.clock import moment_in_seconds
+from vtrs_fast.survey.time_units import moment_in_seconds
 
 # The readings of each kind of sensor, such as "wifi" and "bluetooth".
 _Sensors = dict[str, dict[str, Any] | None]

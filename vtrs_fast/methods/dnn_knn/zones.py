@@ -10,7 +10,8 @@ from vtrs_fast.methods.protocol import Training
 from vtrs_fast.methods.settings import require_within
 from vtrs_fast.scalars import whole_number
 from vtrs_fast.survey import fields
-from vtrs_fast.survey.places import Groups, group_rows, storeys
+from vtrs_fast.survey.group_by import group_rows
+from vtrs_fast.survey.places import Groups, number_floors
 
 MAX_ZONES, MAX_BORDER = 2000, 32
 
@@ -57,7 +58,7 @@ def _by_position(places: Groups, xy: Floats, count: int, border: int) -> Zones:
     from scipy.cluster.vq import kmeans
     from scipy.spatial import cKDTree
 
-    storey = storeys(places, len(places))
+    storey = number_floors(places, len(places))
     sizes = np.bincount(storey)
     require_within("dnn-knn", np.minimum(sizes, count).sum(), MAX_ZONES, "zones")
     zone, taken = np.empty(len(places), np.int32), 0

@@ -8,7 +8,7 @@ from vtrs_fast.arrays import Floats, Indices, Ints, frozen
 from vtrs_fast.methods.graded import _native
 from vtrs_fast.methods.graded.parameters import Constants, Parameters, Scans, SiteParameters, Spots
 from vtrs_fast.methods.graded.weights import Weights
-from vtrs_fast.survey.places import group_rows
+from vtrs_fast.survey.group_by import group_rows
 from vtrs_fast.survey.siblings import find_radios
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.validation.grouping import holds_out_places

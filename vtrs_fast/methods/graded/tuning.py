@@ -14,8 +14,8 @@ from vtrs_fast.methods.graded.parameters import Parameters
 from vtrs_fast.methods.graded.position import geometric_median, sharpness_of, softness_of
 from vtrs_fast.methods.graded.weights import Weights
 from vtrs_fast.methods.protocol import MATCH_COLUMNS, MISMATCH, PLACE
-from vtrs_fast.survey.nearby import LOOKED_AT, nearest, probes
-from vtrs_fast.survey.places import storeys
+from vtrs_fast.survey.nearby import MAX_EXAMINED_POINTS, nearest, subsample
+from vtrs_fast.survey.places import number_floors
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.validation.grouping import grouping, holds_out_places
 from vtrs_fast.validation.splits import sampled_folds
@@ -100,7 +100,7 @@ def tune(
 
 def depth(parameters: Parameters) -> float:
     """The log of the number of scans in a cell, scaled: -0.6 for one scan, and 1 for about 25."""
-    sample = np.flatnonzero(parameters.scans.spot < LOOKED_AT)
+    sample = np.flatnonzero(parameters.scans.spot < MAX_EXAMINED_POINTS)
     scans = np.minimum(find_cells(parameters, sample).scans, 128)
     return float(np.log(scans).mean() / 2 - 0.6)
 
@@ -120,11 +120,11 @@ def _with_usual_error(parameters: Parameters, error: float) -> Parameters:
 def _spacing(parameters: Parameters) -> float:
     """The usual distance to a spot's four nearest on its storey; 1 if there are none."""
     spots = parameters.spots
-    placed = np.flatnonzero(spots.log_prior == 0)[:LOOKED_AT]
+    placed = np.flatnonzero(spots.log_prior == 0)[:MAX_EXAMINED_POINTS]
     if not spots.xy[placed].any():
         return 1.0
     points = distinct_values(np.column_stack([spots.xy[placed], spots.storey[placed]]), axis=0)
-    sample = probes(np.arange(len(points)))
+    sample = subsample(np.arange(len(points)))
     distances, _ = nearest(points[:, :2], points[:, 2], sample, np.arange(1, 5))
     distances = distances[np.isfinite(distances)]
     return max(float(np.median(distances)), 1e-30) if len(distances) else 1.0
@@ -224,7 +224,7 @@ def _with_floors_apart_if_misaligned(
     Also returns the errors that this leaves on the right floor, or all if no floor is right.
     """
     places = survey.places
-    storey = storeys(places, len(places))
+    storey = number_floors(places, len(places))
     answer = storey[trials.matches[:, PLACE].astype(np.intp)]
     is_right = answer == storey[places.of_scan[trials.rows]]
     counted = is_right if is_right.any() else ~is_right

@@ -59,8 +59,8 @@ def placed_by_time(scans: Survey, waypoints: Survey, warn: Callable[[str], None]
     Its floor, building and label are those of the last waypoint passed. Scans outside the
     waypoints' times are left out, with a warning.
     """
-    times = scans.timed("match scans and positions by time")
-    waypoint_times = waypoints.timed("match scans and positions by time")
+    times = scans.required_times("match scans and positions by time")
+    waypoint_times = waypoints.required_times("match scans and positions by time")
     if len(scans) == len(waypoints) and (times == waypoint_times).all():
         return placed_at_rows(scans, waypoints, np.arange(len(scans)))
 

@@ -12,7 +12,7 @@ from vtrs_fast.readers.grouping.patterns import are_scans_of_one_ap, packet_inte
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import ReadOptions
 from vtrs_fast.readers.values.times import DAY, MINUTE
-from vtrs_fast.survey.places import ranked
+from vtrs_fast.survey.group_by import ranked
 from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.survey.time_units import TICKS_PER_SECOND
@@ -87,7 +87,7 @@ class Windows:
         if self._layout.state.time_error is not None:
             error = self._layout.state.time_error
             raise error.reworded(f"cannot {_TASK}: {error.cause}")
-        times = packets.timed(_TASK)
+        times = packets.required_times(_TASK)
         windows = np.zeros(len(packets), np.int32)
         devices, device_of_packet = ranked(windows if packets.device is None else packets.device)
         windows = split_by(windows, device_of_packet)

@@ -202,7 +202,7 @@ def scanner_chunk(tool: str, text: str, layout: Layout) -> Chunk:
     _, first_entries = np.unique(scans, return_index=True)
     # Output that lists nothing is one scan, on line 1, that heard nothing.
     starts = lines[first_entries] if entries else np.ones(1, np.int64)
-    return Chunk(readings.gathered(scans, len(starts)), reader.aps.names, starts)
+    return Chunk(readings.merge_scans(scans, len(starts)), reader.aps.names, starts)
 
 
 def _with_plain_spaces(text: str) -> str:

@@ -94,7 +94,7 @@ class Walk:
             if name
         }
         columns["time"] = Column.of("time_s", times[first_readings], first_lines)
-        readings = readings.gathered(scans, len(first_lines))
+        readings = readings.merge_scans(scans, len(first_lines))
         return Chunk(readings, reader.aps.names, first_lines, columns)
 
     def _waypoints(self, coordinates: Coordinates) -> Survey:

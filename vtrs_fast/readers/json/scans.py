@@ -147,7 +147,7 @@ class ScanReader:
             ages = self._numbers(list(chain.from_iterable(given)), locate)
         starts = np.searchsorted(rows, np.arange(len(scans)))
         listed = self._reader.read(aps, strengths, ages, locate, starts)
-        readings = listed.gathered(np.arange(len(scans)), len(scans))
+        readings = listed.merge_scans(np.arange(len(scans)), len(scans))
         if len(listed.rss) - len(readings.rss) > _FEW_REPEATS:
             grouped = GroupedReadings(listed.rows().astype(np.int32), listed.aps, listed.rss)
             if grouped.crowded().any():

@@ -135,7 +135,7 @@ def listed_readings(batch: Batch, listing: Listing, reader: PairReader) -> Readi
         rows = np.tile(np.arange(len(batch)), half)
         macs = Column.join(list(map(batch.column, listing.columns[:half])), batch.lines[rows])
         strengths = batch.numbers(listing.columns[half:])
-    return reader.read(macs, strengths).gathered(rows, len(batch))
+    return reader.read(macs, strengths).merge_scans(rows, len(batch))
 
 
 def _pairs_in(cell: str, line: int) -> list[tuple[str, str]]:

@@ -90,7 +90,7 @@ def _require_whole_scans(grouping: RowGrouping) -> None:
 
 def _gathered(grouping: RowGrouping) -> Readings:
     """Return each scan's readings, with one for each AP."""
-    return grouping.runs.readings.gathered(grouping.scans, count_groups(grouping.scans))
+    return grouping.runs.readings.merge_scans(grouping.scans, count_groups(grouping.scans))
 
 
 def _as_chunk(grouping: RowGrouping, readings: Readings) -> Chunk:

@@ -70,7 +70,7 @@ def wide_chunks(table: Table, roles: Roles, layout: Layout) -> Chunks:
             if age_columns:
                 ages = _ages(batch, [age_columns.get(table.names[column]) for column in columns])
                 readings = with_ages(readings, names, ages)
-            readings = readings.merged(numbers, len(reader.aps.names))
+            readings = readings.merge_aps(numbers, len(reader.aps.names))
         known = {role: _field(batch, role, roles.of[role], is_one_hot) for role in fields}
         chunk = Chunk(
             readings, list(reader.aps.names), batch.lines, known, batch.unassigned(unassigned)

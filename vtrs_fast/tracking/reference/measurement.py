@@ -7,7 +7,7 @@ import numpy as np
 
 from vtrs_fast.arrays import Floats
 from vtrs_fast.survey.readings import FRESH_SECONDS
-from vtrs_fast.tracking.clock import moment_in_seconds
+from vtrs_fast.survey.time_units import moment_in_seconds
 from vtrs_fast.tracking.following import Log
 from vtrs_fast.tracking.geometry import SiteGeometry
 from vtrs_fast.tracking.parameters import MotionParameters

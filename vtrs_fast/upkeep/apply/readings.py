@@ -36,7 +36,7 @@ def apply(scans: Readings, cell: Array, surveyed: CellMap, corrections: CellMap)
 
     added = _added(cell, target, corrections, quantiles)
     was_heard = values_at(scans.sparse(np.ones(len(scan))), added.rows(), added.aps) > 0
-    return kept.beside(added.where(~was_heard))
+    return kept.merge_with(added.where(~was_heard))
 
 
 class _Quantiles:

@@ -11,8 +11,9 @@ from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.survey.fields import as_text
 from vtrs_fast.survey.geo import LocalPlane
-from vtrs_fast.survey.nearby import squares
-from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts, group_rows, storeys
+from vtrs_fast.survey.group_by import group_rows
+from vtrs_fast.survey.nearby import FloorTree, grid_squares
+from vtrs_fast.survey.places import NAME_FIELDS, Locations, number_floors
 from vtrs_fast.survey.types import Coordinates
 from vtrs_fast.upkeep.common.sparse import Sparse, sparse_table
 
@@ -23,7 +24,7 @@ _NEIGHBOURS = 8  # cells
 
 
 class Cells:
-    def __init__(self, places: Whereabouts, plane: LocalPlane | None, usual_error: float) -> None:
+    def __init__(self, places: Locations, plane: LocalPlane | None, usual_error: float) -> None:
         self.places = places
         self.plane = plane
         self.usual_error = usual_error
@@ -39,7 +40,7 @@ class Cells:
         return "planar" if self.plane is None else "lonlat"
 
     @lazy
-    def whereabouts(self) -> Whereabouts:
+    def whereabouts(self) -> Locations:
         """Where each cell is."""
         return rows_of(self.places, self.first_place)
 
@@ -49,10 +50,10 @@ class Cells:
     def _squares(self, side: float) -> tuple[Indices, Ints]:
         if self.places.xy is None:
             return np.arange(self.n_places, dtype=np.int32), np.arange(self.n_places)
-        storey = storeys(self.places, self.n_places)
-        return squares(self.on_plane(self.places.xy), storey, side * self.usual_error)
+        storey = number_floors(self.places, self.n_places)
+        return grid_squares(self.on_plane(self.places.xy), storey, side * self.usual_error)
 
-    def around(self, where: Whereabouts) -> Sparse:
+    def around(self, where: Locations) -> Sparse:
         """A weight for each row and each cell near it, which falls with their distance."""
         distances, cells = self.nearest(self.whereabouts, where, _NEIGHBOURS)
         weights = (1 + (distances / CELL_SIDE) ** 2) ** -2.0
@@ -63,7 +64,7 @@ class Cells:
         return self.around(self.whereabouts)
 
     def nearest(
-        self, ours: Whereabouts, theirs: Whereabouts, count: int = 1, reach: float = AREA_SIDE
+        self, ours: Locations, theirs: Locations, count: int = 1, reach: float = AREA_SIDE
     ) -> tuple[Floats, Ints]:
         """For each of their rows, the distances to and the numbers of our nearest on its floor.
 
@@ -74,39 +75,34 @@ class Cells:
             rows = matching_rows(ours, theirs, "building", "floor", "label")[:, None]
             return np.where(rows < 0, np.inf, 0), rows.clip(0)
 
-        from scipy.spatial import cKDTree
-
-        def points(xy: Floats, storey: Indices) -> Floats:
-            """With the floors so far apart that none is within reach of another."""
-            return np.column_stack([self.on_plane(xy) / self.usual_error, 2 * reach * storey])
-
-        our_storey, their_storey = numbered_alike(ours, theirs, "building", "floor")
-        tree = cKDTree(points(ours.xy, our_storey), balanced_tree=False, compact_nodes=False)
-        ranks = np.arange(1, count + 1)
-        asked = points(np.nan_to_num(theirs.xy), their_storey)  # a scan may have no fix
-        distances, rows = tree.query(asked, ranks, distance_upper_bound=reach)
+        our_floor, their_floor = numbered_alike(ours, theirs, "building", "floor")
+        our_xy = self.on_plane(ours.xy) / self.usual_error
+        # A scan without a fix has NaN for its position.
+        their_xy = self.on_plane(np.nan_to_num(theirs.xy)) / self.usual_error
+        tree = FloorTree(our_xy, our_floor, max_distance=reach)
+        distances, rows = tree.query(their_xy, their_floor, np.arange(count))
         return distances, np.where(np.isfinite(distances), rows, 0)
 
 
-def whereabouts_of(rows: Any) -> Whereabouts:
+def locations_of(rows: Any) -> Locations:
     """Of a survey's scans, or of fixes."""
-    return Whereabouts(rows.xy, rows.floor, rows.building, rows.label)
+    return Locations(rows.xy, rows.floor, rows.building, rows.label)
 
 
-def rows_of(where: Whereabouts, rows: Array) -> Whereabouts:
+def rows_of(where: Locations, rows: Array) -> Locations:
     fields = (where.xy, where.floor, where.building, where.label)
-    return Whereabouts(*(None if values is None else values[rows] for values in fields))
+    return Locations(*(None if values is None else values[rows] for values in fields))
 
 
-def joined_rows(first: Whereabouts, second: Whereabouts) -> Whereabouts:
+def joined_rows(first: Locations, second: Locations) -> Locations:
     """The rows of two tables that have the same fields."""
     fields = dict.fromkeys(("xy", *NAME_FIELDS))
     for name, values in first.fields().items():
         fields[name] = _joined_values(values, getattr(second, name))
-    return Whereabouts(**fields)
+    return Locations(**fields)
 
 
-def numbered_alike(ours: Whereabouts, theirs: Whereabouts, *fields: str) -> tuple[Indices, Indices]:
+def numbered_alike(ours: Locations, theirs: Locations, *fields: str) -> tuple[Indices, Indices]:
     """A number for each row of both tables, which is equal where these fields are."""
     keys = []
     for field in fields:
@@ -117,7 +113,7 @@ def numbered_alike(ours: Whereabouts, theirs: Whereabouts, *fields: str) -> tupl
     return numbers[: _count(ours)], numbers[_count(ours) :]
 
 
-def matching_rows(ours: Whereabouts, theirs: Whereabouts, *fields: str) -> Ints:
+def matching_rows(ours: Locations, theirs: Locations, *fields: str) -> Ints:
     """For each of their rows, one of ours in which these fields are equal, or -1."""
     our_numbers, their_numbers = numbered_alike(ours, theirs, *fields)
     row_of_number = np.full(len(our_numbers) + len(their_numbers), -1)
@@ -132,5 +128,5 @@ def _joined_values(ours: Array, theirs: Array) -> Array:
     return np.concatenate([ours, theirs])
 
 
-def _count(where: Whereabouts) -> int:
+def _count(where: Locations) -> int:
     return len(next(iter(where.fields().values())))

@@ -7,7 +7,7 @@ from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools, Floats
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.common.cells import Cells, numbered_alike, whereabouts_of
+from vtrs_fast.upkeep.common.cells import Cells, locations_of, numbered_alike
 from vtrs_fast.upkeep.common.maps import CellMap, heights
 from vtrs_fast.upkeep.common.site import Located
 from vtrs_fast.upkeep.common.sparse import (
@@ -35,7 +35,7 @@ def cells_by_fix(cells: Cells, log: Survey, located: Located, trusted: Bools) ->
     """The probability of each cell, for each trusted scan. A scan's label rules out other rooms."""
     probabilities = located.probabilities * trusted[:, None]
     if log.label is not None:
-        ours, theirs = numbered_alike(cells.places, whereabouts_of(log), "label")
+        ours, theirs = numbered_alike(cells.places, locations_of(log), "label")
         probabilities = probabilities * (ours[located.places] == theirs[:, None])
     probabilities = probabilities * (probabilities > _LEAST_PROBABILITY)
     return normalise_rows(sparse_table(cells.of_place[located.places], probabilities, len(cells)))
@@ -43,7 +43,7 @@ def cells_by_fix(cells: Cells, log: Survey, located: Located, trusted: Bools) ->
 
 def cells_by_position(cells: Cells, scans: Survey, trusted: Bools) -> Sparse:
     """The same for surveyed scans. One that is far from all cells gets none."""
-    weights = scale_rows(cells.around(whereabouts_of(scans)), trusted)
+    weights = scale_rows(cells.around(locations_of(scans)), trusted)
     weights.eliminate_zeros()
     return normalise_rows(weights)
 

@@ -5,15 +5,15 @@ import numpy as np
 from vtrs_fast.arrays import Array, distinct_values
 from vtrs_fast.errors import InputError
 from vtrs_fast.survey.fields import as_text
-from vtrs_fast.survey.places import NAME_FIELDS, Whereabouts
+from vtrs_fast.survey.places import NAME_FIELDS, Locations
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.text import some_of
-from vtrs_fast.upkeep.common.cells import Cells, matching_rows, numbered_alike, whereabouts_of
+from vtrs_fast.upkeep.common.cells import Cells, locations_of, matching_rows, numbered_alike
 
 _ANYWHERE = 1e7  # usual errors
 
 
-def tells_where(places: Whereabouts, scans: Survey) -> bool:
+def tells_where(places: Locations, scans: Survey) -> bool:
     """Whether the scans have positions or labels that the model can use."""
     by_position = scans.xy is not None and places.xy is not None
     by_label = scans.label is not None and not scans.label_is_id and places.label is not None
@@ -72,7 +72,7 @@ def _completed_by_position(cells: Cells, scans: Survey) -> Survey:
                 raise InputError(f"the model has several {name}s: give each scan's {name} too")
             scans = scans.replace(**{name: values[0]})
     if cells.places.label is not None and scans.label is None:
-        distances, nearest = cells.nearest(cells.places, whereabouts_of(scans), reach=_ANYWHERE)
+        distances, nearest = cells.nearest(cells.places, locations_of(scans), reach=_ANYWHERE)
         if np.isinf(distances).any():
             raise InputError("the model has labels, so scans of a new floor need them too")
         scans = scans.replace(label=cells.places.label[nearest[:, 0]])
@@ -81,7 +81,7 @@ def _completed_by_position(cells: Cells, scans: Survey) -> Survey:
 
 def _completed_by_label(cells: Cells, scans: Survey) -> Survey:
     assert scans.label is not None
-    places, where = cells.places, whereabouts_of(scans)
+    places, where = cells.places, locations_of(scans)
     lacking = [name for name in places.fields() if getattr(scans, name) is None]
     if not lacking:
         return scans

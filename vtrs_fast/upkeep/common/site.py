@@ -10,7 +10,7 @@ import numpy as np
 from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Array, Bools, Floats, Indices, Ints
 from vtrs_fast.survey.names import ApNames
-from vtrs_fast.survey.places import Whereabouts
+from vtrs_fast.survey.places import Locations
 from vtrs_fast.survey.radio_map import RadioMap
 from vtrs_fast.survey.readings import Readings, columns_of
 from vtrs_fast.survey.survey import Survey
@@ -22,7 +22,7 @@ from vtrs_fast.upkeep.common.maps import CellMap
 class Located(NamedTuple):
     """A model's answers for some scans."""
 
-    where: Whereabouts
+    where: Locations
     radius: Floats | None
     ok: Bools
     out_of_site: Bools  # the scan hears too few of the model's APs to be from here
@@ -78,4 +78,4 @@ class Site:
             readings = readings.where(~ignored[readings.aps])
         columns = np.arange(len(scans.aps), dtype=np.int32)
         columns[len(self.aps.names) :] = -1
-        return self.locate_encoded(*readings.narrowed(columns, len(self.aps.names)))
+        return self.locate_encoded(*readings.renumber_and_count(columns, len(self.aps.names)))

@@ -5,7 +5,7 @@ import numpy as np
 from vtrs_fast._util.lazy import lazy
 from vtrs_fast.arrays import Bools, Floats, Indices, is_among
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.common.cells import Cells, numbered_alike, whereabouts_of
+from vtrs_fast.upkeep.common.cells import Cells, locations_of, numbered_alike
 from vtrs_fast.upkeep.common.site import Located
 from vtrs_fast.upkeep.common.thresholds import MAJORITY, RARE
 
@@ -14,14 +14,14 @@ LARGE_ERROR = 0.75  # in radii; the usual error is about half a radius
 
 def is_surveyed(cells: Cells, scans: Survey) -> Bools:
     """Whether each scan's stated place is in the part of the site that was surveyed."""
-    return np.isfinite(cells.nearest(cells.places, whereabouts_of(scans))[0][:, 0])
+    return np.isfinite(cells.nearest(cells.places, locations_of(scans))[0][:, 0])
 
 
 class NameAgreement:
     """For floors or for rooms. Each array has an entry for each scan."""
 
     def __init__(self, cells: Cells, scans: Survey, located: Located, *fields: str) -> None:
-        of_place, stated = numbered_alike(cells.places, whereabouts_of(scans), *fields)
+        of_place, stated = numbered_alike(cells.places, locations_of(scans), *fields)
         candidates = of_place[located.places]
         probabilities = located.probabilities
         probability = (probabilities * (candidates == stated[:, None])).sum(axis=1)

@@ -7,7 +7,8 @@ the same for many scans. So each floor and room is searched for one cause that e
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, distinct_values
-from vtrs_fast.survey.places import NAME_FIELDS, rows_of_groups
+from vtrs_fast.survey.group_by import rows_of_groups
+from vtrs_fast.survey.places import NAME_FIELDS
 from vtrs_fast.text import counted, quoted, some_of
 from vtrs_fast.upkeep.common.comparison import Comparison
 from vtrs_fast.upkeep.common.sparse import ratio

@@ -9,7 +9,7 @@ An update stops using the APs that are gone and, after an overhaul, those that p
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, distinct_values
-from vtrs_fast.survey.places import in_order
+from vtrs_fast.survey.group_by import in_order
 from vtrs_fast.upkeep.common.comparison import Comparison
 from vtrs_fast.upkeep.common.maps import CellMap
 from vtrs_fast.upkeep.common.site import Site

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vtrs_fast.arrays import Floats, Ints, distinct_values
-from vtrs_fast.upkeep.common.cells import numbered_alike, rows_of, whereabouts_of
+from vtrs_fast.upkeep.common.cells import locations_of, numbered_alike, rows_of
 from vtrs_fast.upkeep.common.thresholds import MAJORITY, MANY_CELLS, MANY_SCANS
 from vtrs_fast.upkeep.detect.agreement import LARGE_ERROR, Agreement
 
@@ -44,7 +44,7 @@ def _is_shuffled(agreement: Agreement, rows: Ints) -> bool:
     """Whether the positions are widespread, and say no more of their fixes than chance."""
     if np.median(agreement.error_in_radii[rows]) <= LARGE_ERROR:
         return False
-    cells, where = agreement.cells, rows_of(whereabouts_of(agreement.scans), rows)
+    cells, where = agreement.cells, rows_of(locations_of(agreement.scans), rows)
     floor_of_cell, floor = numbered_alike(cells.whereabouts, where, "building", "floor")
     covered = distinct_values(cells.nearest(cells.whereabouts, where)[1][:, 0])
     half_of_floor = MAJORITY * np.count_nonzero(floor_of_cell == floor[0])

@@ -6,8 +6,8 @@ A model that learnt a hotspot would send its owner astray. Scans count by `Compa
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, distinct_values
-from vtrs_fast.diagnostics.hotspots import STEADY_DB, moving_aps
-from vtrs_fast.survey.places import group_quantiles, group_rows
+from vtrs_fast.diagnostics.hotspots import moving_aps, stays_loud
+from vtrs_fast.survey.group_by import group_quantiles, group_rows
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.upkeep.common.comparison import Comparison
 from vtrs_fast.upkeep.common.maps import CellMap
@@ -43,7 +43,7 @@ def _never_fading(comparison: Comparison, judged: Bools) -> Bools:
     own = log.where(judged[log.aps])
     aps, group, sizes = np.unique(own.aps, return_inverse=True, return_counts=True)
     faint, loud = group_quantiles(own.rss, group, sizes, RARE, 1 - RARE)
-    always_loud = (faint >= np.median(log.rss)) & (loud - faint <= STEADY_DB)
+    always_loud = stays_loud(faint, loud, float(np.median(log.rss)))
     heard_by_most = sizes > np.count_nonzero(comparison.used) - sizes
     flat = heard_by_most & (loud - faint <= LARGE_GAP_DB)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools
-from vtrs_fast.survey.nearby import probes
+from vtrs_fast.survey.nearby import subsample
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.upkeep.common.correlation import correlations
 from vtrs_fast.upkeep.common.maps import FAINTEST_SHARE, heights
@@ -27,7 +27,7 @@ def odd_router(site: Site, log: Readings) -> Bools:
     """The APs of the router without which the log fits best. It is only a suspect."""
     odd = np.zeros(log.n_aps, np.bool_)
     n_known = len(site.aps.names)
-    log = log.take(probes(np.flatnonzero(log.counts)))
+    log = log.take(subsample(np.flatnonzero(log.counts)))
     aps = np.flatnonzero(log.times_heard()[:n_known] >= MANY_SCANS)
     if n_known > FEW_APS or len(aps) <= LEAST_APS:
         return odd
@@ -36,7 +36,7 @@ def odd_router(site: Site, log: Readings) -> Bools:
     faintest = float(quantile(heights(log.rss), FAINTEST_SHARE))
     scans = log.sparse(heights(log.rss))[:, aps].toarray()
     scans = (scans - faintest).clip(0)
-    cells = site.map.height[probes(np.arange(len(site.cells)))][:, aps].toarray()
+    cells = site.map.height[subsample(np.arange(len(site.cells)))][:, aps].toarray()
     cells = (cells - faintest).clip(0)
 
     same_router = correlations(cells, cells) > SAME_ROUTER

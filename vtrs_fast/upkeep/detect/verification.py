@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from vtrs_fast.arrays import Bools, Floats
-from vtrs_fast.survey.nearby import probes
+from vtrs_fast.survey.nearby import subsample
 from vtrs_fast.survey.radio_map import NOISE_DBM
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
@@ -79,7 +79,7 @@ def fit_of(site: Site, log: Survey, comparison: Comparison, lost: Bools, powers:
     usable = comparison.mapped & ~lost
     readings = log.readings.fresh()
     readings = readings.where(usable[readings.aps])
-    rows = probes(np.flatnonzero(readings.counts))
+    rows = subsample(np.flatnonzero(readings.counts))
     if not len(rows):
         return Fit(np.inf, 0.0)
     scans, readings = log[rows], readings.take(rows)
@@ -99,7 +99,7 @@ def _mismatch(site: Site, scans: Survey, lost_map: CellMap | None) -> float:
         expected = lost_map.mixed(cells_by_fix(site.cells, scans, located, everywhere))
         height, rate = sorted_table(expected.height), sorted_table(expected.rate)
         missing = as_readings(height, height.data + NOISE_DBM).where(rate.data > MAJORITY)
-        located = site.locate(scans.with_readings(scans.readings.beside(missing)))
+        located = site.locate(scans.with_readings(scans.readings.merge_with(missing)))
     return median_mismatch(located)
 
 

@@ -143,7 +143,7 @@ def _merged(readings: Readings, column: Ints, n_columns: int) -> Readings:
     kept = readings.where(column[readings.aps] >= 0)
     aps = column[kept.aps].astype(np.int32)
     unsorted = Readings(kept.offsets, aps, kept.rss, n_columns, ages=kept.ages)
-    return unsorted.gathered(np.arange(len(kept)), len(kept))
+    return unsorted.merge_scans(np.arange(len(kept)), len(kept))
 
 
 def _named(findings: Findings, marked: Bools) -> Iterable[str]:

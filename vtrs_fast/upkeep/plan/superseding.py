@@ -12,7 +12,7 @@ from vtrs_fast.arrays import Array, Bools, Floats, Ints
 from vtrs_fast.survey.radio_map import strengths
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
-from vtrs_fast.upkeep.common.cells import AREA_SIDE, CELL_SIDE, Cells, whereabouts_of
+from vtrs_fast.upkeep.common.cells import AREA_SIDE, CELL_SIDE, Cells, locations_of
 from vtrs_fast.upkeep.common.sparse import Sparse, membership, ratio, with_values
 from vtrs_fast.upkeep.common.thresholds import ENOUGH_SCANS, MAJORITY, MANY, MOST
 from vtrs_fast.upkeep.sample import in_turns
@@ -46,7 +46,7 @@ class _Nearest(NamedTuple):
 
 def priorities(cells: Cells, old: OldScans, new: NewScans, surveys_held: float) -> Priorities:
     """Scans of a new part come first, then replacements, and then the rest, evenly over areas."""
-    distances, places = cells.nearest(cells.places, whereabouts_of(new.survey))
+    distances, places = cells.nearest(cells.places, locations_of(new.survey))
     nearest = _Nearest(places[:, 0], distances[:, 0])
     is_outdated, is_replacing = _replacements(cells, old, new, nearest, surveys_held)
     order = in_turns(cells.area[cells.of_place[nearest.place]])
