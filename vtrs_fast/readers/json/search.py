@@ -14,6 +14,7 @@ from vtrs_fast.readers.columns.vocabulary import (
 from vtrs_fast.readers.json.entries import MOST_ENTRY_KEYS, NOT_SCAN_KEYS, STRENGTH_KEYS, KeyRoles
 from vtrs_fast.readers.json.values import an_object, is_nested
 from vtrs_fast.readers.options import ReadOptions
+from vtrs_fast.readers.tables.thresholds import STRONGEST_BESIDE_NAMED_DBM, STRONGEST_DBM
 from vtrs_fast.readers.values.cells import NumberStyle
 from vtrs_fast.survey.names import find_mac
 from vtrs_fast.text import printable
@@ -31,9 +32,6 @@ _ALL_READINGS = re.compile(r"(?i)rssi?[ _]?(values|map|list|data|readings|vector
 _WIFI = re.compile("(?i)wi-?fi|wlan")
 _MAX_DEPTH = 8
 _KEPT_KEYS = 100  # of each level, as a sample from which its role is inferred
-# The strongest value that counts as a reading. The limit is stricter beside keys that name APs.
-_STRONGEST_DBM = -10
-_STRONGEST_BESIDE_NAMED_DBM = -20
 
 
 class ScanSearch:
@@ -218,7 +216,7 @@ class ScanSearch:
         new = [key for key in record if key not in self._free_ap_keys and self._kind(key) == "free"]
         if new and aps and not any(_is_fraction(record[key]) for key in aps):
             new = [key for key in new if not _is_fraction(record[key])]  # another sensor's values
-        loudest = _STRONGEST_BESIDE_NAMED_DBM if aps else _STRONGEST_DBM
+        loudest = STRONGEST_BESIDE_NAMED_DBM if aps else STRONGEST_DBM
         for key in new:
             if are_readings(NumberStyle().numbers_in([record[key]]), self._options, loudest):
                 self._free_ap_keys.add(key)

@@ -22,14 +22,12 @@ from vtrs_fast.readers.grouping import patterns
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import COLUMN_NAME, PLACE_ROLES, POSITION_ROLES, listed_names, option
 from vtrs_fast.readers.tables.table import Table
+from vtrs_fast.readers.tables.thresholds import STRONGEST_BESIDE_NAMED_DBM, STRONGEST_DBM
 from vtrs_fast.readers.values.signal import SCALED, advice_on_units
 from vtrs_fast.text import some_of
 
 # A column whose name suggests one of these roles is not headed by a network's name.
 _NOT_NETWORK_ROLES = ("ap", "other", "owner", "x", "y", "z")
-# The strongest value that counts as a reading. The limit is stricter beside named AP columns.
-_STRONGEST_DBM = -10
-_STRONGEST_BESIDE_NAMED_DBM = -20
 _SMALLEST_JUMP_DB = 2  # the median change between scans that is typical of readings
 # Positive numbers in this range may be readings without their minus, or percentages.
 _SMALLEST_UNSIGNED = 20
@@ -73,7 +71,7 @@ class _ApColumns:
         options = self._table.options
         direct = self._most_direct_columns()
         likely = {column for column in direct if meaning(names[column]) == LIKELY_AP}
-        loudest = _STRONGEST_BESIDE_NAMED_DBM if self._plainly_named or likely else _STRONGEST_DBM
+        loudest = STRONGEST_BESIDE_NAMED_DBM if self._plainly_named or likely else STRONGEST_DBM
         heard = {column for column in direct if are_readings(numbers_of[column], options, loudest)}
         silent = {
             column for column in direct if numbers_of[column] <= self._markers and names[column]
