@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields
+from html import escape
 from typing import Any
 
 from vtrs_fast.errors import InputError
@@ -164,6 +165,14 @@ class Layout:
             self.ignored.append(self.roles.pop(role))
 
     def __str__(self) -> str:
+        return "\n".join(f"{title:<12} {text}" for title, text in self._rows())
+
+    def _repr_html_(self) -> str:
+        rows = [f"<tr><th>{title}</th><td>{escape(text)}</td></tr>" for title, text in self._rows()]
+        return f"<table>{''.join(rows)}</table>"
+
+    def _rows(self) -> list[tuple[str, str]]:
+        """Return the title and the text of each row that is shown."""
         units = "dBm" if self.units == "dbm" else f"{self.units}, converted to dBm"
         markers = ", ".join(f"{marker:g}" for marker in self.unheard)
         rows = [
@@ -178,7 +187,7 @@ class Layout:
             *(("not read", name) for name in self.skipped),
             *(("warning", warning) for warning in self.warnings),
         ]
-        return "\n".join(f"{title:<12} {text}" for title, text in rows if text)
+        return [(title, text) for title, text in rows if text]
 
     def _described_format(self) -> str:
         parts = [self.format]

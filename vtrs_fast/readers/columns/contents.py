@@ -46,9 +46,8 @@ _POINT = re.compile(
     rf"(?i)(?:point ?z? ?)?[(\[{{]?\s*{_COORDINATE}{_BETWEEN}{_COORDINATE}"
     rf"(?:{_BETWEEN}{_COORDINATE})?\s*[)\]}}]?"
 )
-_AXIS_KEY = re.compile(
-    r"""(?<=[{(])['"]?x['"]?[:=] ?|(?<=[, ])['"]?[yz]['"]?[:=] ?"""
-)  # as in {x: 1, y: 2}
+# The keys in a point such as {x: 1, y: 2}, where x must come first.
+_AXIS_KEY = re.compile(r"""(?<=[{(])['"]?x['"]?[:=] ?|(?<=[, ])['"]?[yz]['"]?[:=] ?""")
 _SAMPLED_CELLS = 20
 _SAMPLED_CHARACTERS = 2000
 _STRONGEST_USUAL_DBM = -20.0

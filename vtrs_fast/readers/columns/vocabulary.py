@@ -296,9 +296,8 @@ def subject_of(name: str) -> Subject:
     name = _QUANTILE.sub(" quantile", name)
     found = find_mac(name)
     words = words_of(found[1] if found else name)
-    if (
-        not _MEASURES_OF_AN_AP.isdisjoint(words) and role_of(name) != "unknown"
-    ):  # "Home Max" is a network
+    # An unknown name with such a word, as in "Home Max", is a network's.
+    if not _MEASURES_OF_AN_AP.isdisjoint(words) and role_of(name) != "unknown":
         directness = OTHER_MEASURE
     else:
         directness = READINGS if _AVERAGES.isdisjoint(words) else AVERAGE

@@ -108,7 +108,8 @@ def _numeric_times(column: Column, style: NumberStyle, stated: str | None) -> Ti
     """Read numbers in the stated unit, or else the one that their name or size shows."""
     numbers = column.numbers(style)
     column.refuse(np.isinf(numbers), "is not a time")
-    if stated is None and (dates := _dates_in_digits(numbers)):
+    dates = _dates_in_digits(numbers) if stated is None else None
+    if dates is not None:
         return dates
     by_size = unit_by_size(numbers)
     # Parquet's timestamps come here as seconds, whatever their column is called.
