@@ -1,4 +1,4 @@
-"""How sure a fix is: its probabilities, and its status among strangers."""
+"""How sure a fix is: its probabilities, and its status among unknown APs."""
 
 import copy
 import pickle

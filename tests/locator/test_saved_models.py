@@ -75,7 +75,7 @@ def test_a_version_1_model_gains_probabilities_and_ignores_strangers(tmp_path):
     fixes, again = (each.locate_many(SCANS) for each in (old, vf.load(tmp_path / "again.vtrs")))
     assert again.to_dict() == fixes.to_dict()
     assert 0.5 < fixes.floor_probability.min() <= fixes.floor_probability.max() < 1
-    assert old.model.strangers.few_known == 0
+    assert old.model.out_of_site.few_known == 0
 
 
 @pytest.mark.parametrize("name", SITES)

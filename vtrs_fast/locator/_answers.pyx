@@ -1,4 +1,4 @@
-"""Matches to fixes, as Python objects and as arrays. csrc/fix/fix.hpp has the arithmetic."""
+"""Turning matches into fixes, as Python objects or arrays. csrc/fix/fix.hpp does the arithmetic."""
 
 cimport cython
 cimport numpy as cnp
@@ -82,14 +82,14 @@ cdef Calibration calibration_of(given) except *:
     cdef Calibration result
     result.scale = given.scale
     result.base = given.base
-    result.widen_from = given.doubt_from
+    result.widen_from = given.widen_from
     result.widening = given.widening
-    result.widen_range = given.doubt_range
+    result.widen_range = given.widen_range
     result.most_widening = given.most_widening
     result.least_spreads = given.least_spreads
-    result.threshold = given.poor_above
-    result.allowance = given.excuse
-    result.most_unknown = given.most_excused
+    result.threshold = given.threshold
+    result.allowance = given.allowance
+    result.most_unknown = given.most_unknown
     return result
 
 
@@ -114,6 +114,7 @@ cdef Confidence confidence_of(given) except *:
 
 
 def radii(calibration, spread, mismatch):
+    """The radius for each spread and mismatch."""
     cdef Calibration native = calibration_of(calibration)
     cdef Py_ssize_t row, rows = len(spread)
     cdef const double* spreads = <double*>items(spread, cnp.NPY_FLOAT64, rows)
@@ -122,6 +123,7 @@ def radii(calibration, spread, mismatch):
 
 
 def are_out_of_site(test, known, unknown):
+    """Apply an `OutOfSiteTest` to each scan's counts of known and unknown APs."""
     cdef OutOfSiteTest native = out_of_site_test_of(test)
     cdef Py_ssize_t row, rows = len(known)
     cdef const double* knowns = <double*>items(known, cnp.NPY_FLOAT64, rows)
@@ -130,6 +132,7 @@ def are_out_of_site(test, known, unknown):
 
 
 cdef inline object name_of(cnp.ndarray names, Py_ssize_t place):
+    """A place's floor, building or label as a Python value, or None if the survey has none."""
     if names is None:
         return None
     if not 0 <= place < cnp.PyArray_DIM(names, 0):
@@ -170,16 +173,17 @@ cdef class Answers:
     cdef cnp.ndarray floor, building, label
     cdef object plane, run
     cdef Encoder encoder
-    cdef const ScanMatcher* scan_matcher  # inside `run`, or NULL
+    cdef const ScanMatcher* scan_matcher  # owned by `run`; NULL unless the method is in C++
     cdef bint has_positions
 
     def __init__(self, model, run, Encoder encoder not None):
         self.run = run
         self.encoder = encoder
-        if (capsule := getattr(run, "scan_matcher", None)) is not None:
+        capsule = getattr(run, "scan_matcher", None)
+        if capsule is not None:
             self.scan_matcher = <ScanMatcher*>PyCapsule_GetPointer(capsule, "vtrs::ScanMatcher")
         self.native.calibration = calibration_of(model.calibration)
-        self.native.out_of_site = out_of_site_test_of(model.strangers)
+        self.native.out_of_site = out_of_site_test_of(model.out_of_site)
         self.native.floor = confidence_of(model.floor_confidence)
         self.native.label = confidence_of(model.label_confidence)
         self.native.fresh_seconds = readings.FRESH_SECONDS
@@ -192,12 +196,14 @@ cdef class Answers:
     cdef inline int fill(
         self, Fix* fix, const Match* match, const Scan* scan, size_t unknown
     ) except -1:
+        """Calibrate one match into `fix`."""
         if self.has_positions and scan.size and not has_finite_position(match[0]):
             raise ModelFileError("the model is damaged: it gives a position that is not finite")
         fix[0] = self.native.fix(match[0], scan[0], unknown)
         return 0
 
     cdef int locate(self, Fix* fix, tuple encoded, places, probabilities) except -1:
+        """Match one encoded scan into `fix`, and its candidates into the two arrays."""
         offsets, aps, rss, known, unknown, ages = encoded
         cdef Scan scan
         scan.size = known
@@ -215,12 +221,15 @@ cdef class Answers:
         return self.fill(fix, &match, &scan, unknown)
 
     cdef object as_object(self, const Fix* fix, unknown):
+        """The Python `Fix`, with the survey's own coordinates and names."""
         status = status_names[<int>fix.status]
         if fix.status == kNoKnownAp:
             return fix_type(None, None, None, None, None, None, status, unknown)
         cdef object x = None, y = None, radius = None
         if self.has_positions:
-            x, y, radius = fix.x, fix.y, fix.radius
+            x = fix.x
+            y = fix.y
+            radius = fix.radius
             if self.plane is not None:
                 x, y = self.plane.to_degrees(x, y)
         cdef Py_ssize_t place = <Py_ssize_t>fix.place
@@ -239,13 +248,13 @@ cdef class Answers:
         )
 
     def quick(self, given, ages):
-        """The `Fix` of a scan in a form that `Encoder.one` takes; else None.
+        """Locate a scan in a form that `Encoder.one` takes. For any other, give None.
 
-        For a method in C++, this makes no arrays. For another, it takes no scan with ages.
+        For a method in C++, this makes no arrays. For other methods, a scan with ages gives None.
         """
         if not self.scan_matcher:
             encoded = self.encoder.one(given) if ages is None else None
-            return encoded and self.one(encoded)
+            return None if encoded is None else self.one(encoded)
         cdef ScanBuilder builder
         if not self.encoder.build_one(&builder, given, ages):
             return None
@@ -266,7 +275,7 @@ cdef class Answers:
         return self.as_object(&fix, scan[4])
 
     def tracked(self, tuple scan, update, tuple arrays, tuple heard, seconds):
-        """The same, revised by `Filter.update`, which is given all the readings that were `heard`.
+        """Match a scan, and let `Filter.update` revise its fix. `heard` has its stale readings too.
 
         `arrays` has the track, and arrays to fill with the scan's candidates and its answer.
         """
@@ -293,9 +302,10 @@ cdef class Answers:
         return self.as_object(&fix, unknown)
 
     def many(self, matches, scans, unknown):
-        """Each scan's planar position, radius, place, index in `STATUSES` and two probabilities."""
+        """Calibrate a table of matches. Returns the fields of an `AnswerArrays`."""
         cdef Py_ssize_t row, rows = len(matches)
-        cdef const Match* all_matches = <Match*>items(matches, cnp.NPY_FLOAT64, rows * match_columns)
+        cdef Py_ssize_t cells = rows * match_columns
+        cdef const Match* all_matches = <Match*>items(matches, cnp.NPY_FLOAT64, cells)
         cdef const int64_t* offsets = <int64_t*>items(scans.offsets, cnp.NPY_INT64, rows + 1)
         cdef const float* ages = ages_of(scans.ages, offsets[rows])
         cdef const int64_t* unknowns = <int64_t*>items(unknown, cnp.NPY_INT64, rows)

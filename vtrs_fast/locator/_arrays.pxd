@@ -1,4 +1,4 @@
-"""Borrowing an array's items. Cython's memoryviews take longer to make than a fix does."""
+"""Pointers to an array's items. A Cython memoryview takes longer to make than a whole fix."""
 
 cimport numpy as cnp
 
@@ -9,7 +9,7 @@ cdef inline bint has_type(cnp.ndarray array, int kind) noexcept:
 
 
 cdef inline void* items(object array, int kind, Py_ssize_t at_least) except NULL:
-    """The first item of a contiguous array of this type, which must have so many."""
+    """Check that an array is contiguous, of type `kind` and large enough, and give its data."""
     if not (
         cnp.PyArray_Check(array)
         and cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>array)

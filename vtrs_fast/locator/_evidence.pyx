@@ -23,7 +23,9 @@ cdef extern from "fix/evidence.hpp" namespace "vtrs":
         double rss, expected, detection
 
     vector[ApEvidence] ap_evidence(
-        const RadioMap&, const int64_t*, const double*, size_t, const int32_t*, const double*, size_t
+        const RadioMap& radio_map,
+        const int64_t* places, const double* weights, size_t n_places,
+        const int32_t* aps, const double* rss, size_t n_readings,
     ) except +
 
 cdef object new_tuple = tuple.__new__
@@ -34,7 +36,10 @@ cdef inline object or_none(double dbm):
 
 
 def ap_rows(kind, names, radio_map, places, weights, aps, rss):
-    """A `kind(name, rss, expected, detection)` for each AP heard or missed, loudest first."""
+    """List the APs that the scan or the places hear, loudest first.
+
+    Each is a `kind(name, rss, expected, detection)`, where `kind` is a named tuple's class.
+    """
     means = radio_map.means
     cdef RadioMap borrowed
     borrowed.places = len(radio_map.scans)

@@ -1,4 +1,4 @@
-"""The fixes of a batch as numbers, which the engine makes and tracking checks and revises."""
+"""The fixes of a batch as plain numbers. The engine makes them, and tracking revises them."""
 
 from typing import NamedTuple
 
@@ -10,13 +10,13 @@ class AnswerArrays(NamedTuple):
 
     xy: Floats | None  # planar
     radius: Floats | None
-    place: Ints
-    status: Array  # positions in `STATUSES`
+    place: Ints  # the row of the model's places that gives the floor, building and label
+    status: Array  # indices into `STATUSES`
     floor_probability: Floats | None
     label_probability: Floats | None
 
     def tracked_fields(self) -> dict[int, Array]:
-        """Those that a tracker revises, by their column of `Log.answers`."""
+        """The fields that tracking revises, by the number of their column in `Log.answers`."""
         x, y = (None, None) if self.xy is None else self.xy.T
         fields = x, y, self.radius, self.place, self.floor_probability, self.label_probability
         return {column: values for column, values in enumerate(fields) if values is not None}

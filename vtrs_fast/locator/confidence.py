@@ -1,12 +1,12 @@
-"""Calibrates a method's own probabilities of a floor and a label, on held-out scans."""
+"""Calibrating a method's own probabilities of a floor and a label, on held-out scans."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from vtrs_fast._util.quantiles import quantile
 from vtrs_fast.arrays import Array, Bools, Floats, StoredArrays
+from vtrs_fast.locator.calibration import median_and_range
 from vtrs_fast.methods.protocol import (
     FLOOR_PROBABILITY,
     LABEL_PROBABILITY,
@@ -20,13 +20,13 @@ from vtrs_fast.survey.survey import Survey
 from vtrs_fast.validation.grouping import holds_out_places, whole_groups
 
 _PRIOR_PRECISION = np.array([0.5, 4.0, 4.0])  # of the bias and the two slopes
+_EXPECTED_SIGNS = np.array([0, 1, -1])  # of the same three; the bias may have either
 _NEWTON_STEPS = 25
 _SMALLEST_STEP = 1e-6
 
-# Mismatches count in ranges from the median held-out one to the 90th percentile.
-_LEAST_RANGE = 0.02
-_WORST_RANGES = 3.0  # the regression holds this far past the median
-_FADING_RANGES = 4.0  # and this much further, the highest probability has fallen to a half
+# These two are in ranges of the held-out mismatches, as `median_and_range` gives them.
+_WORST_RANGES = 3.0  # The regression is trusted up to this far above the median.
+_FADING_RANGES = 4.0  # This much further, the highest probability has fallen to a half.
 
 # Each field's name in a model file, and its least and greatest value.
 _STORED_AS = {
@@ -68,21 +68,21 @@ CERTAIN = Confidence(least_probability=0.0)
 
 
 def prior(names: Array) -> Confidence:
-    """For a field whose values, place by place, have these numbers."""
+    """The calibration before any evidence. `names` numbers each place's floor or label from 0."""
     return Confidence() if names.any() else CERTAIN
 
 
 def confidences(
     survey: Survey, held_out: HeldOut, later_scans: Callable[[], HeldOut]
 ) -> tuple[Confidence, Confidence]:
-    """Of the floor, with its building, and of the label.
+    """Calibrate the probability of the floor with its building, and that of the label.
 
     Where each place has its own label, holding places out shows nothing. `later_scans` then holds
     out each place's later scans instead.
     """
     places = survey.places
 
-    def of_field(names: Array, column: int) -> Confidence:
+    def calibrate_field(names: Array, column: int) -> Confidence:
         if not names.any():
             return CERTAIN
         answerable = _answerable(survey, names)[held_out.rows]
@@ -93,23 +93,25 @@ def confidences(
         return _from_held_out(survey, trials, names, column)
 
     labels, _ = group_rows((places.label,), len(places))
-    return of_field(number_floors(places, len(places)), FLOOR_PROBABILITY), of_field(
-        labels, LABEL_PROBABILITY
-    )
+    floors = number_floors(places, len(places))
+    return calibrate_field(floors, FLOOR_PROBABILITY), calibrate_field(labels, LABEL_PROBABILITY)
 
 
 def _answerable(survey: Survey, names: Array) -> Bools:
-    """The scans whose name stays in the survey when they are held out."""
+    """Mark the scans whose floor or label is still in the survey when they are held out."""
     if not holds_out_places(survey):
         return np.ones(len(survey), np.bool_)
     name = names[survey.places.of_scan]
     _, first = group_rows((name, whole_groups(survey).of_scan), len(survey))
-    return np.bincount(name[first])[name] > 1
+    groups_per_name = np.bincount(name[first])
+    return groups_per_name[name] > 1
 
 
 def _from_held_out(survey: Survey, held_out: HeldOut, names: Array, column: int) -> Confidence:
+    """Calibrate the probabilities in one column of the held-out matches."""
     rows, matches = held_out
-    right = names[matches[:, PLACE].astype(np.intp)] == names[survey.places.of_scan[rows]]
+    answered = names[matches[:, PLACE].astype(np.intp)]
+    right = answered == names[survey.places.of_scan[rows]]
     group = whole_groups(survey).of_scan[rows]
     # The errors of one stop or walk are correlated, so its scans count for less.
     weights = np.bincount(group)[group] ** -0.5
@@ -122,8 +124,7 @@ def learn(right: Bools, probability: Floats, mismatch: Floats, weights: Array) -
     measured = mismatch[np.isfinite(mismatch)]
     if not len(measured):
         return default
-    usual, high = quantile(measured, [0.5, 0.9]).tolist()
-    width = max(high - usual, _LEAST_RANGE)
+    usual, width = median_and_range(measured)
     worst = usual + _WORST_RANGES * width
     probability = probability.clip(default.least_input, 1 - default.least_input)
     log_odds = np.log(probability / (1 - probability))
@@ -135,7 +136,7 @@ def learn(right: Bools, probability: Floats, mismatch: Floats, weights: Array) -
     is_free = np.ones(3, np.bool_)
     while True:
         slopes = _regress(terms * is_free, right, weights, prior_mean * is_free)
-        has_wrong_sign = slopes * [0, 1, -1] < 0
+        has_wrong_sign = slopes * _EXPECTED_SIGNS < 0
         if not has_wrong_sign.any():
             break
         is_free &= ~has_wrong_sign
@@ -160,7 +161,7 @@ def _regress(terms: Floats, right: Bools, weights: Floats, prior_mean: Floats) -
 
     slopes = prior_mean.copy()
     for _ in range(_NEWTON_STEPS):
-        predicted = (1 + np.tanh(terms @ slopes / 2)) / 2
+        predicted = (1 + np.tanh(terms @ slopes / 2)) / 2  # the logistic function, without overflow
         gradient = (weights * (predicted - right)) @ terms
         gradient += _PRIOR_PRECISION * (slopes - prior_mean)
         hessian = terms.T * (weights * predicted * (1 - predicted)) @ terms

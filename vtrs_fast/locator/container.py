@@ -1,4 +1,7 @@
-"""The model file's envelope: a JSON header and plain arrays, versioned and checksummed."""
+"""The bytes of a model file: a version, a JSON header, plain arrays and a checksum.
+
+docs/model-file.md has the format. This module knows nothing of what the arrays mean.
+"""
 
 import hashlib
 import io
@@ -25,9 +28,12 @@ _PREAMBLE = struct.Struct("<8sIIQ")  # magic, version, header bytes, file bytes
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _ALIGNMENT = 64
 _MAX_HEADER_BYTES = 1 << 29
-_STEP = 1 << 24  # bytes between two looks at Ctrl-C
-_COMPRESSED = "layer."  # only an update reads these arrays, which would otherwise double the file
-_BEST_COMPRESSION = 1032  # that deflate can reach
+_STEP = 1 << 24  # Bytes are moved in steps of this size, so that Ctrl-C works between them.
+# Only an update reads the arrays with this prefix, which would otherwise double the file's size.
+_COMPRESSED_PREFIX = "layer."
+_BEST_COMPRESSION = 1032  # the highest ratio that deflate can reach
+_MAX_DIMENSIONS = 4
+_MAX_EMPTY_LENGTH = 1 << 16  # An array of no bytes could claim any length, so it needs a limit.
 _DTYPES = re.compile(r"\|[biu]1|<[iu][248]|<f[48]|<U[1-9][0-9]{0,2}")
 
 
@@ -44,6 +50,8 @@ class Writable(Protocol):
 
 
 class Content(NamedTuple):
+    """What a model file holds, and the SHA-256 of the whole file."""
+
     version: int
     header: dict[str, Any]
     arrays: dict[str, Array]
@@ -56,17 +64,18 @@ def _steps(data: Any) -> Iterator[memoryview]:
 
 
 def _padding(size: int) -> int:
+    """The number of bytes from `size` up to the next aligned size."""
     return -size % _ALIGNMENT
 
 
 def _pieces(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> list[Any]:
-    """The file's bytes, but for the checksum."""
+    """The file's bytes up to its checksum, as a list of buffers."""
     layout: dict[str, list[Any]] = {}
     pieces: list[Any] = []
     for name, array in arrays.items():
         layout[name] = [array.dtype.str, array.shape]
         data: Any = array.ravel().view(np.uint8)
-        if name.startswith(_COMPRESSED):
+        if name.startswith(_COMPRESSED_PREFIX):
             data = zlib.compress(data, zlib.Z_BEST_SPEED)
             layout[name].append(len(data))
         pieces += [data, bytes(_padding(len(data)))]
@@ -135,7 +144,7 @@ def checksum(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:
 
 
 def _of_whole_file(digest: Any) -> str:
-    """From the digest of a file's content, with which the file ends."""
+    """The SHA-256 of a whole file, which is its content followed by that content's `digest`."""
     digest.update(digest.digest())
     return str(digest.hexdigest())
 
@@ -203,6 +212,7 @@ def _read_content(file: io.BufferedIOBase, file_size: int) -> Content:
     frozen(buffer)
     start = _PREAMBLE.size + header_size
     try:
+        # `int` raises ValueError for NaN and Infinity, which strict JSON does not have.
         header = json.loads(content[_PREAMBLE.size : start].tobytes(), parse_constant=int)
         arrays = dict(_arrays(header.pop("arrays"), frozen(content[start:])))
         return Content(version, header, arrays, _of_whole_file(digest))
@@ -211,10 +221,11 @@ def _read_content(file: io.BufferedIOBase, file_size: int) -> Content:
 
 
 def _sizes(preamble: bytes, file_size: int) -> tuple[int, int, int]:
-    if not preamble or not MAGIC.startswith(preamble[: len(MAGIC)]):
-        raise ModelFileError(
-            "this is not a vtrs_fast model file" + ("" if preamble else ": it is empty")
-        )
+    """Check a file's first bytes, and give its version, its header's size and its own size."""
+    if not preamble:
+        raise ModelFileError("this is not a vtrs_fast model file: it is empty")
+    if not MAGIC.startswith(preamble[: len(MAGIC)]):
+        raise ModelFileError("this is not a vtrs_fast model file")
     if len(preamble) < _PREAMBLE.size:
         raise ModelFileError(f"the model is truncated: it has only {file_size} bytes")
     _, version, header_size, size = _PREAMBLE.unpack(preamble)
@@ -226,22 +237,25 @@ def _sizes(preamble: bytes, file_size: int) -> tuple[int, int, int]:
     if file_size != size:
         state = "truncated" if file_size < size else "damaged"
         raise ModelFileError(f"the model is {state}: it has {file_size:,} bytes, not {size:,}")
-    room = min(size - _PREAMBLE.size - _DIGEST_BYTES, _MAX_HEADER_BYTES)
-    if version < 1 or header_size > room or _padding(_PREAMBLE.size + header_size):
+    max_header_size = min(size - _PREAMBLE.size - _DIGEST_BYTES, _MAX_HEADER_BYTES)
+    if version < 1 or header_size > max_header_size or _padding(_PREAMBLE.size + header_size):
         raise ModelFileError("the model is damaged: its first bytes are wrong")
     return version, header_size, size
 
 
 def _arrays(layout: Mapping[str, Any], data: Array) -> Iterator[tuple[str, Array]]:
+    """Cut `data` into the arrays that `layout` lists, and check that each is safe to use."""
     start = 0
-    longest = max(len(data), 1 << 16)  # an array of no bytes could claim any length
+    longest = max(len(data), _MAX_EMPTY_LENGTH)
     for name, (dtype, shape, *compressed) in layout.items():
         limit = longest * _BEST_COMPRESSION if compressed else longest
         lengths_fit = all(type(length) is int and 0 <= length <= limit for length in shape)
-        if not (_DTYPES.fullmatch(dtype) and lengths_fit and len(shape) <= 4):
+        if not (_DTYPES.fullmatch(dtype) and lengths_fit and len(shape) <= _MAX_DIMENSIONS):
             raise ValueError("an array has an unknown type or shape")
         size = math.prod(shape) * np.dtype(dtype).itemsize
-        (stored_size,) = compressed or [size]
+        stored_size = size
+        if compressed:
+            (stored_size,) = compressed
         raw = data[start : start + stored_size]
         if len(raw) != stored_size:
             raise ValueError("an array runs past the end")
@@ -251,7 +265,7 @@ def _arrays(layout: Mapping[str, Any], data: Array) -> Iterator[tuple[str, Array
         if array.dtype.kind == "b" and raw.max(initial=0) > 1:
             raise ValueError("a flag is neither 0 nor 1")
         if array.dtype.kind == "U":
-            str(raw.data, "utf-32-le")  # NumPy crashes on what is no character
+            str(raw.data, "utf-32-le")  # This refuses invalid characters, on which NumPy crashes.
         yield name, array
         start += stored_size + _padding(stored_size)
 
@@ -265,5 +279,5 @@ def _decompressed(data: Array, size: int) -> Array:
     except zlib.error as error:
         raise ValueError(error) from None
     if len(content) != size:
-        raise ValueError("a compressed array has another length")
+        raise ValueError("a compressed array has the wrong length")
     return np.frombuffer(content, np.uint8)

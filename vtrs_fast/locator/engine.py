@@ -1,4 +1,4 @@
-"""A model at work: from encoded scans to fixes, candidates and tracks."""
+"""Running a model: encoding scans, matching them, and turning the matches into fixes."""
 
 from itertools import compress
 from typing import Any
@@ -24,12 +24,12 @@ from vtrs_fast.tracking._filter import ANSWER_COLUMNS, CANDIDATES, TRACK_SIZE
 from vtrs_fast.tracking.checks import find_mixed_rows, report_mixed_rows
 from vtrs_fast.tracking.following import Log, follow_all
 
-_NO_NUMBER = -(2**31)  # what lies under a mask, so that it cannot pass for a floor
+_NO_NUMBER = -(2**31)  # This lies under a mask. Unlike 0, it cannot be mistaken for a floor.
 _STATUS_NAMES = np.array(STATUSES)
 
 
 class Engine:
-    """Each part is made when it is first used."""
+    """The machinery behind a `Locator`. Each part is made when it is first used."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -41,6 +41,7 @@ class Engine:
 
     @lazy
     def run(self) -> Runner:
+        """The method's kernel. `Once` keeps two threads from both preparing it."""
         return self._runner()
 
     @lazy
@@ -56,13 +57,16 @@ class Engine:
         return SiteTracking(self.model)
 
     def one(self, scan: Any, ages: Any) -> OneScan:
+        """Encode one scan as the method takes it."""
         encoded = self.inputs.one(scan, ages)
         return encoded if self.model.matcher.weighs_ages else fresh_scan(encoded)
 
     def many(self, scans: Any, strict: bool = True, ages: Any = None) -> Encoded:
+        """Encode many scans as the method takes them."""
         return self.as_matched(self.inputs.many(scans, strict, ages))
 
     def as_matched(self, scans: Encoded) -> Encoded:
+        """Leave out the stale readings, unless the method weighs readings by their ages."""
         return scans if self.model.matcher.weighs_ages else scans.fresh()
 
     def locate_many(
@@ -90,15 +94,16 @@ class Engine:
         return explain(self.model, self.aps_in_use, fix, fresh_aps, fresh_rss, matched)
 
     def matched(self, scans: Encoded, count: int, threads: int | None) -> tuple[Candidates, Floats]:
-        """The candidates, and the method's own table of matches."""
+        """Locate encoded scans. Returns the candidates, and the method's own table of matches."""
         answers, (matches, places, probabilities) = self._answer(scans, count, threads)
         return Candidates(self._fixes(answers, scans.unknown), places, probabilities), matches
 
     def _answer(
         self, scans: Encoded, count: int, threads: int | None
     ) -> tuple[AnswerArrays, Matched]:
+        """Match the scans, with `count` candidates for each, and calibrate the matches."""
         if threads is not None:
-            thread_count(threads)  # a small batch would not check it
+            thread_count(threads)  # This checks the argument, which a small batch would ignore.
         matched = match_with_candidates(self.run, scans.readings, count, threads)
         matches, _, probabilities = matched
         if count:
@@ -113,14 +118,14 @@ class Engine:
         smooth: bool,
         threads: int | None,
     ) -> Candidates:
-        answers, (_, places, probabilities) = self._answer(
-            self.as_matched(scans), CANDIDATES, threads
-        )
+        """Track a log. `tracks` has a row for each device, which is continued in place."""
+        to_match = self.as_matched(scans)
+        answers, (_, places, probabilities) = self._answer(to_match, CANDIDATES, threads)
         times = timeline.times.copy()
         single = self.tracking.single_fixes(scans.readings, times, answers)
         mixed = find_mixed_rows(single, timeline.devices)
         report_mixed_rows(mixed, len(times), timeline.names)
-        times[mixed] = np.nan  # a scan with no time keeps its single fix
+        times[mixed] = np.nan  # The filter leaves the fix of a scan without a time as it is.
 
         # The filter revises the answers in a table, where a field that the survey lacks is 1.
         table = np.ones((len(times), ANSWER_COLUMNS))
@@ -142,7 +147,9 @@ class Engine:
         device: Array | None = None,
         time: Floats | None = None,
     ) -> Fixes:
-        places, plane = self.model.places, self.model.plane
+        """Give the answers the survey's own coordinates and names."""
+        places = self.model.places
+        plane = self.model.plane
         xy = answers.xy
         if plane is not None and xy is not None:
             xy.T[:] = plane.to_degrees(*xy.T)
@@ -172,5 +179,7 @@ class Engine:
     def tracked(
         self, scans: Encoded, timeline: Timeline, smooth: bool, threads: int | None
     ) -> Candidates:
-        tracks = np.zeros((len(timeline.devices.starts) - 1, TRACK_SIZE))
+        """Track a log, with a new track for each device."""
+        n_devices = len(timeline.devices.starts) - 1
+        tracks = np.zeros((n_devices, TRACK_SIZE))
         return self.followed(scans, timeline, tracks, smooth, threads)

@@ -1,4 +1,4 @@
-"""A surveyed model that more scans with positions or labels have joined."""
+"""Adding scans with positions or labels to a surveyed model, within a limit on its size."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -30,22 +30,28 @@ from vtrs_fast.upkeep.plan.superseding import NewScans, OldScans, priorities
 from vtrs_fast.upkeep.report import ScanCounts
 from vtrs_fast.upkeep.visits import with_replacements_linked
 
-_TUNED_FIELDS = "chosen", "calibration", "motion", "floor_confidence", "label_confidence"
+# A model keeps these fields when its matcher is rebuilt without tuning.
+_TUNED_FIELDS = ("chosen", "calibration", "motion", "floor_confidence", "label_confidence")
 
 
 class _Space(NamedTuple):
     """Sizes of a model, in bytes."""
 
     used: float  # by the old scans that stay
-    full: float  # new scans that do not all fit are added up to this
-    largest: float
+    full: float  # If the new scans do not all fit, some are added until the model has this size.
+    largest: float  # If all the new scans fit within this size, they are all added.
 
 
 def extended(
     surveyed: Surveyed, adoption: Adoption, agreement: Agreement
 ) -> tuple[Model, ScanCounts]:
-    """The model with the adopted scans. `agreement` is of the same scans with their fixes."""
-    model, plan, scans = surveyed.model, adoption.plan, adoption.scans
+    """Add the adopted scans to the model, and count what became of them.
+
+    `agreement` compares where those scans were recorded with where the model locates them.
+    """
+    model = surveyed.model
+    plan = adoption.plan
+    scans = adoption.scans
     is_usable = (scans.readings.fresh().counts > 0) & ~_already_held(surveyed, scans)
     if not is_usable.any():
         return model, ScanCounts(unusable=len(scans))
@@ -96,10 +102,11 @@ def extended(
 def _filled(
     with_first: Callable[[int], Model], space: _Space, count: int, required: int, scan_size: float
 ) -> tuple[Model | None, int]:
-    """The model with as many of the new scans as fit, and their number. Some may be required.
+    """Add as many of `count` new scans as fit, but at least `required`.
 
-    What a scan adds depends on its APs and its place. So `scan_size` is a guess at first, and is
-    measured if the model turns out too large.
+    Returns the model, or None if no scan was added, and the number added. `with_first(n)` builds
+    the model with the first n. The bytes that a scan adds depend on its APs and its place, so
+    `scan_size` is a guess at first, and is measured if the model turns out too large.
     """
     for _attempt in ("guessed", "measured"):
         if space.used + count * scan_size > space.largest:
@@ -110,12 +117,15 @@ def _filled(
         if model.size() <= space.largest:
             return model, count
         scan_size = (model.size() - space.used) / count
-    return with_first(required) if required else None, required
+    if not required:
+        return None, 0
+    return with_first(required), required
 
 
 def _joined_model(
     surveyed: Surveyed, old: Survey, new: Survey, adoption: Adoption, n_outside: int
 ) -> Model:
+    """Fit the old and the new scans together. `n_outside` of the new are in an unsurveyed area."""
     both = joined([("the model", old), ("the scans", new)])
     linked = both
     if n_outside > MAJORITY * len(new):
@@ -132,7 +142,7 @@ def _joined_model(
 
 
 def _gaps_from_map(surveyed: Surveyed, plan: Plan, scans: Survey) -> Sparse:
-    """In dB, for each reading that the surveyed map expects, less its scan's device offset."""
+    """How many dB each reading is from what the surveyed map expects, less its device's offset."""
     in_cells = cells_by_position(surveyed.cells, scans, np.ones(len(scans), np.bool_))
     surveyed_map = surveyed.map.of_aps(plan.sources)
     comparison = Comparison(surveyed.cells, surveyed_map, scans.readings.fresh(), in_cells)
@@ -141,7 +151,7 @@ def _gaps_from_map(surveyed: Surveyed, plan: Plan, scans: Survey) -> Sparse:
 
 
 def _already_held(surveyed: Surveyed, scans: Survey) -> Bools:
-    """The scans that the model has, at the very same place."""
+    """Mark the scans that the model already has, at the very same place."""
     model = surveyed.model
     place = matching_rows(model.places, locations_of(scans), "xy", *NAME_FIELDS)
     held = model.scan_hashes + model.scan_places.astype(np.uint64)
@@ -149,14 +159,15 @@ def _already_held(surveyed: Surveyed, scans: Survey) -> Bools:
 
 
 def _repeated_rows(copies: Array) -> Ints:
-    """Each distinct scan, as often as the survey had it. Copies need not be whole numbers."""
+    """Each distinct scan's row, repeated as often as the survey had it. Counts may be fractions."""
     counts = np.diff(np.rint(np.cumsum(copies)), prepend=0).astype(np.int64)
     return np.repeat(np.arange(len(copies)), counts.clip(1))
 
 
 def _as_survey(surveyed: Surveyed, readings: Readings, aps: tuple[str, ...]) -> Survey:
-    """The distinct scans with these readings, and with where and when they were taken."""
-    memory, model = surveyed.memory, surveyed.model
+    """A survey of the model's stored scans, with their places and times but these readings."""
+    memory = surveyed.memory
+    model = surveyed.model
     fields: dict[str, Any] = {
         name: values[memory.place] for name, values in model.places.fields().items()
     }
@@ -170,6 +181,7 @@ def _as_survey(surveyed: Surveyed, readings: Readings, aps: tuple[str, ...]) -> 
 
 
 def _fitted(surveyed: Surveyed, scans: Survey, adoption: Adoption, retune: bool) -> Model:
+    """Fit a model to the scans. Unless it has to be tuned again, it keeps the old tuning."""
     model = surveyed.model
     scans, column = _with_unused_aps(model, scans)
     kept = usable_aps(scans.fresh(), model.settings["min_detection"])
@@ -186,9 +198,10 @@ def _fitted(surveyed: Surveyed, scans: Survey, adoption: Adoption, retune: bool)
 
 
 def _with_unused_aps(model: Model, scans: Survey) -> tuple[Survey, Array]:
-    """The scans with all of the model's APs in their order, and the new column of each of theirs.
+    """Give the scans all of the model's APs, in the model's order, and then their new ones.
 
-    Their own start with those in use. One that none hears goes, unless columns count by position.
+    Also returns the new column of each of the scans' APs, which must start with those in use. An
+    AP of theirs that no scan hears is dropped, unless the columns count by position.
     """
     n_in_use = np.count_nonzero(model.kept)
     added = model.aps.match(scans.aps[n_in_use:])

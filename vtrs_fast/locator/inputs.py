@@ -1,4 +1,4 @@
-"""Scans in any form that users hold them, encoded for one model's APs."""
+"""Encoding scans, in any of the forms that users have them, for one model's APs."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -16,28 +16,39 @@ from vtrs_fast.survey.ages import per_scan, with_ages
 from vtrs_fast.survey.frames import ages_in
 from vtrs_fast.survey.names import ApNames, NumberedAps
 from vtrs_fast.survey.radio_map import radio_map
-from vtrs_fast.survey.readings import FRESH_SECONDS, Readings, columns_of, is_dbm
+from vtrs_fast.survey.readings import FRESH_SECONDS, Readings, columns_of, fresh_or_freshest, is_dbm
 from vtrs_fast.survey.survey import Survey
 from vtrs_fast.survey.unheard import fill_filter
 from vtrs_fast.text import some_of
 
-_LOUDEST_OTHER = -20  # an unknown column that never goes below this is no AP
-
+_MAX_WEAKEST_DBM = -20  # An unknown column whose values never go below this is not an AP's.
+_NO_READINGS = (np.zeros(0, np.int32), np.zeros(0))
 
 OneScan = tuple[Ints, Indices, Floats, int, int, Array | None]
+"""One encoded scan: `offsets, aps, rss, heard, unknown, ages`.
+
+`heard` counts its readings of APs in use, and `unknown` its other APs. This is a plain tuple
+because Cython makes one for each scan, and a named tuple would be slower.
+"""
 
 
 class Encoded(NamedTuple):
+    """Many scans, encoded for one model."""
+
     readings: Readings  # of the APs in use
-    unknown: Ints  # how many other APs each scan heard, but for stale ones
+    unknown: Ints  # how many other APs each scan heard, not counting stale readings
 
     def fresh(self) -> "Encoded":
-        """What is matched: each scan's fresh readings or, if it has none, its freshest."""
+        """Keep each scan's fresh readings or, if it has none, its freshest."""
         return Encoded(self.readings.fresh(or_freshest=True), self.unknown)
 
     def averaged(self) -> "Encoded":
-        """One scan, with each AP's mean. Its age is its least, and far older readings are out."""
-        readings, least = self.readings, None
+        """Merge the scans into one, in which each AP has its mean reading and its least age.
+
+        An AP's stale readings count only if it has no fresh one, and then only the freshest do.
+        """
+        readings = self.readings
+        least = None  # each AP's least age
         if readings.ages is not None:
             least = np.full(readings.n_aps, np.inf, np.float32)
             np.minimum.at(least, readings.aps, readings.ages)
@@ -49,32 +60,36 @@ class Encoded(NamedTuple):
 
 
 def fresh_scan(scan: OneScan) -> OneScan:
-    """`Encoded.fresh` for one scan."""
-    _, aps, rss, heard, unknown, ages = scan
+    """Do for one scan what `Encoded.fresh` does for many."""
+    offsets, aps, rss, heard, unknown, ages = scan
     if ages is None or not heard:
         return scan
-    kept = (ages <= FRESH_SECONDS).nonzero()[0]
-    if not len(kept):
-        kept = (ages - ages.min() <= FRESH_SECONDS).nonzero()[0]
+    kept = fresh_or_freshest(offsets, ages).nonzero()[0]
     return np.array([0, len(kept)], np.int64), aps[kept], rss[kept], len(kept), unknown, None
 
 
 class ScanInputs:
+    """Checks and encodes the user's scans for one model.
+
+    `quick` encodes the usual forms of one scan in compiled code, and gives None for the others.
+    """
+
     def __init__(self, model: Model) -> None:
-        self._aps = aps = model.aps if model.named else NumberedAps(model.aps.names)
-        self._columns = columns_of(model.kept)
+        self._aps = model.aps if model.named else NumberedAps(model.aps.names)
+        self._columns = columns_of(model.kept)  # each AP's number among those in use, or -1
         self._n_aps = int(model.kept.sum())
         self._unheard = tables.unheard_marker(model.unheard)
         self._fill_filter = fill_filter(model.readings_by_level, self._n_aps)
-        self._index = aps.index()
+        self._index = self._aps.index()
         self.encoder = Encoder(
             self._index, ApNames, self._unheard, self._columns.tolist(), self._fill_filter
         )
         self.quick = self.encoder.one
 
     def one(self, scan: Any, ages: Any = None) -> OneScan:
-        """`offsets, aps, rss, heard, unknown, ages`. `quick` gives the same for the usual forms."""
-        if (encoded := self.quick(scan, ages)) is not None:
+        """Encode one scan in any form. Most forms are converted to one that `quick` takes."""
+        encoded = self.quick(scan, ages)
+        if encoded is not None:
             return encoded
         if tables.is_named_series(ages):
             ages = dict(ages)
@@ -85,28 +100,32 @@ class ScanInputs:
         elif isinstance(scan, str | bytes):
             raise TypeError("a scan is a {bssid: dBm} mapping or an array; parse_scan reads text")
         elif isinstance(scan, Survey) or hasattr(scan, "columns") or tables.is_sparse(scan):
-            return self._only(scan, ages)
+            return self._only_row(scan, ages)
         elif ages is None and self._is_own_row(scan):
             scan = scan.to_numpy(np.float64, na_value=np.nan)
-        elif tables.is_series(scan) and self._names(row := scan.to_frame().T) is not None:
-            return self.one(row.infer_objects(), ages)
         else:
+            row = scan.to_frame().T if tables.is_series(scan) else None
+            if row is not None and self._column_names(row) is not None:
+                return self.one(row.infer_objects(), ages)
             scan = tables.numbers(scan, "scan").astype(np.float64)
-        if (encoded := self.quick(scan, ages)) is not None:
+        encoded = self.quick(scan, ages)
+        if encoded is not None:
             return encoded
         if scan.shape != self._columns.shape:
+            hint = "; locate_many takes several" if scan.ndim == 2 else ""
             raise InputError(
                 f"a scan has one reading for each of the {len(self._columns)} APs, not shape "
-                f"{scan.shape}" + ("; locate_many takes several" if scan.ndim == 2 else "")
+                f"{scan.shape}{hint}"
             )
-        return self._only(scan[None], ages)
+        return self._only_row(scan[None], ages)
 
     def _is_own_row(self, scan: Any) -> bool:
         """Whether this is a Series of numbers with just the model's APs, in their order."""
         is_numbers = tables.is_series(scan) and scan.dtype.kind in "if"
         return is_numbers and tables.axis_names(scan.index) == self._aps.names
 
-    def _only(self, scans: Any, ages: Any) -> OneScan:
+    def _only_row(self, scans: Any, ages: Any) -> OneScan:
+        """Encode a table or a survey that must hold exactly one scan."""
         if ages is not None and getattr(ages, "ndim", 1) == 1:
             ages = [ages]
         readings, unknown = self.many(scans, ages=ages)
@@ -115,24 +134,26 @@ class ScanInputs:
         return *readings.arrays, len(readings.aps), int(unknown[0]), readings.ages
 
     def many(self, scans: Any, strict: bool = True, ages: Any = None) -> Encoded:
-        """With `strict`, named columns of which the model knows none are an error."""
+        """Encode scans in any form. With `strict`, named columns must include a known AP."""
         if isinstance(scans, Survey):
-            return self._survey(scans, strict, ages)
+            return self._encode_survey(scans, strict, ages)
         if _is_mapping(scans) or isinstance(scans, str | bytes):
             raise TypeError(
                 "scans must be a 2-D array, a DataFrame, a list of mappings or a Survey, "
                 f"not {type(scans).__name__}"
             )
-        if (names := self._names(scans)) is not None:
-            return self._frame(scans, names, strict, ages)
+        names = self._column_names(scans)
+        if names is not None:
+            return self._encode_frame(scans, names, strict, ages)
         if isinstance(scans, Iterable) and not hasattr(scans, "shape"):
             scans = list(scans)
             if not scans or _is_mapping(scans[0]):
                 given = None if ages is None else per_scan(ages, len(scans))
                 arrays, unknown, seconds = self.encoder.mappings(scans, given)
                 return Encoded(Readings(*arrays, self._n_aps, ages=seconds), unknown)
-            if any(map(_names_its_aps, set(map(type, scans)))):
-                return self._each(scans, ages)
+            scan_types = set(map(type, scans))
+            if any(map(_names_its_aps, scan_types)):
+                return self._one_by_one(scans, ages)
         elif _holds_mappings(scans):
             return self.many(list(scans), ages=ages)
         table = tables.as_table(scans, "scans")
@@ -140,8 +161,9 @@ class ScanInputs:
         return self._renumbered(with_ages(readings, self._aps, ages))
 
     def survey(self, scans: Any) -> Survey:
-        """Any form that `many` takes, with all of its APs, and by name."""
-        if (names := self._names(scans)) is not None:
+        """Turn any form that `many` takes into a survey, which keeps the unknown APs too."""
+        names = self._column_names(scans)
+        if names is not None:
             aps = list(compress(names, self._ap_columns(scans, names, self._aps.match(names))))
             table = tables.as_table(tables.pick_columns(scans, aps), "scans")
             readings = tables.encode_table(table, aps, self._unheard)
@@ -149,45 +171,52 @@ class ScanInputs:
         elif _holds_mappings(scans) or (isinstance(scans, list) and all(map(_is_mapping, scans))):
             scans = Survey.from_scans(list(scans), self._unheard)
         elif not isinstance(scans, Survey):
-            self.many(scans, strict=False)  # for its errors
+            self.many(scans, strict=False)  # This refuses bad input with the usual messages.
             scans = Survey(scans, self._aps.names, unheard=self._unheard)
         if not scans.named:
-            self.many(scans[:0])  # refuses a wrong number of columns
-        marked = self._survey_readings(scans)
-        return Survey.with_readings(scans, marked, scans.aps if scans.named else self._aps.names)
+            self.many(scans[:0])  # This refuses a wrong number of columns.
+        readings = self._survey_readings(scans)
+        return Survey.with_readings(scans, readings, scans.aps if scans.named else self._aps.names)
 
-    def _names(self, table: Any) -> list[Any] | None:
-        """A table's column names. 0, 1, 2 are positions, unless the model's APs are so named."""
+    def _column_names(self, table: Any) -> list[Any] | None:
+        """A table's column names, or None if its columns count by position.
+
+        Columns 0, 1, 2 and so on are positions, unless the model's APs have just those names.
+        """
         names = tables.column_names(table)
         if names is None and hasattr(table, "columns"):
             numbered = list(range(len(table.columns)))
             return numbered if set(map(str, numbered)) == set(self._aps.names) else None
         return names
 
-    def _each(self, scans: list[Any], ages: Any) -> Encoded:
+    def _one_by_one(self, scans: list[Any], ages: Any) -> Encoded:
+        """Encode a list whose scans may each name their APs in a different way."""
         given = [None] * len(scans) if ages is None else per_scan(ages, len(scans))
-        encoded = list(map(self.one, scans, given))
-        parts = [
-            Readings(offsets, aps[:heard], rss[:heard], self._n_aps, ages=seconds)
-            for offsets, aps, rss, heard, _, seconds in encoded
-        ]
-        return Encoded(Readings.concatenate(parts), np.array([each[4] for each in encoded]))
+        parts = []
+        unknown_counts = []
+        for offsets, aps, rss, heard, unknown, seconds in map(self.one, scans, given):
+            parts.append(Readings(offsets, aps[:heard], rss[:heard], self._n_aps, ages=seconds))
+            unknown_counts.append(unknown)
+        return Encoded(Readings.concatenate(parts), np.array(unknown_counts))
 
-    def _survey(self, survey: Survey, strict: bool, ages: Any) -> Encoded:
+    def _encode_survey(self, survey: Survey, strict: bool, ages: Any) -> Encoded:
         positional = not survey.named and len(survey.aps) == len(self._columns)
         names = self._aps if positional else survey.aps
         readings = with_ages(self._survey_readings(survey), names, ages)
         if survey.named:
-            return self._renumbered(readings, self._found(survey.aps, strict))
+            return self._renumbered(readings, self._find_aps(survey.aps, strict))
         if len(survey.aps) != len(self._columns):
             raise InputError(
                 f"the scans have {len(survey.aps)} unnamed columns, for {len(self._columns)} APs"
             )
         return self._renumbered(readings)
 
-    def _frame(self, frame: Any, names: list[Any], strict: bool, ages: Any) -> Encoded:
-        """The unknown APs are encoded too, since only their fresh, real readings count."""
-        found = self._found(names, strict)
+    def _encode_frame(self, frame: Any, names: list[Any], strict: bool, ages: Any) -> Encoded:
+        """Encode a table with named columns, some of which may not be APs.
+
+        Unknown APs are encoded too, because only their fresh, real readings count as unknown.
+        """
+        found = self._find_aps(names, strict)
         is_ap = self._ap_columns(frame, names, found)
         aps = list(compress(names, is_ap))
         if isinstance(ages, np.ndarray) and ages.shape[1:] == is_ap.shape:
@@ -201,6 +230,7 @@ class ScanInputs:
         return self._renumbered(with_ages(readings, aps, ages), found[is_ap])
 
     def _ap_columns(self, frame: Any, names: list[Any], found: Indices) -> Bools:
+        """Mark the columns that hold readings, of a known AP or of an unknown one."""
         is_ap = found >= 0
         for column in np.flatnonzero(~is_ap):
             is_ap[column] = self._holds_readings(frame[names[column]])
@@ -214,15 +244,17 @@ class ScanInputs:
         readings = values[~np.isnan(values) & (values != self._unheard)]
         if not len(readings):
             return False
-        weakest, loudest = readings.min(), readings.max()
-        return bool(is_dbm(weakest) and is_dbm(loudest) and weakest < _LOUDEST_OTHER)
+        weakest = readings.min()
+        loudest = readings.max()
+        return bool(is_dbm(weakest) and is_dbm(loudest) and weakest < _MAX_WEAKEST_DBM)
 
-    def _found(self, names: Sequence[Any], strict: bool) -> Indices:
-        """Where each name stands among the model's APs, or -1."""
+    def _find_aps(self, names: Sequence[Any], strict: bool) -> Indices:
+        """The index of each name among the model's APs, or -1."""
         if list(names) == self._aps.names:
             return np.arange(len(names), dtype=np.int32)
         found = self._index.find_all(names)
-        if np.bincount(found + 1, minlength=2)[1:].max() > 1:  # two names lead to one AP
+        names_per_ap = np.bincount(found + 1, minlength=2)[1:]
+        if names_per_ap.max() > 1:  # The slower `match` resolves or refuses such names.
             found = self._aps.match(names)
         if strict and len(names) and (found < 0).all():
             raise no_shared_ap(names, self._aps.names)
@@ -243,11 +275,12 @@ class ScanInputs:
         return readings if is_real is None else readings.where(is_real)
 
     def _renumbered(self, readings: Readings, found: Indices | None = None) -> Encoded:
+        """Keep the readings of the APs in use, and count the rest.
+
+        `found` has each column's index among the model's APs, unless they are in the same order.
+        """
         columns = self._columns if found is None else np.where(found < 0, -1, self._columns[found])
         return Encoded(*readings.renumber_and_count(columns, self._n_aps))
-
-
-_NO_READINGS = (np.zeros(0, np.int32), np.zeros(0))
 
 
 def _is_mapping(scan: Any) -> bool:
@@ -255,6 +288,7 @@ def _is_mapping(scan: Any) -> bool:
 
 
 def _names_its_aps(kind: type) -> bool:
+    """Whether a scan of this type has names for its APs. `isna` marks a pandas object."""
     return issubclass(kind, Mapping | Survey) or hasattr(kind, "isna")
 
 
@@ -264,6 +298,7 @@ def _holds_mappings(scans: Any) -> bool:
 
 
 def no_shared_ap(theirs: Iterable[Any], ours: Iterable[str]) -> InputError:
+    """The error for scans that have no AP in common with the model."""
     return InputError(
         f"the scans share no AP with the model: they have {some_of(theirs)}; "
         f"the model has {some_of(ours)}"

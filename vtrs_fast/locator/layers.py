@@ -1,4 +1,4 @@
-"""A model as surveyed, and the models that lay what logs have taught on top of it.
+"""Layers, which hold what was learnt from logs on top of the model as it was surveyed.
 
 Only the default method keeps its scans, so only it can have a layer.
 """
@@ -14,8 +14,8 @@ from vtrs_fast._util.parallel import thread_count
 from vtrs_fast.arrays import Array, Indices, Ints, frozen
 from vtrs_fast.errors import InputError
 from vtrs_fast.locator.model import Layer, Model
+from vtrs_fast.locator.out_of_site import OutOfSiteTest
 from vtrs_fast.locator.sites import aps_of, cells_of
-from vtrs_fast.locator.strangers import Strangers
 from vtrs_fast.methods.graded.matcher import GradedMatcher
 from vtrs_fast.survey.names import ApNames
 from vtrs_fast.survey.places import Locations
@@ -30,13 +30,14 @@ from vtrs_fast.upkeep.plan.sources import Plan, SurveyedMap
 
 
 class LoggedScans(NamedTuple):
-    """Scans of a log, with their fixes for positions."""
+    """Scans of a log, each placed where it was located."""
 
     readings: Readings  # of a plan's radios
     where: Locations
 
 
 def graded_matcher(model: Model) -> GradedMatcher:
+    """The model's matcher, or an error if its method cannot be updated."""
     if not isinstance(model.matcher, GradedMatcher):
         name = model.method if isinstance(model.method, str) else type(model.method).__name__
         raise InputError(
@@ -54,7 +55,7 @@ def sources_of(model: Model) -> Indices:
 
 
 class Surveyed:
-    """What the survey alone says of a model's site, whether or not the model has a layer."""
+    """A model as its survey alone gave it, on which new layers are built."""
 
     def __init__(self, model: Model, threads: int | None) -> None:
         self._has_radio_map = model.layer is None
@@ -68,7 +69,7 @@ class Surveyed:
 
     @lazy
     def model(self) -> Model:
-        """Without the layer. A layer does not store the surveyed radio map, which is made again."""
+        """The model without its layer. Its radio map is not stored, so it is rebuilt."""
         if self._has_radio_map:
             return self._model
         return replace(self._model, radio_map=_by_ap(self._map_of_places, self.matcher.radios()))
@@ -83,11 +84,11 @@ class Surveyed:
         return SurveyedMap(aps_of(self._model), by_radio)
 
     def map_for(self, plan: Plan) -> CellMap:
-        """With a column for each of the plan's radios."""
+        """The surveyed map, with a column for each of the plan's radios."""
         return self.map.of_aps(plan.sources_of_radios)
 
     def _radio_map(self, readings: Readings) -> RadioMap:
-        """The scans of a stop are held at one of its places, so its others have no readings."""
+        """The map of the stored scans. Of a stop's places, one has its scans and the rest none."""
         places = radio_map(readings.fresh(), self.memory.place, self.cells.n_places)
         return replace(places, scans=places.scans.clip(1))
 
@@ -144,7 +145,7 @@ class Surveyed:
             kept=kept,
             radio_map=_by_ap(places, radios),
             calibration=surveyed.calibration._replace(scale=scale),
-            strangers=Strangers.learn(readings.fresh()),
+            out_of_site=OutOfSiteTest.learn(readings.fresh()),
             matcher=self.matcher.revised(readings, rows, radios, self.threads),
             layer=Layer.over(surveyed, frozen(plan.sources[in_use].astype(np.int32)), n_logged),
         )
@@ -176,6 +177,7 @@ def logged_scans(model: Model, plan: Plan) -> LoggedScans | None:
 
 
 def _by_ap(by_radio: RadioMap, radios: Array) -> RadioMap:
+    """Turn a map with a column for each radio into one with a column for each AP."""
     means, origin = copied_columns(by_radio.means, radios)
     return RadioMap(means, by_radio.heard[origin], by_radio.scans)
 

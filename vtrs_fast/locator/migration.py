@@ -14,7 +14,7 @@ from vtrs_fast.arrays import Array, StoredArrays, grouped
 from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator.confidence import prior
 from vtrs_fast.locator.model import Model, restore, restore_places
-from vtrs_fast.locator.strangers import Strangers
+from vtrs_fast.locator.out_of_site import OutOfSiteTest
 from vtrs_fast.locator.training import fit_calibrated
 from vtrs_fast.methods.graded import version1
 from vtrs_fast.methods.protocol import Matcher, Training
@@ -27,7 +27,7 @@ from vtrs_fast.survey.survey import Survey
 def migrated(
     version: int, header: Mapping[str, Any], arrays: Mapping[str, Array]
 ) -> Model | Callable[[], Model]:
-    """The model of a file, checked now, or a function that finishes it on first use."""
+    """Check a file's content, and give its model or a function that builds that on first use."""
     if version == 1:
         arrays = {**arrays, **_added_in_version_2(header.get("method"), StoredArrays(arrays))}
         if header.get("method") == "graded":
@@ -38,9 +38,14 @@ def migrated(
 def _graded_of_version_1(
     header: Mapping[str, Any], arrays: Mapping[str, Array]
 ) -> Callable[[], Model]:
-    """Its matcher is fitted again from its own rules, but only on first use: loading is quick."""
-    model = restore(header, arrays, matcher=cast(Matcher, object()))
-    n_aps, places = model.radio_map.means.n_aps, model.places
+    """Recover the survey from the stored rules, and give a function that fits a matcher to it.
+
+    The fit waits until the first use, so that loading stays quick.
+    """
+    placeholder = cast(Matcher, object())
+    model = restore(header, arrays, matcher=placeholder)
+    n_aps = model.radio_map.means.n_aps
+    places = model.places
     stored = StoredArrays(arrays).group("matcher")
     readings, place, xy = version1.recover(stored, n_aps, len(model.radio_map.scans))
     fields: dict[str, Any] = {name: values[place] for name, values in places.fields().items()}
@@ -52,32 +57,38 @@ def _graded_of_version_1(
         raise ModelFileError(f"the model is damaged: {error}") from None
 
     def refit() -> Model:
-        every_ap, every_scan = np.ones(n_aps, np.bool_), np.ones(len(survey), np.bool_)
+        every_ap = np.ones(n_aps, np.bool_)
+        every_scan = np.ones(len(survey), np.bool_)
         training = Training(survey, every_ap, every_scan, thread_count(None), lambda *_: None)
         learnt = fit_calibrated(find_method("graded"), training, {})
         matcher = learnt.pop("matcher").naming(place[survey.places.first_scan])
-        return replace(model, matcher=matcher, strangers=Strangers.learn(readings), **learnt)
+        return replace(model, matcher=matcher, out_of_site=OutOfSiteTest.learn(readings), **learnt)
 
     return refit
 
 
 def _added_in_version_2(method: Any, stored: StoredArrays) -> dict[str, Array]:
+    """The arrays that version 1 lacks, under their names in the file."""
     count = len(stored.get("radio_map.scans", np.int64, (None,)))
     places = restore_places(stored.group("places"), count)
     labels, _ = group_rows((places.label,), count)
     # A radius was `scale * (spread + base)`, and a usual spread is about half of the base.
-    scale, base = (
-        stored.number(f"calibration.{n}", np.float64, 0, 1e30) for n in ("scale", "base")
-    )
+    scale = stored.number("calibration.scale", np.float64, 0, 1e30)
+    base = stored.number("calibration.base", np.float64, 0, 1e30)
     numbers = {
         "pace.usual_radius": min(max(1.5 * scale * base, 1e-30), 1e30),
-        **{"pace.speed": 0.06, "pace.jitter": 0.3, "pace.lag": 0.0, "pace.lag_by_age": 0.9},
+        "pace.speed": 0.06,
+        "pace.jitter": 0.3,
+        "pace.lag": 0.0,
+        "pace.lag_by_age": 0.9,
         "calibration.widening": 4.0,
         "calibration.most_widening": 2.5,
         "calibration.least_spreads": 1.3,
         "calibration.excuse": 0.0,
         "calibration.most_excused": 0.0,
-        **{f"strangers.{name}": 0.0 for name in ("few_known", "per_known", "spare")},
+        "strangers.few_known": 0.0,
+        "strangers.per_known": 0.0,
+        "strangers.spare": 0.0,
     }
     added = {
         **{name: np.array(number) for name, number in numbers.items()},

@@ -14,7 +14,7 @@ from vtrs_fast.arrays import Array, Bools, Indices, Ints, StoredArrays, frozen, 
 from vtrs_fast.errors import InputError, ModelFileError
 from vtrs_fast.locator.calibration import Calibration
 from vtrs_fast.locator.confidence import Confidence
-from vtrs_fast.locator.strangers import Strangers
+from vtrs_fast.locator.out_of_site import OutOfSiteTest
 from vtrs_fast.methods.protocol import Matcher
 from vtrs_fast.methods.registry import DEFAULT_METHOD, METHODS, find_method
 from vtrs_fast.survey._encode import WEAKEST
@@ -29,7 +29,7 @@ from vtrs_fast.survey.unheard import readings_by_level
 from vtrs_fast.text import quoted, some_of
 from vtrs_fast.tracking.parameters import MotionParameters
 
-_SETTINGS_DEPTH = 4
+_SETTINGS_DEPTH = 4  # the deepest nesting of lists and dicts that a header may have
 
 
 class SurveyedParts(NamedTuple):
@@ -38,19 +38,20 @@ class SurveyedParts(NamedTuple):
     aps: ApNames
     kept: Bools
     calibration: Calibration
-    strangers: Strangers
+    out_of_site: OutOfSiteTest
     matcher: Matcher
 
 
 class Layer(NamedTuple):
-    """What a model that logs have changed keeps, so that their teaching can be undone."""
+    """What a model keeps after an update from a log, so that the update can be undone."""
 
     surveyed: SurveyedParts
     sources: Indices  # for each AP in use, the surveyed AP in use whose map it has, or -1
-    logged_scans: int  # so many of the matcher's scans, the last ones, are from logs
+    logged_scans: int  # This many of the matcher's scans, at the end, are from logs.
 
     @classmethod
     def over(cls, surveyed: "Model", sources: Indices, logged_scans: int) -> "Layer":
+        """The layer of a model that is derived from `surveyed`."""
         parts = (getattr(surveyed, name) for name in SurveyedParts._fields)
         return cls(SurveyedParts._make(parts), sources, logged_scans)
 
@@ -60,7 +61,7 @@ class Layer(NamedTuple):
             "logged_scans": np.array(self.logged_scans, np.int64),
             "kept": self.surveyed.kept,
             **grouped("calibration", self.surveyed.calibration.arrays()),
-            **grouped("strangers", scalars(self.surveyed.strangers)),
+            **grouped("strangers", scalars(self.surveyed.out_of_site)),
             **grouped("matcher", self.surveyed.matcher.arrays()),
         }
 
@@ -75,7 +76,7 @@ class Layer(NamedTuple):
             aps,
             kept,
             Calibration.restore(stored.group("calibration")),
-            Strangers.restore(stored.group("strangers")),
+            OutOfSiteTest.restore(stored.group("strangers")),
             find_method(DEFAULT_METHOD).restore(stored.group("matcher"), n_surveyed, n_places),
         )
         sources = stored.get("sources", np.int32, (n_aps,), -1, n_surveyed - 1)
@@ -94,21 +95,23 @@ class Layer(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """All that was learnt from a survey. `stored` and `restore` convert it to and from a file."""
+
     method: Any  # a name, or the scikit-learn estimator that the user gave
     settings: Mapping[str, Any]  # as asked for, with the defaults
     chosen: Mapping[str, Any]  # what tuning settled on
     aps: ApNames
-    kept: Bools  # the APs in use, which are all that the arrays below number
-    unheard: float | None
+    kept: Bools  # marks the APs in use; AP numbers in the fields below count only those
+    unheard: float | None  # the survey's marker for an unheard AP
     plane: LocalPlane | None  # for a survey in degrees
     places: Locations  # in the survey's coordinates, as are the classes
     classes: Locations
     radio_map: RadioMap  # of the places
     readings_by_level: Ints  # of the survey, to tell a scan's fill values from its readings
-    scan_hashes: NDArray[np.uint64]  # of the training scans, to know one again in a test set
-    scan_places: Indices
+    scan_hashes: NDArray[np.uint64]  # of the training scans, to detect one in a test set
+    scan_places: Indices  # each training scan's row of `places`
     calibration: Calibration
-    strangers: Strangers
+    out_of_site: OutOfSiteTest
     floor_confidence: Confidence
     label_confidence: Confidence
     motion: MotionParameters
@@ -116,15 +119,17 @@ class Model:
     named: bool = True  # False if the APs' names were made up for an array's columns
     layer: Layer | None = None
     last_update: Mapping[str, Any] | None = None  # what it did, as an `UpdateReport`'s dict
-    # Once an update has added surveyed scans: how many the first or the largest survey had, with
-    # those of any new part, and the model's size over the size of so many.
+    # These two limit a model's size, once an update has added surveyed scans. `base_scans` counts
+    # the scans of its largest survey, plus those of any new part of the site. `growth` is the
+    # model's size, divided by the size that it would have with that many scans.
     base_scans: int | None = None
     growth: float = 1.0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Through the stored form, so that a copy's arrays are checked and read-only again.
-        foreign = None if isinstance(self.method, str) else self.matcher
-        return restore, (*self.stored(), foreign)
+        # A copy goes through the stored form, so that its arrays are checked and read-only again.
+        # A scikit-learn estimator has no stored form, so its matcher is pickled as it is.
+        unstored_matcher = None if isinstance(self.method, str) else self.matcher
+        return restore, (*self.stored(), unstored_matcher)
 
     def renamed(self, names: Mapping[str, str]) -> "Model":
         aps = _renamed(self.aps, names)
@@ -132,10 +137,15 @@ class Model:
         return replace(self, aps=aps, named=True, layer=layer)
 
     def size(self) -> int:
-        """Of its arrays, in bytes."""
-        return sum(array.nbytes for array in self.stored()[1].values())
+        """The size of the model's arrays, in bytes."""
+        _, arrays = self.stored()
+        return sum(array.nbytes for array in arrays.values())
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The header and the arrays of the model's file. Their names can never change."""
+        return self._header(), self._arrays()
+
+    def _header(self) -> dict[str, Any]:
         header = {
             "written_by": __version__,
             "method": self.method,
@@ -148,6 +158,9 @@ class Model:
             header["surveyed_aps"] = self.layer.surveyed.aps.names
         if self.last_update is not None:
             header["update"] = dict(self.last_update)
+        return header
+
+    def _arrays(self) -> dict[str, Array]:
         means = self.radio_map.means
         radio_map: dict[str, Array] = {
             "offsets": means.offsets,
@@ -156,41 +169,44 @@ class Model:
             "heard": self.radio_map.heard,
             "scans": self.radio_map.scans,
         }
-        arrays = {
+        arrays: dict[str, Array] = {
             "kept": self.kept,
             "readings_by_level": self.readings_by_level,
             "scan_hashes": self.scan_hashes,
             "scan_places": self.scan_places,
-            **({} if self.unheard is None else {"unheard": np.array(self.unheard)}),
-            **({} if self.plane is None else {"plane": np.array(self.plane)}),
-            **grouped("places", self.places.fields()),
-            **grouped("classes", {} if self.places.label is None else self.classes.fields()),
-            **grouped("radio_map", radio_map),
-            **grouped("calibration", self.calibration.arrays()),
-            **grouped("strangers", scalars(self.strangers)),
-            **grouped("floor_confidence", self.floor_confidence.arrays()),
-            **grouped("label_confidence", self.label_confidence.arrays()),
-            **grouped("pace", scalars(self.motion)),
-            **grouped("matcher", self.matcher.arrays() if isinstance(self.method, str) else {}),
-            **({} if self.layer is None else grouped("layer", self.layer.arrays())),
         }
+        if self.unheard is not None:
+            arrays["unheard"] = np.array(self.unheard)
+        if self.plane is not None:
+            arrays["plane"] = np.array(self.plane)
+        arrays |= grouped("places", self.places.fields())
+        if self.places.label is not None:  # Without labels, the classes are the places.
+            arrays |= grouped("classes", self.classes.fields())
+        arrays |= grouped("radio_map", radio_map)
+        arrays |= grouped("calibration", self.calibration.arrays())
+        arrays |= grouped("strangers", scalars(self.out_of_site))
+        arrays |= grouped("floor_confidence", self.floor_confidence.arrays())
+        arrays |= grouped("label_confidence", self.label_confidence.arrays())
+        arrays |= grouped("pace", scalars(self.motion))
+        if isinstance(self.method, str):
+            arrays |= grouped("matcher", self.matcher.arrays())
+        if self.layer is not None:
+            arrays |= grouped("layer", self.layer.arrays())
         if self.base_scans is not None:
             arrays["base_scans"] = np.array(self.base_scans, np.int64)
             arrays["growth"] = np.array(self.growth, np.float64)
-        return header, arrays
+        return arrays
 
 
 def restore(
     header: Mapping[str, Any], arrays: Mapping[str, Array], matcher: Matcher | None = None
 ) -> Model:
-    """Check a stored model, trusting nothing in it, and put it together."""
-    stored = StoredArrays(
-        {name: frozen(np.require(a, requirements=("C", "A"))) for name, a in arrays.items()}
-    )
-    for name, kind in (("settings", dict), ("chosen", dict), ("aps", list)):
-        stored.require(isinstance(header.get(name), kind), name, "is missing")
-    for name in ("settings", "chosen"):
-        stored.require(_is_plain(header[name], _SETTINGS_DEPTH), name, "holds an odd value")
+    """Rebuild a model from its stored form, and check every part, since a file may hold anything.
+
+    A given `matcher` is used in place of the stored one.
+    """
+    stored = StoredArrays({name: _for_native_code(array) for name, array in arrays.items()})
+    _check_header(header, stored)
     method = header.get("method")
     if matcher is None and method not in METHODS:
         raise ModelFileError(f"the model's method {quoted(method)} is unknown: upgrade vtrs_fast")
@@ -202,27 +218,15 @@ def restore(
     stored.require(n_aps and n_places, "kept", "is empty")
     places = restore_places(stored.group("places"), n_places)
     stored.require(places.xy is not None or places.label is not None, "places", "is empty")
-    classes = places
-    if places.label is not None:
-        count = len(stored.get("classes.label", places.label.dtype, (None,)))
-        classes = restore_places(stored.group("classes"), count)
-        stored.require(classes.fields().keys() == places.fields().keys(), "classes", "is partial")
     hashes = stored.get("scan_hashes", np.uint64, (None,))
-    plane = None
-    if "plane" in stored:
-        plane = LocalPlane(*stored.get("plane", np.float64, (None,)).tolist())
-        stored.require(plane.is_on_earth(), "plane", "is not on Earth")
     layer = None
     if "layer.sources" in stored:
         stored.require(method == DEFAULT_METHOD, "layer", "belongs to another method")
         layer = Layer.restore(header.get("surveyed_aps"), stored.group("layer"), n_aps, n_places)
-    last_update = header.get("update")
-    is_report = isinstance(last_update, dict) and _is_plain(last_update, _SETTINGS_DEPTH)
-    stored.require(last_update is None or is_report, "update", "holds an odd value")
     has_grown = "base_scans" in stored
     return Model(
         layer=layer,
-        last_update=last_update,
+        last_update=header.get("update"),
         base_scans=stored.number("base_scans", np.int64, 1, 2**48) if has_grown else None,
         growth=stored.number("growth", np.float64, 1e-9, 1e9) if has_grown else 1.0,
         method=method,
@@ -232,20 +236,52 @@ def restore(
         named=header.get("named") is not False,
         kept=kept,
         unheard=stored.get("unheard", np.float64, ()).item() if "unheard" in stored else None,
-        plane=plane,
+        plane=_plane(stored),
         places=places,
-        classes=classes,
+        classes=_classes(stored, places),
         radio_map=radio_map,
         readings_by_level=_readings_by_level(stored, radio_map),
         scan_hashes=hashes,
         scan_places=stored.indices("scan_places", len(hashes), n_places),
         calibration=Calibration.restore(stored.group("calibration")),
-        strangers=Strangers.restore(stored.group("strangers")),
+        out_of_site=OutOfSiteTest.restore(stored.group("strangers")),
         floor_confidence=Confidence.restore(stored.group("floor_confidence")),
         label_confidence=Confidence.restore(stored.group("label_confidence")),
         motion=MotionParameters.restore(stored.group("pace")),
         matcher=matcher or find_method(method).restore(stored.group("matcher"), n_aps, n_places),
     )
+
+
+def _check_header(header: Mapping[str, Any], stored: StoredArrays) -> None:
+    for name, kind in (("settings", dict), ("chosen", dict), ("aps", list)):
+        stored.require(isinstance(header.get(name), kind), name, "is missing")
+    for name in ("settings", "chosen"):
+        stored.require(_is_plain(header[name], _SETTINGS_DEPTH), name, "holds an invalid value")
+    last_update = header.get("update")
+    is_report = isinstance(last_update, dict) and _is_plain(last_update, _SETTINGS_DEPTH)
+    stored.require(last_update is None or is_report, "update", "holds an invalid value")
+
+
+def _classes(stored: StoredArrays, places: Locations) -> Locations:
+    if places.label is None:
+        return places
+    count = len(stored.get("classes.label", places.label.dtype, (None,)))
+    classes = restore_places(stored.group("classes"), count)
+    stored.require(classes.fields().keys() == places.fields().keys(), "classes", "is partial")
+    return classes
+
+
+def _plane(stored: StoredArrays) -> LocalPlane | None:
+    if "plane" not in stored:
+        return None
+    plane = LocalPlane(*stored.get("plane", np.float64, (None,)).tolist())
+    stored.require(plane.is_on_earth(), "plane", "is not on Earth")
+    return plane
+
+
+def _for_native_code(array: Array) -> Array:
+    """The array as compiled code needs it: contiguous, aligned and read-only."""
+    return frozen(np.require(array, requirements=("C_CONTIGUOUS", "ALIGNED")))
 
 
 def _ap_names(names: list[Any]) -> ApNames:
@@ -256,6 +292,7 @@ def _ap_names(names: list[Any]) -> ApNames:
 
 
 def _renamed(aps: ApNames, names: Mapping[str, str]) -> ApNames:
+    """The APs in the same order, with new names from `{old: new}`."""
     found = aps.match(list(names))
     if (found < 0).any():
         raise InputError(f"the model has no AP {some_of(list(compress(names, found < 0)))}")
@@ -283,7 +320,9 @@ def restore_places(stored: StoredArrays, rows: int) -> Locations:
     names = (stored.get(name, None, (rows,)) if name in stored else None for name in NAME_FIELDS)
     table = Locations(xy, *names)
     for name, values in table.fields().items():
-        stored.require(values.dtype.kind == "U" or values.dtype in ("i8", "f8"), name, "is odd")
+        stored.require(
+            values.dtype.kind == "U" or values.dtype in ("i8", "f8"), name, "has the wrong type"
+        )
     return table
 
 

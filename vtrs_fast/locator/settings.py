@@ -1,6 +1,7 @@
-"""Settings that hold a value for each AP or scan, and so belong to one survey's order."""
+"""Settings that have a value for each AP or each scan, and so depend on the survey."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,25 @@ from vtrs_fast.survey.survey import Survey
 from vtrs_fast.survey.tables import is_named_series
 from vtrs_fast.text import some_of
 
-_PER_AP, _PER_SCAN = "k", "zones"
+_PER_AP = "k"  # the setting that may have a threshold for each AP
+_PER_SCAN = "zones"  # the setting that may have a zone for each scan
 
 
 def in_survey_order(settings: Mapping[str, Any], survey: Survey) -> dict[str, Any]:
-    """The settings, with thresholds that come by AP name as a list in the survey's order."""
+    """Turn thresholds that are given by AP name into a list in the order of the survey's APs."""
     given: Any = settings.get(_PER_AP)
     if not (isinstance(given, Mapping) or is_named_series(given)):
         return dict(settings)
     pairs = list(given.items())
     found = ApNames(name for name, _ in pairs).match(survey.aps)
-    if lacking := [ap for ap, at in zip(survey.aps, found, strict=True) if at < 0]:
+    lacking = list(compress(survey.aps, found < 0))
+    if lacking:
         raise InputError(f"{_PER_AP} has no threshold for AP {some_of(lacking)}: give one for each")
-    return {**settings, _PER_AP: [pairs[at][1] for at in found]}
+    return {**settings, _PER_AP: [pairs[index][1] for index in found]}
 
 
 def carried_over(model: Model, survey: Survey, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A model's settings, with changes, as they apply to another survey."""
+    """The settings with which to fit a model's method to another survey."""
     kept = {name: value for name, value in model.settings.items() if name not in changes}
     thresholds = kept.get(_PER_AP)
     if survey.named and isinstance(thresholds, list) and len(thresholds) == len(model.aps.names):

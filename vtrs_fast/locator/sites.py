@@ -1,4 +1,4 @@
-"""What upkeep is given: a model as a `Site`, and the user's scans as a log or as a survey."""
+"""Preparing upkeep's inputs: a model becomes a `Site`, and the user's scans become a `Sample`."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -21,21 +21,24 @@ from vtrs_fast.upkeep.common.site import ApList, Located, Site
 from vtrs_fast.upkeep.sample import Sample, sample_log, sample_survey
 
 _CANDIDATES = 16  # places for each scan
-_ERRORS_IN_A_RADIUS = 2.0
+_ERRORS_IN_A_RADIUS = 2.0  # A fix's radius is about twice its usual error.
 _MAPPINGS_AT_ONCE = 1 << 14
 
 
 def cells_of(model: Model) -> Cells:
+    """Divide the model's site into cells that are about as wide as its usual error."""
     return Cells(model.places, model.plane, model.motion.usual_radius / _ERRORS_IN_A_RADIUS)
 
 
 def aps_of(model: Model) -> ApList:
+    """The model's APs and their radios. Only the default method knows that APs share a radio."""
     if isinstance(model.matcher, GradedMatcher):
         return ApList(model.aps, model.kept, model.matcher.radios())
     return ApList(model.aps, model.kept, np.arange(np.count_nonzero(model.kept), dtype=np.int32))
 
 
 def site_of(engine: Engine, cells: Cells, threads: int | None) -> Site:
+    """All that upkeep may know of a model, with a function that locates scans."""
     model = engine.model
 
     def locate(readings: Readings, unknown: Ints) -> Located:
@@ -46,7 +49,7 @@ def site_of(engine: Engine, cells: Cells, threads: int | None) -> Site:
             where=locations_of(fixes),
             radius=fixes.radius,
             ok=fixes.status == "ok",
-            out_of_site=(known == 0) | model.strangers.foreign(known, unknown),
+            out_of_site=(known == 0) | model.out_of_site.holds(known, unknown),
             mismatch=model.calibration.relative_mismatch(matches[:, MISMATCH]),
             places=places,
             probabilities=probabilities,
@@ -56,15 +59,18 @@ def site_of(engine: Engine, cells: Cells, threads: int | None) -> Site:
 
 
 def gathered(engine: Engine, site: Site, scans: Any) -> tuple[Sample, Survey | None]:
-    """A sample of the scans, and all of them if they say where they were taken."""
+    """Read the scans once. Returns a sample, and also all of them if they can join the survey."""
     cells = site.cells
     parts = filter(len, map(engine.inputs.survey, _parts(scans)))
-    first = list(islice(parts, 1))
+    first = list(islice(parts, 1))  # empty if there are no scans
     surveyed = bool(first) and tells_where(cells.places, first[0])
 
     def checked(part: Survey) -> Survey:
         if tells_where(cells.places, part) != surveyed:
-            raise InputError("only some of the scans say where they were taken: give them in turn")
+            raise InputError(
+                "only some of the scans say where they were taken: give those and the others in "
+                "separate calls"
+            )
         return part
 
     every_part = map(checked, chain(first, parts))
@@ -81,7 +87,7 @@ def _without_places(scans: Survey) -> Survey:
 
 
 def _parts(scans: Any) -> Iterator[Any]:
-    """Surveys or tables, from one of those, from several, or from any number of mappings."""
+    """Yield the scans as surveys, tables or lists. A stream of single scans is cut into lists."""
     is_one_part = isinstance(scans, Survey | str | bytes) or hasattr(scans, "shape")
     if is_one_part or hasattr(scans, "keys") or not isinstance(scans, Iterable):
         yield scans
@@ -89,4 +95,7 @@ def _parts(scans: Any) -> Iterator[Any]:
     rest = iter(scans)
     for first in rest:
         is_table = isinstance(first, Survey) or getattr(first, "ndim", 0) == 2
-        yield first if is_table else [first, *islice(rest, _MAPPINGS_AT_ONCE)]
+        if is_table:
+            yield first
+        else:
+            yield [first, *islice(rest, _MAPPINGS_AT_ONCE)]

@@ -17,8 +17,8 @@ from vtrs_fast.locator._answers import radii
 from vtrs_fast.locator.confidence import confidences
 from vtrs_fast.locator.holdout import calibration_from, hold_out
 from vtrs_fast.locator.model import Model
+from vtrs_fast.locator.out_of_site import OutOfSiteTest
 from vtrs_fast.locator.settings import in_survey_order
-from vtrs_fast.locator.strangers import Strangers
 from vtrs_fast.methods.protocol import (
     MISMATCH,
     NO_RULE,
@@ -50,30 +50,39 @@ def build_model(
     progress: Progress | None,
     earlier_aps: ApNames | None = None,
 ) -> Model:
-    """`earlier_aps` are those of a model that was fitted on an earlier part of the survey."""
+    """Do the work of `fit` and `refit`.
+
+    `earlier_aps` are those of a model that was fitted on an earlier part of the survey.
+    """
     require_survey("survey", survey)
     if survey.xy is None and survey.label is None:
         raise InputError(
             "the survey has neither positions nor labels, so there is nothing to learn"
         )
     fitter = find_method(method)
-    survey = survey.without_fill_values()  # joined or saved scans may show one only now
-    heard = survey.fresh()
-    _check_ages(survey.readings, heard.readings)
-    survey = survey if fitter.weighs_ages else heard
+    survey = survey.without_fill_values()  # A fill value may show only after surveys are joined.
+    fresh = survey.fresh()
+    _check_ages(survey.readings, fresh.readings)
+    if not fitter.weighs_ages:
+        survey = fresh
     settings = in_survey_order(with_defaults(method, settings), survey)
-    own = {name: value for name, value in settings.items() if name != "min_detection"}
-    kept = usable_aps(heard, settings["min_detection"])
-    if method == DEFAULT_METHOD and (fixed := kept & ~moving_aps(survey)).any():
-        kept = fixed  # the other methods are as their authors define them
-    learn = partial(fit_calibrated, fitter, own=own)
+    own_settings = {name: value for name, value in settings.items() if name != "min_detection"}
+    kept = usable_aps(fresh, settings["min_detection"])
+    learn = partial(fit_calibrated, fitter, settings=own_settings)
+
+    # Only the default method's survey is cleaned further. The others stay as they were published.
     linked = survey
     if method == DEFAULT_METHOD:
+        is_stationary = kept & ~moving_aps(survey)
+        if is_stationary.any():
+            kept = is_stationary
         linked = with_replacements_linked(survey, visits_of(survey, earlier_aps), kept)
     model = model_of(linked, kept, method, settings, learn, threads, progress)
     if linked is survey:
         return model
-    return replace(model, scan_hashes=frozen(_narrowed(survey, kept)[0].readings.hashes()))
+    # The hashes must recognise the user's own scans, and linking has changed their readings.
+    unlinked, _ = _narrowed(survey, kept)
+    return replace(model, scan_hashes=frozen(unlinked.readings.hashes()))
 
 
 def model_of(
@@ -85,7 +94,7 @@ def model_of(
     threads: int | None,
     progress: Progress | None = None,
 ) -> Model:
-    """Of the `kept` APs. `learn` gives the fields that `fit_calibrated` does."""
+    """Build a model of the `kept` APs. `learn` gives the same fields as `fit_calibrated`."""
     used, kept_scans = _narrowed(survey, kept)
     plane = None
     planar = used
@@ -113,22 +122,25 @@ def model_of(
         readings_by_level=frozen(readings_by_level(survey.readings)),
         scan_hashes=frozen(planar.readings.hashes()),
         scan_places=places.of_scan,
-        strangers=Strangers.learn(fresh),
+        out_of_site=OutOfSiteTest.learn(fresh),
         **learnt,
     )
 
 
-def fit_calibrated(fitter: Method, training: Training, own: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of a `Model` that come from its method, and from trying that on held-out scans."""
-    fitted = fitter.fit(training, **own)
-    tuned = {name: fitted.chosen.get(name, value) for name, value in own.items()}
+def fit_calibrated(
+    fitter: Method, training: Training, settings: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Fit a method and calibrate it on held-out scans. Returns those fields of a `Model`."""
+    fitted = fitter.fit(training, **settings)
+    tuned = {name: fitted.chosen.get(name, value) for name, value in settings.items()}
     held_out = fitted.held_out or hold_out(fitter, training, tuned)
     _warn_if_unmatched(held_out.matches)
     later_scans = partial(hold_out, fitter, training, tuned, "later")
     floor_confidence, label_confidence = confidences(training.survey, held_out, later_scans)
     calibration = calibration_from(training.survey, held_out, fitted.margins)
     rows, matches = held_out
-    spread, mismatch = (np.ascontiguousarray(matches[:, column]) for column in (SPREAD, MISMATCH))
+    spread = np.ascontiguousarray(matches[:, SPREAD])
+    mismatch = np.ascontiguousarray(matches[:, MISMATCH])
     radius = radii(calibration, spread, mismatch)
     return {
         "chosen": _plain(fitted.chosen),
@@ -150,10 +162,11 @@ def _plain(value: Any) -> Any:
 
 
 def _check_ages(readings: Readings, fresh: Readings) -> None:
-    """Ages in milliseconds, or from another clock, would quietly leave little to learn from."""
+    """Warn if most scans have only stale readings, as when ages are in milliseconds."""
     if readings.ages is None:
         return
-    hearing, left = (np.count_nonzero(each.counts) for each in (readings, fresh))
+    hearing = np.count_nonzero(readings.counts)
+    left = np.count_nonzero(fresh.counts)
     if 2 * left >= hearing:
         return
     fault = (
@@ -166,6 +179,7 @@ def _check_ages(readings: Readings, fresh: Readings) -> None:
 
 
 def usable_aps(survey: Survey, min_detection: Any) -> Bools:
+    """Mark the APs that some scan hears, and that are not unstable by `min_detection`."""
     min_detection = real_number("min_detection", min_detection, 0, 1)
     kept = survey.readings.times_heard() > 0
     if not kept.any():
@@ -179,13 +193,16 @@ def usable_aps(survey: Survey, min_detection: Any) -> Bools:
 
 
 def _narrowed(survey: Survey, aps: Bools) -> tuple[Survey, Bools]:
-    """The survey with these APs only and no scan that heard none lately, and which scans stay."""
+    """Keep these APs, and the scans with a fresh reading of one. Also returns the scans' mask."""
     narrow = survey if aps.all() else survey.select(aps=aps)
     hears = narrow.readings.fresh().counts > 0
-    return narrow if hears.all() else narrow[hears], hears
+    if not hears.all():
+        narrow = narrow[hears]
+    return narrow, hears
 
 
 def _warn_if_unmatched(matches: Floats) -> None:
+    """Warn if the rules are so narrow that most held-out scans match none."""
     unmatched = np.count_nonzero(matches[:, NO_RULE])
     if 2 * unmatched > len(matches):
         warnings.warn(

@@ -1,4 +1,4 @@
-"""`Locator.changes` and `Locator.update`: upkeep's four steps, run on a model."""
+"""The work of `Locator.changes` and `Locator.update`: sample, detect, plan and apply."""
 
 import warnings
 from dataclasses import replace
@@ -38,14 +38,14 @@ from vtrs_fast.upkeep.report import RefusalWarning, UpdateReport
 from vtrs_fast.upkeep.sample import Sample, digest
 
 
-class _Taught(NamedTuple):
-    """What logs have taught, with a column for each of a plan's radios."""
+class _LayerContent(NamedTuple):
+    """What has been learnt from logs, with a column for each of a plan's radios."""
 
     corrections: CellMap
     scans: LoggedScans | None
 
 
-class _Placed(NamedTuple):
+class _LocatedLog(NamedTuple):
     """A log's readings of a plan's radios, and where its scans were taken."""
 
     readings: Readings
@@ -54,18 +54,21 @@ class _Placed(NamedTuple):
 
 
 def changes_at(engine: Engine, scans: Any, threads: int | None) -> Changes:
+    """Detect what has changed at the model's site, from these scans."""
     site = site_of(engine, cells_of(engine.model), threads)
     log, whole = gathered(engine, site, scans)
     return changes(site, detect(site, log.compared, surveyed=whole is not None))
 
 
 def as_surveyed(model: Model) -> Model:
+    """The model without its layer."""
     if model.layer is None:
         return model
     return replace(Surveyed(model, None).model, last_update=None)
 
 
 def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
+    """The model after an update from these scans, with a report of what was done."""
     model = engine.model
     surveyed = Surveyed(model, threads)
     current = site_of(engine, surveyed.cells, threads)
@@ -73,7 +76,7 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
     log = sample.compared
     last = model.last_update or {}
     if whole is None and last.get("digest") == digest(log, current.aps.names):
-        # Evidence counts once. A second pass would only learn from the first one's fixes.
+        # This is the same log again. A second pass would only learn from the first one's fixes.
         report = UpdateReport(scans=len(log), repeated=True, digest=last["digest"])
         return _with_report(model, report)
 
@@ -81,8 +84,11 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
     if whole is None and model.layer is not None and not findings.comparison.used.any():
         # The surveyed APs may all be back. The layer goes if the survey alone explains the log.
         as_it_was = site_of(Engine(surveyed.model), surveyed.cells, threads)
-        if (again := detect(as_it_was, log, surveyed=False)).can_teach_maps:
-            model, current, findings = surveyed.model, as_it_was, again
+        without_layer = detect(as_it_was, log, surveyed=False)
+        if without_layer.can_teach_maps:
+            model = surveyed.model
+            current = as_it_was
+            findings = without_layer
 
     report = UpdateReport(scans=len(log), refused=findings.refusal)
     if findings.refusal is not None:
@@ -114,7 +120,10 @@ def _with_log(
     log: Sample,
     report: UpdateReport,
 ) -> Model:
-    """The log is located again, by the surveyed maps and without any earlier log's drift."""
+    """Update the model's layer from scans without positions or labels.
+
+    The log is located again, with the surveyed maps and without the drift of any earlier log.
+    """
     report.inconclusive = not findings.can_teach_maps
     if report.inconclusive and planned.leaves_alone(current.aps):
         return model
@@ -134,11 +143,11 @@ def _with_log(
 
     readings = _by_radio(planned, scans)
     in_cells = balanced(cells, cells_by_fix(cells, scans, located, located.ok))
-    compared = readings.take(log.is_compared), in_cells[log.is_compared]
-    comparison = Comparison(cells, surveyed.map_for(planned), *compared)
+    compared = readings.take(log.is_compared)
+    comparison = Comparison(cells, surveyed.map_for(planned), compared, in_cells[log.is_compared])
     drift = drift_of(comparison)
     report.levels_corrected = drift > 0
-    placed = _Placed(readings, in_cells, located.where)
+    placed = _LocatedLog(readings, in_cells, located.where)
     return surveyed.layered(planned, *_next_layer(earlier, planned, placed, comparison, drift))
 
 
@@ -151,7 +160,7 @@ def _with_survey(
     scans: Survey,
     report: UpdateReport,
 ) -> Model:
-    """The scans join the surveyed model, and then its layer is laid on it again."""
+    """Add scans with positions or labels to the surveyed model, and then rebuild its layer."""
     scans = current.aligned(scans)
     is_whole = len(findings.log) == len(scans)
     located = findings.located if is_whole else current.locate(scans)
@@ -174,25 +183,27 @@ def _with_survey(
     # Scans that a full model has set aside still show its drift, as a log does.
     drift = drift_of(comparison) if counts.without_space > counts.added else 0
     report.levels_corrected = drift > 0
-    placed = _Placed(readings, in_cells, locations_of(log))
+    placed = _LocatedLog(readings, in_cells, locations_of(log))
     return joined.layered(planned, *_next_layer(earlier, planned, placed, comparison, drift))
 
 
-def _earlier_layer(model: Model, surveyed: Surveyed, current: Site, planned: Plan) -> _Taught:
+def _earlier_layer(model: Model, surveyed: Surveyed, current: Site, planned: Plan) -> _LayerContent:
     """How the current model differs from the surveyed one."""
     previous = planned.previous_of_radios
     if model.layer is None:
-        return _Taught(surveyed.map.of_aps(np.full(len(previous), -1)), None)
+        return _LayerContent(surveyed.map.of_aps(np.full(len(previous), -1)), None)
     sources = picked(model.layer.sources, previous)
     corrections = current.map.columns(previous) - surveyed.map.of_aps(sources)
-    return _Taught(corrections, logged_scans(model, planned))
+    return _LayerContent(corrections, logged_scans(model, planned))
 
 
 def _next_layer(
-    earlier: _Taught, planned: Plan, log: _Placed, comparison: Comparison, drift: float
-) -> _Taught:
-    """What the log teaches, and what earlier ones taught of the areas that it did not revisit."""
-    cells, learnt, readings = comparison.cells, planned.learnt, log.readings
+    earlier: _LayerContent, planned: Plan, log: _LocatedLog, comparison: Comparison, drift: float
+) -> _LayerContent:
+    """Combine what this log shows with what earlier logs showed of the areas that it missed."""
+    cells = comparison.cells
+    learnt = planned.learnt
+    readings = log.readings
     corrections = drift_corrections(comparison, earlier.corrections.only(~learnt), drift)
     if learnt.any():
         of_learnt = readings.where(learnt[readings.aps])
@@ -206,17 +217,17 @@ def _next_layer(
         stays = revisited(comparison)[cell] < 1
         readings = Readings.concatenate([readings, earlier.scans.readings.take(stays)])
         where = joined_rows(where, rows_of(earlier.scans.where, stays))
-    return _Taught(corrections, LoggedScans(readings, where))
+    return _LayerContent(corrections, LoggedScans(readings, where))
 
 
 def _without_device_offset(log: Survey, findings: Findings, surveyed: Surveyed) -> Survey:
-    """Among few APs, a device's offset would pass for a position, and then for drift."""
+    """Remove the device's offset. Among few APs, it would shift the fixes and look like drift."""
     offset = device_offset(findings.comparison, surveyed.memory.readings.rss)
     return log.with_readings(replace(log.readings, rss=within_range(log.readings.rss - offset)))
 
 
 def _by_radio(planned: Plan, log: Survey) -> Readings:
-    """With a column for each of the plan's radios."""
+    """The log's fresh readings, with a column for each of the plan's radios."""
     radio_of_ap = dict(zip(planned.aps, planned.radios.tolist(), strict=True))
     radios = np.array([radio_of_ap.get(ap, -1) for ap in log.aps])
     return averaged_columns(log.readings.fresh(), radios, planned.n_radios)
