@@ -144,7 +144,7 @@ def test_the_seed_alone_decides_and_torch_is_left_as_it_was():
 def test_each_floor_has_its_zones_and_they_overlap(locator):
     matcher = locator.model.matcher
     assert [layer.weights.shape for layer in matcher.network] == [(16, 256), (256, 128), (128, 8)]
-    assert len(set(zip(matcher.zone, matcher.targets.storey, strict=True))) == 8
+    assert len(set(zip(matcher.zone, matcher.targets.floor, strict=True))) == 8
     assert set(matcher.targets.place) == set(range(320))
     assert 320 < len(matcher.zone) < 640
 

@@ -47,7 +47,7 @@ def test_bounds_prune_nothing_on_an_uneven_site():
 
 
 def test_a_large_class_is_summed_in_blocks(monkeypatch):
-    monkeypatch.setattr(covariance, "_CELLS_A_STEP", 20)
+    monkeypatch.setattr(covariance, "_CELLS_PER_STEP", 20)
     rng = np.random.default_rng(0)
     check(random_survey(rng, 10, 4, 23, heard=0.8), random_scans(rng, 60, 4))
 

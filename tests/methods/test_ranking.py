@@ -33,7 +33,7 @@ def test_a_weighted_sum_of_rows(count):
 
 
 def test_tiles_hold_their_members_rows(monkeypatch):
-    monkeypatch.setattr(tiles, "_ENTRIES_A_STEP", 1)
+    monkeypatch.setattr(tiles, "_ENTRIES_PER_STEP", 1)
     readings = vf.simulate(floors=3, places_per_floor=50, scans_per_place=1).readings
     members = np.random.default_rng(0).permutation(len(readings)).astype(np.int32)
     members[::7] = -1

@@ -11,7 +11,10 @@ StrPath = str | os.PathLike[str]
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
-    """A hidden draft beside `path`, which takes its place and permissions if the block succeeds."""
+    """Open a hidden draft beside `path`, which replaces that file if the block succeeds.
+
+    The new file keeps the old one's permissions. After a failure, the old file is unchanged.
+    """
     target = os.path.realpath(path)
     folder, name = os.path.split(target)
     draft = os.path.join(folder, f".{name[:48]}.{os.urandom(4).hex()}.tmp")

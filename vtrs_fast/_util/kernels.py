@@ -26,10 +26,10 @@ if hasattr(os, "register_at_fork"):
 
 
 def compiled(name: str, examples: tuple[Any, ...], *, release_gil: bool) -> Callable[..., Any]:
-    """The kernel, whose arguments must have the types of the `examples`, or it raises `TypeError`.
+    """Compile a kernel for arguments of the types of `examples`, or load it from the cache.
 
-    Where an example is read-only, it takes a writable array too. All callers of one kernel must
-    give examples of the same types.
+    Calling the result with other types raises `TypeError`, but a read-only example accepts a
+    writable array too. All callers of one kernel must give examples of the same types.
     """
     if (name, release_gil) not in _compiled:
         with delaying_exit(), _compiling:
@@ -42,7 +42,7 @@ def compiled(name: str, examples: tuple[Any, ...], *, release_gil: bool) -> Call
 
 
 def as_inputs(*values: Any) -> tuple[Any, ...]:
-    """Read-only views of arrays, also in tuples, as examples of ones that may or may not be so."""
+    """Read-only views of arrays, or of tuples of them, as `examples` of a kernel's inputs."""
     return tuple(
         as_inputs(*value) if isinstance(value, tuple) else frozen(value.view()) for value in values
     )

@@ -13,12 +13,13 @@ class Once(Generic[_T]):
 
     def __init__(self, make: Callable[[], _T]) -> None:
         self._make = make
-        self._locks: dict[int, threading.Lock] = {}  # by process, as a fork may copy a held one
+        # Each process has its own lock, since a fork may copy one that is held.
+        self._locks: dict[int, threading.Lock] = {}
 
     def __call__(self) -> _T:
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             value = self._make()
-            self._make = lambda: value  # which also frees what the function held
+            self._make = lambda: value  # This also frees what the function held.
             return value
 
 
@@ -26,10 +27,13 @@ class lazy(Generic[_T]):
     """`cached_property`, without the lock that Python 3.11 shares among all instances."""
 
     def __init__(self, make: Callable[[Any], _T]) -> None:
-        self._make, self.__doc__ = make, make.__doc__
+        self._make = make
+        self.__doc__ = make.__doc__
 
     def __get__(self, instance: Any, owner: type | None = None) -> _T:
         if instance is None:
             return self  # type: ignore[return-value]
-        value: _T = vars(instance).setdefault(self._make.__name__, self._make(instance))
+        # The stored value hides this descriptor. If two threads get here, both return the first.
+        made = self._make(instance)
+        value: _T = instance.__dict__.setdefault(self._make.__name__, made)
         return value

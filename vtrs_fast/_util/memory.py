@@ -9,12 +9,13 @@ from vtrs_fast._util.cgroups import memory_limit
 from vtrs_fast.arrays import Array
 from vtrs_fast.errors import LimitError
 
-CACHE_LINE = 64
-_ALWAYS_FITS = 64 << 20  # asking the system would take longer than filling this much
+CACHE_LINE = 64  # bytes
+# Smaller allocations are not checked, since asking the system takes longer than filling them.
+_MAX_UNCHECKED_BYTES = 64 << 20
 
 
 def available_bytes() -> int:
-    """What this process can still fill: free memory, within a container's limit and `ulimit -v`."""
+    """The memory that this process can still use, within a container's limit and `ulimit -v`."""
     import psutil
 
     process = psutil.Process()
@@ -31,8 +32,8 @@ def available_bytes() -> int:
 
 
 def require_memory(size: int, what: str, remedy: str) -> None:
-    """Raise `LimitError` unless `size` more bytes, needed for `what`, are at hand."""
-    if size <= _ALWAYS_FITS:
+    """Raise `LimitError` unless `size` more bytes are free. Its message has `what` and `remedy`."""
+    if size <= _MAX_UNCHECKED_BYTES:
         return
     available = available_bytes()
     if size > available:
@@ -43,7 +44,7 @@ def require_memory(size: int, what: str, remedy: str) -> None:
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Zeros that start on a cache line, so that no vector straddles two."""
+    """An array of zeros that starts on a cache line, so that no vector load crosses two lines."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     require_memory(size, "the model's index", "fit on fewer places or APs")
     raw = np.zeros(size + CACHE_LINE, np.uint8)

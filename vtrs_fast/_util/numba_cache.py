@@ -23,7 +23,7 @@ _warned = False
 
 
 class _SourcesChangedError(Exception):
-    """The library was upgraded or edited after its import, so no digest names what is running."""
+    """The library's files changed after its import, so they are not the code that is running."""
 
 
 def load_or_compile(kernel: Any, examples: tuple[Any, ...], nogil: bool) -> Callable[..., Any]:
@@ -58,7 +58,7 @@ def release_folder() -> Path:
 
 
 def _user_cache() -> Path:
-    """Never a shared temp folder, where others could plant code."""
+    """The user's cache folder. It is never a shared one, where others could plant code."""
     # Numba reads the variable when it is imported, and a program may set it later.
     if chosen := numba.config.CACHE_DIR or os.environ.get("NUMBA_CACHE_DIR"):
         return Path(chosen)
@@ -76,6 +76,7 @@ def _user_cache() -> Path:
 
 @cache
 def _source_digest() -> str:
+    """A hash of the library's sources, and of the versions and settings that affect compiling."""
     settings = numba.__version__, np.__version__, numba.config.BOUNDSCHECK
     digest = hashlib.sha256(repr(settings).encode())
     package = Path(vtrs_fast.__file__).parent
@@ -89,7 +90,10 @@ def _source_digest() -> str:
 
 
 def _cached_in(folder: Path, function: Callable[..., Any], nogil: bool) -> Any:
-    """Numba picks a function's cache folder as it decorates it, from settings that are global."""
+    """Decorate a function so that Numba caches it in `folder`.
+
+    Numba takes the folder from global settings at this moment, so those are changed and restored.
+    """
     config = numba.config
     host_settings = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
     config.CACHE_DIR = str(folder)
@@ -107,6 +111,7 @@ def _checksum(entry: Path) -> bytes:
 
 
 def _record_of(entry: Path) -> Path:
+    """The file that holds the checksum of a cache entry."""
     return entry.with_name(f"{entry.name}.sha256")
 
 
@@ -115,7 +120,7 @@ def _delete_damaged_entries(folder: Path) -> None:
     for entry in folder.glob("*/*.nb[ic]"):
         record = _record_of(entry)
         with suppress(FileNotFoundError):  # another process is deleting it too
-            # A crash can leave an entry with no checksum, and then nothing vouches for it.
+            # A crash can leave an entry with no checksum, which then cannot be trusted.
             if not record.exists() or _checksum(entry) != record.read_bytes():
                 entry.unlink()
 

@@ -4,6 +4,7 @@ Numba takes 40 to 90 ns to pass each array into a call. With all of them passed 
 be most of the time of matching one scan. `_util/unpacking.py` takes them out again.
 """
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -15,7 +16,7 @@ WORD_BYTES = 8
 
 
 def pack(parts: Mapping[int, Array]) -> Array:
-    """One buffer of 64-bit words, from contiguous copies of parts that are numbered from 0."""
+    """Copy arrays into one buffer of 64-bit words. The keys number the parts, from 0."""
     header = header_for({number: part.nbytes for number, part in parts.items()})
     packed = aligned((header[-1],), np.uint64)
     packed[: len(header)] = header
@@ -26,15 +27,15 @@ def pack(parts: Mapping[int, Array]) -> Array:
 
 
 def header_for(byte_sizes: Mapping[int, int]) -> Ints:
-    """A buffer's first words: the words at which each part starts and stops.
+    """A buffer's header: for each part, the index of the word at which it starts and stops.
 
-    Each part starts on a cache line. One with an odd number of 32-bit values gains one that is 0.
+    Each part starts on a cache line, and is padded with zeros to a whole word.
     """
-    words_a_line = CACHE_LINE // WORD_BYTES
+    words_per_line = CACHE_LINE // WORD_BYTES
     header = []
     stop = 2 * len(byte_sizes)
     for number in range(len(byte_sizes)):
-        start = -(-stop // words_a_line) * words_a_line
-        stop = start + -(-byte_sizes[number] // WORD_BYTES)
+        start = math.ceil(stop / words_per_line) * words_per_line
+        stop = start + math.ceil(byte_sizes[number] / WORD_BYTES)
         header += [start, stop]
     return np.array(header, np.int64)

@@ -1,4 +1,4 @@
-"""Spreading work over threads that live for one call, with a look at Ctrl-C between its blocks."""
+"""Spreading work over threads that live for one call. Ctrl-C is noticed between blocks."""
 
 import math
 import os
@@ -19,7 +19,7 @@ _BLOCK_SECONDS = 0.02  # Ctrl-C is seen between blocks
 _THREAD_SECONDS = 0.0003  # less work than this does not repay a thread's start
 _SHORTEST_BLOCK_SECONDS = 0.0001
 _BLOCK_GROWTH = 16  # a few cheap rows must not set the size of a huge block
-_MOST_THREADS_A_CORE = 4
+_MAX_THREADS_PER_CORE = 4
 
 _T = TypeVar("_T")
 _Item = TypeVar("_Item")
@@ -29,7 +29,7 @@ def thread_count(threads: int | None) -> int:
     """The threads to use, from the argument `threads` of a public function."""
     if threads is None:
         return default_thread_count()
-    return min(whole_number("threads", threads, 1), _MOST_THREADS_A_CORE * (os.cpu_count() or 1))
+    return min(whole_number("threads", threads, 1), _MAX_THREADS_PER_CORE * (os.cpu_count() or 1))
 
 
 def budget(threads: int | None) -> tuple[int, bool]:
@@ -79,11 +79,11 @@ class _Blocks:
         self._size = first
         self._most = most
         self._next_row = 0
-        self._seconds_a_row = 0.0
+        self._seconds_per_row = 0.0
         self._lock = Lock()
 
     def seconds_left(self) -> float:
-        return (self._rows - self._next_row) * self._seconds_a_row
+        return (self._rows - self._next_row) * self._seconds_per_row
 
     def run_one(self, threads: int) -> bool:
         """Run the next block. Returns False if none is left."""
@@ -97,8 +97,8 @@ class _Blocks:
             return False
         began = perf_counter()
         self._work(start, start + size)
-        self._seconds_a_row = max(perf_counter() - began, 1e-9) / size
-        wanted_size = int(_BLOCK_SECONDS / self._seconds_a_row)
+        self._seconds_per_row = max(perf_counter() - began, 1e-9) / size
+        wanted_size = int(_BLOCK_SECONDS / self._seconds_per_row)
         self._size = max(1, min(wanted_size, _BLOCK_GROWTH * self._size))
         return True
 

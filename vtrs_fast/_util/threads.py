@@ -16,7 +16,7 @@ _T = TypeVar("_T")
 
 
 def default_thread_count() -> int:
-    """The least that OpenMP's limit, the CPU affinity and a container's CPU quota allow."""
+    """The most threads that OpenMP's limit, the CPU affinity and a container's quota all allow."""
     if hasattr(os, "sched_getaffinity"):
         cores = len(os.sched_getaffinity(0))
     else:
@@ -34,8 +34,8 @@ def _cores_in_quota() -> int | None:
 def on_new_thread(work: Callable[[], _T]) -> Iterator[Future[_T]]:
     """Start the work, and wait for it as the block ends.
 
-    There is no pool. One that outlived the call would hang a forked child, and Python's pools
-    refuse work once the main thread has ended, though other threads may go on for long.
+    There is no pool, for two reasons. One that outlived the call would hang a forked child. And
+    Python's pools refuse work once the main thread has ended, even if other threads still run.
     """
     outcome = Future[_T]()
 

@@ -41,7 +41,7 @@ def unpack(packed: Array, part: IntEnum, dtype: Any) -> Array:
 
 @njit_inline
 def unpack_rows(packed: Array, part: IntEnum, dtype: Any, width: int) -> Array:
-    """One part as a table, which is borrowed."""
+    """A borrowed view of one part, as a table with rows of this width."""
     cells = unpack(packed, part, dtype)
     rows: Array = _view(cells, (len(cells) // width, width))
     return rows
@@ -49,7 +49,7 @@ def unpack_rows(packed: Array, part: IntEnum, dtype: Any, width: int) -> Array:
 
 @njit_inline
 def new_buffer(header: Array) -> Array:
-    """A buffer whose parts hold nothing yet, from what `header_for` gave."""
+    """Allocate a buffer with a header from `header_for`. Its parts are not initialised."""
     buffer = np.empty(header[-1], np.uint64)
     for index in range(len(header)):
         buffer[index] = header[index]

@@ -1,4 +1,4 @@
-"""The classes or places that a method ranks, and what an answer needs to know of each."""
+"""Targets: the classes, places or scans that a method ranks, and their mean scans."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -15,17 +15,22 @@ from vtrs_fast.survey.radio_map import radio_map
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.survey.survey import Survey
 
-QUIET_DBM = -100.0  # an AP this faint has no power
+# For the mismatch, a reading's "power" is the square of its dB above this level.
+QUIET_DBM = -100.0
 
-_PLANE_EXTENT = 4 * MAX_COORDINATE
+_PLANE_EXTENT = 4 * MAX_COORDINATE  # the largest coordinate that a model file may hold
+_GROUPS_PER_STEP = 1 << 12  # bounds the memory in use, and the time until Ctrl-C is noticed
 
 
 class Ranking(NamedTuple):
-    """The constants that turn ranked targets into a match. A model keeps its own."""
+    """The constants that turn ranked targets into a match. Each model stores its own."""
 
-    rivals: int = 3  # the fewest that are ranked, so that an answer has a spread
-    sharpness: int = 4  # a share falls with this power of the squared distance,
-    softening: float = 1.0  # plus this, so that an exact match leaves its rivals a share
+    # At least this many targets are ranked, so that an answer has a spread.
+    rivals: int = 3
+    # A target's probability is proportional to (squared distance + softening) ** -sharpness.
+    # The softening leaves some probability to the other targets, even after an exact match.
+    sharpness: int = 4
+    softening: float = 1.0
     quiet_dbm: float = QUIET_DBM
 
     @classmethod
@@ -43,26 +48,32 @@ class Targets(NamedTuple):
 
     xy: Floats  # zeros if the survey has no positions
     place: Indices  # the row of `survey.places` that stands for it
-    storey: Indices  # a number for its building and floor
+    floor: Indices  # a number for its building and floor
     label: Indices  # a number for its label
     ranking: Ranking = Ranking()
 
     @classmethod
     def of(cls, survey: Survey, groups: Groups) -> "Targets":
-        """From `survey.classes` or `survey.places`."""
+        """Make a target of each group in `survey.classes` or `survey.places`."""
         xy = np.zeros((len(groups), 2)) if groups.xy is None else np.ascontiguousarray(groups.xy)
+        place = _central_places(survey.places, groups)
+        floor = number_floors(groups, len(groups))
         label, _ = group_rows((groups.label,), len(groups))
-        place, storey = _central_places(survey.places, groups), number_floors(groups, len(groups))
-        return cls(frozen(xy), frozen(place), frozen(storey), frozen(label))
+        return cls(frozen(xy), frozen(place), frozen(floor), frozen(label))
 
     def take(self, rows: Indices) -> "Targets":
-        columns = self.place, self.storey, self.label
-        place, storey, label = (frozen(column[rows]) for column in columns)
-        return Targets(frozen(self.xy[rows]), place, storey, label, self.ranking)
+        return Targets(
+            frozen(self.xy[rows]),
+            frozen(self.place[rows]),
+            frozen(self.floor[rows]),
+            frozen(self.label[rows]),
+            self.ranking,
+        )
 
     def arrays(self) -> dict[str, Array]:
-        columns = self._asdict()
-        ranking = scalars(columns.pop("ranking"))
+        """The arrays of a model file, under the names that its format gives them."""
+        columns = {"xy": self.xy, "place": self.place, "storey": self.floor, "label": self.label}
+        ranking = scalars(self.ranking)
         return {**grouped("candidates", columns), **grouped("ranking", ranking)}
 
     @classmethod
@@ -71,17 +82,18 @@ class Targets(NamedTuple):
         place = own.indices("place", None, n_places)
         own.require(len(place), "place", "is empty")
         xy = own.get("xy", np.float64, (len(place), 2), -_PLANE_EXTENT, _PLANE_EXTENT)
-        storey = own.indices("storey", len(place), len(place))
+        floor = own.indices("storey", len(place), len(place))
         label = own.indices("label", len(place), n_places)
-        return cls(xy, place, storey, label, Ranking.restore(stored.group("ranking")))
+        return cls(xy, place, floor, label, Ranking.restore(stored.group("ranking")))
 
 
 def _central_places(places: Groups, groups: Groups) -> Indices:
-    """Of each group's places, the nearest to its position."""
+    """For each group, the one of its places that is nearest to the group's position."""
     if places.xy is None or groups.xy is None or len(places) == len(groups):
         return places.of_scan[groups.first_scan]
     group = groups.of_scan[places.first_scan]
-    order = in_order(len(places), group, np.hypot(*(places.xy - groups.xy[group]).T))
+    distance = np.hypot(*(places.xy - groups.xy[group]).T)
+    order = in_order(len(places), group, distance)
     return order[np.searchsorted(group[order], np.arange(len(groups)))].astype(np.int32)
 
 
@@ -89,7 +101,7 @@ def _central_places(places: Groups, groups: Groups) -> Indices:
 class Means(Readings):
     """Mean scans, with `rss` in dB above the unheard level."""
 
-    powers: Array  # float32, for each entry: (heard mean - QUIET_DBM)^2 times its detection rate
+    powers: Array  # float32, for each entry: the power of the heard mean, times its detection rate
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Means, (*self.arrays, self.n_aps, self.powers)
@@ -102,27 +114,39 @@ class Means(Readings):
 def mean_strengths(
     readings: Readings, groups: Groups, unheard_dbm: float, heard_only: bool = False
 ) -> Means:
-    """Each group's mean scan. Unless `heard_only`, a scan that missed an AP counts with 0."""
+    """Compute each group's mean scan, in dB above the unheard level.
+
+    A scan that missed an AP counts as 0 in that AP's mean. With `heard_only`, it is left out.
+    """
     radio = radio_map(readings, groups.of_scan, len(groups))
     offsets, aps, values = radio.means.arrays
-    values.flags.writeable = True  # the map is ours alone, and a copy would be large
+    values.flags.writeable = True  # Nothing else holds this map, and a copy would be large.
     powers = np.empty(len(values), np.float32)
-    for first in range(0, len(groups), step := 1 << 12):  # in blocks, for Ctrl-C and for memory
-        ends = offsets[first : first + step + 1]
-        part = slice(ends[0], ends[-1])
-        detection = radio.heard[part] / np.repeat(radio.scans[first : first + step], np.diff(ends))
-        powers[part] = np.maximum(values[part] - QUIET_DBM, 0) ** 2 * detection
-        values[part] = (values[part] - unheard_dbm) * (1 if heard_only else detection)
+    for first in range(0, len(groups), _GROUPS_PER_STEP):
+        stop = first + _GROUPS_PER_STEP
+        ends = offsets[first : stop + 1]
+        entries = slice(ends[0], ends[-1])
+        detection = radio.heard[entries] / np.repeat(radio.scans[first:stop], np.diff(ends))
+        powers[entries] = np.maximum(values[entries] - QUIET_DBM, 0) ** 2 * detection
+        values[entries] -= unheard_dbm
+        if not heard_only:
+            values[entries] *= detection
     return Means(offsets, aps, values, readings.n_aps, frozen(powers))
 
 
 def means_arrays(means: Means) -> dict[str, Array]:
-    arrays = (*means.arrays, means.powers)
-    return grouped("means", dict(zip(("offsets", "aps", "values", "powers"), arrays, strict=True)))
+    """The arrays of a model file that `restore_means` reads."""
+    arrays = {
+        "offsets": means.offsets,
+        "aps": means.aps,
+        "values": means.rss,
+        "powers": means.powers,
+    }
+    return grouped("means", arrays)
 
 
 def restore_means(stored: StoredArrays, rows: int, n_aps: int) -> Means:
-    """No row is empty. Its APs are in range, but may repeat or be out of order."""
+    """Read stored means. No row is empty and all APs are in range, but their order is unchecked."""
     own = stored.group("means")
     aps = own.indices("aps", None, n_aps)
     values = own.get("values", np.float64, aps.shape, WEAKEST, -WEAKEST)

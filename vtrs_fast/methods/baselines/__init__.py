@@ -1,4 +1,4 @@
-"""The standard baselines, on one search: k-NN among class means or among scans, and Horus."""
+"""The standard baselines, which share one search: k-NN among class means or scans, and Horus."""
 
 from vtrs_fast.methods.baselines.horus import HORUS
 from vtrs_fast.methods.baselines.nearest import KNN, SCAN_KNN, SCAN_WKNN, WKNN

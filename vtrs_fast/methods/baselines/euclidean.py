@@ -1,7 +1,7 @@
 """In Numba: the baselines' search by Euclidean distance.
 
 It skips the tiles whose bounding balls lie too far away. In the others, single precision gives
-lower bounds, and only the members that those leave in the running are measured exactly.
+lower bounds, and only the members that may still be among the best are measured exactly.
 """
 
 import math
@@ -14,9 +14,9 @@ from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.baselines.scans import count_to_rank, represent, unpack_settings, weigh
 from vtrs_fast.methods.baselines.search import BallPart, Part
 from vtrs_fast.methods.ranking.answers import add_candidates, set_match
-from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_known
+from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_fitted
 from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
-from vtrs_fast.methods.ranking.known import KnownTargets
+from vtrs_fast.methods.ranking.layout import FittedTargets
 from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
 from vtrs_fast.methods.ranking.tiles import WIDTH
 
@@ -29,7 +29,7 @@ _MARGIN = 1.001  # so that rounding drops no tile
 def _lower_bounds(
     products: Array, count: int, norms: Floats, tile: int, norm: float, bounds: Floats
 ) -> None:
-    """What a tile's squared distances are at least, from its products over `count` APs."""
+    """Set lower bounds on a tile's squared distances, from its dot products over `count` APs."""
     shrink = 1 - _SINGLE_ROUNDING * (count + 4)
     for column in range(len(products)):
         bounds[column] = (norms[tile, column] + norm) * shrink - 2 * np.float64(products[column])
@@ -37,10 +37,10 @@ def _lower_bounds(
 
 @njit_inline
 def _exact_square(
-    known: KnownTargets, cells: Floats, target: int, values: Floats, norm: float
+    fitted: FittedTargets, cells: Floats, target: int, values: Floats, norm: float
 ) -> float:
     """The squared distance, which is exactly 0 to a target that equals the scan."""
-    offsets, aps = known.mean_offsets, known.mean_aps
+    offsets, aps = fitted.mean_offsets, fitted.mean_aps
     square = 0.0
     shared_norm = 0.0
     for entry in range(np.uint64(offsets[target]), np.uint64(offsets[target + 1])):
@@ -63,14 +63,14 @@ def match_scans(
     places: Indices,
     probabilities: Array,
 ) -> None:
-    """As a `MatchingKernel` calls it.
+    """Match scans, as `MatchingKernel` describes.
 
     `large` has the represented value of each entry of the means, and then the same in tiles and in
     single precision.
     """
     batch = borrow_batch(offsets, aps, rss, matches, places, probabilities)
     packed, entry_cells, cells = borrow(buffer), borrow(large[0]), borrow(large[1])
-    known = unpack_known(packed, borrow(mean_aps), borrow(powers))
+    fitted = unpack_fitted(packed, borrow(mean_aps), borrow(powers))
     settings = unpack_settings(packed)
     members = unpack(packed, Part.MEMBERS, np.int32)
     spans = unpack(packed, Part.SPANS, np.int64)
@@ -81,7 +81,7 @@ def match_scans(
     centre_aps = unpack(packed, BallPart.CENTRE_APS, np.uint32)
     centre_cells = unpack_rows(packed, BallPart.CENTRE_CELLS, np.float32, WIDTH)
     centre_norms = unpack_rows(packed, BallPart.CENTRE_NORMS, np.float64, WIDTH)
-    n_aps, ranking, n_tiles = known.n_aps, known.ranking, len(radii)
+    n_aps, ranking, n_tiles = fitted.n_aps, fitted.ranking, len(radii)
 
     strengths = np.zeros(n_aps)
     values = np.zeros(n_aps)
@@ -112,9 +112,9 @@ def match_scans(
         found = 0
         limit = _ANY_SCORE
         reach = math.sqrt(limit)
-        for turn in range(n_tiles):
+        for visit in range(n_tiles):
             # The nearest tile goes first, as it mostly sets a limit that rules the others out.
-            tile = nearest_tile if turn == 0 else turn - int(turn <= nearest_tile)
+            tile = nearest_tile if visit == 0 else visit - int(visit <= nearest_tile)
             if to_centres[tile] > (radii[tile] + reach) ** 2:
                 continue
             count = shared_rows(spans, tile_aps, tile, values, rows, row_values)
@@ -125,16 +125,18 @@ def match_scans(
                 if column < 0:
                     break
                 target = members[tile * WIDTH + column]
-                square = _exact_square(known, entry_cells, target, values, norm)
+                square = _exact_square(fitted, entry_cells, target, values, norm)
                 found = keep_best(best, scores, found, target, square)
                 if found == len(best):
                     limit = scores[-1]
             reach = math.sqrt(limit) * _MARGIN
 
         used, rivals = weigh(settings, ranking, scores, found, weights)
-        set_match(known, best, scores, weights, used, rivals, strengths, heard, batch.matches[scan])
+        set_match(
+            fitted, best, scores, weights, used, rivals, strengths, heard, batch.matches[scan]
+        )
         if batch.places.shape[1]:
-            add_candidates(known, best, scores, found, 1.0, batch, scan)
+            add_candidates(fitted, best, scores, found, 1.0, batch, scan)
         for ap in heard:
             strengths[ap] = 0
             values[ap] = 0

@@ -8,25 +8,33 @@ from vtrs_fast._util.jit import njit, njit_inline
 from vtrs_fast._util.unpacking import borrow, unpack, unpack_rows
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.baselines.scans import TINY, count_to_rank, represent, unpack_settings, weigh
-from vtrs_fast.methods.baselines.search import COSINE, GAUSSIAN, SORENSEN, Part, Settings, SumPart
+from vtrs_fast.methods.baselines.search import (
+    COSINE,
+    GAUSSIAN,
+    SORENSEN,
+    Part,
+    SearchSettings,
+    SumPart,
+)
 from vtrs_fast.methods.ranking.answers import add_candidates, set_match
-from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_known
+from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_fitted
 from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
 from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
 from vtrs_fast.methods.ranking.tiles import WIDTH
 
 _ANY_SCORE = 1e30
-_ROUNDING = 1e-13  # relative to two terms; a smaller difference between them is none
+_ROUNDING = 1e-13  # two terms with a smaller relative difference count as equal
 
 
 @njit_inline
 def _difference(whole: float, part: float) -> float:
-    """Exactly 0 for a target that equals the scan, which then takes all the weight."""
+    """Subtract, and round a tiny result to 0, so that a target equal to the scan scores 0."""
     return whole - part if whole - part > whole * _ROUNDING else 0.0
 
 
 @njit
 def _sum_of_minima(cells: Floats, rows: Array, values: Floats, count: int, sums: Floats) -> None:
+    """For the Manhattan and Sørensen distances, since |a - b| = a + b - 2 min(a, b)."""
     for column in range(len(sums)):
         sums[column] = 0
     for index in range(count):
@@ -46,6 +54,7 @@ def _sum_of_parabolas(
     count: int,
     sums: Floats,
 ) -> None:
+    """For Horus, in which the cost of each heard AP is a parabola in its reading."""
     for column in range(len(sums)):
         sums[column] = 0
     for index in range(count):
@@ -57,7 +66,7 @@ def _sum_of_parabolas(
 
 @njit
 def _finish_scores(
-    settings: Settings,
+    settings: SearchSettings,
     terms: Floats,
     totals: Floats,
     tile: int,
@@ -99,10 +108,10 @@ def match_scans(
     places: Indices,
     probabilities: Array,
 ) -> None:
-    """As a `MatchingKernel` calls it. `cells` has the represented means in tiles."""
+    """Match scans, as `MatchingKernel` describes. `cells` has the represented means in tiles."""
     batch = borrow_batch(offsets, aps, rss, matches, places, probabilities)
     packed, cells = borrow(buffer), borrow(cells)
-    known = unpack_known(packed, borrow(mean_aps), borrow(powers))
+    fitted = unpack_fitted(packed, borrow(mean_aps), borrow(powers))
     settings = unpack_settings(packed)
     members = unpack(packed, Part.MEMBERS, np.int32)
     spans = unpack(packed, Part.SPANS, np.int64)
@@ -111,7 +120,7 @@ def match_scans(
     terms = unpack_rows(packed, SumPart.TERMS, np.float64, WIDTH)
     heard_costs = unpack_rows(packed, SumPart.HEARD_COSTS, np.float64, WIDTH)
     curvatures = unpack_rows(packed, SumPart.CURVATURES, np.float64, WIDTH)
-    n_aps, ranking = known.n_aps, known.ranking
+    n_aps, ranking = fitted.n_aps, fitted.ranking
 
     strengths = np.zeros(n_aps)
     values = np.zeros(n_aps)
@@ -119,7 +128,7 @@ def match_scans(
     row_values = np.empty(n_aps + 1)
     sums = np.empty(WIDTH)
     tile_scores = np.empty(terms.shape)
-    bounds = np.empty(len(terms))  # under each tile's lowest score
+    bounds = np.empty(len(terms))  # a lower bound on each tile's scores
     best = np.empty(count_to_rank(settings, ranking, batch.places.shape[1]), np.int64)
     scores = np.empty(len(best))
     weights = np.empty(len(best))
@@ -149,9 +158,9 @@ def match_scans(
 
         found = 0
         limit = _ANY_SCORE
-        for turn in range(len(terms)):
+        for visit in range(len(terms)):
             # The best tile goes first, as it sets a limit that few others are within.
-            tile = best_tile if turn == 0 else turn - int(turn <= best_tile)
+            tile = best_tile if visit == 0 else visit - int(visit <= best_tile)
             if bounds[tile] > limit:
                 continue
             own_scores = tile_scores[tile, : len(members) - tile * WIDTH]
@@ -164,9 +173,11 @@ def match_scans(
                     limit = scores[-1]
 
         used, rivals = weigh(settings, ranking, scores, found, weights)
-        set_match(known, best, scores, weights, used, rivals, strengths, heard, batch.matches[scan])
+        set_match(
+            fitted, best, scores, weights, used, rivals, strengths, heard, batch.matches[scan]
+        )
         if batch.places.shape[1]:
-            add_candidates(known, best, scores, found, 1.0, batch, scan)
+            add_candidates(fitted, best, scores, found, 1.0, batch, scan)
         for ap in heard:
             strengths[ap] = 0
             values[ap] = 0

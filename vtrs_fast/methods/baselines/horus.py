@@ -1,4 +1,7 @@
-"""Horus: a Gaussian for each AP at each place, and the places' mean under their likelihoods."""
+"""Horus (Youssef and Agrawala, 2005), with a Gaussian for each AP at each place.
+
+The position is the mean of the places, weighted by the scan's likelihood at each.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +11,7 @@ from vtrs_fast.arrays import Array, Floats, StoredArrays, frozen
 from vtrs_fast.methods.baselines.search import (
     GAUSSIAN,
     POSITIVE,
-    Settings,
+    SearchSettings,
     chosen_level,
     row_sums,
     search_kernel,
@@ -27,12 +30,16 @@ from vtrs_fast.methods.targets import (
 from vtrs_fast.scalars import real_number, whole_number
 from vtrs_fast.survey.radio_map import radio_map
 
-_NOISE_DB = (0.1, 100.0)
-_TEMPERATURE = 4.0  # twice that of the likelihood itself, since APs do not err independently
+_NOISE_RANGE_DB = (0.1, 100.0)
+# A place's weight is exp(-cost / this). The likelihood itself has 2, which is too confident because
+# the errors of APs are not independent.
+_TEMPERATURE = 4.0
 
 
 @dataclass(frozen=True, eq=False)
 class Gaussians(RankingMatcher):
+    """The fitted Horus method."""
+
     targets: Targets
     means: Means  # in dB above `unheard_dbm`
     variances: Floats  # of the place's own scans, for each entry of `means`
@@ -42,19 +49,30 @@ class Gaussians(RankingMatcher):
     unheard_dbm: float
 
     def _prepare(self) -> MatchingKernel:
-        # The cost is the sum of (s - m)² / v + log v, less that of a place that hears nothing.
-        mean, noise = self.means.rss, self.noise_db**2
+        # A reading s costs (s - mean)² / variance + log(variance), minus its cost at a place that
+        # hears nothing. That is a parabola in s, with a constant, a slope and a curvature.
+        mean = self.means.rss
+        noise = self.noise_db**2
         variance = self.variances + noise
-        own = mean**2 / variance + np.log(variance / noise)
-        always, if_heard = (own, 0 * own) if self.count_unheard else (0 * own, own)
-        settings = Settings(
-            POSITIVE, GAUSSIAN, self.neighbors, True, self.unheard_dbm, 0.0, _TEMPERATURE
+        constants = mean**2 / variance + np.log(variance / noise)
+        slopes = -2 * mean / variance
+        curvatures = 1 / variance - 1 / noise
+        if self.count_unheard:
+            place_costs = row_sums(self.means, constants)
+            heard_costs = np.zeros_like(constants)
+        else:
+            place_costs = np.zeros(len(self.means))
+            heard_costs = constants
+        settings = SearchSettings(
+            representation=POSITIVE,
+            distance=GAUSSIAN,
+            neighbors=self.neighbors,
+            weighted=True,
+            unheard_dbm=self.unheard_dbm,
+            temperature=_TEMPERATURE,
         )
-        slopes, curvatures = -2 * mean / variance, 1 / variance - 1 / noise
-        terms = row_sums(self.means, always)
-        return search_kernel(
-            settings, self.targets, self.means, slopes, terms, (if_heard, curvatures)
-        )
+        gaussian = heard_costs, curvatures
+        return search_kernel(settings, self.targets, self.means, slopes, place_costs, gaussian)
 
     def _note(self, places: int) -> str:
         if places == 1:
@@ -74,6 +92,8 @@ class Gaussians(RankingMatcher):
 
 
 class _Horus:
+    """The `Method`. docs/methods.md describes its settings."""
+
     weighs_ages = False
 
     def fit(
@@ -87,7 +107,7 @@ class _Horus:
         unheard_dbm: float | None = None,
     ) -> Fitted:
         neighbors = whole_number("neighbors", neighbors, 1, MAX_NEIGHBORS)
-        noise_db = real_number("noise_db", noise_db, *_NOISE_DB)
+        noise_db = real_number("noise_db", noise_db, *_NOISE_RANGE_DB)
         survey, places = training.survey, training.survey.places
         level = chosen_level(unheard_dbm, survey.readings)
         readings = replace(survey.readings, rss=survey.readings.rss.clip(min=level))
@@ -96,8 +116,9 @@ class _Horus:
         squares = radio_map(squared, places.of_scan, len(places))
         variances = (squares.means.rss * squares.detection() - means.rss**2).clip(min=0)
         targets = Targets.of(survey, places)._replace(ranking=Ranking(softening=1e-9))
-        settings = neighbors, noise_db, bool(count_unheard), level
-        matcher = Gaussians(targets, means, frozen(variances), *settings)
+        matcher = Gaussians(
+            targets, means, frozen(variances), neighbors, noise_db, bool(count_unheard), level
+        )
         return Fitted(matcher, {"unheard_dbm": level})
 
     def restore(self, stored: StoredArrays, n_aps: int, n_places: int, /) -> Gaussians:
@@ -108,7 +129,7 @@ class _Horus:
             means,
             stored.get("variances", np.float64, means.aps.shape, 0, WEAKEST_DBM**2),
             stored.number("neighbors", np.int64, 1, MAX_NEIGHBORS),
-            stored.number("noise_db", np.float64, *_NOISE_DB),
+            stored.number("noise_db", np.float64, *_NOISE_RANGE_DB),
             bool(stored.number("count_unheard", np.int64, 0, 1)),
             stored.number("unheard_dbm", np.float64, WEAKEST_DBM, 0),
         )

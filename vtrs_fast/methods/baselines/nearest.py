@@ -17,7 +17,7 @@ from vtrs_fast.methods.baselines.search import (
     POSITIVE,
     POWED,
     REPRESENTATIONS,
-    Settings,
+    SearchSettings,
     chosen_level,
     row_sums,
     search_kernel,
@@ -42,6 +42,8 @@ _RANKING = Ranking(softening=1e-9)  # some of the distances are far below 1
 
 @dataclass(frozen=True, eq=False)
 class Nearest(RankingMatcher):
+    """A fitted k-NN method."""
+
     targets: Targets
     means: Means  # in dB above `unheard_dbm`
     of_scans: bool  # each target is a scan, and not a class
@@ -52,7 +54,10 @@ class Nearest(RankingMatcher):
     distance: int = EUCLIDEAN
 
     def _prepare(self) -> MatchingKernel:
-        cells, unheard = self.means.rss.clip(min=0) if self.of_scans else self.means.rss, 0.0
+        cells = self.means.rss
+        if self.of_scans:
+            cells = cells.clip(min=0)
+        unheard = 0.0
         if self.representation == EXPONENTIAL:
             unheard = float(np.exp(self.unheard_dbm / EXPONENTIAL_DB))
             cells = unheard * np.expm1(cells / EXPONENTIAL_DB)
@@ -60,10 +65,18 @@ class Nearest(RankingMatcher):
             cells = (cells / max(-self.unheard_dbm, 1.0)) ** np.e
         terms = row_sums(self.means, cells**2)
         if self.distance == COSINE:
+            # Each target's length, with `unheard` added back to every AP.
             background = unheard * self.means.n_aps
             terms = np.sqrt(terms + (2 * row_sums(self.means, cells) + background) * unheard)
-        measure = self.representation, self.distance, self.neighbors, self.weighted
-        settings = Settings(*measure, self.unheard_dbm, unheard, of_classes=not self.of_scans)
+        settings = SearchSettings(
+            representation=self.representation,
+            distance=self.distance,
+            neighbors=self.neighbors,
+            weighted=self.weighted,
+            unheard_dbm=self.unheard_dbm,
+            unheard=unheard,
+            of_classes=not self.of_scans,
+        )
         return search_kernel(settings, self.targets, self.means, cells, terms)
 
     def _note(self, places: int) -> str:
@@ -74,16 +87,17 @@ class Nearest(RankingMatcher):
         return f"The answer averages the {places} nearest {target}s, {weights}."
 
     def arrays(self) -> dict[str, Array]:
-        numbers = ("representation", "distance") * self.of_scans + ("neighbors",)
-        return {
-            **self.targets.arrays(),
-            **means_arrays(self.means),
-            **{name: np.array(getattr(self, name), np.int64) for name in numbers},
-            "unheard_dbm": np.array(self.unheard_dbm),
-        }
+        arrays = {**self.targets.arrays(), **means_arrays(self.means)}
+        if self.of_scans:
+            arrays["representation"] = np.array(self.representation, np.int64)
+            arrays["distance"] = np.array(self.distance, np.int64)
+        arrays["neighbors"] = np.array(self.neighbors, np.int64)
+        arrays["unheard_dbm"] = np.array(self.unheard_dbm)
+        return arrays
 
 
 def _one_of(setting: str, value: Any, choices: tuple[str, ...]) -> int:
+    """The index of a setting's value among its choices. "Sørensen" is accepted too."""
     name = str(value).lower().replace("ø", "o")
     if name not in choices:
         raise InputError(f"{setting} must be one of {', '.join(choices)}, not {quoted(value)}")
@@ -91,10 +105,13 @@ def _one_of(setting: str, value: Any, choices: tuple[str, ...]) -> int:
 
 
 class _Method:
+    """A k-NN `Method`. `neighbors` is the default of that setting: see docs/methods.md."""
+
     weighs_ages = False
 
     def __init__(self, of_scans: bool, weighted: bool, neighbors: int) -> None:
-        self._of_scans, self._weighted = of_scans, weighted
+        self._of_scans = of_scans
+        self._weighted = weighted
         self.fit = partial(self._fit_scans if of_scans else self._fit_means, neighbors=neighbors)
 
     def _fit_means(
@@ -116,33 +133,42 @@ class _Method:
         distance: str = "euclidean",
         unheard_dbm: float | None = None,
     ) -> Fitted:
-        survey, rows = training.survey, np.arange(len(training.survey))
-        measure = (
-            _one_of("representation", representation, REPRESENTATIONS),
-            _one_of("distance", distance, DISTANCES),
-        )
+        representation_number = _one_of("representation", representation, REPRESENTATIONS)
+        distance_number = _one_of("distance", distance, DISTANCES)
         neighbors = whole_number("neighbors", neighbors, 1, MAX_NEIGHBORS)
+        survey = training.survey
         level = chosen_level(unheard_dbm, survey.readings)
-        singly = Groups(None, None, None, None, rows.astype(np.int32), rows)
-        scans = mean_strengths(survey.readings, singly, level)
+        rows = np.arange(len(survey))
+        group_per_scan = Groups(None, None, None, None, rows.astype(np.int32), rows)
         targets = Targets.of(survey, survey.places).take(survey.places.of_scan)
-        targets = targets._replace(ranking=_RANKING)
-        matcher = Nearest(targets, scans, True, neighbors, self._weighted, level, *measure)
+        matcher = Nearest(
+            targets=targets._replace(ranking=_RANKING),
+            means=mean_strengths(survey.readings, group_per_scan, level),
+            of_scans=True,
+            neighbors=neighbors,
+            weighted=self._weighted,
+            unheard_dbm=level,
+            representation=representation_number,
+            distance=distance_number,
+        )
         return Fitted(matcher, {"unheard_dbm": level})
 
     def restore(self, stored: StoredArrays, n_aps: int, n_places: int, /) -> Nearest:
         targets = Targets.restore(stored, n_places)
-        choices = (
-            {"representation": REPRESENTATIONS, "distance": DISTANCES} if self._of_scans else {}
-        )
+        representation = POSITIVE
+        distance = EUCLIDEAN
+        if self._of_scans:
+            representation = stored.number("representation", np.int64, 0, len(REPRESENTATIONS) - 1)
+            distance = stored.number("distance", np.int64, 0, len(DISTANCES) - 1)
         return Nearest(
-            targets,
-            restore_means(stored, len(targets.place), n_aps),
-            self._of_scans,
-            stored.number("neighbors", np.int64, 1, MAX_NEIGHBORS),
-            self._weighted,
-            stored.number("unheard_dbm", np.float64, WEAKEST_DBM, 0),
-            *(stored.number(name, np.int64, 0, len(each) - 1) for name, each in choices.items()),
+            targets=targets,
+            means=restore_means(stored, len(targets.place), n_aps),
+            of_scans=self._of_scans,
+            neighbors=stored.number("neighbors", np.int64, 1, MAX_NEIGHBORS),
+            weighted=self._weighted,
+            unheard_dbm=stored.number("unheard_dbm", np.float64, WEAKEST_DBM, 0),
+            representation=representation,
+            distance=distance,
         )
 
 

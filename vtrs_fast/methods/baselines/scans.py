@@ -16,21 +16,21 @@ from vtrs_fast.methods.baselines.search import (
     POWED,
     SETTINGS,
     Part,
-    Settings,
+    SearchSettings,
 )
 from vtrs_fast.methods.protocol import MOST_CANDIDATES
 from vtrs_fast.methods.targets import Ranking
 
-TINY = 1e-100  # in place of a divisor of 0
+TINY = 1e-100  # replaces a divisor of 0
 
-_FAINTEST = 100.0  # the most by which the logarithm of a weight falls, so that it stays above 0
-_NEGLIGIBLE_WEIGHT = 1e-9  # beside the best target's
+_MAX_EXPONENT = 100.0  # a weight is at least exp(-this), so that it stays above 0
+_NEGLIGIBLE_WEIGHT = 1e-9  # relative to the best target's weight
 
 
 @njit_inline
-def unpack_settings(packed: Array) -> Settings:
+def unpack_settings(packed: Array) -> SearchSettings:
     stored = unpack(packed, Part.SETTINGS, SETTINGS)[0]
-    return Settings(
+    return SearchSettings(
         stored["representation"],
         stored["distance"],
         stored["neighbors"],
@@ -43,7 +43,8 @@ def unpack_settings(packed: Array) -> Settings:
 
 
 @njit
-def count_to_rank(settings: Settings, ranking: Ranking, n_candidates: int) -> int:
+def count_to_rank(settings: SearchSettings, ranking: Ranking, n_candidates: int) -> int:
+    """How many of the best targets a search must keep."""
     if n_candidates and not settings.of_classes:
         n_candidates = MOST_CANDIDATES  # many scans may be at one place
     return max(settings.neighbors, ranking.rivals, n_candidates)
@@ -51,7 +52,7 @@ def count_to_rank(settings: Settings, ranking: Ranking, n_candidates: int) -> in
 
 @njit
 def represent(
-    settings: Settings, aps: Indices, rss: Floats, strengths: Floats, values: Floats
+    settings: SearchSettings, aps: Indices, rss: Floats, strengths: Floats, values: Floats
 ) -> tuple[float, float]:
     """Set a scan's dB above the unheard level, and its represented values, for each heard AP.
 
@@ -78,7 +79,7 @@ def represent(
 
 @njit
 def weigh(
-    settings: Settings, ranking: Ranking, scores: Floats, found: int, weights: Floats
+    settings: SearchSettings, ranking: Ranking, scores: Floats, found: int, weights: Floats
 ) -> tuple[int, int]:
     """Weigh the ranked targets, and turn their scores into squared distances.
 
@@ -87,7 +88,7 @@ def weigh(
     least = scores[0]
     for rank in range(found):
         if settings.distance == GAUSSIAN:
-            excess = min((scores[rank] - least) / settings.temperature, _FAINTEST)
+            excess = min((scores[rank] - least) / settings.temperature, _MAX_EXPONENT)
             weights[rank] = math.exp(-excess)
             scores[rank] = math.exp(excess / ranking.sharpness)
             continue

@@ -1,7 +1,7 @@
-"""The indexes that the baselines' kernels search.
+"""Building the indexes that the baselines' kernels search.
 
-Each distance is a term of the scan's, a term of the target's, and a sum over the APs that both
-hear. So a search reads only those rows of each tile.
+Each distance is made of a term that depends only on the scan, one that depends only on the target,
+and a sum over the APs that both hear. So a search reads only those APs' rows of each tile.
 """
 
 from enum import IntEnum, auto
@@ -12,12 +12,12 @@ import numpy as np
 from vtrs_fast._util.kernels import records
 from vtrs_fast.arrays import Array, Floats, Ints, distinct_values, is_among
 from vtrs_fast.methods.protocol import MOST_CANDIDATES
-from vtrs_fast.methods.ranking.known import FIRST_OWN_PART
+from vtrs_fast.methods.ranking.layout import FIRST_OWN_PART
 from vtrs_fast.methods.ranking.matcher import MatchingKernel
 from vtrs_fast.methods.ranking.tiles import (
     Tiles,
-    alike_together,
     by_tile,
+    kd_tree_order,
     reduce_rows,
     squared_norms,
     tile_rows,
@@ -26,24 +26,30 @@ from vtrs_fast.methods.settings import WEAKEST_DBM, unheard_level
 from vtrs_fast.methods.targets import Means, Targets
 from vtrs_fast.survey.readings import Readings
 
+# Kernels and model files know a representation or a distance by its index here.
 REPRESENTATIONS = ("positive", "exponential", "powed")
 POSITIVE, EXPONENTIAL, POWED = range(3)
 DISTANCES = ("euclidean", "manhattan", "sorensen", "cosine")
 EUCLIDEAN, MANHATTAN, SORENSEN, COSINE, GAUSSIAN = range(5)
 EXPONENTIAL_DB = 24.0  # the alpha of Torres-Sospedra et al. (2015), whose beta is e
 
-_TILES_A_STEP = 128  # between two looks at Ctrl-C
+_TILES_PER_STEP = 128  # Ctrl-C is noticed between steps
 
 
-class Settings(NamedTuple):
+class SearchSettings(NamedTuple):
+    """How a kernel measures distances and weighs the neighbours."""
+
     representation: int
     distance: int
     neighbors: int
     weighted: bool
     unheard_dbm: float
-    unheard: float = 0.0  # what an unheard AP is represented by; the tiles hold what lies above
-    temperature: float = 1.0  # Gaussian: a weight falls by e for this much more cost
-    of_classes: bool = False  # no two targets share a place, and a strength may be negative
+    # The represented value of an unheard AP. The tiles hold each value minus this.
+    unheard: float = 0.0
+    # For `GAUSSIAN`: a target's weight is exp(-cost / temperature).
+    temperature: float = 1.0
+    # The targets are classes. Then no two have the same place, and a strength may be negative.
+    of_classes: bool = False
 
 
 SETTINGS = np.dtype(
@@ -62,7 +68,7 @@ SETTINGS = np.dtype(
 
 
 class Part(IntEnum):
-    """Of either kernel's buffer."""
+    """The parts that both kernels' buffers have."""
 
     SETTINGS = FIRST_OWN_PART
     MEMBERS = auto()  # the target in each column of each tile
@@ -82,7 +88,7 @@ class BallPart(IntEnum):
 
 
 class SumPart(IntEnum):
-    """The rest of the other kernel's buffer."""
+    """The rest of the exhaustive kernel's buffer."""
 
     TERMS = max(Part) + 1  # each target's own, by tile
     TOTALS = auto()  # of each target's cells, by tile
@@ -92,29 +98,30 @@ class SumPart(IntEnum):
 
 
 def chosen_level(unheard_dbm: Any, readings: Readings) -> float:
-    """The setting or, as the literature has it, 1 dB under the weakest training reading."""
+    """The setting `unheard_dbm`. Its default is 1 dB under the weakest training reading."""
     if unheard_dbm is None:
         return max(float(readings.rss.min()) - 1, WEAKEST_DBM)
     return unheard_level(unheard_dbm)
 
 
 def search_kernel(
-    settings: Settings,
+    settings: SearchSettings,
     targets: Targets,
     means: Means,
     cells: Floats,
     terms: Floats,
     gaussian: tuple[Floats, Floats] | None = None,
 ) -> MatchingKernel:
-    """`cells` has a value for each entry of `means`, and `terms` one for each target.
+    """Index the targets, and return the kernel that suits the distance.
 
-    `gaussian` has the heard costs and the curvatures, for each entry too.
+    `cells` has the represented value of each entry of `means`, and `terms` has each target's own
+    term. For Horus, `gaussian` has the heard cost and the curvature of each entry.
     """
     if gaussian:
         rows = np.arange(len(means))
     else:
         rows = _first_copies(means, max(settings.neighbors, MOST_CANDIDATES))
-    members = alike_together(means, rows, targets.xy, targets.storey)
+    members = kd_tree_order(means, rows, targets.xy, targets.floor)
 
     def tiled(values: Floats, dtype: type = np.float64) -> Tiles:
         return tile_rows(Readings(means.offsets, means.aps, values, means.n_aps), members, dtype)
@@ -146,13 +153,18 @@ def search_kernel(
 
 
 def row_sums(means: Means, values: Floats) -> Floats:
+    """For each target, the sum of `values`, which has one for each entry of `means`."""
     return np.add.reduceat(values, means.offsets[:-1])
 
 
 def _first_copies(means: Readings, most: int) -> Ints:
-    """The rows, less copies that can win no tie. No bound would spare a search from those."""
-    sums = reduce_rows(means, lambda _, values: values, np.add)  # the hashes leave out the signs
+    """The rows to index: all, but only the first `most` of any that are equal.
+
+    Later copies always lose the tie, and no bound would let a search skip them.
+    """
+    sums = reduce_rows(means, lambda _, values: values, np.add)  # `hashes` ignores the signs
     hashes = means.hashes() ^ sums.view(np.uint64)
+    # In sorted order, a hash has over `most` copies if it equals the one `most` places before.
     ordered = np.sort(hashes)
     copied = distinct_values(ordered[most:][ordered[most:] == ordered[:-most]])
     kept = np.ones(len(means), np.bool_)
@@ -163,16 +175,17 @@ def _first_copies(means: Readings, most: int) -> Ints:
 
 
 def _bounding_balls(tiles: Tiles, n_aps: int) -> dict[int, Array]:
+    """For each tile, the centre and the radius of a ball that holds all its members."""
     n_tiles = len(tiles.spans) - 1
     centre_cells = np.empty(len(tiles.cells))
     radii = np.empty(n_tiles)
-    for first in range(0, n_tiles, _TILES_A_STEP):
-        ends = tiles.spans[first : first + _TILES_A_STEP + 1]
+    for first in range(0, n_tiles, _TILES_PER_STEP):
+        ends = tiles.spans[first : first + _TILES_PER_STEP + 1]
         cells = tiles.cells[ends[0] : ends[-1]]
         middle = cells.mean(axis=1)
         centre_cells[ends[0] : ends[-1]] = middle
         squares = np.add.reduceat((cells - middle[:, None]) ** 2, ends[:-1] - ends[0])
-        radii[first : first + _TILES_A_STEP] = np.sqrt(squares.max(axis=1))
+        radii[first : first + _TILES_PER_STEP] = np.sqrt(squares.max(axis=1))
     centres = Readings(tiles.spans, tiles.aps.view(np.int32), centre_cells, n_aps)
     norms = squared_norms(centres)
     radii = 1.01 * radii + 1e-6 * np.sqrt(norms)  # a margin for rounding

@@ -11,21 +11,21 @@ from vtrs_fast.methods.dnn_knn.network import HIDDEN
 from vtrs_fast.methods.dnn_knn.zone_index import LIFT, SETTINGS, Part
 from vtrs_fast.methods.protocol import FLOOR_PROBABILITY, LABEL_PROBABILITY, MISMATCH
 from vtrs_fast.methods.ranking.answers import add_candidates, set_match
-from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_known
+from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_fitted
 from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
 from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
 from vtrs_fast.methods.ranking.tiles import WIDTH
 
 _FIRST_HIDDEN, _SECOND_HIDDEN = HIDDEN
 _ANY_DISTANCE = 1e30
-_FAR_BEHIND = 7.0  # a zone whose logit trails by this has no probability
-_WORTH_SEARCHING = 0.01  # for more candidates, in the network's probability of a zone
+_MAX_LOGIT_GAP = 7.0  # a zone whose logit is this far below the best gets a probability of 0
+_MIN_ZONE_PROBABILITY = 0.01  # less probable zones are not searched for more candidates
 _ROUNDING = 1e-9  # so that 0.28 of 25 APs is 7
 
 
 @njit
 def _apply_layer(layer: Array, active: Array, inputs: Array, count: int, outputs: Array) -> None:
-    """For the `count` inputs that are not 0. The layer's last row is its bias."""
+    """Apply a layer to the `count` inputs that `active` lists. Its last row is its bias."""
     active[count] = len(layer) - 1
     inputs[count] = 1
     sum_rows(layer, active, inputs, count + 1, outputs)
@@ -57,7 +57,7 @@ def _softmax(logits: Array, probabilities: Floats) -> None:
     total = 0.0
     for zone in range(len(logits)):
         probabilities[zone] = 0.0
-        if logits[zone] >= top - _FAR_BEHIND:
+        if logits[zone] >= top - _MAX_LOGIT_GAP:
             probabilities[zone] = math.exp(logits[zone] - top)
             total += probabilities[zone]
     for zone in range(len(logits)):
@@ -129,15 +129,15 @@ def _discount_other_zones(
     best: int,
     match: Floats,
 ) -> None:
-    """Allow for the zones not yet searched that lie on another storey, or have another label."""
-    same_storey = 1.0
+    """Lower a match's probabilities by those of the other zones with another floor or label."""
+    same_floor = 1.0
     same_label = 1.0
     for zone in range(len(zone_probabilities)):
         if zone_probabilities[zone] > 0 and zone_tiles[zone] < zone_tiles[zone + 1]:
             first = targets[members[zone_tiles[zone] * WIDTH]]
-            same_storey -= zone_probabilities[zone] * (first["storey"] != targets[best]["storey"])
+            same_floor -= zone_probabilities[zone] * (first["floor"] != targets[best]["floor"])
             same_label -= zone_probabilities[zone] * (first["label"] != targets[best]["label"])
-    match[FLOOR_PROBABILITY] *= max(same_storey, 0.0)
+    match[FLOOR_PROBABILITY] *= max(same_floor, 0.0)
     match[LABEL_PROBABILITY] *= max(same_label, 0.0)
 
 
@@ -154,17 +154,17 @@ def match_scans(
     places: Indices,
     probabilities: Array,
 ) -> None:
-    """As a `MatchingKernel` calls it. `cells` has the lifted means in tiles."""
+    """Match scans, as `MatchingKernel` describes. `cells` has the lifted means in tiles."""
     batch = borrow_batch(offsets, aps, rss, matches, places, probabilities)
     packed, cells = borrow(buffer), borrow(cells)
-    known = unpack_known(packed, borrow(mean_aps), borrow(powers))
+    fitted = unpack_fitted(packed, borrow(mean_aps), borrow(powers))
     settings = unpack(packed, Part.SETTINGS, SETTINGS)[0]
     neighbors, most_tiles = settings["neighbors"], settings["most_tiles"]
     zone_tiles = unpack(packed, Part.ZONE_TILES, np.int64)
     members = unpack(packed, Part.MEMBERS, np.int32)
     spans = unpack(packed, Part.SPANS, np.int64)
     tile_aps = unpack(packed, Part.APS, np.uint32)
-    n_aps, ranking, n_zones = known.n_aps, known.ranking, len(zone_tiles) - 1
+    n_aps, ranking, n_zones = fitted.n_aps, fitted.ranking, len(zone_tiles) - 1
     first_layer = unpack_rows(packed, Part.FIRST_LAYER, np.float32, _FIRST_HIDDEN)
     second_layer = unpack_rows(packed, Part.SECOND_LAYER, np.float32, _SECOND_HIDDEN)
     last_layer = unpack_rows(packed, Part.LAST_LAYER, np.float32, n_zones)
@@ -189,7 +189,7 @@ def match_scans(
         if not len(heard):
             continue
         for reading in range(len(heard)):
-            strength = dbm[reading] - known.unheard_dbm
+            strength = dbm[reading] - fitted.unheard_dbm
             strengths[heard[reading]] = strength
             lifted[heard[reading]] = strength + LIFT
             rows[reading] = heard[reading]
@@ -203,10 +203,10 @@ def match_scans(
         match[MISMATCH] = np.inf
         answered = False
         probability = 0.0
-        # A zone that shares no AP with the scan yields, with its probability, to the next.
+        # A zone that shares no AP with the scan is skipped, and its probability goes to the next.
         for _ in range(n_zones):
             zone = _likeliest(logits)
-            if answered and zone_probabilities[zone] < _WORTH_SEARCHING:
+            if answered and zone_probabilities[zone] < _MIN_ZONE_PROBABILITY:
                 break
             probability += zone_probabilities[zone]
             zone_probabilities[zone] = 0.0
@@ -230,14 +230,14 @@ def match_scans(
             if not answered:
                 used = min(found, neighbors)
                 rivals = min(found, max(neighbors, ranking.rivals))
-                set_match(known, best, scores, weights, used, rivals, strengths, heard, match)
+                set_match(fitted, best, scores, weights, used, rivals, strengths, heard, match)
                 _discount_other_zones(
-                    known.targets, zone_tiles, members, zone_probabilities, best[0], match
+                    fitted.targets, zone_tiles, members, zone_probabilities, best[0], match
                 )
                 answered = True
             if not batch.places.shape[1]:
                 break
-            add_candidates(known, best, scores, found, probability, batch, scan)
+            add_candidates(fitted, best, scores, found, probability, batch, scan)
             probability = 0.0
         for ap in heard:
             strengths[ap] = 0

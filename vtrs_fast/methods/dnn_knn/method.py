@@ -23,13 +23,17 @@ from vtrs_fast.methods.targets import (
 )
 from vtrs_fast.scalars import real_number, whole_number
 
-MAX_SCANS, MAX_PLACES, MAX_APS = 500_000, 100_000, 10_000
+MAX_SCANS = 500_000
+MAX_PLACES = 100_000
+MAX_APS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
 class ZonedNeighbors(RankingMatcher):
+    """The fitted method: the zone network, and the mean scans of each zone's places."""
+
     targets: Targets  # the places, once for each zone that they lie in
-    zone: Indices  # of each candidate
+    zone: Indices  # of each target
     means: Means  # over the scans that heard each AP, in dB above the unheard level
     network: Network
     neighbors: int
@@ -88,10 +92,11 @@ def fit(
     neighbors: int = 4,
     zones: Any = 4,
     min_overlap: float = 0.8,
-    border: int = 8,  # on a grid, the places that touch one place
+    border: int = 8,  # on a grid, a place has 8 neighbours
     dropout: float = 0.5,
     seed: int = 0,
 ) -> Fitted:
+    """Find the zones and train the network. docs/methods.md describes the settings."""
     neighbors = whole_number("neighbors", neighbors, 1, MAX_NEIGHBORS)
     min_overlap = real_number("min_overlap", min_overlap, 0, 1)
     border = whole_number("border", border, 0, MAX_BORDER)

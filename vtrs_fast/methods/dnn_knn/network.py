@@ -7,9 +7,9 @@ import numpy as np
 
 from vtrs_fast.arrays import Array, StoredArrays
 
-HIDDEN = (256, 128)
+HIDDEN = (256, 128)  # the units of the two hidden layers
 
-_LARGEST_WEIGHT = 1e6  # far past any trained weight, and no sum of such overflows
+_LARGEST_WEIGHT = 1e6  # far above any trained weight, and small enough that no sum overflows
 
 
 class Layer(NamedTuple):
@@ -22,15 +22,16 @@ Network = tuple[Layer, ...]
 
 
 def layer_shapes(n_aps: int, n_zones: int) -> list[tuple[int, int]]:
+    """The numbers of inputs and outputs of each layer."""
     return list(pairwise((n_aps, *HIDDEN, n_zones)))
 
 
 def network_arrays(network: Network) -> dict[str, Array]:
-    return {
-        f"layer{number}.{name}": array
-        for number, layer in enumerate(network)
-        for name, array in layer._asdict().items()
-    }
+    arrays = {}
+    for number, layer in enumerate(network):
+        arrays[f"layer{number}.weights"] = layer.weights
+        arrays[f"layer{number}.bias"] = layer.bias
+    return arrays
 
 
 def restore_network(stored: StoredArrays, n_aps: int, n_zones: int) -> Network:

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 Scan = Mapping[int, float]  # the heard APs, by number
-Layer = tuple[Sequence[Sequence[float]], Sequence[float]]  # a row of weights an input; the biases
+# The weights, with a row for each input, and the biases.
+Layer = tuple[Sequence[Sequence[float]], Sequence[float]]
 
 
 class Place(NamedTuple):
@@ -43,9 +44,9 @@ def locate(
         return sum(squares) / len(squares)
 
     scores = zone_scores(network, scan)
-    in_reach = [place for place in places if matched(place)]
-    zone = max(sorted({place.zone for place in in_reach}), key=scores.__getitem__)
-    in_zone = [place for place in in_reach if place.zone == zone]
+    overlapping = [place for place in places if matched(place)]
+    zone = max(sorted({place.zone for place in overlapping}), key=scores.__getitem__)
+    in_zone = [place for place in overlapping if place.zone == zone]
     most = max(map(matched, in_zone))
     eligible = [place for place in in_zone if matched(place) / most >= min_overlap]
     nearest = sorted(eligible, key=distance)[:neighbors]

@@ -26,11 +26,13 @@ from vtrs_fast.survey.readings import Readings
 BATCH = 128
 
 _EPOCHS = 10
-_FEWEST_STEPS, _MOST_STEPS = 400, 4000
+_FEWEST_STEPS = 400
+_MOST_STEPS = 4000
 _LEARNING_RATE = 3e-3
-_MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.999
+_MOMENTUM = 0.9  # Adam's beta 1
+_SQUARES_MOMENTUM = 0.999  # Adam's beta 2
 _SAMPLE_CELLS = 1 << 22  # the inputs are centred and scaled on a sample
-_TURN_SECONDS = 0.03  # between two looks at Ctrl-C
+_PAUSE_INTERVAL_SECONDS = 0.03  # training pauses this often, so that Ctrl-C or an exit can stop it
 
 Layers = list[tuple[torch.Tensor, torch.Tensor]]
 
@@ -38,34 +40,35 @@ Layers = list[tuple[torch.Tensor, torch.Tensor]]
 def train(
     readings: Readings, zone: Indices, dropout: float, seed: int, progress: Progress
 ) -> Network:
-    """Adam on the cross-entropy. One thread does it, so that a seed always gives the same bits."""
+    """Train the network with Adam on the cross-entropy, on one thread so that a seed repeats."""
     trained: list[Layer] = []
-    turns = _turns(readings, zone, dropout, np.random.default_rng(seed), trained)
-    done, wanted = 0.0, True
+    pauses = _train_with_pauses(readings, zone, dropout, np.random.default_rng(seed), trained)
+    done = 0.0
+    keep_going = True
 
-    def take_turns() -> None:
+    def run() -> None:
         nonlocal done
-        while wanted and done < 1:
+        while keep_going and done < 1:
             with delaying_exit():
-                done = next(turns, 1.0)
+                done = next(pauses, 1.0)
         with delaying_exit():
-            turns.close()
+            pauses.close()
 
-    with on_new_thread(take_turns) as training:
+    with on_new_thread(run) as training:
         try:
-            while wait([training], _TURN_SECONDS).not_done:
+            while wait([training], _PAUSE_INTERVAL_SECONDS).not_done:
                 progress("training", done)
         finally:
-            wanted = False
+            keep_going = False
     training.result()
     progress("training", 1.0)
     return tuple(trained)
 
 
-def _turns(
+def _train_with_pauses(
     readings: Readings, zone: Indices, dropout: float, rng: np.random.Generator, out: list[Layer]
 ) -> Generator[float, None, None]:
-    """Train into `out`, pausing now and then with the share that is done."""
+    """Train into `out`, pausing now and then to yield the fraction that is done."""
     sample = readings.take(rng.permutation(len(readings))[: _SAMPLE_CELLS // readings.n_aps])
     table = sample.dense(UNHEARD_DBM, np.float32)
     centre = table.mean(axis=0)
@@ -76,6 +79,7 @@ def _turns(
     torch.set_flush_denormal(True)
     with threadpool_limits(1, "openmp"):
         size = sum((inputs + 1) * outputs for inputs, outputs in shapes)
+        # The parameters, their gradient, Adam's two moving averages, and scratch space.
         values, gradient, mean, squares, root = torch.from_numpy(np.zeros((5, size), np.float32))
         layers, gradients = _views(values, shapes), _views(gradient, shapes)
         for weights, _ in layers:
@@ -94,20 +98,25 @@ def _turns(
             rate = _LEARNING_RATE * (1 - (step - 1) / steps)
             rate *= math.sqrt(1 - _SQUARES_MOMENTUM**step) / (1 - _MOMENTUM**step)
             values.addcdiv_(mean, torch.sqrt(squares, out=root).add_(1e-8), value=-rate)
-            if perf_counter() - paused > _TURN_SECONDS:
+            if perf_counter() - paused > _PAUSE_INTERVAL_SECONDS:
                 yield (step - 1) / steps
                 paused = perf_counter()
-        first, bias = layers[0]  # takes in the centring and scaling, so that unheard is 0
-        bias -= torch.from_numpy(centre - np.float32(UNHEARD_DBM)) @ first.div_(scale)
-    out += [Layer(*(frozen(part.numpy().copy()) for part in layer)) for layer in layers]
+        # Fold the centring and scaling into the first layer, so that an unheard AP's input is 0.
+        first_weights, first_bias = layers[0]
+        first_weights.div_(scale)
+        first_bias -= torch.from_numpy(centre - np.float32(UNHEARD_DBM)) @ first_weights
+    for weights, bias in layers:
+        out.append(Layer(frozen(weights.numpy().copy()), frozen(bias.numpy().copy())))
 
 
 def _batches(scans: int, rng: np.random.Generator) -> Iterator[Ints]:
+    """Yield the rows of one batch after another, shuffled again for each epoch."""
     while True:
-        yield from np.array_split(rng.permutation(scans), -(-scans // BATCH))
+        yield from np.array_split(rng.permutation(scans), math.ceil(scans / BATCH))
 
 
 def _views(flat: torch.Tensor, shapes: list[tuple[int, int]]) -> Layers:
+    """Each layer's weights and bias, as views of one flat tensor."""
     parts = torch.split(flat, [(inputs + 1) * outputs for inputs, outputs in shapes])
     tables = (part.view(-1, outputs) for part, (_, outputs) in zip(parts, shapes, strict=True))
     return [(table[:-1], table[-1]) for table in tables]
@@ -120,13 +129,14 @@ def backpropagate(
     (w1, b1), (w2, b2), (w3, b3) = layers
     first = torch.addmm(b1, inputs, w1).relu_().mul_(mask)
     second = torch.addmm(b2, first, w2).relu_()
-    at_third = torch.addmm(b3, second, w3).softmax(1)
-    at_third.scatter_add_(1, zones[:, None], at_third.new_full((len(zones), 1), -1))
-    at_third /= len(zones)
-    at_second = (at_third @ w3.T).mul_(second.sign())
-    at_first = (at_second @ w2.T).mul_(first.sign()).mul_(mask)
+    # Each error is the gradient of the loss at a layer's output, before its activation.
+    third_error = torch.addmm(b3, second, w3).softmax(1)
+    third_error.scatter_add_(1, zones[:, None], third_error.new_full((len(zones), 1), -1))
+    third_error /= len(zones)
+    second_error = (third_error @ w3.T).mul_(second.sign())
+    first_error = (second_error @ w2.T).mul_(first.sign()).mul_(mask)
     for below, error, (weights, bias) in zip(
-        (inputs, first, second), (at_first, at_second, at_third), out, strict=True
+        (inputs, first, second), (first_error, second_error, third_error), out, strict=True
     ):
         torch.mm(below.T, error, out=weights)
         torch.sum(error, 0, out=bias)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Indices, Ints
-from vtrs_fast.methods.ranking.known import FIRST_OWN_PART
+from vtrs_fast.methods.ranking.layout import FIRST_OWN_PART
 from vtrs_fast.methods.ranking.tiles import WIDTH, Tiles, tile_rows
 from vtrs_fast.survey.readings import Readings
 
@@ -29,6 +29,8 @@ class Part(IntEnum):
 
 
 class ZoneIndex(NamedTuple):
+    """The targets' means in tiles, with each zone in tiles of its own."""
+
     zone_tiles: Ints  # zone z has the tiles from zone_tiles[z] up to zone_tiles[z + 1]
     most_tiles: int  # of one zone
     members: Indices  # the target in each column of each tile, or -1
@@ -36,7 +38,7 @@ class ZoneIndex(NamedTuple):
 
 
 def index_zones(means: Readings, zone: Indices, n_zones: int) -> ZoneIndex:
-    """For targets with these means, which lie in these zones."""
+    """Index the targets, from each one's mean scan and zone."""
     sizes = np.bincount(zone, minlength=n_zones)
     tile_counts = -(-sizes // WIDTH)
     zone_tiles = np.concatenate([[0], np.cumsum(tile_counts)], dtype=np.int64)

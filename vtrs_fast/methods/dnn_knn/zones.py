@@ -13,21 +13,26 @@ from vtrs_fast.survey import fields
 from vtrs_fast.survey.group_by import group_rows
 from vtrs_fast.survey.places import Groups, number_floors
 
-MAX_ZONES, MAX_BORDER = 2000, 32
+MAX_ZONES = 2000
+MAX_BORDER = 32
 
-_CLUSTERED = 4096  # the most places of one floor that k-means sees
+_MAX_CLUSTERED_PLACES = 4096  # the most places of one floor that k-means sees
 
 
 class Zones(NamedTuple):
-    of_scan: Indices  # what the network learns, numbered from 0
-    zone: Indices  # with `place`, the distinct pairs of a zone and a place to search in it
+    """The zones, which are numbered from 0."""
+
+    of_scan: Indices  # each training scan's zone, which the network learns
+    # These two list the distinct pairs of a zone and a place that is searched for it.
+    zone: Indices
     place: Indices
 
 
 def find_zones(training: Training, zones: Any, border: int) -> Zones:
-    """From a count for each floor, or from the user's zone for each scan."""
+    """Make the zones from the setting `zones`: a count for each floor, or each scan's zone."""
     survey, places = training.survey, training.survey.places
-    if shape := np.shape(np.asarray(zones, object)):
+    shape = np.asarray(zones, object).shape
+    if shape:
         given = len(training.kept_scans)
         if shape != (given,):
             raise InputError(
@@ -58,19 +63,25 @@ def _by_position(places: Groups, xy: Floats, count: int, border: int) -> Zones:
     from scipy.cluster.vq import kmeans
     from scipy.spatial import cKDTree
 
-    storey = number_floors(places, len(places))
-    sizes = np.bincount(storey)
+    floor = number_floors(places, len(places))
+    sizes = np.bincount(floor)
     require_within("dnn-knn", np.minimum(sizes, count).sum(), MAX_ZONES, "zones")
-    zone, taken = np.empty(len(places), np.int32), 0
+    zone = np.empty(len(places), np.int32)
+    n_zones = 0
+    # For each place: itself, and then the places nearest to its position, which may repeat it.
     around = np.empty((len(places), 2 + border), np.intp)
-    for rows in np.split(np.argsort(storey, kind="stable"), np.cumsum(sizes)[:-1]):
+    for rows in np.split(np.argsort(floor, kind="stable"), np.cumsum(sizes)[:-1]):
         points = xy[rows] - xy[rows].mean(axis=0)
-        points /= np.abs(points).max() or 1  # k-means stops at an absolute gain
+        points /= np.abs(points).max() or 1  # k-means's stopping rule depends on the scale
         sample = distinct_values(points, axis=0)
-        sample = sample[np.linspace(0, len(sample) - 1, min(len(sample), _CLUSTERED), dtype=int)]
+        sample = sample[
+            np.linspace(0, len(sample) - 1, min(len(sample), _MAX_CLUSTERED_PLACES), dtype=int)
+        ]
         centres, _ = kmeans(sample, min(count, len(sample)), seed=0)
         used, nearest = np.unique(cKDTree(centres).query(points)[1], return_inverse=True)
-        zone[rows], taken = taken + nearest, taken + len(used)
+        zone[rows] = n_zones + nearest
+        n_zones += len(used)
         ranks = np.minimum(np.arange(1, 2 + border), len(rows))
-        around[rows] = np.column_stack([rows, rows[cKDTree(points).query(points, ranks)[1]]])
+        _, neighbours = cKDTree(points).query(points, ranks)
+        around[rows] = np.column_stack([rows, rows[neighbours]])
     return _zones(zone[places.of_scan], np.repeat(zone, around.shape[1]), around.ravel())

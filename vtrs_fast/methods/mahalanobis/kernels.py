@@ -7,7 +7,7 @@ from vtrs_fast._util.unpacking import borrow, unpack, unpack_rows
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
 from vtrs_fast.methods.mahalanobis.parts import Part
 from vtrs_fast.methods.ranking.answers import add_candidates, set_match
-from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_known
+from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_fitted
 from vtrs_fast.methods.ranking.best import keep_best, pop_lowest
 from vtrs_fast.methods.ranking.products import shared_rows, sum_rows
 from vtrs_fast.methods.ranking.tiles import WIDTH
@@ -22,17 +22,17 @@ def _bound_tile(
 ) -> float:
     """Set a tile's squared Euclidean distances, and return a lower bound on its Mahalanobis ones.
 
-    No direction varies more than a class's widest. An AP that the tile never hears varies by the
-    floor, and `outside` is the scan's squared norm in those.
+    The bound gives every direction the class's largest variance, except for the APs that the tile
+    never hears. Those have the base variance, and `outside` is the scan's squared norm in them.
     """
     norms = unpack_rows(packed, Part.NORMS, np.float64, WIDTH)
-    inverse_floors = unpack_rows(packed, Part.INVERSE_FLOORS, np.float64, WIDTH)
+    inverse_bases = unpack_rows(packed, Part.INVERSE_BASES, np.float64, WIDTH)
     inverse_peaks = unpack_rows(packed, Part.INVERSE_PEAKS, np.float64, WIDTH)
     for column in range(len(products)):
         square = norms[tile, column] + norm - 2 * products[column]
         squares[tile, column] = square
         inside = (square - outside) * inverse_peaks[tile, column]
-        products[column] = inside + outside * inverse_floors[tile, column]
+        products[column] = inside + outside * inverse_bases[tile, column]
     return pop_lowest(products, _ANY_DISTANCE)[1]
 
 
@@ -48,7 +48,7 @@ def _subtract_directions(
     along: Floats,
     scores: Floats,
 ) -> None:
-    """Take from a tile's scores the square of how far the scan lies along each direction."""
+    """Subtract from a tile's scores the squared projection of the scan on each direction."""
     height = spans[tile + 1] - spans[tile]
     for shared in range(count):
         rows[shared] = np.int64(rows[shared]) - spans[tile] + direction_starts[tile]
@@ -76,17 +76,17 @@ def match_scans(
     places: Indices,
     probabilities: Array,
 ) -> None:
-    """As a `MatchingKernel` calls it. `Part.DIRECTION_STARTS` describes the `directions`."""
+    """Match scans, as `MatchingKernel` describes. See `Part.DIRECTION_STARTS` for `directions`."""
     batch = borrow_batch(offsets, aps, rss, matches, places, probabilities)
     packed, directions = borrow(buffer), borrow(directions)
-    known = unpack_known(packed, borrow(mean_aps), borrow(powers))
+    fitted = unpack_fitted(packed, borrow(mean_aps), borrow(powers))
     members = unpack(packed, Part.MEMBERS, np.int32)
     spans = unpack(packed, Part.SPANS, np.int64)
     tile_aps = unpack(packed, Part.APS, np.uint32)
     cells = unpack_rows(packed, Part.CELLS, np.float64, WIDTH)
-    inverse_floors = unpack_rows(packed, Part.INVERSE_FLOORS, np.float64, WIDTH)
+    inverse_bases = unpack_rows(packed, Part.INVERSE_BASES, np.float64, WIDTH)
     direction_starts = unpack(packed, Part.DIRECTION_STARTS, np.int64)
-    n_aps, ranking, n_tiles = known.n_aps, known.ranking, len(spans) - 1
+    n_aps, ranking, n_tiles = fitted.n_aps, fitted.ranking, len(spans) - 1
 
     strengths = np.zeros(n_aps)
     rows = np.empty(n_aps + 1, np.uint64)
@@ -105,7 +105,7 @@ def match_scans(
             continue
         norm = 0.0
         for reading in range(len(heard)):
-            strengths[heard[reading]] = dbm[reading] - known.unheard_dbm
+            strengths[heard[reading]] = dbm[reading] - fitted.unheard_dbm
             norm += strengths[heard[reading]] ** 2
 
         best_tile = 0
@@ -121,13 +121,13 @@ def match_scans(
 
         found = 0
         limit = _ANY_DISTANCE
-        for turn in range(n_tiles):
+        for visit in range(n_tiles):
             # The best tile goes first, as it mostly sets a limit that rules the others out.
-            tile = best_tile if turn == 0 else turn - int(turn <= best_tile)
+            tile = best_tile if visit == 0 else visit - int(visit <= best_tile)
             if found and bounds[tile] > limit * (1 + _MARGIN) + _MARGIN:
                 continue
             for column in range(WIDTH):
-                tile_scores[column] = squares[tile, column] * inverse_floors[tile, column]
+                tile_scores[column] = squares[tile, column] * inverse_bases[tile, column]
             count = shared_rows(spans, tile_aps, tile, strengths, rows, row_values)
             _subtract_directions(
                 directions,
@@ -149,8 +149,8 @@ def match_scans(
                     limit = scores[-1]
 
         rivals = min(found, ranking.rivals)
-        set_match(known, best, scores, weights, 1, rivals, strengths, heard, batch.matches[scan])
+        set_match(fitted, best, scores, weights, 1, rivals, strengths, heard, batch.matches[scan])
         if batch.places.shape[1]:
-            add_candidates(known, best, scores, found, 1.0, batch, scan)
+            add_candidates(fitted, best, scores, found, 1.0, batch, scan)
         for ap in heard:
             strengths[ap] = 0

@@ -13,8 +13,8 @@ from vtrs_fast.methods.ranking.matcher import MatchingKernel, RankingMatcher
 from vtrs_fast.methods.ranking.tiles import (
     WIDTH,
     Tiles,
-    alike_together,
     by_tile,
+    kd_tree_order,
     squared_norms,
     tile_rows,
 )
@@ -27,12 +27,17 @@ from vtrs_fast.methods.targets import (
     restore_means,
 )
 
-MAX_SCANS, MAX_CLASSES = 500_000, 50_000
-MAX_CLASS_ENTRIES, MAX_ENTRIES = 1_100_000, 50_000_000  # of covariances, as they are stored
+MAX_SCANS = 500_000
+MAX_CLASSES = 50_000
+# The most numbers that the stored covariances may have, for one class and for all.
+MAX_CLASS_ENTRIES = 1_100_000
+MAX_ENTRIES = 50_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class OwnCovariances(RankingMatcher):
+class ClassCovariances(RankingMatcher):
+    """The fitted method: each class's mean and inverse covariance."""
+
     targets: Targets
     means: Means  # in dB above `unheard_dbm`
     precisions: Precisions
@@ -40,31 +45,34 @@ class OwnCovariances(RankingMatcher):
 
     def _prepare(self) -> MatchingKernel:
         means = self.means
-        members = alike_together(means, np.arange(len(means)), self.targets.xy, self.targets.storey)
+        members = kd_tree_order(means, np.arange(len(means)), self.targets.xy, self.targets.floor)
         tiles = tile_rows(means, members, np.float64)
-        direction_starts, directions, steepest = self._tiled_directions(members, tiles)
-        inverse_floors = 1 / self.precisions.floors[members]
+        direction_starts, directions, longest_squared = self._tiled_directions(members, tiles)
+        inverse_bases = 1 / self.precisions.base_variances[members]
         parts: dict[int, Array] = {
             Part.MEMBERS: members,
             Part.SPANS: tiles.spans,
             Part.APS: tiles.aps,
             Part.CELLS: tiles.cells,
             Part.NORMS: by_tile(squared_norms(means)[members], np.inf, np.float64),
-            Part.INVERSE_FLOORS: by_tile(inverse_floors, 1, np.float64),
-            Part.INVERSE_PEAKS: by_tile(inverse_floors - steepest, 1, np.float64),
+            Part.INVERSE_BASES: by_tile(inverse_bases, 1, np.float64),
+            Part.INVERSE_PEAKS: by_tile(inverse_bases - longest_squared, 1, np.float64),
             Part.DIRECTION_STARTS: direction_starts,
         }
         name = "vtrs_fast.methods.mahalanobis.kernels:match_scans"
         return MatchingKernel(name, self.targets, means, self.unheard_dbm, parts, directions)
 
     def _tiled_directions(self, members: Indices, tiles: Tiles) -> tuple[Ints, Floats, Floats]:
-        """Their starts, their rows, and the largest squared length among each member's."""
+        """Lay the directions out in tiles, as `Part.DIRECTION_STARTS` describes.
+
+        Returns each tile's first row, all rows, and the squared length of each member's longest.
+        """
         _, ranks, directions = self.precisions
         heights = np.diff(tiles.spans) + 1
         largest_ranks = by_tile(ranks[members], 0, np.int64).max(axis=1)
         starts = np.concatenate([[0], np.cumsum(largest_ranks * heights)], dtype=np.int64)
         tiled = aligned((int(starts[-1]), WIDTH), np.float64)
-        steepest = np.zeros(len(members))
+        longest_squared = np.zeros(len(members))
         ends = np.cumsum(ranks * self.means.counts)
         row_of_ap = np.zeros(self.means.n_aps, np.intp)
         for tile in np.flatnonzero(largest_ranks).tolist():
@@ -73,12 +81,13 @@ class OwnCovariances(RankingMatcher):
             table = tiled[starts[tile] : starts[tile + 1]].reshape(-1, heights[tile], WIDTH)
             for column, member in enumerate(members[tile * WIDTH :][:WIDTH].tolist()):
                 aps, mean = self.means.scan(member)
-                rank, end = int(ranks[member]), ends[member]
+                rank = int(ranks[member])
+                end = ends[member]
                 own = directions[end - rank * len(aps) : end].reshape(rank, len(aps))
                 table[:rank, row_of_ap[aps], column] = own
                 table[:rank, -1, column] = -own @ mean
-                steepest[tile * WIDTH + column] = (own**2).sum(axis=1).max(initial=0)
-        return starts, tiled, steepest
+                longest_squared[tile * WIDTH + column] = (own**2).sum(axis=1).max(initial=0)
+        return starts, tiled, longest_squared
 
     def _note(self, places: int) -> str:
         return "The answer is the class with the least Mahalanobis distance."
@@ -87,12 +96,13 @@ class OwnCovariances(RankingMatcher):
         return {
             **self.targets.arrays(),
             **means_arrays(self.means),
-            **self.precisions._asdict(),
+            **self.precisions.arrays(),
             "unheard_dbm": np.array(self.unheard_dbm),
         }
 
 
 def fit(training: Training, /, *, unheard_dbm: float = UNHEARD_DBM) -> Fitted:
+    """Estimate each class's mean and covariance. docs/methods.md describes the settings."""
     level, survey = unheard_level(unheard_dbm), training.survey
     require_within("mahalanobis", len(survey), MAX_SCANS, "scans")
     require_within("mahalanobis", len(survey.classes), MAX_CLASSES, "classes")
@@ -101,11 +111,11 @@ def fit(training: Training, /, *, unheard_dbm: float = UNHEARD_DBM) -> Fitted:
     require_within("mahalanobis", entries.max(), MAX_CLASS_ENTRIES, "covariance entries a class")
     require_within("mahalanobis", entries.sum(), MAX_ENTRIES, "covariance entries")
     targets = Targets.of(survey, survey.classes)
-    return Fitted(OwnCovariances(targets, means, estimate(training, means, level), level))
+    return Fitted(ClassCovariances(targets, means, estimate(training, means, level), level))
 
 
-def restore(stored: StoredArrays, n_aps: int, n_places: int, /) -> OwnCovariances:
+def restore(stored: StoredArrays, n_aps: int, n_places: int, /) -> ClassCovariances:
     targets = Targets.restore(stored, n_places)
     means = restore_means(stored, len(targets.place), n_aps)
     level = stored.number("unheard_dbm", np.float64, WEAKEST_DBM, 0)
-    return OwnCovariances(targets, means, Precisions.restore(stored, means), level)
+    return ClassCovariances(targets, means, Precisions.restore(stored, means), level)

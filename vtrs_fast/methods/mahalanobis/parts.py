@@ -1,8 +1,8 @@
-"""The parts of the kernel's buffer. Those of classes are by tile."""
+"""The parts of the kernel's buffer. A part with a value for each class is laid out in tiles."""
 
 from enum import IntEnum, auto
 
-from vtrs_fast.methods.ranking.known import FIRST_OWN_PART
+from vtrs_fast.methods.ranking.layout import FIRST_OWN_PART
 
 
 class Part(IntEnum):
@@ -10,9 +10,9 @@ class Part(IntEnum):
     SPANS = auto()  # of the `Tiles`
     APS = auto()
     CELLS = auto()
-    NORMS = auto()  # each class's, squared
-    INVERSE_FLOORS = auto()
+    NORMS = auto()  # the squared norm of each class's mean
+    INVERSE_BASES = auto()  # 1 / each class's base variance
     INVERSE_PEAKS = auto()  # 1 / each class's largest variance
     # Tile t has the rows of `directions` from its start up to that of tile t + 1. Each direction
-    # has a row for each AP of the tile, and then one that takes off the means.
+    # has a row for each AP of the tile, and then one that subtracts the means.
     DIRECTION_STARTS = auto()

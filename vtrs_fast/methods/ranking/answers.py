@@ -20,13 +20,13 @@ from vtrs_fast.methods.protocol import (
     Y,
 )
 from vtrs_fast.methods.ranking.arguments import Batch
-from vtrs_fast.methods.ranking.known import KnownTargets
+from vtrs_fast.methods.ranking.layout import FittedTargets
 from vtrs_fast.methods.targets import Ranking
 
 
 @njit_inline
 def set_match(
-    known: KnownTargets,
+    fitted: FittedTargets,
     best: Ints,
     squares: Floats,
     weights: Floats,
@@ -36,21 +36,21 @@ def set_match(
     heard: Indices,
     match: Floats,
 ) -> None:
-    """Answer with the first `used` of `best`. The first `rivals` tell how sure that answer is."""
-    winner = _set_position(known.targets, best, weights, used, rivals, match)
-    set_probabilities(known.targets, known.ranking, best, squares, rivals, winner, match)
-    match[MISMATCH] = mismatch(known, best[0], strengths, heard)
+    """Fill a match from the first `used` of `best`, and its uncertainty from the first `rivals`."""
+    winner = _set_position(fitted.targets, best, weights, used, rivals, match)
+    set_probabilities(fitted.targets, fitted.ranking, best, squares, rivals, winner, match)
+    match[MISMATCH] = mismatch(fitted, best[0], strengths, heard)
 
 
 @njit_inline
-def mismatch(known: KnownTargets, target: int, strengths: Floats, heard: Indices) -> float:
+def mismatch(fitted: FittedTargets, target: int, strengths: Floats, heard: Indices) -> float:
     """How unlike a target's mean a dense scan is, from 0 to 1, however many APs they hear.
 
     It is sqrt(1 - cosine) between their powers, so loud APs count most, and an AP that comes and
     goes at the edge of hearing counts for nothing.
     """
-    offsets, aps, powers = known.mean_offsets, known.mean_aps, known.powers
-    quiet = known.ranking.quiet_dbm - known.unheard_dbm  # the strength that has no power
+    offsets, aps, powers = fitted.mean_offsets, fitted.mean_aps, fitted.powers
+    quiet = fitted.ranking.quiet_dbm - fitted.unheard_dbm  # the strength that has no power
     product = 0.0
     mean_norm = 0.0
     for entry in range(np.uint64(offsets[target]), np.uint64(offsets[target + 1])):
@@ -68,7 +68,7 @@ def mismatch(known: KnownTargets, target: int, strengths: Floats, heard: Indices
 
 @njit_inline
 def _likelihood(ranking: Ranking, least_square: float, square: float) -> float:
-    """Of a target, beside the best one. A power law needs no scale for the distances."""
+    """A target's likelihood relative to the best one's. A power law suits any unit of distance."""
     ratio = (max(least_square, 0.0) + ranking.softening) / (max(square, 0.0) + ranking.softening)
     likelihood = 1.0
     for _ in range(ranking.sharpness):  # Numba's ** may raise, which makes its callers slower
@@ -86,17 +86,17 @@ def set_probabilities(
     winner: int,
     match: Floats,
 ) -> None:
-    """Those of the winner's storey and label, among the first `count` of `best`."""
+    """Set the probabilities of the winner's floor and label, among the first `count` of `best`."""
     total = 0.0
-    of_storey = 0.0
+    of_floor = 0.0
     of_label = 0.0
     for rank in range(count):
         likelihood = _likelihood(ranking, squares[0], squares[rank])
         target = targets[best[rank]]
         total += likelihood
-        of_storey += likelihood * (target["storey"] == targets[winner]["storey"])
+        of_floor += likelihood * (target["floor"] == targets[winner]["floor"])
         of_label += likelihood * (target["label"] == targets[winner]["label"])
-    match[FLOOR_PROBABILITY] = of_storey / total
+    match[FLOOR_PROBABILITY] = of_floor / total
     match[LABEL_PROBABILITY] = of_label / total
 
 
@@ -111,7 +111,8 @@ def spread(targets: Array, best: Ints, count: int, x: float, y: float) -> float:
 
 
 @njit_inline
-def _best_on_heaviest_storey(targets: Array, best: Ints, weights: Floats, count: int) -> int:
+def _best_on_heaviest_floor(targets: Array, best: Ints, weights: Floats, count: int) -> int:
+    """The best target on the floor that has the largest total weight."""
     total = 0.0
     for rank in range(count):
         total += weights[rank]
@@ -119,10 +120,10 @@ def _best_on_heaviest_storey(targets: Array, best: Ints, weights: Floats, count:
     most = 0.0
     rank = 0
     while rank < count and 2 * most < total:  # half of the weight cannot be beaten
-        storey = targets[best[rank]]["storey"]
+        floor = targets[best[rank]]["floor"]
         votes = 0.0
         for other in range(rank, count):
-            votes += weights[other] * (targets[best[other]]["storey"] == storey)
+            votes += weights[other] * (targets[best[other]]["floor"] == floor)
         if votes > most:
             winner = rank
             most = votes
@@ -136,7 +137,7 @@ def _set_position(
 ) -> int:
     """Average the first `used` of `best`, and measure the spread of the first `rivals`.
 
-    The best target on the storey with the most weight names the answer, and is returned. If
+    The best target on the floor with the most weight gives the place, and is returned. If
     `match` has spare columns, they get the place and the weight of each target that was used.
     """
     # Offsets from the first target, so that one target alone gives exactly its own position.
@@ -146,7 +147,7 @@ def _set_position(
         x += weights[rank] * (targets[best[rank]]["x"] - first_x)
         y += weights[rank] * (targets[best[rank]]["y"] - first_y)
         total += weights[rank]
-    winner = _best_on_heaviest_storey(targets, best, weights, used)
+    winner = _best_on_heaviest_floor(targets, best, weights, used)
     match[X] = first_x + x / total
     match[Y] = first_y + y / total
     match[PLACE] = targets[winner]["place"]
@@ -159,7 +160,7 @@ def _set_position(
 
 @njit
 def add_candidates(
-    known: KnownTargets,
+    fitted: FittedTargets,
     best: Ints,
     squares: Floats,
     count: int,
@@ -167,11 +168,11 @@ def add_candidates(
     batch: Batch,
     scan: int,
 ) -> None:
-    """Add the first `count` of `best` to a scan's candidates, with `whole` probability in all.
+    """Add the first `count` of `best` to a scan's candidates. Their probabilities sum to `whole`.
 
     The candidates stay in order of probability, and targets at one place become one candidate.
     """
-    targets, ranking = known.targets, known.ranking
+    targets, ranking = fitted.targets, fitted.ranking
     places, probabilities = batch.places[scan], batch.probabilities[scan]
     total = 0.0
     for rank in range(count):

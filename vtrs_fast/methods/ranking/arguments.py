@@ -11,7 +11,7 @@ import numpy as np
 from vtrs_fast._util.jit import njit_inline
 from vtrs_fast._util.unpacking import borrow, unpack
 from vtrs_fast.arrays import Array, Floats, Indices, Ints
-from vtrs_fast.methods.ranking.known import CONSTANTS, TARGET, KnownPart, KnownTargets
+from vtrs_fast.methods.ranking.layout import CONSTANTS, TARGET, CommonPart, FittedTargets
 from vtrs_fast.methods.targets import Ranking
 
 
@@ -48,14 +48,15 @@ def readings_of(batch: Batch, scan: int) -> tuple[Indices, Floats]:
 
 
 @njit_inline
-def unpack_known(packed: Array, mean_aps: Array, powers: Array) -> KnownTargets:
-    constants = unpack(packed, KnownPart.CONSTANTS, CONSTANTS)[0]
+def unpack_fitted(packed: Array, mean_aps: Array, powers: Array) -> FittedTargets:
+    """Read the parts that every kernel's buffer starts with."""
+    constants = unpack(packed, CommonPart.CONSTANTS, CONSTANTS)[0]
     ranking = Ranking(
         constants["rivals"], constants["sharpness"], constants["softening"], constants["quiet_dbm"]
     )
-    return KnownTargets(
-        unpack(packed, KnownPart.TARGETS, TARGET),
-        unpack(packed, KnownPart.MEAN_OFFSETS, np.int64),
+    return FittedTargets(
+        unpack(packed, CommonPart.TARGETS, TARGET),
+        unpack(packed, CommonPart.MEAN_OFFSETS, np.int64),
         mean_aps,
         powers,
         constants["n_aps"],

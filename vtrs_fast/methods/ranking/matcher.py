@@ -18,7 +18,7 @@ from vtrs_fast.methods.protocol import (
     Runner,
     Singles,
 )
-from vtrs_fast.methods.ranking.known import known_parts
+from vtrs_fast.methods.ranking.layout import common_parts
 from vtrs_fast.methods.targets import Means, Targets
 
 MAX_NEIGHBORS = 1000
@@ -29,7 +29,7 @@ class MatchingKernel:
 
     The kernel's arguments are:
 
-    - `buffer, mean_aps, powers`, for `unpack_known`. The buffer has the method's own `parts` too.
+    - `buffer, mean_aps, powers`, for `unpack_fitted`. The buffer has the method's own `parts` too.
     - The method's `large` array, or a tuple of them. Like `mean_aps` and `powers`, they stay out
       of the buffer because a copy would take much memory.
     - `offsets, aps, rss, matches, places, probabilities`, as a `Runner` takes them.
@@ -44,7 +44,7 @@ class MatchingKernel:
         parts: Mapping[int, Array],
         large: Array | tuple[Array, ...],
     ) -> None:
-        buffer = pack({**known_parts(targets, means, unheard_dbm), **parts})
+        buffer = pack({**common_parts(targets, means, unheard_dbm), **parts})
         self._name = name
         self._state = buffer, means.aps.view(np.uint32), means.powers, large
 
@@ -74,6 +74,7 @@ class MatchingKernel:
         *,
         release_gil: bool = False,
     ) -> None:
+        """Match scans. This method is a `Runner`."""
         kernel = self._releasing_gil if release_gil else self._keeping_gil
         buffer, mean_aps, powers, large = self._state  # quicker than a call with a star
         kernel(buffer, mean_aps, powers, large, offsets, aps, rss, matches, places, probabilities)
@@ -81,9 +82,8 @@ class MatchingKernel:
     def trace(self, aps: Indices, rss: Floats) -> tuple[Ints, Floats]:
         """The places behind one scan's answer, and their weights."""
         offsets = np.array([0, len(aps)], np.int64)
-        matches = np.zeros(
-            (1, MATCH_COLUMNS + 2 * MAX_NEIGHBORS)
-        )  # `set_match` fills spare columns
+        # `set_match` writes a place and a weight into each pair of spare columns.
+        matches = np.zeros((1, MATCH_COLUMNS + 2 * MAX_NEIGHBORS))
         self.run(offsets, aps, rss, NO_AGES, matches, *NO_CANDIDATES)
         trace = matches[0, MATCH_COLUMNS:].reshape(-1, 2)
         places, weights = trace[trace[:, 1] > 0].T
@@ -91,21 +91,24 @@ class MatchingKernel:
 
 
 class RankingMatcher(ABC):
+    """The base of a `Matcher` that runs a `MatchingKernel`. A subclass also defines `arrays`."""
+
     weighs_ages = False
 
     @abstractmethod
     def _prepare(self) -> MatchingKernel:
-        """Indexes are built here, and never stored, so no file holds a false one."""
+        """Build the indexes and the kernel. No index is saved, so no file can hold a wrong one."""
 
     @abstractmethod
     def _note(self, places: int) -> str:
-        """A sentence on an answer that rests on this many places."""
+        """The sentence that explains an answer which is based on this many places."""
 
     @lazy
     def _kernel(self) -> MatchingKernel:
         return self._prepare()
 
     def __getstate__(self) -> dict[str, Any]:
+        """Leave the kernel out of a pickle. It is built again on first use."""
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def runner(self) -> Runner:

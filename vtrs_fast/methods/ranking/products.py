@@ -1,4 +1,4 @@
-"""In Numba: a scan against the members of a tile, in loops that become vector code."""
+"""In Numba: dot products of a scan with a tile's members, in loops that become vector code."""
 
 import numpy as np
 

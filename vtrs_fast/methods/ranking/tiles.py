@@ -1,5 +1,6 @@
 """Laying mean scans out in tiles, so that a loop over a tile's members becomes vector code."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -13,9 +14,9 @@ from vtrs_fast.survey.readings import Readings
 WIDTH = 64  # members of a tile
 
 _FEW_APS = 16  # up to here, cutting by signal gives tighter tiles than cutting by position
-# The work between two looks at Ctrl-C.
-_ROWS_A_STEP = 1 << 14
-_ENTRIES_A_STEP = 1 << 18
+# These bound the work between two checks for Ctrl-C.
+_ROWS_PER_STEP = 1 << 14
+_ENTRIES_PER_STEP = 1 << 18
 
 
 class Tiles(NamedTuple):
@@ -31,8 +32,8 @@ class Tiles(NamedTuple):
 
 
 def by_tile(values: Array, filler: float, dtype: DTypeLike) -> Array:
-    """A value for each member, in a row for each tile. The last row is filled up."""
-    table = aligned((-(-len(values) // WIDTH), WIDTH), dtype)
+    """Lay out one value for each member, with a row for each tile. `filler` pads the last row."""
+    table = aligned((math.ceil(len(values) / WIDTH), WIDTH), dtype)
     table.reshape(-1)[: len(values)] = values
     table.reshape(-1)[len(values) :] = filler
     return table
@@ -48,7 +49,7 @@ def tile_rows(table: Readings, members: Indices, dtype: DTypeLike) -> Tiles:
         present[codes] = True
         codes_of_steps.append(first_code + np.flatnonzero(present))
     row_codes = np.concatenate(codes_of_steps)
-    spans = np.searchsorted(row_codes, np.arange(-(-len(members) // WIDTH) + 1) * n_aps)
+    spans = np.searchsorted(row_codes, np.arange(math.ceil(len(members) / WIDTH) + 1) * n_aps)
 
     cells = aligned((len(row_codes), WIDTH), dtype)
     first_row = 0
@@ -62,9 +63,12 @@ def tile_rows(table: Readings, members: Indices, dtype: DTypeLike) -> Tiles:
 
 
 def _entries(table: Readings, members: Indices) -> Iterator[tuple[int, Ints, Ints, Floats]]:
-    """Some tiles at a time: the first code, and each entry's code from there, column and value."""
+    """Yield the members' entries, some tiles at a time.
+
+    Each step gives its first code, and then each entry's code relative to that, column and value.
+    """
     tile_cost = max(WIDTH * len(table.aps) // len(table), table.n_aps // 8, 1)
-    step = WIDTH * max(1, _ENTRIES_A_STEP // tile_cost)
+    step = WIDTH * max(1, _ENTRIES_PER_STEP // tile_cost)
     for start in range(0, len(members), step):
         chosen = members[start : start + step]
         slots = np.flatnonzero(chosen >= 0)
@@ -74,15 +78,17 @@ def _entries(table: Readings, members: Indices) -> Iterator[tuple[int, Ints, Int
         yield start // WIDTH * table.n_aps, codes, columns, rows.rss
 
 
-def alike_together(means: Readings, rows: Ints, xy: Floats, storey: Indices) -> Indices:
-    """`rows` in k-d tree order, so that a tile's members, and nearby tiles, are alike."""
+def kd_tree_order(means: Readings, rows: Ints, xy: Floats, floor: Indices) -> Indices:
+    """Sort `rows` as a k-d tree does, so that the members of a tile are similar."""
     if means.n_aps <= _FEW_APS:
         axes = np.ascontiguousarray(means.dense(0, np.float32)[rows].T)
     elif not xy.any():
         axes = _loudest_aps(means)[None, rows]
     else:
+        # Lay the floors side by side, with gaps between them.
         axes = np.ascontiguousarray(xy[rows].T)
-        axes[0] += storey[rows] * 2 * (np.ptp(axes, axis=1).max() or 1)  # storeys side by side
+        site_width = np.ptp(axes, axis=1).max() or 1
+        axes[0] += floor[rows] * 2 * site_width
     order = rows.astype(np.int32)
     pending = [(0, len(rows))]
     while pending:
@@ -91,7 +97,7 @@ def alike_together(means: Readings, rows: Ints, xy: Floats, storey: Indices) -> 
         unit = WIDTH
         while unit * WIDTH < stop - start:
             unit *= WIDTH
-        units = -(-(stop - start) // unit)
+        units = math.ceil((stop - start) / unit)
         if units < 2:
             continue
         part = axes[:, start:stop]
@@ -106,7 +112,8 @@ def alike_together(means: Readings, rows: Ints, xy: Floats, storey: Indices) -> 
 
 
 def _loudest_aps(means: Readings) -> Ints:
-    """What tells most about where a row lies, if it has no position."""
+    """Each row's strongest AP, which is the best guide to where a row without a position lies."""
+    # With the strength in the high bits and the AP in the low ones, a maximum finds both.
     loudest = reduce_rows(
         means, lambda aps, values: values.astype(np.int64) << 32 | aps, np.maximum
     )
@@ -116,10 +123,10 @@ def _loudest_aps(means: Readings) -> Ints:
 def reduce_rows(
     table: Readings, term: Callable[[Indices, Floats], Array], total: np.ufunc
 ) -> Array:
-    """For each row, none of them empty, the `total` of `term(aps, values)`."""
+    """Reduce `term(aps, values)` over each row with the ufunc `total`. No row may be empty."""
     parts = []
-    for first in range(0, len(table), _ROWS_A_STEP):
-        ends = table.offsets[first : first + _ROWS_A_STEP + 1]
+    for first in range(0, len(table), _ROWS_PER_STEP):
+        ends = table.offsets[first : first + _ROWS_PER_STEP + 1]
         entries = slice(ends[0], ends[-1])
         terms = term(table.aps[entries], table.rss[entries])
         parts.append(total.reduceat(terms, ends[:-1] - ends[0]))

@@ -17,7 +17,8 @@ __all__ = ["fit", "restore", "weighs_ages"]
 weighs_ages = False
 
 MAX_SCANS = 1_000_000
-MAX_STEPS = 5e10  # pairs of distinct scans to compare, times the readings of a scan
+# The most work for one fit: the pairs of distinct scans to compare, times the readings of a scan.
+MAX_STEPS = 5e10
 
 
 def fit(
@@ -28,6 +29,7 @@ def fit(
     no_match: str = "nearest",
     unheard_dbm: float = UNHEARD_DBM,
 ) -> Fitted:
+    """Build a rule for each training scan. docs/rough-sets.md describes the settings."""
     nearest = checks.choice("no_match", no_match, checks.NO_MATCH) == "nearest"
     unheard = unheard_level(unheard_dbm)
     require_within("vtrs", len(training.survey), MAX_SCANS, "scans")
@@ -35,7 +37,8 @@ def fit(
     if isinstance(k, str):
         if k != "auto":
             raise InputError(f'k must be "auto", a number or one number per AP, not {quoted(k)}')
-        k = chosen["k"] = best_threshold(training, nearest, unheard)
+        k = best_threshold(training, nearest, unheard)
+        chosen["k"] = k
     thresholds = checks.per_column(k, len(training.kept), "AP")
     checks.require_positive(thresholds, range(len(thresholds)) if np.size(k) > 1 else None)
     training.progress("building rules", 0.0)

@@ -21,7 +21,7 @@ from vtrs_fast.methods.ranking.answers import (
     set_probabilities,
     spread,
 )
-from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_known
+from vtrs_fast.methods.ranking.arguments import borrow_batch, readings_of, unpack_fitted
 from vtrs_fast.methods.ranking.best import keep_best
 from vtrs_fast.methods.vtrs.matcher import Part
 from vtrs_fast.roughset.distances import estimate_squares, nearest_of_all
@@ -42,7 +42,7 @@ def _rank_means(squares: Floats, best: Ints, best_squares: Floats) -> int:
 
 @njit
 def _put_first(winner: int, best: Ints, best_squares: Floats, found: int) -> None:
-    """Put the rules' class first, as near as the nearest mean."""
+    """Move the rules' class to the front of `best`, and give it the nearest mean's distance."""
     old_rank = 0
     while old_rank < found - 1 and best[old_rank] != winner:
         old_rank += 1
@@ -65,13 +65,13 @@ def match_scans(
     places: Indices,
     probabilities: Array,
 ) -> None:
-    """As a `MatchingKernel` calls it. `classifier` is `Classifier.packed`."""
+    """Match scans, as `MatchingKernel` describes. `classifier` is `Classifier.packed`."""
     batch = borrow_batch(offsets, aps, rss, matches, places, probabilities)
     packed, classifier = borrow(buffer), borrow(classifier)
-    known = unpack_known(packed, borrow(mean_aps), borrow(powers))
+    fitted = unpack_fitted(packed, borrow(mean_aps), borrow(powers))
     nearest = unpack(packed, Part.NEAREST, np.int64)[0] != 0
-    targets, ranking = known.targets, known.ranking
-    n_aps, unheard_dbm = known.n_aps, known.unheard_dbm
+    targets, ranking = fitted.targets, fitted.ranking
+    n_aps, unheard_dbm = fitted.n_aps, fitted.unheard_dbm
 
     cells = np.full(n_aps, unheard_dbm)
     strengths = np.zeros(n_aps)
@@ -104,8 +104,8 @@ def match_scans(
         match[X] = targets[winner]["x"]
         match[Y] = targets[winner]["y"]
         match[PLACE] = targets[winner]["place"]
-        match[MISMATCH] = mismatch(known, winner, strengths, heard)
-        if matched:  # a rule admits no rival
+        match[MISMATCH] = mismatch(fitted, winner, strengths, heard)
+        if matched:  # A matching rule names one class, and the paper gives no alternatives.
             match[FLOOR_PROBABILITY] = 1.0
             match[LABEL_PROBABILITY] = 1.0
         else:
@@ -115,7 +115,7 @@ def match_scans(
             set_probabilities(targets, ranking, best, best_squares, rivals, winner, match)
         if batch.places.shape[1]:
             _put_first(winner, best, best_squares, found)
-            add_candidates(known, best, best_squares, found, 1.0, batch, scan)
+            add_candidates(fitted, best, best_squares, found, 1.0, batch, scan)
         for ap in heard:
             cells[ap] = unheard_dbm
             strengths[ap] = 0

@@ -1,4 +1,4 @@
-"""A survey's rules, and the places that their classes stand for."""
+"""The fitted `vtrs` method: a survey's rules, and the places that their classes stand for."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -9,7 +9,7 @@ from vtrs_fast._util.parallel import budget
 from vtrs_fast.arrays import Array, Floats, Indices, StoredArrays, frozen, grouped
 from vtrs_fast.errors import LimitError
 from vtrs_fast.methods.protocol import Evidence, Runner
-from vtrs_fast.methods.ranking.known import FIRST_OWN_PART
+from vtrs_fast.methods.ranking.layout import FIRST_OWN_PART
 from vtrs_fast.methods.ranking.matcher import MatchingKernel
 from vtrs_fast.methods.settings import WEAKEST_DBM
 from vtrs_fast.methods.targets import (
@@ -28,13 +28,15 @@ from vtrs_fast.survey.survey import Survey
 
 
 class Part(IntEnum):
-    """Of the kernel's buffer."""
+    """This method's own part of the kernel's buffer."""
 
     NEAREST = FIRST_OWN_PART  # 1 if `no_match` is "nearest"
 
 
 @dataclass(frozen=True)
 class RuleMatcher:
+    """Matches scans by Algorithm 2. `nearest` is true if `no_match` is "nearest"."""
+
     classifier: Classifier
     classes: Targets
     strengths: Means  # each class's mean, for the mismatch
@@ -56,7 +58,9 @@ class RuleMatcher:
         step, ranked = self.classifier.rank_classes(scan, self.nearest)
         places = self.classes.place[[each.label for each in ranked]].astype(np.int64)
         note = f"The first place wins with a degree of {ranked[0].degree:.3g}: {REASONS[step]}."
-        return Evidence(note, places, np.eye(1, len(places))[0])
+        weights = np.zeros(len(places))
+        weights[0] = 1
+        return Evidence(note, places, weights)
 
     def arrays(self) -> dict[str, Array]:
         return {
@@ -81,7 +85,7 @@ def restore(stored: StoredArrays, n_aps: int, n_places: int, /) -> RuleMatcher:
 
 
 class Learner:
-    """Makes a survey's matcher for any thresholds."""
+    """Builds a survey's rules for any thresholds. Work that needs no thresholds is done once."""
 
     def __init__(self, survey: Survey, nearest: bool, unheard_dbm: float, threads: int) -> None:
         readings, classes = survey.readings, survey.classes
@@ -89,21 +93,27 @@ class Learner:
             self._table = Table.of_sparse(*readings.arrays, np.full(readings.n_aps, unheard_dbm))
         else:
             self._table = Table.of(readings.dense(unheard_dbm))
-        self._labels, self._threads = classes.of_scan, threads
-        strengths = mean_strengths(readings, classes, unheard_dbm)
-        targets = Targets.of(survey, classes)._replace(ranking=Ranking(rivals=5))
-        self._fixed = (targets, strengths, nearest, unheard_dbm)
+        self._labels = classes.of_scan
+        self._threads = threads
+        self._strengths = mean_strengths(readings, classes, unheard_dbm)
+        self._targets = Targets.of(survey, classes)._replace(ranking=Ranking(rivals=5))
+        self._nearest = nearest
+        self._unheard_dbm = unheard_dbm
 
     def learn(self, k: Floats, max_steps: float) -> RuleMatcher:
-        table, engine = self._table, Native(self._table, k, self._labels, self._threads)
+        """Build the rules, or raise `LimitError` if that would take over `max_steps`."""
+        table = self._table
+        engine = Native(table, k, self._labels, self._threads)
         pairs = engine.granules.estimate_join_work(budget(self._threads))
-        most = max_steps * table.rows / len(table.values)
-        if pairs > most:
+        max_pairs = max_steps * table.rows / len(table.values)
+        if pairs > max_pairs:
             raise LimitError(
                 f"with this k, about {pairs:.2g} pairs of scans must be compared, and vtrs takes "
-                f'at most {most:.2g} here: use a smaller k, or the default method, "graded"'
+                f'at most {max_pairs:.2g} here: use a smaller k, or the default method, "graded"'
             )
         rules = Rules(self._labels, engine.quality.credibility, engine.quality.support)
         metric = Metric.euclidean(table.width)
         classifier = Classifier.of(table, engine.granules, rules, frozen(k), metric)
-        return RuleMatcher(classifier, *self._fixed)
+        return RuleMatcher(
+            classifier, self._targets, self._strengths, self._nearest, self._unheard_dbm
+        )

@@ -1,4 +1,4 @@
-"""What every kernel needs to turn ranked targets into an answer, and where it finds that."""
+"""The data that every kernel needs to turn ranked targets into a match, and its layout."""
 
 from enum import IntEnum, auto
 from typing import NamedTuple
@@ -14,7 +14,7 @@ TARGET = np.dtype(
         ("x", np.float64),
         ("y", np.float64),
         ("place", np.int32),
-        ("storey", np.int32),
+        ("floor", np.int32),
         ("label", np.int32),
     ],
     align=True,
@@ -31,19 +31,19 @@ CONSTANTS = np.dtype(
 )
 
 
-class KnownPart(IntEnum):
-    """The first parts of a kernel's buffer."""
+class CommonPart(IntEnum):
+    """The first parts of every kernel's buffer."""
 
     CONSTANTS = 0
     TARGETS = auto()
     MEAN_OFFSETS = auto()
 
 
-FIRST_OWN_PART = len(KnownPart)  # a method numbers its own parts from here
+FIRST_OWN_PART = len(CommonPart)  # a method numbers its own parts from here
 
 
-class KnownTargets(NamedTuple):
-    """As a kernel holds it."""
+class FittedTargets(NamedTuple):
+    """The targets, their means and the model's constants, as a kernel holds them."""
 
     targets: Array  # a `TARGET` record for each
     mean_offsets: Ints
@@ -54,15 +54,16 @@ class KnownTargets(NamedTuple):
     ranking: Ranking
 
 
-def known_parts(targets: Targets, means: Means, unheard_dbm: float) -> dict[int, Array]:
+def common_parts(targets: Targets, means: Means, unheard_dbm: float) -> dict[int, Array]:
+    """The arrays that `CommonPart` names, ready for `pack`."""
     x, y = targets.xy.T
     ranking = targets.ranking._asdict()
     return {
-        KnownPart.CONSTANTS: records(
+        CommonPart.CONSTANTS: records(
             CONSTANTS, n_aps=means.n_aps, unheard_dbm=unheard_dbm, **ranking
         ),
-        KnownPart.TARGETS: records(
-            TARGET, x=x, y=y, place=targets.place, storey=targets.storey, label=targets.label
+        CommonPart.TARGETS: records(
+            TARGET, x=x, y=y, place=targets.place, floor=targets.floor, label=targets.label
         ),
-        KnownPart.MEAN_OFFSETS: means.offsets,
+        CommonPart.MEAN_OFFSETS: means.offsets,
     }
