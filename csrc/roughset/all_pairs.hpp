@@ -9,7 +9,7 @@ namespace vtrs {
 // A dense table laid out for vectors. Each panel holds some rows, column after column.
 struct Panels {
     static constexpr size_t kRows = 8;  // one for each lane
-    // So many rows meet a panel at once, which makes the most of each load.
+    // This many rows are compared with a panel at once, so that each load is used many times.
     static constexpr size_t kGroupRows = 4;
 
     Panels(const Table& table, const Buffer<double>& k, Executor& executor);
@@ -21,7 +21,7 @@ struct Panels {
     size_t width;
     Buffer<double> k;
     bool one_k;            // whether all columns have the same threshold
-    Buffer<double> cells;  // zeros fill the last panel up
+    Buffer<double> cells;  // the last panel is padded with zeros
 };
 
 class AllPairs {

@@ -44,7 +44,7 @@ class Comparison {
         return count;
     }
 
-    // Only those in related lanes are of use.
+    // Only the results in related lanes are meaningful.
     Doubles degrees(size_t row, size_t panel) const {
         if (table_.one_k) return Doubles::load(margins_[row][panel]) / table_.k[0];
         Doubles least = 1;
@@ -134,7 +134,7 @@ void list_rows(const Panels& table, size_t first_row, const std::int64_t* offset
                 const size_t count = bit_count(related);
                 if (next + Panels::kRows <= end) {
                     store_pairs(found, related, first_column, columns + next, degrees + next);
-                } else {  // what follows belongs to the next row
+                } else {  // the memory after it belongs to the next row
                     Column last_columns[Panels::kRows];
                     double last_degrees[Panels::kRows];
                     store_pairs(found, related, first_column, last_columns, last_degrees);

@@ -1,5 +1,5 @@
-// All that knows of Python. vtrs_fast.roughset checks what users and files give, and allocations
-// that may not fit; the core trusts the tables and the numbers that it is then given.
+// The Python bindings, which are the only part of the core that uses Python. The core trusts its
+// arguments: vtrs_fast.roughset has checked them, and that large allocations will fit in memory.
 #include "common/bindings.hpp"
 
 #include "roughset/reduction.hpp"
@@ -13,7 +13,7 @@ namespace {
 using Floats = Buffer<double>;
 using Ids = Buffer<Id>;
 using Offsets = Buffer<std::int64_t>;
-using Parts = std::tuple<Floats, Offsets, Ids, Floats>;  // of a table
+using Parts = std::tuple<Floats, Offsets, Ids, Floats>;  // the arrays of a table
 
 Table table_of(const Parts& parts) {
     const auto& [values, offsets, columns, background] = parts;
@@ -42,21 +42,21 @@ void bind_granules(py::module_& module) {
                                                          index.leaves, index.first_child,
                                                          index.boxes);
                                })
-        .def("around",
+        .def("granule",
              [](Self self, Floats values, Ids columns) {
                  require(values.size() == columns.size());
                  Executor executor(1);
-                 return self.around({values.begin(), columns.begin(), values.size()}, executor);
+                 return self.granule({values.begin(), columns.begin(), values.size()}, executor);
              })
         .def("estimate_join_work",
              [](Self self, Budget budget) {
                  require(self.rows() > 0);
                  return run(budget, &Granules::estimate_join_work, self);
              })
-        .def("judge",
+        .def("rule_quality",
              [](Self self, Ids class_of_row, Budget budget) {
                  require(class_of_row.size() == self.rows());
-                 return run(budget, &Granules::judge, self, class_of_row);
+                 return run(budget, &Granules::rule_quality, self, class_of_row);
              })
         .def("upper_membership", [](Self self, Ids inside, Budget budget) {
             return run(budget, &Granules::upper_membership, self, inside);

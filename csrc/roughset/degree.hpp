@@ -9,9 +9,9 @@
 
 namespace vtrs {
 
-// With `kDivide`, Eq. 1 for one column, where it is positive. Without, the *margin* k - |u - v|,
-// which has the same sign. If all columns have one k, a degree is the least margin over k, to the
-// last bit, since rounding keeps order.
+// The *margin* of one column is k - |u - v|. With `kDivide` it is divided by k, which gives Eq. 1
+// wherever it is positive. If all columns have the same k, only the least margin need be divided.
+// That gives the same bits, since rounding keeps the order of numbers.
 template <bool kDivide>
 double margin(double u, double v, double k) {
     return kDivide ? (k - std::abs(u - v)) / k : k - std::abs(u - v);
@@ -26,7 +26,7 @@ class Degrees {
             cells_.push_back({table.background[j], -1});
     }
 
-    // For each n, R(u(n), rows[n]) if it is positive, and otherwise a number that is not.
+    // For each n, R(u(n), rows[n]) if it is positive, and otherwise 0 or a negative number.
     template <class Own>
     void measure(Own u, const Id* rows, size_t count, double* degrees) {
         if (!one_k_) return least_margins<true>(u, rows, count, degrees);
@@ -41,7 +41,7 @@ class Degrees {
     // A column of the sparse row u.
     struct Cell {
         double value;
-        Id last_row;  // of those compared that have this column
+        Id last_row;  // the last compared row that has this column
     };
 
     template <bool kDivide, class Own>
@@ -51,18 +51,19 @@ class Degrees {
         if (table_.sparse()) {
             for (size_t n = 0; n < count;) {
                 const Row own = u(n);
-                for (size_t at = 0; at < own.size; ++at)
-                    cells_[own.columns[at]].value = own.values[at];
+                for (size_t entry = 0; entry < own.size; ++entry)
+                    cells_[own.columns[entry]].value = own.values[entry];
                 for (; n < count && u(n).values == own.values && u(n).size == own.size; ++n)
                     margins[n] = sparse_margin<kDivide>(own, rows[n]);
-                for (size_t at = 0; at < own.size; ++at)
-                    cells_[own.columns[at]].value = table_.background[own.columns[at]];
+                for (size_t entry = 0; entry < own.size; ++entry)
+                    cells_[own.columns[entry]].value = table_.background[own.columns[entry]];
             }
         } else if (width < kLanes) {
             for (size_t n = 0; n < count; ++n) {
                 const double *a = u(n).values, *b = values + rows[n] * width;
-                const auto at = [&](size_t j) { return margin<kDivide>(a[j], b[j], k_[j]); };
-                margins[n] = lesser(at(0), lesser(at(width / 2), at(width - 1)));
+                const auto margin_at = [&](size_t j) { return margin<kDivide>(a[j], b[j], k_[j]); };
+                margins[n] =
+                    lesser(margin_at(0), lesser(margin_at(width / 2), margin_at(width - 1)));
             }
         } else {
             for (size_t n = 0; n < count; ++n)
@@ -75,7 +76,7 @@ class Degrees {
         const auto margin_at = [&](size_t j) { return margin<kDivide>(u[j], v[j], k_[j]); };
         double least = DBL_MAX;
         for (size_t j = 0; j < width && least > 0; j += 2 * kLanes) {
-            // At the row's end the two vectors overlap, which a minimum does not mind.
+            // At the row's end the two vectors overlap, which does not change a minimum.
             const size_t a = std::min(j, width - kLanes), b = std::min(j + kLanes, width - kLanes);
             double lanes[kLanes];
             VTRS_LANES
@@ -91,17 +92,17 @@ class Degrees {
     double sparse_margin(Row u, Id number) {
         const Row v = table_.row(number);
         double least = kDivide ? 1 : DBL_MAX;
-        for (size_t at = 0; at < v.size; ++at) {
-            const Id j = v.columns[at];
-            least = lesser(least, margin<kDivide>(cells_[j].value, v.values[at], k_[j]));
+        for (size_t entry = 0; entry < v.size; ++entry) {
+            const Id j = v.columns[entry];
+            least = lesser(least, margin<kDivide>(cells_[j].value, v.values[entry], k_[j]));
             if (least <= 0) return least;
             cells_[j].last_row = number;
         }
-        for (size_t at = 0; at < u.size && least > 0; ++at) {
-            const Id j = u.columns[at];
-            const double either[] = {table_.background[j], u.values[at]};
+        for (size_t entry = 0; entry < u.size && least > 0; ++entry) {
+            const Id j = u.columns[entry];
+            const double either[] = {table_.background[j], u.values[entry]};
             const double other = either[cells_[j].last_row == number];
-            least = lesser(least, margin<kDivide>(u.values[at], other, k_[j]));
+            least = lesser(least, margin<kDivide>(u.values[entry], other, k_[j]));
         }
         return least;
     }

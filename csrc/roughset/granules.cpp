@@ -26,7 +26,7 @@ size_t collect(const Members& members, Row row, Search& search, GranuleSorter& s
 Granules Granules::of(const Table& table, const Buffer<double>& k, Executor& executor) {
     const Buffer<Id> first_of = table.first_equals(executor), pattern_of(table.rows());
     size_t patterns = 0;
-    executor.in_order(table.rows(), [&](size_t i) {  // `pattern_of` is spare as yet
+    executor.in_order(table.rows(), [&](size_t i) {  // `pattern_of` is scratch space here
         patterns += (pattern_of[patterns] = first_of[i]) == static_cast<Id>(i);
     });
     const Index index(table, Buffer<Id>::borrowed(pattern_of.begin(), patterns), k, executor);
@@ -35,7 +35,7 @@ Granules Granules::of(const Table& table, const Buffer<double>& k, Executor& exe
     return {index, pattern_of, Members(pattern_of, patterns, executor)};
 }
 
-std::tuple<Buffer<Id>, Buffer<double>> Granules::around(Row row, Executor& executor) const {
+std::tuple<Buffer<Id>, Buffer<double>> Granules::granule(Row row, Executor& executor) const {
     GranuleSorter sorter(rows());
     Search search(index, executor);
     const Buffer<Id> related(collect(members, row, search, sorter));
@@ -45,7 +45,8 @@ std::tuple<Buffer<Id>, Buffer<double>> Granules::around(Row row, Executor& execu
 }
 
 double Granules::estimate_join_work(Executor& executor) const {
-    constexpr double kMissCost = 0.25;  // a node's is about that of a related pair
+    // A related pair or a visited node costs 1, and an unrelated pair costs this.
+    constexpr double kMissCost = 0.25;
     const size_t sampled = std::min<size_t>(patterns(), 128);
     std::vector<double> costs(sampled);
     search_each(index, sampled, 1, executor, [&](Search& search, size_t n) {
@@ -58,7 +59,7 @@ double Granules::estimate_join_work(Executor& executor) const {
 }
 
 Buffer<std::int64_t> Granules::count_pairs(Executor& executor) const {
-    const Buffer<Id> sizes(patterns(), 0);  // less the pattern's own rows
+    const Buffer<Id> sizes(patterns(), 0);  // without the pattern's own rows
     join(index, executor, kEveryLeaf, [&](Id u, Id v, double degree) {
         sizes[u] += (degree > 0) * members.count(v), sizes[v] += (degree > 0) * members.count(u);
     });
@@ -105,20 +106,22 @@ Buffer<Id> Granules::classes_of_patterns(const Buffer<Id>& class_of_row, Executo
 
 // A row's lower membership in a class other than its own is 0, since R(u, u) = 1. So Eq. 6 needs
 // only the closest row of another class, and Eq. 9 only that and the related rows of its own.
-std::tuple<Buffer<double>, Buffer<double>, Buffer<std::int64_t>> Granules::judge(
+std::tuple<Buffer<double>, Buffer<double>, Buffer<std::int64_t>> Granules::rule_quality(
     const Buffer<Id>& class_of_row, Executor& executor) const {
     const Buffer<Id> labels = classes_of_patterns(class_of_row, executor);
     const Buffer<double> membership(patterns());
     const Buffer<std::int64_t> support(patterns());
     executor.in_order(patterns(), [&](size_t u) {
-        membership[u] = labels[u] != kMixed, support[u] = members.count(u);
+        membership[u] = labels[u] == kMixed ? 0 : 1;
+        support[u] = members.count(u);
     });
-    // A leaf's related pairs of one class. If they are few, keeping them spares a second join.
+    // A leaf's related pairs of one class. If they are few, keeping them saves a second join.
     constexpr size_t kMostKept = 16 * kFanOut;
     std::vector<std::vector<std::tuple<Id, Id, double>>> kept(index.leaves);
     join(index, executor, kEveryLeaf, [&](Id u, Id v, double degree) {
         if (degree <= 0) return;
-        support[u] += members.count(v), support[v] += members.count(u);
+        support[u] += members.count(v);
+        support[v] += members.count(u);
         if (labels[u] != labels[v]) {
             membership[u] = lesser(membership[u], 1 - degree);
             membership[v] = lesser(membership[v], 1 - degree);
@@ -128,15 +131,17 @@ std::tuple<Buffer<double>, Buffer<double>, Buffer<std::int64_t>> Granules::judge
     });
 
     const auto credibility = Buffer<double>::copy_of(membership);
-    const auto weigh = [&](Id u, Id v, double degree) {
+    const auto lower_credibility = [&](Id u, Id v, double degree) {
         credibility[u] = lesser(credibility[u], greater(1 - degree, membership[v]));
         credibility[v] = lesser(credibility[v], greater(1 - degree, membership[u]));
     };
     executor.in_order(index.leaves, [&](size_t leaf) {
-        for (const auto& pair : kept[leaf]) std::apply(weigh, pair);
+        for (const auto& pair : kept[leaf]) std::apply(lower_credibility, pair);
     });
     // A pair of two classes changes nothing here, as it has set both memberships.
-    join(index, executor, [&](size_t leaf) { return kept[leaf].size() == kMostKept; }, weigh);
+    join(
+        index, executor, [&](size_t leaf) { return kept[leaf].size() == kMostKept; },
+        lower_credibility);
     return {membership, credibility, support};
 }
 

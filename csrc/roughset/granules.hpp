@@ -10,7 +10,7 @@
 
 namespace vtrs {
 
-constexpr Id kMixed = -1;  // the class of a pattern whose rows disagree
+constexpr Id kMixed = -1;  // the class of a pattern whose rows have different labels
 
 struct Granules {
     static Granules of(const Table& table, const Buffer<double>& k, Executor& executor);
@@ -19,10 +19,10 @@ struct Granules {
     size_t patterns() const { return index.rows.size(); }
 
     // Eq. 3, for a row in the table's layout: the related rows, ascending, and their degrees.
-    std::tuple<Buffer<Id>, Buffer<double>> around(Row row, Executor& executor) const;
+    std::tuple<Buffer<Id>, Buffer<double>> granule(Row row, Executor& executor) const;
 
-    // The work of joining the patterns, in comparisons of two related ones. It is taken from a
-    // sample, and is on the low side.
+    // Estimate the work of finding all related patterns, in units of one comparison. It comes from
+    // a sample, and tends to be too low.
     double estimate_join_work(Executor& executor) const;
 
     // The relation as CSR: first its rows() + 1 offsets, then the rest.
@@ -33,15 +33,16 @@ struct Granules {
 
     Buffer<Id> classes_of_patterns(const Buffer<Id>& class_of_row, Executor& executor) const;
 
-    // For each pattern: Eq. 6 in its own class (in any other it is 0), Eq. 9 and Eq. 10.
-    std::tuple<Buffer<double>, Buffer<double>, Buffer<std::int64_t>> judge(
+    // For each pattern: its lower membership in its own class (Eq. 6), its rule's credibility
+    // (Eq. 9) and its rule's support (Eq. 10).
+    std::tuple<Buffer<double>, Buffer<double>, Buffer<std::int64_t>> rule_quality(
         const Buffer<Id>& class_of_row, Executor& executor) const;
 
-    // Eq. 7 for each pattern, in the class whose rows have the patterns `inside`.
+    // Each pattern's upper membership (Eq. 7) in the class whose rows have the patterns `inside`.
     Buffer<double> upper_membership(const Buffer<Id>& inside, Executor& executor) const;
 
     Index index;            // of the patterns; `index.rows` has the first row of each
-    Buffer<Id> pattern_of;  // each row
+    Buffer<Id> pattern_of;  // for each row
     Members members;        // the rows of each pattern
 };
 

@@ -17,24 +17,30 @@ Item item_of(size_t row, float key) {
     return Item{bits ^ (-(bits >> 31) | 0x80000000u)} << 32 | row;
 }
 
-// std::nth_element for distinct items, without the branch that it mispredicts for every other one.
+// std::nth_element for distinct items, without its branch that is mispredicted half of the time.
 void select(Item* first, Item* nth, Item* last, Executor& executor) {
     while (last - first > 2) {
-        const size_t third = (last - first) / 3, at = pick(third, third);
-        const Item a = first[at], b = first[third + at], c = first[2 * third + at];
+        const size_t third = (last - first) / 3;
+        const size_t offset = pick(third, third);
+        const Item a = first[offset], b = first[third + offset], c = first[2 * third + offset];
         const Item pivot = greater(lesser(a, b), lesser(greater(a, b), c));
         Item* middle = first;
         for (Item* next = first; next != last; ++next) {
             std::swap(*next, *middle);
             middle += *middle < pivot;
         }
-        (nth < middle ? last : first) = middle;
+        if (nth < middle) {
+            last = middle;
+        } else {
+            first = middle;
+        }
         if (third > 1 << 16) executor.check();
     }
     std::sort(first, last);
 }
 
-// Part some items along their widest key, into halves that fill whole nodes. Return the second.
+// Split items along their widest key, into halves that fill whole nodes. Return where the second
+// half starts.
 Item* cut(Item* first, Item* last, const Buffer<float>& keys, size_t count, Executor& executor) {
     constexpr size_t kSample = 32;
     const size_t size = last - first;
@@ -42,7 +48,8 @@ Item* cut(Item* first, Item* last, const Buffer<float>& keys, size_t count, Exec
     const float* before = &keys[row_of(*first) * count];
     for (size_t n = 0; n < kSample; ++n) {
         const float* own = &keys[row_of(first[pick(n, size)]) * count];
-        for (size_t key = 0; key < count; ++key)  // roots, so that a few outliers do not decide
+        // Square roots keep a few outliers from deciding.
+        for (size_t key = 0; key < count; ++key)
             spreads[key] += std::sqrt(std::abs(own[key] - before[key]));
         before = own;
     }
@@ -64,9 +71,8 @@ void cut_into_leaves(Item* first, Item* last, const Buffer<float>& keys, size_t 
     cut_into_leaves(middle, last, keys, count, executor);
 }
 
-// Order rows as a k-d tree does, so that each kFanOut of them, each kFanOut such and so on are
-// alike.
-Buffer<Item> alike_together(const Buffer<float>& keys, size_t count, Executor& executor) {
+// Order rows as a k-d tree does, so that the rows under each node of the index are similar.
+Buffer<Item> kd_tree_order(const Buffer<float>& keys, size_t count, Executor& executor) {
     const Buffer<Item> items(keys.size() / count);
     executor.in_order(items.size(), [&](size_t i) { items[i] = i; });
     constexpr std::ptrdiff_t kCached = 4096;  // larger parts are cut level by level
@@ -102,14 +108,14 @@ Index::Index(const Table& source, const Buffer<Id>& chosen, const Buffer<double>
             row_keys[i * count + key] = static_cast<float>(own[key]);
     });
     fractional = fractions;
-    const Buffer<Item> order = alike_together(row_keys, count, executor);
+    const Buffer<Item> order = kd_tree_order(row_keys, count, executor);
     executor.in_order(size, [&](size_t i) { rows[i] = chosen[row_of(order[i])]; });
     table = source.take(rows, executor);
 
     std::vector<Id> firsts{0};
     for (size_t row = kFanOut; row < size; row += kFanOut) firsts.push_back(static_cast<Id>(row));
     leaves = firsts.size();
-    std::vector<size_t> levels{0, leaves};  // where each starts
+    std::vector<size_t> levels{0, leaves};  // the first node of each level
     do {
         for (size_t child = levels.end()[-2]; child < levels.back(); child += kFanOut)
             firsts.push_back(static_cast<Id>(child));
@@ -127,14 +133,17 @@ Index::Index(const Table& source, const Buffer<Id>& chosen, const Buffer<double>
     for (size_t level = 1; level + 1 < levels.size(); ++level) {
         const size_t start = levels[level];
         executor.each(levels[level + 1] - start, kFanOut * kFanOut * count, [&](size_t n) {
-            for (size_t at = 0; at < count * kFanOut; ++at) {
-                const size_t child = first_child[start + n] + at % kFanOut, key = at / kFanOut;
+            for (size_t slot = 0; slot < count * kFanOut; ++slot) {
+                const size_t child = first_child[start + n] + slot % kFanOut;
+                const size_t key = slot / kFanOut;
                 float low = INFINITY, high = -INFINITY;
                 for (size_t lane = key * kFanOut; lane < (key + 1) * kFanOut; ++lane) {
                     if (child >= start || lows(child)[lane] == INFINITY) break;
-                    low = lesser(low, lows(child)[lane]), high = greater(high, highs(child)[lane]);
+                    low = lesser(low, lows(child)[lane]);
+                    high = greater(high, highs(child)[lane]);
                 }
-                lows(start + n)[at] = low, highs(start + n)[at] = high;
+                lows(start + n)[slot] = low;
+                highs(start + n)[slot] = high;
             }
         });
     }

@@ -17,13 +17,13 @@ struct Index {
 
     size_t nodes() const { return first_child.size(); }
 
-    // Key after key, the least and the greatest in each child. A leaf's children are rows, in which
-    // those are the same. An empty lane starts at infinity.
+    // For each key, the least and the greatest value in each child of a node. A leaf's children are
+    // rows, so the two are equal there. An empty lane has a least value of infinity.
     float* lows(size_t node) const { return boxes.begin() + node * keys.count * kFanOut; }
     float* highs(size_t node) const { return lows(node < leaves ? node : node + nodes() - leaves); }
 
     Keys keys;
-    std::uint64_t fractional = 0;  // a bit for each key that a fraction went into, in any row
+    std::uint64_t fractional = 0;  // a bit for each key that some non-integer cell contributes to
     Buffer<Id> rows;               // where each row of `table` stood in the source
     Table table;
     size_t leaves;

@@ -21,11 +21,11 @@ struct Kernels {
     size_t (*list_tile)(const RoundedTable& table, size_t a, size_t b, TileWorkspace& work);
 };
 
-// Both give the same bits.
+// Both sets of kernels give the same bits.
 extern const Kernels kBaselineKernels;
 extern const Kernels kAvx2Kernels;
 
-// Those that suit this processor.
+// The kernels that suit this processor.
 const Kernels& kernels();
 
 }  // namespace vtrs

@@ -24,9 +24,9 @@ Keys::Keys(const Table& table, const Buffer<double>& thresholds)
     // The columns in which most rows are far from the origin come first.
     std::vector<double> departures(table.width());
     for (const Row& row : sample) {
-        for (size_t at = 0; at < row.size; ++at) {
-            const Id j = row.columns[at];
-            departures[j] += lesser(std::abs(row.values[at] - origins[j]) / k[j], 2.0);
+        for (size_t entry = 0; entry < row.size; ++entry) {
+            const Id j = row.columns[entry];
+            departures[j] += lesser(std::abs(row.values[entry] - origins[j]) / k[j], 2.0);
         }
     }
     std::vector<Id> order(table.width());

@@ -1,4 +1,5 @@
-// The few numbers by which the index knows a row. Between two rows, none differs by over 1 - R.
+// Keys: the few numbers that stand for a row in the index. The keys of two rows differ by at most
+// 1 - R, so rows with distant keys are not related.
 #pragma once
 
 #include <cfloat>
@@ -13,19 +14,21 @@ constexpr size_t kMaxKeys = 48;
 constexpr double kFurthestKey = 1e30;
 constexpr float kKeyRounding = 0x1p-21f;
 
-// A dense table's keys are its most selective columns, from their medians and in units of k. A
-// sparse table has no selective column, so its columns are dealt into groups, and a key is the
-// largest departure from the background in a group, which moves no more than its terms do.
+// A dense table's keys are its most selective columns, minus their medians and in units of k. A
+// sparse table has no selective column, so its columns are divided into groups. A key is then the
+// largest difference from the background in a group. Between two rows, such a maximum differs no
+// more than its terms do.
 struct Keys {
     Keys(const Table& table, const Buffer<double>& thresholds);
 
-    // Write a row's keys, and one to spare. Return a bit for each that a fraction went into.
+    // Write a row's keys, and one more as scratch. Return a bit for each key that a non-integer
+    // cell contributes to.
     std::uint64_t of(Row row, double* keys) const {
         std::uint64_t fractional = 0;
         std::fill_n(keys, count + 1, 0.0);
-        for (size_t at = 0; at < row.size; ++at) {
-            const Id j = row.columns[at];
-            const double value = row.values[at];
+        for (size_t entry = 0; entry < row.size; ++entry) {
+            const Id j = row.columns[entry];
+            const double value = row.values[entry];
             const double moved = within(within(value - origins[j], DBL_MAX) / k[j], kFurthestKey);
             keys[key_of[j]] = grouped ? greater(keys[key_of[j]], std::abs(moved)) : moved;
             fractional |= std::uint64_t{value != std::floor(value)} << key_of[j];
@@ -36,7 +39,7 @@ struct Keys {
     bool grouped;
     size_t count;
     Buffer<double> k, origins;
-    Buffer<Id> key_of;  // each column; `count` if it has none
+    Buffer<Id> key_of;  // for each column; `count` if it has none
     // How far related rows can differ in each key if they hold whole numbers, which are often
     // exactly k apart.
     double whole_reach[kMaxKeys + 1] = {};

@@ -22,11 +22,12 @@ Reduction::Reduction(const Granules& granules, const Buffer<Id>& class_of_row, E
     const Table& table = granules.index.table;
     executor.each(patterns(), 4 * width(), [&](size_t u) {
         const Id source = by_class.begin(0)[u];
-        labels_[u] = groups[source] + kMixed, copies_[u] = granules.members.count(source);
+        labels_[u] = groups[source] + kMixed;
+        copies_[u] = granules.members.count(source);
         const Row row = table.row(source);
         for (size_t j = 0; j < width(); ++j) cells_[j * patterns() + u] = table.background[j];
-        for (size_t at = 0; at < row.size; ++at)
-            cells_[row.columns[at] * patterns() + u] = row.values[at];
+        for (size_t entry = 0; entry < row.size; ++entry)
+            cells_[row.columns[entry] * patterns() + u] = row.values[entry];
     });
     executor.each(width(), 64 * patterns(), [&](size_t j) { find_rivals_along(j, executor); });
 }
@@ -43,17 +44,23 @@ void Reduction::find_rivals_along(size_t j, Executor& executor) {
     });
     std::vector<double> degrees(patterns(), 0);
     std::vector<Id> rivals(patterns(), 0);
-    for (int way = 0; way < 2; ++way, std::reverse(order.begin(), order.end())) {
+    for (int pass = 0; pass < 2; ++pass) {
         Id before = order[0], rival = -1;
         for (const Id u : order) {
             if (labels_[before] != labels_[u]) rival = before;
             const double degree = rival < 0 ? 0 : margin<true>(values[u], values[rival], k_[j]);
-            if (degree > degrees[u]) degrees[u] = degree, rivals[u] = rival;
+            if (degree > degrees[u]) {
+                degrees[u] = degree;
+                rivals[u] = rival;
+            }
             before = u;
         }
+        std::reverse(order.begin(), order.end());
     }
-    for (size_t u = 0; u < patterns(); ++u)
-        degrees_[u * width() + j] = degrees[u], rivals_[u * width() + j] = rivals[u];
+    for (size_t u = 0; u < patterns(); ++u) {
+        degrees_[u * width() + j] = degrees[u];
+        rivals_[u * width() + j] = rivals[u];
+    }
 }
 
 Buffer<double> Reduction::dependencies(Executor& executor) const {
@@ -73,7 +80,7 @@ Buffer<double> Reduction::dependencies(Executor& executor) const {
     return with_column;
 }
 
-// One thread's share of bringing the rivals up to date, once a column has been chosen.
+// Updates the closest rivals after a column has been chosen. Each thread has one.
 class Reduction::RivalSearch {
   public:
     // `chosen` is the relation on the chosen columns, and a *group* is one of its patterns.
@@ -87,9 +94,11 @@ class Reduction::RivalSearch {
 
     void update(size_t u, size_t added) {
         if (owner_.labels_[u] == kMixed) return;
-        u_ = u, degrees_ = &owner_.degrees_[u * owner_.width()];
+        u_ = u;
+        degrees_ = &owner_.degrees_[u * owner_.width()];
         rivals_ = &owner_.rivals_[u * owner_.width()];
-        const double closest = std::exchange(degrees_[added], 0), k = owner_.k_[added];
+        const double closest = std::exchange(degrees_[added], 0);
+        const double k = owner_.k_[added];
         const double* const values = owner_.column(added);
         for (size_t j = 0; j < owner_.width(); ++j) {
             const double ceiling = lesser(degrees_[j], closest);
@@ -100,12 +109,16 @@ class Reduction::RivalSearch {
 
         // Look in ever wider rings, until no rival further out could be closer in an open column.
         const double step = 1 / std::sqrt(static_cast<double>(owner_.patterns()));
-        for (double inner = 1, share = 1 - closest; !open_.empty();) {
+        double inner = 1;
+        double radius = 1 - closest;
+        while (!open_.empty()) {
             double least = 1;
             for (const Open& open : open_) least = lesser(least, degrees_[open.column]);
-            const double outer = greater(least, 1 - (share = 1.5 * share + step));
+            radius = 1.5 * radius + step;
+            const double outer = greater(least, 1 - radius);
             search_ring(outer, inner);
-            weigh_met(inner = outer);
+            compare_found(outer);
+            inner = outer;
         }
     }
 
@@ -114,49 +127,53 @@ class Reduction::RivalSearch {
         size_t column;
         double ceiling;  // no rival's degree is above it
     };
-    struct Met {
+    struct Found {
         Id rival;
         double degree;  // on the chosen columns
     };
 
-    // Meet the rivals whose degree on the chosen columns is above `outer`, and at most `inner`.
+    // Collect the rivals whose degree on the chosen columns is above `outer`, and at most `inner`.
     void search_ring(double outer, double inner) {
         const Row row = chosen_.index.table.row(chosen_.pattern_of[u_]);
         const Id label = owner_.labels_[u_];
         const auto wanted = [&](Id group) { return (groups_[group] != label) & !open_.empty(); };
         search_.each(row, 1 - outer + 1e-9, wanted, [&](Id group, double degree) {
-            if (outer < degree && degree <= inner) meet(group, label, degree);
+            if (outer < degree && degree <= inner) collect(group, label, degree);
         });
     }
 
-    void meet(Id group, Id label, double degree) {
+    void collect(Id group, Id label, double degree) {
         const auto is_own = [&](Id v) { return owner_.labels_[v] == label; };
         const Id* const end = chosen_.members.end(group);
         for (const Id* v = chosen_.members.begin(group); v != end && !open_.empty(); ++v) {
-            if (is_own(*v) && (v = std::partition_point(v, end, is_own)) == end) return;
-            met_[met_count_++] = {*v, degree};
-            if (met_count_ == kAtOnce) weigh_met(1);
+            if (is_own(*v)) v = std::partition_point(v, end, is_own);
+            if (v == end) return;
+            found_[found_count_++] = {*v, degree};
+            if (found_count_ == kAtOnce) compare_found(1);
         }
     }
 
-    // Weigh the rivals met so far, and close the columns in which none is left above `unmet`.
-    void weigh_met(double unmet) {
+    // Compare the collected rivals. Those not yet collected have a degree of at most `bound`, so a
+    // column whose closest rival reaches that is settled, and is no longer open.
+    void compare_found(double bound) {
         size_t still_open = 0;
         for (const Open open : open_) {
             const double *values = owner_.column(open.column), k = owner_.k_[open.column];
             const double own = values[u_];
             double best = degrees_[open.column];
-            for (size_t n = 0; n < met_count_; ++n) {
-                const auto [rival, chosen_degree] = met_[n];
+            for (size_t n = 0; n < found_count_; ++n) {
+                const auto [rival, chosen_degree] = found_[n];
                 const double degree = lesser(chosen_degree, margin<true>(own, values[rival], k));
                 if (degree <= best) continue;
-                best = degree, rivals_[open.column] = rival;
+                best = degree;
+                rivals_[open.column] = rival;
                 if (best == open.ceiling) break;
             }
             degrees_[open.column] = best;
-            if (best < lesser(open.ceiling, unmet)) open_[still_open++] = open;
+            if (best < lesser(open.ceiling, bound)) open_[still_open++] = open;
         }
-        if (std::exchange(met_count_, 0) * open_.size() > 1 << 11) executor_.check();
+        if (found_count_ * open_.size() > 1 << 11) executor_.check();
+        found_count_ = 0;
         open_.resize(still_open);
     }
 
@@ -167,11 +184,11 @@ class Reduction::RivalSearch {
     const Buffer<Id>& groups_;
     Executor& executor_;
     Search search_;
-    size_t u_ = 0, met_count_ = 0;
+    size_t u_ = 0, found_count_ = 0;
     double* degrees_ = nullptr;  // those of pattern u_, as are its rivals
     Id* rivals_ = nullptr;
-    std::vector<Open> open_;  // the columns whose closest rival is still in doubt
-    Met met_[kAtOnce] = {};
+    std::vector<Open> open_;  // the columns whose closest rival is not yet known
+    Found found_[kAtOnce] = {};
 };
 
 void Reduction::choose(size_t added, const Granules& chosen, Executor& executor) {

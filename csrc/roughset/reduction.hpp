@@ -1,6 +1,6 @@
 // The steps of a greedy reduct: what the dependency would be with each further column.
 //
-// A row's lower membership in its own class is 1 less its degree to the closest *rival*, a row of
+// A row's lower membership in its own class is 1 minus its degree to the closest *rival*, a row of
 // another class (Eq. 6). For each row and each column not yet chosen, this keeps that rival as it
 // would be with the column added. Choosing a column can only lower degrees, so a row is searched
 // again only where the degree to the rival that it kept has fallen.
@@ -16,10 +16,10 @@ class Reduction {
 
     size_t width() const { return k_.size(); }
 
-    // For each column not yet chosen, the dependency of the chosen ones and it.
+    // For each column not yet chosen, the dependency on it together with the chosen ones.
     Buffer<double> dependencies(Executor& executor) const;
 
-    // Of the distinct rows, column after column.
+    // The cells of the distinct rows, column after column.
     const Buffer<double>& cells() const { return cells_; }
 
     // `chosen` is the relation on those of `cells()` chosen so far, this column among them.
@@ -37,7 +37,7 @@ class Reduction {
     Buffer<Id> labels_, copies_;  // of the patterns, which stand in the order of their classes
     Buffer<double> cells_;
     Buffer<double> degrees_;  // pattern after pattern, for each column: to the closest rival
-    Buffer<Id> rivals_;       // and which pattern that is
+    Buffer<Id> rivals_;       // the pattern of that rival
 };
 
 }  // namespace vtrs

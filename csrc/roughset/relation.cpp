@@ -6,7 +6,7 @@
 namespace vtrs {
 namespace {
 
-// What searches would meet in the whole table.
+// An estimate of what searching for every row would find and cost.
 struct SearchWork {
     double pairs;  // of related rows
     // These count each pattern's search once, however many rows it has.
@@ -39,7 +39,7 @@ SearchWork sample_searches(const Granules& granules, Executor& executor) {
 }
 
 // The costs are in nanoseconds, fitted to random tables of 1 to 1,500 columns on one AVX2 core.
-// Most are right within a third. Near a boundary, either method is about as fast.
+// Most are within a third of the true cost. Near a boundary, either method is about as fast.
 RelationMethod fastest_method(const Table& table, const Keys& keys, const SearchWork& work) {
     if (table.sparse()) return RelationMethod::kIndex;
     const double rows = static_cast<double>(table.rows());

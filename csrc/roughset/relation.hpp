@@ -9,7 +9,7 @@
 
 namespace vtrs {
 
-// All of them give the same bits.
+// All methods give the same bits.
 enum class RelationMethod { kIndex, kAllPairs, kScreenedPairs };
 
 class Relation {
@@ -36,7 +36,7 @@ class Relation {
         }
     }
 
-    double expected_pairs;  // from the sample, and on the low side
+    double expected_pairs;  // estimated from the sample, and often too low
     RelationMethod method;  // it may be changed before counting
 
   private:

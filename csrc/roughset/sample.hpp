@@ -8,14 +8,14 @@
 
 namespace vtrs {
 
-// The n-th of `sampled` places in [0, size). Such steps through the index's order meet each clump
-// of rows in proportion to its size.
+// The n-th of `sampled` evenly spaced indices in [0, size). In the index's order, this samples each
+// cluster of rows in proportion to its size.
 inline std::size_t evenly_spaced(std::size_t n, std::size_t sampled, std::size_t size) {
     return (2 * n + 1) * size / (2 * sampled);
 }
 
-// A sum in which the largest thirtieth of the values count as the next largest. A small clump that
-// the sample happens to meet is then not taken for a large part of the table.
+// A sum in which the largest thirtieth of the values count as the next largest. A small cluster
+// that the sample happens to hit is then not mistaken for a large part of the table.
 inline double winsorized_sum(std::vector<double> values) {
     const std::size_t capped = values.size() / 32;
     std::sort(values.rbegin(), values.rend());

@@ -7,7 +7,7 @@
 namespace vtrs {
 namespace {
 
-// For a <= b.
+// The number of tile (a, b), where a <= b.
 size_t tile_number(size_t a, size_t b) { return b * (b + 1) / 2 + a; }
 
 }  // namespace

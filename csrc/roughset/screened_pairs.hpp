@@ -12,11 +12,11 @@ namespace vtrs {
 // images.
 class ScreenedPairs {
   public:
-    // Nothing if those tiles have more than `capacity` related pairs.
+    // Returns nothing if those tiles have more than `capacity` related pairs.
     static std::optional<ScreenedPairs> find(const RoundedTable& table, size_t capacity,
                                              Executor& executor);
 
-    // What this and the rounded table take.
+    // The bytes that this object and the rounded table need.
     static double bytes(const Table& table, size_t capacity);
 
     Buffer<std::int64_t> count_pairs(Executor& executor) const;

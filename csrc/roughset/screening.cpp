@@ -16,7 +16,7 @@ constexpr double kMostLevelsPerK = 1e9;
 constexpr std::int16_t kTolerance = 3;
 constexpr size_t kLeastChunkWidth = 16;
 
-// As many as leave every cell within range.
+// The most levels for each k that keep every cell within range.
 double choose_levels_per_k(const Table& table, const Buffer<double>& k,
                            const Buffer<double>& origins, Executor& executor) {
     const size_t width = table.width();

@@ -11,12 +11,12 @@
 
 namespace vtrs {
 
-// A strip is so many rows. Tile (a, b) pairs the rows of strip a with those of strip b.
+// A strip is this many rows. Tile (a, b) pairs the rows of strip a with those of strip b.
 constexpr size_t kStripRows = 128;
 constexpr size_t kTileCells = kStripRows * kStripRows;
 constexpr size_t kMaxChunks = 64;
 
-// A pair's place in its tile: its row times `kStripRows`, plus its column.
+// A pair's index in its tile: its row times `kStripRows`, plus its column.
 using TileCell = std::uint16_t;
 
 // A cell's level is its distance from its column's origin, in equal fractions of the column's k.
@@ -46,7 +46,7 @@ struct RoundedTable {
 
 // One thread's memory for a tile.
 struct TileWorkspace {
-    // Tasks are done after the row that brings them to this many.
+    // The waiting tasks are run once a row brings their number to this.
     static constexpr size_t kTaskBatch = 1024;
 
     // The related pairs, in the order of their cells.
@@ -55,7 +55,7 @@ struct TileWorkspace {
 
     // Exact comparisons to make: a chunk's number times `kTileCells`, plus a cell.
     Buffer<std::uint32_t> tasks{kTaskBatch + kMaxChunks * kStripRows + kListSpare};
-    Buffer<double> least{kTileCells, DBL_MAX};  // of each cell's results so far
+    Buffer<double> least{kTileCells, DBL_MAX};  // the minimum of each cell's results so far
 };
 
 }  // namespace vtrs

@@ -6,7 +6,7 @@
 
 namespace vtrs {
 
-// One thread's searches. Each visits a few rows too many; a related one has a positive degree.
+// One thread's searches. A search also visits a few unrelated rows, whose degree is not positive.
 class Search {
   public:
     Search(const Index& index, Executor& executor)

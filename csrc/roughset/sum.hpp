@@ -1,5 +1,5 @@
-// A sum that keeps what rounding drops. A plain one moves a mean by more than the tolerance within
-// which distances, or dependencies, count as equal.
+// Compensated summation. The rounding error of a plain sum can exceed the tolerance within which
+// distances, or dependencies, count as equal.
 #pragma once
 
 #include <cmath>

@@ -39,9 +39,9 @@ Buffer<Id> Table::first_equals(Executor& executor) const {
     executor.each(rows(), 2 * row_cost(), [&](size_t i) {
         const Row own = row(i);
         std::uint64_t hash = 0, bits;
-        for (size_t at = 0; at < own.size; ++at) {
-            std::memcpy(&bits, own.values + at, sizeof bits);
-            hash += scramble(bits + own.columns[at]);
+        for (size_t entry = 0; entry < own.size; ++entry) {
+            std::memcpy(&bits, own.values + entry, sizeof bits);
+            hash += scramble(bits + own.columns[entry]);
         }
         hashes[i] = static_cast<std::uint32_t>(hash >> 32);
     });
@@ -73,14 +73,14 @@ Table Table::means(const Buffer<Id>& group_of_row, size_t groups, Executor& exec
     for (size_t group = 0; group < groups; ++group) {
         executor.in_order(members.count(group), [&](size_t n) {
             const Row own = row(members.begin(group)[n]);
-            for (size_t at = 0; at < own.size; ++at) {
-                if (counts[own.columns[at]]++ == 0) used.push_back(own.columns[at]);
-                sums[own.columns[at]].add(own.values[at] * kShrink);
+            for (size_t entry = 0; entry < own.size; ++entry) {
+                if (counts[own.columns[entry]]++ == 0) used.push_back(own.columns[entry]);
+                sums[own.columns[entry]].add(own.values[entry] * kShrink);
             }
         });
         std::sort(used.begin() + starts[group], used.end());
-        for (size_t at = starts[group]; at < used.size(); ++at) {
-            const Id j = used[at];
+        for (size_t entry = starts[group]; entry < used.size(); ++entry) {
+            const Id j = used[entry];
             sums[j].add(background[j] * kShrink, members.count(group) - counts[j]);
             found.push_back(sums[j].over(members.count(group)) / kShrink);
             sums[j] = {};

@@ -49,7 +49,7 @@ struct Table {
 
     Table take(const Buffer<Id>& chosen, Executor& executor) const;
 
-    // For each row, the first that equals it.
+    // For each row, the number of the first row that equals it.
     Buffer<Id> first_equals(Executor& executor) const;
 
     // The mean of each of `groups` sets of rows, laid out as this table is.

@@ -46,7 +46,8 @@ class Walk {
     explicit Walk(const Index& index) : index_(index), queue_(index.nodes() + kListSpare) {}
 
     // Rows are in reach if all their gaps are under this `fraction` of k. `fractional` has a bit
-    // for each key that a fraction went into, in a row that the index does not hold.
+    // for each key that a non-integer cell of the searched row contributes to, if that row is not
+    // in the index.
     void set_reach(double fraction, std::uint64_t fractional) {
         for (size_t key = 0; key < index_.keys.count; ++key) {
             const bool whole = !((fractional | index_.fractional) >> key & 1);
@@ -84,7 +85,7 @@ class Walk {
     const Id* begin() const { return queue_.begin() + first_leaf_; }
     const Id* end() const { return queue_.begin() + visited_; }
 
-    // How many nodes the last walk met, leaves included.
+    // How many nodes the last walk visited, leaves included.
     size_t visited() const { return visited_; }
 
     // A bit for each child of a node that is in reach of the last box.
@@ -103,7 +104,7 @@ class Walk {
     float highs_[kMaxKeys];
 };
 
-// About the nanoseconds of a search for one row.
+// The rough cost of searching for one row, in nanoseconds.
 inline size_t search_steps(const Index& index) { return 40 * index.table.row_cost(); }
 
 }  // namespace vtrs

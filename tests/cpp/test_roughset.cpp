@@ -214,7 +214,8 @@ void check_against_every_pair(const Case& shape, int threads) {
     const Buffer<Id> columns(offsets[rows]), &pattern = granules.pattern_of;
     const Buffer<double> degrees(offsets[rows]);
     granules.list_pairs(offsets, columns, degrees, executor);
-    const auto [lower, credibility, support] = granules.judge(buffer(sample.labels), executor);
+    const auto [lower, credibility, support] =
+        granules.rule_quality(buffer(sample.labels), executor);
     std::vector<Id> inside;
     for (size_t i = 0; i < rows; ++i)
         if (sample.labels[i] == 3) inside.push_back(pattern[i]);
@@ -228,7 +229,7 @@ void check_against_every_pair(const Case& shape, int threads) {
         const std::int64_t start = offsets[u], stop = offsets[u + 1];
         CHECK(expected.rows == part(columns, start, stop));
         CHECK(expected.degrees == part(degrees, start, stop));
-        const auto around = std::get<0>(granules.around(table.row(u), executor));
+        const auto around = std::get<0>(granules.granule(table.row(u), executor));
         CHECK(expected.rows == part(around, 0, around.size()));
         CHECK(support[pattern[u]] == stop - start);
         CHECK(lower[pattern[u]] == sample.lower_membership(expected, sample.labels[u]));
@@ -290,7 +291,7 @@ void check_an_empty_index(double heard) {
     const Table table = Sample({60, 40, 9, 1, heard, 1, 0}).table();
     const Granules granules =
         Granules::of(table.take(Buffer<Id>(0), executor), Buffer<double>(40, 1.0), executor);
-    CHECK(std::get<0>(granules.around(table.row(0), executor)).size() == 0);
+    CHECK(std::get<0>(granules.granule(table.row(0), executor)).size() == 0);
 }
 
 void check_that_the_host_can_stop_endless_work() {

@@ -104,13 +104,15 @@ class Native:
         """The rows related to a scan, ascending, and their degrees."""
         table = self._table
         columns = np.flatnonzero(scan != table.background) if table.sparse else table.columns
-        rows, degrees = self.granules.around(scan[columns], columns.astype(np.int32))
+        rows, degrees = self.granules.granule(scan[columns], columns.astype(np.int32))
         return rows.astype(np.int64), degrees
 
     @lazy
     def quality(self) -> RuleQuality:
         """Each row's lower membership in its own class, and its rule's credibility and support."""
-        membership, credibility, support = self.granules.judge(self._labels, budget(self._threads))
+        membership, credibility, support = self.granules.rule_quality(
+            self._labels, budget(self._threads)
+        )
         rows = self.granules.pattern_of.astype(np.intp)  # converted once, not by each `take`
         return RuleQuality(membership.take(rows), credibility.take(rows), support.take(rows))
 
