@@ -60,7 +60,8 @@ def release_folder() -> Path:
 def _user_cache() -> Path:
     """The user's cache folder. It is never a shared one, where others could plant code."""
     # Numba reads the variable when it is imported, and a program may set it later.
-    if chosen := numba.config.CACHE_DIR or os.environ.get("NUMBA_CACHE_DIR"):
+    chosen = numba.config.CACHE_DIR or os.environ.get("NUMBA_CACHE_DIR")
+    if chosen:
         return Path(chosen)
     if sys.platform == "win32":
         variable, usual = "LOCALAPPDATA", "~/AppData/Local"

@@ -168,7 +168,8 @@ class EstimatorMethod:
         self._classifies = base.is_classifier(estimator)
 
     def fit(self, training: Training, /, *, unheard_dbm: float = UNHEARD_DBM) -> Fitted:
-        level, survey = unheard_level(unheard_dbm), training.survey
+        level = unheard_level(unheard_dbm)
+        survey = training.survey
         name = type(self._estimator).__name__
         if not self._classifies and survey.xy is None:
             raise InputError(

@@ -88,7 +88,8 @@ class ClassLearner:
         """Each scan's most probable places, and their probabilities."""
         places, probabilities = self._most_probable(table, matches, count)
         if self.search is None:
-            nearby, nearby_probabilities = places, probabilities
+            nearby = places
+            nearby_probabilities = probabilities
         else:
             nearby, nearby_probabilities = self.search.around(matches, count)
         mixed = np.hstack(

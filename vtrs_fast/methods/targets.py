@@ -72,7 +72,12 @@ class Targets(NamedTuple):
 
     def arrays(self) -> dict[str, Array]:
         """The arrays of a model file, under the names that its format gives them."""
-        columns = {"xy": self.xy, "place": self.place, "storey": self.floor, "label": self.label}
+        columns: dict[str, Array] = {
+            "xy": self.xy,
+            "place": self.place,
+            "storey": self.floor,
+            "label": self.label,
+        }
         ranking = scalars(self.ranking)
         return {**grouped("candidates", columns), **grouped("ranking", ranking)}
 
@@ -136,7 +141,7 @@ def mean_strengths(
 
 def means_arrays(means: Means) -> dict[str, Array]:
     """The arrays of a model file that `restore_means` reads."""
-    arrays = {
+    arrays: dict[str, Array] = {
         "offsets": means.offsets,
         "aps": means.aps,
         "values": means.rss,

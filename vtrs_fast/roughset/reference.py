@@ -20,7 +20,8 @@ def degree(u: Row, v: Row, k: Row) -> float:
 
 def granule(u: Row, table: Sequence[Row], k: Row) -> Granule:
     """The rows related to u, with R(u, v) for each (Eq. 3). Their count is u's support (Eq. 10)."""
-    return {v: r for v, row in enumerate(table) if (r := degree(u, row, k)) > 0}
+    degrees = (degree(u, row, k) for row in table)
+    return {v: r for v, r in enumerate(degrees) if r > 0}
 
 
 def classes(labels: Sequence[int]) -> list[set[int]]:

@@ -108,7 +108,8 @@ def _choose_bins(block: Array, points: Floats, n_bins: int) -> None:
     block["high"] = points.max(axis=1)
     sample = np.sort(points[:, :: 1 + points.shape[1] // _SAMPLED_RULES], axis=1)
     outliers = int(_OUTLIER_FRACTION * sample.shape[1])
-    usual_low, usual_high = sample[:, outliers], sample[:, -1 - outliers]
+    usual_low = sample[:, outliers]
+    usual_high = sample[:, -1 - outliers]
     margin = np.maximum(usual_high - usual_low, 1)
     low = np.maximum(block["low"], usual_low - margin)
     high = np.minimum(block["high"], usual_high + margin)

@@ -108,7 +108,8 @@ class _Horus:
     ) -> Fitted:
         neighbors = whole_number("neighbors", neighbors, 1, MAX_NEIGHBORS)
         noise_db = real_number("noise_db", noise_db, *_NOISE_RANGE_DB)
-        survey, places = training.survey, training.survey.places
+        survey = training.survey
+        places = training.survey.places
         level = chosen_level(unheard_dbm, survey.readings)
         readings = replace(survey.readings, rss=survey.readings.rss.clip(min=level))
         means = mean_strengths(readings, places, level)

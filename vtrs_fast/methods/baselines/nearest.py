@@ -118,7 +118,8 @@ class _Method:
         self, training: Training, /, *, neighbors: int, unheard_dbm: float = UNHEARD_DBM
     ) -> Fitted:
         neighbors = whole_number("neighbors", neighbors, 1, MAX_NEIGHBORS)
-        survey, level = training.survey, unheard_level(unheard_dbm)
+        survey = training.survey
+        level = unheard_level(unheard_dbm)
         means = mean_strengths(survey.readings, survey.classes, level)
         targets = Targets.of(survey, survey.classes)
         return Fitted(Nearest(targets, means, False, neighbors, self._weighted, level))

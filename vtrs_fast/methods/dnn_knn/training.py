@@ -81,7 +81,8 @@ def _train_with_pauses(
         size = sum((inputs + 1) * outputs for inputs, outputs in shapes)
         # The parameters, their gradient, Adam's two moving averages, and scratch space.
         values, gradient, mean, squares, root = torch.from_numpy(np.zeros((5, size), np.float32))
-        layers, gradients = _views(values, shapes), _views(gradient, shapes)
+        layers = _views(values, shapes)
+        gradients = _views(gradient, shapes)
         for weights, _ in layers:
             weights.numpy()[:] = rng.uniform(-1, 1, weights.shape) / math.sqrt(len(weights))
         paused = perf_counter()

@@ -30,7 +30,8 @@ class Zones(NamedTuple):
 
 def find_zones(training: Training, zones: Any, border: int) -> Zones:
     """Make the zones from the setting `zones`: a count for each floor, or each scan's zone."""
-    survey, places = training.survey, training.survey.places
+    survey = training.survey
+    places = training.survey.places
     shape = np.asarray(zones, object).shape
     if shape:
         given = len(training.kept_scans)

@@ -103,7 +103,8 @@ class ClassCovariances(RankingMatcher):
 
 def fit(training: Training, /, *, unheard_dbm: float = UNHEARD_DBM) -> Fitted:
     """Estimate each class's mean and covariance. docs/methods.md describes the settings."""
-    level, survey = unheard_level(unheard_dbm), training.survey
+    level = unheard_level(unheard_dbm)
+    survey = training.survey
     require_within("mahalanobis", len(survey), MAX_SCANS, "scans")
     require_within("mahalanobis", len(survey.classes), MAX_CLASSES, "classes")
     means = mean_strengths(survey.readings, survey.classes, level)

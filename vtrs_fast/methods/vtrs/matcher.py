@@ -88,7 +88,8 @@ class Learner:
     """Builds a survey's rules for any thresholds. Work that needs no thresholds is done once."""
 
     def __init__(self, survey: Survey, nearest: bool, unheard_dbm: float, threads: int) -> None:
-        readings, classes = survey.readings, survey.classes
+        readings = survey.readings
+        classes = survey.classes
         if suits_sparse(len(readings), readings.n_aps, len(readings.rss)):
             self._table = Table.of_sparse(*readings.arrays, np.full(readings.n_aps, unheard_dbm))
         else:
