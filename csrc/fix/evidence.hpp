@@ -22,8 +22,8 @@ struct RadioMap {
 
 struct ApEvidence {
     std::size_t ap = 0;
-    double rss = -INFINITY;       // so if the scan did not hear it
-    double expected = -INFINITY;  // so if the places never do
+    double rss = -INFINITY;       // stays -infinity if the scan did not hear the AP
+    double expected = -INFINITY;  // stays -infinity if the places never hear it
     double detection = 0;         // the fraction of the places' scans that hear it
 };
 

@@ -12,12 +12,12 @@
 
 namespace vtrs {
 
-// As calibration.py describes.
+// The parameters of a fix's radius and status. calibration.py describes each.
 struct Calibration {
     double scale;
     double base;
     double widen_from;  // a mismatch above this widens the radius,
-    double widening;    // by this fraction for each
+    double widening;    // by this fraction for each unit of mismatch
     double widen_range;
     double most_widening;
     double least_spreads;
@@ -92,7 +92,7 @@ struct FixModel {
     Confidence label;
     float fresh_seconds;
 
-    // `unknown_aps` counts the scan's other APs, but for the stale ones.
+    // `unknown_aps` counts the scan's other APs, except the stale ones.
     Fix fix(const Match& match, const Scan& scan, std::size_t unknown_aps) const {
         if (scan.size == 0) return {NAN, NAN, NAN, 0, NAN, NAN, kNoKnownAp};
         double mismatch = match.mismatch;

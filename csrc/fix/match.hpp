@@ -13,7 +13,7 @@ struct Match {
     double spread;
     double mismatch;
     double no_rule;
-    // The method's own, before they are calibrated.
+    // The method's own probabilities, before they are calibrated.
     double floor_probability;
     double label_probability;
 };

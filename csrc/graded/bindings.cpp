@@ -70,7 +70,7 @@ Spots spots_of(py::handle given) {
     VTRS_READ(place);
     VTRS_READ(xy);
     VTRS_READ(building);
-    VTRS_READ(storey);
+    VTRS_READ(floor);
     VTRS_READ(room);
     VTRS_READ(log_prior);
     return result;

@@ -32,28 +32,28 @@ std::int64_t hilbert_index(std::int64_t x, std::int64_t y, int bits) {
 
 // A spot that has scans.
 struct UsedSpot {
-    Id storey;
+    Id floor;
     std::int64_t square;
     Id room;
     Id spot;
 
-    auto cell() const { return std::tie(storey, square, room); }
+    auto cell() const { return std::tie(floor, square, room); }
     bool operator<(const UsedSpot& other) const {
-        return std::tie(storey, square, room, spot) <
-               std::tie(other.storey, other.square, other.room, other.spot);
+        return std::tie(floor, square, room, spot) <
+               std::tie(other.floor, other.square, other.room, other.spot);
     }
 };
 
-// Each storey's squares, which count from its least coordinates.
+// A grid of squares on each floor, which starts at the floor's least coordinates.
 class Grid {
   public:
     Grid(const Spots& spots, const std::vector<UsedSpot>& used, double side)
         : spots_(spots), side_(side) {
         for (const UsedSpot& each : used) {
-            if (corners_.size() <= 2 * static_cast<size_t>(each.storey))
-                corners_.resize(2 * static_cast<size_t>(each.storey) + 2, kInfinity);
+            if (corners_.size() <= 2 * static_cast<size_t>(each.floor))
+                corners_.resize(2 * static_cast<size_t>(each.floor) + 2, kInfinity);
             for (const size_t axis : {0, 1}) {
-                double& corner = corners_[2 * static_cast<size_t>(each.storey) + axis];
+                double& corner = corners_[2 * static_cast<size_t>(each.floor) + axis];
                 corner = lesser(corner, spots.xy[2 * static_cast<size_t>(each.spot) + axis]);
             }
         }
@@ -61,7 +61,7 @@ class Grid {
 
     double side() const { return side_; }
     double corner(const UsedSpot& each, size_t axis) const {
-        return corners_[2 * static_cast<size_t>(each.storey) + axis];
+        return corners_[2 * static_cast<size_t>(each.floor) + axis];
     }
     double from_corner(const UsedSpot& each, size_t axis) const {
         return spots_.xy[2 * static_cast<size_t>(each.spot) + axis] - corner(each, axis);
@@ -73,7 +73,7 @@ class Grid {
   private:
     const Spots& spots_;
     double side_;
-    std::vector<double> corners_;  // [storey][2]
+    std::vector<double> corners_;  // [floor][2]
 };
 
 void sort_by_cell(std::vector<UsedSpot>& used, const Grid& grid, Executor& executor) {
@@ -119,7 +119,7 @@ void describe_cell(Span<UsedSpot> spots, const std::vector<double>& scans_at_spo
 // The cells as points in a square of side 1/2, and how many of the survey's units make 1 there.
 //
 // Each is moved very slightly, by its number. That settles which of equally near neighbours count,
-// and it parts the labels that may share a position by the thousand, which a tree could not split.
+// and it separates labels that have one position. A tree could not split thousands of equal points.
 std::pair<std::vector<Point>, double> as_points(const Cells& cells, double usual_error) {
     const auto [least, most] = std::minmax_element(cells.xy.begin(), cells.xy.end());
     const double nudge = 1e-9 * (*most - *least + usual_error) / static_cast<double>(cells.size());
@@ -184,7 +184,7 @@ Cells find_cells(const Parameters& parameters, const Rows& rows, Executor& execu
     std::vector<UsedSpot> used;
     for (size_t spot = 0; spot < spots.size(); ++spot)
         if (scans_at_spot[spot] > 0)
-            used.push_back({spots.storey[spot], 0, spots.room[spot], Id(spot)});
+            used.push_back({spots.floor[spot], 0, spots.room[spot], Id(spot)});
 
     const Grid grid(spots, used, parameters.constants.cell_side * parameters.site.usual_error);
     sort_by_cell(used, grid, executor);
@@ -220,12 +220,12 @@ Areas find_areas(const Parameters& parameters, const Cells& cells, Executor& exe
     std::vector<Point> points;
     double unit;
     std::tie(points, unit) = as_points(cells, parameters.site.usual_error);
-    const auto storey_of = [&](size_t cell) { return spots.storey[cells.spot[cell]]; };
+    const auto floor_of = [&](size_t cell) { return spots.floor[cells.spot[cell]]; };
     std::vector<KdTree> trees;
-    std::vector<size_t> tree_of_storey(static_cast<size_t>(storey_of(count - 1)) + 1);
+    std::vector<size_t> tree_of_floor(static_cast<size_t>(floor_of(count - 1)) + 1);
     for (size_t first = 0, stop = 0; first < count; first = stop) {
-        while (stop < count && storey_of(stop) == storey_of(first)) ++stop;
-        tree_of_storey[storey_of(first)] = trees.size();
+        while (stop < count && floor_of(stop) == floor_of(first)) ++stop;
+        tree_of_floor[floor_of(first)] = trees.size();
         trees.emplace_back(&points[first], stop - first, executor);
         executor.check();
     }
@@ -236,7 +236,7 @@ Areas find_areas(const Parameters& parameters, const Cells& cells, Executor& exe
     executor.each_with(count, 10 * width, [&] {
         return [&, found = std::vector<Neighbor>(width)](size_t n) mutable {
             const size_t cell = static_cast<size_t>(points[n].id);
-            trees[tree_of_storey[storey_of(cell)]].find(points[n], found);
+            trees[tree_of_floor[floor_of(cell)]].find(points[n], found);
             weigh_area(parameters, cell, found, unit, areas);
         };
     });

@@ -10,7 +10,7 @@
 
 namespace vtrs::graded {
 
-// They are in the order of their storeys, and within one along a Hilbert curve. So cells with close
+// Cells are sorted by floor, and within a floor along a Hilbert curve. So cells with close
 // numbers are close in space.
 struct Cells {
     Buffer<Id> of_scan;    // for each of the rows that they were made from
@@ -26,10 +26,10 @@ Cells find_cells(const Parameters& parameters, const Rows& rows, Executor& execu
 
 struct Areas {
     size_t width;  // the most cells in an area
-    // [cell][width]: the cell itself and then its nearest on its storey, padded with -1.
+    // [cell][width]: the cell itself and then its nearest on its floor, padded with -1.
     Buffer<Id> members;
-    Buffer<float> weights;   // likewise. A cell's sum to 1, and a far neighbour's is 0.
-    Buffer<double> density;  // the sum of a cell's weights, had its own been 1
+    Buffer<float> weights;   // [cell][width]: each row sums to 1, and a far neighbour has 0
+    Buffer<double> density;  // the sum of a cell's weights, scaled so that its own is 1
 
     Span<Id> members_of(size_t cell) const {
         const Id* first = &members[cell * width];

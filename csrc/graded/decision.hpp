@@ -44,21 +44,20 @@ void softmax(ScoredTiles tiles, const float* table, const float* context, float 
     for (ScoredTile& scored : tiles) scored.*probability = scored.*probability * scale;
 }
 
-struct StoreyChoice {
+struct FloorChoice {
     const Tile* home;  // the nearest of its tiles
     float probability;
 };
 
-inline StoreyChoice choose_storey(ScoredTiles tiles) {
+inline FloorChoice choose_floor(ScoredTiles tiles) {
     float of_tile[kMostTiles];
     for (size_t rank = 0; rank < tiles.size; ++rank)
         of_tile[rank] = sum(tiles.first[rank].floor_probability);
-    StoreyChoice best{tiles.first->tile, 0};
+    FloorChoice best{tiles.first->tile, 0};
     for (const ScoredTile& scored : tiles) {
         float probability = 0;
         for (size_t rank = 0; rank < tiles.size; ++rank)
-            probability +=
-                tiles.first[rank].tile->storey == scored.tile->storey ? of_tile[rank] : 0;
+            probability += tiles.first[rank].tile->floor == scored.tile->floor ? of_tile[rank] : 0;
         if (probability > best.probability) best = {scored.tile, probability};
     }
     return best;
@@ -83,22 +82,22 @@ inline void enter_building(ScoredTiles tiles, const Tile& home, double usual_err
 
 struct RoomChoice {
     Id place;           // of its likeliest cell
-    float probability;  // given the storey
+    float probability;  // given the floor
 };
 
-// The room with the greatest probability on the home tile's storey. Rooms are summed in the order
+// The room with the greatest probability on the home tile's floor. Rooms are summed in the order
 // of their best cells, until the rest together could not beat the best one.
 inline RoomChoice choose_room(ScoredTiles tiles, const Tile& home, CellValues probability) {
     Floats unsummed[kMostTiles];
     Floats total = 0;
     for (size_t rank = 0; rank < tiles.size; ++rank) {
         const ScoredTile& scored = tiles.first[rank];
-        unsummed[rank] = scored.*probability * (scored.tile->storey == home.storey ? 1.0f : 0.0f);
+        unsummed[rank] = scored.*probability * (scored.tile->floor == home.floor ? 1.0f : 0.0f);
         total += unsummed[rank];
     }
-    const float on_storey = sum(total);
+    const float on_floor = sum(total);
     RoomChoice best{home.place.of[0], 0};
-    for (float rest = on_storey; rest > best.probability;) {
+    for (float rest = on_floor; rest > best.probability;) {
         simd::DescendingLanes cells;
         for (size_t rank = 0; rank < tiles.size; ++rank) cells.add(unsummed[rank]);
         const auto cell = cells.next();
@@ -117,7 +116,7 @@ inline RoomChoice choose_room(ScoredTiles tiles, const Tile& home, CellValues pr
         if (room_probability > best.probability)
             best = {tile.place.of[cell.lane], room_probability};
     }
-    return {best.place, best.probability / (on_storey + 1e-30f)};
+    return {best.place, best.probability / (on_floor + 1e-30f)};
 }
 
 struct Position {
@@ -148,7 +147,7 @@ VTRS_INLINE Position step_to_median(ScoredTiles tiles, const Position& from, flo
             std::sqrt(sum(squares))};
 }
 
-// The cells' weighted geometric median, as far as a few steps from their mean get to it.
+// Approximates the cells' weighted geometric median by a few steps from their mean.
 inline Position geometric_median(ScoredTiles tiles, float softness) {
     Floats east = 0;
     Floats north = 0;
@@ -163,7 +162,7 @@ inline Position geometric_median(ScoredTiles tiles, float softness) {
     return position;
 }
 
-// The cells with the greatest probabilities of the position, best first.
+// Lists the cells that are likeliest to hold the position, best first.
 inline void list_candidates(ScoredTiles tiles, size_t count, Id* places, float* probabilities) {
     simd::DescendingLanes cells;
     for (const ScoredTile& scored : tiles) cells.add(scored.probability);

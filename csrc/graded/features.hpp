@@ -65,7 +65,7 @@ struct ScoredTile {
     MeanPair* means;
 };
 
-// A range of them.
+// A range of scored tiles.
 struct ScoredTiles {
     ScoredTile* first;
     size_t size;
@@ -93,7 +93,7 @@ class RuleComparison {
           half_farthest_(static_cast<float>(0.5 + constants.least_distance / 2)) {}
 
     void add(const Floats& overlap, const Floats& norm, const Floats& weight) {
-        // A rule's nearness is 2 over its distance, which takes one division where that takes two.
+        // Nearness is 2 over the distance. It takes one division, and the distance would take two.
         const Floats norms = norm + scan_norm_;
         const Floats nearness = norms / (norms * half_farthest_ - overlap);
         const Floats squared = nearness * nearness;

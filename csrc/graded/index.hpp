@@ -1,6 +1,6 @@
 // The form in which the matcher reads a model. It is packed anew in each process, and never stored.
 //
-// Sixteen neighbouring cells of one storey make a *tile*, with a cell in each lane of a vector.
+// Sixteen neighbouring cells of one floor make a *tile*, with a cell in each lane of a vector.
 // For the search, four tiles make a *block*, and sixteen blocks make a *region*.
 #pragma once
 
@@ -69,7 +69,7 @@ struct Tile {
     Lanes<Id> place;
 
     double origin[2];
-    Id storey;
+    Id floor;
     Id building;
     Id first_cell;
     Id cells;

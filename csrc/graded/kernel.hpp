@@ -169,8 +169,8 @@ class Kernel {
     // Chooses the floor, and then finds the room and the position in its building.
     void second_pass(FirstPass& pass, Match& match) {
         const ScoredTiles tiles = pass.tiles;
-        const StoreyChoice storey = choose_storey(tiles);
-        const Tile& home = *storey.home;
+        const FloorChoice floor = choose_floor(tiles);
+        const Tile& home = *floor.home;
         expected_.assign(pass.query, tiles, pass.offset_left);
         enter_building(tiles, home, site_.usual_error);
         expected_.compare_with_means(pass.query, tiles);
@@ -194,8 +194,8 @@ class Kernel {
         match.x = home.origin[0] + position.east * site_.usual_error;
         match.y = home.origin[1] + position.north * site_.usual_error;
         match.place = room.place;
-        match.floor_probability = storey.probability;
-        match.label_probability = storey.probability * room.probability;
+        match.floor_probability = floor.probability;
+        match.label_probability = floor.probability * room.probability;
     }
 
     // Each lane's part of a feature's mean, by the probabilities of the position.

@@ -38,7 +38,7 @@ struct RowRange {
     size_t longest_scan;  // none has more readings
 };
 
-// It never changes, so any number of threads may use it at once.
+// A matcher never changes, so any number of threads may use it at once.
 struct Matcher final : ScanMatcher {
     // Checks its arguments. The index must have been packed with the same units: the noise floor,
     // the scale of the strengths and the usual error.
@@ -60,7 +60,7 @@ struct Matcher final : ScanMatcher {
   private:
     void match_rows(const Readings& scans, RowRange rows, const Results& results,
                     simd::Form form) const;
-    // Each has a source file of its own, which is compiled for those instructions.
+    // Each form of the kernel has its own source file, which is compiled for its instructions.
     void match_avx512(const Readings& scans, RowRange rows, const Results& results) const;
     void match_avx2(const Readings& scans, RowRange rows, const Results& results) const;
     void match_baseline(const Readings& scans, RowRange rows, const Results& results) const;

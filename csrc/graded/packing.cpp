@@ -9,13 +9,13 @@ namespace {
 
 constexpr size_t kNone = SIZE_MAX;
 
-// Consecutive cells of one storey.
+// Consecutive cells of one floor.
 std::vector<TilePlan> cut_into_tiles(const Cells& cells, const Spots& spots) {
     std::vector<TilePlan> tiles;
     for (size_t cell = 0; cell < cells.size(); ++cell) {
-        const bool starts_storey =
-            cell == 0 || spots.storey[cells.spot[cell]] != spots.storey[cells.spot[cell - 1]];
-        if (starts_storey || tiles.back().cells == kLanes) tiles.emplace_back().first_cell = cell;
+        const bool starts_floor =
+            cell == 0 || spots.floor[cells.spot[cell]] != spots.floor[cells.spot[cell - 1]];
+        if (starts_floor || tiles.back().cells == kLanes) tiles.emplace_back().first_cell = cell;
         ++tiles.back().cells;
     }
     return tiles;
@@ -47,7 +47,7 @@ class TilePlanner {
         const size_t rules =
             lesser(most_scans, static_cast<size_t>(plan_.parameters.constants.most_rules));
         const size_t wanted = most_scans > 1 ? (rules + kParts - 1) / kParts : 0;
-        // Rules of many rare radios would be mostly zeros, so each reading pays for one row.
+        // Rules of many rare radios would be mostly zeros, so the readings limit their size.
         const size_t affordable = greater<size_t>(readings / tile.rows, 1);
         tile.stacks = lesser(wanted, affordable);
     }
@@ -70,7 +70,7 @@ class TilePlanner {
         }
     }
 
-    // Lists those that are new to the tile. Returns the number of the cell's readings.
+    // Lists a cell's radios that are new to the tile. Returns the number of the cell's readings.
     size_t list_radios(size_t cell) {
         const Scans& scans = plan_.parameters.scans;
         const size_t number = number_;
@@ -125,7 +125,7 @@ void lay_out_tiles(const Plan& plan, Index& index) {
         Tile& tile = index.tiles[number] = {};
         tile.origin[0] = plan.cells.xy[2 * planned.first_cell];
         tile.origin[1] = plan.cells.xy[2 * planned.first_cell + 1];
-        tile.storey = spots.storey[plan.cells.spot[planned.first_cell]];
+        tile.floor = spots.floor[plan.cells.spot[planned.first_cell]];
         tile.building = spots.building[plan.cells.spot[planned.first_cell]];
         tile.first_cell = static_cast<Id>(planned.first_cell);
         tile.cells = static_cast<Id>(planned.cells);

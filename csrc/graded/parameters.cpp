@@ -58,7 +58,7 @@ void Spots::check() const {
     check_that(size() <= kMostItems && has(place, size(), 0, INT32_MAX), "spots.place");
     check_that(has(xy, 2 * size(), -1e18, 1e18), "spots.xy");
     check_that(has(building, size(), 0, last), "spots.building");
-    check_that(has(storey, size(), 0, last), "spots.storey");
+    check_that(has(floor, size(), 0, last), "spots.storey");  // its name in a model file
     check_that(has(room, size(), 0, last), "spots.room");
     check_that(has(log_prior, size(), -100, 0), "spots.log_prior");
 }

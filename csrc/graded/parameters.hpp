@@ -68,7 +68,7 @@ struct Spots {
     Buffer<Id> place;
     Buffer<double> xy;  // [spot][2]
     Buffer<Id> building;
-    Buffer<Id> storey;
+    Buffer<Id> floor;  // a number for each floor of each building
     Buffer<Id> room;
     Buffer<double> log_prior;
 
@@ -98,7 +98,7 @@ struct Parameters {
     SiteParameters site;
     Constants constants;
 
-    // All that is needed to use these rows of the scans, but for the numbers of their radios.
+    // Checks all that is needed to use these rows of the scans, except their radio numbers.
     void check(const Rows& rows) const;
 };
 
@@ -110,7 +110,7 @@ struct Readings {
     Buffer<float> ages;  // or empty
 
     size_t size() const { return offsets.size() - 1; }
-    // All but the numbers of the APs. Returns the size of the longest scan.
+    // Checks everything except the AP numbers. Returns the size of the longest scan.
     size_t check() const;
 };
 
@@ -124,7 +124,7 @@ inline void check_that(bool is_valid, const char* name) {
     if (!is_valid) refuse(name);
 }
 
-// Whether it is a position in an array of this size. A negative one is not.
+// Whether a number is a valid index into an array of this size. A negative one is not.
 inline bool is_index(std::int64_t index, size_t size) {
     return static_cast<std::uint64_t>(index) < size;
 }

@@ -9,7 +9,7 @@
 
 namespace vtrs::graded {
 
-// Room for this many items, in whole vectors.
+// The size of an array that holds this many items in whole vectors.
 inline size_t padded(size_t size) {
     return (size + simd::kLanes - 1) / simd::kLanes * simd::kLanes;
 }
@@ -20,7 +20,7 @@ using simd::as;
 using simd::Floats;
 using simd::Ints;
 
-// Whole numbers from 1 to 255, and 0 wherever the weight is 0.
+// Rounds to whole numbers from 1 to 255, but gives 0 wherever the weight is 0.
 inline Floats to_byte(const Floats& values, const Floats& weights) {
     return as<Floats>(as<Ints>(round(clamp(values, 1, 255))) & (weights > 0.0f));
 }
@@ -84,7 +84,7 @@ class Preprocessor {
         float age;
     };
 
-    // Over the used readings of one radio.
+    // Sums over the used readings of one radio.
     struct Sums {
         float weighted_level;
         float freshness;

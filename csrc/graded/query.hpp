@@ -72,7 +72,7 @@ struct Query {
             (two_bytes | two_bytes << 16).store(strengths + i);
             level.store(float_levels + i);
             store_low_halves(round_to_ints(level), levels + i);
-            // One more, since `multiply_high` rounds down.
+            // Add one, since `multiply_high` rounds down.
             store_low_halves(round_to_ints(weight * weight_scale) + 1u, weights + i);
         }
         norm = sum(norms);

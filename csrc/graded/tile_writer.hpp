@@ -5,7 +5,7 @@
 
 namespace vtrs::graded {
 
-// It holds the scratch space of one thread. Different threads may write different tiles at once.
+// A writer has the scratch space of one thread. Threads may write different tiles at once.
 class TileWriter {
   public:
     // The index has all of its arrays, its entries, and where each tile's items start.

@@ -11,7 +11,7 @@ VTRS_SIMD_BEGIN
 constexpr float kRounder = 3 << 22;
 constexpr int kMantissaBits = 23;
 
-// To the nearest whole number, with ties to the even one. Both are for sizes up to four million.
+// Round to the nearest whole number, with ties to even. Both work for sizes up to four million.
 VTRS_INLINE Floats round(const Floats& x) { return (x + kRounder) - kRounder; }
 VTRS_INLINE Ints round_to_ints(const Floats& x) {
     return as<Ints>(x + kRounder) - as<Ints>(Floats(kRounder));
@@ -31,7 +31,7 @@ VTRS_INLINE Pairs repeat_pair(const std::int16_t* first) {
     return as<Pairs>(Ints(both));
 }
 
-// Of positive numbers, to within 0.0001.
+// The logarithm of positive numbers, to within 0.0001.
 VTRS_INLINE Floats log(const Floats& x) {
     // x = mantissa * 2^exponent, with the mantissa between the roots of 1/2 and 2.
     const Ints root_of_half = as<Ints>(Floats(0.70710677f));
@@ -43,7 +43,7 @@ VTRS_INLINE Floats log(const Floats& x) {
     return to_floats(exponent_bits) * (0.693147181f / (1 << kMantissaBits)) + (rest - 2.0783f);
 }
 
-// To five digits, for x up to 60. It is 0 below -60.
+// The exponential, to five digits, for x up to 60. It is 0 below -60.
 VTRS_INLINE Floats exp(const Floats& x) {
     const Floats power = x * 1.44269504f;  // of two
     const Floats whole = (power - 0.5f) + kRounder;
@@ -55,7 +55,7 @@ VTRS_INLINE Floats exp(const Floats& x) {
     return as<Floats>(bits & (x > -60.0f));
 }
 
-// To within 0.2%. Halving the exponent gives an estimate, and one step of Newton's improves it.
+// Accurate to 0.2%. Halving the exponent gives an estimate, and one Newton step improves it.
 VTRS_INLINE Floats inverse_sqrt(const Floats& x) {
     const Floats estimate = as<Floats>(0x5F375A86u - (as<Ints>(x) >> 1));
     return estimate * (1.5f - (x * 0.5f) * (estimate * estimate));

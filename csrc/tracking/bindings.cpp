@@ -42,7 +42,7 @@ Site make_site(Doubles xy, Ids zone, Ids floor, Ids building, Ids label, py::han
     return site;
 }
 
-// It keeps the GIL, since winning that back can take far longer than this does.
+// This keeps the GIL, since acquiring it again can take far longer than the call itself.
 void update(const Site& site, Doubles state, double time, size_t reading_count, Ids aps,
             Doubles rss, Floats ages, Ids candidates, Floats probabilities, Doubles fix) {
     require(state.size() == kStateSize && fix.size() == kFixColumns);

@@ -20,7 +20,7 @@ constexpr double kStandingDiscount = 0.3;
 constexpr double kOwnLabelWeight = 4;  // more candidates chose the scan's own label than we see
 constexpr double kMostForOtherLabel = 0.5;  // the probability of a label that is not the scan's
 
-// The filter alone is too sure, as scans in a row have much of their error in common.
+// The filter alone is overconfident, as scans in a row have much of their error in common.
 double zone_probability(const Site& site, const Track& track, const Measurement& measurement) {
     const double by_scan = measurement.zone_probability(site.places[track.zones.place()].zone);
     if (by_scan >= 1) return by_scan;

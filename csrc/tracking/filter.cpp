@@ -31,7 +31,7 @@ Track step(const Site& site, Track& track, const Scan& scan, const Measurement& 
 
 void fuse_rooms(const Site& site, Track& track, const Track& later) {
     track.zones.fuse(site, later.zones);
-    // With both directions at hand, the credit need not be earned first.
+    // A smoother has seen both directions, so it may overrule fixes from the start.
     track.rooms.credit = track.rooms.credit + later.rooms.credit >= 0 ? 1 : 0;
 }
 

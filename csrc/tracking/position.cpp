@@ -98,7 +98,7 @@ struct Matrix {
     double velocity;
 };
 
-// Nothing if rounding has left the matrix singular.
+// Returns no value if rounding has left the matrix singular.
 std::optional<Matrix> inverse(const Matrix& matrix) {
     const double determinant = matrix.position * matrix.velocity - square(matrix.cross);
     if (!(determinant > 0 && std::isnormal(determinant))) return std::nullopt;
@@ -110,7 +110,7 @@ std::optional<Matrix> precision(const KalmanState& state) {
     return inverse({state.position_variance, state.covariance, state.velocity_variance});
 }
 
-// In the information form, where two estimates add. If it fails, `state` stays as it is.
+// Fuses two estimates in the information form, where they add. On failure, `state` is unchanged.
 void fuse_state(KalmanState& state, const KalmanState& later, const MotionModel& model,
                 double speed_variance) {
     const std::optional<Matrix> a = precision(state);
@@ -128,7 +128,7 @@ void fuse_state(KalmanState& state, const KalmanState& later, const MotionModel&
     const Vector velocity_information =
         a->velocity * state.velocity + b->cross * offset + b->velocity * later.velocity;
 
-    // A motion model is likely if its past meets its future.
+    // A motion model is likely if its forward and backward estimates agree.
     const double meeting = likelihood(offset, state.position_variance + later.position_variance);
     state.probability = state.probability * later.probability * meeting / model.prior + kTiny;
 

@@ -16,7 +16,7 @@ void write_state(const Track& track, double* state);
 // then stays within its arrays.
 Track read_state(const Site& site, const double* state);
 
-// Whether the filter could have written this, so that its fixes stay finite. Anyone can craft one.
+// Whether the filter could have written this state. A forged one could give infinite fixes.
 bool is_valid_state(const Site& site, const double* state);
 
 }  // namespace vtrs::tracking

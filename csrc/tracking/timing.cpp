@@ -10,7 +10,7 @@ namespace {
 constexpr int kLateScansOfAReset = 3;  // so many in a row mean that the clock was set back
 constexpr double kSameMoment = 0.01;   // seconds
 
-// It does not depend on the readings' order, and has 52 bits, so that a double holds it exactly.
+// A hash of the readings that ignores their order. It has 52 bits, so a double holds it exactly.
 double hash_readings(const Scan& scan) {
     constexpr std::uint64_t kMultiplier = 0x9E3779B97F4A7C15u;
     constexpr double kStepsPerDecibel = 1024;

@@ -18,14 +18,14 @@ enum class ScanKind {
 };
 
 struct Timing {
-    // Say what a scan is to this track, and note its time. It ends a track whose clock was reset.
+    // Classify a scan for this track, and record its time. A reset clock ends the track.
     ScanKind admit(const Scan& scan);
 
     bool started = false;
     double last_scan = 0;  // the time of the last scan that was not ignored
     int late_scans = 0;    // how many in a row were later than the longest gap
 
-    // Of the last new evidence.
+    // These describe the last scan that was new evidence.
     double last_update = 0;
     double newest_reading = 0;  // when it was heard
     double readings_hash = 0;   // a whole number

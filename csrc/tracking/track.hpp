@@ -23,12 +23,12 @@ struct Track {
     Timing timing;
     ZoneFilter zones;
 
-    // Only in a survey with positions.
+    // These are used only in a survey with positions.
     PositionFilter position;
     int outliers = 0;    // in a row, up to the last scan
     double scatter = 0;  // the mean squared distance of recent fixes from the track, in their radii
 
-    // Only in a survey without them.
+    // Used only in a survey without positions.
     RoomCredit rooms;
 };
 

@@ -19,7 +19,7 @@ struct ZoneBelief {
 };
 
 struct ZoneFilter {
-    // Before any scan, all zones are alike.
+    // Before any scan, all zones are equally likely.
     void start();
 
     void predict(const Site& site, double seconds);

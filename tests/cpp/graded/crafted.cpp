@@ -55,7 +55,7 @@ void test_crafted_models(const Shape& shape) {
         for (int faults = 1 + round % 2; faults > 0; --faults) {
             spoil_one(model.rows, radio_of_ap, stored.offsets, stored.radios, stored.levels,
                       stored.weights, stored.spot, stored.copies, spots.place, spots.xy,
-                      spots.building, spots.storey, spots.room, spots.log_prior, site.noise_floor,
+                      spots.building, spots.floor, spots.room, spots.log_prior, site.noise_floor,
                       site.strength_scale, site.usual_error, site.usual_best_rule, site.sharpness,
                       site.whole_rooms, c.cell_side, c.area_width, c.neighbors, c.most_rules,
                       c.tiles, c.farthest_tile, c.tile_slack, c.fresh_seconds, c.age_reach,

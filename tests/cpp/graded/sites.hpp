@@ -100,7 +100,7 @@ inline Model make_model(const Shape& shape) {
         spots.xy[2 * spot] = shape.x_of(spot);
         spots.xy[2 * spot + 1] = shape.y_of(spot);
         spots.building[spot] = shape.floor_of(spot) / 2;
-        spots.storey[spot] = shape.floor_of(spot);
+        spots.floor[spot] = shape.floor_of(spot);
         spots.room[spot] = spot / shape.side;
         spot_of_scan.insert(spot_of_scan.end(), shape.scans_per_spot, spot);
     }

@@ -1,4 +1,8 @@
-"""Graded tolerance, the default method: the APs vote on each place, and none has a veto."""
+"""Graded tolerance, the default method.
+
+Every AP counts toward a place's probability, and no single AP can rule a place out. docs/graded.md
+describes the steps.
+"""
 
 from vtrs_fast.methods.graded.learning import learn
 from vtrs_fast.methods.graded.matcher import fitted, restore
@@ -11,6 +15,7 @@ weighs_ages = True
 
 
 def fit(training: Training, /) -> Fitted:
+    """Build the fitted parameters from a survey, and tune them on held-out scans."""
     training.progress("mapping", 0.0)
     parameters, stored_rows = learn(training.survey, training.threads)
     training.progress("mapping", 1.0)

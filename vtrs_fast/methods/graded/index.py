@@ -24,7 +24,7 @@ CELL_TRACE = np.dtype(
 
 
 class Cells(NamedTuple):
-    """The spots of one room that share a small square, in the order of their tiles."""
+    """A site's cells, in the order of their tiles. A cell is one room's spots in a small square."""
 
     of_scan: Indices
     scans: Floats  # how many of the survey's scans each stands for
@@ -40,21 +40,22 @@ class Trace(NamedTuple):
     probabilities: Array
     confidence_features: Array  # [scan, feature]
     cell_traces: Array  # [scan, any]: a CELL_TRACE for each cell that was scored
-    cells: Indices  # likewise, their numbers; -1 is padding
+    cells: Indices  # [scan, any]: the numbers of those cells; -1 is padding
 
 
 def every_row(parameters: Parameters) -> Ints:
+    """Return the row numbers of all the stored scans."""
     return np.arange(len(parameters.scans.spot), dtype=np.int64)
 
 
 def find_cells(parameters: Parameters, rows: Ints) -> Cells:
-    """The cells of these rows of the stored scans."""
+    """Group these rows of the stored scans into cells."""
     of_scan, scans, xy, spot = _native.find_cells(parameters, rows, budget(1))
     return Cells(of_scan, scans, xy.reshape(-1, 2), spot)
 
 
 def pack(parameters: Parameters, rows: Ints, threads: int | None) -> _native.Index:
-    """The index of these rows of the stored scans."""
+    """Build the index that the matcher searches, from these rows of the stored scans."""
     plan = _native.Plan(parameters, rows, budget(threads))
     require_memory(plan.bytes(), "the model's index", "fit on fewer places or APs")
     return plan.pack(budget(threads))
@@ -67,6 +68,11 @@ def trace(
     candidates: int = 0,
     of_cells: bool = False,
 ) -> Trace:
+    """Match scans, and return the values that the kernel computed on the way.
+
+    `candidates` is how many of the likeliest places to list. With `of_cells`, the features of each
+    scored cell are recorded too.
+    """
     cells = int(parameters.constants.tiles) * CELLS_PER_TILE if of_cells else 0
     found = Trace(
         matches=np.zeros((len(scans), MATCH_COLUMNS)),

@@ -1,4 +1,4 @@
-"""From a survey to the scans and spots that `graded` stores."""
+"""Turn a survey into the scans and spots that `graded` stores."""
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _SAMPLED_READINGS = 1 << 16
 
 
 def learn(survey: Survey, threads: int, radios: Indices | None = None) -> tuple[Parameters, Ints]:
-    """The parameters before tuning, and the survey's row for each scan that they store."""
+    """Return the parameters before tuning, and the survey's row for each stored scan."""
     merged = merge_stops(survey)
     constants = Constants() if holds_out_places(survey) else Constants(most_rules=RULES_PER_ROOM)
     readings = survey.readings
@@ -60,25 +60,26 @@ def learn(survey: Survey, threads: int, radios: Indices | None = None) -> tuple[
 
 
 def _spots(survey: Survey, merged: Survey) -> Spots:
+    """Describe each place of `merged`, which is the survey with one position for each stop."""
     stops = merged.places
-    place = survey.places.of_scan[stops.first_scan]  # a stop has several: its first stands for it
+    place = survey.places.of_scan[stops.first_scan]  # a stop is named by its first place
     parts = site_parts(survey)
     building = group_rows((stops.building, parts.of_place[place]), len(stops))[0]
-    storey = group_rows((building, stops.floor), len(stops))[0]
-    room = group_rows((storey, stops.label), len(stops))[0]
+    floor = group_rows((building, stops.floor), len(stops))[0]
+    room = group_rows((floor, stops.label), len(stops))[0]
     xy = np.zeros((len(stops), 2)) if stops.xy is None else np.ascontiguousarray(stops.xy)
     log_prior = _FAILED_FIX_LOG_PRIOR * parts.misplaced[place]
-    return Spots._make(map(frozen, (place, xy, building, storey, room, log_prior)))
+    return Spots._make(map(frozen, (place, xy, building, floor, room, log_prior)))
 
 
 def _noise_floor(rss: Floats) -> float:
-    """The usual floor, unless more than a few readings lie near it or below."""
+    """Return the usual noise floor in dBm, or a lower one if many readings come near it."""
     faint = float(quantile(rss[:: 1 + len(rss) // _SAMPLED_READINGS], 0.02))
     return min(_USUAL_NOISE_FLOOR_DBM, np.floor(faint) - _NOISE_FLOOR_MARGIN_DB)
 
 
 def strength_scale(scans: Scans) -> float:
-    """The largest at which nearly every strength fits, and so does the longest scan's norm."""
+    """Find the largest scale at which nearly all strengths fit a byte, and all norms 16 bits."""
     sample = slice(None, None, 1 + len(scans.levels) // _SAMPLED_READINGS)
     weights = scans.weights[sample] / _native.FULL_WEIGHT
     strengths = weights * scans.levels[sample].astype(np.float64) ** 2

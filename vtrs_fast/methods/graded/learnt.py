@@ -4,7 +4,7 @@ A model saves what it takes from here, so new values never change an old model.
 """
 
 # A feature's weight is the first number, plus the others times the survey's depth and the scan's
-# richness, scarcity and closeness. These weights choose the floor,
+# richness, scarcity and closeness. These weights choose the floor.
 FLOOR = {
     "best_rule": (-3.49, 0.0, 0.66, 3.15, -0.29),
     "all_rules": (-2.72, 0.0, 1.32, 2.45, 0.29),
@@ -21,7 +21,7 @@ FLOOR = {
     "distinctness": (1.96, -0.11, 0.0, -0.49, 0.0),
     "scan_count": (0.89, 0.0, -0.18, 0.0, 0.67),
 }
-# and these find the position.
+# These weights, in the same form, find the position.
 POSITION = {
     "best_rule": (-2.15, 0.0, -0.44, 0.09, 0.13),
     "all_rules": (-1.02, 0.0, 0.06, -0.86, 0.0),
@@ -40,7 +40,7 @@ POSITION = {
     "alignment": (1.31, -0.36, -0.22, -0.11, 0.09),
     "deviation": (0.0, -0.09, 0.0, 0.0, -0.06),
 }
-# Those of the position grow by this fraction for each unit of the scan's exactness.
+# The weights of the position grow by this fraction for each unit of the scan's exactness.
 SHARPEN = {
     "exactness": 1.08,
 }

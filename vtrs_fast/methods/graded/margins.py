@@ -1,6 +1,6 @@
-"""How much wider than held-out scans suggest the radius and the mismatch threshold must be.
+"""Safety margins on a fix's radius and on the mismatch threshold.
 
-Held-out scans only resemble those of a later visit.
+Both are measured on held-out scans, which only resemble the scans of a later visit.
 """
 
 import numpy as np
@@ -27,6 +27,7 @@ _MOST_WIDENING = 0.3
 
 
 def margins_of(survey: Survey, parameters: Parameters, trials: Trials) -> Margins:
+    """Compute the factor on the radius, and the mismatch above which a match is poor."""
     log_radius = np.dot(radius_context(survey, parameters), list(learnt.RADIUS.values()))
     if holds_out_places(survey):
         widening = (_FEW_SPOTS / len(parameters.spots.place)) ** 2
@@ -36,13 +37,17 @@ def margins_of(survey: Survey, parameters: Parameters, trials: Trials) -> Margin
 
 
 def radius_context(survey: Survey, parameters: Parameters) -> tuple[float, float, float]:
-    """Holding out a place leaves a hole, and so overstates the error. A walk leaves none."""
+    """Return the values that the weights in `learnt.RADIUS` multiply.
+
+    It matters whether the survey was walked. Holding out a place leaves a gap in the map, which
+    overstates the error. Holding out a walk leaves no gap.
+    """
     was_walked = grouping(survey).kind in ("walk", "stretch")
     return 1.0, depth(parameters), float(was_walked)
 
 
 def _mismatch_threshold(parameters: Parameters, held_out: Floats) -> tuple[float, float]:
-    """The threshold, and how it grows with the fraction of a scan's APs that are unknown."""
+    """Return the threshold, and how it grows with the fraction of unknown APs in a scan."""
     loose = np.exp(learnt.THRESHOLD["base"])
     allowance = learnt.THRESHOLD["unknown"]
     if not len(held_out):

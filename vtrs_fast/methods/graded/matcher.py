@@ -15,29 +15,36 @@ from vtrs_fast.survey.survey import Survey
 
 @dataclass(frozen=True, eq=False)
 class GradedMatcher:
+    """The default method's matcher. It never changes: each revision returns a new one."""
+
     parameters: Parameters
     weighs_ages = True
 
     def naming(self, places: Indices) -> "GradedMatcher":
-        """The same, but answering `places[n]` for the place n."""
+        """Return a copy that answers `places[n]` where this matcher answers the place n."""
         spots = self.parameters.spots._replace(place=frozen(places[self.parameters.spots.place]))
         return GradedMatcher(self.parameters._replace(spots=spots))
 
     def memory(self) -> revising.Memory:
+        """Return the stored scans as readings, for an update to work on."""
         return revising.memory(self.parameters)
 
     def radios(self) -> Indices:
+        """Return the radio number of each AP. The BSSIDs of one radio have the same number."""
         return self.parameters.radio_of_ap
 
     def revised(
         self, readings: Readings, rows: Ints, radios: Array, threads: int
     ) -> "GradedMatcher":
+        """Return a copy with other scans at the same spots, and with the same tuning."""
         return GradedMatcher(revising.revised(self.parameters, readings, rows, radios, threads))
 
     def regrown(self, survey: Survey, radios: Array, threads: int) -> "GradedMatcher":
+        """Return a matcher for another survey of the site, with this one's tuning."""
         return GradedMatcher(revising.regrown(self.parameters, survey, radios, threads))
 
     def runner(self) -> Runner:
+        """Pack the index, and return the C++ matcher that searches it."""
         index = pack(self.parameters, every_row(self.parameters), threads=None)
         return _native.Matcher(index, self.parameters)
 
@@ -52,6 +59,7 @@ class GradedMatcher:
 
 
 def fitted(survey: Survey, parameters: Parameters, trials: Trials) -> Fitted:
+    """Collect tuned parameters, held-out matches and margins into the result of `fit`."""
     chosen = {
         "radios": parameters.n_radios,
         "usual_error": None if survey.xy is None else float(f"{parameters.site.usual_error:.3g}"),
@@ -63,4 +71,5 @@ def fitted(survey: Survey, parameters: Parameters, trials: Trials) -> Fitted:
 
 
 def restore(stored: StoredArrays, n_aps: int, n_places: int, /) -> GradedMatcher:
+    """Read a matcher from the arrays of a model file."""
     return GradedMatcher(Parameters.restore(stored, n_aps, n_places))

@@ -12,8 +12,9 @@ from vtrs_fast.methods.graded._native import MOST_NEIGHBORS, MOST_TILES
 from vtrs_fast.methods.graded.weights import Weights
 from vtrs_fast.survey.readings import FRESH_SECONDS
 
-# The numbers that a model file stores under another name.
+# The fields that a model file stores under another name.
 _STORED_AS = {
+    "floor": "storey",
     "least_distance": "nearest",
     "half_trust_rate": "seldom",
     "largest_residual": "widest_gap",
@@ -68,7 +69,7 @@ class Constants(NamedTuple):
     largest_offset: float = 14.0  # no phone is further off, so the rest counts against the match
 
     median_softness: float = 1.4  # within this distance, the geometric median acts like a mean
-    close_hardening: float = 0.8  # the fraction of that which each unit of closeness takes off
+    close_hardening: float = 0.8  # each unit of closeness shrinks that distance by this fraction
 
     @classmethod
     def restore(cls, stored: StoredArrays) -> "Constants":
@@ -108,8 +109,8 @@ class Spots(NamedTuple):
     place: Indices  # the row of `survey.places` that names it
     xy: Floats  # zeros if the survey has labels only
     building: Indices  # a number for each set of spots that one position may blend
-    storey: Indices  # a number for each floor of each building
-    room: Indices  # a number for each label of each storey
+    floor: Indices  # a number for each floor of each building
+    room: Indices  # a number for each label of each floor
     log_prior: Floats
 
     @classmethod
@@ -120,7 +121,7 @@ class Spots(NamedTuple):
             place,
             stored.get("xy", np.float64, (count, 2), -1e18, 1e18),
             stored.indices("building", count, count),
-            stored.indices("storey", count, count),
+            stored.indices(_STORED_AS["floor"], count, count),
             stored.indices("room", count, count),
             stored.get("log_prior", np.float64, (count,), -100, 0),
         )
@@ -154,7 +155,7 @@ class Scans(NamedTuple):
 
 
 class Parameters(NamedTuple):
-    """All of a fitted `graded`. Its index is packed from this."""
+    """Everything that a fitted `graded` stores. Its index is packed from this."""
 
     radio_of_ap: Indices
     scans: Scans
@@ -171,10 +172,12 @@ class Parameters(NamedTuple):
         return self._replace(site=self.site._replace(**changes))
 
     def arrays(self) -> dict[str, Array]:
+        """Return the arrays that a model file stores, by name."""
+        spots = {_STORED_AS.get(name, name): array for name, array in self.spots._asdict().items()}
         return {
             "radio_of_ap": self.radio_of_ap,
             **grouped("scans", self.scans._asdict()),
-            **grouped("spots", self.spots._asdict()),
+            **grouped("spots", spots),
             **grouped("site", _as_arrays(self.site)),
             **grouped("constants", _as_arrays(self.constants)),
             **grouped("weights", self.weights.arrays()),

@@ -1,4 +1,4 @@
-"""How cells' probabilities become a position, in NumPy: for tuning, deriving and the reference."""
+"""Turn cells' probabilities into a position, in NumPy: for tuning, deriving and the reference."""
 
 from typing import Any
 
@@ -11,19 +11,27 @@ MEDIAN_STEPS = 3
 
 
 def sharpness_of(tuned: Any, closeness: Any) -> Any:
-    """A scan's sharpness. The site's was tuned between its places, where close scans are not."""
+    """Return the factor on a scan's position scores, from the site's `tuned` one.
+
+    The site's factor was tuned on scans between the surveyed places. So it moves toward 1 for a
+    scan that closely matches a surveyed one.
+    """
     return tuned + (1 - tuned) * np.maximum(closeness, 0)
 
 
 def softness_of(constants: Constants, closeness: Any) -> Any:
-    """The median of a close scan stays with its best cell."""
+    """Return the distance within which the geometric median acts like a mean.
+
+    It shrinks for a scan that closely matches a surveyed one, so that the position stays near the
+    best cell.
+    """
     return constants.median_softness * (1 - constants.close_hardening * np.maximum(closeness, 0))
 
 
 def geometric_median(
     east: Array, north: Array, probabilities: Array, softness: Any
 ) -> tuple[Array, Array]:
-    """For each column of points, by Weiszfeld's iteration from their mean."""
+    """Find the weighted geometric median of each column of points, by Weiszfeld's iteration."""
     weights = probabilities
     for _ in range(MEDIAN_STEPS + 1):
         total = weights.sum(0)

@@ -38,7 +38,7 @@ Features = dict[str, Floats]  # by name, each with a value for each cell
 
 
 class Tables(NamedTuple):
-    """A row for each cell, and in most a column for each radio."""
+    """A model as dense tables. Each has a row for each cell, and most a column for each radio."""
 
     cells: Cells
     tile: Ints
@@ -53,6 +53,8 @@ class Tables(NamedTuple):
 
 
 class FirstPass(NamedTuple):
+    """The result of scoring the cells for one scan, from which the floor is chosen."""
+
     level: Floats  # the scan's, less the offset that this pass took off
     cells: Ints
     features: Features
@@ -80,7 +82,7 @@ def _strengths(weight: Floats, level: Floats, scale: float) -> Floats:
 
 
 def _area_weights(parameters: Parameters, cells: Cells, members: Indices) -> Floats:
-    """A Gaussian of the distance to each member of a cell's area. The first is the cell itself."""
+    """Weight the members of each cell's area by a Gaussian. The first is the cell itself."""
     distances = np.hypot(*(cells.xy[members] - cells.xy[:, None]).transpose(2, 0, 1))
     distances[members < 0] = np.inf
     if members.shape[1] == 1:
@@ -93,7 +95,9 @@ def _area_weights(parameters: Parameters, cells: Cells, members: Indices) -> Flo
 
 
 def tabulate(parameters: Parameters) -> Tables:
-    scans, constants = parameters.scans, parameters.constants
+    """Compute each cell's mean, area and rules from the stored scans."""
+    scans = parameters.scans
+    constants = parameters.constants
     scale = parameters.site.strength_scale
     rows = every_row(parameters)
     cells = find_cells(parameters, rows)
@@ -118,7 +122,8 @@ def tabulate(parameters: Parameters) -> Tables:
     area_sum = np.einsum("cm,cmr->cr", area_weights, level_sum[members]) / density[:, None]
     area_trust = area_rate / (area_rate + constants.half_trust_rate)
 
-    rules, rule_weights = [], []
+    rules = []
+    rule_weights = []
     for cell, most in enumerate(np.maximum(_RULES_PER_STACK * stacks, 1)[tile]):
         own = np.flatnonzero(in_cell[cell])
         count = min(len(own), most)
@@ -129,7 +134,8 @@ def tabulate(parameters: Parameters) -> Tables:
     exact_strengths = rate * mean_level**2
     distinctness = np.ones(len(tile))
     for cell, others in enumerate(members[:, 1:]):
-        if len(neighbors := exact_strengths[others[others >= 0]]):
+        neighbors = exact_strengths[others[others >= 0]]
+        if len(neighbors):
             distinctness[cell] = 1 - similarity(exact_strengths[cell], neighbors).mean()
 
     return Tables(
@@ -153,8 +159,9 @@ def tabulate(parameters: Parameters) -> Tables:
 def preprocess(
     parameters: Parameters, aps: Indices, rss: Floats, ages: Array | None
 ) -> tuple[Floats, Floats]:
-    """A scan's level and weight for every radio."""
-    constants, n_radios = parameters.constants, parameters.n_radios
+    """Compute a scan's level and weight for every radio."""
+    constants = parameters.constants
+    n_radios = parameters.n_radios
     freshness = np.ones(len(aps))
     if ages is not None:
         if ages.min() > constants.fresh_seconds:
@@ -176,7 +183,7 @@ def preprocess(
 
 
 def _search(tables: Tables, scan: Floats, constants: Constants) -> Ints:
-    """All the cells of the tiles that hold those most like the scan."""
+    """Find the tiles with the cells that are most like the scan, and return all their cells."""
     distance = np.ones(tables.tile[-1] + 1)
     np.minimum.at(distance, tables.tile, 1 - similarity(scan, tables.strengths))
     limit = constants.farthest_tile * distance.min() + constants.tile_slack
@@ -185,6 +192,7 @@ def _search(tables: Tables, scan: Floats, constants: Constants) -> Ints:
 
 
 def _rule_features(tables: Tables, cells: Ints, scan: Floats, constants: Constants) -> Features:
+    """Compute the features from the Sørensen distance between the scan and each cell's rules."""
     def of_cell(cell: int) -> dict[str, float]:
         rules = tables.rules[cell]
         distances = 1 - similarity(scan, rules) + constants.least_distance
@@ -204,7 +212,7 @@ def _rule_features(tables: Tables, cells: Ints, scan: Floats, constants: Constan
 def _area_features(
     tables: Tables, cells: Ints, level: Floats, weight: Floats, constants: Constants
 ) -> tuple[Features, Floats]:
-    """The features from each cell's area, and the device's offset there."""
+    """Compute the features from each cell's area, and the device's offset there."""
     largest = constants.largest_residual * LEVELS_PER_DB
     trusted = tables.area_trust[cells] * weight
     residual = (level - tables.area_level[cells]).clip(-largest, largest)
@@ -219,13 +227,14 @@ def _area_features(
 
 
 def _trusted_weight(tables: Tables, cells: Ints, weight: Floats) -> Floats:
+    """Return the readings' weights, reduced at the cells that seldom hear their radios."""
     return np.asarray(np.minimum(tables.rate[cells] * FULL_WEIGHT / _TRUSTED_WEIGHT, 1) * weight)
 
 
 def _mean_features(
     tables: Tables, cells: Ints, level: Floats, weight: Floats, offset: Floats, constants: Constants
 ) -> Features:
-    """The features from each cell's own mean, once the device's offset there is taken off."""
+    """Compute the features from each cell's own mean, after correcting the device's offset."""
     largest = constants.largest_residual * LEVELS_PER_DB
     trusted = _trusted_weight(tables, cells, weight)
     residual = level - _in_steps(offset[:, None]) - tables.level[cells]
@@ -243,7 +252,7 @@ def _mean_features(
 
 
 def _position_features(tables: Tables, first: FirstPass, weight: Floats) -> Features:
-    """The features from the fingerprint that the first pass expects."""
+    """Compute the features from the fingerprint that the first pass expects."""
     rate = tables.rate[first.cells] * FULL_WEIGHT
     own = tables.level[first.cells]
     expected = _in_steps(first.probabilities @ (rate * own) / (first.probabilities @ rate + 0.1))
@@ -257,6 +266,7 @@ def _position_features(tables: Tables, first: FirstPass, weight: Floats) -> Feat
 
 
 def _describe_scan(parameters: Parameters, weight: Floats, best_rule: float) -> dict[str, float]:
+    """Compute the features that describe the whole scan, and not one cell."""
     radios = np.clip(weight.sum(), 3, 60)
     return {
         "richness": np.log(radios / 15),
@@ -281,10 +291,13 @@ def _softmax(scores: Floats) -> Floats:
 def _score_cells(
     parameters: Parameters, tables: Tables, level: Floats, weight: Floats
 ) -> FirstPass:
+    """Find the cells that are near a scan, and compute their features and probabilities."""
     constants = parameters.constants
     scale = parameters.site.strength_scale
-    while (scan := _strengths(weight, level, scale)).sum() > LARGEST_NORM:
+    scan = _strengths(weight, level, scale)
+    while scan.sum() > LARGEST_NORM:
         scale *= 0.8
+        scan = _strengths(weight, level, scale)
     cells = _search(tables, scan, constants)
 
     features, offset = _area_features(tables, cells, level, weight, constants)
@@ -306,7 +319,7 @@ def _score_cells(
 
 
 def _first_pass(parameters: Parameters, tables: Tables, level: Floats, weight: Floats) -> FirstPass:
-    """Score the cells, and again while taking off the device's offset gives a better rule."""
+    """Score the cells, and match again while correcting the device's offset gives a better rule."""
     constants = parameters.constants
     largest = constants.largest_offset * LEVELS_PER_DB
     best = _score_cells(parameters, tables, level, weight)
@@ -327,8 +340,10 @@ def _first_pass(parameters: Parameters, tables: Tables, level: Floats, weight: F
 def match(
     parameters: Parameters, tables: Tables, aps: Indices, rss: Floats, ages: Array | None
 ) -> Floats:
-    """The match of a scan, as the protocol's columns."""
-    site, weights, spots = parameters.site, parameters.weights, parameters.spots
+    """Match one scan, and return the columns that `methods/protocol.py` describes."""
+    site = parameters.site
+    weights = parameters.weights
+    spots = parameters.spots
     level, weight = preprocess(parameters, aps, rss, ages)
     weight *= tables.rate.any(0)
     if not weight.any():
@@ -336,9 +351,9 @@ def match(
     first = _first_pass(parameters, tables, level, weight)
     spot = tables.cells.spot[first.cells]
 
-    by_storey = np.bincount(spots.storey[spot], first.probabilities)
-    on_storey = spots.storey[spot] == by_storey.argmax()
-    home = spot[on_storey.argmax()]
+    by_floor = np.bincount(spots.floor[spot], first.probabilities)
+    on_floor = spots.floor[spot] == by_floor.argmax()
+    home = spot[on_floor.argmax()]
     in_building = spots.building[spot] == spots.building[home]
 
     features = first.features | _position_features(tables, first, weight)
@@ -349,7 +364,7 @@ def match(
     probabilities = _softmax(scores + np.where(in_building, first.log_prior, -np.inf))
 
     votes = first.probabilities if site.whole_rooms else probabilities
-    by_room = np.bincount(spots.room[spot], votes * on_storey)
+    by_room = np.bincount(spots.room[spot], votes * on_floor)
     in_room = spots.room[spot] == by_room.argmax()
     place = spots.place[spot[np.argmax(votes * in_room)]]
 
@@ -365,6 +380,6 @@ def match(
     mismatch = np.exp(weights.mismatch @ confidence_features)
 
     x, y = spots.xy[home] + position * site.usual_error
-    floor_probability = by_storey.max()
+    floor_probability = by_floor.max()
     label_probability = floor_probability * by_room.max() / by_room.sum()
     return np.array([x, y, place, error, mismatch, 0, floor_probability, label_probability])

@@ -1,4 +1,4 @@
-"""From what `graded` keeps back to scans, and from other scans to the same model again."""
+"""Change the scans of a fitted `graded` without tuning it again, for updates."""
 
 from typing import NamedTuple
 
@@ -24,8 +24,12 @@ class Memory(NamedTuple):
 
 
 def memory(parameters: Parameters) -> Memory:
-    """The reverse of preprocessing: each radio gets its level, and an age for its weight."""
-    scans, constants = parameters.scans, parameters.constants
+    """Turn the stored scans back into readings, by reversing the preprocessing.
+
+    Each radio's level gives its RSS, and its weight gives its age.
+    """
+    scans = parameters.scans
+    constants = parameters.constants
     sizes = np.bincount(parameters.radio_of_ap)
     rss = np.clip(scans.levels / LEVELS_PER_DB + parameters.site.noise_floor, -199.5, 0)
     freshness = scans.weights / (FULL_WEIGHT * sizes**0.25).astype(np.float32)[scans.radios]
@@ -34,18 +38,22 @@ def memory(parameters: Parameters) -> Memory:
         ages = constants.age_reach * np.sqrt(1 - np.sqrt(np.minimum(freshness, 1)))
         ages = np.minimum(ages, constants.fresh_seconds).astype(np.float32)
     radios = Readings(scans.offsets, scans.radios, rss, len(sizes), ages=ages)
-    place, xy = parameters.spots.place[scans.spot], parameters.spots.xy[scans.spot]
+    place = parameters.spots.place[scans.spot]
+    xy = parameters.spots.xy[scans.spot]
     return Memory(radios, place, xy, scans.copies, scans.time)
 
 
 def revised(
     parameters: Parameters, readings: Readings, rows: Ints, radios: Array, threads: int
 ) -> Parameters:
-    """The same spots and tuning, with other scans. Those that hear nothing are left out.
+    """Replace the stored scans, and keep the spots and the tuning.
 
-    Each was taken where its row of the memory was. Past the memory's length, each counts once.
+    Scan i of `readings` takes the spot and the time of the stored scan `rows[i]`. The first scans
+    stand for the stored ones, and keep their numbers of copies. Any further scan counts once. Empty
+    scans are left out.
     """
-    site, old = parameters.site, parameters.scans
+    site = parameters.site
+    old = parameters.scans
     heard = np.flatnonzero(readings.counts)
     copies = np.where(heard < len(old.spot), old.copies[rows[heard]], 1.0)
     radio_of_ap = _numbered(radios)
@@ -62,7 +70,7 @@ def revised(
 
 
 def regrown(parameters: Parameters, survey: Survey, radios: Array, threads: int) -> Parameters:
-    """As `learn`, but with the tuning of the given parameters."""
+    """Build the parameters of another survey, and keep the tuning of the given ones."""
     new = learn(survey, threads, _numbered(radios))[0]
     measured = {
         name: getattr(parameters.site, name)
@@ -70,12 +78,13 @@ def regrown(parameters: Parameters, survey: Survey, radios: Array, threads: int)
     }
     spots = new.spots
     old = parameters.spots
-    floors_stand_alone = (old.building == old.storey).all() and old.storey.any()
+    floors_stand_alone = (old.building == old.floor).all() and old.floor.any()
     if floors_stand_alone:
-        spots = spots._replace(building=spots.storey)
+        spots = spots._replace(building=spots.floor)
     site = new.site._replace(**measured)
     return new._replace(spots=spots, site=site, weights=parameters.weights)
 
 
 def _numbered(radios: Array) -> Indices:
+    """Renumber radios from 0, with no gaps."""
     return frozen(np.unique(radios, return_inverse=True)[1].astype(np.int32))

@@ -1,4 +1,4 @@
-"""Hold training scans out, and measure the site on them: its usual error, and how sharp to be."""
+"""Measure a site on held-out scans: its usual error, and the best sharpness of the scores."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import tee
@@ -43,10 +43,13 @@ _SHARPNESSES = 2 ** (np.arange(-4, 5) / 4)
 _PENALTY = 0.02
 _PENALTY_FOR_FEW = 12.0
 
-_MISALIGNED = 0.9  # floors stay apart if that leaves less than this fraction of the error
+# Floors are kept apart if that leaves less than this fraction of the error.
+_MISALIGNED_ERROR_RATIO = 0.9
 
 
 class Fold(NamedTuple):
+    """Some held-out scans, and an index of the training scans without them."""
+
     rows: Ints  # of the survey, which are held out
     training_index: Index
 
@@ -67,7 +70,7 @@ class Trials(NamedTuple):
 def tune(
     survey: Survey, parameters: Parameters, stored_rows: Ints, threads: int
 ) -> tuple[Parameters, Trials]:
-    """The parameters with their site measured, and the held-out matches.
+    """Measure the site's parameters, and return them with the matches of the held-out scans.
 
     `stored_rows` has the survey's row for each of the stored scans.
     """
@@ -84,7 +87,7 @@ def tune(
     parameters = _with_usual_best_rule(parameters, rough)
     if between_places:
         parameters, errors = _with_floors_apart_if_misaligned(survey, parameters, rough)
-        # In steps, so that no rounding in the survey's units can change the cells.
+        # The error is rounded to steps, so that the survey's units cannot change the cells.
         steps = np.rint(16 * np.log2(max(_robust_mean(errors) / spacing, 0.25)))
         parameters = _with_usual_error(parameters, float(spacing * 2 ** (steps / 16)))
 
@@ -99,7 +102,7 @@ def tune(
 
 
 def depth(parameters: Parameters) -> float:
-    """The log of the number of scans in a cell, scaled: -0.6 for one scan, and 1 for about 25."""
+    """Measure how many scans a cell has, on a log scale: -0.6 for one, and 1 for about 25."""
     sample = np.flatnonzero(parameters.scans.spot < MAX_EXAMINED_POINTS)
     scans = np.minimum(find_cells(parameters, sample).scans, 128)
     return float(np.log(scans).mean() / 2 - 0.6)
@@ -111,19 +114,19 @@ def _with_usual_best_rule(parameters: Parameters, trials: Trials) -> Parameters:
 
 
 def _with_usual_error(parameters: Parameters, error: float) -> Parameters:
-    """The error sets the size of the cells, and their depth sets the weights."""
+    """Set the usual error, and update the weights, which depend on it through the cells' size."""
     parameters = parameters.with_site(usual_error=error)
     weights = Weights.learnt(depth(parameters), has_positions=bool(parameters.spots.xy.any()))
     return parameters._replace(weights=weights)
 
 
 def _spacing(parameters: Parameters) -> float:
-    """The usual distance to a spot's four nearest on its storey; 1 if there are none."""
+    """Return the median distance from a spot to its four nearest on its floor, or 1 if none."""
     spots = parameters.spots
     placed = np.flatnonzero(spots.log_prior == 0)[:MAX_EXAMINED_POINTS]
     if not spots.xy[placed].any():
         return 1.0
-    points = distinct_values(np.column_stack([spots.xy[placed], spots.storey[placed]]), axis=0)
+    points = distinct_values(np.column_stack([spots.xy[placed], spots.floor[placed]]), axis=0)
     sample = subsample(np.arange(len(points)))
     distances, _ = nearest(points[:, :2], points[:, 2], sample, np.arange(1, 5))
     distances = distances[np.isfinite(distances)]
@@ -143,8 +146,10 @@ def _folds(
     wanted: SampleSize,
     threads: int,
 ) -> Iterator[Fold]:
+    """Yield a fold for each split, until the `wanted` numbers of scans and groups are held out."""
     rng = np.random.default_rng(0)
-    scans = groups = 0
+    scans = 0
+    groups = 0
     for train, test in splits:
         in_train = np.zeros(len(survey), np.bool_)
         in_train[train] = True
@@ -160,7 +165,7 @@ def _folds(
 
 
 def _sample_by_place(survey: Survey, rows: Ints, wanted: int, rng: "np.random.Generator") -> Ints:
-    """Some of one fold's rows. A place with many scans counts no more than the others."""
+    """Sample one fold's rows, so that a place with many scans counts no more than the others."""
     place = survey.places.of_scan[rows]
     sizes = np.bincount(place)
     priority = rng.random(len(rows)) * sizes[place]
@@ -173,6 +178,7 @@ def _count_groups(survey: Survey, rows: Ints) -> int:
 
 
 def _match_held_out(survey: Survey, parameters: Parameters, folds: Iterable[Fold]) -> Trials:
+    """Match each fold's held-out scans, and join the results of those that got a match."""
     nothing = Trials(
         rows=np.zeros(0, np.int64),
         matches=np.zeros((0, MATCH_COLUMNS)),
@@ -190,7 +196,7 @@ def _match_held_out(survey: Survey, parameters: Parameters, folds: Iterable[Fold
 
 
 def _robust_mean(errors: Floats) -> float:
-    """A mean that a few scans in the wrong building do not move much."""
+    """Take a mean of capped errors, so that a few scans in the wrong building move it little."""
     median, high = quantile(errors, [0.5, 0.95])
     cap = min(high, 10 * median) if median else high
     return float(np.minimum(errors, cap).mean())
@@ -199,9 +205,9 @@ def _robust_mean(errors: Floats) -> float:
 def _errors_by_probabilities(
     survey: Survey, parameters: Parameters, trials: Trials
 ) -> Callable[[Array], Array]:
-    """A function that gives the trials' errors, had their candidates had other probabilities.
+    """Make a function that gives the trials' errors for other probabilities of their candidates.
 
-    It takes a column for each scan, and its errors are in usual errors.
+    That function takes a column for each scan, and its errors are in usual errors.
     """
     xy = survey.places.xy
     assert xy is not None
@@ -219,30 +225,31 @@ def _errors_by_probabilities(
 def _with_floors_apart_if_misaligned(
     survey: Survey, parameters: Parameters, trials: Trials
 ) -> tuple[Parameters, Floats]:
-    """Each floor stands alone if the others spoil its positions, as when it has its own axes.
+    """Treat each floor as its own building, if blending floors makes the positions worse.
 
-    Also returns the errors that this leaves on the right floor, or all if no floor is right.
+    That happens when each floor has its own axes. Also returns the resulting errors of the scans
+    that got the right floor, or of all scans if none did.
     """
     places = survey.places
-    storey = number_floors(places, len(places))
-    answer = storey[trials.matches[:, PLACE].astype(np.intp)]
-    is_right = answer == storey[places.of_scan[trials.rows]]
+    floor = number_floors(places, len(places))
+    answer = floor[trials.matches[:, PLACE].astype(np.intp)]
+    is_right = answer == floor[places.of_scan[trials.rows]]
     counted = is_right if is_right.any() else ~is_right
 
     errors_with = _errors_by_probabilities(survey, parameters, trials)
     probabilities = np.ascontiguousarray(trials.probabilities.T)
-    on_own_floor = probabilities * (storey[trials.places.T] == answer)
+    on_own_floor = probabilities * (floor[trials.places.T] == answer)
     unit = parameters.site.usual_error
     together = unit * errors_with(probabilities)[counted].astype(np.float64)
     apart = unit * errors_with(on_own_floor)[counted].astype(np.float64)
-    if not apart.sum() < _MISALIGNED * together.sum():
+    if not apart.sum() < _MISALIGNED_ERROR_RATIO * together.sum():
         return parameters, together
-    spots = parameters.spots._replace(building=parameters.spots.storey)
+    spots = parameters.spots._replace(building=parameters.spots.floor)
     return parameters._replace(spots=spots), apart
 
 
 def _best_sharpness(survey: Survey, parameters: Parameters, trials: Trials) -> float:
-    """The one with the least mean error, with a penalty on its distance from 1."""
+    """Pick the sharpness with the least mean error, with a penalty on its distance from 1."""
     errors_with = _errors_by_probabilities(survey, parameters, trials)
     probabilities = np.ascontiguousarray(trials.probabilities.T)
     closeness = trials.feature("closeness")

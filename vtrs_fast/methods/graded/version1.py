@@ -1,4 +1,4 @@
-"""The scans inside a `graded` of model format 1, from which today's is fitted again."""
+"""Recover the scans inside a `graded` of model format 1, so that it can be fitted again."""
 
 import numpy as np
 
@@ -7,13 +7,16 @@ from vtrs_fast.survey.fields import MAX_COORDINATE
 from vtrs_fast.survey.readings import Readings
 
 # That format kept its distinct scans, the rules, in pages of 16, and numbered them slot by slot.
-_PAGE, _TOP_LEVEL = 16, 200
-_ROOMS_LEEWAY, _LOG_PRIOR = 20.0, 2  # without positions, a slot's log prior was that of its copies
+_PAGE = 16
+_TOP_LEVEL = 200  # the stored level of a reading of 0 dBm
+# A model without positions had this "leeway". A slot's log prior was then the log of its copies.
+_ROOMS_LEEWAY = 20.0
+_LOG_PRIOR = 2  # its row in "traits"
 _MOST_COPIES = 8
 
 
 def recover(stored: StoredArrays, n_aps: int, n_places: int) -> tuple[Readings, Indices, Floats]:
-    """The rules as scans, the place of each, and the planar position of every place."""
+    """Return the rules as scans, the place of each, and the planar position of every place."""
     tiles = stored.group("tiles")
     traits = tiles.get("traits", np.float32, (None, 3, _PAGE))
     pages = len(tiles.get("rule_mass", np.float32, (None, _PAGE)))

@@ -1,4 +1,4 @@
-"""The weights of the features: from the learnt ones to a model's tables, and from a model file."""
+"""The weights of the features: building a model's tables of them, and storing those tables."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -27,9 +27,10 @@ _FIRST_FEATURES = (
 
 
 class Weights(NamedTuple):
-    """The first two have a column for each feature of a cell.
+    """A model's weights for scoring cells, and for estimating the mismatch and the error.
 
-    Their first row holds for any scan. Each other row is added to it, times one context feature.
+    `floor` and `position` have a column for each feature of a cell. Their first row holds for any
+    scan. Each other row is multiplied by one context feature, and added to it.
     """
 
     floor: Array  # for the first pass, which chooses the floor
@@ -40,7 +41,7 @@ class Weights(NamedTuple):
 
     @classmethod
     def learnt(cls, depth: float, has_positions: bool) -> "Weights":
-        """For a survey of this `tuning.depth`. A feature that `learnt.py` lacks has no weight."""
+        """Build the tables for a survey of this `tuning.depth`. Unlisted features get 0."""
 
         def table(weights: Mapping[str, tuple[float, ...]], features: Sequence[str]) -> Array:
             columns = np.zeros((len(features), 2 + len(CONTEXT_FEATURES)))
@@ -63,6 +64,7 @@ class Weights(NamedTuple):
         )
 
     def arrays(self) -> dict[str, Array]:
+        """Return the arrays to store, under the names that the model format gives them."""
         arrays = {
             "naming": self.floor,
             "position": self.position,
@@ -76,6 +78,7 @@ class Weights(NamedTuple):
 
     @classmethod
     def restore(cls, stored: StoredArrays) -> "Weights":
+        """Read stored weights. A feature that is newer than the file gets a weight of 0."""
         listed: Sequence[Any] = _FIRST_FEATURES
         if "features" in stored:
             listed = stored.get("features", None, (None,)).tolist()
@@ -83,7 +86,7 @@ class Weights(NamedTuple):
         stored.require(is_known, "features", "names one that this release does not have")
 
         def positions(features: Sequence[str]) -> list[int]:
-            """Where those of these features that the file has now stand."""
+            """Return the index in `features` of each of them that the file lists."""
             return [features.index(name) for name in listed if name in features]
 
         def table(name: str, features: Sequence[str]) -> Array:
