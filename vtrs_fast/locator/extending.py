@@ -191,7 +191,7 @@ def _fitted(surveyed: Surveyed, scans: Survey, adoption: Adoption, retune: bool)
     def learn(training: Training) -> dict[str, Any]:
         if retune or _gains_a_choice(model, training.survey):
             return fit_calibrated(find_method(model.method), training, {})
-        matcher = surveyed.matcher.regrown(training.survey, radios[kept], training.threads)
+        matcher = surveyed.matcher.rebuilt(training.survey, radios[kept], training.threads)
         return {name: getattr(model, name) for name in _TUNED_FIELDS} | {"matcher": matcher}
 
     return model_of(scans, kept, model.method, model.settings, learn, surveyed.threads)

@@ -122,14 +122,14 @@ class Surveyed:
         """The model with at most `capacity` of these corrected and logged readings."""
         surveyed = self._model
         readings = limits.within_capacity(readings, plan.learnt, capacity)
-        learnt_share = limits.learnt_share(readings, plan.learnt)
+        learnt_fraction = limits.learnt_fraction(readings, plan.learnt)
         places = self._radio_map(readings)
 
         is_heard = readings.times_heard()[plan.radios] > 0
         aps, kept, in_use = _ap_list(surveyed, plan.aps, is_heard)
         radios = plan.radios[in_use]
         rows = np.arange(len(readings))
-        if logged is not None and learnt_share >= limits.JOINING_SHARE:
+        if logged is not None and learnt_fraction >= limits.JOINING_FRACTION:
             # They hold detail that a learnt map lacks. Beside surveyed maps, they only add errors.
             row = self._nearest_rows(logged.where)
             joining = limits.joining_scans(logged.readings, row, capacity - len(readings.rss))
@@ -138,7 +138,7 @@ class Surveyed:
         readings = copied_columns(readings, radios)[0]
 
         n_logged = int(np.count_nonzero(readings.counts[len(self.memory.place) :]))
-        scale = surveyed.calibration.scale * limits.radius_factor(learnt_share)
+        scale = surveyed.calibration.scale * limits.radius_factor(learnt_fraction)
         return replace(
             surveyed,
             aps=aps,
@@ -146,7 +146,7 @@ class Surveyed:
             radio_map=_by_ap(places, radios),
             calibration=surveyed.calibration._replace(scale=scale),
             out_of_site=OutOfSiteTest.learn(readings.fresh()),
-            matcher=self.matcher.revised(readings, rows, radios, self.threads),
+            matcher=self.matcher.with_scans(readings, rows, radios, self.threads),
             layer=Layer.over(surveyed, frozen(plan.sources[in_use].astype(np.int32)), n_logged),
         )
 

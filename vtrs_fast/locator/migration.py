@@ -61,7 +61,7 @@ def _graded_of_version_1(
         every_scan = np.ones(len(survey), np.bool_)
         training = Training(survey, every_ap, every_scan, thread_count(None), lambda *_: None)
         learnt = fit_calibrated(find_method("graded"), training, {})
-        matcher = learnt.pop("matcher").naming(place[survey.places.first_scan])
+        matcher = learnt.pop("matcher").with_places(place[survey.places.first_scan])
         return replace(model, matcher=matcher, out_of_site=OutOfSiteTest.learn(readings), **learnt)
 
     return refit

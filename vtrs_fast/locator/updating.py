@@ -213,7 +213,7 @@ def _next_layer(
     readings = readings.take(is_placed)
     where = rows_of(log.where, is_placed)
     if earlier.scans is not None:
-        cell = cells.nearest(cells.whereabouts, earlier.scans.where)[1][:, 0]
+        cell = cells.nearest(cells.locations, earlier.scans.where)[1][:, 0]
         stays = revisited(comparison)[cell] < 1
         readings = Readings.concatenate([readings, earlier.scans.readings.take(stays)])
         where = joined_rows(where, rows_of(earlier.scans.where, stays))
@@ -235,5 +235,5 @@ def _by_radio(planned: Plan, log: Survey) -> Readings:
 
 def _nearest_cells(old: Cells, new: Cells) -> Sparse:
     """A row for each new cell, which marks the old cell nearest to it, if there is one."""
-    distances, cells = old.nearest(old.whereabouts, new.whereabouts)
+    distances, cells = old.nearest(old.locations, new.locations)
     return membership(np.where(np.isfinite(distances), cells, -1)[:, 0], len(old))

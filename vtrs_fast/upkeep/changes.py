@@ -1,6 +1,7 @@
-"""What a log says has changed at a site."""
+"""The result of `Locator.changes`: which APs are gone, new or moved, and where to survey again."""
 
 from dataclasses import asdict, dataclass, field
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,16 +33,23 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 KINDS = ("gone", "new", "moved")
-_PLAIN = "hotspots", "scans", "coverage", "foreign", "refusal", "lacks_a_band"
-_SHOWN = 10  # of each kind, in print
-_PEAK_DB = 5.0
+_MOST_PRINTED = 10  # items of each list
+_PEAK_DB = 5.0  # a reading this near to an AP's loudest ones shows where it peaks
 _AREA_RADIUS = 3.0  # in usual errors
-_CHANGED_SHARE = 0.2  # of its scans' signal, for an area to be worth walking again
+_CHANGED_FRACTION = 0.2  # of its scans' signal, for an area to be worth walking again
 
 
 @dataclass(frozen=True)
 class Spot:
-    """Where an AP is loudest. It need not hang there."""
+    """Where an AP is loudest, which need not be where it is mounted.
+
+    Attributes
+    ----------
+    x, y : float or None
+        The position, if the survey has positions.
+    floor, building, label
+        The names of the place. Each is None if the survey lacks it.
+    """
 
     x: float | None
     y: float | None
@@ -55,72 +63,157 @@ class Spot:
 
 @dataclass(frozen=True)
 class Change:
-    """One AP's change, and the evidence for it."""
+    """One AP's change, and the evidence for it.
+
+    Attributes
+    ----------
+    ap : str
+        The AP's name.
+    kind : str
+        "gone", "new" or "moved".
+    heard : int
+        How many of the scans that were used heard it.
+    expected : float
+        How many of them should have heard it, according to the model.
+    was, now : Spot or None
+        Where it is loudest in the model, and in the scans.
+    replaces : str or None
+        A gone or moved AP whose map it fits.
+    surprise : float or None
+        For a moved AP, the fraction of its loud readings that are far from the expected level.
+    """
 
     ap: str
-    kind: str  # one of KINDS
-    heard: int  # by this many of the scans that were used
-    expected: float  # by this many, going by the model
+    kind: str
+    heard: int
+    expected: float
     was: Spot | None
     now: Spot | None
-    replaces: str | None = None  # a vanished AP whose map it fits
-    surprise: float | None = None  # the share of a moved AP's loud readings that are far off
+    replaces: str | None = None
+    surprise: float | None = None
 
     def __str__(self) -> str:
         heard = f"heard in {counted(self.heard, 'scan')}"
         if self.kind == "gone":
-            told = f"{heard}, where {self.expected:,.0f} were expected; was at {self.was}"
+            detail = f"{heard}, where {self.expected:,.0f} were expected; was at {self.was}"
         elif self.kind == "new":
-            told = f"{heard}; at {self.now}"
+            detail = f"{heard}; at {self.now}"
         else:
-            told = f"{self.surprise:.0%} of its loud readings are off; {self.was} -> {self.now}"
-        heir = f"; seems to replace {self.replaces}" if self.replaces else ""
-        return printable(f"{self.ap}: {told}{heir}")
+            detail = f"{self.surprise:.0%} of its loud readings are off; {self.was} -> {self.now}"
+        replacement = f"; seems to replace {self.replaces}" if self.replaces else ""
+        return printable(f"{self.ap}: {detail}{replacement}")
 
 
 @dataclass(frozen=True, eq=False)
 class Changes:
-    """The APs that are gone, new or moved, the most telling first, and where to walk again."""
+    """The APs that are gone, new or moved since a survey, and the areas to survey again.
+
+    `Locator.changes` returns this. Print it for a summary in words.
+
+    Attributes
+    ----------
+    gone, new, moved : list of str
+        The names of the APs of each kind. Those with the most signal come first.
+    aps : list of Change
+        The same APs, each with the evidence for its change.
+    areas : list of WeakArea
+        Where much has changed, or scans match poorly. The worst come first. Their `scans` are
+        rows of the sample that was compared, and not of the whole log.
+    hotspots : list of str
+        Unknown APs that people seem to carry. They do not count as new.
+    scans : int
+        How many scans were used.
+    coverage : float
+        The fraction of the surveyed places that those scans came near.
+    foreign : bool
+        Whether the scans seem to be from another site, or wrongly placed. If so, no change is
+        reported, and `Locator.update` would refuse them.
+    refusal : str or None
+        Why the scans count as foreign.
+    lacks_a_band : bool
+        Whether so many APs were unheard that the phones may lack a Wi-Fi band. Those APs do not
+        count as gone.
+    summary : str
+        How many APs there are of each kind, in one line.
+
+    Examples
+    --------
+    >>> import vtrs_fast as vf
+    >>> survey = vf.simulate()
+    >>> later = vf.simulate(visit=1).drop(aps=survey.aps[0])
+    >>> changes = vf.fit(survey).changes(later)
+    >>> changes
+    <Changes: 1 gone, 0 new, 0 moved>
+    >>> changes.gone == [survey.aps[0]]
+    True
+    """
 
     aps: list[Change]
-    areas: list[WeakArea]  # the most worth walking again first; `scans` count in the sample
-    hotspots: list[str]  # unknown APs that seem to be carried about
-    scans: int  # that were used
-    coverage: float  # the share of the surveyed places that they came near
-    foreign: bool  # whether they seem to be from another site, or wrongly placed
-    lacks_a_band: bool  # whether so many APs went unheard that their phones may be at fault
-    refusal: str | None  # why they count as foreign
+    areas: list[WeakArea]
+    hotspots: list[str]
+    scans: int
+    coverage: float
+    foreign: bool
+    lacks_a_band: bool
+    refusal: str | None
+    # These three are for `plot`.
     places: Locations = field(repr=False)
     coordinates: str = field(repr=False)
-    covered: Array = field(repr=False)  # for each place
+    covered: Array = field(repr=False)  # for each place, whether the scans came near it
+
+    def _of_kind(self, kind: str) -> list[Change]:
+        return [change for change in self.aps if change.kind == kind]
 
     def _named(self, kind: str) -> list[str]:
-        return [change.ap for change in self.aps if change.kind == kind]
+        return [change.ap for change in self._of_kind(kind)]
 
     @property
     def gone(self) -> list[str]:
+        """The names of the APs that are no longer heard."""
         return self._named("gone")
 
     @property
     def new(self) -> list[str]:
+        """The names of the APs that are heard, and that the model does not use."""
         return self._named("new")
 
     @property
     def moved(self) -> list[str]:
+        """The names of the APs that are now heard in other places."""
         return self._named("moved")
 
     @property
     def summary(self) -> str:
+        """How many APs are gone, new and moved, in one line."""
         return ", ".join(f"{len(self._named(kind)):,} {kind}" for kind in KINDS)
 
     def to_dict(self) -> dict[str, Any]:
-        """All of it, in JSON's types."""
+        """Convert the changes to types that `json.dumps` accepts.
+
+        Returns
+        -------
+        dict
+            The attributes by name, except `summary`. An area's `scans` is their number.
+
+        Examples
+        --------
+        >>> import vtrs_fast as vf
+        >>> vf.fit(vf.simulate()).changes(vf.simulate(visit=1)).to_dict()["moved"]
+        []
+        """
         areas = [area.to_dict() | {"scans": len(area.scans)} for area in self.areas]
         return {
-            **{kind: self._named(kind) for kind in KINDS},
+            "gone": self.gone,
+            "new": self.new,
+            "moved": self.moved,
             "aps": [asdict(change) for change in self.aps],
             "areas": areas,
-            **{name: vars(self)[name] for name in _PLAIN},
+            "hotspots": self.hotspots,
+            "scans": self.scans,
+            "coverage": self.coverage,
+            "foreign": self.foreign,
+            "refusal": self.refusal,
+            "lacks_a_band": self.lacks_a_band,
         }
 
     def plot(
@@ -164,25 +257,34 @@ class Changes:
         if self.lacks_a_band:
             lines += ["Many APs are unheard. The phones may lack a band, so none counts as gone."]
         lists: dict[str, list[Any]] = {
-            **{kind.title(): [each for each in self.aps if each.kind == kind] for kind in KINDS},
+            "Gone": self._of_kind("gone"),
+            "New": self._of_kind("new"),
+            "Moved": self._of_kind("moved"),
             "Carried about, and so left out": list(map(printable, self.hotspots)),
             "Worth walking again": self.areas,
         }
         for title, items in lists.items():
             if items:
                 lines.append(f"\n{title}:")
-                lines += [f"  {item}" for item in items[:_SHOWN]]
-            if len(items) > _SHOWN:
-                lines.append(f"  and {len(items) - _SHOWN:,} more")
+                lines += [f"  {item}" for item in items[:_MOST_PRINTED]]
+            if len(items) > _MOST_PRINTED:
+                lines.append(f"  and {len(items) - _MOST_PRINTED:,} more")
         return "\n".join(lines)
 
     def __repr__(self) -> str:
         return f"<Changes: {self.summary}>"
 
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(str(self))}</pre>"
+
 
 def changes(site: Site, findings: Findings) -> Changes:
-    comparison, names = findings.comparison, findings.log.aps
-    log, cells, means = comparison.log, site.cells, site.radio_map.means
+    """Describe the findings of the detect step for a user."""
+    comparison = findings.comparison
+    names = findings.log.aps
+    log = comparison.log
+    cells = site.cells
+    means = site.radio_map.means
     heard = log.times_heard()
     expected = comparison.expected.rate.sum(axis=0)
     surprises = surprise(comparison)
@@ -205,10 +307,13 @@ def changes(site: Site, findings: Findings) -> Changes:
 
     signal = comparison.weight @ (comparison.strengths + comparison.expected_strengths)
     order = np.argsort(-signal, kind="stable")
-    ranked = {kind: order[getattr(findings, kind)[order]].tolist() for kind in KINDS}
+    changed_aps: list[Change] = []
+    for kind in KINDS:
+        is_of_kind = getattr(findings, kind)
+        changed_aps += [change(kind, ap) for ap in order[is_of_kind[order]].tolist()]
     covered = comparison.covered[cells.of_place]
     return Changes(
-        aps=[change(kind, ap) for kind, aps in ranked.items() for ap in aps],
+        aps=changed_aps,
         areas=[] if findings.refusal else _areas(findings),
         hotspots=[names[ap] for ap in order if findings.hotspots[ap]],
         scans=int(comparison.used.sum()),
@@ -223,7 +328,7 @@ def changes(site: Site, findings: Findings) -> Changes:
 
 
 def _loudest_spots(cells: Cells, scans: Readings, place: Array, wanted: Bools) -> dict[int, Spot]:
-    """For each wanted AP, the place in the middle of its loudest readings."""
+    """Find, for each wanted AP, the place in the middle of its loudest readings."""
     scans = scans.where(wanted[scans.aps])
     place = place[scans.rows()]
     xy = cells.places.xy
@@ -242,7 +347,7 @@ def _loudest_spots(cells: Cells, scans: Readings, place: Array, wanted: Bools) -
 
 
 def _areas(findings: Findings) -> list[WeakArea]:
-    """Where the most signal has changed, or scans match poorly. Updates rest on guesses there."""
+    """Find the areas to survey again: where the most signal has changed, or scans match poorly."""
     comparison = findings.comparison
     heard, expected = comparison.strengths, comparison.expected_strengths
     lost = expected @ (findings.gone | findings.moved)
@@ -255,8 +360,9 @@ def _areas(findings: Findings) -> list[WeakArea]:
             return "poor_match", f"{poor[rows].mean():.0%} of its scans match poorly"
         return "changed_aps", f"{changed[rows][~poor[rows]].mean():.0%} of its signal has changed"
 
-    cells, log = comparison.cells, findings.log
+    cells = comparison.cells
+    log = findings.log
     where = findings.located.where if log.xy is None else locations_of(log)
     badness = np.where(poor, 1, np.where(comparison.used, changed, np.nan))
     radius = _AREA_RADIUS * cells.usual_error
-    return weak_areas(where, cells.coordinates, badness, radius, explain, above=_CHANGED_SHARE)
+    return weak_areas(where, cells.coordinates, badness, radius, explain, above=_CHANGED_FRACTION)

@@ -19,7 +19,7 @@ class RefusalWarning(SurveyWarning):
 
 
 class ScanCounts(NamedTuple):
-    """What became of surveyed scans."""
+    """How many surveyed scans an update added, replaced and left out."""
 
     added: int = 0
     replaced: int = 0  # older ones
@@ -29,6 +29,8 @@ class ScanCounts(NamedTuple):
 
 @dataclass
 class UpdateReport:
+    """What one update did. The model stores it, and docs/upkeep.md lists its fields."""
+
     scans: int = 0  # in the sample that was compared with the model
     refused: str | None = None  # why nothing was changed
     learnt: list[str] = field(default_factory=list)  # APs that are now in use, and were not
@@ -38,9 +40,9 @@ class UpdateReport:
     replaces: dict[str, str] = field(default_factory=dict)  # whose map each new AP took over
     set_aside: dict[str, list[str]] = field(default_factory=dict)  # APs, by a key of REASONS
     levels_corrected: bool = False
-    inconclusive: bool = False  # whether the log covered or fitted too little to teach any map
+    inconclusive: bool = False  # whether the log covered or fitted too little to change any map
     repeated: bool = False  # whether it was the log of the update before, and so left unused
-    digest: str | None = None  # of the log, by which the next update tells that
+    digest: str | None = None  # of the log, so that the next update can detect a repeat
     scans_added: int = 0  # surveyed ones
     scans_replaced: int = 0
     scans_set_aside: int = 0
@@ -48,13 +50,14 @@ class UpdateReport:
     radius_factor: float = 1.0  # over the radius of the model as surveyed
 
     def note_scans(self, counts: ScanCounts) -> None:
+        """Record what happened to the surveyed scans."""
         self.scans_added = counts.added
         self.scans_replaced = counts.replaced
         self.scans_set_aside = counts.unusable + counts.without_space
         self.full = counts.without_space > 0
 
     def note_aps(self, findings: Findings, before: Names, after: Names, surveyed: Names) -> None:
-        """From what was found, and the APs in use before, after and in the survey."""
+        """Record which APs changed, given those in use `before`, `after` and in the survey."""
         names = findings.log.aps
         in_use = set(after)
         self.learnt = sorted(in_use - set(before))
@@ -63,9 +66,9 @@ class UpdateReport:
         self.moved = sorted(in_use.intersection(compress(names, findings.moved)))
         for ap in np.flatnonzero(findings.predecessor >= 0):
             self.replaces[names[ap]] = names[findings.predecessor[ap]]
-        wanting = compress(names, findings.new | findings.moved)
+        new_or_moved = compress(names, findings.new | findings.moved)
         set_aside = {
-            "not_learnt": sorted(set(wanting) - in_use),
+            "not_learnt": sorted(set(new_or_moved) - in_use),
             "hotspots": sorted(set(compress(names, findings.hotspots)) - in_use),
             "out_of_band": sorted(compress(names, findings.out_of_band)),
         }
@@ -83,7 +86,7 @@ REASONS = {
 
 
 def described(report: Mapping[str, Any]) -> str:
-    """The `to_dict()` of an update that was not refused, as lines of text."""
+    """Put the `to_dict()` of an update that was not refused into lines of text."""
     if report["repeated"]:
         return "The last update was given the same log, so the model stays as it is."
     kinds = ("learnt", "forgotten", "moved")
@@ -99,7 +102,9 @@ def described(report: Mapping[str, Any]) -> str:
         lines.append("The log covers or fits too little of the site to correct any map.")
     if report["levels_corrected"]:
         lines.append("The levels had drifted from the survey, and were corrected.")
-    added, replaced, unused = (report[f"scans_{n}"] for n in ("added", "replaced", "set_aside"))
+    added = report["scans_added"]
+    replaced = report["scans_replaced"]
+    unused = report["scans_set_aside"]
     if added or unused:
         lines.append(f"Surveyed scans: {added:,} added, in place of {replaced:,} older ones.")
     if report["full"]:

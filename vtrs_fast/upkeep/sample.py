@@ -1,4 +1,4 @@
-"""Step 1, sample: cut a log of any size down to a bounded sample that is fair to all places."""
+"""Step 1, sample: cut a log of any size down to a bounded sample that covers places evenly."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -23,8 +23,10 @@ _DIGEST_LENGTH = 16
 
 
 class Sample(NamedTuple):
+    """The sampled scans, and which of them are compared with the model's map."""
+
     scans: Survey  # maps are learnt from all of them
-    is_compared: Bools  # with the model's map, which takes far longer
+    is_compared: Bools  # comparing takes far longer than learning, so it uses fewer scans
 
     @property
     def compared(self) -> Survey:
@@ -32,14 +34,14 @@ class Sample(NamedTuple):
 
 
 def sample_log(parts: Iterable[Survey], site: Site) -> Sample:
-    """Up to as many scans as the model can use, so that an update costs about what a fit does."""
+    """Sample no more scans than the model can use, so that an update costs about one fit."""
     size = int(np.clip(SCANS_PER_CELL * len(site.cells), LEAST_SAMPLE, LARGEST_SAMPLE))
     n_compared = int(np.clip(site.n_scans, LEAST_SAMPLE, MOST_COMPARED))
     return _sample(parts, site.aps, size, n_compared)
 
 
 def sample_survey(scans: Survey, site: Site) -> Sample:
-    """However small the model is, since a mistake in one floor or room must show."""
+    """Sample surveyed scans. The size is fixed, so that a mistake in one floor or room shows."""
     return _sample([scans], site.aps, MOST_COMPARED, MOST_COMPARED)
 
 
@@ -66,7 +68,7 @@ def _sample(parts: Iterable[Survey], aps: ApList, size: int, n_compared: int) ->
 
 
 def digest(log: Survey, aps_in_use: Iterable[str]) -> str:
-    """The same only for the same sample, beside a model with the same APs."""
+    """Hash a sample with the model's APs, to detect that the same log is given twice."""
     hashed = hashlib.sha256(repr((log.aps, tuple(aps_in_use))).encode())
     for values in (log.readings.hashes(), log.time, log.label):
         if values is not None:
@@ -75,21 +77,25 @@ def digest(log: Survey, aps_in_use: Iterable[str]) -> str:
 
 
 def evenly(groups: Array, priorities: Array, size: int) -> Bools:
-    """Mark the first `size` of the members, when they are taken `in_turns`."""
+    """Choose `size` members evenly across their groups, and return a mask of them."""
     chosen = np.zeros(len(groups), np.bool_)
-    chosen[in_turns(groups, priorities)[:size]] = True
+    chosen[round_robin(groups, priorities)[:size]] = True
     return chosen
 
 
-def in_turns(groups: Array, priorities: Array | None = None) -> Ints:
-    """An order with a member of each group in turn: by priorities from 0 to 1, or at random."""
+def round_robin(groups: Array, priorities: Array | None = None) -> Ints:
+    """Order members so that each group gives one before any group gives its next.
+
+    Within a group, the lowest of the `priorities` comes first. They run from 0 to 1, and are random
+    by default.
+    """
     if priorities is None:
         priorities = np.random.default_rng(0).random(len(groups))
     return np.argsort(ranks_in_groups(groups, priorities) + priorities)
 
 
 def ranks_in_groups(groups: Array, keys: Array) -> Ints:
-    """Each member's rank by its key among those of its group, from 0."""
+    """Rank each member by its key among those of its group, from 0."""
     order = np.lexsort((keys, groups))
     ranks = np.empty(len(groups), np.int64)
     ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
@@ -97,14 +103,14 @@ def ranks_in_groups(groups: Array, keys: Array) -> Ints:
 
 
 def _without_unheard_aps(scans: Survey) -> Survey:
-    """Otherwise the names of passing hotspots would pile up."""
+    """Drop the APs that no scan hears, so that the names of passing hotspots do not pile up."""
     heard = scans.readings.times_heard() > 0
     readings = scans.readings.renumber(columns_of(heard), int(heard.sum()))
     return scans.with_readings(readings, compress(scans.aps, heard))
 
 
 def _rough_locations(scans: Survey, known: ApList) -> Ints:
-    """A scan's loudest known AP, and about how loud it is, stand for where it was taken."""
+    """Group scans by their loudest known AP and its rough level, as a cheap proxy for location."""
     n_aps = len(known.names)
     readings = scans.readings.renumber(known.columns(scans.aps), n_aps)
     bands = np.floor(readings.rss / _BAND_DB).astype(np.int64)
@@ -117,7 +123,7 @@ def _rough_locations(scans: Survey, known: ApList) -> Ints:
 
 
 def _blocks(parts: Iterable[Survey]) -> Iterator[Survey]:
-    """The same scans in surveys of about one size, however the log was divided."""
+    """Yield the scans in surveys of about one size, however the log was divided."""
     waiting: list[Survey] = []
     count = 0
     for part in parts:

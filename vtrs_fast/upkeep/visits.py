@@ -1,4 +1,4 @@
-"""A survey that joins visits between which APs were replaced.
+"""Link APs with their replacements, in a survey that joins several visits.
 
 An AP that only the later visit heard would draw every scan that hears it to the places of that
 visit. So each is paired with the vanished AP that it most resembles, and both names get the
@@ -17,19 +17,19 @@ from vtrs_fast.upkeep.common.correlation import correlations
 
 PAUSE_SECONDS = 14 * 86_400.0  # between two visits
 MOST_VISITS = 8
-CHANGED_SHARE = 0.1  # of each visit's signal, at least, comes from clear replacements
-ALIKE = 0.6  # the correlation of a clear one with the AP that it replaced
-_UNRELATED = 0.05  # a similarity
-_RIDGE = 0.02
+CHANGED_FRACTION = 0.1  # of each visit's signal, at least, comes from clear replacements
+CLEAR_CORRELATION = 0.6  # the correlation of a clear replacement with the AP that it replaced
+_UNRELATED = 0.05  # a pair with no more similarity than this is not linked
+_RIDGE = 0.02  # the strength of the regression's penalty
 _NEIGHBOURS = 8  # places
 _PEAK_DB = 6.0
 _QUIET_DBM = -100.0
-_MOST_SCANS = 2000  # of each visit, and
-_MOST_APS = 1500  # of each kind, that are compared
+_MOST_SCANS = 2000  # of each visit that are compared
+_MOST_APS = 1500  # of each kind that are compared
 
 
 def visits_of(survey: Survey, earlier_aps: ApNames | None) -> Ints:
-    """Each scan's visit, from 0, by its time, or else by whether it hears an AP that is new."""
+    """Number each scan's visit from 0: by its time, or else by whether it hears a new AP."""
     visit = _visits_by_time(survey)
     if earlier_aps is None or visit.any():
         return visit
@@ -38,7 +38,7 @@ def visits_of(survey: Survey, earlier_aps: ApNames | None) -> Ints:
 
 
 def _visits_by_time(survey: Survey) -> Ints:
-    """A long pause ends a visit. A scan with no time belongs to the first."""
+    """Split scans into visits at long pauses. A scan with no time belongs to the first."""
     if survey.time is None or np.isnan(survey.time).all():
         return np.zeros(len(survey), np.int64)
     seconds = in_seconds(np.nan_to_num(survey.time, nan=np.nanmin(survey.time)))
@@ -52,7 +52,7 @@ def _visits_by_time(survey: Survey) -> Ints:
 
 
 def with_replacements_linked(survey: Survey, visit: Ints, in_use: Bools) -> Survey:
-    """The survey, in which an AP in use and its replacement share their readings."""
+    """Copy the readings of each replaced AP in use to its replacement, and the reverse."""
     for later in range(1, visit.max(initial=0) + 1):
         heard = survey.fresh()
         heard = heard.with_readings(heard.readings.where(in_use[heard.readings.aps]))
@@ -68,7 +68,7 @@ def with_replacements_linked(survey: Survey, visit: Ints, in_use: Bools) -> Surv
 
 
 def find_replacements(earlier: Survey, later: Survey) -> tuple[Ints, Ints]:
-    """Pairs of an AP that only the earlier scans hear and one that only the later scans do.
+    """Pair the APs that only the earlier scans hear with those that only the later scans hear.
 
     The two visits need not share a place. A ridge regression on the APs that both hear predicts
     how each of the others would sound in the visit that lacks it.
@@ -78,7 +78,11 @@ def find_replacements(earlier: Survey, later: Survey) -> tuple[Ints, Ints]:
     shared = _strongest((before > 0) & (after > 0), before + after)
     vanished = _strongest(after == 0, before)
     appeared = _strongest(before == 0, after)
-    if not len(shared) or not len(vanished) or after[appeared].sum() <= CHANGED_SHARE * after.sum():
+    if (
+        not len(shared)
+        or not len(vanished)
+        or after[appeared].sum() <= CHANGED_FRACTION * after.sum()
+    ):
         return none
 
     earlier, later = _sample(earlier), _sample(later)
@@ -101,20 +105,23 @@ def find_replacements(earlier: Survey, later: Survey) -> tuple[Ints, Ints]:
 
     rows, columns = linear_sum_assignment(score, maximize=True)
     # APs that are merely out of the other visit's range pair up too, but they are not alike.
-    alike = (correlations(old, new_as_earlier) + correlations(old_as_later, new)) / 2 > ALIKE
+    alike = (
+        correlations(old, new_as_earlier) + correlations(old_as_later, new)
+    ) / 2 > CLEAR_CORRELATION
     clear = alike[rows, columns]
     lost = before[vanished[rows[clear]]].sum()
     gained = after[appeared[columns[clear]]].sum()
-    if min(lost / (lost + before[shared].sum()), gained / after.sum()) < CHANGED_SHARE:
+    if min(lost / (lost + before[shared].sum()), gained / after.sum()) < CHANGED_FRACTION:
         return none
     related = similarity[rows, columns] > _UNRELATED
     return vanished[rows[related]], appeared[columns[related]]
 
 
 def _peak_agreement(old: Array, old_shared: Array, new: Array, new_shared: Array) -> Array:
-    """From 0 to 1, how well some shared AP has the peaks of each pair, in both visits.
+    """Score each pair of an old and a new AP from 0 to 1, by their loudest readings.
 
-    An AP that is loudest in the place of one visit is quieter in that of the other.
+    An AP's peak differs between visits that went to different places. A pair scores high if some AP
+    that both visits hear has the old AP's peak in the first, and the new AP's peak in the second.
     """
 
     def closeness(own: Array, shared: Array) -> Array:
@@ -143,13 +150,13 @@ def _sample(scans: Survey) -> Survey:
 
 
 def _tables(scans: Readings, *groups: Ints) -> list[Array]:
-    """For each group of APs, the heights of the scans, with 0 where unheard."""
+    """Make a dense table of heights for each group of APs, with 0 where unheard."""
     heights = scans.sparse(_heights(scans))
     return [heights[:, aps].toarray() for aps in groups]
 
 
 def _nearest_in_plan(earlier: Survey, later: Survey) -> Ints:
-    """For each later scan, an earlier scan of each of the places nearest in x and y."""
+    """Find, for each later scan, an earlier scan of each of the places nearest in x and y."""
     from scipy.spatial import cKDTree
 
     assert earlier.xy is not None
@@ -161,6 +168,7 @@ def _nearest_in_plan(earlier: Survey, later: Survey) -> Ints:
 
 
 def _predicted(inputs: Array, outputs: Array, other_inputs: Array) -> Array:
+    """Fit a ridge regression from `inputs` to `outputs`, and apply it to `other_inputs`."""
     gram = inputs.T @ inputs
     penalty = _RIDGE * (gram.diagonal() + gram.diagonal().mean() + 1)
     weights = np.linalg.solve(gram + np.diag(penalty), inputs.T @ outputs)
@@ -168,7 +176,10 @@ def _predicted(inputs: Array, outputs: Array, other_inputs: Array) -> Array:
 
 
 def _similarity(first: Array, second: Array) -> Array:
-    """Between all columns: the mean of the cosine, for shape, and of Dice's, for level too."""
+    """Compare all pairs of columns, by the mean of the cosine and the Dice similarity.
+
+    The cosine compares only their shapes. Dice compares their levels too.
+    """
     products = first.T @ second
     first_norms = (first**2).sum(axis=0)[:, None] + 1
     second_norms = (second**2).sum(axis=0) + 1

@@ -20,7 +20,7 @@ class GradedMatcher:
     parameters: Parameters
     weighs_ages = True
 
-    def naming(self, places: Indices) -> "GradedMatcher":
+    def with_places(self, places: Indices) -> "GradedMatcher":
         """Return a copy that answers `places[n]` where this matcher answers the place n."""
         spots = self.parameters.spots._replace(place=frozen(places[self.parameters.spots.place]))
         return GradedMatcher(self.parameters._replace(spots=spots))
@@ -33,15 +33,15 @@ class GradedMatcher:
         """Return the radio number of each AP. The BSSIDs of one radio have the same number."""
         return self.parameters.radio_of_ap
 
-    def revised(
+    def with_scans(
         self, readings: Readings, rows: Ints, radios: Array, threads: int
     ) -> "GradedMatcher":
         """Return a copy with other scans at the same spots, and with the same tuning."""
-        return GradedMatcher(revising.revised(self.parameters, readings, rows, radios, threads))
+        return GradedMatcher(revising.with_scans(self.parameters, readings, rows, radios, threads))
 
-    def regrown(self, survey: Survey, radios: Array, threads: int) -> "GradedMatcher":
+    def rebuilt(self, survey: Survey, radios: Array, threads: int) -> "GradedMatcher":
         """Return a matcher for another survey of the site, with this one's tuning."""
-        return GradedMatcher(revising.regrown(self.parameters, survey, radios, threads))
+        return GradedMatcher(revising.rebuilt(self.parameters, survey, radios, threads))
 
     def runner(self) -> Runner:
         """Pack the index, and return the C++ matcher that searches it."""

@@ -193,6 +193,7 @@ def _search(tables: Tables, scan: Floats, constants: Constants) -> Ints:
 
 def _rule_features(tables: Tables, cells: Ints, scan: Floats, constants: Constants) -> Features:
     """Compute the features from the Sørensen distance between the scan and each cell's rules."""
+
     def of_cell(cell: int) -> dict[str, float]:
         rules = tables.rules[cell]
         distances = 1 - similarity(scan, rules) + constants.least_distance

@@ -43,7 +43,7 @@ def memory(parameters: Parameters) -> Memory:
     return Memory(radios, place, xy, scans.copies, scans.time)
 
 
-def revised(
+def with_scans(
     parameters: Parameters, readings: Readings, rows: Ints, radios: Array, threads: int
 ) -> Parameters:
     """Replace the stored scans, and keep the spots and the tuning.
@@ -69,7 +69,7 @@ def revised(
     return parameters._replace(radio_of_ap=radio_of_ap, scans=scans, site=site)
 
 
-def regrown(parameters: Parameters, survey: Survey, radios: Array, threads: int) -> Parameters:
+def rebuilt(parameters: Parameters, survey: Survey, radios: Array, threads: int) -> Parameters:
     """Build the parameters of another survey, and keep the tuning of the given ones."""
     new = learn(survey, threads, _numbered(radios))[0]
     measured = {

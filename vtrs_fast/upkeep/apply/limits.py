@@ -1,7 +1,8 @@
-"""How large a model may grow, and what follows from how much it rests on logs.
+"""Limits on how large an updated model may grow, and on how sure its fixes may be.
 
-Sizes are in those of the model as first fitted. A layer is stored beside the surveyed scans, which
-are then compressed to about a quarter. So the file stays under three times its first size.
+Sizes are multiples of the size of the model as first fitted. A layer, which holds what logs have
+changed, is stored beside the surveyed scans. Those are then compressed to about a quarter, so the
+file stays under three times its first size.
 """
 
 import numpy as np
@@ -10,36 +11,39 @@ from vtrs_fast.arrays import Bools, Ints, is_among
 from vtrs_fast.survey.radio_map import strengths
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.upkeep.common.thresholds import RARE
-from vtrs_fast.upkeep.sample import in_turns
+from vtrs_fast.upkeep.sample import round_robin
 
 FULL_SIZE = 2.0  # further surveys fill a model up to this
 LARGEST_SIZE = 2.25  # a batch that fits whole, like a few corrections, or a layer, may reach this
-JOINING_SHARE = 0.4  # from this learnt share, a log's own scans join the model
+JOINING_FRACTION = 0.4  # if this fraction of the signal is learnt, a log's scans join the model
 
 
 def largest_size(surveyed_size: int, growth: float) -> int:
-    """Of a layer, in bytes, over a surveyed model that has grown by this factor."""
+    """Return the most bytes that a layer may take, if surveys have grown the model by `growth`."""
     return int(surveyed_size * max(LARGEST_SIZE / growth, 1))
 
 
 def reduced_capacity(n_readings: int, fraction: float) -> int:
-    """A little under this fraction, since part of a model does not shrink with its readings."""
+    """Return a little under this fraction of the readings, as part of a model does not shrink."""
     return int(n_readings * fraction * (1 - RARE))
 
 
-def learnt_share(scans: Readings, learnt: Bools) -> float:
-    """The share of the scans' signal that comes from the `learnt` radios."""
+def learnt_fraction(scans: Readings, learnt: Bools) -> float:
+    """Return the fraction of the scans' signal that comes from the `learnt` radios."""
     signal = strengths(scans.rss)
     return float(signal[learnt[scans.aps]].sum() / max(signal.sum(), 1))
 
 
-def radius_factor(share: float) -> float:
-    """A learnt map is less sharp than a surveyed one, and its errors are those of the fixes."""
-    return 1 + share
+def radius_factor(fraction: float) -> float:
+    """Return the factor that widens the radius, if this fraction of the signal is learnt.
+
+    A learnt map is less accurate than a surveyed one, because it is built from fixes.
+    """
+    return 1 + fraction
 
 
 def within_capacity(scans: Readings, learnt: Bools, capacity: int) -> Readings:
-    """The scans, less their weakest learnt radios and then their faintest readings, as needed."""
+    """Cut scans to `capacity` readings: drop the weakest learnt radios, then faint readings."""
     excess = len(scans.rss) - capacity
     if excess <= 0:
         return scans
@@ -54,7 +58,7 @@ def within_capacity(scans: Readings, learnt: Bools, capacity: int) -> Readings:
 
 
 def joining_scans(logged: Readings, place: Ints, space: int) -> Ints:
-    """Logged scans with at most `space` readings in all, chosen evenly over their places."""
+    """Choose logged scans evenly over their places, with at most `space` readings in all."""
     usable = np.flatnonzero((place >= 0) & (logged.counts > 0))
-    order = usable[in_turns(place[usable])]
+    order = usable[round_robin(place[usable])]
     return np.sort(order[np.cumsum(logged.counts[order]) <= space])

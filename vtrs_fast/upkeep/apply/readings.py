@@ -1,4 +1,4 @@
-"""Copies of the surveyed scans, as they would be heard today."""
+"""Change copies of the surveyed scans to what would be heard today."""
 
 from dataclasses import replace
 
@@ -57,7 +57,7 @@ class _Quantiles:
 
 
 def _added(cell: Array, target: CellMap, corrections: CellMap, quantiles: _Quantiles) -> Readings:
-    """The readings that each scan gains if it lacks them, where a radio's rate has risen."""
+    """Make the readings to add where a radio's rate has risen. A scan may have them already."""
     rises = sorted_table(corrections.rate)
     row = entry_rows(rises)
     rate, height = target.at(row, rises.indices)
@@ -70,4 +70,5 @@ def _added(cell: Array, target: CellMap, corrections: CellMap, quantiles: _Quant
 
 
 def within_range(rss: Floats) -> Floats:
+    """Clip levels to the range of a valid reading."""
     return rss.clip(_WEAKEST_DBM, 0)

@@ -24,6 +24,8 @@ _NEIGHBOURS = 8  # cells
 
 
 class Cells:
+    """The cell of each place, and the area of each cell."""
+
     def __init__(self, places: Locations, plane: LocalPlane | None, usual_error: float) -> None:
         self.places = places
         self.plane = plane
@@ -40,8 +42,8 @@ class Cells:
         return "planar" if self.plane is None else "lonlat"
 
     @lazy
-    def whereabouts(self) -> Locations:
-        """Where each cell is."""
+    def locations(self) -> Locations:
+        """The position, floor, building and label of each cell."""
         return rows_of(self.places, self.first_place)
 
     def on_plane(self, xy: Floats) -> Floats:
@@ -50,26 +52,26 @@ class Cells:
     def _squares(self, side: float) -> tuple[Indices, Ints]:
         if self.places.xy is None:
             return np.arange(self.n_places, dtype=np.int32), np.arange(self.n_places)
-        storey = number_floors(self.places, self.n_places)
-        return grid_squares(self.on_plane(self.places.xy), storey, side * self.usual_error)
+        floor = number_floors(self.places, self.n_places)
+        return grid_squares(self.on_plane(self.places.xy), floor, side * self.usual_error)
 
     def around(self, where: Locations) -> Sparse:
-        """A weight for each row and each cell near it, which falls with their distance."""
-        distances, cells = self.nearest(self.whereabouts, where, _NEIGHBOURS)
+        """Weight the cells near each row of `where`. The weights fall with distance."""
+        distances, cells = self.nearest(self.locations, where, _NEIGHBOURS)
         weights = (1 + (distances / CELL_SIDE) ** 2) ** -2.0
         return sparse_table(cells, weights, len(self))
 
     @lazy
     def neighbours(self) -> Sparse:
-        return self.around(self.whereabouts)
+        return self.around(self.locations)
 
     def nearest(
         self, ours: Locations, theirs: Locations, count: int = 1, reach: float = AREA_SIDE
     ) -> tuple[Floats, Ints]:
-        """For each of their rows, the distances to and the numbers of our nearest on its floor.
+        """Find the `count` nearest rows of `ours` on the same floor, for each row of `theirs`.
 
-        Without positions, that is its own room. Where none is within `reach`, the distance is
-        infinite.
+        Returns the distances in usual errors, and the row numbers. Without positions, the nearest
+        row is the same room. Where none is within `reach`, the distance is infinite.
         """
         if ours.xy is None or theirs.xy is None:
             rows = matching_rows(ours, theirs, "building", "floor", "label")[:, None]
@@ -85,7 +87,7 @@ class Cells:
 
 
 def locations_of(rows: Any) -> Locations:
-    """Of a survey's scans, or of fixes."""
+    """Return the locations of a survey's scans, or of fixes."""
     return Locations(rows.xy, rows.floor, rows.building, rows.label)
 
 
@@ -95,7 +97,7 @@ def rows_of(where: Locations, rows: Array) -> Locations:
 
 
 def joined_rows(first: Locations, second: Locations) -> Locations:
-    """The rows of two tables that have the same fields."""
+    """Concatenate two tables that have the same fields."""
     fields = dict.fromkeys(("xy", *NAME_FIELDS))
     for name, values in first.fields().items():
         fields[name] = _joined_values(values, getattr(second, name))
@@ -103,7 +105,7 @@ def joined_rows(first: Locations, second: Locations) -> Locations:
 
 
 def numbered_alike(ours: Locations, theirs: Locations, *fields: str) -> tuple[Indices, Indices]:
-    """A number for each row of both tables, which is equal where these fields are."""
+    """Number the rows of both tables. Rows that are equal in these fields get the same number."""
     keys = []
     for field in fields:
         pair = getattr(ours, field), getattr(theirs, field)
@@ -114,7 +116,7 @@ def numbered_alike(ours: Locations, theirs: Locations, *fields: str) -> tuple[In
 
 
 def matching_rows(ours: Locations, theirs: Locations, *fields: str) -> Ints:
-    """For each of their rows, one of ours in which these fields are equal, or -1."""
+    """Find, for each row of `theirs`, a row of `ours` that is equal in these fields, or -1."""
     our_numbers, their_numbers = numbered_alike(ours, theirs, *fields)
     row_of_number = np.full(len(our_numbers) + len(their_numbers), -1)
     row_of_number[our_numbers] = np.arange(len(our_numbers))

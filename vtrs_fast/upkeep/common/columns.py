@@ -1,4 +1,4 @@
-"""Readings under other columns: copied to several APs, or averaged into radios."""
+"""Rearrange the columns of readings: copy them to several APs, or average them into radios."""
 
 import numpy as np
 
@@ -8,12 +8,12 @@ from vtrs_fast.upkeep.common.sparse import Sparse, entry_rows, membership, sorte
 
 
 def picked(values: Array, indices: Array) -> Array:
-    """`values[indices]`, in which an index of -1, for none, gives -1."""
+    """Return `values[indices]`, where an index of -1 means none, and gives -1."""
     return np.append(values, values.dtype.type(-1))[indices]
 
 
 def copied_columns(scans: Readings, sources: Array) -> tuple[Readings, Ints]:
-    """The scans with AP j reading as `sources[j]` did, and the reading that each one copies.
+    """Give AP j the readings of `sources[j]`. Also return the index of each reading's original.
 
     An AP whose source is negative is never heard.
     """
@@ -25,7 +25,7 @@ def copied_columns(scans: Readings, sources: Array) -> tuple[Readings, Ints]:
 
 
 def averaged_columns(scans: Readings, targets: Array, n_targets: int) -> Readings:
-    """The scans with each target reading the mean of its APs. A negative target drops an AP."""
+    """Give each target column the mean reading of its APs. A negative target drops an AP."""
     of_target = membership(targets, n_targets)
     counts = sorted_table(scans.sparse(np.ones(len(scans.rss))) @ of_target)
     sums = values_at(sorted_table(scans.sparse() @ of_target), entry_rows(counts), counts.indices)
@@ -33,6 +33,6 @@ def averaged_columns(scans: Readings, targets: Array, n_targets: int) -> Reading
 
 
 def as_readings(pattern: Sparse, rss: Array, ages: Array | None = None) -> Readings:
-    """A value for each entry of a table whose rows are sorted."""
+    """Make readings from a table with sorted rows, and a value for each of its entries."""
     offsets, aps = pattern.indptr.astype(np.int64), pattern.indices.astype(np.int32)
     return Readings(offsets, aps, np.ascontiguousarray(rss), pattern.shape[1], ages=ages)

@@ -32,7 +32,7 @@ _COVERING_SCANS = 0.25  # the weight of the scans in an area that is covered
 
 
 def cells_by_fix(cells: Cells, log: Survey, located: Located, trusted: Bools) -> Sparse:
-    """The probability of each cell, for each trusted scan. A scan's label rules out other rooms."""
+    """Give each trusted scan a probability for each cell. A scan's label rules out other rooms."""
     probabilities = located.probabilities * trusted[:, None]
     if log.label is not None:
         ours, theirs = numbered_alike(cells.places, locations_of(log), "label")
@@ -42,16 +42,17 @@ def cells_by_fix(cells: Cells, log: Survey, located: Located, trusted: Bools) ->
 
 
 def cells_by_position(cells: Cells, scans: Survey, trusted: Bools) -> Sparse:
-    """The same for surveyed scans. One that is far from all cells gets none."""
+    """Give each trusted surveyed scan a weight for each nearby cell, if it has any."""
     weights = scale_rows(cells.around(locations_of(scans)), trusted)
     weights.eliminate_zeros()
     return normalise_rows(weights)
 
 
 class Comparison:
-    """`log` and `map` number their APs alike. A scan that is in no cell is left out.
+    """A log's readings, beside those that a map expects in the cells of each scan.
 
-    A `map` of just a few APs cannot show the devices' offsets, so it needs them to be given.
+    `log` and `map` number their APs alike. A scan that is in no cell is left out. A `map` of just a
+    few APs cannot show the devices' offsets, so pass `device_offset` with it.
     """
 
     def __init__(
@@ -89,7 +90,7 @@ class Comparison:
 
     @lazy
     def faint_height(self) -> float:
-        """Below this, the log's devices do not hear an AP reliably."""
+        """The height below which the log's devices do not hear an AP reliably."""
         return float(quantile(self.height, RARE)) if len(self.height) else 0.0
 
     @lazy
@@ -102,7 +103,7 @@ class Comparison:
 
     @lazy
     def weight(self) -> Floats:
-        """Of each scan. Scans in one cell tell much the same, and exact copies tell nothing new."""
+        """Each scan's weight as evidence. Copies, and many scans in one cell, count less each."""
         _, copy_of, copies = np.unique(self.log.hashes(), return_inverse=True, return_counts=True)
         own = self.used / copies[copy_of]
         return np.asarray(own / np.sqrt(np.bincount(self.cell, own)[self.cell].clip(1)))
@@ -132,17 +133,17 @@ class Comparison:
 
     @lazy
     def squared_norms(self) -> tuple[Floats, Floats]:
-        """Of each AP's strengths: those that were heard, and those that were expected."""
+        """Each AP's weighted sum of squared strengths: as heard, and as expected."""
         expected = self.expected_strengths
         squares = with_values(expected, expected.data**2)
         return self.sum_by_ap((self.height**2) ** 2), self.weight @ squares
 
     def sum_by_scan(self, values: Array) -> Floats:
-        """Of a value for each reading."""
+        """Sum a value of each reading over each scan."""
         return np.bincount(self.scan, values, len(self.log)).astype(np.float64)
 
     def sum_by_ap(self, values: Array | float) -> Floats:
-        """Of a value for each reading, times the weight of its scan."""
+        """Sum a value of each reading over each AP, weighted by the reading's scan."""
         weighted = values * self._weight_of_reading
         return np.bincount(self.log.aps, weighted, self.log.n_aps).astype(np.float64)
 
@@ -159,7 +160,7 @@ class Comparison:
 
     @lazy
     def coverage(self) -> Floats:
-        """For each AP, the share of its map's signal that lies in covered cells."""
+        """For each AP, the fraction of its map's signal that lies in covered cells."""
         weighted_height = self.map.weighted_height
         signal = with_values(weighted_height, weighted_height.data**2)
         return ratio(self.covered @ signal, column_sums(signal))

@@ -6,7 +6,7 @@ from vtrs_fast.arrays import Array
 
 
 def correlations(first: Array, second: Array) -> Array:
-    """Between all columns of two tables in dB. A constant one correlates with none."""
+    """Correlate all pairs of columns of two tables in dB. A constant column gives 0."""
     first = first - first.mean(axis=0)
     second = second - second.mean(axis=0)
     norms = np.outer(np.linalg.norm(first, axis=0), np.linalg.norm(second, axis=0))

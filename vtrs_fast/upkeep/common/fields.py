@@ -21,9 +21,9 @@ def tells_where(places: Locations, scans: Survey) -> bool:
 
 
 def with_fields_of(cells: Cells, scans: Survey) -> Survey:
-    """What the scans lack comes from the model, where that is certain.
+    """Give scans the model's fields, and fill in missing ones where the model leaves no choice.
 
-    They stay without positions if they have only labels, and their rooms have several positions.
+    Scans that have only labels stay without positions if their rooms have several positions.
     """
     places = cells.places
     for name in ("floor", "building"):
@@ -48,7 +48,7 @@ def with_fields_of(cells: Cells, scans: Survey) -> Survey:
 
 
 def _in_type_of(ours: Array, theirs: Array) -> Array:
-    """Their names as text or as numbers, as ours are, if that loses nothing. "01" is no number."""
+    """Convert `theirs` to text or numbers, like `ours`, if that loses nothing: "01" stays text."""
     if ours.dtype.kind == "U":
         return as_text(theirs)
     try:
@@ -60,6 +60,7 @@ def _in_type_of(ours: Array, theirs: Array) -> Array:
 
 
 def _completed_by_position(cells: Cells, scans: Survey) -> Survey:
+    """Fill in the floor, building and label of scans that have positions."""
     if scans.coordinates != cells.coordinates:
         raise InputError(
             f"the scans' coordinates are {scans.coordinates}, "
@@ -80,6 +81,7 @@ def _completed_by_position(cells: Cells, scans: Survey) -> Survey:
 
 
 def _completed_by_label(cells: Cells, scans: Survey) -> Survey:
+    """Fill in the position, floor and building of scans from the rooms that they name."""
     assert scans.label is not None
     places, where = cells.places, locations_of(scans)
     lacking = [name for name in places.fields() if getattr(scans, name) is None]

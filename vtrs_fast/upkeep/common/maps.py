@@ -20,11 +20,11 @@ from vtrs_fast.upkeep.common.sparse import (
     with_values,
 )
 
-FAINTEST_SHARE = 0.01  # of the readings, which show what is the least that a device can hear
+FAINTEST_QUANTILE = 0.01  # this quantile of the readings is the least that a device can hear
 
 
 def heights(rss: Floats) -> Floats:
-    """Readings in dB above the noise."""
+    """Convert readings to dB above the noise."""
     return np.maximum(rss - NOISE_DBM, 1)
 
 
@@ -32,7 +32,7 @@ def heights(rss: Floats) -> Floats:
 class CellMap:
     """Two numbers for each cell, or other row, and each AP. Both are linear in the scans.
 
-    The rate is the share of scans that hear the AP. The weighted height is the rate times their
+    The rate is the fraction of scans that hear the AP. The weighted height is the rate times their
     mean height. Sparse products take most of an update's time, so the two are kept as the real and
     the imaginary part of one table, and each product is made once. No other code relies on that.
     """
@@ -41,11 +41,12 @@ class CellMap:
 
     @classmethod
     def of_scans(cls, scans: Readings) -> "CellMap":
-        """With a row for each scan."""
+        """Make a map with a row for each scan."""
         return cls(scans.sparse(1 + 1j * heights(scans.rss)))
 
     @classmethod
     def of_places(cls, places: RadioMap, cells: Cells) -> "CellMap":
+        """Average the map of the places over each cell."""
         means = places.means
         totals = cls(means.sparse(places.heard * (1 + 1j * heights(means.rss))))
         scans = np.bincount(cells.of_place, places.scans * (means.counts > 0))
@@ -54,7 +55,7 @@ class CellMap:
 
     @classmethod
     def of_entries(cls, pattern: Sparse, rate: Array, height: Array) -> "CellMap":
-        """With a rate and a height for each stored entry of a table."""
+        """Make a map from a rate and a height for each stored entry of a table."""
         return cls(with_values(pattern, rate * (1 + 1j * height)))
 
     # These three tables have the same entries as each other.
@@ -86,35 +87,35 @@ class CellMap:
         return sorted_table(self._packed)
 
     def at(self, rows: Array, aps: Array) -> tuple[Floats, Floats]:
-        """The rate and the height at these pairs of row and AP."""
+        """Look up the rate and the height at these pairs of row and AP."""
         values = values_at(self._sorted, rows, aps)
         return values.real, ratio(values.imag, values.real)
 
     def at_readings(self, scans: Readings) -> tuple[Floats, Floats]:
-        """The same at each reading, for a map that has a row for each scan."""
+        """Look up the rate and the height at each reading, in a map with a row for each scan."""
         values = values_in_blocks(self._packed, scans.rows(), scans.aps)
         return values.real, ratio(values.imag, values.real)
 
     def mixed(self, weights: Sparse) -> "CellMap":
-        """Each new row is a weighted sum of these rows."""
+        """Make a map in which each row is a weighted sum of this map's rows."""
         return CellMap(weights @ self._packed)
 
     def scaled(self, factors: Array) -> "CellMap":
-        """With a factor on each row."""
+        """Multiply each row by its factor."""
         return CellMap(scale_rows(self._packed, factors))
 
     def columns(self, sources: Array) -> "CellMap":
-        """Each new column is one of these, or empty if its source is negative."""
+        """Make a map whose column j is this map's `sources[j]`, or empty if that is negative."""
         return CellMap(self._packed @ membership(sources, self._packed.shape[1]).T.tocsr())
 
     def widened(self, n_aps: int) -> "CellMap":
-        """With empty columns after these."""
+        """Append empty columns, up to `n_aps` in all."""
         packed = self._packed.copy()
         packed.resize(packed.shape[0], n_aps)
         return CellMap(packed)
 
     def only(self, aps: Array) -> "CellMap":
-        """With the columns that a mask does not mark emptied."""
+        """Keep the columns that the mask `aps` marks, and empty the others."""
         packed = with_values(self._packed, self._packed.data * aps[self._packed.indices])
         packed.eliminate_zeros()
         return CellMap(packed)

@@ -44,12 +44,14 @@ class ApList:
         return tuple(compress(self.all_names.names, self.in_use))
 
     def columns(self, names: Sequence[str]) -> Indices:
-        """Where each name stands among the APs in use, or -1."""
+        """Find each name's index among the APs in use, or -1."""
         return picked(columns_of(self.in_use), self.all_names.match(names))
 
 
 @dataclass(frozen=True, eq=False)
 class Site:
+    """The parts of a model that the steps of an update read."""
+
     aps: ApList
     radio_map: RadioMap  # of the places
     cells: Cells
@@ -64,7 +66,7 @@ class Site:
         return int(self.radio_map.scans.sum())
 
     def aligned(self, scans: Survey) -> Survey:
-        """The same scans with the site's APs first, and then any others that they hear."""
+        """Renumber the scans' APs: the site's come first, and then any others that they hear."""
         columns = self.aps.columns(scans.aps)
         unknown = (columns < 0) & (scans.readings.times_heard() > 0)
         columns[unknown] = len(self.aps.names) + np.arange(np.count_nonzero(unknown))

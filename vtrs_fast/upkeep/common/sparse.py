@@ -14,14 +14,14 @@ _DENSE_BLOCK = 1 << 18  # entries
 
 
 def sparse_table(columns: Array, values: Array, n_columns: int) -> Sparse:
-    """From a line of columns and a line of values for each row. Repeated columns add up."""
+    """Build a table from the columns and the values of each row. Repeated columns add up."""
     kept = values > 0
     entries = values[kept].astype(np.float64), (np.nonzero(kept)[0], columns[kept])
     return csr_array(entries, shape=(len(values), n_columns))
 
 
 def membership(group: Array, n_groups: int) -> Sparse:
-    """A row for each member, with a 1 in the column of its group; empty if that is negative."""
+    """Build a table with a 1 in the column of each row's group. A negative group gives none."""
     is_member = group >= 0
     offsets = np.append(0, np.cumsum(is_member)).astype(np.int32)
     entries = np.ones(offsets[-1]), group[is_member].astype(np.int32), offsets
@@ -34,7 +34,7 @@ def entry_rows(table: Sparse) -> Ints:
 
 
 def with_values(table: Sparse, values: Array) -> Sparse:
-    """The same entries, with other values. SciPy's constructor would check them all again."""
+    """Copy a table with other values. SciPy's constructor would check every entry again."""
     result = copy.copy(table)
     result.data = values
     result.indices = table.indices.copy()  # some of SciPy's operations sort them in place
@@ -51,12 +51,12 @@ def scale_rows(table: Sparse, factors: Array) -> Sparse:
 
 
 def normalise_rows(table: Sparse) -> Sparse:
-    """Each row sums to 1, unless it is empty."""
+    """Scale each row that is not empty to a sum of 1."""
     return scale_rows(table, ratio(1.0, table.sum(axis=1)))
 
 
 def sorted_table(table: Sparse) -> Sparse:
-    """With each row's columns in order. Two transpositions are faster than sorting each row."""
+    """Sort the columns of each row. Two transpositions are faster than sorting row by row."""
     return table if table.has_sorted_indices else table.tocsc().tocsr()
 
 
@@ -79,5 +79,5 @@ def values_in_blocks(table: Sparse, rows: Array, columns: Array) -> Array:
 
 
 def ratio(numerator: Array | float, denominator: Array) -> Floats:
-    """The quotient, or 0 where the denominator is not positive."""
+    """Divide, and give 0 where the denominator is not positive."""
     return np.divide(numerator, denominator, np.zeros(denominator.shape), where=denominator > 0)

@@ -18,7 +18,7 @@ def is_surveyed(cells: Cells, scans: Survey) -> Bools:
 
 
 class NameAgreement:
-    """For floors or for rooms. Each array has an entry for each scan."""
+    """Compares the floor, or the room, that each scan states with the one that it sounds like."""
 
     def __init__(self, cells: Cells, scans: Survey, located: Located, *fields: str) -> None:
         of_place, stated = numbered_alike(cells.places, locations_of(scans), *fields)
@@ -31,13 +31,13 @@ class NameAgreement:
         self.is_new: Bools = ~is_among(stated, of_place)  # the model lacks the stated name
         self.is_ruled_out: Bools = probability < RARE * probabilities.sum(axis=1)
 
-    def share_of_name(self, marked: Bools) -> Floats:
-        """The share that are marked, of the scans with the same stated name."""
+    def fraction_of_name(self, marked: Bools) -> Floats:
+        """For each scan, the fraction that are marked among the scans with its stated name."""
         totals = np.bincount(self.stated).clip(1)
         return np.asarray((np.bincount(self.stated, marked) / totals)[self.stated])
 
     def count_alike(self, marked: Bools) -> Floats:
-        """How many marked scans have the same stated name, and sound like the same name too."""
+        """For each scan, count the marked scans that state and sound like the same names as it."""
         pairs = self.stated.astype(np.int64) << 32 | self.heard
         pair = np.unique(pairs, return_inverse=True)[1]
         return np.bincount(pair, marked)[pair].astype(np.float64)
@@ -112,10 +112,11 @@ class Agreement:
         return takes_new_name | self.rooms.is_swapped
 
     @lazy
-    def speaks_of_aps(self) -> Bools:
+    def is_evidence_on_aps(self) -> Bools:
         """Whether the scan counts as evidence that APs at its stated place are gone or moved.
 
-        Where most fixes are poor, the scans were picked for it, and those ones are not usual.
+        If most fixes are poor, the scans were probably collected to correct them. Those scans are
+        not typical of their places, so they do not count.
         """
         is_poor = self.error_in_radii > LARGE_ERROR
         for names in (self.floors, self.rooms):

@@ -16,7 +16,7 @@ from vtrs_fast.upkeep.common.thresholds import MAJORITY, MANY, MANY_SCANS, MOST
 from vtrs_fast.upkeep.detect.agreement import Agreement, NameAgreement
 from vtrs_fast.upkeep.detect.misplacement import is_misplaced
 
-FEW_RULED_OUT = 10  # so few close matches that rule out their floor may be corrections
+FEW_RULED_OUT = 10  # fewer close matches that rule out their floor may be corrections
 SEVERAL_ROOMS = 3  # fewer may have been renamed, swapped or divided
 UNLIKE_DB = 6.0  # between an AP's readings and its map, as a root mean square
 OUTSIDE_RADIUS = 0.1  # the fraction of the scans that the radius is made to leave out
@@ -25,7 +25,7 @@ FOREIGN = "the scans do not match this site"
 
 
 def refusal_of_survey(agreement: Agreement, comparison: Comparison) -> str | None:
-    """The likely cause, if the scans cannot be believed. `comparison` is at their stated places."""
+    """Return the reason to refuse the scans, if any. `comparison` is at their stated places."""
     return (
         _wrong_positions(agreement)
         or _wrong_floors(agreement)
@@ -36,29 +36,31 @@ def refusal_of_survey(agreement: Agreement, comparison: Comparison) -> str | Non
 
 
 def _wrong_positions(agreement: Agreement) -> str | None:
+    """Return a reason to refuse, if the positions of one floor's scans are wrong as a whole."""
     if agreement.scans.xy is None:
         return None
     for rows in rows_of_groups(agreement.floors.stated):
         if is_misplaced(agreement, rows):
-            share = (agreement.error_in_radii[rows] > 1).mean()
+            fraction = (agreement.error_in_radii[rows] > 1).mean()
             floor = agreement.scans.floor
             where = "" if floor is None else f" of floor {_name(floor, rows[0])}"
             return (
-                f"{share:.0%} of the scans{where} sound like places far from their positions: "
+                f"{fraction:.0%} of the scans{where} sound like places far from their positions: "
                 "check that they have the model's origin, axes and unit, and are in order"
             )
     return None
 
 
 def _wrong_floors(agreement: Agreement) -> str | None:
+    """Return a reason to refuse, if many scans sound like another floor than they state."""
     floors = agreement.floors
     is_ruled_out = agreement.is_recognised & floors.is_ruled_out
     is_surely_wrong = agreement.matches_closely & floors.is_ruled_out
-    wrong = _taken_for_one_other(floors, is_ruled_out, MANY_SCANS)
-    wrong |= _taken_for_one_other(floors, is_surely_wrong, FEW_RULED_OUT)
+    wrong = _confused_with_one_other(floors, is_ruled_out, MANY_SCANS)
+    wrong |= _confused_with_one_other(floors, is_surely_wrong, FEW_RULED_OUT)
     # No scan can be a correction to a floor that the model lacks, so any number counts. But an open
     # floor can sound much like its neighbour, so most of its scans must match that closely.
-    wrong = np.where(floors.is_new, floors.share_of_name(is_surely_wrong) > MOST, wrong)
+    wrong = np.where(floors.is_new, floors.fraction_of_name(is_surely_wrong) > MOST, wrong)
     wrong = is_ruled_out & (wrong | _is_most_of_many(is_ruled_out))
     if not wrong.any():
         return None
@@ -66,8 +68,8 @@ def _wrong_floors(agreement: Agreement) -> str | None:
     return f"another floor is heard in {count}: {_floor_cause(agreement, wrong)}"
 
 
-def _taken_for_one_other(names: NameAgreement, marked: Bools, least: int) -> Bools:
-    """The marked scans, where too many of one floor or room sound like the same other one."""
+def _confused_with_one_other(names: NameAgreement, marked: Bools, least: int) -> Bools:
+    """Select the marked scans where too many of one floor or room sound like one other."""
     count = names.count_alike(marked)
     return marked & (count >= least) & (count > MANY * names.group_size)
 
@@ -77,6 +79,7 @@ def _is_most_of_many(marked: Bools) -> bool:
 
 
 def _floor_cause(agreement: Agreement, wrong: Bools) -> str:
+    """Suggest why the floors are wrong: a shift in their numbers, or else other names."""
     stated, heard = agreement.scans.floor, agreement.located.where.floor
     if stated is not None and heard is not None and stated.dtype.kind == heard.dtype.kind == "i":
         shift = _commonest(stated[wrong] - np.ma.getdata(heard)[wrong])
@@ -96,6 +99,7 @@ def _commonest(values: Array) -> int:
 
 
 def _wrong_rooms(agreement: Agreement) -> str | None:
+    """Return a reason to refuse, if many scans sound like another room than their label."""
     stated, heard = agreement.scans.label, agreement.located.where.label
     if stated is None or heard is None:
         return None
@@ -104,18 +108,19 @@ def _wrong_rooms(agreement: Agreement) -> str | None:
     is_ruled_out = agreement.is_recognised & rooms.is_ruled_out
     if _is_most_of_many(is_ruled_out) and _is_every_room_wrong(agreement, is_ruled_out):
         labels = some_of(distinct_values(stated[is_ruled_out]).tolist())
-        share = is_ruled_out.mean()
+        fraction = is_ruled_out.mean()
         return (
-            f"{share:.0%} of the scans sound like other rooms than their labels, {labels}: {advice}"
+            f"{fraction:.0%} of the scans sound like other rooms than their labels, "
+            f"{labels}: {advice}"
         )
 
     # Few scans of a similar room rule the label out, so all that sound like it count, if they are
     # most. Corrections sound like another room too, but under a third of them rule theirs out.
     sounds_other = rooms.heard != rooms.stated
     is_unlike = rooms.count_alike(sounds_other) > MOST * rooms.group_size
-    is_unlike &= sounds_other & (rooms.share_of_name(is_ruled_out) > MANY)
+    is_unlike &= sounds_other & (rooms.fraction_of_name(is_ruled_out) > MANY)
     is_judged = (is_ruled_out | is_unlike) & ~rooms.is_new & ~rooms.is_swapped
-    wrong = _taken_for_one_other(rooms, is_judged, MANY_SCANS)
+    wrong = _confused_with_one_other(rooms, is_judged, MANY_SCANS)
     if not wrong.any():
         return None
     count = rooms.count_alike(wrong)
@@ -137,7 +142,10 @@ def _is_every_room_wrong(agreement: Agreement, wrong: Bools) -> bool:
 
 
 def _names_of_another_type(agreement: Agreement) -> str | None:
-    """One name that is text would turn the numbers in all of the model's answers into text."""
+    """Return a reason to refuse, if the scans have text names where the model has numbers.
+
+    One name that is text would turn the numbers in all of the model's answers into text.
+    """
     for field in NAME_FIELDS:
         ours, theirs = getattr(agreement.cells.places, field), getattr(agreement.scans, field)
         if ours is not None and theirs is not None and theirs.dtype.kind == "U" != ours.dtype.kind:
@@ -150,7 +158,10 @@ def _names_of_another_type(agreement: Agreement) -> str | None:
 
 
 def _another_site(agreement: Agreement, comparison: Comparison) -> str | None:
-    """A site that has changed matches poorly too, but most of its APs and fixes are unchanged."""
+    """Return a reason to refuse, if the scans seem to be from another site.
+
+    A site that has changed matches poorly too, but most of its APs and fixes are unchanged.
+    """
     inside = agreement.is_inside
     if np.count_nonzero(inside) < MANY_SCANS:
         return None

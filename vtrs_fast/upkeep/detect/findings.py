@@ -35,7 +35,7 @@ from vtrs_fast.upkeep.detect.verification import (
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """The arrays have an entry for each AP of the log."""
+    """What the detect step found. The arrays have an entry for each AP of the log."""
 
     log: Survey  # aligned with the site
     located: Located
@@ -69,8 +69,9 @@ def detect(site: Site, scans: Survey, surveyed: bool) -> Findings:
     unknown = np.arange(len(log.aps)) >= len(site.aps.names)
     placement = _by_position(site, log) if surveyed else _by_fix(site, log)
     if placement.refusal is not None:
-        placement = _unbelieved(site, log, placement.located, placement.refusal)
-    comparison, moved = placement.comparison, placement.moved
+        placement = _rejected(site, log, placement.located, placement.refusal)
+    comparison = placement.comparison
+    moved = placement.moved
 
     silent = silent_aps(comparison, log.time) & ~moved
     placed = _at_cells(site, log, comparison)
@@ -101,20 +102,25 @@ def detect(site: Site, scans: Survey, surveyed: bool) -> Findings:
 
 
 def _by_fix(site: Site, log: Survey) -> _Placement:
-    """Moves and drift are believed only if they explain the log, as `verification` judges it."""
+    """Place a log's scans at their fixes.
+
+    Moves and drift are accepted only if they explain the log, as `verification` judges it.
+    """
     located = site.locate(log)
     if located.out_of_site.all():
-        return _unbelieved(site, log, located, FOREIGN if len(log) else None)
+        return _rejected(site, log, located, FOREIGN if len(log) else None)
     wide = is_wide(site.cells, located)
     comparison = _at_fixes(site, log, located, _trusted(located) if wide else located.ok)
-    if wide and (with_moves := _with_moves(site, log, located, comparison)) is not None:
-        return with_moves
+    if wide:
+        with_moves = _with_moves(site, log, located, comparison)
+        if with_moves is not None:
+            return with_moves
 
     silent = silent_aps(comparison, log.time)
     fit = fit_of(site, log, comparison, silent, changes_of_power(comparison))
     if fit.is_unrelated:
         # A few spots may just be odd ones, so only a wide log is called another site's.
-        return _unbelieved(site, log, located, FOREIGN if wide else None)
+        return _rejected(site, log, located, FOREIGN if wide else None)
     none_moved = np.zeros(len(log.aps), np.bool_)
     return _Placement(located, comparison, none_moved, None, wide and fit.is_explained)
 
@@ -122,16 +128,16 @@ def _by_fix(site: Site, log: Survey) -> _Placement:
 def _with_moves(
     site: Site, log: Survey, located: Located, comparison: Comparison
 ) -> _Placement | None:
-    """The log without its moved APs, if it has any, and if the others then fit the map."""
-    suspects = moved_aps(comparison)
-    odd = np.zeros_like(suspects)
-    if not suspects.any() and median_mismatch(located) > CLEAR_MISMATCH:
+    """Place the scans again without the moved APs. Return None unless moves explain the log."""
+    maybe_moved = moved_aps(comparison)
+    odd = np.zeros_like(maybe_moved)
+    if not maybe_moved.any() and median_mismatch(located) > CLEAR_MISMATCH:
         odd = odd_router(site, log.readings.fresh())
-    if not suspects.any() and not odd.any():
+    if not maybe_moved.any() and not odd.any():
         return None
 
     # An AP that has moved draws the fixes after it, so the scans are located without it.
-    located = site.locate(log, ignored=suspects | odd)
+    located = site.locate(log, ignored=maybe_moved | odd)
     trusted = ~located.out_of_site if odd.any() else _trusted(located)
     comparison = _at_fixes(site, log, located, trusted)
     moved = moved_aps(comparison) | (odd & (surprise(comparison) >= MANY))
@@ -144,7 +150,7 @@ def _with_moves(
 
 
 def _trusted(located: Located) -> Bools:
-    """The `ok` fixes. Some methods seldom say so, and then all that are in the site must serve."""
+    """Select the `ok` fixes, or all fixes in the site if the method seldom says `ok`."""
     in_site = ~located.out_of_site
     is_seldom_ok = np.count_nonzero(located.ok) <= MANY * np.count_nonzero(in_site)
     return in_site if is_seldom_ok else located.ok
@@ -154,17 +160,18 @@ def _at_fixes(site: Site, log: Survey, located: Located, trusted: Bools) -> Comp
     return _compare(site, log, cells_by_fix(site.cells, log, located, trusted))
 
 
-def _unbelieved(site: Site, log: Survey, located: Located, cause: str | None) -> _Placement:
-    """With no scan in any cell, so that nothing is found."""
+def _rejected(site: Site, log: Survey, located: Located, cause: str | None) -> _Placement:
+    """Place no scan in any cell, so that no change is found."""
     comparison = _compare(site, log, csr_array((len(log), len(site.cells))))
     none_moved = np.zeros(len(log.aps), np.bool_)
     return _Placement(located, comparison, none_moved, cause, can_teach_maps=False)
 
 
 def _by_position(site: Site, scans: Survey) -> _Placement:
+    """Place surveyed scans where they say that they were taken, and check that they were."""
     located = site.locate(scans)
     agreement = Agreement(site.cells, scans, located)
-    in_cells = cells_by_position(site.cells, scans, agreement.speaks_of_aps)
+    in_cells = cells_by_position(site.cells, scans, agreement.is_evidence_on_aps)
     comparison = _compare(site, scans, in_cells)
     cause = refusal_of_survey(agreement, comparison)
     return _Placement(located, comparison, moved_aps(comparison), cause)
@@ -175,8 +182,8 @@ def _compare(site: Site, log: Survey, in_cells: Sparse) -> Comparison:
 
 
 def _at_cells(site: Site, log: Survey, comparison: Comparison) -> Survey:
-    """The scans that were used, as a survey of their likeliest cells."""
-    where = rows_of(site.cells.whereabouts, comparison.cell)
+    """Make a survey of the scans that were used, each at its likeliest cell."""
+    where = rows_of(site.cells.locations, comparison.cell)
     placed = log.with_readings(comparison.log).replace(
         xy=where.xy,
         floor=where.floor,

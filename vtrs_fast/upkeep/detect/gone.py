@@ -17,21 +17,22 @@ from vtrs_fast.upkeep.common.sparse import with_values
 from vtrs_fast.upkeep.common.thresholds import ENOUGH_SCANS, LARGE_GAP_DB, MANY, MOST, RARE
 
 FAINT_MISS = 0.25  # what a miss counts for, where an AP is as faint as devices can hear
-RECENT_MISSES = 8  # must show the silence of an AP that the log heard earlier
+RECENT_MISSES = 8  # are needed to call an AP silent that the log heard earlier
 ROUTER_RADIOS = 2  # so many fall silent when one router is switched off
-OVERHAUL_SHARE = 0.2  # of the expected signal; so much is gone only if the site was overhauled
+OVERHAUL_FRACTION = 0.2  # of the expected signal; so much is gone only if the site was overhauled
 
 
 def silent_aps(comparison: Comparison, times: Floats | None) -> Bools:
     """The APs that are silent in the whole log or, if it has times, in its latest part."""
     silent = are_silent(comparison, comparison.map, comparison.used)
-    if (recent := recent_scans(times)) is not None:
+    recent = recent_scans(times)
+    if recent is not None:
         silent |= are_silent(comparison, comparison.map, recent, RECENT_MISSES)
     return silent & comparison.widely_seen
 
 
 def recent_scans(times: Floats | None) -> Bools | None:
-    """Those that were taken after most of the others, if that is known."""
+    """Select the latest third of the scans. Return None unless all have times."""
     if times is None or np.isnan(times).any():
         return None
     return np.argsort(in_order(len(times), times)) >= MOST * len(times)
@@ -52,7 +53,7 @@ def are_silent(
 
 
 def out_of_band_aps(site: Site, comparison: Comparison, silent: Bools, new: Bools) -> Bools:
-    """The silent APs, if they are so many that the log's devices more likely lack their band.
+    """Select the silent APs, if they are so many that the log's devices probably lack their band.
 
     That is not so if new APs make up for much of their signal: then the site itself is changing.
     """
@@ -62,24 +63,25 @@ def out_of_band_aps(site: Site, comparison: Comparison, silent: Bools, new: Bool
     unheard = silent[:n_known] & (np.bincount(site.aps.radios, heard)[site.aps.radios] == 0)
     expected = (comparison.weight @ comparison.expected_strengths)[:n_known]
     expected /= np.bincount(site.aps.radios)[site.aps.radios]
-    lost_share = expected[unheard].sum() / max(expected.sum(), 1)
+    lost_fraction = expected[unheard].sum() / max(expected.sum(), 1)
     signal = comparison.weight @ comparison.strengths
-    new_share = signal[new].sum() / max(signal.sum(), 1)
+    new_fraction = signal[new].sum() / max(signal.sum(), 1)
 
     out_of_band = np.zeros_like(silent)
     is_several_routers = len(distinct_values(site.aps.radios[unheard])) > ROUTER_RADIOS
-    if is_several_routers and lost_share >= MANY and new_share <= MANY * lost_share:
+    if is_several_routers and lost_fraction >= MANY and new_fraction <= MANY * lost_fraction:
         out_of_band[:n_known] = unheard
     return out_of_band
 
 
 def probably_gone_aps(comparison: Comparison, gone: Bools) -> Bools:
-    """Where many APs are gone, one miss is enough for an AP that the log never heard.
+    """Select the gone APs and, if those are many, each AP that was expected and never heard.
 
-    Kept, such APs would count against the parts of the site that the log did not reach.
+    If such APs were kept, they would count against the parts of the site that the log did not
+    reach.
     """
     signal = comparison.weight @ comparison.expected_strengths
-    if signal[gone].sum() < OVERHAUL_SHARE * signal.sum():
+    if signal[gone].sum() < OVERHAUL_FRACTION * signal.sum():
         return gone
     missed = (comparison.heard == 0) & (comparison.expected_detections >= 1)
     return np.asarray(gone | missed)

@@ -13,7 +13,7 @@ LIKE_CHANCE = 0.85  # of the error that the positions would have in a random ord
 
 
 def is_misplaced(agreement: Agreement, rows: Ints) -> bool:
-    """`rows` are the scans of one floor."""
+    """Whether the positions of one floor's scans, the `rows`, are wrong as a whole."""
     recognised = rows[(agreement.is_recognised & ~agreement.floors.is_ruled_out)[rows]]
     if len(rows) < MANY_SCANS or len(recognised) <= MAJORITY * len(rows):
         return False
@@ -26,11 +26,11 @@ def is_misplaced(agreement: Agreement, rows: Ints) -> bool:
 def _is_transformed(agreement: Agreement, rows: Ints) -> bool:
     """Whether the positions are far from the fixes, but near a linear function of them.
 
-    That takes in mirrored, swapped, turned, shifted and scaled axes.
+    That covers mirrored, swapped, turned, shifted and scaled axes.
     """
-    # Scans that sound alike err alike, so one from each cell has a say.
+    # Similar scans have similar errors, so only one scan from each cell counts.
     cells = agreement.cells
-    cell = cells.nearest(cells.whereabouts, rows_of(agreement.located.where, rows))[1][:, 0]
+    cell = cells.nearest(cells.locations, rows_of(agreement.located.where, rows))[1][:, 0]
     rows = rows[np.unique(cell, return_index=True)[1]]
     if len(rows) < MANY_CELLS or np.median(agreement.error_in_radii[rows]) <= 1:
         return False
@@ -45,8 +45,8 @@ def _is_shuffled(agreement: Agreement, rows: Ints) -> bool:
     if np.median(agreement.error_in_radii[rows]) <= LARGE_ERROR:
         return False
     cells, where = agreement.cells, rows_of(locations_of(agreement.scans), rows)
-    floor_of_cell, floor = numbered_alike(cells.whereabouts, where, "building", "floor")
-    covered = distinct_values(cells.nearest(cells.whereabouts, where)[1][:, 0])
+    floor_of_cell, floor = numbered_alike(cells.locations, where, "building", "floor")
+    covered = distinct_values(cells.nearest(cells.locations, where)[1][:, 0])
     half_of_floor = MAJORITY * np.count_nonzero(floor_of_cell == floor[0])
     # Wrong fixes gather in fewer cells, or lie nearer to the truth than chance.
     if len(covered) <= np.clip(half_of_floor, MANY_CELLS, 2 * MANY_CELLS):
@@ -57,7 +57,7 @@ def _is_shuffled(agreement: Agreement, rows: Ints) -> bool:
 
 
 def _positions(agreement: Agreement, rows: Ints) -> tuple[Floats, Floats]:
-    """The stated ones and those of the fixes, on the plane."""
+    """Return the stated positions and those of the fixes, on the plane."""
     stated, fixed = agreement.scans.xy, agreement.located.where.xy
     assert stated is not None
     assert fixed is not None

@@ -11,12 +11,15 @@ from vtrs_fast.upkeep.common.comparison import Comparison
 from vtrs_fast.upkeep.common.sparse import ratio
 from vtrs_fast.upkeep.common.thresholds import LARGE_GAP_DB, LOUD_DB, MOST
 
-MOVED_SCANS = 5.0  # must hear it loudly
-MOVED_SURPRISE = 0.6
+MOVED_SCANS = 5.0  # at least this many must hear a moved AP loudly
+MOVED_SURPRISE = 0.6  # the least `surprise` of a moved AP
 
 
 def moved_aps(comparison: Comparison, usual: float | None = None) -> Bools:
-    """For a map of just a few APs, give the `usual_similarity` of the whole site's."""
+    """Select the APs that have moved.
+
+    For a map of just a few APs, pass the `usual_similarity` of the whole site as `usual`.
+    """
     usual = usual or usual_similarity(comparison)
     loud = comparison.sum_by_ap(comparison.height >= comparison.faint_height + LOUD_DB)
     unlike = comparison.mapped & (_similarity(comparison) < MOST * usual)
@@ -33,9 +36,10 @@ def surprise(comparison: Comparison) -> Floats:
 
 
 def usual_similarity(comparison: Comparison) -> float:
-    """How like their maps the APs are, on average. Noise and errors of position keep it below 1."""
+    """Measure the APs' mean similarity to their maps. Noise and position errors keep it below 1."""
     weights = np.sqrt(np.minimum(*comparison.squared_norms))
-    if not (weighted := weights @ _similarity(comparison)):
+    weighted = weights @ _similarity(comparison)
+    if not weighted:
         return 1.0
     return float(weighted / weights.sum())
 

@@ -1,6 +1,6 @@
 """Which unknown APs are new, and which are hotspots that people carry.
 
-A model that learnt a hotspot would send its owner astray. Scans count by `Comparison.weight`.
+A model that learnt a hotspot would misplace its owner. Scans count by `Comparison.weight`.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ from vtrs_fast.upkeep.common.sparse import normalise_rows
 from vtrs_fast.upkeep.common.thresholds import ENOUGH_SCANS, LARGE_GAP_DB, RARE
 from vtrs_fast.upkeep.detect.gone import are_silent, recent_scans
 
-HOTSPOT_AREAS = 4  # a fixed AP fades over so many
+HOTSPOT_AREAS = 4  # a fixed AP fades somewhere among this many areas
 
 
 def new_aps(comparison: Comparison, unknown: Bools, times: Floats | None) -> Bools:
@@ -31,7 +31,7 @@ def new_aps(comparison: Comparison, unknown: Bools, times: Floats | None) -> Boo
 
 
 def find_hotspots(placed: Survey, comparison: Comparison, unknown: Bools) -> Bools:
-    """Those that peak far apart in the `placed` log, or that never fade as their hearers walk."""
+    """Select the unknown APs that peak far apart in the `placed` log, or that never fade."""
     judged = unknown & (comparison.heard > 0)
     if not judged.any():
         return judged
@@ -39,6 +39,7 @@ def find_hotspots(placed: Survey, comparison: Comparison, unknown: Bools) -> Boo
 
 
 def _never_fading(comparison: Comparison, judged: Bools) -> Bools:
+    """Select the `judged` APs that stay loud, or at one level, over several areas."""
     log = comparison.log
     own = log.where(judged[log.aps])
     aps, group, sizes = np.unique(own.aps, return_inverse=True, return_counts=True)

@@ -1,7 +1,7 @@
 """Finding a router that has moved, at a site with few APs.
 
-There it takes the fixes with it, so its readings seem to agree with its map. It shows instead in
-how much better the other APs fit the map without it.
+At such a site the fixes follow the moved router, so its readings seem to agree with its map. It is
+found instead by how much better the other APs fit the map without it.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from vtrs_fast.arrays import Array, Bools
 from vtrs_fast.survey.nearby import subsample
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.upkeep.common.correlation import correlations
-from vtrs_fast.upkeep.common.maps import FAINTEST_SHARE, heights
+from vtrs_fast.upkeep.common.maps import FAINTEST_QUANTILE, heights
 from vtrs_fast.upkeep.common.site import Site
 from vtrs_fast.upkeep.common.thresholds import MANY_SCANS
 
@@ -24,7 +24,7 @@ _FITTED_READINGS = 1.5  # the degrees of freedom that choosing a cell takes
 
 
 def odd_router(site: Site, log: Readings) -> Bools:
-    """The APs of the router without which the log fits best. It is only a suspect."""
+    """Select the APs of the router without which the log fits best. It may not have moved."""
     odd = np.zeros(log.n_aps, np.bool_)
     n_known = len(site.aps.names)
     log = log.take(subsample(np.flatnonzero(log.counts)))
@@ -33,7 +33,7 @@ def odd_router(site: Site, log: Readings) -> Bools:
         return odd
 
     # Levels count from the faintest readings, so that an unheard AP can be 0.
-    faintest = float(quantile(heights(log.rss), FAINTEST_SHARE))
+    faintest = float(quantile(heights(log.rss), FAINTEST_QUANTILE))
     scans = log.sparse(heights(log.rss))[:, aps].toarray()
     scans = (scans - faintest).clip(0)
     cells = site.map.height[subsample(np.arange(len(site.cells)))][:, aps].toarray()
@@ -57,7 +57,7 @@ def _residual(scans: Array, cells: Array) -> float:
     """
     heard = (scans > 0).astype(np.float64)
     squares = (scans**2).sum(axis=1)[:, None] + heard @ cells.T**2 - 2 * scans @ cells.T
-    # A common offset is put down to the device.
+    # An offset that all readings have is assumed to be the device's.
     offsets = scans.sum(axis=1)[:, None] - heard @ cells.T
     squares -= offsets**2 / heard.sum(axis=1)[:, None].clip(1)
     squares += (1 - heard) @ cells.T.clip(0, _UNHEARD_DB) ** 2

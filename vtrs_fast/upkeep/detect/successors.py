@@ -16,9 +16,9 @@ LIKELY_SIMILARITY = 0.5
 def find_predecessors(
     comparison: Comparison, vanished: Bools, appeared: Bools, usual: float
 ) -> Ints:
-    """For each AP that appeared, the vanished one whose map it fits, or -1. None has two.
+    """Find, for each AP that appeared, the vanished AP whose map it fits, or -1.
 
-    `usual` is the `usual_similarity` of the site's APs.
+    No AP has two successors. `usual` is the `usual_similarity` of the site's APs.
     """
     old = np.flatnonzero(vanished & comparison.widely_seen)
     new = np.flatnonzero(appeared)
@@ -39,7 +39,7 @@ def find_predecessors(
 
 
 def _best_pairs(old: Ints, new: Ints, similarity: Floats, least: float, n_aps: int) -> Ints:
-    """Each AP's predecessor, taking the most similar pairs first."""
+    """Assign predecessors greedily, taking the most similar pairs first."""
     predecessor = np.full(n_aps, -1)
     taken = set()
     alike = np.flatnonzero((similarity >= least) & (old != new))

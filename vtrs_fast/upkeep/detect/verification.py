@@ -1,7 +1,7 @@
 """Whether a log can be believed: how much of the site it covers, and how well it fits the map.
 
 Almost any scan matches some place, above all among few APs, so a good match alone proves nothing.
-A log is therefore compared with chance: with its own readings, dealt out at random among its scans.
+A log is therefore compared with chance: with its own readings, shuffled among its scans.
 This site's log fits far better than those do. Another site's does not, nor does that of one room.
 """
 
@@ -29,26 +29,26 @@ CLEAR_MISMATCH = 0.5
 BAD_MISMATCH = 1.0
 
 # Fractions of the mismatch by chance.
-EXPLAINED_SHARE = 0.2
-UNRELATED_SHARE = 0.5
+EXPLAINED_FRACTION = 0.2
+UNRELATED_FRACTION = 0.5
 
 
 class Fit(NamedTuple):
     """The mismatch of a log's median scan, with the changes that were found undone."""
 
     mismatch: float
-    by_chance: float  # the same, with the readings dealt out at random
+    by_chance: float  # the same, with the readings shuffled among the scans
 
     @property
     def is_explained(self) -> bool:
         """Whether the changes that were found explain the log, which can then teach maps."""
         is_clear = self.by_chance - self.mismatch >= CLEAR_MISMATCH
-        return is_clear and self.mismatch <= min(BAD_MISMATCH, EXPLAINED_SHARE * self.by_chance)
+        return is_clear and self.mismatch <= min(BAD_MISMATCH, EXPLAINED_FRACTION * self.by_chance)
 
     @property
     def is_unrelated(self) -> bool:
         """Whether the log fits badly, and little better than chance. Some logs are neither."""
-        return self.mismatch > max(CLEAR_MISMATCH, UNRELATED_SHARE * self.by_chance)
+        return self.mismatch > max(CLEAR_MISMATCH, UNRELATED_FRACTION * self.by_chance)
 
 
 def is_wide(cells: Cells, located: Located) -> bool:
@@ -63,7 +63,7 @@ def is_wide(cells: Cells, located: Located) -> bool:
 
 
 def median_mismatch(located: Located) -> float:
-    """Of the scans that hear the site's APs."""
+    """Return the median mismatch of the scans that hear the site's APs."""
     mismatch = located.mismatch[~located.out_of_site]
     return float(np.median(mismatch)) if len(mismatch) else np.inf
 
@@ -75,24 +75,25 @@ def changes_of_power(comparison: Comparison) -> Floats:
 
 
 def fit_of(site: Site, log: Survey, comparison: Comparison, lost: Bools, powers: Floats) -> Fit:
-    """How well the log fits, but for the `lost` APs and these changes of the APs' power, in dB."""
+    """Measure how well the log fits, allowing for the `lost` APs and these `powers`, in dB."""
     usable = comparison.mapped & ~lost
     readings = log.readings.fresh()
     readings = readings.where(usable[readings.aps])
     rows = subsample(np.flatnonzero(readings.counts))
     if not len(rows):
         return Fit(np.inf, 0.0)
-    scans, readings = log[rows], readings.take(rows)
+    scans = log[rows]
+    readings = readings.take(rows)
     readings = replace(readings, rss=readings.rss - powers[readings.aps] - comparison.mean_offset)
 
     lost_map = comparison.map.only(lost) if lost.any() else None
     mismatch = _mismatch(site, scans.with_readings(readings), lost_map)
-    by_chance = _mismatch(site, scans.with_readings(_dealt_out(readings)), lost_map)
+    by_chance = _mismatch(site, scans.with_readings(_shuffled(readings)), lost_map)
     return Fit(mismatch, by_chance)
 
 
 def _mismatch(site: Site, scans: Survey, lost_map: CellMap | None) -> float:
-    """A scan is not blamed for a lost AP: it is given the reading that is expected at its fix."""
+    """Return the scans' median mismatch, with each lost AP's reading as expected at the fix."""
     located = site.locate(scans)
     if lost_map is not None:
         everywhere = np.ones(len(scans), np.bool_)
@@ -103,8 +104,8 @@ def _mismatch(site: Site, scans: Survey, lost_map: CellMap | None) -> float:
     return median_mismatch(located)
 
 
-def _dealt_out(readings: Readings) -> Readings:
-    """Each AP keeps its readings, but they no longer go with those of the other APs."""
+def _shuffled(readings: Readings) -> Readings:
+    """Shuffle each AP's readings among the scans, independently of the other APs."""
     random = np.random.default_rng(0)
     n_scans = len(readings)
     shifts = random.integers(n_scans, size=readings.n_aps)

@@ -35,6 +35,8 @@ from vtrs_fast.upkeep.plan.sources import LEARNT, Plan, SurveyedMap, can_be_lear
 
 
 class Adoption(NamedTuple):
+    """New surveyed scans and their APs, ready to join the survey."""
+
     plan: Plan  # the joined survey's APs, surveyed ones first; LEARNT is the source if adopted
     corrections: CellMap  # they give the old scans their readings of the adopted APs
     scans: Survey  # the new scans, with the plan's APs
@@ -42,7 +44,10 @@ class Adoption(NamedTuple):
 
 
 def adopt(scans: Survey, findings: Findings, planned: Plan, surveyed: SurveyedMap) -> Adoption:
-    """`scans` are all of the new ones. The `findings`, and so `planned`, are from a sample."""
+    """Decide which APs of the new scans join the survey, and renumber the scans to match.
+
+    `scans` are all of the new ones. The `findings`, and so `planned`, are from a sample.
+    """
     is_outside = ~is_surveyed(findings.comparison.cells, scans)
 
     # These have an entry for each AP of the new scans.
@@ -77,9 +82,10 @@ def adopt(scans: Survey, findings: Findings, planned: Plan, surveyed: SurveyedMa
 
 
 def _sources(aps: tuple[str, ...], findings: Findings, planned: Plan, namesake: Array) -> Ints:
-    """For each AP, the surveyed AP whose map it has, or LEARNT.
+    """Find, for each AP, the surveyed AP whose map it has, or LEARNT.
 
-    One that is not in the plan, as when the sample missed it, is its namesake unless it changed.
+    The plan lacks an AP that the sample missed. Unless that AP has changed, its source is its
+    `namesake`, which is the surveyed AP of the same name.
     """
     in_plan = _indices(aps, among=planned.aps)
     has_changed = _are_in(aps, _named(findings, findings.moved | findings.hotspots))
@@ -88,7 +94,7 @@ def _sources(aps: tuple[str, ...], findings: Findings, planned: Plan, namesake: 
 
 
 def _current_names(findings: Findings, planned: Plan, surveyed: SurveyedMap) -> list[str]:
-    """The surveyed APs, each under the name of the successor that these scans have shown."""
+    """List the surveyed APs, each under its successor's name if these scans show one."""
     names = list(surveyed.aps.names)
     is_successor = _are_in(planned.aps, _named(findings, findings.predecessor >= 0))
     has_new_name = surveyed.aps.all_names.match(planned.aps) < 0
@@ -98,14 +104,14 @@ def _current_names(findings: Findings, planned: Plan, surveyed: SurveyedMap) -> 
 
 
 def _adopted_maps(sample: Comparison, column: Ints, plan: Plan) -> CellMap:
-    """A map for each adopted radio. `column` says where each AP of the sample is in the plan."""
+    """Learn a map for each adopted radio. `column` gives each sampled AP's index in the plan."""
     adopted_radio = np.where(plan.sources == LEARNT, plan.radios, -1)
     readings = averaged_columns(sample.log, picked(adopted_radio, column), plan.n_radios)
     return learnt_map(sample.cells, readings, sample.in_cells)
 
 
 def plan_after(planned: Plan, adoption: Adoption, joined: ApList) -> Plan:
-    """The update's plan, with its sources among the APs of the model of the `joined` survey."""
+    """Restate the update's plan, with its sources among the APs of the `joined` survey's model."""
     survey_aps = adoption.plan.aps
     column = joined.columns(survey_aps)  # -1 if the joined model does not use the AP
     sources = picked(column, planned.sources).astype(np.int64)
@@ -139,7 +145,7 @@ def _heard_mostly_by(scans: Survey, rows: Bools) -> Bools:
 
 
 def _merged(readings: Readings, column: Ints, n_columns: int) -> Readings:
-    """With AP j as `column[j]`, or dropped if that is negative. Several may become one."""
+    """Renumber AP j as `column[j]`, or drop it if that is negative. Several may become one."""
     kept = readings.where(column[readings.aps] >= 0)
     aps = column[kept.aps].astype(np.int32)
     unsorted = Readings(kept.offsets, aps, kept.rss, n_columns, ages=kept.ages)
@@ -155,6 +161,6 @@ def _are_in(names: tuple[str, ...], others: Iterable[str]) -> Bools:
 
 
 def _indices(names: tuple[str, ...], among: Iterable[str]) -> Ints:
-    """Where each name stands, or -1. All names are spelt as the model spells them."""
+    """Find each name's index, or -1. All names are spelt as the model spells them."""
     index = {name: number for number, name in enumerate(among)}
     return np.array([index.get(name, -1) for name in names], np.int64)

@@ -10,7 +10,7 @@ from vtrs_fast.arrays import Floats
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.upkeep.common.cells import Cells
 from vtrs_fast.upkeep.common.comparison import Comparison
-from vtrs_fast.upkeep.common.maps import FAINTEST_SHARE, CellMap, heights
+from vtrs_fast.upkeep.common.maps import FAINTEST_QUANTILE, CellMap, heights
 from vtrs_fast.upkeep.common.sparse import (
     Sparse,
     column_sums,
@@ -21,7 +21,8 @@ from vtrs_fast.upkeep.common.sparse import (
 )
 from vtrs_fast.upkeep.common.thresholds import ENOUGH_SCANS, MOST, RARE
 
-DRIFT_DB = 0.6  # the usual change of power from which levels are corrected; in full from twice it
+# Levels are corrected once the usual change of power is this large, and in full at twice this.
+DRIFT_DB = 0.6
 LARGE_DRIFT_DB = 2.5  # from this, each cell's own changes are followed in full
 MEMORY_SCANS = 10.0  # so many scans count as much as a radio's surveyed power, or its earlier map
 REPLACING_SCANS = 2.0  # so many in an area replace the drift that earlier logs showed there
@@ -31,9 +32,9 @@ _BALANCING_STEPS = 8
 
 
 def drift_of(comparison: Comparison) -> float:
-    """From 0, if the radios' levels are as surveyed, to 1 if they have clearly changed.
+    """Rate the drift from 0, if the radios' levels are as surveyed, to 1 if they clearly changed.
 
-    Where they have not, a log's errors of position would only blur the map.
+    Without drift no level is corrected, since a log's errors of position would only blur the map.
     """
     usual_change = _usual_change(comparison)
     if comparison.covered.mean() >= MOST:
@@ -43,7 +44,7 @@ def drift_of(comparison: Comparison) -> float:
 
 
 def drift_corrections(comparison: Comparison, earlier: CellMap, drift: float) -> CellMap:
-    """The corrections to `comparison.map`. Where the log was not, the `earlier` ones stay."""
+    """Compute the corrections to `comparison.map`. Unvisited cells keep the `earlier` ones."""
     replaced = revisited(comparison)
     result = earlier.scaled(1 - replaced)
     if drift:
@@ -55,7 +56,7 @@ def drift_corrections(comparison: Comparison, earlier: CellMap, drift: float) ->
 def learnt_map(
     cells: Cells, scans: Readings, in_cells: Sparse, earlier: CellMap | None = None
 ) -> CellMap:
-    """The mean of the scans in and around each cell, blended with any earlier map."""
+    """Average the scans in and around each cell, and blend that with any earlier map."""
     # A scan that counted in all of its likely cells alike would blur the map.
     in_cell = normalise_rows(in_cells.power(2)).T.tocsr()
     weights = in_cell + SMOOTHING * cells.neighbours @ in_cell
@@ -79,14 +80,14 @@ def device_offset(comparison: Comparison, surveyed_rss: Floats) -> float:
     """
     if not len(comparison.log.rss):
         return 0.0
-    faintest = quantile(comparison.log.rss, FAINTEST_SHARE)
-    faintest_shift = faintest - quantile(surveyed_rss, FAINTEST_SHARE)
+    faintest = quantile(comparison.log.rss, FAINTEST_QUANTILE)
+    faintest_shift = faintest - quantile(surveyed_rss, FAINTEST_QUANTILE)
     largest = 2 * comparison.mean_offset  # among few APs, the fixes absorb up to half of it
     return float(np.clip(faintest_shift, min(largest, 0), max(largest, 0)))
 
 
 def balanced(cells: Cells, in_cells: Sparse) -> Sparse:
-    """Cells that resemble many scans draw more than their due, so they give some to the others."""
+    """Even out the cells' total probabilities, since a cell that resembles many gets too much."""
     if cells.places.xy is None:  # unlike cells, rooms differ in size
         return in_cells
     factors = np.ones(in_cells.shape[1])
@@ -117,7 +118,9 @@ def _drifted_map(comparison: Comparison) -> CellMap:
     # scans of their own. Otherwise they are mostly the log's errors of position.
     visited = np.mean(column_sums(comparison.in_cells)[comparison.covered] >= 1)
     detail = (visited * min(_usual_change(comparison) / LARGE_DRIFT_DB, 1)) ** 2
-    surveyed, log, is_expected = comparison.map, comparison.log, comparison.is_expected
+    surveyed = comparison.map
+    log = comparison.log
+    is_expected = comparison.is_expected
     weights = comparison.in_cells.T.tocsr()
     logged = CellMap.of_scans(log.where(comparison.mapped[log.aps])).mixed(weights)
 

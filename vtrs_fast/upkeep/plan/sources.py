@@ -34,7 +34,7 @@ class SurveyedMap(NamedTuple):
     map: CellMap  # with a column for each radio
 
     def of_aps(self, sources: Array) -> CellMap:
-        """With a column for each of these APs, which is empty for LEARNT."""
+        """Make a map with a column for each of these APs. The column of LEARNT is empty."""
         return self.map.columns(self.radios_of(sources))
 
     def radios_of(self, sources: Array) -> Indices:
@@ -91,7 +91,10 @@ class Plan:
 def plan(
     findings: Findings, current: ApList, current_sources: Indices, surveyed: SurveyedMap
 ) -> Plan:
-    """`current_sources` says whose map each AP of the `current` model has."""
+    """Decide which APs the updated model uses, and the source of each one's map.
+
+    `current_sources` says whose map each AP of the `current` model has.
+    """
     aps = np.arange(len(findings.log.aps))
     unchanged = (aps < len(current_sources)) & ~findings.probably_gone & ~findings.moved
 
@@ -124,7 +127,7 @@ def plan(
 def _radio_keys(
     findings: Findings, current: ApList, surveyed: SurveyedMap, sources: Ints, previous: Ints
 ) -> Ints:
-    """An AP's radio is as the survey has it, or else the current model, or else the log.
+    """Give each AP a key for its radio: from the survey, else the current model, else the log.
 
     Each of the three numbers its radios from 0, so they are given ranges that do not overlap.
     """
@@ -147,13 +150,17 @@ def can_be_learnt(comparison: Comparison) -> Bools:
 def _with_unused_maps(
     findings: Findings, surveyed: SurveyedMap, inherited: Ints, just_lost: Indices
 ) -> tuple[Ints, Bools]:
-    """The sources, with the surveyed maps that are wanted again, and the APs that are still gone.
+    """Give surveyed maps that are out of use to the APs that now fit them.
 
-    A surveyed AP that is heard again is judged as if it were in use, so a stray reading brings none
-    back. An AP that was put up some time after its predecessor went, or put back, finds that map.
-    The maps that this log has `just_lost` were offered to successors already.
+    Returns the new sources, and a mask of the APs that are still gone.
+
+    A surveyed AP that is heard again is judged as if it were in use, so one stray reading does not
+    bring it back. An AP that was put back, or installed some time after its predecessor was
+    removed, gets that map. The maps that this log has `just_lost` were offered to successors
+    already.
     """
-    current, n_aps = findings.comparison, len(inherited)
+    current = findings.comparison
+    n_aps = len(inherited)
     namesake = surveyed.aps.columns(findings.log.aps)
     is_heard = current.heard > 0
     heard_again = is_heard & (namesake >= 0) & ~current.mapped
@@ -184,8 +191,8 @@ def _with_unused_maps(
 
 
 def _with_returned_aps(findings: Findings, namesake: Array, sources: Ints, returned: Bools) -> Ints:
-    """The `returned` APs get their surveyed maps back."""
-    # An AP that was taken for the successor of one of them was none, unless the two are one radio.
+    """Give the `returned` APs their surveyed maps back."""
+    # An AP that was mistaken for a returned AP's successor loses that map, unless it is a sibling.
     displaced = is_among(sources, namesake[returned])
     displaced &= ~is_among(findings.radios, findings.radios[returned])
     return np.where(returned, namesake, np.where(displaced, LEARNT, sources))
@@ -193,7 +200,7 @@ def _with_returned_aps(findings: Findings, namesake: Array, sources: Ints, retur
 
 def _heard_sibling(findings: Findings, has_map: Bools) -> Ints:
     """For each AP, a BSSID of its radio that has a map and was heard, or -1."""
-    donors = np.flatnonzero(has_map & (findings.comparison.heard > 0))
+    mapped = np.flatnonzero(has_map & (findings.comparison.heard > 0))
     of_radio = np.full(len(has_map), -1)
-    of_radio[findings.radios[donors]] = donors
+    of_radio[findings.radios[mapped]] = mapped
     return of_radio[findings.radios]

@@ -1,7 +1,7 @@
 """Which surveyed scans a model keeps, when new ones join it.
 
-An old scan goes only on positive evidence that it is out of date. APs that fell silent are none,
-since they may return, and nor are new scans that sound like another place.
+An old scan is dropped only on evidence that it is out of date. APs that fell silent are no such
+evidence, since they may return. Nor are new scans that sound like another place.
 """
 
 from typing import NamedTuple
@@ -15,17 +15,21 @@ from vtrs_fast.survey.survey import Survey
 from vtrs_fast.upkeep.common.cells import AREA_SIDE, CELL_SIDE, Cells, locations_of
 from vtrs_fast.upkeep.common.sparse import Sparse, membership, ratio, with_values
 from vtrs_fast.upkeep.common.thresholds import ENOUGH_SCANS, MAJORITY, MANY, MOST
-from vtrs_fast.upkeep.sample import in_turns
+from vtrs_fast.upkeep.sample import round_robin
 
 CHANGED_DB = 4.0  # between the mean levels of the two visits, as a root mean square over the APs
 
 
 class OldScans(NamedTuple):
+    """The scans that the model has, and the place of each."""
+
     readings: Readings  # with the APs of the new scans
     place: Array
 
 
 class NewScans(NamedTuple):
+    """The scans that are to join the model, and how each compares with it."""
+
     survey: Survey
     gaps: Sparse  # in dB from the surveyed map, for the APs that it expects; less device offsets
     matches_poorly: Bools  # and yet sounds like no other place than its own
@@ -33,6 +37,8 @@ class NewScans(NamedTuple):
 
 
 class Priorities(NamedTuple):
+    """Which old scans to drop, and which new scans to keep first if the model is full."""
+
     is_outdated: Bools  # for each old scan
     new: Ints  # the new scans, in the order in which they get space
 
@@ -45,11 +51,14 @@ class _Nearest(NamedTuple):
 
 
 def priorities(cells: Cells, old: OldScans, new: NewScans, surveys_held: float) -> Priorities:
-    """Scans of a new part come first, then replacements, and then the rest, evenly over areas."""
+    """Find the outdated scans, and rank the new ones.
+
+    Scans of a new part come first, then replacements, and then the rest, evenly over areas.
+    """
     distances, places = cells.nearest(cells.places, locations_of(new.survey))
     nearest = _Nearest(places[:, 0], distances[:, 0])
     is_outdated, is_replacing = _replacements(cells, old, new, nearest, surveys_held)
-    order = in_turns(cells.area[cells.of_place[nearest.place]])
+    order = round_robin(cells.area[cells.of_place[nearest.place]])
     is_inside = np.isfinite(nearest.distance)
     return Priorities(is_outdated, order[np.lexsort((~is_replacing[order], is_inside[order]))])
 
@@ -57,12 +66,13 @@ def priorities(cells: Cells, old: OldScans, new: NewScans, surveys_held: float) 
 def _replacements(
     cells: Cells, old: OldScans, new: NewScans, nearest: _Nearest, surveys_held: float
 ) -> tuple[Bools, Bools]:
-    """The old scans that are out of date, and the new ones that show it, by cell and by area.
+    """Find the old scans that are out of date, and the new ones that show it.
 
-    The new scans there must be enough, and most of what one survey has there.
+    Each cell is judged, and then each area. It must have a few new scans at least, and most of the
+    number that one survey has there.
     """
     distance_to_new = cells.nearest(new.survey.places, cells.places)[0][old.place, 0]
-    is_replaceable = _unheard_share(old.readings, new.survey.readings) <= MANY
+    is_replaceable = _unheard_fraction(old.readings, new.survey.readings) <= MANY
     is_outdated = np.zeros(len(old.place), np.bool_)
     is_replacing = np.zeros(len(new.survey), np.bool_)
     area_of_place = cells.area[cells.of_place]
@@ -92,7 +102,7 @@ def _have_changed(new: NewScans, in_part: Sparse) -> Bools:
     return np.asarray(is_unlike | (scans_of_part @ new.renames_room > majority))
 
 
-def _unheard_share(old: Readings, new: Readings) -> Floats:
-    """For each old scan, the share of its signal from APs that no new scan hears."""
+def _unheard_fraction(old: Readings, new: Readings) -> Floats:
+    """For each old scan, the fraction of its signal from APs that no new scan hears."""
     signal = old.sparse(strengths(old.rss))
     return ratio(signal @ (new.fresh().times_heard() == 0), signal.sum(axis=1))
