@@ -55,7 +55,7 @@ def test_a_plain_objects_mistakes_name_it(building):
         vf.compare(*building, Short())
     with pytest.raises(TypeError, match=r"Tabular\.fit is called with the training survey"):
         vf.compare(*building, Tabular())
-    with pytest.raises(TypeError, match="compare runs it"):
+    with pytest.raises(TypeError, match="pass it to compare"):
         vf.fit(building[0], Nearest())
 
 
