@@ -63,6 +63,29 @@ def test_horus_weighs_the_places_by_their_gaussians(count_unheard):
     np.testing.assert_allclose(found.xy, expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("count", [1, 9, 65])
+@pytest.mark.parametrize(("form", "distance"), list(product(FORMS, METRICS)))
+def test_an_odd_number_of_scans_gives_no_extra_neighbour(form, distance, count):
+    train = TRAIN[np.arange(count) * 4]
+    heard = ~np.isnan(train.rss).all(axis=0)
+    scans = TEST[~np.isnan(TEST.rss[:, heard]).all(axis=1)]
+    tables = (FORMS[form](np.fmax(each.rss[:, heard], LOW)) for each in (scans, train))
+    weights = 1 / cdist(*tables, METRICS[distance])
+    locator = vf.fit(
+        train, "scan-wknn", neighbors=100, representation=form, distance=distance, unheard_dbm=LOW
+    )
+    found = locator.locate_many(scans)
+    np.testing.assert_allclose(found.xy, averaged(weights, train.xy), atol=1e-6)
+
+
+def test_horus_weighs_no_extra_place_beside_an_odd_number():
+    rss = np.array([[-50.0], [-60.0], [-70.0]])
+    xy = np.array([[0.0, 0.0], [10.0, 0.0], [20.0, 0.0]])
+    expected = softmax(norm(rss[:, 0], 5).logpdf(-66) / 2) @ xy
+    fix = vf.fit(vf.Survey(rss, xy=xy), "horus").locate([-66])
+    np.testing.assert_allclose([fix.x, fix.y], expected, atol=1e-6)
+
+
 def test_a_slip_in_a_setting_names_the_choices():
     with pytest.raises(vf.InputError, match="euclidean, manhattan, sorensen, cosine, not 'l2'"):
         vf.fit(TRAIN, "scan-knn", distance="l2")

@@ -34,7 +34,7 @@ def borrow(array: Array) -> Array:
 
 @njit_inline
 def unpack(packed: Array, part: IntEnum, dtype: Any) -> Array:
-    """A flat view of one part."""
+    """A flat view of one part. If its items are smaller than a word, padding may lengthen it."""
     start, stop = packed[2 * part.value], packed[2 * part.value + 1]
     return np.frombuffer(packed[start:stop], dtype)
 

@@ -72,7 +72,7 @@ def match_scans(
     packed, entry_cells, cells = borrow(buffer), borrow(large[0]), borrow(large[1])
     fitted = unpack_fitted(packed, borrow(mean_aps), borrow(powers))
     settings = unpack_settings(packed)
-    members = unpack(packed, Part.MEMBERS, np.int32)
+    members = unpack(packed, Part.MEMBERS, np.int64)
     spans = unpack(packed, Part.SPANS, np.int64)
     tile_aps = unpack(packed, Part.APS, np.uint32)
     norms = unpack_rows(packed, BallPart.NORMS, np.float64, WIDTH)

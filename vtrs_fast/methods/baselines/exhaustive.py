@@ -113,7 +113,7 @@ def match_scans(
     packed, cells = borrow(buffer), borrow(cells)
     fitted = unpack_fitted(packed, borrow(mean_aps), borrow(powers))
     settings = unpack_settings(packed)
-    members = unpack(packed, Part.MEMBERS, np.int32)
+    members = unpack(packed, Part.MEMBERS, np.int64)
     spans = unpack(packed, Part.SPANS, np.int64)
     tile_aps = unpack(packed, Part.APS, np.uint32)
     totals = unpack_rows(packed, SumPart.TOTALS, np.float64, WIDTH)

@@ -130,7 +130,7 @@ def search_kernel(
     tiles = tiled(cells, np.float32 if euclidean else np.float64)
     parts: dict[int, Array] = {
         Part.SETTINGS: records(SETTINGS, **settings._asdict()),
-        Part.MEMBERS: members,
+        Part.MEMBERS: members.astype(np.int64),  # whole words, so that no padding adds a member
         Part.SPANS: tiles.spans,
         Part.APS: tiles.aps,
     }
