@@ -1,6 +1,7 @@
 """The examples in the docstrings run, and give what they show."""
 
 import doctest
+import inspect
 import re
 from importlib import import_module
 from pathlib import Path
@@ -32,3 +33,29 @@ def test_the_examples_run(name, tmp_path, monkeypatch, capsys):
         pytest.skip(missing[0])
     assert result.attempted > 0
     assert result.failed == 0, failures
+
+
+def public_callables():
+    """Each public function and class, and each public method of those classes."""
+    for name in vf.__all__:
+        value = getattr(vf, name)
+        if inspect.isclass(value) and issubclass(value, Exception):
+            continue
+        yield pytest.param(value, id=name)
+        for member, method in vars(value).items() if inspect.isclass(value) else ():
+            if inspect.isfunction(method) and not member.startswith("_"):
+                yield pytest.param(method, id=f"{name}.{member}")
+
+
+@pytest.mark.parametrize("public", public_callables())
+def test_each_public_name_is_documented(public):
+    sections = set(re.findall(r"^(\w+)\n-+$", inspect.getdoc(public) or "", re.M))
+    assert "Examples" in sections
+    if inspect.isclass(public):
+        assert sections & {"Parameters", "Attributes"}
+        return
+    signature = inspect.signature(public)
+    if signature.parameters.keys() - {"self"}:
+        assert "Parameters" in sections
+    if signature.return_annotation not in (None, "None"):
+        assert sections & {"Returns", "Yields"}
