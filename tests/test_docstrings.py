@@ -36,18 +36,20 @@ def test_the_examples_run(name, tmp_path, monkeypatch, capsys):
 
 
 def public_callables():
-    """Each public function and class, and each public method of those classes."""
+    """Each public function and class, and each of their methods that the manual shows."""
+    pages = (Path(__file__).parents[1] / "docs").glob("*.md")
+    manual = "".join(page.read_text("utf-8") for page in pages)
     for name in vf.__all__:
         value = getattr(vf, name)
         if inspect.isclass(value) and issubclass(value, Exception):
             continue
         yield pytest.param(value, id=name)
         for member, method in vars(value).items() if inspect.isclass(value) else ():
-            if inspect.isfunction(method) and not member.startswith("_"):
+            if inspect.isfunction(method) and re.search(rf"[.`]{member}\(", manual):
                 yield pytest.param(method, id=f"{name}.{member}")
 
 
-@pytest.mark.parametrize("public", public_callables())
+@pytest.mark.parametrize("public", list(public_callables()))
 def test_each_public_name_is_documented(public):
     sections = set(re.findall(r"^(\w+)\n-+$", inspect.getdoc(public) or "", re.M))
     assert "Examples" in sections

@@ -9,11 +9,13 @@ import numpy as np
 
 from vtrs_fast.methods import protocol
 from vtrs_fast.methods.settings import UNHEARD_DBM, WEAKEST_DBM, unheard_level
+from vtrs_fast.survey.fields import MAX_COORDINATE
 
-weighs_ages = False
+weighs_ages = False  # so `fit` gets no stale readings
 
 _UNRELATED_GAP_DB = 30.0  # the root mean square gap that counts as a mismatch of 1
-_LARGEST_COORDINATE = 1e15
+_SOFTMAX_DB = 2.0  # a place whose gap is this much larger is e times less probable
+_LARGEST_COORDINATE = 4 * MAX_COORDINATE
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class NearestMean:
     xy: np.ndarray  # the position of each place
     unheard_dbm: float
 
-    weighs_ages = False
+    weighs_ages = False  # so the runner gets none either
 
     def runner(self):
         return self._match
@@ -45,8 +47,10 @@ class NearestMean:
             match[protocol.FLOOR_PROBABILITY] = 1.0
             match[protocol.LABEL_PROBABILITY] = 1.0
             if places.shape[1]:
-                places[index, 0] = place
-                probabilities[index, 0] = 1.0
+                nearest = np.argsort(gaps, kind="stable")[: places.shape[1]]
+                weights = np.exp((gaps[place] - gaps) / _SOFTMAX_DB)
+                places[index, : len(nearest)] = nearest
+                probabilities[index, : len(nearest)] = weights[nearest] / weights.sum()
 
     def evidence(self, aps, rss):
         return protocol.Evidence("The answer is the place with the nearest mean scan.")

@@ -30,13 +30,15 @@ from vtrs_fast.survey.survey import Survey
 # The estimated position. It is ignored if the survey has no positions.
 X = 0
 Y = 1
-# The row of the place whose building, floor and label are the answer.
+# The row of the place whose building, floor and label are the answer. If the position is an
+# average, give the most probable of the places that were averaged.
 PLACE = 2
 # How far the candidate places lie from the position, as a distance, or 0 if that is unknown. The
 # locator learns from held-out scans how to turn it into a radius.
 SPREAD = 3
 # How unlike the survey the scan is, without a unit: 0 for a perfect match, about 1 for an unrelated
 # scan, and infinite if it cannot be measured. Above a learnt threshold, the fix is a poor match.
+# Every method must fill it: while it stays 0, even a scan from elsewhere is `ok`.
 MISMATCH = 4
 # 1 if the method found no match and gave a fallback answer, or else 0. A 1 makes the fix a poor
 # match, whatever its mismatch.
@@ -64,7 +66,8 @@ class Runner(Protocol):
     ----------
     offsets : ndarray of int64, of shape (n_scans + 1,)
         Scan i has the entries `offsets[i]:offsets[i + 1]` of the next three arrays. `offsets[0]`
-        need not be 0. A scan may be empty, and its match is then ignored.
+        need not be 0. A scan may be empty. The runner must not fail on it, and its match is
+        ignored.
     aps : ndarray of int32
         The number of each reading's AP. They ascend within a scan.
     rss : ndarray of float64

@@ -1,4 +1,4 @@
-"""The positioning methods by name. To add one, give it a line in `_ENTRIES`.
+"""The positioning methods by name. docs/architecture.md has the steps to add one.
 
 A method's module is imported only when the method is used.
 """

@@ -49,8 +49,8 @@ class Format(Protocol):
         """Return whether the file has this format.
 
         A binary format looks at `source.magic`, the first bytes. A text format looks at
-        `source.lines.opening`, the first lines. It must not read any further, because the next
-        format gets the same source.
+        `source.lines.opening`, the first lines: decoded, without a BOM, and each ending in a line
+        feed. It must not read any further, because the next format gets the same source.
 
         The first format that returns True reads the file, and no other is tried if that fails.
         So look for something that other files cannot have, such as a fixed first line.

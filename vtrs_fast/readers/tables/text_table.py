@@ -80,12 +80,13 @@ def table_of_rows(
 
     - A column for each AP, named by its MAC or as `AP1`. Each row is a scan.
     - The columns `bssid` and `rssi`. Each row is a reading, and the rows of one scan have the same
-      `scan` or `time`.
-    - One column whose cells list MACs with their readings. Each row is a scan.
+      `scan` or `time`. If a line of the file starts a scan, repeat its values in each reading's
+      row, with its line number as `scan`. For a scan that heard nothing, give one row with None
+      for `bssid` and `rssi`.
+    - One column, such as `readings`, whose cells are like `MAC -51 MAC -70`. Each row is a scan.
 
-    Messages give the first row the line number `first_line`, and count on from there. If the
-    header is not a line of the file, pass 0. Then give one row for each line, with `[]` for a line
-    without data, and the numbers will be those of the file.
+    If you make up the header, pass `first_line=0`, and give one row for each line of the file,
+    with `[]` for a line without data. Errors then give the file's own line numbers.
     """
     decimal = layout.decimal
 
