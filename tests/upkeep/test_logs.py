@@ -358,3 +358,8 @@ def test_networks_that_their_radios_no_longer_send_are_no_band():
     locator, log = model(siblings=2), visit(1, siblings=2)
     left = locator.update(blind(log.select(aps=list(log.aps[::2])))).aps
     assert len(set(left) - set(log.aps[::2])) < 0.1 * len(log.aps)
+
+
+def test_the_order_of_scans_with_one_time_shows_no_ap_gone():
+    log = blind(visit(1).join(visit(3).drop(aps=APS[20])))
+    assert APS[20] in model().update(log.replace(time=np.zeros(len(log)))).aps

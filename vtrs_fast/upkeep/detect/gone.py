@@ -3,13 +3,15 @@
 An AP is gone if it fell silent, unless the log's devices seem to lack its band. It fell silent if
 scans in several areas should have heard it, and hardly any did. Scans count by `Comparison.weight`.
 
-An update stops using the APs that are gone and, after an overhaul, those that probably are.
+An AP that has moved is not gone: `findings.detect` takes those out.
+
+An update stops using the APs that are gone. If they had OVERHAUL_FRACTION of the signal, it also stops
+using those that the log should have heard just once, and never did.
 """
 
 import numpy as np
 
 from vtrs_fast.arrays import Bools, Floats, distinct_values
-from vtrs_fast.survey.group_by import in_order
 from vtrs_fast.upkeep.common.comparison import Comparison
 from vtrs_fast.upkeep.common.maps import CellMap
 from vtrs_fast.upkeep.common.site import Site
@@ -17,13 +19,13 @@ from vtrs_fast.upkeep.common.sparse import with_values
 from vtrs_fast.upkeep.common.thresholds import ENOUGH_SCANS, LARGE_GAP_DB, MANY, MOST, RARE
 
 FAINT_MISS = 0.25  # what a miss counts for, where an AP is as faint as devices can hear
-RECENT_MISSES = 8  # are needed to call an AP silent that the log heard earlier
-ROUTER_RADIOS = 2  # so many fall silent when one router is switched off
+RECENT_MISSES = 8  # are needed to call an AP silent from the log's last third alone
+ROUTER_RADIOS = 2  # one router has this many, so their silence does not suggest a missing band
 OVERHAUL_FRACTION = 0.2  # of the expected signal; so much is gone only if the site was overhauled
 
 
 def silent_aps(comparison: Comparison, times: Floats | None) -> Bools:
-    """The APs that are silent in the whole log or, if it has times, in its latest part."""
+    """The APs that are silent in the whole log or, if it has times, in its last third."""
     silent = are_silent(comparison, comparison.map, comparison.used)
     recent = recent_scans(times)
     if recent is not None:
@@ -32,10 +34,11 @@ def silent_aps(comparison: Comparison, times: Floats | None) -> Bools:
 
 
 def recent_scans(times: Floats | None) -> Bools | None:
-    """Select the latest third of the scans. Return None unless all have times."""
+    """Select the last third of the scans, keeping ties together. None unless all have times."""
     if times is None or np.isnan(times).any():
         return None
-    return np.argsort(in_order(len(times), times)) >= MOST * len(times)
+    last_rank = np.searchsorted(np.sort(times), times, side="right") - 1
+    return np.asarray(last_rank >= MOST * len(times))
 
 
 def are_silent(
