@@ -20,7 +20,7 @@ from vtrs_fast.upkeep.detect.gone import probably_gone_aps, silent_aps
 from vtrs_fast.upkeep.detect.moved import moved_aps
 from vtrs_fast.upkeep.detect.successors import find_predecessors
 from vtrs_fast.upkeep.detect.verification import Fit, is_wide
-from vtrs_fast.upkeep.plan.corrections import device_offset, drift_corrections, drift_of
+from vtrs_fast.upkeep.plan.corrections import device_offset, drift_corrections, drift_of, revisited
 from vtrs_fast.upkeep.plan.sources import can_be_learnt
 from vtrs_fast.upkeep.plan.superseding import NewScans, OldScans, priorities
 from vtrs_fast.upkeep.sample import evenly
@@ -158,7 +158,8 @@ def test_a_device_that_reads_low_is_told_from_a_site_that_is_quieter():
 def test_corrections_follow_the_log_where_it_was_and_stay_elsewhere():
     earlier = map_of(replace(SURVEY, rss=SURVEY.rss + 3)) - MAP
     places = EVERYWHERE[:120]
-    found = drift_corrections(compared(levels(places) - 5, places), earlier, drift=1)
+    comparison = compared(levels(places) - 5, places)
+    found = drift_corrections(comparison, earlier, drift=1, replaced=revisited(comparison))
     cells, aps = np.array([10, 50]), np.array([2, 7])
     change = (MAP + found).at(cells, aps)[1] - MAP.at(cells, aps)[1]
     assert -5 < change[0] < -4  # it is shrunk toward the survey

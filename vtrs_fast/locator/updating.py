@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vtrs_fast.arrays import Floats
 from vtrs_fast.locator.engine import Engine
 from vtrs_fast.locator.extending import extended
 from vtrs_fast.locator.layers import LoggedScans, Surveyed, logged_scans, sources_of
@@ -21,7 +22,8 @@ from vtrs_fast.upkeep.common.columns import averaged_columns, picked
 from vtrs_fast.upkeep.common.comparison import Comparison, cells_by_fix, cells_by_position
 from vtrs_fast.upkeep.common.maps import CellMap
 from vtrs_fast.upkeep.common.site import Site
-from vtrs_fast.upkeep.common.sparse import Sparse, membership
+from vtrs_fast.upkeep.common.sparse import Sparse, column_sums, membership
+from vtrs_fast.upkeep.common.thresholds import MAJORITY
 from vtrs_fast.upkeep.detect.agreement import Agreement
 from vtrs_fast.upkeep.detect.findings import Findings, detect
 from vtrs_fast.upkeep.plan.adoption import adopt, plan_after
@@ -32,6 +34,7 @@ from vtrs_fast.upkeep.plan.corrections import (
     drift_of,
     learnt_map,
     revisited,
+    share_of_survey,
 )
 from vtrs_fast.upkeep.plan.sources import Plan, plan
 from vtrs_fast.upkeep.report import RefusalWarning, UpdateReport
@@ -148,7 +151,8 @@ def _with_log(
     drift = drift_of(comparison)
     report.levels_corrected = drift > 0
     placed = _LocatedLog(readings, in_cells, located.where)
-    return surveyed.layered(planned, *_next_layer(earlier, planned, placed, comparison, drift))
+    layer = _next_layer(earlier, planned, placed, comparison, drift, revisited(comparison))
+    return surveyed.layered(planned, *layer)
 
 
 def _with_survey(
@@ -179,12 +183,27 @@ def _with_survey(
     log = _without_device_offset(findings.log, findings, surveyed)
     readings = _by_radio(planned, log)
     in_cells = cells_by_position(joined.cells, log, np.ones(len(log), np.bool_))
-    comparison = Comparison(joined.cells, joined.map_for(planned), readings, in_cells)
-    # Scans that a full model has set aside still show its drift, as a log does.
-    drift = drift_of(comparison) if counts.without_space > counts.added else 0
+    # Corrections were picked for their poor fixes, so their levels would pass for drift.
+    typical = cells_by_position(joined.cells, log, findings.comparison.used)
+    comparison = Comparison(joined.cells, joined.map_for(planned), readings, typical)
+    if counts.without_space > counts.added and comparison.used.mean() > MAJORITY:
+        # Scans that a full model has set aside still show its drift, as a log does.
+        drift = drift_of(comparison)
+        replaced = revisited(comparison)
+    else:
+        drift = 0
+        added = column_sums(in_cells) * counts.added / len(log)
+        replaced = share_of_survey(joined.cells, added, _scans_in_cells(joined))
     report.levels_corrected = drift > 0
     placed = _LocatedLog(readings, in_cells, locations_of(log))
-    return joined.layered(planned, *_next_layer(earlier, planned, placed, comparison, drift))
+    layer = _next_layer(earlier, planned, placed, comparison, drift, replaced)
+    return joined.layered(planned, *layer)
+
+
+def _scans_in_cells(surveyed: Surveyed) -> Floats:
+    """Count the surveyed scans in each cell."""
+    cell = surveyed.cells.of_place[surveyed.memory.place]
+    return np.bincount(cell, surveyed.memory.copies, len(surveyed.cells)).astype(np.float64)
 
 
 def _earlier_layer(model: Model, surveyed: Surveyed, current: Site, planned: Plan) -> _LayerContent:
@@ -198,13 +217,18 @@ def _earlier_layer(model: Model, surveyed: Surveyed, current: Site, planned: Pla
 
 
 def _next_layer(
-    earlier: _LayerContent, planned: Plan, log: _LocatedLog, comparison: Comparison, drift: float
+    earlier: _LayerContent,
+    planned: Plan,
+    log: _LocatedLog,
+    comparison: Comparison,
+    drift: float,
+    replaced: Floats,
 ) -> _LayerContent:
     """Combine what this log shows with what earlier logs showed of the areas that it missed."""
     cells = comparison.cells
     learnt = planned.learnt
     readings = log.readings
-    corrections = drift_corrections(comparison, earlier.corrections.only(~learnt), drift)
+    corrections = drift_corrections(comparison, earlier.corrections.only(~learnt), drift, replaced)
     if learnt.any():
         of_learnt = readings.where(learnt[readings.aps])
         corrections += learnt_map(cells, of_learnt, log.in_cells, earlier.corrections.only(learnt))

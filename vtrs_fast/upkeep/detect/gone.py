@@ -5,8 +5,8 @@ scans in several areas should have heard it, and hardly any did. Scans count by 
 
 An AP that has moved is not gone: `findings.detect` takes those out.
 
-An update stops using the APs that are gone. If they had OVERHAUL_FRACTION of the signal, it also stops
-using those that the log should have heard just once, and never did.
+An update stops using the APs that are gone. If they had OVERHAUL_FRACTION of the signal, it also
+stops using those that the log should have heard just once, and never did.
 """
 
 import numpy as np

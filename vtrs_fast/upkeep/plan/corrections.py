@@ -16,6 +16,7 @@ from vtrs_fast.upkeep.common.sparse import (
     column_sums,
     entry_rows,
     normalise_rows,
+    ratio,
     scale_rows,
     with_values,
 )
@@ -43,9 +44,10 @@ def drift_of(comparison: Comparison) -> float:
     return float(np.clip(usual_change / DRIFT_DB - 1, 0, 1))
 
 
-def drift_corrections(comparison: Comparison, earlier: CellMap, drift: float) -> CellMap:
-    """Compute the corrections to `comparison.map`. Unvisited cells keep the `earlier` ones."""
-    replaced = revisited(comparison)
+def drift_corrections(
+    comparison: Comparison, earlier: CellMap, drift: float, replaced: Floats
+) -> CellMap:
+    """Compute the corrections to `comparison.map`. They replace a fraction of `earlier` ones."""
     result = earlier.scaled(1 - replaced)
     if drift:
         drifted = _drifted_map(comparison) - comparison.map
@@ -71,6 +73,16 @@ def learnt_map(
 def revisited(comparison: Comparison) -> Floats:
     """For each cell, the fraction of what earlier logs showed there that this one replaces."""
     return np.minimum(comparison.scans_nearby / REPLACING_SCANS, 1)
+
+
+def share_of_survey(cells: Cells, added: Floats, surveyed: Floats) -> Floats:
+    """For each cell, the fraction of its area's `surveyed` scans that were just `added`.
+
+    Both count the scans in each cell. The added scans have today's levels, so the surveyed map
+    needs that much less correction.
+    """
+    share = ratio(np.bincount(cells.area, added), np.bincount(cells.area, surveyed))
+    return np.minimum(share, 1)[cells.area]
 
 
 def device_offset(comparison: Comparison, surveyed_rss: Floats) -> float:

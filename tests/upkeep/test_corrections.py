@@ -1,0 +1,39 @@
+"""A few labelled scans leave the rest of a model as it is."""
+
+import numpy as np
+import pytest
+
+import vtrs_fast as vf
+from tests.upkeep.sites import blind, house
+
+
+def wrongly_located(locator, scans):
+    return scans[locator.locate_many(scans).label != scans.label][:20]
+
+
+def drifted_house(seed, scans, number):
+    survey = house(seed, 8, 6, scans, number)
+    offsets = np.random.default_rng(seed).normal(0, 4, 8).round()
+    return vf.Survey(survey.rss + offsets, survey.aps, label=survey.label)
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_a_few_scans_keep_the_drift_that_a_log_showed(seed):
+    locator = vf.fit(house(seed, 8, 6, 60, 0)).update(blind(drifted_house(seed, 60, 1)))
+    assert locator.info()["update"]["levels_corrected"]
+    test = drifted_house(seed, 300, 9)
+    before = vf.evaluate(locator, test).hit_rate
+    corrections = wrongly_located(locator, drifted_house(seed, 100, 2))
+    for scans in (corrections, drifted_house(seed, 4, 3)):
+        assert vf.evaluate(locator.update(scans), test).hit_rate > before - 0.015
+
+
+def test_corrections_show_a_full_model_no_drift():
+    full = vf.fit(house(5, 5, 6, 60, 0)).update(house(5, 5, 6, 60, 1))
+    for number in range(3, 12):
+        full = full.update(house(5, 5, 6, 3, number))
+    full = full.as_surveyed()
+    for number in range(40, 44):
+        report = full.update(wrongly_located(full, house(5, 5, 6, 60, number))).info()["update"]
+        assert report["full"]
+        assert not report["levels_corrected"]
