@@ -27,3 +27,8 @@ def pytest_cmdline_main(config):
         option.numprocesses = processes
         option.dist = "worksteal"  # neighbouring tests stay together, and share their fixtures
     return (yield)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold the time, but every process must give a test the same name."""
+    return argname if isinstance(val, bytes) else None
