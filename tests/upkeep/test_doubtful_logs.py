@@ -129,3 +129,18 @@ def test_a_moved_router_does_not_take_its_old_map_back():
     locator, test = vf.fit(house(16, 6, 10, 60, 0)), with_router_moved(100, 9)
     updated = locator.update(blind(with_router_moved(50, 1)))
     assert vf.evaluate(updated, test).hit_rate > vf.evaluate(locator, test).hit_rate + 0.1
+
+
+@pytest.mark.filterwarnings("ignore:the scans do not match this site")
+@pytest.mark.parametrize("seed", range(6))
+def test_another_home_with_fewer_aps_switches_none_off(seed):
+    locator = vf.fit(house(seed, 6, 6, 60, 0))
+    assert locator.update(blind(house(seed + 50, 5, 6, 60, 2))).aps == locator.aps
+    own = blind(house(seed, 6, 6, 60, 2))
+    assert locator.update(own.drop(aps=own.aps[-1])).info()["update"]["forgotten"] == [own.aps[-1]]
+
+
+def test_an_empty_log_does_not_hide_that_the_next_is_a_repeat():
+    log = blind(visit(1)).drop(aps=APS[0])
+    again = model().update(log).update([]).update(log)
+    assert again.info()["update"]["repeated"]

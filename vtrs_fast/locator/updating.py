@@ -96,7 +96,11 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
     report = UpdateReport(scans=len(log), refused=findings.refusal)
     if findings.refusal is not None:
         warnings.warn(f"{findings.refusal}. The model stays as it is", RefusalWarning, stacklevel=3)
-    elif len(log):
+    elif not len(log):
+        report.digest = last.get(
+            "digest"
+        )  # so that the log before is still known if it comes again
+    else:
         planned = plan(findings, current.aps, sources_of(model), surveyed.map)
         if whole is None:
             model = _with_log(model, surveyed, current, findings, planned, sample, report)

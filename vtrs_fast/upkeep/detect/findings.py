@@ -121,6 +121,9 @@ def _by_fix(site: Site, log: Survey) -> _Placement:
     if fit.is_unrelated:
         # A few spots may just be odd ones, so only a wide log is called another site's.
         return _rejected(site, log, located, FOREIGN if wide else None)
+    if wide and fit.may_be_chance:
+        # Another small site's log with fewer APs would otherwise switch some of ours off.
+        return _rejected(site, log, located, None)
     none_moved = np.zeros(len(log.aps), np.bool_)
     return _Placement(located, comparison, none_moved, None, wide and fit.is_explained)
 

@@ -4,6 +4,7 @@ An AP is gone if it fell silent, unless the log's devices seem to lack its band.
 scans in several areas should have heard it, and hardly any did. Scans count by `Comparison.weight`.
 
 An AP that has moved is not gone: `findings.detect` takes those out.
+An AP that was gone stays so until `plan/sources.py` finds that it is back.
 
 An update stops using the APs that are gone. If they had OVERHAUL_FRACTION of the signal, it also
 stops using those that the log should have heard just once, and never did.

@@ -25,6 +25,7 @@ from vtrs_fast.upkeep.common.sparse import ratio, sorted_table
 from vtrs_fast.upkeep.common.thresholds import MAJORITY, MANY_CELLS, MOST
 
 # In the unit of `Located.mismatch`, where the survey's own scans have 0, and nine in ten under 1.
+CLOSE_MISMATCH = 0.1
 CLEAR_MISMATCH = 0.5
 BAD_MISMATCH = 1.0
 
@@ -49,6 +50,12 @@ class Fit(NamedTuple):
     def is_unrelated(self) -> bool:
         """Whether the log fits badly, and little better than chance. Some logs are neither."""
         return self.mismatch > max(CLEAR_MISMATCH, UNRELATED_FRACTION * self.by_chance)
+
+    @property
+    def may_be_chance(self) -> bool:
+        """Whether the log fits worse than the survey does, and not clearly better than chance."""
+        is_clear = self.by_chance - self.mismatch >= CLEAR_MISMATCH
+        return not is_clear and self.mismatch > CLOSE_MISMATCH
 
 
 def is_wide(cells: Cells, located: Located) -> bool:
