@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _JUDGED_LINES = 20
 _JUDGED_CHARACTERS = 20_000
+_BEFORE_A_READING = (":-", "=-", ": -", "= -")
 _SEPARATORS = "\t;,|"
 # A cell such as `attic=-51` or `attic:-51`, but not a time such as `12:30` or `12:30:05`.
 _NAMED_CELL = re.compile(r"([^:=]+)=(.*)|(?!.*\b\d\d?:\d\d$)([^:=]+):([^:]*)")
@@ -43,6 +44,8 @@ def recognises(source: Source) -> bool:
     A line with two kinds of separator is from another kind of table, with a scan in one cell.
     """
     opening = source.lines.opening[:_JUDGED_CHARACTERS]
+    if not any(mark in opening for mark in _BEFORE_A_READING):  # a quick test for most files
+        return False
     lines = [line for line in opening.split("\n")[:_JUDGED_LINES] if line.strip()]
     if ANY_MAC.search(opening) or any(mark in opening for mark in '{"'):
         return False

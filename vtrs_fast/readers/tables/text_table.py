@@ -295,9 +295,9 @@ def _with_a_cell_for_each_scan(lines: Lines) -> Lines:
 
     For example, `lab,MAC,-51,MAC,-70` becomes `lab,"MAC,-51,MAC,-70"`. Other text is unchanged.
     """
-    if not ANY_MAC.search(lines.opening, 0, _JUDGED_CHARACTERS):
-        return lines
     top = lines.opening[:_JUDGED_CHARACTERS].split("\n")[:_JUDGED_LINES]
+    if not any(map(ANY_MAC.search, top)):
+        return lines
     starts = [found for found in map(_BEFORE_MACS.match, top) if found]
     if not starts:
         return lines

@@ -93,7 +93,7 @@ def kind_of_coordinates(xy: Floats, columns: Mapping[str, Column], layout: Layou
     if max(largest_x, largest_y) > 360:
         return "planar"
 
-    points = np.unique(xy[:: 1 + len(xy) // _SAMPLED_POINTS], axis=0)
+    points = _distinct_points(xy[:: 1 + len(xy) // _SAMPLED_POINTS])
     if len(points) > 1:
         points = points[points.any(axis=1)]  # (0, 0) is a failed fix
     steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
@@ -125,15 +125,23 @@ def kind_of_coordinates(xy: Floats, columns: Mapping[str, Column], layout: Layou
     raise InputError(f"the positions in {some_of(names.values())} {problem}", advice)
 
 
+def _distinct_points(xy: Floats) -> Floats:
+    """`np.unique(xy, axis=0)`. Sorting the points as complex numbers is several times faster."""
+    points = np.unique(xy[:, 0] + 1j * xy[:, 1])
+    return np.column_stack([points.real, points.imag])
+
+
 def _look_like_degrees(points: Floats, step: float, largest: float) -> bool:
     """Whether the points form one or a few tiny clusters, far from (0, 0).
 
     `step` is the usual distance between neighbours, and `largest` the largest coordinate.
     """
+    if not step < _STEP_IN_ONE_TOWN:
+        return False
     spread = np.ptp(points, axis=0).max()
-    if step < _STEP_IN_ONE_TOWN and largest > _FEWEST_SPREADS_FROM_ZERO * spread:
+    if largest > _FEWEST_SPREADS_FROM_ZERO * spread:
         return True
-    towns = len(np.unique(points.round(1), axis=0))  # a tenth of a degree is about 10 km
+    towns = len(_distinct_points(points.round(1)))  # a tenth of a degree is about 10 km
     are_clustered = step < _STEP_IN_SEVERAL_TOWNS and _FEWEST_POINTS_A_TOWN * towns <= len(points)
     is_far = np.median(np.linalg.norm(points, axis=1)) > _FEWEST_DEGREES_FROM_ZERO
     return bool(are_clustered and is_far)
