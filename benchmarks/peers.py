@@ -1,6 +1,6 @@
 """The fingerprinting methods that `graded` is measured against.
 
-They are the built-in baselines and scikit-learn's forests. Each gives positions and storeys.
+They are the built-in baselines and scikit-learn's forests. Each gives positions and floors.
 """
 
 from dataclasses import replace
@@ -30,7 +30,7 @@ _USUAL_LOW = -100  # dBm
 
 class Answers(NamedTuple):
     xy: np.ndarray
-    storey: np.ndarray
+    floor: np.ndarray
 
 
 class Task:
@@ -40,7 +40,7 @@ class Task:
         self.survey = train
         self.heard = train.readings.times_heard() > 0
         self.low = low or train.readings.rss.min() - 1
-        self.storey, self._first = group_rows((train.building, train.floor), len(train))
+        self.floor, self._first = group_rows((train.building, train.floor), len(train))
 
     @cached_property
     def rss(self):
@@ -54,8 +54,8 @@ class Task:
         return table.clip(min=0, out=table)
 
     def fit(self, method, **settings):
-        """A built-in baseline that counts its readings from `low`. Its floors are the storeys."""
-        survey = self.survey.replace(floor=self.storey, building=None, label=None)
+        """A built-in baseline that counts its readings from `low`. Floors count by building."""
+        survey = self.survey.replace(floor=self.floor, building=None, label=None)
         return vf.fit(survey, method, unheard_dbm=self.low, **settings)
 
     def answers(self, test, method, **settings):
@@ -67,13 +67,13 @@ class Task:
         lost, counts = np.isnan(fixes.xy[:, 0]), self.survey.readings.counts
         faintest = counts == counts.min()
         xy = np.where(lost[:, None], np.median(self.survey.xy[faintest], axis=0), fixes.xy)
-        return Answers(xy, fixes.floor.filled(np.bincount(self.storey[faintest]).argmax()))
+        return Answers(xy, fixes.floor.filled(np.bincount(self.floor[faintest]).argmax()))
 
-    def right_storey(self, storey, test):
+    def right_floor(self, floor, test):
         right = np.ones(len(test), bool)
         for field in ("building", "floor"):
             if (known := getattr(self.survey, field)) is not None:
-                right &= known[self._first[storey]] == getattr(test, field)
+                right &= known[self._first[floor]] == getattr(test, field)
         return right
 
 
@@ -88,11 +88,11 @@ def neighbors(task, test, forms=("positive", "powed", "exponential"), metrics=ME
 
 
 def forest(task, scans, regressor, classifier):
-    """A hundred trees for the position, and a hundred for the storey."""
+    """A hundred trees for the position, and a hundred for the floor."""
     xy = task.survey.xy
     origin, options = xy.mean(axis=0), {"random_state": 0, "max_features": "sqrt"}
     position = regressor(**options).fit(task.rss, xy - origin).predict(scans) + origin
-    return Answers(position, classifier(**options).fit(task.rss, task.storey).predict(scans))
+    return Answers(position, classifier(**options).fit(task.rss, task.floor).predict(scans))
 
 
 def all_peers(task, test):
@@ -152,8 +152,8 @@ def _younger(survey, seconds):
 def scores(task, answers, test):
     """Each peer's mean error and floor rate, by name."""
     return {
-        peer: (np.hypot(*(xy - test.xy).T).mean(), task.right_storey(storey, test).mean())
-        for peer, (xy, storey) in answers.items()
+        peer: (np.hypot(*(xy - test.xy).T).mean(), task.right_floor(floor, test).mean())
+        for peer, (xy, floor) in answers.items()
     }
 
 

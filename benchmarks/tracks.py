@@ -48,7 +48,7 @@ def best_peer(train, test):
             tracks[:, rows] = kalman(xy[rows], test.time[rows], ratio)
         errors = np.linalg.norm(tracks.reshape(2, len(test), -1, 2) - test.xy[:, None], axis=-1)
         best = np.minimum(best, errors.mean(axis=1).min(axis=1))
-    return best, max(task.right_storey(each.storey, test).mean() for each in answers)
+    return best, max(task.right_floor(each.floor, test).mean() for each in answers)
 
 
 def main():

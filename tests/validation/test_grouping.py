@@ -166,7 +166,7 @@ def test_compare_gives_the_error_of_new_walks_and_says_what_it_held_out(walked):
     assert new.coverage > 0.85
     assert comparison.split == report.split == "walk"
     assert "from held-out walks" in str(comparison)
-    assert "from held-out walks" in repr(report)
+    assert "from held-out walks" in str(report)
 
 
 def test_intervals_resample_walks(walked):
