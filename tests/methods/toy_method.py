@@ -15,7 +15,7 @@ weighs_ages = False  # so `fit` gets no stale readings
 
 _UNRELATED_GAP_DB = 30.0  # the root mean square gap that counts as a mismatch of 1
 _SOFTMAX_DB = 2.0  # a place whose gap is this much larger is e times less probable
-_LARGEST_COORDINATE = 4 * MAX_COORDINATE
+_LARGEST_COORDINATE = 4 * MAX_COORDINATE  # well above any position that a survey accepts
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,7 @@ class NearestMean:
             match[protocol.X], match[protocol.Y] = self.xy[place]
             match[protocol.PLACE] = place
             match[protocol.MISMATCH] = gaps[place] / _UNRELATED_GAP_DB
+            # This method has no estimate of these. The locator calibrates them.
             match[protocol.FLOOR_PROBABILITY] = 1.0
             match[protocol.LABEL_PROBABILITY] = 1.0
             if places.shape[1]:

@@ -97,9 +97,8 @@ def updated(engine: Engine, scans: Any, threads: int | None) -> Model:
     if findings.refusal is not None:
         warnings.warn(f"{findings.refusal}. The model stays as it is", RefusalWarning, stacklevel=3)
     elif not len(log):
-        report.digest = last.get(
-            "digest"
-        )  # so that the log before is still known if it comes again
+        # The log before is then still recognised if it comes again.
+        report.digest = last.get("digest")
     else:
         planned = plan(findings, current.aps, sources_of(model), surveyed.map)
         if whole is None:

@@ -81,8 +81,8 @@ def table_of_rows(
     - A column for each AP, named by its MAC or as `AP1`. Each row is a scan.
     - The columns `bssid` and `rssi`. Each row is a reading, and the rows of one scan have the same
       `scan` or `time`. If a line of the file starts a scan, repeat its values in each reading's
-      row, with its line number as `scan`. For a scan that heard nothing, give one row with None
-      for `bssid` and `rssi`.
+      row, with its line number as `scan`. Give that line a row too, with None for `bssid` and
+      `rssi`, which keeps a scan that heard nothing.
     - One column, such as `readings`, whose cells are like `MAC -51 MAC -70`. Each row is a scan.
 
     If you make up the header, pass `first_line=0`, and give one row for each line of the file,

@@ -1,13 +1,14 @@
 """Which APs are gone.
 
 An AP is gone if it fell silent, unless the log's devices seem to lack its band. It fell silent if
-scans in several areas should have heard it, and hardly any did. Scans count by `Comparison.weight`.
+scans in several areas, or over most of its map, should have heard it, and hardly any did. Scans
+count by `Comparison.weight`.
 
 An AP that has moved is not gone: `findings.detect` takes those out.
 An AP that was gone stays so until `plan/sources.py` finds that it is back.
 
 An update stops using the APs that are gone. If they had OVERHAUL_FRACTION of the signal, it also
-stops using those that the log should have heard just once, and never did.
+stops using those that the log should have heard at least once, and never did.
 """
 
 import numpy as np
@@ -52,8 +53,8 @@ def are_silent(
 
     # Faint APs come and go, so a miss counts in full only well above the faintest readings.
     clarity = np.clip((map.height.data - comparison.faint_height) / LARGE_GAP_DB, FAINT_MISS, 1)
-    misses = scans_in_cell @ with_values(map.rate, map.rate.data * clarity)
-    return np.asarray((misses >= least_misses) & (heard <= RARE * expected))
+    clearly_expected = scans_in_cell @ with_values(map.rate, map.rate.data * clarity)
+    return np.asarray((clearly_expected >= least_misses) & (heard <= RARE * expected))
 
 
 def out_of_band_aps(site: Site, comparison: Comparison, silent: Bools, new: Bools) -> Bools:
