@@ -121,3 +121,11 @@ def _order_statistics(values: Floats, group: Array, sizes: Ints, ranks: list[Int
     ordered = values[by_group_and_value]
     starts = group_starts(sizes)
     return [ordered[starts + rank] for rank in ranks]
+
+
+def ranks_in_groups(groups: Array, keys: Array) -> Ints:
+    """Rank each member by its key among those of its group, from 0."""
+    order = np.lexsort((keys, groups))
+    ranks = np.empty(len(groups), np.int64)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return ranks

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vtrs_fast.arrays import Array, Bools, Ints
+from vtrs_fast.survey.group_by import ranks_in_groups
 from vtrs_fast.survey.readings import columns_of
 from vtrs_fast.survey.survey import Survey, joined
 from vtrs_fast.upkeep.common.site import ApList, Site
@@ -92,14 +93,6 @@ def round_robin(groups: Array, priorities: Array | None = None) -> Ints:
     if priorities is None:
         priorities = np.random.default_rng(0).random(len(groups))
     return np.argsort(ranks_in_groups(groups, priorities) + priorities)
-
-
-def ranks_in_groups(groups: Array, keys: Array) -> Ints:
-    """Rank each member by its key among those of its group, from 0."""
-    order = np.lexsort((keys, groups))
-    ranks = np.empty(len(groups), np.int64)
-    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return ranks
 
 
 def _without_unheard_aps(scans: Survey) -> Survey:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vtrs_fast.arrays import Indices
 from vtrs_fast.errors import Advice, InputError
 from vtrs_fast.readers.assembly.windows import Windows, gathered
 from vtrs_fast.readers.columns.vocabulary import role_of
 from vtrs_fast.readers.grouping.numbering import split_by
 from vtrs_fast.readers.layout import Layout
 from vtrs_fast.readers.options import FILE_NAME, ReadOptions, option
+from vtrs_fast.survey.group_by import ranks_in_groups
 from vtrs_fast.survey.survey import Survey
 
 
@@ -75,14 +75,5 @@ def as_whole_scans(
         raise InputError("the files give no places by which to join their readings", advice)
     places = survey.places.of_scan.astype(np.int32)
     files = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-    earlier_readings = _count_earlier(split_by(places, files))
+    earlier_readings = ranks_in_groups(split_by(places, files), np.arange(len(survey)))
     return gathered(survey, split_by(places, earlier_readings))
-
-
-def _count_earlier(groups: Indices) -> Indices:
-    """Count, for each row, the rows above it that are in its group."""
-    order = np.argsort(groups, kind="stable")
-    in_order = groups[order]
-    counts = np.empty(len(groups), np.int32)
-    counts[order] = np.arange(len(groups)) - np.searchsorted(in_order, in_order)
-    return counts

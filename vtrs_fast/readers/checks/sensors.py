@@ -20,8 +20,8 @@ _STEADY_SPREAD = 0.2  # the standard deviation of the vectors' lengths, over the
 def require_no_sensor(chunk: Chunk, options: ReadOptions, layout: Layout) -> None:
     """Refuse the file if x, y and z all jump about from scan to scan.
 
-    They pass if they explain the readings and the file has no label, since scattered positions in
-    three dimensions jump about too.
+    Scattered positions in three dimensions jump about too. So the columns pass if they explain the
+    readings, their vectors vary in length, and the file has no label.
     """
     is_stated = options.x is not None or options.y is not None
     if is_stated or len(chunk) < _FEWEST_SCANS or not chunk.columns.keys() >= {"x", "y", "z"}:

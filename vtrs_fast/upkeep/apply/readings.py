@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from vtrs_fast.arrays import Array, Floats
+from vtrs_fast.survey.group_by import ranks_in_groups
 from vtrs_fast.survey.radio_map import NOISE_DBM
 from vtrs_fast.survey.readings import Readings
 from vtrs_fast.upkeep.common.columns import as_readings
 from vtrs_fast.upkeep.common.maps import CellMap
 from vtrs_fast.upkeep.common.sparse import entry_rows, ratio, sorted_table, values_at
-from vtrs_fast.upkeep.sample import ranks_in_groups
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _WEAKEST_DBM = -199.0

@@ -41,10 +41,15 @@ class Fit(NamedTuple):
     by_chance: float  # the same, with the readings shuffled among the scans
 
     @property
+    def beats_chance(self) -> bool:
+        """Whether the log fits clearly better than its shuffled readings do."""
+        return self.by_chance - self.mismatch >= CLEAR_MISMATCH
+
+    @property
     def is_explained(self) -> bool:
         """Whether the changes that were found explain the log, which can then teach maps."""
-        is_clear = self.by_chance - self.mismatch >= CLEAR_MISMATCH
-        return is_clear and self.mismatch <= min(BAD_MISMATCH, EXPLAINED_FRACTION * self.by_chance)
+        limit = min(BAD_MISMATCH, EXPLAINED_FRACTION * self.by_chance)
+        return self.beats_chance and self.mismatch <= limit
 
     @property
     def is_unrelated(self) -> bool:
@@ -54,8 +59,7 @@ class Fit(NamedTuple):
     @property
     def may_be_chance(self) -> bool:
         """Whether the log fits worse than the survey does, and not clearly better than chance."""
-        is_clear = self.by_chance - self.mismatch >= CLEAR_MISMATCH
-        return not is_clear and self.mismatch > CLOSE_MISMATCH
+        return not self.beats_chance and self.mismatch > CLOSE_MISMATCH
 
 
 def is_wide(cells: Cells, located: Located) -> bool:
